@@ -1,0 +1,102 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+const (
+	// discoveryInterval leaves time to list a new kind within 30 s of its arrival.
+	discoveryInterval = 15 * time.Second
+	// discoveryPause is the least time between two passes.
+	discoveryPause   = time.Second
+	discoveryTimeout = 30 * time.Second
+)
+
+// Served maps kinds to where the API server serves them.
+type Served map[record.Kind]schema.GroupVersionResource
+
+// Discover looks up the namespaced kinds again and again until ctx ends, and sooner when hurry receives.
+// It calls found after each successful pass with those that are served, each at its preferred version.
+func (c *Client) Discover(ctx context.Context, kinds []record.Kind, hurry <-chan struct{}, found func(Served)) {
+	what := target{resource: "API discovery"}
+	var served Served
+	for failures := 0; ; {
+		wait := discoveryInterval - discoveryPause
+		latest, err := c.discoverOnce(ctx, kinds, served)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			c.health.failed(what, false, err)
+			wait = min(wait, time.Duration(failures)*discoveryPause)
+			failures++
+		default:
+			c.health.recovered(what)
+			served, failures = latest, 0
+			found(served)
+		}
+		if !sleep(ctx, discoveryPause, nil) || !sleep(ctx, wait, hurry) {
+			return
+		}
+	}
+}
+
+// sleep reports whether ctx is still alive.
+func sleep(ctx context.Context, duration time.Duration, wake <-chan struct{}) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-wake:
+	case <-time.After(duration):
+	}
+	return true
+}
+
+func (c *Client) discoverOnce(ctx context.Context, kinds []record.Kind, before Served) (Served, error) {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	// A broken aggregated API, such as a metrics server that is down, must not hide the others.
+	broken, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
+		return nil, err
+	}
+	resources := map[string][]metav1.APIResource{}
+	for _, list := range lists {
+		resources[list.GroupVersion] = list.APIResources
+	}
+	served := Served{}
+	for _, kind := range kinds {
+		if _, unknown := broken[before[kind].GroupVersion()]; unknown {
+			served[kind] = before[kind]
+		} else if resource, ok := locate(kind, groups, resources); ok {
+			served[kind] = resource
+		}
+	}
+	return served, nil
+}
+
+func locate(kind record.Kind, groups []*metav1.APIGroup, resources map[string][]metav1.APIResource) (schema.GroupVersionResource, bool) {
+	index := slices.IndexFunc(groups, func(group *metav1.APIGroup) bool { return group.Name == kind.Group })
+	if index < 0 {
+		return schema.GroupVersionResource{}, false
+	}
+	// The server lists versions by preference. A kind need not be in its group's best one.
+	for _, version := range groups[index].Versions {
+		for _, resource := range resources[version.GroupVersion] {
+			if resource.Kind == kind.Name && resource.Namespaced && !strings.Contains(resource.Name, "/") {
+				return schema.GroupVersionResource{Group: kind.Group, Version: version.Version, Resource: resource.Name}, true
+			}
+		}
+	}
+	return schema.GroupVersionResource{}, false
+}

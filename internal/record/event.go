@@ -1,0 +1,135 @@
+// Package record turns typed values into log records and back. No other package spells an
+// event or attribute name; docs/records.md describes them for users.
+//
+// The JSON tags of Event and all that it holds are part of the stored state's format.
+package record
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+)
+
+// Name is a record's event name.
+type Name string
+
+// The events that backends receive.
+const (
+	JobStarted  Name = "fabric.job.started"
+	JobUpdated  Name = "fabric.job.updated"
+	JobFinished Name = "fabric.job.finished"
+	JobBlocked  Name = "fabric.job.blocked"
+	PodChanged  Name = "fabric.pod.changed"
+	NodeUpdated Name = "fabric.node.updated"
+	NodeRemoved Name = "fabric.node.removed"
+)
+
+// Event is one record for backends. Job is set for job and pod events, Node for node events.
+type Event struct {
+	Name     Name      `json:"name"`
+	Time     time.Time `json:"time"`
+	Resource Resource  `json:"resource,omitempty"`
+	Job      *Job      `json:"job,omitempty"`
+	Node     *Node     `json:"node,omitempty"`
+}
+
+// Resource holds the resource attributes of a record, as text.
+type Resource map[string]string
+
+// Cluster gives the name of the cluster, or "".
+func (r Resource) Cluster() string { return r[attrClusterName] }
+
+// State is where a run stands.
+type State string
+
+// The states of a run.
+const (
+	Running   State = "running"
+	Completed State = "completed"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// Final reports whether the state ends a run.
+func (s State) Final() bool { return s == Completed || s == Failed || s == Cancelled }
+
+// Kind is the API group and kind of an object. A group of pods without an owner has no API group.
+type Kind struct {
+	Group string `json:"group,omitempty"`
+	Name  string `json:"name"`
+}
+
+// String gives the kind as kubectl takes it, such as "Job.batch".
+func (k Kind) String() string {
+	if k.Group == "" {
+		return k.Name
+	}
+	return k.Name + "." + k.Group
+}
+
+// Workload describes what a user submitted.
+type Workload struct {
+	// UID is empty for a group of pods without an owner.
+	UID       string            `json:"uid,omitempty"`
+	Name      string            `json:"name"`
+	Namespace string            `json:"namespace,omitempty"`
+	Kind      Kind              `json:"kind,omitzero"`
+	Queue     string            `json:"queue,omitempty"`
+	Labels    map[string]string `json:"labels,omitempty"`
+}
+
+// Job is one run of a workload, or a tenant's allocation.
+type Job struct {
+	Workload
+	ID     string    `json:"id,omitempty"`
+	State  State     `json:"state,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+	Start  time.Time `json:"start,omitzero"`
+	End    time.Time `json:"end,omitzero"`
+	Nodes  []string  `json:"nodes,omitempty"`
+	MACs   mac.Set   `json:"macs,omitempty"`
+	NICs   []PodNIC  `json:"nics,omitempty"`
+	// UnresolvedNICs counts attachments that were requested but have no usable MAC.
+	UnresolvedNICs int  `json:"unresolved_nics,omitempty"`
+	HostNetwork    bool `json:"host_network,omitempty"`
+	Tenant         bool `json:"tenant,omitempty"`
+	// Pod is the pod that a JobBlocked or PodChanged event is about.
+	Pod PodDetail `json:"pod,omitzero"`
+}
+
+// PodDetail names a pod, or one of its containers, and says how it is doing.
+type PodDetail struct {
+	Name      string `json:"name"`
+	UID       string `json:"uid,omitempty"`
+	Node      string `json:"node,omitempty"`
+	Container string `json:"container,omitempty"`
+	// State is the pod's phase or, with Container, the container's state.
+	State   string `json:"state,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// Interface is a NIC of a node or of a pod.
+type Interface struct {
+	Name       string       `json:"name,omitempty"`
+	MAC        mac.Addr     `json:"mac,omitzero"`
+	IPs        []netip.Addr `json:"ips,omitempty"`
+	PCIAddress string       `json:"pci,omitempty"`
+	RDMADevice string       `json:"rdma,omitempty"`
+	// Parent is the name of a VF's PF.
+	Parent string `json:"parent,omitempty"`
+}
+
+// PodNIC is a NIC together with the pod that holds it.
+type PodNIC struct {
+	Interface
+	Pod  string `json:"pod"`
+	Node string `json:"node"`
+}
+
+// Node is a node's inventory. A removed node has no interfaces.
+type Node struct {
+	Name       string      `json:"name"`
+	Interfaces []Interface `json:"interfaces,omitempty"`
+}

@@ -1,0 +1,134 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+)
+
+// IsStateChange reports whether the record says what a job holds or what a node has.
+func IsStateChange(log plog.LogRecord) bool {
+	return slices.Contains([]Name{JobStarted, JobUpdated, JobFinished, NodeUpdated, NodeRemoved}, Name(log.EventName()))
+}
+
+// ReadResource gives a resource's attributes as text.
+func ReadResource(resource pcommon.Resource) Resource {
+	if resource.Attributes().Len() == 0 {
+		return nil
+	}
+	texts := make(Resource, resource.Attributes().Len())
+	for key, value := range resource.Attributes().All() {
+		texts[key] = value.AsString()
+	}
+	return texts
+}
+
+// ReadStateChange reads a record for which IsStateChange holds, whoever wrote it.
+//
+// An error names every attribute that is missing or unusable, and comes with whatever could be read,
+// so that the caller can say which job or node it is about. Bad items of a list do not spoil the
+// record: they are left out, and counted in skipped. A record without a timestamp has a zero Time.
+func ReadStateChange(resource Resource, log plog.LogRecord) (event Event, skipped int, err error) {
+	event = Event{Name: Name(log.EventName()), Resource: resource}
+	if log.Timestamp() != 0 {
+		event.Time = log.Timestamp().AsTime()
+	}
+	attrs := newFields(log.Attributes())
+	if event.Name == NodeUpdated || event.Name == NodeRemoved {
+		event.Node = readNode(attrs, event.Name)
+	} else {
+		event.Job = readJob(attrs, event.Name)
+	}
+	if len(attrs.problems) > 0 {
+		err = errors.New(strings.Join(attrs.problems, "; "))
+	}
+	return event, attrs.skipped, err
+}
+
+func readJob(attrs *fields, name Name) *Job {
+	job := &Job{
+		ID: attrs.requiredText(attrJobID),
+		Workload: Workload{
+			UID:       attrs.text(attrJobUID),
+			Name:      attrs.requiredText(attrJobName),
+			Namespace: attrs.text(attrNamespace),
+			Kind:      Kind{Group: attrs.text(attrJobAPIGroup), Name: attrs.text(attrJobKind)},
+			Queue:     attrs.text(attrJobQueue),
+			Labels:    attrs.textsWithPrefix(attrJobLabelPrefix),
+		},
+		State:          readState(attrs, name),
+		Reason:         attrs.text(attrJobReason),
+		Start:          attrs.requiredTime(attrJobStartTime),
+		Nodes:          slices.Compact(slices.Sorted(slices.Values(attrs.texts(attrJobNodes)))),
+		MACs:           mac.NewSet(parseEach(attrs, attrs.texts(attrJobMACs), mac.Parse)...),
+		UnresolvedNICs: attrs.number(attrJobUnresolvedNICs),
+		HostNetwork:    attrs.flag(attrJobHostNetwork),
+	}
+	if name == JobFinished {
+		job.End = attrs.requiredTime(attrJobEndTime)
+		if !job.End.IsZero() && job.End.Before(job.Start) {
+			attrs.refuse(attrJobEndTime, "is before "+attrJobStartTime)
+		}
+	}
+	if len(job.Nodes) == 0 && len(job.MACs) == 0 {
+		attrs.refuse(attrJobNodes+" or "+attrJobMACs, "must have a usable item")
+	}
+	jobType := attrs.text(attrJobType)
+	job.Tenant = strings.EqualFold(jobType, jobTypeTenant)
+	if jobType != "" && !job.Tenant {
+		attrs.refuse(attrJobType, fmt.Sprintf("must be %q or absent, not %q", jobTypeTenant, jobType))
+	}
+	attrs.eachItem(attrJobNICs, func(item *fields) {
+		job.NICs = append(job.NICs, PodNIC{Interface: readInterface(item), Pod: item.text(keyPod), Node: item.text(keyNode)})
+	})
+	return job
+}
+
+func readState(attrs *fields, name Name) State {
+	state := State(strings.ToLower(attrs.requiredText(attrJobState)))
+	switch {
+	case state == "":
+	case name == JobFinished && !state.Final():
+		attrs.refuse(attrJobState, fmt.Sprintf("must be %s, %s or %s in %s, not %q", Completed, Failed, Cancelled, name, state))
+	case name != JobFinished && state != Running:
+		attrs.refuse(attrJobState, fmt.Sprintf("must be %s in %s, not %q", Running, name, state))
+	}
+	return state
+}
+
+func readNode(attrs *fields, name Name) *Node {
+	node := &Node{Name: attrs.requiredText(attrNodeName)}
+	if name == NodeRemoved {
+		return node
+	}
+	attrs.eachItem(attrNodeInterfaces, func(item *fields) {
+		nic := readInterface(item)
+		if nic.Name == "" || nic.MAC.IsZero() {
+			attrs.skipped++
+			return
+		}
+		node.Interfaces = append(node.Interfaces, nic)
+	})
+	if len(node.Interfaces) == 0 {
+		attrs.refuse(attrNodeInterfaces, fmt.Sprintf("must have an item with a %s and a %s", keyName, keyMAC))
+	}
+	return node
+}
+
+func readInterface(item *fields) Interface {
+	addr, _ := mac.Parse(item.text(keyMAC)) // A bad address reads as unknown.
+	return Interface{
+		Name:       item.text(keyName),
+		MAC:        addr,
+		IPs:        parseEach(item, item.texts(keyIPs), ParseIP),
+		PCIAddress: item.text(keyPCIAddress),
+		RDMADevice: item.text(keyRDMADevice),
+		Parent:     item.text(keyParent),
+	}
+}

@@ -1,0 +1,152 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+)
+
+// JobSnapshot is all that is true of one job now, and the pods that left it since the last accepted snapshot.
+type JobSnapshot struct {
+	// Key is the workload's UID or, for a group of pods, its kind, namespace and name.
+	Key      string   `json:"key"`
+	Workload Workload `json:"workload"`
+	// GroupBy is the receiver's group_by, so that a change of it can be told from a deletion.
+	GroupBy string `json:"group_by"`
+	Status  Status `json:"status,omitzero"`
+	Pods    []Pod  `json:"pods,omitempty"`
+}
+
+// Ownerless reports whether the job is a group of pods, which has no status of its own.
+func (s *JobSnapshot) Ownerless() bool { return s.Workload.UID == "" }
+
+// Status is what a workload says of itself.
+type Status struct {
+	// Outcome is a final state, or empty.
+	Outcome   State  `json:"outcome,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+	Suspended bool   `json:"suspended,omitempty"`
+	// End is when it reached its outcome or was suspended.
+	End time.Time `json:"end,omitzero"`
+	// Activated is when its controller last started or resumed it.
+	Activated time.Time `json:"activated,omitzero"`
+	// ExpectedPods is 0 if unknown.
+	ExpectedPods int  `json:"expected_pods,omitempty"`
+	Ignored      bool `json:"ignored,omitempty"`
+	// Deleting is set from when deletion is asked for, Deleted once the object is gone.
+	Deleting bool `json:"deleting,omitempty"`
+	Deleted  bool `json:"deleted,omitempty"`
+}
+
+// Active reports whether the workload wants pods to run.
+func (s Status) Active() bool {
+	return s.Outcome == "" && !s.Suspended && !s.Ignored && !s.Deleting && !s.Deleted
+}
+
+// Phase is where a pod stands.
+type Phase string
+
+// The phases of a pod. PodRemoved is a pod that was deleted before it ended by itself.
+const (
+	PodPending   Phase = "pending"
+	PodRunning   Phase = "running"
+	PodSucceeded Phase = "succeeded"
+	PodFailed    Phase = "failed"
+	PodRemoved   Phase = "removed"
+)
+
+// Ended reports whether the pod will never run (again).
+func (p Phase) Ended() bool { return p != PodPending && p != PodRunning }
+
+// Pod is one pod of a job.
+type Pod struct {
+	UID   string `json:"uid"`
+	Name  string `json:"name"`
+	Node  string `json:"node,omitempty"`
+	Phase Phase  `json:"phase"`
+	// Start is zero unless the pod has run.
+	Start time.Time `json:"start,omitzero"`
+	// End is zero if the pod has not ended, or nothing says when it did.
+	End time.Time `json:"end,omitzero"`
+	// MACs are its last known fabric NICs; NICs repeats them in detail if the receiver is asked to.
+	MACs           mac.Set     `json:"macs,omitempty"`
+	NICs           []Interface `json:"nics,omitempty"`
+	UnresolvedNICs int         `json:"unresolved_nics,omitempty"`
+	// HostNetwork is set if it uses the host's network and asks for GPUs or RDMA devices.
+	HostNetwork bool `json:"host_network,omitempty"`
+	// Helper is set for a launcher or submitter that does not claim its node.
+	Helper bool `json:"helper,omitempty"`
+	// Leader is set if its result is that of its ownerless group.
+	Leader bool `json:"leader,omitempty"`
+	// Gone is set once the object no longer exists.
+	Gone    bool    `json:"gone,omitempty"`
+	Problem Problem `json:"problem,omitzero"`
+}
+
+// Obstacle is a reason for which a job cannot start.
+type Obstacle string
+
+// The values of fabric.job.reason in JobBlocked. In a snapshot, ImagePullTimeout stands for any
+// failing pull: whether it has failed for long enough is the processor's to say.
+const (
+	ImageNotFound    Obstacle = "image_not_found"
+	ImagePullTimeout Obstacle = "image_pull_timeout"
+	InvalidImage     Obstacle = "invalid_image"
+	ContainerConfig  Obstacle = "container_config"
+	Unschedulable    Obstacle = "unschedulable"
+	PodFailure       Obstacle = "pod_failed"
+)
+
+// Problem is what keeps a pod from running.
+type Problem struct {
+	Obstacle  Obstacle `json:"obstacle"`
+	Container string   `json:"container,omitempty"`
+	Message   string   `json:"message,omitempty"`
+}
+
+// NodeSnapshot is all that is true of one node now.
+type NodeSnapshot struct {
+	Name string `json:"name"`
+	// Kind and Namespace locate the state object that Interfaces came from.
+	Kind      Kind   `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	// Interfaces is empty if unknown. A VF that a pod took may have only its PCI address.
+	Interfaces []Interface `json:"interfaces,omitempty"`
+	// StateGone is set if the node is known to have no state object, NodeGone if its Node is known not to exist.
+	StateGone bool `json:"state_gone,omitempty"`
+	NodeGone  bool `json:"node_gone,omitempty"`
+}
+
+// Subject says what the keys of a marker are.
+type Subject string
+
+// The subjects of markers.
+const (
+	// SubjectJobs has the keys of job snapshots.
+	SubjectJobs Subject = "jobs"
+	// SubjectNodeStates has the names of the nodes that have a state object.
+	SubjectNodeStates Subject = "node_states"
+	// SubjectNodes has the names of all Nodes. Its scope is the cluster.
+	SubjectNodes Subject = "nodes"
+)
+
+// Scope is a part of the cluster: some kinds in some namespaces, or in all if none is named.
+type Scope struct {
+	Kinds      []Kind   `json:"kinds,omitempty"`
+	Namespaces []string `json:"namespaces,omitempty"`
+}
+
+// Covers reports whether an object lies in the scope.
+func (s Scope) Covers(kind Kind, namespace string) bool {
+	return slices.Contains(s.Kinds, kind) && (len(s.Namespaces) == 0 || slices.Contains(s.Namespaces, namespace))
+}
+
+// Marker says that a scope was listed in full, and that it holds these keys and no others.
+// It follows the snapshots of that list.
+type Marker struct {
+	Subject Subject  `json:"subject"`
+	Scope   Scope    `json:"scope"`
+	Keys    []string `json:"keys,omitempty"`
+	GroupBy string   `json:"group_by,omitempty"`
+}

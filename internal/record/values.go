@@ -1,0 +1,29 @@
+package record
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+)
+
+// ParseIP reads an address, and drops its prefix length or zone.
+func ParseIP(text string) (netip.Addr, error) {
+	bare, _, _ := strings.Cut(strings.TrimSpace(text), "/")
+	ip, err := netip.ParseAddr(bare)
+	return ip.WithZone("").Unmap(), err
+}
+
+// ParseTime reads an RFC 3339 time that PlausibleTime accepts, and gives it in UTC.
+func ParseTime(text string) (time.Time, error) {
+	at, err := time.Parse(time.RFC3339, strings.TrimSpace(text))
+	if err != nil || !PlausibleTime(at) {
+		return time.Time{}, fmt.Errorf("must be an RFC 3339 time after 1970, such as 2026-01-31T02:10:00Z, not %.40q", text)
+	}
+	return at.UTC(), nil
+}
+
+// PlausibleTime refuses the epoch, which stands for "never" in many statuses, and years that RFC 3339 cannot write.
+func PlausibleTime(at time.Time) bool {
+	return at.Unix() > 0 && at.UTC().Year() <= 9999
+}

@@ -1,0 +1,139 @@
+package record
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+)
+
+// AddEvent appends an event. Equal events give equal records, log.record.uid included.
+func (b *Batch) AddEvent(event Event) {
+	attrs := b.add(event.Name, event.Time, event.Resource, event.severity(), event.summary())
+	if event.Job != nil {
+		writeJob(attrs, event.Job)
+	}
+	if event.Node != nil {
+		writeNode(attrs, event.Node)
+	}
+	attrs.PutStr(attrRecordUID, event.uid())
+}
+
+func (e Event) severity() plog.SeverityNumber {
+	if e.Name == JobBlocked || e.Job != nil && e.Job.State == Failed {
+		return plog.SeverityNumberWarn
+	}
+	return plog.SeverityNumberInfo
+}
+
+// uid needs no randomness, since the records of one subject never share a timestamp.
+func (e Event) uid() string {
+	var subject []string
+	if e.Job != nil {
+		subject = append(subject, e.Job.ID, e.Job.Pod.UID, e.Job.Pod.Container)
+	}
+	if e.Node != nil {
+		subject = append(subject, e.Node.Name)
+	}
+	identity := fmt.Appendf(nil, "%s %d %q %q", e.Name, e.Time.UnixNano(), e.Resource.Cluster(), subject)
+	return uuid.NewSHA1(uuid.NameSpaceOID, identity).String()
+}
+
+func writeJob(attrs pcommon.Map, job *Job) {
+	putText(attrs, attrJobID, job.ID)
+	WriteWorkload(attrs, job.Workload)
+	putText(attrs, attrJobState, string(job.State))
+	putText(attrs, attrJobReason, job.Reason)
+	putTime(attrs, attrJobStartTime, job.Start)
+	putTime(attrs, attrJobEndTime, job.End)
+	if job.Tenant {
+		attrs.PutStr(attrJobType, jobTypeTenant)
+	}
+	if job.State != "" {
+		attrs.PutBool(attrJobHostNetwork, job.HostNetwork)
+		putTexts(attrs, attrJobNodes, job.Nodes)
+		putTexts(attrs, attrJobMACs, job.MACs.Strings())
+	}
+	if job.UnresolvedNICs > 0 {
+		attrs.PutInt(attrJobUnresolvedNICs, int64(job.UnresolvedNICs))
+	}
+	if len(job.NICs) > 0 {
+		list := attrs.PutEmptySlice(attrJobNICs)
+		for _, nic := range job.NICs {
+			item := list.AppendEmpty().SetEmptyMap()
+			item.PutStr(keyPod, nic.Pod)
+			item.PutStr(keyNode, nic.Node)
+			writeInterface(item, nic.Interface)
+		}
+	}
+	putText(attrs, attrPodName, job.Pod.Name)
+	putText(attrs, attrPodUID, job.Pod.UID)
+	putText(attrs, attrNodeName, job.Pod.Node)
+	putText(attrs, attrContainerName, job.Pod.Container)
+	putText(attrs, attrPodState, job.Pod.State)
+	putText(attrs, attrPodReason, job.Pod.Reason)
+	putText(attrs, attrPodMessage, job.Pod.Message)
+}
+
+// WriteWorkload sets the attributes that describe a workload, on a record or a data point.
+func WriteWorkload(attrs pcommon.Map, workload Workload) {
+	putText(attrs, attrJobName, workload.Name)
+	putText(attrs, attrNamespace, workload.Namespace)
+	putText(attrs, attrJobKind, workload.Kind.Name)
+	putText(attrs, attrJobAPIGroup, workload.Kind.Group)
+	putText(attrs, attrJobUID, workload.UID)
+	putText(attrs, attrJobQueue, workload.Queue)
+	for _, key := range slices.Sorted(maps.Keys(workload.Labels)) {
+		attrs.PutStr(attrJobLabelPrefix+key, workload.Labels[key])
+	}
+}
+
+func writeNode(attrs pcommon.Map, node *Node) {
+	attrs.PutStr(attrNodeName, node.Name)
+	if len(node.Interfaces) == 0 {
+		return
+	}
+	list := attrs.PutEmptySlice(attrNodeInterfaces)
+	list.EnsureCapacity(len(node.Interfaces))
+	for _, nic := range node.Interfaces {
+		writeInterface(list.AppendEmpty().SetEmptyMap(), nic)
+	}
+}
+
+func writeInterface(item pcommon.Map, nic Interface) {
+	putText(item, keyName, nic.Name)
+	putText(item, keyMAC, nic.MAC.String())
+	if len(nic.IPs) > 0 {
+		ips := item.PutEmptySlice(keyIPs)
+		for _, ip := range nic.IPs {
+			ips.AppendEmpty().SetStr(ip.String())
+		}
+	}
+	putText(item, keyPCIAddress, nic.PCIAddress)
+	putText(item, keyRDMADevice, nic.RDMADevice)
+	putText(item, keyParent, nic.Parent)
+}
+
+func putText(attrs pcommon.Map, key, text string) {
+	if text != "" {
+		attrs.PutStr(key, text)
+	}
+}
+
+func putTime(attrs pcommon.Map, key string, at time.Time) {
+	if !at.IsZero() {
+		attrs.PutStr(key, at.UTC().Format(time.RFC3339Nano))
+	}
+}
+
+func putTexts(attrs pcommon.Map, key string, texts []string) {
+	list := attrs.PutEmptySlice(key)
+	list.EnsureCapacity(len(texts))
+	for _, text := range texts {
+		list.AppendEmpty().SetStr(text)
+	}
+}

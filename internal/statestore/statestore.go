@@ -1,0 +1,141 @@
+// Package statestore keeps a component's state in a storage extension, under a format version.
+package statestore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+	"go.uber.org/zap"
+)
+
+const (
+	versionKey       = "format_version"
+	unreadablePrefix = "unreadable/"
+)
+
+// Owner is the component whose state is kept.
+type Owner struct {
+	Kind   component.Kind
+	ID     component.ID
+	Logger *zap.Logger
+	// FormatVersion is the version that this release writes. Adding a field does not raise it,
+	// since readers ignore fields and keys that they do not know.
+	FormatVersion int
+}
+
+// Store is a component's durable state. Without a storage extension it keeps nothing.
+type Store struct {
+	owner  Owner
+	name   string
+	client storage.Client
+	// walker is nil without a storage extension.
+	walker storage.Walker
+}
+
+// Open opens the owner's state in the extension with the given id, which may be nil.
+func Open(ctx context.Context, host component.Host, extensionID *component.ID, owner Owner) (store *Store, err error) {
+	if extensionID == nil {
+		owner.Logger.Warn("No `storage` is set, so a restart forgets what was reported and what was still to be sent")
+		return &Store{owner: owner, client: storage.NewNopClient()}, nil
+	}
+	name := extensionID.String()
+	extension, ok := host.GetExtensions()[*extensionID].(storage.Extension)
+	if !ok {
+		return nil, fmt.Errorf("storage: %q is not a storage extension listed under service::extensions", name)
+	}
+	defer explainPanic(name, &err)
+	client, err := extension.GetClient(ctx, owner.Kind, owner.ID, "")
+	if err != nil {
+		return nil, fmt.Errorf("storage %q: cannot open the state of %s (%s): %w", name, owner.ID, openHint(err), err)
+	}
+	store = &Store{owner: owner, name: name, client: client}
+	if store.walker, ok = client.(storage.Walker); !ok {
+		err = errors.New("it cannot list its keys; use file_storage")
+	} else {
+		err = store.checkVersion(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(store.wrap(err), client.Close(ctx))
+	}
+	return store, nil
+}
+
+// openHint explains bbolt, which says no more than "timeout" of a locked file.
+func openHint(err error) string {
+	if strings.Contains(err.Error(), "timeout") {
+		return "the file is locked: another collector uses this directory, or this component is in two pipelines"
+	}
+	return "the file is corrupt or cannot be written; it was left as it is"
+}
+
+// explainPanic turns bbolt's panic on a damaged page into an error.
+func explainPanic(name string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("storage %q: the file is corrupt; it was left as it is: %v", name, cause)
+	}
+}
+
+func (s *Store) checkVersion(ctx context.Context) error {
+	stored, err := s.client.Get(ctx, versionKey)
+	if err != nil {
+		return err
+	}
+	if stored == nil {
+		return s.client.Set(ctx, versionKey, []byte(strconv.Itoa(s.owner.FormatVersion)))
+	}
+	version, err := strconv.Atoi(string(stored))
+	if err != nil {
+		return fmt.Errorf("the state of %s is corrupt: its format version is %.20q; it was left as it is", s.owner.ID, stored)
+	}
+	if version > s.owner.FormatVersion {
+		return fmt.Errorf("the state of %s has format version %d, and this release reads up to %d; "+
+			"it was left as it is: run the newer release that wrote it", s.owner.ID, version, s.owner.FormatVersion)
+	}
+	return nil
+}
+
+// Load calls read with every entry whose key has the prefix, less the prefix. The value is valid only during the call.
+// An entry that read refuses is logged and set aside in the file, so that it costs no other entry.
+func (s *Store) Load(ctx context.Context, prefix string, read func(key string, value []byte) error) (err error) {
+	if s.walker == nil {
+		return nil
+	}
+	defer explainPanic(s.name, &err)
+	return s.wrap(s.walker.Walk(ctx, func(key string, value []byte) ([]*storage.Operation, error) {
+		rest, found := strings.CutPrefix(key, prefix)
+		if !found {
+			return nil, nil
+		}
+		readErr := read(rest, value)
+		if readErr == nil {
+			return nil, nil
+		}
+		s.owner.Logger.Error("A stored entry is corrupt; it is set aside and the others are used",
+			zap.String("key", key), zap.String("kept_as", unreadablePrefix+key), zap.Error(readErr))
+		return []*storage.Operation{storage.SetOperation(unreadablePrefix+key, bytes.Clone(value)), storage.DeleteOperation(key)}, nil
+	}))
+}
+
+// Write applies all of the operations or none.
+func (s *Store) Write(ctx context.Context, operations ...*storage.Operation) error {
+	if len(operations) == 0 {
+		return nil
+	}
+	return s.wrap(s.client.Batch(ctx, operations...))
+}
+
+// Close releases the state.
+func (s *Store) Close(ctx context.Context) error { return s.wrap(s.client.Close(ctx)) }
+
+func (s *Store) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("storage %q: %w", s.name, err)
+}
