@@ -1,0 +1,78 @@
+version: "2"
+
+run:
+  tests: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - intrange
+    - makezero
+    - misspell
+    - modernize
+    - nilnesserr
+    - noctx
+    - nolintlint
+    - nosprintfhostport
+    - predeclared
+    - reassign
+    - revive
+    - testifylint
+    - thelper
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        no-test-code-in-the-product:
+          files: ["**/receiver/**", "**/processor/**", "**/exporter/**", "**/internal/**", "!**/test/**", "!$test"]
+          deny:
+            - pkg: github.com/fabricjobs/otelcol-cloudvision/test
+              desc: the lab and the simulator are not part of the product
+        kubernetes-stays-in-receivers:
+          files: ["**/processor/**", "**/exporter/**"]
+          deny:
+            - pkg: k8s.io/api/
+              desc: only receivers know Kubernetes
+            - pkg: github.com/fabricjobs/otelcol-cloudvision/internal/kube
+              desc: only receivers know Kubernetes
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    testifylint:
+      disable:
+        - float-compare # Counters are whole numbers.
+        - require-error # A test may go on after a wrong error.
+    thelper:
+      test:
+        begin: false # Table cases hold functions that take a *testing.T and are no helpers.
+  exclusions:
+    generated: strict
+    presets:
+      - std-error-handling
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/fabricjobs/otelcol-cloudvision
+  exclusions:
+    generated: strict
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
