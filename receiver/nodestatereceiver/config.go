@@ -1,0 +1,68 @@
+package nodestatereceiver
+
+import (
+	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
+)
+
+// Config holds the settings of the node_state receiver.
+type Config struct {
+	// AuthType says where the credentials for the API server come from.
+	AuthType kube.AuthType `mapstructure:"auth_type"`
+	// Namespaces are searched for state objects. Empty means all.
+	Namespaces kube.Namespaces `mapstructure:"namespaces"`
+	// Source says whose state objects are read.
+	Source Source `mapstructure:"source"`
+	// InterfaceType says which NICs are reported.
+	InterfaceType InterfaceType `mapstructure:"interface_type"`
+
+	// prevent unkeyed literal initialization
+	_ struct{}
+}
+
+// Source is a program that writes state objects: discovery or sriov_operator.
+type Source string
+
+const (
+	sourceDiscovery     Source = "discovery"
+	sourceSRIOVOperator Source = "sriov_operator"
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Source) UnmarshalText(text []byte) error {
+	return setting.Choose(s, text, sourceDiscovery, sourceSRIOVOperator)
+}
+
+func (s Source) kinds() []record.Kind {
+	if s == sourceSRIOVOperator {
+		// Some distributions ship the operator under an API group of their own.
+		return []record.Kind{
+			{Group: "sriovnetwork.openshift.io", Name: "SriovNetworkNodeState"},
+			{Group: "sriovnetwork.k8s.cni.cncf.io", Name: "SriovNetworkNodeState"},
+		}
+	}
+	return []record.Kind{{Group: interfacestate.Group, Name: interfacestate.Kind}}
+}
+
+// InterfaceType is a choice of NICs: all, pf or vf. A NIC without SR-IOV counts as a PF.
+type InterfaceType string
+
+const (
+	interfacesAll InterfaceType = "all"
+	interfacesPF  InterfaceType = "pf"
+	interfacesVF  InterfaceType = "vf"
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *InterfaceType) UnmarshalText(text []byte) error {
+	return setting.Choose(t, text, interfacesAll, interfacesPF, interfacesVF)
+}
+
+func (t InterfaceType) includes(vf bool) bool {
+	if vf {
+		return t != interfacesPF
+	}
+	return t != interfacesVF
+}

@@ -1,0 +1,100 @@
+package nodestatereceiver
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/receiver/receiverhelper"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
+)
+
+// skipReason says why a value of a state object was left out.
+type skipReason int
+
+const (
+	skipMalformed skipReason = iota
+	skipMissingName
+	skipMissingMAC
+	skipNotEthernet
+	skipZeroMAC
+	skipMulticastMAC
+	skipOverLimit
+	skipEmptyStatus
+	skipReasons
+)
+
+func (r skipReason) String() string {
+	return [skipReasons]string{
+		skipMalformed:    "malformed",
+		skipMissingName:  "missing_name",
+		skipMissingMAC:   "missing_mac",
+		skipNotEthernet:  "not_ethernet",
+		skipZeroMAC:      "zero_mac",
+		skipMulticastMAC: "multicast_mac",
+		skipOverLimit:    "over_limit",
+		skipEmptyStatus:  "empty_status",
+	}[r]
+}
+
+type skipCounts [skipReasons]int32
+
+// telemetry is how the receiver shows its own doings.
+type telemetry struct {
+	settings receiver.Settings
+	metrics  *metadata.TelemetryBuilder
+}
+
+func newTelemetry(settings receiver.Settings) (*telemetry, error) {
+	metrics, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
+	return &telemetry{settings: settings, metrics: metrics}, err
+}
+
+func (t *telemetry) countWatchError(resource string) {
+	t.metrics.ReceiverNodeStateWatchErrors.Add(context.Background(), 1, metric.WithAttributes(attribute.String("resource", resource)))
+}
+
+// noteSkipped counts what an object has gained in unusable values, so that its other updates count nothing again.
+func (t *telemetry) noteSkipped(object *state, before skipCounts) {
+	for reason := range skipReasons {
+		gained := int64(object.skipped[reason] - before[reason])
+		if gained <= 0 {
+			continue
+		}
+		t.metrics.ReceiverNodeStateSkippedValues.Add(context.Background(), gained, metric.WithAttributes(attribute.Stringer("reason", reason)))
+
+		logger := t.settings.Logger
+		where := []zap.Field{zap.Stringer("kind", object.kind), zap.String("namespace", object.namespace), zap.String("node", object.node)}
+		what := []zap.Field{zap.Stringer("reason", reason), zap.Int64("count", gained)}
+		switch reason {
+		case skipEmptyStatus:
+			logger.Info("A state object lists no usable NIC; the node's last inventory stands", where...)
+		case skipMalformed, skipOverLimit:
+			logger.Warn("Left out values of a state object", append(where, what...)...)
+		default:
+			// Healthy nodes have these, InfiniBand ports for one.
+			logger.Debug("Left out values of a state object", append(where, what...)...)
+		}
+	}
+}
+
+// countRecords adds the Collector's standard counts of accepted and refused records to a consumer.
+func (t *telemetry) countRecords(next consumer.Logs) (consumer.Logs, error) {
+	report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{
+		ReceiverID: t.settings.ID, Transport: "http", LongLivedCtx: true, ReceiverCreateSettings: t.settings,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return consumer.NewLogs(func(ctx context.Context, logs plog.Logs) error {
+		ctx, count := report.StartLogsOp(ctx), logs.LogRecordCount()
+		err := next.ConsumeLogs(ctx, logs)
+		report.EndLogsOp(ctx, metadata.Type.String(), count, err)
+		return err
+	})
+}

@@ -1,0 +1,100 @@
+package nodestatereceiver
+
+import (
+	"context"
+	"maps"
+
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+)
+
+// watches keeps a cache in step with the API server.
+type watches struct {
+	client *kube.Client
+	config *Config
+	cache  *cache
+	logger *zap.Logger
+}
+
+// stateWatch includes the resource's version, so that a change of it restarts the watch.
+type stateWatch struct {
+	scope
+	resource schema.GroupVersionResource
+}
+
+// followStates watches the source's kinds, as their CRDs come and go, until ctx ends.
+func (w *watches) followStates(ctx context.Context) {
+	var runner kube.Runner[stateWatch]
+	defer runner.Sync(ctx, nil)
+
+	rediscover := make(chan struct{}, 1)
+	var before kube.Served
+	w.client.Discover(ctx, w.config.Source.kinds(), rediscover, func(served kube.Served) {
+		if before != nil && maps.Equal(before, served) {
+			return
+		}
+		before = served
+		w.logServed(served)
+
+		var scopes []scope
+		wanted := map[stateWatch]func(context.Context){}
+		for kind, resource := range served {
+			for _, namespace := range w.config.Namespaces.ToWatch() {
+				watch := stateWatch{scope{kind, namespace}, resource}
+				scopes = append(scopes, watch.scope)
+				wanted[watch] = func(ctx context.Context) { w.watchStates(ctx, watch, rediscover) }
+			}
+		}
+		w.cache.expect(scopes)
+		runner.Sync(ctx, wanted)
+	})
+}
+
+func (w *watches) logServed(served kube.Served) {
+	if len(served) == 0 {
+		w.logger.Warn("The CRD of this source is not installed, so no NICs are reported until it is. Install it, or change the source setting",
+			zap.String("source", string(w.config.Source)), zap.Stringers("kinds", w.config.Source.kinds()))
+	}
+	for kind := range served {
+		w.logger.Info("Watching node states", zap.Stringer("kind", kind), zap.Strings("namespaces", w.config.Namespaces.Names()))
+	}
+}
+
+func (w *watches) watchStates(ctx context.Context, watch stateWatch, rediscover chan<- struct{}) {
+	defer w.cache.statesStale(watch.scope)
+	kube.Watch(ctx, w.client.Objects(watch.resource, watch.namespace), kube.Handler[*unstructured.Unstructured, state]{
+		Trim:    func(object *unstructured.Unstructured) *state { return readState(watch.kind, object) },
+		Listed:  func(states []*state) { w.cache.statesListed(watch.scope, states) },
+		Changed: func(state *state) { w.cache.stateChanged(watch.scope, state) },
+		Deleted: w.cache.stateDeleted,
+		Stale: func(cause error) {
+			w.cache.statesStale(watch.scope)
+			if apierrors.IsNotFound(cause) {
+				select {
+				case rediscover <- struct{}{}:
+				default:
+				}
+			}
+		},
+	})
+}
+
+// followNodes watches which Nodes exist until ctx ends. Without leave to, a node's removal waits for its grace period.
+func (w *watches) followNodes(ctx context.Context) {
+	nodes := w.client.Metadata(corev1.SchemeGroupVersion.WithResource("nodes"), metav1.NamespaceNone)
+	nodes.Optional = true
+	kube.Watch(ctx, nodes, kube.Handler[*metav1.PartialObjectMetadata, string]{
+		// A pointer into the object would keep all of it alive until the list is complete.
+		Trim:    func(node *metav1.PartialObjectMetadata) *string { return new(node.Name) },
+		Listed:  w.cache.nodesListed,
+		Changed: func(name *string) { w.cache.nodeSeen(*name) },
+		Deleted: func(name *string) { w.cache.nodeDeleted(*name) },
+		Stale:   func(error) { w.cache.nodesStale() },
+	})
+}
