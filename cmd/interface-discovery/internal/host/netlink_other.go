@@ -1,0 +1,5 @@
+//go:build !linux
+
+package host
+
+func linkSourceFor(string) linkSource { return noLinks{} }

@@ -1,0 +1,235 @@
+// Package host finds a machine's physical NICs and their virtual functions.
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+)
+
+// Inventory is the result of a scan. Equal hardware gives equal inventories, in the same order.
+type Inventory struct {
+	Interfaces []interfacestate.Interface
+	Omissions  []Omission
+}
+
+// Omission is a device for which no MAC is reported.
+type Omission struct {
+	// Device is an interface's name, or a VF's PCI address.
+	Device string
+	Reason string
+}
+
+const (
+	reasonUSB         = "USB device"
+	reasonRepresentor = "switchdev representor"
+	reasonNotEthernet = "not Ethernet"
+	reasonNoMAC       = "no usable MAC"
+	reasonUnknownVF   = "VF in use, MAC unknown"
+)
+
+// Scanner reads the inventory, and remembers VFs for when pods take them out of view.
+// Only Watch may run at the same time as another of its methods.
+type Scanner struct {
+	root   dir
+	source linkSource
+	logger *slog.Logger
+
+	links        map[string]link
+	linksFailing bool
+	// lastSeen has VFs by their PF's PCI address and then their own.
+	lastSeen map[string]map[string]interfacestate.NIC
+}
+
+// NewScanner reads the sysfs at root. It asks the kernel too only if that is a live one.
+func NewScanner(root string, logger *slog.Logger) *Scanner {
+	return &Scanner{root: dir(root), source: linkSourceFor(root), logger: logger, lastSeen: map[string]map[string]interfacestate.NIC{}}
+}
+
+// Watch calls changed whenever the inventory may have changed, until ctx ends.
+func (s *Scanner) Watch(ctx context.Context, changed func()) {
+	if err := s.source.watch(ctx, changed); err != nil {
+		s.logger.Warn("Cannot follow link events; changes are found by the periodic scan only", "error", err)
+	}
+}
+
+// Recall takes from an earlier process's inventory the VFs that this one has not seen on the host.
+func (s *Scanner) Recall(earlier []interfacestate.Interface) {
+	for _, pf := range earlier {
+		if s.lastSeen[pf.PCIAddress] == nil {
+			s.lastSeen[pf.PCIAddress] = map[string]interfacestate.NIC{}
+		}
+		known := s.lastSeen[pf.PCIAddress]
+		for _, vf := range pf.VFs {
+			if addr, err := mac.Parse(vf.MAC); err == nil && known[vf.PCIAddress].Name == "" {
+				vf.MAC = addr.String()
+				known[vf.PCIAddress] = vf
+			}
+		}
+	}
+}
+
+// Scan reads the inventory as it is now.
+func (s *Scanner) Scan() (Inventory, error) {
+	netdevs, err := hardwareNetdevs(s.root)
+	if err != nil {
+		return Inventory{}, err
+	}
+	s.refreshLinks()
+
+	var inventory Inventory
+	var ports []port
+	for _, netdev := range netdevs {
+		if nic, reason := s.describe(netdev); reason != "" {
+			inventory.Omissions = append(inventory.Omissions, Omission{netdev.name(), reason})
+		} else {
+			ports = append(ports, port{netdev, nic})
+		}
+	}
+	inventory.Interfaces = append(s.nestVFs(ports), s.bondsOf(ports)...)
+	for _, pf := range inventory.Interfaces {
+		for _, vf := range pf.VFs {
+			if vf.MAC == "" {
+				inventory.Omissions = append(inventory.Omissions, Omission{vf.PCIAddress, reasonUnknownVF})
+			}
+		}
+	}
+	return inventory, nil
+}
+
+// refreshLinks keeps the last answer through a failure, so that IP addresses do not come and go.
+func (s *Scanner) refreshLinks() {
+	links, err := s.source.links()
+	if links != nil {
+		s.links = links
+	}
+	if err != nil && !s.linksFailing {
+		s.logger.Warn("Netlink failed; IP addresses or the MACs of VFs in use may be missing", "error", err)
+	}
+	s.linksFailing = err != nil
+}
+
+// linkOf checks the address too, as a host's sysfs and a pod's own network may both have an eth0.
+func (s *Scanner) linkOf(netdev netdev) link {
+	if link, found := s.links[netdev.name()]; found && link.address == netdev.text("address") {
+		return link
+	}
+	return link{}
+}
+
+// port is an Ethernet interface in the host's view: a PF, a VF or a plain NIC.
+type port struct {
+	netdev
+	nic interfacestate.NIC
+}
+
+// describe gives what to report of an interface, or else the reason not to.
+func (s *Scanner) describe(netdev netdev) (interfacestate.NIC, string) {
+	addr, err := mac.Parse(netdev.ownAddress())
+	switch {
+	case netdev.bus() == "usb":
+		// A BMC's virtual NIC can have the same MAC in every server.
+		return interfacestate.NIC{}, reasonUSB
+	case netdev.isRepresentor():
+		return interfacestate.NIC{}, reasonRepresentor
+	case errors.Is(err, mac.ErrNotEthernet):
+		return interfacestate.NIC{}, reasonNotEthernet
+	case err != nil:
+		return interfacestate.NIC{}, reasonNoMAC
+	}
+	nic := interfacestate.NIC{
+		Name: netdev.name(), MAC: addr.String(), PCIAddress: netdev.pciAddress(), RDMADevice: rdmaDevice(netdev.device),
+	}
+	nic.IP, nic.IPs = s.addresses(netdev)
+	return nic, ""
+}
+
+// addresses gives the first IPv4 address, and all addresses unless that is the only one.
+func (s *Scanner) addresses(netdev netdev) (first string, all []string) {
+	var ips []netip.Addr
+	for _, layer := range netdev.stack() {
+		ips = append(ips, s.linkOf(layer).ips...)
+	}
+	if index := slices.IndexFunc(ips, netip.Addr.Is4); index >= 0 {
+		first = ips[index].String()
+	}
+	slices.SortFunc(ips, netip.Addr.Compare)
+	for _, ip := range slices.Compact(ips) {
+		all = append(all, ip.String())
+	}
+	if slices.Equal(all, []string{first}) {
+		return first, nil
+	}
+	return first, all
+}
+
+// nestVFs puts each VF under its PF. One whose PF is out of view, as in a virtual machine, stays a plain NIC.
+func (s *Scanner) nestVFs(ports []port) []interfacestate.Interface {
+	// A device with several ports is represented by its first.
+	byDevice := map[string]interfacestate.NIC{}
+	for _, port := range slices.Backward(ports) {
+		byDevice[port.nic.PCIAddress] = port.nic
+	}
+	var interfaces []interfacestate.Interface
+	nested := map[string]bool{}
+	for _, port := range ports {
+		pf := interfacestate.Interface{NIC: port.nic}
+		if byDevice[pf.PCIAddress].Name == pf.Name {
+			pf.VFs = s.describeVFs(port, byDevice)
+			pf.TotalVFs, pf.NumVFs = port.device.number("sriov_totalvfs"), len(pf.VFs)
+		}
+		for _, vf := range pf.VFs {
+			nested[byDevice[vf.PCIAddress].Name] = true
+		}
+		interfaces = append(interfaces, pf)
+	}
+	return slices.DeleteFunc(interfaces, func(i interfacestate.Interface) bool { return nested[i.Name] })
+}
+
+// describeVFs trusts a VF's own interface first, then the MAC that its PF lists, then what was last seen.
+func (s *Scanner) describeVFs(pf port, onHost map[string]interfacestate.NIC) []interfacestate.NIC {
+	adminMACs := s.linkOf(pf.netdev).adminMACs
+	seen := map[string]interfacestate.NIC{}
+	var nics []interfacestate.NIC
+	for _, vf := range pf.virtualFunctions() {
+		nic, visible := onHost[vf.pciAddress]
+		if !visible {
+			nic = s.lastSeen[pf.nic.PCIAddress][vf.pciAddress]
+			nic.PCIAddress = vf.pciAddress
+			nic.MAC = cmp.Or(adminMACs[vf.index].String(), nic.MAC)
+			nic.RDMADevice = cmp.Or(rdmaDevice(vf.device), nic.RDMADevice)
+		}
+		seen[vf.pciAddress] = nic
+		if nic.Name == "" && nic.MAC != "" {
+			// CloudVision needs a name. This is the one that udev gives where it names VFs after their PF.
+			nic.Name = fmt.Sprintf("%sv%d", pf.nic.Name, vf.index)
+		}
+		nics = append(nics, nic)
+	}
+	s.lastSeen[pf.nic.PCIAddress] = seen
+	return nics
+}
+
+// bondsOf lists the ports' bonds as NICs of their own, since traffic carries a bond's MAC and not its members'.
+func (s *Scanner) bondsOf(ports []port) []interfacestate.Interface {
+	var bonds []interfacestate.Interface
+	listed := map[netdev]bool{}
+	for _, port := range ports {
+		bond, found := port.bond()
+		if !found || listed[bond] {
+			continue
+		}
+		listed[bond] = true
+		if nic, reason := s.describe(bond); reason == "" {
+			bonds = append(bonds, interfacestate.Interface{NIC: nic})
+		}
+	}
+	return bonds
+}

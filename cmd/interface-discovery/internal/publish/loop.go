@@ -1,0 +1,143 @@
+// Package publish keeps a node's NodeInterfaceState in step with its hardware.
+package publish
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/fabricjobs/otelcol-cloudvision/cmd/interface-discovery/internal/host"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+)
+
+const (
+	// settleTime makes one scan of a burst of events, and outlasts the passing names of a VF on its way into a pod.
+	settleTime = time.Second
+	// A wait after a failure is between once and twice its nominal length, which doubles from firstRetry to lastRetry.
+	firstRetry = 500 * time.Millisecond
+	lastRetry  = time.Minute
+)
+
+// Hardware is what host.Scanner does.
+type Hardware interface {
+	Scan() (host.Inventory, error)
+	Recall(earlier []interfacestate.Interface)
+	Watch(ctx context.Context, changed func())
+}
+
+// Store is what Object does.
+type Store interface {
+	Read(ctx context.Context) ([]interfacestate.Interface, error)
+	Write(ctx context.Context, interfaces []interfacestate.Interface) error
+}
+
+// Run publishes at start, after link events and once in each interval, until ctx ends.
+func Run(ctx context.Context, hardware Hardware, store Store, interval time.Duration, logger *slog.Logger) {
+	events := make(chan struct{}, 1)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() {
+		hardware.Watch(ctx, func() {
+			select {
+			case events <- struct{}{}:
+			default:
+			}
+		})
+	})
+
+	l := &loop{hardware: hardware, store: store, logger: logger}
+	var due <-chan time.Time
+	for ctx.Err() == nil {
+		l.publishUntilDone(ctx)
+		if due == nil {
+			// A little early, by chance, so that agents that started together drift apart.
+			due = time.After(wait.Jitter(interval-interval/10, 1.0/9))
+		}
+		select {
+		case <-ctx.Done():
+		case <-due:
+			// Someone may have changed or deleted the object.
+			due, l.inStep = nil, false
+		case <-events:
+			sleep(ctx, settleTime)
+			select {
+			case <-events:
+			default:
+			}
+		}
+	}
+}
+
+type loop struct {
+	hardware Hardware
+	store    Store
+	logger   *slog.Logger
+
+	recalled bool
+	last     host.Inventory
+	// inStep says that the store is taken to hold last.
+	inStep bool
+}
+
+// publishUntilDone is deaf to link events, which must not hurry an API server that is in trouble.
+func (l *loop) publishUntilDone(ctx context.Context) {
+	backoff := wait.Backoff{Duration: firstRetry, Factor: 2, Jitter: 1, Cap: lastRetry, Steps: math.MaxInt}
+	for ctx.Err() == nil {
+		err := l.publish(ctx)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		delay := backoff.Step()
+		l.logger.Warn("Cannot publish the inventory", "error", err, "retry_in", delay.Round(time.Millisecond))
+		sleep(ctx, delay)
+	}
+}
+
+func (l *loop) publish(ctx context.Context) error {
+	if !l.recalled {
+		earlier, err := l.store.Read(ctx)
+		if err != nil {
+			// Nothing may be written yet, but a VF that is seen now may be in a pod by then.
+			_, _ = l.hardware.Scan()
+			return err
+		}
+		l.hardware.Recall(earlier)
+		l.recalled = true
+	}
+	inventory, err := l.hardware.Scan()
+	if err != nil {
+		return err
+	}
+	l.logOmissions(inventory.Omissions)
+	l.inStep = l.inStep && reflect.DeepEqual(inventory.Interfaces, l.last.Interfaces)
+	l.last = inventory
+	if !l.inStep {
+		err = l.store.Write(ctx, inventory.Interfaces)
+		l.inStep = err == nil
+	}
+	return err
+}
+
+func (l *loop) logOmissions(omissions []host.Omission) {
+	if slices.Equal(omissions, l.last.Omissions) {
+		return
+	}
+	counts := map[string]int{}
+	for _, omission := range omissions {
+		counts[omission.Reason]++
+	}
+	l.logger.Info("Devices for which no MAC is reported; --print names them", "counts", counts)
+}
+
+func sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}
