@@ -1,0 +1,126 @@
+package cloudvisionexporter
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/config/configopaque"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
+)
+
+const maxConcurrentRequests = 1024
+
+// Config holds the exporter's settings. README.md describes them.
+type Config struct {
+	ClientConfig confighttp.ClientConfig `mapstructure:",squash"`
+
+	// Token is a service account's token. Exactly one of Token, TokenFile and auth is set.
+	Token configopaque.String `mapstructure:"token"`
+	// TokenFile is a file that holds the token, and may change.
+	TokenFile string `mapstructure:"token_file"`
+	// Location is used for records whose resource names no cluster.
+	Location string `mapstructure:"location"`
+	// Allocation chooses whether jobs are sent with MACs or with node names.
+	Allocation allocation `mapstructure:"allocation"`
+	// Storage is the extension that keeps the outbox over restarts.
+	Storage *component.ID `mapstructure:"storage"`
+	// MaxConcurrentRequests bounds the calls in flight.
+	MaxConcurrentRequests int `mapstructure:"max_concurrent_requests"`
+	// MaxOutboxKeys bounds the jobs and nodes that wait to be delivered.
+	MaxOutboxKeys int `mapstructure:"max_outbox_keys"`
+	// IncludeIPv6 sends a node's IPv6 addresses too.
+	IncludeIPv6 bool `mapstructure:"include_ipv6"`
+	// QualifyNodeNames sends each node's name as <location>/<name>.
+	QualifyNodeNames bool `mapstructure:"qualify_node_names"`
+	// DryRun logs calls in place of making them.
+	DryRun bool `mapstructure:"dry_run"`
+
+	// prevent unkeyed literal initialization
+	_ struct{}
+}
+
+type allocation string
+
+const (
+	allocationAuto      allocation = "auto"
+	allocationInterface allocation = "interface"
+	allocationNode      allocation = "node"
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (a *allocation) UnmarshalText(text []byte) error {
+	return setting.Choose(a, text, allocationAuto, allocationInterface, allocationNode)
+}
+
+// Validate names every setting that is wrong.
+func (c *Config) Validate() error {
+	_, err := apiURL(c.ClientConfig.Endpoint)
+	errs := []error{err, c.validateCredentials()}
+	if c.ClientConfig.Timeout <= 0 {
+		errs = append(errs, errors.New("timeout: must be positive, or a call that hangs would hold its job for ever"))
+	}
+	if proxy := c.ClientConfig.ProxyURL; proxy != "" {
+		if parsed, err := url.ParseRequestURI(proxy); err != nil || parsed.Host == "" {
+			errs = append(errs, errors.New("proxy_url: must be a URL, such as http://proxy.example.com:3128"))
+		}
+	}
+	if len(c.Location) > maxTextBytes {
+		errs = append(errs, fmt.Errorf("location: must be at most %d bytes long", maxTextBytes))
+	}
+	if c.MaxConcurrentRequests < 1 || c.MaxConcurrentRequests > maxConcurrentRequests {
+		errs = append(errs, fmt.Errorf("max_concurrent_requests: must be from 1 to %d", maxConcurrentRequests))
+	}
+	if c.MaxOutboxKeys < 1 {
+		errs = append(errs, errors.New("max_outbox_keys: must be at least 1"))
+	}
+	return errors.Join(errs...)
+}
+
+func (c *Config) validateCredentials() error {
+	var given []string
+	if strings.TrimSpace(string(c.Token)) != "" {
+		given = append(given, "token")
+		if _, err := parseToken(string(c.Token)); err != nil {
+			return fmt.Errorf("token: %w", err)
+		}
+	}
+	if c.TokenFile != "" {
+		given = append(given, "token_file")
+	}
+	if c.ClientConfig.Auth.HasValue() {
+		given = append(given, "auth")
+	}
+	switch {
+	case len(given) > 1:
+		return fmt.Errorf("%s: set only one of them", strings.Join(given, " and "))
+	case len(given) == 0 && !c.DryRun:
+		return errors.New("token: is missing or empty (is its environment variable set?); set one of token, token_file and auth")
+	}
+	return nil
+}
+
+// apiURL gives the URL that a resource's name is appended to. Its errors do not quote the endpoint, which may hold a secret.
+func apiURL(endpoint string) (string, error) {
+	endpoint = strings.TrimSpace(endpoint)
+	if endpoint == "" {
+		return "", errors.New("endpoint: is missing or empty; set it to CloudVision's address, such as https://www.arista.io")
+	}
+	if !strings.Contains(endpoint, "://") {
+		endpoint = "https://" + endpoint
+	}
+	parsed, err := url.Parse(endpoint)
+	switch {
+	case err != nil || parsed.Hostname() == "" || strings.HasSuffix(parsed.Host, ":"):
+		return "", errors.New("endpoint: must be a host or a URL, such as https://www.arista.io")
+	case parsed.Scheme != "https" && parsed.Scheme != "http":
+		return "", fmt.Errorf("endpoint: the scheme must be https or http, not %q", parsed.Scheme)
+	case parsed.User != nil || strings.ContainsAny(endpoint, "?#"):
+		return "", errors.New("endpoint: must have no user name, query or fragment")
+	}
+	return strings.TrimSuffix(strings.TrimRight(parsed.String(), "/"), apiPath) + apiPath + "/", nil
+}

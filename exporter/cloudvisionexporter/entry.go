@@ -1,0 +1,127 @@
+package cloudvisionexporter
+
+import (
+	"cmp"
+	"time"
+)
+
+const (
+	// retention is how long a finished key is remembered, to keep late records from reviving it.
+	retention    = 7 * 24 * time.Hour
+	maxClockSkew = 24 * time.Hour
+)
+
+// entry is all that is known of a key. Its JSON is the stored format.
+type entry struct {
+	// Time is the timestamp of the newest record.
+	Time time.Time `json:"time"`
+	// Final is set if that record finished the job or removed the node.
+	Final bool `json:"final,omitempty"`
+	// List is saved with a job's first payload, and so before its first POST. It never changes.
+	List listKind `json:"list,omitempty"`
+	// Accepted is the last list that CloudVision took.
+	Accepted members `json:"accepted,omitzero"`
+	// Skipped is set once the job has been counted as left out.
+	Skipped bool `json:"skipped,omitempty"`
+	// Pending is what is still to be sent. The key is "in the outbox" while it is set.
+	Pending *payload `json:"pending,omitempty"`
+	// Since is, by our own clock, when the key began to wait or, without Pending, when it last changed.
+	Since time.Time `json:"since"`
+}
+
+// verdict is what became of an update.
+type verdict int
+
+const (
+	queued verdict = iota
+	// remembered and newlySkipped are for a job without the list that it needs, which causes no call.
+	remembered
+	newlySkipped
+	stale
+	fromTheFuture
+	outboxFull
+)
+
+// changesEntry reports whether the update was taken.
+func (v verdict) changesEntry() bool { return v == queued || v == remembered || v == newlySkipped }
+
+// apply gives the entry after an update. latestClock is the latest that our clock has ever read:
+// records that were stamped before it stepped back are not from the future.
+func (e entry) apply(u *update, now, latestClock time.Time) (entry, verdict) {
+	at := u.time
+	if at.IsZero() {
+		at = later(now, e.Time.Add(time.Nanosecond))
+	}
+	// A sender with a coarse clock may give a finish the same timestamp as the record before it.
+	newer := at.After(e.Time) || at.Equal(e.Time) && u.key.kind == jobKey && u.final && !e.Final
+	switch {
+	case !newer, u.key.kind == jobKey && e.Final && !u.final:
+		return e, stale
+	case at.After(latestClock.Add(maxClockSkew)) && at.After(e.Time.Add(time.Second)):
+		return e, fromTheFuture
+	}
+	e.Time, e.Final = at, u.final
+	if e.Pending == nil {
+		e.Since = now
+	}
+	next := u.payload
+	if u.key.kind == jobKey {
+		list := cmp.Or(e.List, u.prefers)
+		next.members = next.only(list)
+		if next.len() == 0 && u.final {
+			next.members = e.lastList()
+		}
+		if next.len() == 0 {
+			return e.skip()
+		}
+		e.List = list
+	}
+	e.Pending = &next
+	return e, queued
+}
+
+func (e entry) lastList() members {
+	if e.Pending != nil {
+		return e.Pending.members
+	}
+	return e.Accepted
+}
+
+func (e entry) skip() (entry, verdict) {
+	if e.Skipped || e.List != "" {
+		return e, remembered
+	}
+	e.Skipped = true
+	return e, newlySkipped
+}
+
+// fallback gives what to send in place of a refused finish, so that the job still ends; or nil.
+func (e entry) fallback(refused *payload, tooLarge bool) *payload {
+	next := *refused
+	next.Fallback = true
+	switch {
+	case !refused.State.Final():
+		return nil
+	case !refused.Fallback && e.Accepted.len() > 0:
+		next.members = e.Accepted
+	case tooLarge:
+		next.members = refused.shortened()
+	default:
+		return nil
+	}
+	if next.len() == 0 {
+		return nil
+	}
+	return &next
+}
+
+func (e entry) expired(now time.Time) bool {
+	return e.Final && e.Pending == nil && now.Sub(e.Since) > retention
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

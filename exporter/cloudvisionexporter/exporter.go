@@ -1,0 +1,195 @@
+package cloudvisionexporter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
+)
+
+const (
+	formatVersion = 1
+	// maxListedRefusals keeps the error for a batch of bad records readable.
+	maxListedRefusals = 10
+)
+
+type cloudVisionExporter struct {
+	settings  exporter.Settings
+	config    *Config
+	telemetry *telemetry
+
+	missingProcessor sync.Once
+	skippedJobsLog   *throttledLog
+
+	// These are set by start.
+	outbox *outbox
+	sender *sender
+}
+
+func newExporter(settings exporter.Settings, config *Config) (*cloudVisionExporter, error) {
+	telemetry, err := newTelemetry(settings)
+	if err != nil {
+		return nil, err
+	}
+	return &cloudVisionExporter{
+		settings:       settings,
+		config:         config,
+		telemetry:      telemetry,
+		skippedJobsLog: newThrottledLog(settings.Logger, keyLogInterval, keyLogBurst),
+	}, nil
+}
+
+func (e *cloudVisionExporter) start(ctx context.Context, host component.Host) error {
+	api, err := e.connect(ctx, host)
+	if err != nil {
+		return err
+	}
+	store, err := statestore.Open(ctx, host, e.config.Storage, statestore.Owner{
+		Kind: component.KindExporter, ID: e.settings.ID, Logger: e.settings.Logger, FormatVersion: formatVersion,
+	})
+	if err != nil {
+		return err
+	}
+	health := newHealth(host, e.settings.Logger)
+	box := newOutbox(store, health, e.config)
+	if err = box.load(ctx); err == nil {
+		err = e.resumeAfterDryRun(ctx, box)
+	}
+	if err == nil {
+		err = e.telemetry.observe(box)
+	}
+	if err != nil {
+		return errors.Join(err, store.Close(ctx))
+	}
+	box.startSaving()
+	e.outbox, e.sender = box, newSender(box, api, health, e.telemetry, e.settings.Logger)
+	e.sender.start(e.config.MaxConcurrentRequests)
+	return nil
+}
+
+func (e *cloudVisionExporter) connect(ctx context.Context, host component.Host) (caller, error) {
+	base, err := apiURL(e.config.ClientConfig.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	if e.config.DryRun {
+		return callLogger{base: base, logger: e.settings.Logger}, nil
+	}
+	return newClient(ctx, base, e.config, host, e.settings.TelemetrySettings)
+}
+
+func (e *cloudVisionExporter) shutdown(ctx context.Context) error {
+	e.telemetry.builder.Shutdown()
+	if e.sender == nil {
+		return nil
+	}
+	e.sender.stop(ctx)
+	if size, _ := e.outbox.backlog(); size > 0 && e.config.Storage == nil {
+		e.settings.Logger.Warn("Undelivered records are lost, as no `storage` is set", zap.Int("keys", size))
+	}
+	return e.outbox.close(context.WithoutCancel(ctx))
+}
+
+// consume returns once the records are saved. It never waits for CloudVision.
+func (e *cloudVisionExporter) consume(ctx context.Context, logs plog.Logs) error {
+	updates, invalid := e.read(ctx, logs)
+	due, err := e.outbox.admit(ctx, updates, e.config.MaxOutboxKeys)
+	if err != nil {
+		return err
+	}
+	e.sender.schedule(due)
+
+	noRoom := 0
+	for i := range updates {
+		switch u := &updates[i]; u.verdict {
+		case stale:
+			e.telemetry.recordSkipped(ctx, reasonStale)
+		case outboxFull:
+			e.telemetry.recordSkipped(ctx, reasonOutboxFull)
+			noRoom++
+		case fromTheFuture:
+			e.telemetry.recordSkipped(ctx, reasonInvalid)
+			invalid = append(invalid, fmt.Errorf("%s: its timestamp, %s, is over %.0f hours ahead; check the sender's clock",
+				u.key, u.time.Format(time.RFC3339), maxClockSkew.Hours()))
+		case newlySkipped:
+			e.explainSkip(ctx, u)
+		case queued, remembered:
+		}
+	}
+	// A permanent error would stop the caller from sending the batch again, so invalid records wait for that retry.
+	if noRoom > 0 {
+		return fmt.Errorf("the outbox is full (max_outbox_keys is %d): %d records of new jobs or nodes must be sent again",
+			e.config.MaxOutboxKeys, noRoom)
+	}
+	return refusal(invalid)
+}
+
+// read picks our records out of a batch.
+func (e *cloudVisionExporter) read(ctx context.Context, logs plog.Logs) (updates []update, invalid []error) {
+	for _, resourceLogs := range logs.ResourceLogs().All() {
+		resource := record.ReadResource(resourceLogs.Resource())
+		for _, scopeLogs := range resourceLogs.ScopeLogs().All() {
+			for _, log := range scopeLogs.LogRecords().All() {
+				if record.IsObservation(log) {
+					e.missingProcessor.Do(e.warnOfMissingProcessor)
+				}
+				if !record.IsStateChange(log) {
+					continue
+				}
+				event, skipped, err := record.ReadStateChange(resource, log)
+				var u update
+				if err == nil {
+					u, err = newUpdate(event, e.config)
+				}
+				if err != nil {
+					e.telemetry.recordSkipped(ctx, reasonInvalid)
+					invalid = append(invalid, fmt.Errorf("%s: %w", keyOf(event), err))
+					continue
+				}
+				e.telemetry.valuesSkipped(ctx, reasonInvalid, skipped)
+				if e.config.DryRun {
+					u.event = new(event)
+				}
+				updates = append(updates, u)
+			}
+		}
+	}
+	return updates, invalid
+}
+
+func (e *cloudVisionExporter) warnOfMissingProcessor() {
+	e.settings.Logger.Warn("The `lifecycle` processor is missing from this pipeline, so nothing that the receivers see " +
+		"reaches CloudVision; add it to the pipeline's processors")
+}
+
+func (e *cloudVisionExporter) explainSkip(ctx context.Context, u *update) {
+	level, reason, why := zap.InfoLevel, reasonNoFabricNIC, "it has no fabric NIC; `allocation: node` would send its nodes"
+	switch {
+	case u.prefers == nodeList:
+		level, reason, why = zap.WarnLevel, reasonNoNodes, "it names no node; `allocation: auto` would send its MACs"
+	case u.unresolvedNICs:
+		level, reason, why = zap.WarnLevel, reasonUnresolvedNICs,
+			"it asked for fabric NICs, but none has a usable MAC; check its pods' network status and claims"
+	}
+	e.telemetry.jobSkipped(ctx, reason)
+	e.skippedJobsLog.log(level, "A job is not sent to CloudVision: "+why, zap.String("reason", reason),
+		zap.String("id", u.key.id), zap.String("name", u.payload.Name), zap.String("namespace", u.namespace))
+}
+
+func refusal(invalid []error) error {
+	if len(invalid) == 0 {
+		return nil
+	}
+	return consumererror.NewPermanent(fmt.Errorf("invalid records refused: %d; the rest of the batch was kept: %w",
+		len(invalid), errors.Join(invalid[:min(len(invalid), maxListedRefusals)]...)))
+}

@@ -1,0 +1,44 @@
+package cloudvisionexporter
+
+import (
+	"context"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/exporter/exporterhelper"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadata"
+)
+
+// NewFactory gives the factory of the cloudvision exporter.
+func NewFactory() exporter.Factory {
+	return exporter.NewFactory(metadata.Type, createDefaultConfig, exporter.WithLogs(createLogs, metadata.LogsStability))
+}
+
+func createDefaultConfig() component.Config {
+	client := confighttp.NewDefaultClientConfig()
+	client.Timeout = 30 * time.Second
+	return &Config{
+		ClientConfig:          client,
+		Allocation:            allocationAuto,
+		MaxConcurrentRequests: 32,
+		MaxOutboxKeys:         100_000,
+	}
+}
+
+func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
+	e, err := newExporter(settings, config.(*Config))
+	if err != nil {
+		return nil, err
+	}
+	// The outbox stands in for the helper's queue, retry and timeout: that queue reorders records after a restart.
+	return exporterhelper.NewLogs(ctx, settings, config, e.consume,
+		exporterhelper.WithStart(e.start),
+		exporterhelper.WithShutdown(e.shutdown),
+		exporterhelper.WithTimeout(exporterhelper.TimeoutConfig{}),
+		exporterhelper.WithCapabilities(consumer.Capabilities{MutatesData: false}),
+	)
+}

@@ -1,0 +1,101 @@
+package cloudvisionexporter
+
+import (
+	"cmp"
+	"fmt"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.uber.org/zap"
+)
+
+// health logs troubles, and sums them up as the component's status. That is never worse than
+// recoverable: restarting the collector mends none of them.
+type health struct {
+	host   component.Host
+	logger *zap.Logger
+
+	mu sync.Mutex
+	// failing holds the keys whose last call must be repeated; callErr is nil when there are none.
+	failing    map[key]struct{}
+	callErr    error
+	storageErr error
+	reported   string
+	// logs has one log for each fix, so that an outage does not hide a bad token.
+	logs       map[string]*throttledLog
+	storageLog *throttledLog
+	// announced is set while the log's last word is that calls fail.
+	announced bool
+}
+
+func newHealth(host component.Host, logger *zap.Logger) *health {
+	return &health{
+		host:       host,
+		logger:     logger,
+		failing:    map[key]struct{}{},
+		logs:       map[string]*throttledLog{},
+		storageLog: newThrottledLog(logger, troubleLogInterval, 1),
+	}
+}
+
+func (h *health) failed(k key, answer reply) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.failing[k] = struct{}{}
+	level, message := zap.WarnLevel, "A call to CloudVision failed; everything is kept and tried again"
+	if answer.result == resultSetupError {
+		level, message = zap.ErrorLevel, "Cannot deliver to CloudVision; everything is kept and tried again every 30 s: "+answer.fix
+	}
+	if h.logs[answer.fix] == nil {
+		h.logs[answer.fix] = newThrottledLog(h.logger, troubleLogInterval, 1)
+	}
+	logged := h.logs[answer.fix].log(level, message,
+		zap.String(string(k.kind), k.id), zap.String("error", answer.detail), zap.Int("failing_keys", len(h.failing)))
+	h.announced = h.announced || logged
+	if logged || h.callErr == nil {
+		h.callErr = fmt.Errorf("%s: %s", cmp.Or(answer.fix, "a call to CloudVision failed"), answer.detail)
+		h.report()
+	}
+}
+
+func (h *health) answered(k key) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.failing, k)
+	if len(h.failing) > 0 || h.callErr == nil {
+		return
+	}
+	if h.announced {
+		h.logger.Info("CloudVision answers all calls again")
+	}
+	h.callErr, h.announced = nil, false
+	h.report()
+}
+
+// wrote takes the outcome of a write to storage.
+func (h *health) wrote(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err != nil {
+		h.storageLog.log(zap.ErrorLevel, "Cannot write to storage; until that is mended, new records are refused and must be sent again", zap.Error(err))
+	}
+	h.storageErr = err
+	h.report()
+}
+
+func (h *health) report() {
+	err, status := cmp.Or(h.storageErr, h.callErr), ""
+	if err != nil {
+		status = err.Error()
+	}
+	if status == h.reported {
+		return
+	}
+	h.reported = status
+	if err != nil {
+		componentstatus.ReportStatus(h.host, componentstatus.NewRecoverableErrorEvent(err))
+	} else {
+		componentstatus.ReportStatus(h.host, componentstatus.NewEvent(componentstatus.StatusOK))
+	}
+}

@@ -1,0 +1,214 @@
+package cloudvisionexporter
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
+)
+
+var errClosed = errors.New("the exporter has shut down")
+
+// outbox holds an entry for each key, in memory and in storage.
+//
+// A new record is saved before it can be sent. What a call achieved is saved afterwards, in the
+// background and for many keys at once: losing that to a crash only repeats the call.
+type outbox struct {
+	store  *statestore.Store
+	health *health
+	dryRun bool
+
+	// writeTurn is held from reading entries until they are written, so that storage never goes back in time.
+	// It is a channel so that waiting for it can be cancelled. It guards closed.
+	writeTurn chan struct{}
+	closed    bool
+
+	wakeSaver  chan struct{}
+	stopSaving context.CancelFunc
+	saver      sync.WaitGroup
+
+	// mu guards the fields below, and is never held during I/O.
+	mu      sync.Mutex
+	entries map[key]entry
+	// size counts the entries that have something pending.
+	size int
+	// unsaved holds the keys whose entries differ from the stored ones.
+	unsaved     map[key]struct{}
+	latestClock time.Time
+}
+
+func newOutbox(store *statestore.Store, health *health, config *Config) *outbox {
+	return &outbox{
+		store:     store,
+		health:    health,
+		dryRun:    config.DryRun,
+		writeTurn: make(chan struct{}, 1),
+		wakeSaver: make(chan struct{}, 1),
+		entries:   map[key]entry{},
+		unsaved:   map[key]struct{}{},
+	}
+}
+
+// admit gives each update its verdict, and saves those that it takes in one batch, together with alsoWrite.
+// It returns the keys that began to wait. After an error nothing has changed.
+func (o *outbox) admit(ctx context.Context, updates []update, maxSize int, alsoWrite ...*storage.Operation) ([]key, error) {
+	if len(updates)+len(alsoWrite) == 0 {
+		return nil, nil
+	}
+	select {
+	case o.writeTurn <- struct{}{}:
+		defer func() { <-o.writeTurn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if o.closed {
+		return nil, errClosed
+	}
+	staged := o.stage(updates, maxSize)
+	var operations []*storage.Operation
+	var err error
+	if o.dryRun {
+		operations, err = holdOperations(updates)
+	} else {
+		operations, err = entryOperations(staged)
+	}
+	if err == nil {
+		err = o.write(ctx, append(operations, alsoWrite...))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return o.commit(updates, staged), nil
+}
+
+// stage works out the entries that the updates lead to.
+func (o *outbox) stage(updates []update, maxSize int) map[key]entry {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	now, size := o.now(), o.size
+	staged := make(map[key]entry, len(updates))
+	for i := range updates {
+		u := &updates[i]
+		before, found := staged[u.key]
+		if !found {
+			before = o.entries[u.key]
+		}
+		var after entry
+		after, u.verdict = before.apply(u, now, o.latestClock)
+		if u.verdict == queued && before.Pending == nil {
+			if size >= maxSize {
+				u.verdict = outboxFull
+				continue
+			}
+			size++
+		}
+		if u.verdict.changesEntry() {
+			u.time, staged[u.key] = after.Time, after
+		}
+	}
+	return staged
+}
+
+// commit makes saved entries current, in the order of their records.
+func (o *outbox) commit(updates []update, staged map[key]entry) (due []key) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for i := range updates {
+		k := updates[i].key
+		next, found := staged[k]
+		if !found {
+			continue
+		}
+		delete(staged, k)
+		// A call may have ended during the write. If so, the key is marked as unsaved.
+		current := o.entries[k]
+		next.Accepted = current.Accepted
+		if current.Pending == nil && next.Pending != nil {
+			due = append(due, k)
+		}
+		o.put(k, next)
+	}
+	return due
+}
+
+func (o *outbox) put(k key, e entry) {
+	if o.entries[k].Pending != nil {
+		o.size--
+	}
+	if e.Pending != nil {
+		o.size++
+	}
+	o.entries[k] = e
+}
+
+// now reads the wall clock. The caller holds mu.
+func (o *outbox) now() time.Time {
+	now := time.Now().UTC()
+	o.latestClock = later(o.latestClock, now)
+	return now
+}
+
+func (o *outbox) get(k key) (e entry, known bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	e, known = o.entries[k]
+	return e, known
+}
+
+// settle notes that sent needs no more sending. Unless a newer payload has come meanwhile, fallback
+// (which may be nil) takes its place. It reports whether the key has anything left to send.
+func (o *outbox) settle(k key, sent *payload, accepted bool, fallback *payload) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	e := o.entries[k]
+	if accepted {
+		e.Accepted = sent.members
+	}
+	if e.Pending == sent {
+		e.Pending = fallback
+	}
+	if fallback == nil {
+		e.Since = o.now()
+	}
+	o.put(k, e)
+	o.unsaved[k] = struct{}{}
+	select {
+	case o.wakeSaver <- struct{}{}:
+	default:
+	}
+	return e.Pending != nil
+}
+
+// waiting gives the keys that have something to send, those that have waited longest first.
+func (o *outbox) waiting() []key {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	keys := make([]key, 0, o.size)
+	for k, e := range o.entries {
+		if e.Pending != nil {
+			keys = append(keys, k)
+		}
+	}
+	slices.SortFunc(keys, func(a, b key) int { return o.entries[a].Since.Compare(o.entries[b].Since) })
+	return keys
+}
+
+func (o *outbox) backlog() (size int, oldest time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.size == 0 {
+		return 0, 0
+	}
+	now := o.now()
+	for _, e := range o.entries {
+		if e.Pending != nil {
+			oldest = max(oldest, now.Sub(e.Since))
+		}
+	}
+	return o.size, oldest
+}

@@ -1,0 +1,102 @@
+package cloudvisionexporter
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// listBudget leaves room for a job's other fields in CloudVision's largest message, 1 MiB.
+const listBudget = 1_000_000
+
+// payload is what CloudVision is to be told of a key. Once in the outbox it never changes.
+// A node without an inventory is to be deleted.
+type payload struct {
+	Location string `json:"location"`
+
+	Name   string       `json:"name,omitempty"`
+	State  record.State `json:"state,omitempty"`
+	Tenant bool         `json:"tenant,omitempty"`
+	Start  time.Time    `json:"start,omitzero"`
+	End    time.Time    `json:"end,omitzero"`
+	members
+	// Fallback is set on a finish whose own list was refused.
+	Fallback bool `json:"fallback,omitempty"`
+
+	Inventory json.RawMessage `json:"inventory,omitempty"`
+}
+
+type listKind string
+
+const (
+	interfaceList listKind = "interfaces"
+	nodeList      listKind = "nodes"
+)
+
+// members is what a job holds.
+type members struct {
+	MACs  mac.Set  `json:"macs,omitempty"`
+	Nodes []string `json:"nodes,omitempty"`
+}
+
+func (m members) len() int { return len(m.MACs) + len(m.Nodes) }
+
+func (m members) only(list listKind) members {
+	if list == nodeList {
+		return members{Nodes: m.Nodes}
+	}
+	return members{MACs: m.MACs}
+}
+
+// shortened gives as many members as fit in a message. If all should have, some proxy has a lower limit, and it gives half.
+func (m members) shortened() members {
+	fit := min(len(m.MACs), listBudget/len(`"00:00:00:00:00:00",`))
+	size := 0
+	for _, node := range m.Nodes {
+		if size += len(node) + len(`"",`); size > listBudget {
+			break
+		}
+		fit++
+	}
+	if fit == m.len() {
+		fit /= 2
+	}
+	if len(m.Nodes) > 0 {
+		return members{Nodes: slices.Clone(m.Nodes[:fit])}
+	}
+	return members{MACs: slices.Clone(m.MACs[:fit])}
+}
+
+// packInventory gives a JSON row of name, MAC and addresses for each NIC. A whole cluster's
+// nodes wait in the outbox at a cold start, and as text they take a quarter of the memory.
+func packInventory(nics []record.Interface, includeIPv6 bool) (json.RawMessage, error) {
+	rows := make([][]string, len(nics))
+	for i, nic := range nics {
+		rows[i] = append(make([]string, 0, 2+len(nic.IPs)), nic.Name, nic.MAC.String())
+		for _, ip := range nic.IPs {
+			if ip.Is4() || includeIPv6 {
+				rows[i] = append(rows[i], ip.String())
+			}
+		}
+	}
+	return json.Marshal(rows)
+}
+
+func unpackInventory(packed json.RawMessage) ([]dataInterface, error) {
+	var rows [][]string
+	if err := json.Unmarshal(packed, &rows); err != nil {
+		return nil, err
+	}
+	nics := make([]dataInterface, len(rows))
+	for i, row := range rows {
+		if len(row) < 2 {
+			return nil, errors.New("an interface lacks its name or MAC")
+		}
+		nics[i] = dataInterface{Name: row[0], MAC: row[1], IPs: values[string]{row[2:]}}
+	}
+	return nics, nil
+}

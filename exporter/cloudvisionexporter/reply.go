@@ -1,0 +1,160 @@
+package cloudvisionexporter
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxRetryAfter keeps one absurd header from stopping a key for good.
+const maxRetryAfter = time.Hour
+
+// result is what a reply means for the record. The values are those of the calls metric.
+type result string
+
+const (
+	resultDelivered  result = "delivered"
+	resultRefused    result = "refused"
+	resultSetupError result = "setup_error"
+	resultRetry      result = "retry"
+	resultDryRun     result = "dry_run"
+)
+
+const (
+	fixToken      = "CloudVision does not accept the token: it is wrong, has expired, or belongs to another region's endpoint"
+	fixPermission = "the token's service account may not write this resource, or a proxy forbids the call"
+	fixEndpoint   = "this is not CloudVision's computejob API: check `endpoint` (the tenant's regional host, starting with www.), " +
+		"any proxy or login page in between, and that the server has this API"
+	fixRedirect  = "redirects are never followed: set `endpoint` to the tenant's regional host, starting with www., and check the token"
+	fixScheme    = "the server and `endpoint` disagree on whether to use TLS: check its scheme and port"
+	fixAuthority = "the server's certificate is self-signed or from an unknown authority: set `tls::ca_file` to that authority's " +
+		"certificate (or, unsafely, `tls::insecure_skip_verify: true`)"
+	fixHostname    = "the server's certificate is for another name: use that name in `endpoint`, or set `tls::server_name_override`"
+	fixCertificate = "the server's certificate is not valid: check its dates, this machine's clock and `tls::ca_file`"
+	fixHandshake   = "the server refused the TLS handshake: check `tls::cert_file`, `tls::key_file` and `tls::min_version`"
+)
+
+// reply is what came of a call.
+type reply struct {
+	result result
+	// status is 0 if there was no response.
+	status int
+	// detail is what went wrong, often in the server's own words.
+	detail string
+	// fix says what to change after a set-up error.
+	fix        string
+	tooLarge   bool
+	retryAfter time.Duration
+}
+
+// cleaned makes the reply fit for a log.
+func (r reply) cleaned(secrets []string) reply {
+	if r.detail != "" {
+		r.detail = redact(r.detail, secrets)
+	}
+	return r
+}
+
+func judgeError(err error) reply {
+	answer := reply{result: resultSetupError, detail: err.Error()}
+	var netError *net.OpError
+	switch {
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		answer.fix = fixAuthority
+	case errors.As(err, new(x509.HostnameError)):
+		answer.fix = fixHostname
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		answer.fix = fixCertificate
+	case errors.Is(err, http.ErrSchemeMismatch), errors.As(err, new(tls.RecordHeaderError)):
+		answer.fix = fixScheme
+	case errors.As(err, &netError) && netError.Op == "remote error": // crypto/tls has no type for an alert.
+		answer.fix = fixHandshake
+	default:
+		answer.result = resultRetry
+	}
+	return answer
+}
+
+// judgeResponse is the table of replies. readErr says why the body is incomplete, if it is.
+func judgeResponse(sent *http.Request, response *http.Response, body []byte, readErr error) reply {
+	status := response.StatusCode
+	success := status/100 == 2
+	if success && readErr == nil && (status == http.StatusNoContent || isAPISuccess(body)) ||
+		status == http.StatusNotFound && sent.Method == http.MethodDelete {
+		return reply{result: resultDelivered, status: status}
+	}
+	answer := reply{
+		result:     resultSetupError,
+		status:     status,
+		detail:     fmt.Sprintf("HTTP %d: %s", status, serverMessage(response, body)),
+		retryAfter: parseRetryAfter(response.Header.Get("Retry-After")),
+		tooLarge: status == http.StatusRequestEntityTooLarge ||
+			status == http.StatusTooManyRequests && bytes.Contains(body, []byte("larger than max")),
+	}
+	switch {
+	case success && readErr != nil && !isHTML(body):
+		answer.result, answer.detail = resultRetry, fmt.Sprintf("HTTP %d: %v", status, readErr)
+	case status == http.StatusBadRequest && sent.URL.Scheme == "http" && bytes.Contains(body, []byte("HTTPS")):
+		// Go and nginx answer plain HTTP on a TLS port with a 400, which must not cost the record.
+		answer.fix = fixScheme
+	case answer.tooLarge, status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
+		answer.result = resultRefused
+	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooManyRequests, status >= 500:
+		answer.result = resultRetry
+	case status == http.StatusUnauthorized:
+		answer.fix = fixToken
+	case status == http.StatusForbidden:
+		answer.fix = fixPermission
+	case status/100 == 3:
+		answer.fix = fixRedirect
+	default:
+		answer.fix = fixEndpoint
+	}
+	return answer
+}
+
+// isAPISuccess recognises {"value": …, "time": …}, and the {"key": …, "time": …} of a DELETE.
+func isAPISuccess(body []byte) bool {
+	if !gjson.ValidBytes(body) {
+		return false
+	}
+	return gjson.GetBytes(body, "value").IsObject() || gjson.GetBytes(body, "key").IsObject()
+}
+
+func isHTML(body []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) }
+
+func serverMessage(response *http.Response, body []byte) string {
+	if location := response.Header.Get("Location"); location != "" {
+		withoutQuery, _, _ := strings.Cut(location, "?")
+		return "a redirect to " + withoutQuery
+	}
+	if isHTML(body) {
+		return "an HTML page"
+	}
+	if message := gjson.GetBytes(body, "message"); message.Type == gjson.String {
+		return message.Str
+	}
+	if len(body) == 0 {
+		return "an empty reply"
+	}
+	return string(body)
+}
+
+func parseRetryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 64); err == nil {
+		return time.Duration(min(seconds, uint64(maxRetryAfter/time.Second))) * time.Second
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return min(max(time.Until(at), 0), maxRetryAfter)
+	}
+	return 0
+}

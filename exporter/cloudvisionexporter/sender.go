@@ -1,0 +1,159 @@
+package cloudvisionexporter
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+)
+
+const (
+	firstBackOff = time.Second
+	// lastBackOff comes to 30 s with the most jitter.
+	lastBackOff   = 24 * time.Second
+	backOffJitter = 0.25
+	setupRetry    = 30 * time.Second
+	// shutdownGrace lets a healthy CloudVision answer, so that a restart repeats no call.
+	shutdownGrace = time.Second
+)
+
+// sender empties the outbox. Its queue hands a key to one worker at a time.
+//
+// A key is scheduled when it begins to wait, and from then on only by the worker that has it.
+// So a newer record takes the place of an older one, but does not cut its back-off short.
+type sender struct {
+	outbox     *outbox
+	api        caller
+	health     *health
+	telemetry  *telemetry
+	refusalLog *throttledLog
+	finishLog  *throttledLog
+
+	queue   workqueue.TypedDelayingInterface[key]
+	backOff workqueue.TypedRateLimiter[key]
+	brake   *brake
+	workers sync.WaitGroup
+	abort   context.CancelFunc
+}
+
+func newSender(box *outbox, api caller, health *health, telemetry *telemetry, logger *zap.Logger) *sender {
+	return &sender{
+		outbox:     box,
+		api:        api,
+		health:     health,
+		telemetry:  telemetry,
+		refusalLog: newThrottledLog(logger, keyLogInterval, keyLogBurst),
+		finishLog:  newThrottledLog(logger, keyLogInterval, keyLogBurst),
+		queue:      newQueue(),
+		backOff:    workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstBackOff, lastBackOff),
+		brake:      newBrake(),
+	}
+}
+
+func (s *sender) start(workers int) {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.abort = cancel
+	s.schedule(s.outbox.waiting())
+	for range workers {
+		s.workers.Go(func() {
+			for ctx.Err() == nil {
+				k, closed := s.queue.Get()
+				if closed {
+					return
+				}
+				s.send(ctx, k)
+				s.queue.Done(k)
+			}
+		})
+	}
+}
+
+func (s *sender) schedule(keys []key) {
+	for _, k := range keys {
+		s.queue.Add(k)
+	}
+}
+
+// stop gives the keys that are due a moment to be sent. It waits for no back-off.
+func (s *sender) stop(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, shutdownGrace)
+	defer cancel()
+	context.AfterFunc(ctx, s.abort)
+	s.queue.ShutDown()
+	s.workers.Wait()
+}
+
+func (s *sender) send(ctx context.Context, k key) {
+	e, _ := s.outbox.get(k)
+	if e.Pending == nil {
+		return
+	}
+	op := operationFor(k, e.Pending)
+	if delay := s.brake.delay(op); delay > 0 {
+		if s.backOff.NumRequeues(k) > 0 {
+			// Untried keys go first, and the rest in any order, so that keys which always fail starve none.
+			delay += wait.Jitter(time.Millisecond, 1000)
+		}
+		s.queue.AddAfter(k, delay)
+		return
+	}
+	answer := s.call(ctx, k, e.Pending)
+	failed := answer.result == resultRetry || answer.result == resultSetupError
+	if failed && ctx.Err() != nil {
+		return
+	}
+	s.telemetry.called(ctx, answer.result)
+	if failed {
+		s.retry(k, op, answer)
+		return
+	}
+	s.brake.release(op)
+	s.backOff.Forget(k)
+	s.health.answered(k)
+	var fallback *payload
+	if answer.result == resultRefused {
+		fallback = s.refused(ctx, k, e, answer)
+	}
+	if s.outbox.settle(k, e.Pending, answer.result != resultRefused, fallback) {
+		s.queue.Add(k)
+	}
+}
+
+func (s *sender) call(ctx context.Context, k key, p *payload) reply {
+	r, err := newRequest(k, p)
+	if err != nil {
+		return reply{result: resultRefused, detail: "it cannot be encoded: " + err.Error()}
+	}
+	return s.api.call(ctx, r)
+}
+
+func (s *sender) retry(k key, op operation, answer reply) {
+	backOff, pause := wait.Jitter(s.backOff.When(k), backOffJitter), answer.retryAfter
+	if answer.result == resultSetupError {
+		pause = max(pause, setupRetry)
+	}
+	if pause > 0 {
+		s.brake.press(op, k, pause)
+	}
+	s.health.failed(k, answer)
+	s.queue.AddAfter(k, max(backOff, pause))
+}
+
+// refused reports a payload that can never pass, and gives what to send in its place, if anything.
+func (s *sender) refused(ctx context.Context, k key, e entry, answer reply) *payload {
+	fields := []zap.Field{zap.String(string(k.kind), k.id), zap.String("reply", answer.detail)}
+	fallback := e.fallback(e.Pending, answer.tooLarge)
+	if fallback == nil {
+		s.refusalLog.log(zap.ErrorLevel, "CloudVision refused a record for good; a newer one for the same key will be tried", fields...)
+		return nil
+	}
+	if answer.tooLarge {
+		s.telemetry.valuesSkipped(ctx, reasonOverLimit, e.Pending.len()-fallback.len())
+	}
+	s.finishLog.log(zap.WarnLevel, "CloudVision refused a job's finish; so that the job ends, it is sent again with an incomplete list",
+		append(fields, zap.Int("refused_items", e.Pending.len()), zap.Int("items", fallback.len()))...)
+	return fallback
+}

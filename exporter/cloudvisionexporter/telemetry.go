@@ -1,0 +1,75 @@
+package cloudvisionexporter
+
+import (
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadata"
+)
+
+// The reasons in metadata.yaml.
+const (
+	reasonNoFabricNIC    = "no_fabric_nic"
+	reasonUnresolvedNICs = "unresolved_nics"
+	reasonNoNodes        = "no_nodes"
+	reasonInvalid        = "invalid"
+	reasonOutboxFull     = "outbox_full"
+	reasonStale          = "stale"
+	reasonOverLimit      = "over_limit"
+)
+
+type telemetry struct {
+	builder *metadata.TelemetryBuilder
+	// exporter keeps the series of several cloudvision exporters apart.
+	exporter attribute.KeyValue
+}
+
+func newTelemetry(settings exporter.Settings) (*telemetry, error) {
+	builder, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
+	return &telemetry{builder: builder, exporter: attribute.String("exporter", settings.ID.String())}, err
+}
+
+func (t *telemetry) observe(box *outbox) error {
+	// An alert on increase() misses the first call of a series that did not begin at 0.
+	for _, r := range []result{resultDelivered, resultRefused, resultSetupError, resultRetry} {
+		t.builder.ExporterCloudvisionCalls.Add(context.Background(), 0, t.with("result", string(r)))
+	}
+	return errors.Join(
+		t.builder.RegisterExporterCloudvisionOutboxSizeCallback(func(_ context.Context, observer metric.Int64Observer) error {
+			size, _ := box.backlog()
+			observer.Observe(int64(size), metric.WithAttributes(t.exporter))
+			return nil
+		}),
+		t.builder.RegisterExporterCloudvisionOutboxOldestAgeCallback(func(_ context.Context, observer metric.Float64Observer) error {
+			_, oldest := box.backlog()
+			observer.Observe(oldest.Seconds(), metric.WithAttributes(t.exporter))
+			return nil
+		}),
+	)
+}
+
+func (t *telemetry) called(ctx context.Context, r result) {
+	t.builder.ExporterCloudvisionCalls.Add(ctx, 1, t.with("result", string(r)))
+}
+
+func (t *telemetry) jobSkipped(ctx context.Context, reason string) {
+	t.builder.ExporterCloudvisionSkippedJobs.Add(ctx, 1, t.with("reason", reason))
+}
+
+func (t *telemetry) recordSkipped(ctx context.Context, reason string) {
+	t.builder.ExporterCloudvisionSkippedRecords.Add(ctx, 1, t.with("reason", reason))
+}
+
+func (t *telemetry) valuesSkipped(ctx context.Context, reason string, count int) {
+	if count > 0 {
+		t.builder.ExporterCloudvisionSkippedValues.Add(ctx, int64(count), t.with("reason", reason))
+	}
+}
+
+func (t *telemetry) with(name, value string) metric.MeasurementOption {
+	return metric.WithAttributes(t.exporter, attribute.String(name, value))
+}

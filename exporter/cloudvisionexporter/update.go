@@ -1,0 +1,105 @@
+package cloudvisionexporter
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// maxTextBytes bounds ids, names and locations. They become storage keys, and no shorter list could make up for them.
+const maxTextBytes = 1024
+
+type keyKind string
+
+const (
+	jobKey  keyKind = "job"
+	nodeKey keyKind = "node"
+)
+
+// key is a job or a node, by its id in CloudVision.
+type key struct {
+	kind keyKind
+	id   string
+}
+
+func (k key) String() string { return fmt.Sprintf("%s %.300q", k.kind, k.id) }
+
+func keyOf(event record.Event) key {
+	if event.Job != nil {
+		return key{jobKey, event.Job.ID}
+	}
+	return key{nodeKey, event.Node.Name}
+}
+
+// update is a valid record on its way into the outbox, with the settings applied.
+type update struct {
+	key key
+	// time is zero for a record without a timestamp, until the outbox gives it one.
+	time  time.Time
+	final bool
+	// payload has both of a job's lists, as the key may be bound to another than prefers.
+	payload payload
+	prefers listKind
+
+	// These explain a job that is skipped.
+	namespace      string
+	unresolvedNICs bool
+
+	// event is set if the record is to be held for a later real run.
+	event *record.Event
+	// verdict is set by the outbox.
+	verdict verdict
+}
+
+func newUpdate(event record.Event, config *Config) (update, error) {
+	location := strings.TrimSpace(event.Resource.Cluster())
+	if location == "" {
+		location = strings.TrimSpace(config.Location)
+	}
+	u := update{key: keyOf(event), time: event.Time, payload: payload{Location: location}}
+	switch {
+	case location == "":
+		return update{}, errors.New("it has no location: set the exporter's `location`, or the resource attribute k8s.cluster.name")
+	case max(len(location), len(u.key.id)) > maxTextBytes || event.Job != nil && len(event.Job.Name) > maxTextBytes:
+		return update{}, fmt.Errorf("its id, name or location is longer than %d bytes", maxTextBytes)
+	case !u.time.IsZero() && u.time.Unix() < 0:
+		return update{}, errors.New("its timestamp is beyond the year 2262")
+	}
+	nodePrefix := ""
+	if config.QualifyNodeNames {
+		nodePrefix = location + "/"
+	}
+	if event.Job != nil {
+		u.setJob(event.Job, config.Allocation, nodePrefix)
+		return u, nil
+	}
+	u.key.id = nodePrefix + u.key.id
+	if u.final = event.Name == record.NodeRemoved; u.final {
+		return u, nil
+	}
+	var err error
+	u.payload.Inventory, err = packInventory(event.Node.Interfaces, config.IncludeIPv6)
+	return u, err
+}
+
+func (u *update) setJob(job *record.Job, mode allocation, nodePrefix string) {
+	u.final, u.prefers = job.State.Final(), mode.listFor(job)
+	u.namespace, u.unresolvedNICs = job.Namespace, job.UnresolvedNICs > 0
+	p := &u.payload
+	p.Name, p.State, p.Tenant, p.Start, p.End, p.MACs = job.Name, job.State, job.Tenant, job.Start, job.End, job.MACs
+	p.Nodes = make([]string, len(job.Nodes))
+	for i, node := range job.Nodes {
+		p.Nodes[i] = nodePrefix + node
+	}
+}
+
+func (a allocation) listFor(job *record.Job) listKind {
+	suitsNodes := job.HostNetwork || job.Tenant && len(job.MACs) == 0
+	if a == allocationNode || a == allocationAuto && suitsNodes && len(job.Nodes) > 0 {
+		return nodeList
+	}
+	return interfaceList
+}
