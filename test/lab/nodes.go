@@ -1,0 +1,77 @@
+package lab
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// NodeStateKind is a kind of object that lists a node's NICs. It is also the value of node_state's source setting.
+type NodeStateKind string
+
+// The kinds of node state.
+const (
+	NodeInterfaceState    NodeStateKind = "discovery"
+	SriovNetworkNodeState NodeStateKind = "sriov_operator"
+)
+
+// GroupVersionKind gives the kind's name in the API.
+func (k NodeStateKind) GroupVersionKind() schema.GroupVersionKind {
+	if k == SriovNetworkNodeState {
+		return schema.GroupVersionKind{Group: "sriovnetwork.openshift.io", Version: "v1", Kind: "SriovNetworkNodeState"}
+	}
+	return schema.GroupVersionKind{Group: "cloudvision.arista.io", Version: "v1", Kind: "NodeInterfaceState"}
+}
+
+// NIC is an item of a node state's interfaces. The SR-IOV operator writes no IP or RDMADevice.
+type NIC struct {
+	Name       string `json:"name,omitempty"`
+	MAC        string `json:"mac,omitempty"`
+	IP         string `json:"ip,omitempty"`
+	PCIAddress string `json:"pciAddress,omitempty"`
+	RDMADevice string `json:"rdmaDevice,omitempty"`
+	VFs        []NIC  `json:"Vfs,omitempty"`
+}
+
+// InstallNodeStateCRD installs the shipped CRD of NodeInterfaceState, or a schemaless one for the operator's kind.
+func (c *Cluster) InstallNodeStateCRD(ctx context.Context, kind NodeStateKind) error {
+	if kind == SriovNetworkNodeState {
+		return c.InstallSchemalessCRD(ctx, kind.GroupVersionKind())
+	}
+	checkout, err := FindCheckout()
+	if err != nil {
+		return err
+	}
+	return c.ApplyFile(ctx, checkout.Path("deploy/crd/nodeinterfacestates.yaml"))
+}
+
+// CreateNode registers a Node.
+func (c *Cluster) CreateNode(ctx context.Context, name string) error {
+	_, err := c.Client.CoreV1().Nodes().Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	return err
+}
+
+// SetNodeState writes a node's state as its agent would: first the bare object, then the status.
+// interfaces is a []NIC, or any other shape that a test wants read.
+func (c *Cluster) SetNodeState(ctx context.Context, kind NodeStateKind, namespace, node string, interfaces any) error {
+	state := &unstructured.Unstructured{}
+	state.SetGroupVersionKind(kind.GroupVersionKind())
+	state.SetNamespace(namespace)
+	state.SetName(node)
+	if _, err := c.apply(ctx, state); err != nil {
+		return err
+	}
+	return c.SetStatus(ctx, state, map[string]any{"interfaces": interfaces, "syncStatus": "Succeeded"})
+}
+
+// DeleteNodeState deletes a node's state, and leaves the Node.
+func (c *Cluster) DeleteNodeState(ctx context.Context, kind NodeStateKind, namespace, node string) error {
+	states, err := c.Resource(kind.GroupVersionKind(), namespace)
+	if err != nil {
+		return err
+	}
+	return states.Delete(ctx, node, metav1.DeleteOptions{})
+}

@@ -1,0 +1,59 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+)
+
+const (
+	// Patience is how long the lab waits for anything. It is generous, for loaded machines.
+	Patience = 2 * time.Minute
+
+	pollInterval = 20 * time.Millisecond
+)
+
+// WaitFor calls check until it gives nil. After Patience, it gives up with what check last said.
+func WaitFor(ctx context.Context, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, Patience, errors.New("gave up after "+Patience.String()))
+	defer cancel()
+	for {
+		err := check(ctx)
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", context.Cause(ctx), err)
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// Get gives the body of a URL that answers 200.
+func Get(ctx context.Context, url string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %s: %s", url, response.Status, body)
+	}
+	return body, err
+}
+
+func answers(url string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		_, err := Get(ctx, url)
+		return err
+	}
+}
