@@ -1,0 +1,69 @@
+package main
+
+import (
+	"log/slog"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/fakesysfs"
+)
+
+func output(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	t.Setenv("NODE_NAME", "")
+	var out strings.Builder
+	err := run(t.Context(), args, &out, slog.New(slog.DiscardHandler))
+	return out.String(), err
+}
+
+func TestPrint(t *testing.T) {
+	tree := fakesysfs.New(t)
+	pf := tree.PCI("0000:3b:00.0").RDMA("mlx5_0")
+	pf.Netdev("rail0", "02:00:00:00:00:01")
+	pf.VF(0, "0000:3b:00.2").RDMA("mlx5_2").Netdev("rail0v0", "02:00:00:00:00:02")
+	pf.VF(1, "0000:3b:00.3")
+	tree.PCI("0000:00:14.0").Child("usb", "1-1:1.0").Netdev("usb0", "02:00:00:00:16:01")
+
+	table, err := output(t, "--print", "--sysfs-root", tree.Root)
+	require.NoError(t, err)
+	require.Equal(t, `NAME     VF OF  MAC                PCI           RDMA    IPS
+rail0    -      02:00:00:00:00:01  0000:3b:00.0  mlx5_0  -
+rail0v0  rail0  02:00:00:00:00:02  0000:3b:00.2  mlx5_2  -
+-        rail0  -                  0000:3b:00.3  -       -
+
+LEFT OUT      REASON
+usb0          USB device
+0000:3b:00.3  VF in use, MAC unknown
+`, table)
+}
+
+func TestVersionAndHelp(t *testing.T) {
+	text, err := output(t, "--version")
+	require.NoError(t, err)
+	require.Equal(t, "interface-discovery version dev\n", text)
+
+	text, err = output(t, "--help")
+	require.NoError(t, err)
+	require.Contains(t, text, "-sysfs-root")
+}
+
+func TestBadOptionsAreNamed(t *testing.T) {
+	root, missing := fakesysfs.New(t).Root, filepath.Join(t.TempDir(), "missing")
+	for want, args := range map[string][]string{
+		"not defined: -colour":                 {"--colour"},
+		`unexpected argument "print"`:          {"print"},
+		"--interval: must be at least 1s":      {"--interval=0"},
+		"--sysfs-root: listing":                {"--sysfs-root", missing},
+		"--node-name or NODE_NAME must be set": nil,
+		`--node-name: "a/b"`:                   {"--node-name=a/b"},
+		"--kubeconfig":                         {"--node-name=gpu-1"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			_, err := output(t, append([]string{"--sysfs-root", root, "--kubeconfig", missing}, args...)...)
+			require.ErrorContains(t, err, want)
+		})
+	}
+}
