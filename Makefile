@@ -21,7 +21,7 @@ demo: build ## Follow a job from a real API server to a simulated CloudVision, a
 	@go run ./test/demo
 
 sim: ## Run the CloudVision simulator alone; ARGS=-help lists its flags
-	@go run ./test/cvsim/cmd/cvsim $(ARGS)
+	@go run ./cmd/cloudvision-sim $(ARGS)
 
 test: build ## Run the unit and end-to-end tests
 	$(GO_TEST) -parallel $(PARALLEL) ./...

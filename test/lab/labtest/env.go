@@ -92,7 +92,7 @@ func (e *Env) finish() {
 	if e.Collector.Process != nil {
 		log = e.Collector.Log()
 	}
-	assert.False(e.t, strings.Contains(log, e.CloudVision.Token), "the token is in the collector's log")
+	assert.NotContains(e.t, log, e.CloudVision.Token, "the token is in the collector's log")
 	if e.t.Failed() {
 		e.t.Logf("The collector's log:\n%s\n%s", log, e.describeCloudVision())
 	}
