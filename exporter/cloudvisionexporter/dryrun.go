@@ -61,7 +61,7 @@ func (e *cloudVisionExporter) resumeAfterDryRun(ctx context.Context, box *outbox
 		if err := json.Unmarshal(value, &event); err != nil {
 			return err
 		}
-		if event.Job == nil && event.Node == nil {
+		if !event.WellFormed() {
 			return errors.New("it is about no job or node")
 		}
 		u, err := newUpdate(event, e.config)

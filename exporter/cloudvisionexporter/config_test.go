@@ -1,0 +1,78 @@
+package cloudvisionexporter
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestDefaults(t *testing.T) {
+	config, err := loadConfig(settings{"endpoint": "cv.invalid", "token": "abc"})
+	require.NoError(t, err)
+	assert.Equal(t, allocationAuto, config.Allocation)
+	assert.Equal(t, 32, config.MaxConcurrentRequests)
+	assert.Equal(t, 100_000, config.MaxOutboxKeys)
+	assert.Equal(t, 30*time.Second, config.ClientConfig.Timeout)
+	assert.False(t, config.ClientConfig.TLS.InsecureSkipVerify)
+}
+
+func TestValidation(t *testing.T) {
+	auth := settings{"authenticator": "bearertokenauth"}
+	for name, tc := range map[string]struct {
+		changes settings
+		wantErr string
+	}{
+		"token with a newline":     {settings{"token": "hunter2\n"}, ""},
+		"token file, not yet made": {settings{"token": nil, "token_file": "/no/such/file"}, ""},
+		"auth":                     {settings{"token": nil, "auth": auth}, ""},
+		"dry run without a token":  {settings{"token": nil, "dry_run": true}, ""},
+		"allocation in any case":   {settings{"allocation": "NODE"}, ""},
+		"unset variable":           {settings{"token": nil}, "token: is missing"},
+		"blank token":              {settings{"token": " \n"}, "token: is missing"},
+		"token of two words":       {settings{"token": "Bearer hunter2"}, "token: must be one word"},
+		"token and file":           {settings{"token_file": "f"}, "token and token_file"},
+		"token and auth":           {settings{"auth": auth}, "token and auth"},
+		"no endpoint":              {settings{"endpoint": nil}, "endpoint: is missing"},
+		"endpoint without a host":  {settings{"endpoint": "https://"}, "endpoint: must be a host"},
+		"endpoint with a space":    {settings{"endpoint": "cv invalid"}, "endpoint: must be a host"},
+		"other scheme":             {settings{"endpoint": "grpc://cv.invalid"}, "endpoint: the scheme"},
+		"password in endpoint":     {settings{"endpoint": "https://me:hunter2@cv.invalid"}, "endpoint: must have no user"},
+		"query in endpoint":        {settings{"endpoint": "cv.invalid/?a=b"}, "endpoint: must have no user"},
+		"bad allocation":           {settings{"allocation": "pods"}, "'allocation' \"pods\" is not one of"},
+		"bad proxy":                {settings{"proxy_url": "proxy:3128"}, "proxy_url:"},
+		"no timeout":               {settings{"timeout": "0s"}, "timeout:"},
+		"no workers":               {settings{"max_concurrent_requests": 0}, "max_concurrent_requests:"},
+		"no outbox":                {settings{"max_outbox_keys": 0}, "max_outbox_keys:"},
+		"unknown key":              {settings{"sending_queue": settings{}}, "sending_queue"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			raw := settings{"endpoint": "cv.invalid", "token": "hunter2"}
+			maps.Copy(raw, tc.changes)
+			_, err := loadConfig(raw)
+			if tc.wantErr == "" {
+				require.NoError(t, err)
+				return
+			}
+			require.ErrorContains(t, err, tc.wantErr)
+			assert.NotContains(t, err.Error(), "hunter2")
+		})
+	}
+}
+
+func TestEndpointsAsPeopleTypeThem(t *testing.T) {
+	for endpoint, want := range map[string]string{
+		"cv.invalid":                         "https://cv.invalid",
+		" cv.invalid:8443/\n":                "https://cv.invalid:8443",
+		"HTTPS://cv.invalid//":               "https://cv.invalid",
+		"http://[::1]:80":                    "http://[::1]:80",
+		"https://proxy.invalid/cv/":          "https://proxy.invalid/cv",
+		"https://cv.invalid" + apiPath + "/": "https://cv.invalid",
+	} {
+		got, err := apiURL(endpoint)
+		require.NoError(t, err)
+		assert.Equal(t, want+"/api/resources/computejob/v1/", got)
+	}
+}
