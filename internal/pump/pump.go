@@ -3,6 +3,7 @@ package pump
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/consumer"
@@ -59,7 +60,7 @@ func (p *Pump[K]) Schedule(key K, delay time.Duration) { p.queue.AddAfter(key, d
 func (p *Pump[K]) Run(ctx context.Context) {
 	context.AfterFunc(ctx, p.queue.ShutDown)
 	for {
-		keys := p.take()
+		keys := Take(p.queue, batchSize)
 		if ctx.Err() != nil {
 			return
 		}
@@ -81,11 +82,21 @@ func (p *Pump[K]) Run(ctx context.Context) {
 	}
 }
 
-// take waits for a key, and returns it with others that are due.
-func (p *Pump[K]) take() []K {
+// Flush offers the keys once more after Run has returned, for what a restart could not find out again.
+func (p *Pump[K]) Flush(ctx context.Context, keys []K) {
+	for together := range slices.Chunk(keys, batchSize) {
+		if ctx.Err() == nil {
+			p.send(ctx, together)
+		}
+	}
+}
+
+// Take waits for a key, and returns it with others that are due, up to limit. It returns none once the queue is shut down.
+// It must be the queue's only reader.
+func Take[K comparable](queue workqueue.TypedInterface[K], limit int) []K {
 	var keys []K
-	for len(keys) == 0 || len(keys) < batchSize && p.queue.Len() > 0 {
-		key, closed := p.queue.Get()
+	for len(keys) == 0 || len(keys) < limit && queue.Len() > 0 {
+		key, closed := queue.Get()
 		if closed {
 			break
 		}

@@ -34,6 +34,14 @@ type Event struct {
 	Node     *Node     `json:"node,omitempty"`
 }
 
+// WellFormed reports whether the event has the content that its name calls for, as one read from storage may not.
+func (e Event) WellFormed() bool {
+	if e.Name == NodeUpdated || e.Name == NodeRemoved {
+		return e.Node != nil
+	}
+	return e.Job != nil
+}
+
 // Resource holds the resource attributes of a record, as text.
 type Resource map[string]string
 

@@ -65,6 +65,8 @@ type Pod struct {
 	Name  string `json:"name"`
 	Node  string `json:"node,omitempty"`
 	Phase Phase  `json:"phase"`
+	// Created is given only in an ownerless group.
+	Created time.Time `json:"created,omitzero"`
 	// Start is zero unless the pod has run.
 	Start time.Time `json:"start,omitzero"`
 	// End is zero if the pod has not ended, or nothing says when it did.
@@ -79,10 +81,14 @@ type Pod struct {
 	Helper bool `json:"helper,omitempty"`
 	// Leader is set if its result is that of its ownerless group.
 	Leader bool `json:"leader,omitempty"`
-	// Gone is set once the object no longer exists.
-	Gone    bool    `json:"gone,omitempty"`
-	Problem Problem `json:"problem,omitzero"`
+	// Terminating is set from when deletion is asked for, Gone once the object no longer exists.
+	Terminating bool    `json:"terminating,omitempty"`
+	Gone        bool    `json:"gone,omitempty"`
+	Problem     Problem `json:"problem,omitzero"`
 }
+
+// Ran reports whether the pod runs or has run.
+func (p *Pod) Ran() bool { return !p.Start.IsZero() }
 
 // Obstacle is a reason for which a job cannot start.
 type Obstacle string
@@ -139,7 +145,12 @@ type Scope struct {
 
 // Covers reports whether an object lies in the scope.
 func (s Scope) Covers(kind Kind, namespace string) bool {
-	return slices.Contains(s.Kinds, kind) && (len(s.Namespaces) == 0 || slices.Contains(s.Namespaces, namespace))
+	return slices.Contains(s.Kinds, kind) && s.CoversNamespace(namespace)
+}
+
+// CoversNamespace reports whether the scope reaches into the namespace.
+func (s Scope) CoversNamespace(namespace string) bool {
+	return len(s.Namespaces) == 0 || slices.Contains(s.Namespaces, namespace)
 }
 
 // Marker says that a scope was listed in full, and that it holds these keys and no others.

@@ -1,0 +1,63 @@
+package lifecycleprocessor
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+)
+
+// Config is the configuration of the lifecycle processor.
+type Config struct {
+	// StabilityDelay is how long an allocation must hold still before it is reported.
+	StabilityDelay time.Duration `mapstructure:"stability_delay"`
+	// MaxWait is the longest that churn can put off a report.
+	MaxWait time.Duration `mapstructure:"max_wait"`
+	// PendingTimeout is the longest that pending pods can put off a start. 0 waits for ever.
+	PendingTimeout time.Duration `mapstructure:"pending_timeout"`
+	// ImagePullTimeout is how long pulls must fail before the job counts as blocked.
+	ImagePullTimeout time.Duration `mapstructure:"image_pull_timeout"`
+	// NodeGracePeriod is how long a node stays without a state object while its Node exists.
+	NodeGracePeriod time.Duration `mapstructure:"node_grace_period"`
+	// Retention is how long a job or node is remembered once its objects are gone.
+	Retention time.Duration `mapstructure:"retention"`
+	// RefreshInterval, if set, is how often running jobs and nodes are repeated.
+	RefreshInterval time.Duration `mapstructure:"refresh_interval"`
+	// Storage names the extension that keeps the state over restarts.
+	Storage *component.ID `mapstructure:"storage"`
+
+	_ struct{} // Prevents unkeyed literals.
+}
+
+// Validate names every setting that is wrong.
+func (c *Config) Validate() error {
+	var errs []error
+	for _, timer := range []struct {
+		key   string
+		value time.Duration
+	}{
+		{"stability_delay", c.StabilityDelay},
+		{"max_wait", c.MaxWait},
+		{"pending_timeout", c.PendingTimeout},
+		{"image_pull_timeout", c.ImagePullTimeout},
+		{"node_grace_period", c.NodeGracePeriod},
+		{"retention", c.Retention},
+		{"refresh_interval", c.RefreshInterval},
+	} {
+		switch {
+		case timer.value < 0:
+			errs = append(errs, fmt.Errorf("%s must not be negative, but is %s", timer.key, timer.value))
+		case timer.value > 0 && timer.value < time.Millisecond:
+			// A bare number is read as nanoseconds.
+			errs = append(errs, fmt.Errorf("%s is %s; give it a unit, as in %ds", timer.key, timer.value, timer.value))
+		}
+	}
+	if c.MaxWait < c.StabilityDelay {
+		errs = append(errs, fmt.Errorf("max_wait (%s) must be at least stability_delay (%s)", c.MaxWait, c.StabilityDelay))
+	}
+	if c.Retention == 0 {
+		errs = append(errs, errors.New("retention must be more than 0"))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,85 @@
+package lifecycleprocessor
+
+import (
+	"strings"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/noderules"
+)
+
+// key names a job or a node, in memory and in storage.
+type key string
+
+const (
+	jobPrefix  = "job/"
+	nodePrefix = "node/"
+)
+
+func jobKey(snapshotKey string) key { return key(jobPrefix + snapshotKey) }
+func nodeKey(name string) key       { return key(nodePrefix + name) }
+
+func (k key) isJob() bool { return strings.HasPrefix(string(k), jobPrefix) }
+
+// entry is what is known of one key. Exactly one of Job and Node is set.
+// What it points to is replaced, never changed, so that a copy can be edited and then dropped.
+type entry struct {
+	// Receiver is the one whose markers may judge the entry.
+	Receiver string          `json:"receiver"`
+	Resource record.Resource `json:"resource,omitempty"`
+	// LastTime is the timestamp of the key's newest record.
+	LastTime time.Time        `json:"last_time,omitzero"`
+	Job      *jobrules.State  `json:"job,omitempty"`
+	Node     *noderules.State `json:"node,omitempty"`
+
+	// unsent is stored under a key of its own, so that clearing it does not rewrite the rest.
+	unsent []record.Event
+	// collected is how many of unsent are on their way.
+	collected int
+	// origin is that of the last snapshot.
+	origin record.Origin
+	// savedSum is the checksum of what storage holds, or 0 if it holds nothing.
+	savedSum    uint64
+	nextRefresh time.Time
+}
+
+// emit stamps events and queues them.
+func (e *entry) emit(now time.Time, events ...record.Event) {
+	for _, event := range events {
+		// UTC drops the monotonic reading: it is the wall clock that may have stepped back.
+		if event.Time = now.UTC(); !event.Time.After(e.LastTime) {
+			event.Time = e.LastTime.Add(time.Nanosecond)
+		}
+		event.Resource, e.LastTime = e.Resource, event.Time
+		e.unsent = append(e.unsent[:len(e.unsent):len(e.unsent)], event)
+	}
+}
+
+func (e *entry) worthKeeping() bool {
+	if e.Job != nil {
+		return e.Job.WorthKeeping()
+	}
+	return e.Node.WorthKeeping()
+}
+
+func (e *entry) repeat() (record.Event, bool) {
+	if e.Job != nil {
+		return e.Job.Repeat()
+	}
+	return e.Node.Repeat()
+}
+
+func (e *entry) pods() []string {
+	if e == nil || e.Job == nil {
+		return nil
+	}
+	return e.Job.Pods()
+}
+
+func newEntry(k key) *entry {
+	if k.isJob() {
+		return &entry{Job: &jobrules.State{}}
+	}
+	return &entry{Node: &noderules.State{}}
+}

@@ -1,0 +1,41 @@
+package lifecycleprocessor
+
+import (
+	"context"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/processor"
+	"go.opentelemetry.io/collector/processor/processorhelper"
+
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadata"
+)
+
+// NewFactory returns the factory of the lifecycle processor.
+func NewFactory() processor.Factory {
+	return processor.NewFactory(metadata.Type, createDefaultConfig, processor.WithLogs(createLogs, metadata.LogsStability))
+}
+
+func createDefaultConfig() component.Config {
+	return &Config{
+		StabilityDelay:   10 * time.Second,
+		MaxWait:          time.Minute,
+		PendingTimeout:   10 * time.Minute,
+		ImagePullTimeout: 15 * time.Minute,
+		NodeGracePeriod:  30 * time.Minute,
+		Retention:        7 * 24 * time.Hour,
+	}
+}
+
+func createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
+	telemetry, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
+	p := &lifecycle{settings: settings, config: config.(*Config), next: next, telemetry: telemetry}
+	return processorhelper.NewLogs(ctx, settings, config, next, p.processLogs,
+		processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: true}),
+		processorhelper.WithStart(p.start),
+		processorhelper.WithShutdown(p.shutdown))
+}

@@ -1,0 +1,112 @@
+package jobrules
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// nextID is the id of the open run, or of the one that would open.
+func (s *step) nextID(base string) string {
+	switch {
+	case s.Run != nil:
+		return s.Run.ID
+	case base != s.BaseID:
+		return base
+	}
+	return base + "-" + strconv.Itoa(s.Runs+1)
+}
+
+func (s *step) open(base string) {
+	s.Run = &Run{ID: s.nextID(base)}
+	if base != s.BaseID {
+		s.BaseID, s.Runs = base, 0
+	}
+	s.Runs++
+}
+
+// absorb adds what the pods did to the open run. Afterwards the step has its own copy of the run.
+func (s *step) absorb(pods []record.Pod, noticed time.Time) {
+	before := s.Run
+	run := *before
+	s.Run = &run
+	run.Live, run.Ended = nil, nil
+	for i := range pods {
+		pod := &pods[i]
+		if pod.Ran() && !run.announced() {
+			run.Start = earliest(run.Start, pod.Start)
+		}
+		if !pod.Phase.Ended() {
+			run.Live = append(run.Live, pod.UID)
+			continue
+		}
+		run.Ended = append(run.Ended, pod.UID)
+		if !contains(before.Ended, pod.UID) {
+			run.PodFailed = run.PodFailed || pod.Phase == record.PodFailed
+			if pod.Ran() {
+				run.noteEnd(cmp.Or(pod.End, noticed), pod.Phase == record.PodRemoved)
+			}
+		}
+	}
+	run.Live, run.Ended = sortedSet(run.Live), sortedSet(run.Ended)
+	if slices.ContainsFunc(before.Live, func(uid string) bool { return !contains(run.Live, uid) && !contains(run.Ended, uid) }) {
+		run.noteEnd(noticed, true)
+	}
+
+	held := holdingsOf(pods, (*record.Pod).Ran)
+	var over [3]bool
+	run.Ever.Nodes, over[0] = union(run.Ever.Nodes, held.Nodes, cmp.Compare)
+	run.Ever.MACs, over[1] = union(run.Ever.MACs, held.MACs, mac.Compare)
+	run.EverNICs, over[2] = union(run.EverNICs, held.nics, compareNICs)
+	if slices.Contains(over[:], true) && !run.Overflowed {
+		run.Overflowed, s.overflowed = true, true
+	}
+	run.HostNetwork = run.HostNetwork || held.hostNetwork
+	if !held.empty() {
+		run.UnresolvedNICs = held.unresolved
+	}
+}
+
+func (r *Run) noteEnd(at time.Time, removed bool) {
+	if !at.Before(r.LastEnd) {
+		r.LastEnd, r.LastRemoved = at.UTC(), removed
+	}
+}
+
+// endOfPods is the end of a run whose workload names none.
+func (s *step) endOfPods(stillRunning bool, noticed time.Time) time.Time {
+	if stillRunning || s.Run.LastEnd.IsZero() {
+		return noticed
+	}
+	return s.Run.LastEnd
+}
+
+func (s *step) finish(outcome record.State, reason string, end time.Time) {
+	job := s.describeRun(s.Run.Ever)
+	job.State, job.Reason, job.End = outcome, reason, latest(end, s.Run.Start).UTC()
+	job.NICs, job.UnresolvedNICs = s.Run.EverNICs, s.Run.UnresolvedNICs
+	s.events = append(s.events, record.Event{Name: record.JobFinished, Job: job})
+	s.Run, s.Blocked, s.view = nil, nil, view{}
+}
+
+// release cancels the open run for a reason that may be taken back, so its pods are free to make another.
+func (s *step) release(reason string) {
+	s.finish(record.Cancelled, reason, s.endOfPods(len(s.Run.Live) > 0, s.now))
+	s.Pause.Over = true
+}
+
+func (s *State) describeRun(allocation Allocation) *record.Job {
+	return &record.Job{
+		Workload:    s.Workload,
+		ID:          s.Run.ID,
+		State:       record.Running,
+		Start:       s.Run.Start,
+		Nodes:       allocation.Nodes,
+		MACs:        allocation.MACs,
+		HostNetwork: s.Run.HostNetwork,
+	}
+}

@@ -1,0 +1,163 @@
+// Package jobrules decides what is news about one job. Each rule is a pure function of the
+// job's state, an observation or a timer, and the time.
+//
+// The JSON tags of State and all that it holds are part of the stored format.
+package jobrules
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// Rules are the timers that the user set.
+type Rules struct {
+	StabilityDelay   time.Duration
+	MaxWait          time.Duration
+	PendingTimeout   time.Duration
+	ImagePullTimeout time.Duration
+	Retention        time.Duration
+}
+
+// The values of fabric.job.reason for a run that was cancelled by something other than its own status.
+const (
+	ReasonSuspended      = "suspended"
+	ReasonDeleted        = "deleted"
+	ReasonIgnored        = "ignored"
+	ReasonVanished       = "vanished"
+	ReasonGroupByChanged = "group_by_changed"
+	ReasonRegrouped      = "regrouped"
+)
+
+// State is all that is remembered of a job. What it points to is never changed in place,
+// so a copy is a safe point to go back to.
+type State struct {
+	Workload record.Workload `json:"workload"`
+	GroupBy  string          `json:"group_by,omitempty"`
+	// Runs counts the runs that took their ids from BaseID.
+	BaseID string `json:"base_id,omitempty"`
+	Runs   int    `json:"runs,omitempty"`
+	// Run is nil between runs.
+	Run *Run `json:"run,omitempty"`
+	// Spent has the UIDs, sorted, of the pods of earlier runs that still exist.
+	Spent []string `json:"spent,omitempty"`
+	Pause Pause    `json:"pause,omitzero"`
+	// Blocked has the reasons that were reported for the coming or open run.
+	Blocked []record.Obstacle `json:"blocked,omitempty"`
+	// Gone is when the workload and its pods ceased to exist.
+	Gone time.Time `json:"gone,omitzero"`
+
+	view view
+}
+
+// Run is the stretch from a first running pod to a finish.
+type Run struct {
+	ID    string    `json:"id"`
+	Start time.Time `json:"start"`
+	// Activated is the workload's own start time for this run, once it is known.
+	Activated time.Time `json:"activated,omitzero"`
+	// Live and Ended have the UIDs, sorted, of its pods in the last snapshot.
+	Live  []string `json:"live,omitempty"`
+	Ended []string `json:"ended,omitempty"`
+	// LastEnd is the latest end of a pod; LastRemoved says that this pod was deleted rather than ending by itself.
+	LastEnd     time.Time `json:"last_end,omitzero"`
+	LastRemoved bool      `json:"last_removed,omitempty"`
+	PodFailed   bool      `json:"pod_failed,omitempty"`
+	// Reported is empty until the start has been reported.
+	Reported       Allocation      `json:"reported,omitzero"`
+	Ever           Allocation      `json:"ever"`
+	EverNICs       []record.PodNIC `json:"ever_nics,omitempty"`
+	Overflowed     bool            `json:"overflowed,omitempty"`
+	UnresolvedNICs int             `json:"unresolved_nics,omitempty"`
+	HostNetwork    bool            `json:"host_network,omitempty"`
+}
+
+func (r *Run) announced() bool { return r != nil && !r.Reported.empty() }
+
+func (r *Run) has(pod *record.Pod) bool {
+	return contains(r.Live, pod.UID) || contains(r.Ended, pod.UID)
+}
+
+// Pause is how the workload looked when it last stopped. It tells a new run from the clean-up of the old one.
+type Pause struct {
+	Suspended bool      `json:"suspended,omitempty"`
+	End       time.Time `json:"end,omitzero"`
+	Activated time.Time `json:"activated,omitzero"`
+	// Over is set once the workload is known to have been active again.
+	Over bool `json:"over,omitempty"`
+}
+
+// endedBy reports whether the status shows that the workload is, or has been, active since.
+func (p Pause) endedBy(status record.Status) bool {
+	return p.Over || status.Active() ||
+		p.Suspended && !status.Suspended ||
+		!p.Activated.IsZero() && status.Activated.After(p.Activated) ||
+		!p.End.IsZero() && status.End.After(p.End)
+}
+
+// Result is what one step gives. Its events still need a time and a resource.
+type Result struct {
+	State  State
+	Events []record.Event
+	// Overflowed is set by the step in which a run first passes MaxItems.
+	Overflowed bool
+}
+
+// Stage is where a job stands, for counting.
+type Stage string
+
+// The stages of a job.
+const (
+	StageWaiting  Stage = "waiting"
+	StageRunning  Stage = "running"
+	StageFinished Stage = "finished"
+)
+
+// Stage tells whether the job waits for its start, has started, or is over.
+func (s *State) Stage() Stage {
+	switch {
+	case s.Run.announced():
+		return StageRunning
+	case s.Run != nil || s.view.active:
+		return StageWaiting
+	}
+	return StageFinished
+}
+
+// WorthKeeping reports whether a restart would need the state.
+func (s *State) WorthKeeping() bool { return s.Runs > 0 || len(s.Blocked) > 0 }
+
+// Pods gives the UIDs of the pods that belong to its runs.
+func (s *State) Pods() []string {
+	if s.Run == nil {
+		return s.Spent
+	}
+	return slices.Concat(s.Spent, s.Run.Live, s.Run.Ended)
+}
+
+func contains(sorted []string, item string) bool {
+	_, found := slices.BinarySearch(sorted, item)
+	return found
+}
+
+// sortedSet sorts and compacts items in place.
+func sortedSet(items []string) []string {
+	slices.Sort(items)
+	return slices.Compact(items)
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// earliest takes the zero time as never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

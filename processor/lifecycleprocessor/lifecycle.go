@@ -1,0 +1,125 @@
+package lifecycleprocessor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/processor"
+	"go.opentelemetry.io/collector/processor/processorhelper"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/pump"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadata"
+)
+
+const (
+	// timerBatch is how many timers that are due share one write.
+	timerBatch = 64
+	// timerRetry is how long a timer waits when its result could not be saved.
+	timerRetry = 5 * time.Second
+)
+
+// lifecycle connects the ledger to the pipeline and the clock.
+type lifecycle struct {
+	settings  processor.Settings
+	config    *Config
+	next      consumer.Logs
+	telemetry *metadata.TelemetryBuilder
+
+	// These are set by start.
+	ledger *ledger
+	timers workqueue.TypedDelayingInterface[key]
+	stop   context.CancelFunc
+	loops  sync.WaitGroup
+}
+
+func (p *lifecycle) start(ctx context.Context, host component.Host) error {
+	store, err := statestore.Open(ctx, host, p.config.Storage, statestore.Owner{
+		Kind: component.KindProcessor, ID: p.settings.ID, Logger: p.settings.Logger, FormatVersion: formatVersion,
+	})
+	if err != nil {
+		return err
+	}
+	l := newLedger(p.config, store, &reporter{logger: p.settings.Logger, host: host, telemetry: p.telemetry})
+	if err = l.load(ctx); err == nil {
+		err = l.registerGauges()
+	}
+	if err != nil {
+		return errors.Join(err, store.Close(ctx))
+	}
+
+	output := pump.New[key](l, p.next, metadata.ScopeName, p.settings.Logger)
+	p.ledger, p.timers = l, workqueue.NewTypedDelayingQueue[key]()
+	l.begin(output.Schedule, p.timers.AddAfter)
+
+	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
+	p.loops.Go(func() { output.Run(ctx) })
+	p.loops.Go(func() { p.runTimers(ctx) })
+	return nil
+}
+
+func (p *lifecycle) shutdown(ctx context.Context) error {
+	p.telemetry.Shutdown()
+	if p.ledger == nil {
+		return nil
+	}
+	p.stop()
+	p.timers.ShutDown()
+	p.loops.Wait()
+	return p.ledger.store.Close(ctx)
+}
+
+// processLogs takes the observations out, and leaves all other records as they are.
+func (p *lifecycle) processLogs(ctx context.Context, logs plog.Logs) (plog.Logs, error) {
+	var inputs []input
+	logs.ResourceLogs().RemoveIf(func(resourceLogs plog.ResourceLogs) bool {
+		resource := sync.OnceValue(func() record.Resource { return record.ReadResource(resourceLogs.Resource()) })
+		resourceLogs.ScopeLogs().RemoveIf(func(scopeLogs plog.ScopeLogs) bool {
+			scopeLogs.LogRecords().RemoveIf(func(log plog.LogRecord) bool {
+				if !record.IsObservation(log) {
+					return false
+				}
+				if observation, err := record.ReadObservation(log); err != nil {
+					p.ledger.report.unreadable(ctx, err)
+				} else {
+					inputs = append(inputs, input{Observation: observation, resource: resource()})
+				}
+				return true
+			})
+			return scopeLogs.LogRecords().Len() == 0
+		})
+		return resourceLogs.ScopeLogs().Len() == 0
+	})
+	if len(inputs) > 0 {
+		if err := p.ledger.observe(ctx, inputs); err != nil {
+			return logs, err
+		}
+	}
+	if logs.ResourceLogs().Len() == 0 {
+		return logs, processorhelper.ErrSkipProcessingData
+	}
+	return logs, nil
+}
+
+func (p *lifecycle) runTimers(ctx context.Context) {
+	for {
+		keys := pump.Take(p.timers, timerBatch)
+		if len(keys) == 0 || ctx.Err() != nil {
+			return
+		}
+		err := p.ledger.tick(ctx, keys) // The ledger reports it.
+		for _, key := range keys {
+			if err != nil {
+				p.timers.AddAfter(key, timerRetry)
+			}
+			p.timers.Done(key)
+		}
+	}
+}

@@ -1,0 +1,67 @@
+display_name: Lifecycle Processor
+type: lifecycle
+
+status:
+  disable_codecov_badge: true
+  class: processor
+  stability:
+    alpha: [logs]
+
+attributes:
+  event:
+    description: The record's event name.
+    type: string
+  reason:
+    description: Why the value was left out.
+    type: string
+    enum: [job_too_large, unreadable_observation]
+  state:
+    description: Where the job stands.
+    type: string
+    enum: [finished, running, waiting]
+
+telemetry:
+  metrics:
+    processor_lifecycle_jobs:
+      enabled: true
+      stability: alpha
+      description: Jobs that the processor remembers.
+      unit: "{job}"
+      attributes: [state]
+      gauge:
+        value_type: int
+        async: true
+    processor_lifecycle_records:
+      enabled: true
+      stability: alpha
+      description: Events that the processor has made.
+      unit: "{record}"
+      attributes: [event]
+      sum:
+        value_type: int
+        monotonic: true
+    processor_lifecycle_skipped_values:
+      enabled: true
+      stability: alpha
+      description: Values that were left out.
+      unit: "{value}"
+      attributes: [reason]
+      sum:
+        value_type: int
+        monotonic: true
+    processor_lifecycle_storage_errors:
+      enabled: true
+      stability: alpha
+      description: Writes to the storage extension that failed.
+      unit: "{error}"
+      sum:
+        value_type: int
+        monotonic: true
+    processor_lifecycle_unsent_records:
+      enabled: true
+      stability: alpha
+      description: Events that the next component has not accepted yet.
+      unit: "{record}"
+      gauge:
+        value_type: int
+        async: true

@@ -1,0 +1,108 @@
+package lifecycleprocessor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadata"
+)
+
+// jobsInAWarning keeps a log line to a size that log backends take.
+const jobsInAWarning = 100
+
+// reporter shows how the processor is doing, in its log, metrics and status.
+type reporter struct {
+	logger    *zap.Logger
+	host      component.Host
+	telemetry *metadata.TelemetryBuilder
+
+	firstUnreadable sync.Once
+	// storageFailing is guarded by the ledger's lock.
+	storageFailing bool
+}
+
+func (r *reporter) made(ctx context.Context, events []record.Event) {
+	for _, event := range events {
+		r.telemetry.ProcessorLifecycleRecords.Add(ctx, 1, metric.WithAttributes(attribute.String("event", string(event.Name))))
+	}
+}
+
+func (r *reporter) skipped(ctx context.Context, reason string) {
+	r.telemetry.ProcessorLifecycleSkippedValues.Add(ctx, 1, metric.WithAttributes(attribute.String("reason", reason)))
+}
+
+func (r *reporter) unreadable(ctx context.Context, err error) {
+	r.skipped(ctx, "unreadable_observation")
+	r.firstUnreadable.Do(func() {
+		r.logger.Error("Dropped an observation that cannot be read; further ones are only counted. "+
+			"Does a processor before this one change it?", zap.Error(err))
+	})
+}
+
+func (r *reporter) tooLarge(ctx context.Context, workload record.Workload) {
+	r.skipped(ctx, "job_too_large")
+	r.logger.Warn("A run has held more nodes or NICs than the limit; further ones are left out of its finish",
+		zap.Stringer("job", workload), zap.Int("limit", jobrules.MaxItems))
+}
+
+func (r *reporter) unwatched(receiver string, jobs []string) {
+	for some := range slices.Chunk(jobs, jobsInAWarning) {
+		r.logger.Warn("Jobs are left open, as their namespace or kind is no longer watched; they end once it is watched again",
+			zap.String("receiver", receiver), zap.Strings("jobs", some))
+	}
+}
+
+func (r *reporter) wrote(ctx context.Context, err error) {
+	switch {
+	case err != nil:
+		r.telemetry.ProcessorLifecycleStorageErrors.Add(ctx, 1)
+		if !r.storageFailing {
+			r.logger.Error("Cannot save the state; changes wait in the receivers until it works again", zap.Error(err))
+			componentstatus.ReportStatus(r.host, componentstatus.NewRecoverableErrorEvent(err))
+		}
+	case r.storageFailing:
+		r.logger.Info("The state is being saved again")
+		componentstatus.ReportStatus(r.host, componentstatus.NewEvent(componentstatus.StatusOK))
+	}
+	r.storageFailing = err != nil
+}
+
+func (l *ledger) registerGauges() error {
+	return errors.Join(
+		l.report.telemetry.RegisterProcessorLifecycleJobsCallback(func(_ context.Context, observer metric.Int64Observer) error {
+			stages, _ := l.count()
+			for stage, count := range stages {
+				observer.Observe(count, metric.WithAttributes(attribute.String("state", string(stage))))
+			}
+			return nil
+		}),
+		l.report.telemetry.RegisterProcessorLifecycleUnsentRecordsCallback(func(_ context.Context, observer metric.Int64Observer) error {
+			_, unsent := l.count()
+			observer.Observe(unsent)
+			return nil
+		}),
+	)
+}
+
+func (l *ledger) count() (stages map[jobrules.Stage]int64, unsent int64) {
+	stages = map[jobrules.Stage]int64{jobrules.StageWaiting: 0, jobrules.StageRunning: 0, jobrules.StageFinished: 0}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.entries {
+		unsent += int64(len(e.unsent))
+		if e.Job != nil {
+			stages[e.Job.Stage()]++
+		}
+	}
+	return stages, unsent
+}
