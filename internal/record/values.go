@@ -27,3 +27,23 @@ func ParseTime(text string) (time.Time, error) {
 func PlausibleTime(at time.Time) bool {
 	return at.Unix() > 0 && at.UTC().Year() <= 9999
 }
+
+// maxText bounds free text that tenants or their tools write, such as a failure's message.
+const maxText = 1024
+
+// Shorten cuts free text to a size that any backend takes, and lets go of the longer original.
+func Shorten(text string) string {
+	if len(text) <= maxText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxText], "") + "…"
+}
+
+// NextTime gives a timestamp that is later than last, even if the clock has stepped back.
+func NextTime(last, now time.Time) time.Time {
+	// UTC drops the monotonic reading, which would hide the step.
+	if now = now.UTC(); now.After(last) {
+		return now
+	}
+	return last.Add(time.Nanosecond)
+}

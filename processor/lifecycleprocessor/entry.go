@@ -1,6 +1,7 @@
 package lifecycleprocessor
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -47,12 +48,9 @@ type entry struct {
 // emit stamps events and queues them.
 func (e *entry) emit(now time.Time, events ...record.Event) {
 	for _, event := range events {
-		// UTC drops the monotonic reading: it is the wall clock that may have stepped back.
-		if event.Time = now.UTC(); !event.Time.After(e.LastTime) {
-			event.Time = e.LastTime.Add(time.Nanosecond)
-		}
-		event.Resource, e.LastTime = e.Resource, event.Time
-		e.unsent = append(e.unsent[:len(e.unsent):len(e.unsent)], event)
+		e.LastTime = record.NextTime(e.LastTime, now)
+		event.Time, event.Resource = e.LastTime, e.Resource
+		e.unsent = append(slices.Clip(e.unsent), event)
 	}
 }
 

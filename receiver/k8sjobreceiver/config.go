@@ -1,0 +1,92 @@
+package k8sjobreceiver
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
+)
+
+// Config is the configuration of the k8s_job receiver.
+type Config struct {
+	// AuthType says where the credentials for the API server come from.
+	AuthType kube.AuthType `mapstructure:"auth_type"`
+	// Namespaces limits the watches. Empty means all.
+	Namespaces kube.Namespaces `mapstructure:"namespaces"`
+	// GroupBy says which of a pod's owners is its job.
+	GroupBy GroupBy `mapstructure:"group_by"`
+	// Kinds adds kinds of workload, and changes or turns off built-in ones.
+	Kinds []kinds.Spec `mapstructure:"kinds"`
+	// Labels are the keys of the workload labels that become attributes.
+	Labels []string `mapstructure:"labels"`
+	// HonorAnnotations lets a workload's annotations rename it or leave it out.
+	HonorAnnotations bool `mapstructure:"honor_annotations"`
+	// Networks says which attachments are on the fabric.
+	Networks NetworksConfig `mapstructure:"networks"`
+	// Accelerators are patterns for the extended resources that stand for GPUs and RDMA devices.
+	Accelerators []string `mapstructure:"accelerators"`
+	// NICDetails adds the pod, node, interface, IPs, RDMA device and PCI address of each NIC to the records.
+	NICDetails bool `mapstructure:"nic_details"`
+	// PodEvents emits a record for each change in the state of a job's pods and containers.
+	PodEvents bool `mapstructure:"pod_events"`
+
+	_ struct{} // Prevents unkeyed literals.
+}
+
+// NetworksConfig says which of a pod's attachments are on the fabric.
+type NetworksConfig struct {
+	// Include, if not empty, has patterns for the only Multus networks to report, the default one included.
+	Include []string `mapstructure:"include"`
+	// Exclude has patterns for Multus networks to leave out.
+	Exclude []string `mapstructure:"exclude"`
+	// DRADrivers are the drivers whose devices are known to be NICs before they report an address.
+	DRADrivers []string `mapstructure:"dra_drivers"`
+
+	_ struct{} // Prevents unkeyed literals.
+}
+
+// GroupBy is the type of the group_by setting.
+type GroupBy string
+
+const (
+	groupByTopOwner    GroupBy = "top_owner"
+	groupByDirectOwner GroupBy = "direct_owner"
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (g *GroupBy) UnmarshalText(text []byte) error {
+	return setting.Choose(g, text, groupByTopOwner, groupByDirectOwner)
+}
+
+// Validate names every setting that is wrong.
+func (c *Config) Validate() error {
+	_, err := kinds.New(c.Kinds)
+	errs := []error{
+		err,
+		checkPatterns("networks::include", c.Networks.Include),
+		checkPatterns("networks::exclude", c.Networks.Exclude),
+		checkPatterns("accelerators", c.Accelerators),
+	}
+	for _, key := range c.Labels {
+		if problems := validation.IsQualifiedName(key); len(problems) > 0 {
+			errs = append(errs, fmt.Errorf("labels: %q is not a label's key: %s", key, strings.Join(problems, "; ")))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func checkPatterns(key string, patterns []string) error {
+	var errs []error
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" || strings.ContainsAny(pattern, " \t\r\n") {
+			errs = append(errs, fmt.Errorf("%s: %q is not a pattern such as name or prefix/rail-*", key, pattern))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,194 @@
+# The built-in kinds. The receiver's `kinds` setting has the same schema; docs/kinds.md explains it.
+kinds:
+  - group: batch
+    kind: Job
+    # Not CronJob or Workflow: each Job that they make is a run of its own.
+    part_of:
+      - JobSet.jobset.x-k8s.io
+      - MPIJob.kubeflow.org
+      - RayJob.ray.io
+      - RayCluster.ray.io
+      - &appwrapper AppWrapper.workload.codeflare.dev
+    outcome: &complete_or_failed >-
+      'Complete' in conditions ? 'completed' : 'Failed' in conditions ? 'failed' : ''
+    reason: &failed_reason conditions.?Failed.?reason.orValue('')
+    suspended: &spec_suspend spec.?suspend.orValue(false)
+    start_time: &start_time status.?startTime.orValue('')
+    # completionTime is set only on success.
+    end_time: &completion_time >-
+      status.?completionTime
+      .or(conditions.?Complete.?lastTransitionTime)
+      .or(conditions.?Succeeded.?lastTransitionTime)
+      .or(conditions.?Failed.?lastTransitionTime)
+      .or(conditions.?Suspended.?lastTransitionTime).orValue('')
+    expected_pods: &job_size >-
+      has(spec.completions)
+      ? math.least(spec.?parallelism.orValue(1), spec.completions - status.?succeeded.orValue(0))
+      : spec.?parallelism.orValue(1)
+
+  - group: jobset.x-k8s.io
+    kind: JobSet
+    part_of: [TrainJob.trainer.kubeflow.org, *appwrapper]
+    outcome: >-
+      'Completed' in conditions || status.?terminalState.orValue('') == 'Completed' ? 'completed'
+      : 'Failed' in conditions || status.?terminalState.orValue('') == 'Failed' ? 'failed' : ''
+    reason: *failed_reason
+    suspended: *spec_suspend
+    end_time: >-
+      conditions.?Completed.or(conditions.?Failed).or(conditions.?Suspended).?lastTransitionTime.orValue('')
+    expected_pods: >-
+      spec.?replicatedJobs.orValue([]).map(r, r.?replicas.orValue(1) * math.least(
+        r.template.?spec.?parallelism.orValue(1),
+        r.template.?spec.?completions.or(r.template.?spec.?parallelism).orValue(1))).sum()
+
+  # Its size is that of its JobSet.
+  - group: trainer.kubeflow.org
+    kind: TrainJob
+    part_of: [*appwrapper]
+    outcome: *complete_or_failed
+    reason: *failed_reason
+    suspended: *spec_suspend
+    end_time: *completion_time
+    helper_pods:
+      - jobset.sigs.k8s.io/replicatedjob-name in (launcher, dataset-initializer, model-initializer)
+
+  - &kubeflow
+    group: kubeflow.org
+    kind: PyTorchJob
+    part_of: [DistributedWorkload.run.ai, *appwrapper]
+    outcome: >-
+      'Succeeded' in conditions ? 'completed' : 'Failed' in conditions ? 'failed' : ''
+    reason: *failed_reason
+    suspended: spec.?runPolicy.?suspend.orValue(false)
+    start_time: *start_time
+    end_time: *completion_time
+    queue: spec.?runPolicy.?schedulingPolicy.?queue.orValue('')
+    # Each of these kinds has one such field: pytorchReplicaSpecs, tfReplicaSpecs and so on.
+    expected_pods: >-
+      spec.filter(field, field.endsWith('ReplicaSpecs'))
+      .map(field, spec[field].map(role, spec[field][role].?replicas.orValue(1)).sum()).sum()
+  - {<<: *kubeflow, kind: TFJob}
+  - {<<: *kubeflow, kind: XGBoostJob}
+  - {<<: *kubeflow, kind: PaddleJob}
+  - {<<: *kubeflow, kind: JAXJob}
+
+  - <<: *kubeflow
+    kind: MPIJob
+    # An evicted worker sets Failed, but the job goes on until it has a completionTime.
+    outcome: >-
+      'Succeeded' in conditions ? 'completed'
+      : 'Failed' in conditions && (has(status.completionTime) || conditions.Failed.?reason.orValue('') != 'MPIJobEvicted')
+      ? 'failed' : ''
+    reason: >-
+      'Succeeded' in conditions ? '' : conditions.?Failed.?reason.orValue('')
+    expected_pods: >-
+      1 + spec.?mpiReplicaSpecs.?Worker.optMap(w, w.?replicas.orValue(version == 'v1' ? 1 : 0)).orValue(0)
+    helper_pods:
+      - training.kubeflow.org/job-role=launcher
+      - training.kubeflow.org/replica-type=launcher
+
+  - group: batch.volcano.sh
+    kind: Job
+    part_of: [*appwrapper]
+    outcome: >-
+      {'Completed': 'completed', 'Failed': 'failed', 'Terminated': 'cancelled'}[?status.?state.?phase.orValue('')].orValue('')
+    reason: status.?state.?reason.orValue('')
+    suspended: status.?state.?phase.orValue('') == 'Aborted'
+    end_time: status.?state.?lastTransitionTime.orValue('')
+    expected_pods: spec.?tasks.orValue([]).map(task, task.?replicas.orValue(0)).sum()
+    queue: spec.?queue.orValue('')
+
+  # Its size is that of its cluster and its submitter. jobStatus alone is not final: a retry may follow.
+  - group: ray.io
+    kind: RayJob
+    part_of: [*appwrapper]
+    outcome: >-
+      status.?jobDeploymentStatus.orValue('') in ['Failed', 'ValidationFailed'] ? 'failed'
+      : status.?jobDeploymentStatus.orValue('') != 'Complete' ? ''
+      : {'STOPPED': 'cancelled', 'FAILED': 'failed'}[?status.?jobStatus.orValue('')].orValue('completed')
+    reason: status.?reason.orValue('')
+    suspended: >-
+      spec.?suspend.orValue(false) || status.?jobDeploymentStatus.orValue('') in ['Suspending', 'Suspended']
+    end_time: status.?endTime.orValue('')
+    # The submitter is the pod of a Job.
+    helper_pods: [batch.kubernetes.io/job-name, job-name]
+
+  - group: ray.io
+    kind: RayCluster
+    part_of: [RayJob.ray.io, RayService.ray.io, *appwrapper]
+    suspended: >-
+      spec.?suspend.orValue(false) || 'RayClusterSuspending' in conditions || 'RayClusterSuspended' in conditions
+    expected_pods: >-
+      1 + spec.?workerGroupSpecs.orValue([]).filter(g, !g.?suspend.orValue(false))
+      .map(g, math.greatest(g.?replicas.orValue(0), g.?minReplicas.orValue(0)) * g.?numOfHosts.orValue(1)).sum()
+    helper_pods: [ray.io/node-type=redis-cleanup]
+
+  - group: ray.io
+    kind: RayService
+
+  # Its Completed condition is true of every outcome, so only the phase will do.
+  - group: argoproj.io
+    kind: Workflow
+    outcome: >-
+      status.?phase.orValue('') == 'Succeeded' ? 'completed'
+      : !(status.?phase.orValue('') in ['Failed', 'Error']) ? ''
+      : spec.?shutdown.orValue('') in ['Stop', 'Terminate'] ? 'cancelled' : 'failed'
+    reason: status.?message.orValue('')
+    end_time: status.?finishedAt.orValue('')
+    helper_pods: [workflows.argoproj.io/component, workflows.argoproj.io/on-exit=true]
+
+  - group: sparkoperator.k8s.io
+    kind: SparkApplication
+    part_of: [*appwrapper]
+    outcome: >-
+      {'COMPLETED': 'completed', 'FAILED': 'failed'}[?status.?applicationState.?state.orValue('')].orValue('')
+    reason: status.?applicationState.?errorMessage.orValue('')
+    suspended: >-
+      spec.?suspend.orValue(false) || status.?applicationState.?state.orValue('') in ['SUSPENDING', 'SUSPENDED']
+    end_time: status.?terminationTime.orValue('')
+    expected_pods: >-
+      spec.?dynamicAllocation.?enabled.orValue(false) ? 0 : 1 + spec.?executor.?instances.orValue(2)
+    queue: spec.?batchSchedulerOptions.?queue.orValue('')
+
+  - group: leaderworkerset.x-k8s.io
+    kind: LeaderWorkerSet
+    part_of: [DistributedInferenceWorkload.run.ai, *appwrapper]
+    expected_pods: spec.?replicas.orValue(1) * spec.?leaderWorkerTemplate.?size.orValue(1)
+
+  - group: workload.codeflare.dev
+    kind: AppWrapper
+    outcome: >-
+      {'Succeeded': 'completed', 'Failed': 'failed'}[?status.?phase.orValue('')].orValue('')
+    suspended: >-
+      spec.?suspend.orValue(false) || status.?phase.orValue('') in ['Suspending', 'Suspended']
+    expected_pods: >-
+      status.?componentStatus.orValue([])
+      .map(c, c.?podSets.orValue([]).map(set, set.?replicas.orValue(1)).sum()).sum()
+
+  - group: run.ai
+    kind: RunaiJob
+    part_of: [TrainingWorkload.run.ai, InteractiveWorkload.run.ai]
+    outcome: *complete_or_failed
+    reason: *failed_reason
+    suspended: *spec_suspend
+    end_time: *completion_time
+    expected_pods: *job_size
+
+  - &runai
+    group: run.ai
+    kind: TrainingWorkload
+    outcome: >-
+      {'Completed': 'completed', 'Failed': 'failed'}[?status.?phase.orValue('')].orValue('')
+    suspended: status.?phase.orValue('') == 'Stopped'
+  - {<<: *runai, kind: InteractiveWorkload}
+  - {<<: *runai, kind: DistributedWorkload}
+  - {<<: *runai, kind: InferenceWorkload}
+  - {<<: *runai, kind: DistributedInferenceWorkload}
+
+  # Links: never jobs themselves, and watched only while a kind above them is installed.
+  - {link: true, group: apps, kind: StatefulSet, part_of: [LeaderWorkerSet.leaderworkerset.x-k8s.io, Pod, *appwrapper]}
+  - {link: true, group: apps, kind: ReplicaSet, part_of: [Deployment.apps]}
+  - {link: true, group: apps, kind: Deployment, part_of: [Revision.serving.knative.dev, InferenceWorkload.run.ai, *appwrapper]}
+  - {link: true, group: serving.knative.dev, kind: Revision, part_of: [Configuration.serving.knative.dev]}
+  - {link: true, group: serving.knative.dev, kind: Configuration, part_of: [Service.serving.knative.dev]}
+  - {link: true, group: serving.knative.dev, kind: Service, part_of: [InferenceWorkload.run.ai]}

@@ -1,0 +1,200 @@
+package nics
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+const (
+	statusAnnotation       = "k8s.v1.cni.cncf.io/network-status"
+	legacyStatusAnnotation = "k8s.v1.cni.cncf.io/networks-status"
+	requestAnnotation      = "k8s.v1.cni.cncf.io/networks"
+)
+
+// network is a NetworkAttachmentDefinition.
+type network struct{ namespace, name string }
+
+func parseNetwork(text, podNamespace string) network {
+	if namespace, name, qualified := strings.Cut(text, "/"); qualified {
+		return network{namespace, name}
+	}
+	return network{podNamespace, text}
+}
+
+func (n network) matches(patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		name := n.name
+		if strings.Contains(pattern, "/") {
+			name = n.namespace + "/" + n.name
+		}
+		matched, _ := path.Match(pattern, name) // Validation has refused bad patterns.
+		return matched
+	})
+}
+
+// statusEntry is one item of the status annotation. A field of the wrong type reads as absent.
+type statusEntry struct {
+	network    network
+	ifName     string
+	mac        string
+	isDefault  bool
+	ips        gjson.Result
+	deviceInfo gjson.Result
+}
+
+// Multus reads a pod's annotations. Tenants can write them, so whatever is wrong spoils only that value.
+func (r *Reader) Multus(namespace string, annotations map[string]string) (Attachments, Flaws) {
+	c := collector{wantDetails: r.Details}
+	status, found := annotations[statusAnnotation]
+	if !found {
+		status = annotations[legacyStatusAnnotation]
+	}
+	entries, statusOK := parseStatus(status, namespace)
+	for i := range entries {
+		if entry := &entries[i]; r.onFabric(entry, entries) {
+			c.add(entry.mac, entry.describe)
+		}
+	}
+	requests, requestOK := parseRequests(annotations[requestAnnotation], namespace)
+	c.unresolved += r.countMissing(requests, entries)
+	if !statusOK || !requestOK {
+		c.flaws[MalformedAnnotation]++
+	}
+	if !statusOK {
+		c.unresolved = max(c.unresolved, 1)
+	}
+	return c.result()
+}
+
+func (r *Reader) wanted(n network) bool {
+	return !n.matches(r.Exclude) && (len(r.Include) == 0 || n.matches(r.Include))
+}
+
+// onFabric never goes by the interface's name, but for eth0: users choose those.
+func (r *Reader) onFabric(entry *statusEntry, all []statusEntry) bool {
+	if !r.wanted(entry.network) {
+		return false
+	}
+	// The default flag alone is unreliable: some plugins set it on only one of the cluster network's entries.
+	clusterNetwork := entry.isDefault || entry.ifName == "eth0"
+	for i := 0; i < len(all) && !clusterNetwork; i++ {
+		clusterNetwork = all[i].isDefault && all[i].network.name != "" && all[i].network == entry.network
+	}
+	return !clusterNetwork || len(r.Include) > 0 || entry.deviceInfo.Get("pci.rdma-device").Str != ""
+}
+
+// countMissing counts the requests that have no entry. Older Multus leaves the namespace out, so names alone are compared.
+func (r *Reader) countMissing(requests []network, entries []statusEntry) int {
+	missing := 0
+	used := make([]bool, len(entries))
+next:
+	for _, request := range requests {
+		for i := range entries {
+			if !used[i] && entries[i].network.name == request.name {
+				used[i] = true
+				continue next
+			}
+		}
+		if r.wanted(request) {
+			missing++
+		}
+	}
+	return missing
+}
+
+func (e *statusEntry) describe() record.Interface {
+	nic := record.Interface{
+		Name:       keep(e.ifName),
+		PCIAddress: keep(e.deviceInfo.Get("pci.pci-address").Str),
+		RDMADevice: keep(e.deviceInfo.Get("pci.rdma-device").Str),
+	}
+	for _, ip := range e.ips.Array() {
+		nic.IPs = appendIP(nic.IPs, ip.Str)
+	}
+	return nic
+}
+
+// keep copies a field out of its annotation, sharing it with the many pods that have the same.
+func keep(field string) string {
+	if len(field) > maxField {
+		return ""
+	}
+	return unique.Make(strings.ToValidUTF8(field, "")).Value()
+}
+
+func parseStatus(text, namespace string) ([]statusEntry, bool) {
+	var entries []statusEntry
+	ok := eachObject(text, func(item gjson.Result) {
+		var entry statusEntry
+		item.ForEach(func(key, value gjson.Result) bool {
+			switch key.Str {
+			case "name":
+				entry.network = parseNetwork(value.Str, namespace)
+			case "interface":
+				entry.ifName = value.Str
+			case "mac":
+				if entry.mac = value.Str; value.Type != gjson.String && value.Type != gjson.Null {
+					entry.mac = value.Type.String() // Present but no MAC, so that it is counted.
+				}
+			case "default":
+				entry.isDefault = value.Type == gjson.True
+			case "ips":
+				entry.ips = value
+			case "device-info":
+				entry.deviceInfo = value
+			}
+			return true
+		})
+		entries = append(entries, entry)
+	})
+	return entries, ok
+}
+
+// parseRequests reads either form: JSON, or a comma-separated list of [namespace/]name[@interface].
+func parseRequests(text, namespace string) ([]network, bool) {
+	var requests []network
+	if strings.ContainsAny(text, `[{"`) {
+		ok := eachObject(text, func(item gjson.Result) {
+			requests = append(requests, network{cmp.Or(item.Get("namespace").Str, namespace), item.Get("name").Str})
+		})
+		return requests, ok
+	}
+	for item := range strings.SplitSeq(text, ",") {
+		if name, _, _ := strings.Cut(strings.TrimSpace(item), "@"); name != "" && len(requests) < maxEntries {
+			requests = append(requests, parseNetwork(name, namespace))
+		}
+	}
+	return requests, true
+}
+
+// maxEntries bounds the work on one annotation. It is above MaxPerPod so that passing that limit is seen.
+const maxEntries = 2 * MaxPerPod
+
+// eachObject visits the objects of a JSON array, and reports whether the text was nothing else.
+func eachObject(text string, visit func(gjson.Result)) bool {
+	array := gjson.Parse(text)
+	if strings.TrimSpace(text) == "" || text == "null" {
+		return true
+	}
+	if !array.IsArray() || !gjson.Valid(text) {
+		return false
+	}
+	ok, count := true, 0
+	array.ForEach(func(_, item gjson.Result) bool {
+		if item.IsObject() {
+			visit(item)
+			count++
+		} else {
+			ok = false
+		}
+		return count < maxEntries
+	})
+	return ok
+}

@@ -1,0 +1,106 @@
+package pods
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/traits"
+)
+
+const (
+	yuniKornScheduler = "yunikorn"
+	yuniKornAppID     = "yunikorn.apache.org/app-id"
+	kueueGroupName    = "kueue.x-k8s.io/pod-group-name"
+	sparkSelector     = "spark-app-selector"
+)
+
+// The values of fabric.job.kind for groups of pods without an owner.
+const (
+	kindYuniKorn = "YuniKornApplication"
+	kindKueue    = "KueuePodGroup"
+	kindSpark    = "SparkSubmit"
+)
+
+// GroupKinds gives the kinds of all groups.
+func GroupKinds() []record.Kind {
+	return []record.Kind{{Name: kindYuniKorn}, {Name: kindKueue}, {Name: kindSpark}}
+}
+
+// Group is a pod's place among the pods that a scheduler or submitter names as one job.
+type Group struct {
+	Kind record.Kind
+	Name string
+	// Size is 0 if unknown.
+	Size int
+	// Leader is set on the pod whose result is the group's.
+	Leader  bool
+	Created Seconds
+	Traits  traits.Traits
+}
+
+func (g *Group) same(other *Group) bool {
+	if g == nil || other == nil {
+		return g == other
+	}
+	return g.Size == other.Size && g.Leader == other.Leader && g.Traits.Name == other.Traits.Name &&
+		g.Traits.Ignored == other.Traits.Ignored && maps.Equal(g.Traits.Labels, other.Traits.Labels)
+}
+
+func (r *Reader) groupOf(pod *corev1.Pod) *Group {
+	var group Group
+	named := func(kind, name string) bool {
+		group.Kind, group.Name = record.Kind{Name: kind}, name
+		return name != "" && traits.CheckName(name) == nil
+	}
+	switch {
+	case named(kindYuniKorn, yuniKornApplication(pod)):
+		group.Size = yuniKornGangSize(pod)
+	case named(kindKueue, cmp.Or(pod.Labels[kueueGroupName], pod.Annotations[kueueGroupName])):
+		size, _ := strconv.Atoi(pod.Annotations["kueue.x-k8s.io/pod-group-total-count"]) // Bad text is an unknown size.
+		group.Size = max(size, 0)
+	case named(kindSpark, pod.Labels[sparkSelector]):
+	default:
+		return nil
+	}
+	group.Leader = pod.Labels["spark-role"] == "driver"
+	group.Created = SecondsOf(pod.CreationTimestamp.Time)
+	group.Traits = r.Traits.Read(pod)
+	return new(group)
+}
+
+// yuniKornApplication is empty for an id that YuniKorn made up, which stands for a whole namespace or a single pod.
+func yuniKornApplication(pod *corev1.Pod) string {
+	if pod.Spec.SchedulerName != yuniKornScheduler {
+		return ""
+	}
+	id := cmp.Or(pod.Labels[yuniKornAppID], pod.Annotations[yuniKornAppID], pod.Labels["applicationId"], pod.Labels[sparkSelector])
+	// A label is cut to 63 characters, and may lose its suffix.
+	namespaceWide := "yunikorn-" + pod.Namespace + "-autogen"
+	if id == namespaceWide[:min(len(namespaceWide), 63)] || id == namespaceWide ||
+		strings.HasSuffix(id, "-uniqueautogen") || strings.HasSuffix(id, "-"+string(pod.UID)) {
+		return ""
+	}
+	return id
+}
+
+func yuniKornGangSize(pod *corev1.Pod) int {
+	var size int64
+	gjson.Parse(pod.Annotations["yunikorn.apache.org/task-groups"]).ForEach(func(_, group gjson.Result) bool {
+		size += min(max(group.Get("minMember").Int(), 0), math.MaxInt32)
+		return true
+	})
+	return int(min(size, math.MaxInt32))
+}
+
+func isPlaceholder(pod *corev1.Pod) bool {
+	return pod.Annotations["internal.yunikorn.apache.org/placeholder"] == "true" ||
+		pod.Annotations["yunikorn.apache.org/placeholder"] == "true" ||
+		pod.Spec.SchedulerName == yuniKornScheduler && pod.Labels["placeholder"] == "true"
+}

@@ -1,0 +1,114 @@
+package pods
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+const reasonBackOff = "ImagePullBackOff"
+
+// problemOf says what keeps a pod from running.
+func problemOf(pod *corev1.Pod, phase record.Phase) (problem record.Problem, backingOff bool) {
+	switch {
+	case phase == record.PodFailed:
+		problem = failureOf(pod)
+	case phase == record.PodPending && pod.DeletionTimestamp == nil:
+		problem, backingOff = obstacleOf(pod)
+	}
+	problem.Message = record.Shorten(problem.Message)
+	return problem, backingOff
+}
+
+func failureOf(pod *corev1.Pod) record.Problem {
+	if pod.Status.Reason == "" {
+		for status := range containerStatuses(pod) {
+			if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
+				return containerFailure(status.Name, ended)
+			}
+		}
+	}
+	return record.Problem{Obstacle: record.PodFailure, Message: explain(pod.Status.Reason, pod.Status.Message)}
+}
+
+// containerFailure leaves out the termination message: the container wrote that, and it may hold anything.
+func containerFailure(name string, ended *corev1.ContainerStateTerminated) record.Problem {
+	return record.Problem{Obstacle: record.PodFailure, Container: name, Message: describeExit(ended)}
+}
+
+func describeExit(ended *corev1.ContainerStateTerminated) string {
+	return explain(ended.Reason, fmt.Sprintf("exit code %d", ended.ExitCode))
+}
+
+func explain(reason, message string) string {
+	if reason == "" || message == "" {
+		return cmp.Or(reason, message)
+	}
+	return reason + ": " + message
+}
+
+func obstacleOf(pod *corev1.Pod) (problem record.Problem, backingOff bool) {
+	for i := range pod.Status.Conditions {
+		// A gated pod is only queued.
+		if c := &pod.Status.Conditions[i]; c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable {
+			return record.Problem{Obstacle: record.Unschedulable, Message: c.Message}, false
+		}
+	}
+	for status := range containerStatuses(pod) {
+		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
+			return containerFailure(status.Name, ended), false
+		}
+		waiting := status.State.Waiting
+		if waiting == nil {
+			continue
+		}
+		// A pull that may yet succeed gives way to another container's problem.
+		if obstacle := classify(waiting); obstacle != "" && (problem.Obstacle == "" || problem.Obstacle == record.ImagePullTimeout && obstacle != problem.Obstacle) {
+			problem = record.Problem{Obstacle: obstacle, Container: status.Name, Message: cmp.Or(waiting.Message, waiting.Reason)}
+			backingOff = waiting.Reason == reasonBackOff
+		}
+	}
+	return problem, backingOff
+}
+
+// classify goes by the reason first: `secret "x" not found` is no missing image.
+func classify(waiting *corev1.ContainerStateWaiting) record.Obstacle {
+	switch waiting.Reason {
+	case "ErrImagePull", reasonBackOff:
+		return classifyPull(strings.ToLower(waiting.Message))
+	case "ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed":
+		return record.ImagePullTimeout
+	case "ErrImageNeverPull":
+		return record.ImageNotFound
+	case "InvalidImageName":
+		return record.InvalidImage
+	case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
+		return record.ContainerConfig
+	case "CrashLoopBackOff":
+		return record.PodFailure
+	}
+	return ""
+}
+
+// classifyPull knows the words of containerd, CRI-O and Docker. A denied pull may be of a private image, so it is not "not found".
+func classifyPull(message string) record.Obstacle {
+	has := func(fragment string) bool { return strings.Contains(message, fragment) }
+	switch {
+	case has("no match for platform"):
+		return record.InvalidImage
+	case has("manifest unknown"),
+		has("failed to resolve") && has(": not found"),
+		has("manifest for") && has("not found"),
+		has("reading manifest") && (has("statuscode: 404") || has("name unknown")):
+		return record.ImageNotFound
+	}
+	return record.ImagePullTimeout
+}
+
+func aboutImage(obstacle record.Obstacle) bool {
+	return obstacle == record.ImageNotFound || obstacle == record.InvalidImage || obstacle == record.ImagePullTimeout
+}

@@ -1,0 +1,80 @@
+package k8sjobreceiver
+
+import (
+	"context"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/tracker"
+)
+
+// Each reason may log a burst of lines, and then one every logInterval. All are counted.
+const (
+	logBurst    = 20
+	logInterval = 30 * time.Second
+)
+
+// reporter shows what was left out, in the log and in metrics. The tracker's lock guards limiters.
+type reporter struct {
+	logger    *zap.Logger
+	telemetry *metadata.TelemetryBuilder
+	limiters  map[string]*rate.Limiter
+}
+
+func newReporter(settings component.TelemetrySettings) (*reporter, error) {
+	telemetry, err := metadata.NewTelemetryBuilder(settings)
+	return &reporter{logger: settings.Logger, telemetry: telemetry, limiters: map[string]*rate.Limiter{}}, err
+}
+
+func (r *reporter) watchFailed(resource string) {
+	r.telemetry.ReceiverK8sJobWatchErrors.Add(context.Background(), 1, metric.WithAttributes(attribute.String("resource", resource)))
+}
+
+func (r *reporter) SkippedJob(job record.Workload, reason tracker.SkipReason) {
+	if !r.count(r.telemetry.ReceiverK8sJobSkippedJobs, string(reason), 1) {
+		return
+	}
+	var advice string
+	switch reason {
+	case tracker.SkipUnknownOwner:
+		advice = "its pods ask for GPUs or fabric NICs, but belong to no known kind of workload; add the kind under `kinds`"
+	case tracker.SkipForbiddenKind:
+		advice = "the owner of its pods may not be read; grant list and watch on that kind"
+	case tracker.SkipMissingOwner:
+		advice = "the owner that its pods name does not exist"
+	case tracker.SkipIgnored:
+		advice = "its annotation asks for that"
+	}
+	r.logger.Info("A job is left out: "+advice,
+		zap.String("reason", string(reason)), zap.Stringer("kind", job.Kind), zap.String("namespace", job.Namespace), zap.String("name", job.Name))
+}
+
+func (r *reporter) SkippedValues(object record.Workload, reason string, count int) {
+	if r.count(r.telemetry.ReceiverK8sJobSkippedValues, reason, count) {
+		r.logger.Warn("Values were left out; the rest of the object is used",
+			zap.Stringer("object", object), zap.String("reason", reason), zap.Int("count", count))
+	}
+}
+
+func (r *reporter) Disregarded(object record.Workload, key string, err error) {
+	if r.count(r.telemetry.ReceiverK8sJobSkippedValues, "unusable_field", 1) {
+		r.logger.Warn("An annotation or a kind's expression gave nothing usable, and counts as unknown",
+			zap.Stringer("object", object), zap.String("key", key), zap.String("error", record.Shorten(err.Error())))
+	}
+}
+
+// count adds to a counter, and reports whether there is room in the log.
+func (r *reporter) count(counter metric.Int64Counter, reason string, count int) bool {
+	counter.Add(context.Background(), int64(count), metric.WithAttributes(attribute.String("reason", reason)))
+	if r.limiters[reason] == nil {
+		r.limiters[reason] = rate.NewLimiter(rate.Every(logInterval), logBurst)
+	}
+	return r.limiters[reason].Allow()
+}
