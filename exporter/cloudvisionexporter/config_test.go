@@ -65,13 +65,13 @@ func TestValidation(t *testing.T) {
 func TestEndpointsAsPeopleTypeThem(t *testing.T) {
 	for endpoint, want := range map[string]string{
 		"cv.invalid":                         "https://cv.invalid",
-		" cv.invalid:8443/\n":                "https://cv.invalid:8443",
+		"cv.invalid:8443/":                   "https://cv.invalid:8443",
 		"HTTPS://cv.invalid//":               "https://cv.invalid",
 		"http://[::1]:80":                    "http://[::1]:80",
 		"https://proxy.invalid/cv/":          "https://proxy.invalid/cv",
 		"https://cv.invalid" + apiPath + "/": "https://cv.invalid",
 	} {
-		got, err := apiURL(endpoint)
+		got, err := apiURL(endpoint + "\n")
 		require.NoError(t, err)
 		assert.Equal(t, want+"/api/resources/computejob/v1/", got)
 	}

@@ -134,7 +134,7 @@ func TestLocations(t *testing.T) {
 		assert.Len(t, r.sim.Nodes()["east/gpu-1"].Interfaces, 2)
 		assert.Equal(t, "east", r.job("a").Location)
 		assert.Equal(t, []string{"east/gpu-1", "east/gpu-2"}, r.job("a").Nodes)
-		r.send(inCluster("east", removed("gpu-1", 2)))
+		r.send(inCluster("east", removed("gpu-1", 3)), inCluster("north", removed("gpu-1", 9)))
 		assert.Len(t, r.sim.Nodes(), 1)
 		assert.Contains(t, r.sim.Nodes(), "west/gpu-1")
 	})

@@ -55,17 +55,17 @@ type rig struct {
 	statuses []componentstatus.Status
 }
 
-func newRig(t testing.TB) *rig {
-	t.Helper()
+func newRig(tb testing.TB) *rig {
+	tb.Helper()
 	factory := filestorage.NewFactory()
 	config := factory.CreateDefaultConfig().(*filestorage.Config)
-	config.Directory = t.TempDir()
-	files, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()), config)
-	require.NoError(t, err)
-	r := &rig{t: t, sim: cvsim.New(cvsim.Options{Token: testToken}), disk: &disk{Extension: files.(storage.Extension)}}
-	t.Cleanup(func() {
+	config.Directory = tb.TempDir()
+	files, err := factory.Create(tb.Context(), extensiontest.NewNopSettings(factory.Type()), config)
+	require.NoError(tb, err)
+	r := &rig{t: tb, sim: cvsim.New(cvsim.Options{Token: testToken}), disk: &disk{Extension: files.(storage.Extension)}}
+	tb.Cleanup(func() {
 		r.stop()
-		assert.Empty(t, r.sim.Violations())
+		assert.Empty(tb, r.sim.Violations())
 	})
 	return r
 }

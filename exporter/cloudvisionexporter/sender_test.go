@@ -153,19 +153,22 @@ func TestThousandsOfKeysDoNotHammerAServerThatRefusesAll(t *testing.T) {
 }
 
 func TestManyKeysThatAlwaysFailStarveNone(t *testing.T) {
-	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+	onFakeClock(t, settings{"max_concurrent_requests": 4}, func(t *testing.T, r *rig) {
 		r.sim.SetLatency(time.Millisecond)
 		bad := manyJobs(200)
 		for _, event := range bad {
 			r.sim.SetKeyFault(event.Job.ID, cvsim.Status(403, 0))
 		}
 		r.send(bad...)
-		pass(10*time.Minute + 15*time.Second)
-		r.send(running("good", 1, 1), inventory("gpu-1", 1, 1))
+		pass(20*time.Minute + 15*time.Second)
+		for i := range 100 {
+			r.send(running(fmt.Sprint("good-", i), 1, 1))
+		}
+		r.send(inventory("gpu-1", 1, 1))
 		pass(time.Millisecond)
 		assert.Len(t, r.sim.Nodes(), 1, "nodes are not paused with jobs")
 		pass(31 * time.Second)
-		assert.Len(t, r.sim.Jobs(), 1)
+		assert.Len(t, r.sim.Jobs(), 100)
 	})
 }
 

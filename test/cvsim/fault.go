@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"strconv"
 	"time"
@@ -65,9 +66,7 @@ func Status(status int, retryAfter time.Duration) Fault {
 // Reply answers with any status, headers and body.
 func Reply(status int, header http.Header, body string) Fault {
 	return Fault{name: "reply", reply: reply{status, func(w http.ResponseWriter, _ *http.Request) {
-		for name, values := range header {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), header)
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, body) // It fails only if the client has gone.
 	}}}

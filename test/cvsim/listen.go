@@ -1,6 +1,7 @@
 package cvsim
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -34,7 +35,7 @@ type Listener struct {
 // Listen serves on address with a new self-signed certificate, which it writes to caFile.
 // The certificate is good for localhost, the address itself, and any further hosts.
 func (s *Server) Listen(address, caFile string, hosts ...string) (*Listener, error) {
-	socket, err := net.Listen("tcp", address)
+	socket, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
 	if err != nil {
 		return nil, err
 	}
