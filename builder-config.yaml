@@ -8,15 +8,27 @@ dist:
   output_path: ./cmd/otelcol-cloudvision
 
 receivers:
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
+    import: github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver
+    path: .
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
+    import: github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver
+    path: .
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
 
 processors:
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
+    import: github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor
+    path: .
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0
   - gomod: go.opentelemetry.io/collector/processor/batchprocessor v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor v0.165.0
 
 exporters:
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
+    import: github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter
+    path: .
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
