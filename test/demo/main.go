@@ -1,0 +1,61 @@
+// Command demo follows one training job from a real API server, through the built collector with
+// its shipped configuration, to a simulated CloudVision. Run it with `make demo`.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "The demo did not finish:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	fmt.Println("Starting etcd, kube-apiserver and the Job controller on loopback ...")
+	cluster, err := lab.StartCluster(ctx, lab.ClusterOptions{Controllers: true})
+	if err != nil {
+		return err
+	}
+	defer cluster.Stop()
+	if err := cluster.InstallNodeStateCRD(ctx, lab.NodeInterfaceState); err != nil {
+		return err
+	}
+
+	fmt.Printf("Starting a CloudVision simulator, and %s with %s ...\n", lab.CollectorBinary, lab.CollectorConfig)
+	cv, err := lab.StartCloudVision(cvsim.Options{})
+	if err != nil {
+		return err
+	}
+	defer cv.Close()
+	collector, err := lab.NewCollector(ctx, lab.Connect(cluster, cv))
+	if err != nil {
+		return err
+	}
+	defer collector.Close()
+	if err := collector.Start(ctx); err != nil {
+		return err
+	}
+
+	s := &story{cluster: cluster, kubelet: cluster.Kubelet(), cv: cv, collector: collector}
+	if err := s.tell(ctx); err != nil {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return fmt.Errorf("%w\nThe collector's log:\n%s", err, collector.Log())
+	}
+	fmt.Println("\nCleaning up.")
+	return nil
+}

@@ -1,0 +1,99 @@
+package e2e_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
+)
+
+func TestInventoryIsAddedReorderedChangedAndRemoved(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []lab.NodeStateKind{lab.NodeInterfaceState, lab.SriovNetworkNodeState} {
+		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
+			env := suite.Prepare(t)
+			require.NoError(t, env.Cluster.InstallNodeStateCRD(t.Context(), kind))
+			env.StartCollector("receivers::node_state::source: " + string(kind))
+			node := env.CreateNode("gpu-1")
+			vf := lab.NIC{Name: "ens1v0", MAC: macC, PCIAddress: "0000:17:00.2"}
+			first := lab.NIC{Name: "ens1", MAC: macA, PCIAddress: "0000:17:00.0", VFs: []lab.NIC{vf}}
+			second := lab.NIC{Name: "ens2", MAC: macB, PCIAddress: "0000:18:00.0"}
+			want := []cvsim.Interface{{Name: "ens1", MAC: macA}, {Name: "ens1v0", MAC: macC}, {Name: "ens2", MAC: macB}}
+
+			env.SetNodeState(kind, node, first, second)
+			held := env.WaitForNode(node, want...)
+			assert.Equal(t, node, held.Hostname)
+			assert.Equal(t, lab.Location, held.Location)
+
+			env.SetNodeState(kind, node, second, first)
+			outlastNodeChanges(env, kind)
+			assert.Len(t, env.CloudVision.CallsFor(node), 1, "another order is no change")
+
+			second.MAC, want[2].MAC = macD, macD
+			env.SetNodeState(kind, node, first, second)
+			env.WaitForNode(node, want...)
+
+			env.DeleteNodeState(kind, node)
+			env.DeleteNode(node)
+			env.WaitForNode(node)
+			assert.Len(t, env.CloudVision.CallsFor(node), 3)
+		})
+	}
+}
+
+// outlastNodeChanges returns when all earlier changes to node states have been reported. It changes another
+// node, in the same watch: several times, as the receiver lets a node's first change pass a coalesced one.
+func outlastNodeChanges(env *labtest.Env, kind lab.NodeStateKind) {
+	for i := range 3 {
+		env.SetNodeState(kind, "clock", lab.NIC{Name: "ens1", MAC: labtest.MAC(i)})
+		env.WaitForNode("clock", cvsim.Interface{Name: "ens1", MAC: labtest.MAC(i)})
+	}
+}
+
+func TestNodeWithoutStateStaysForTheGracePeriod(t *testing.T) {
+	t.Parallel()
+	env := suite.Start(t)
+	node := env.CreateNode("gpu-1")
+	env.SetNodeState(lab.NodeInterfaceState, node, lab.NIC{Name: "ens1", MAC: macA})
+	env.WaitForNode(node, cvsim.Interface{Name: "ens1", MAC: macA})
+
+	env.DeleteNodeState(lab.NodeInterfaceState, node)
+	outlastNodeChanges(env, lab.NodeInterfaceState)
+	assert.Contains(t, env.CloudVision.Nodes(), node)
+
+	env.StopCollector()
+	env.StartCollector("processors::lifecycle::node_grace_period: 1s")
+	env.WaitForNode(node)
+}
+
+func TestShippedCRDTakesWhatAgentsWrite(t *testing.T) {
+	t.Parallel()
+	pf := map[string]any{
+		"name": "ens1", "mac": macA, "ip": "192.0.2.1", "pciAddress": "0000:17:00.0", "rdmaDevice": "mlx5_0", "totalvfs": 8, "numVfs": 1,
+		"Vfs": []any{map[string]any{"name": "ens1v0", "mac": macB, "ip": "192.0.2.2", "pciAddress": "0000:17:00.2", "rdmaDevice": "mlx5_2"}},
+	}
+	env := suite.Start(t)
+	for node, interfaces := range map[string]any{"list": []any{pf}, "single-object": pf} {
+		require.NoError(t, env.Cluster.SetNodeState(t.Context(), lab.NodeInterfaceState, env.Namespace, node, interfaces))
+		env.WaitForNode(node,
+			cvsim.Interface{Name: "ens1", MAC: macA, IPs: []string{"192.0.2.1"}},
+			cvsim.Interface{Name: "ens1v0", MAC: macB, IPs: []string{"192.0.2.2"}})
+	}
+}
+
+func TestCRDThatComesLateIsPickedUp(t *testing.T) {
+	t.Parallel()
+	env := suite.PrepareAlone(t, lab.ClusterOptions{})
+	env.Collector.Options.Namespaces = nil
+	env.StartCollector()
+	env.WaitForLog(`\twarn\t.*NodeInterfaceState`)
+
+	require.NoError(t, env.Cluster.InstallNodeStateCRD(t.Context(), lab.NodeInterfaceState))
+	env.SetNodeState(lab.NodeInterfaceState, "gpu-1", lab.NIC{Name: "ens1", MAC: macA})
+	env.WaitForNode("gpu-1", cvsim.Interface{Name: "ens1", MAC: macA})
+}
