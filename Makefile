@@ -7,8 +7,11 @@ PARALLEL ?= 8
 # `make lint` runs the whole of go vet.
 GO_TEST := go test -vet=off -timeout 20m
 
+FUZZTIME ?= 5m
+FUZZ_TARGETS := ./receiver/k8sjobreceiver/internal/nics ./receiver/nodestatereceiver ./internal/record
+
 .DEFAULT_GOAL := help
-.PHONY: help build demo sim test test-unit test-e2e test-race lint generate check-generated clean
+.PHONY: help build demo sim test test-unit test-e2e test-race test-prometheus test-schemas fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +37,24 @@ test-e2e: build ## Run the tests under test/; ARGS='-run Suspend -v' picks some
 
 test-race: ## Run the components' tests under the race detector (needs a C compiler)
 	CGO_ENABLED=1 $(GO_TEST) -race ./receiver/... ./processor/... ./exporter/... ./internal/...
+
+test-prometheus: build ## Check the example rules and dashboard against a real Prometheus
+	$(GO_TEST) -tags prometheus ./test/e2e/prometheus/ $(ARGS)
+
+test-schemas: ## Check fixtures and manifests against published CRDs in the folder PUBLISHED_CRDS
+	@test -d "$(PUBLISHED_CRDS)" || { echo "Set PUBLISHED_CRDS to a folder with the published CRDs"; exit 1; }
+	PUBLISHED_CRDS=$(abspath $(PUBLISHED_CRDS)) $(GO_TEST) -tags publishedcrds -run Published ./...
+
+fuzz: ## Run each fuzz target for FUZZTIME (5m)
+	@for target in $(FUZZ_TARGETS); do \
+		go test -vet=off -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 1s $(ARGS) $$target || exit; \
+	done
+
+soak: build ## Churn jobs under kills and CloudVision faults for 15 minutes; ARGS=-help lists its flags
+	@go run ./test/soak $(ARGS)
+
+bench: build ## Measure memory, CPU and latency beside a bare informer; ARGS=-help lists its flags
+	@go run ./test/bench $(ARGS)
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...

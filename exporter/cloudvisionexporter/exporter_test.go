@@ -186,7 +186,7 @@ func TestOtherRecordsAreIgnored(t *testing.T) {
 		pass(time.Minute)
 		assert.Len(t, r.logged("`lifecycle` processor is missing"), 1)
 		assert.Zero(t, r.calls())
-		assert.Zero(t, r.disk.batches.Load())
+		assert.Zero(t, r.Disk.Batches.Load())
 	})
 }
 

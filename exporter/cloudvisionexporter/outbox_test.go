@@ -82,9 +82,9 @@ func TestACrashDuringAnOutageLosesNothing(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.send(inventory("old", 1, 1))
 		r.sim.SetFault(cvsim.Down())
-		before := r.disk.batches.Load()
+		before := r.Disk.Batches.Load()
 		r.send(running("a", 1, 1), running("b", 1, 1), inventory("new", 1, 2), removed("old", 2))
-		assert.Equal(t, before+1, r.disk.batches.Load())
+		assert.Equal(t, before+1, r.Disk.Batches.Load())
 		pass(time.Minute)
 		r.send(finished("a", 2, 3))
 		r.crash()
@@ -164,17 +164,17 @@ func TestStorageThatCannotBeWritten(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.sim.SetLatency(time.Second)
 		r.send(running("a", 1, 1))
-		r.disk.broken.Store(true)
+		r.Disk.Broken.Store(true)
 		err := r.offer(running("b", 1, 1), running("", 1, 1))
 		require.ErrorIs(t, err, storage.ErrStorageFull)
 		assert.False(t, consumererror.IsPermanent(err))
 		pass(time.Minute)
 		assert.Equal(t, 1, r.calls(), "what was not saved is not sent")
-		assert.False(t, r.healthy())
+		assert.False(t, r.Healthy())
 
-		r.disk.broken.Store(false)
+		r.Disk.Broken.Store(false)
 		pass(saveRetryInterval)
-		assert.True(t, r.healthy())
+		assert.True(t, r.Healthy())
 		r.send(running("b", 1, 1))
 		pass(time.Minute)
 		r.crash()
@@ -216,7 +216,7 @@ func TestACallThatEndsDuringAWrite(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.sim.SetLatency(time.Second)
 		r.send(running("a", 1, 1))
-		r.disk.delay.Store(int64(2 * time.Second))
+		r.Disk.Delay.Store(int64(2 * time.Second))
 		r.send(finished("a", 2, 60_000))
 		pass(time.Minute)
 		assert.True(t, r.job("a").Final())
@@ -231,12 +231,12 @@ func TestACallThatEndsDuringAWrite(t *testing.T) {
 func TestASlowDiskDoesNotHoldUpTheWorkers(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.sim.SetLatency(50 * time.Millisecond)
-		r.disk.delay.Store(int64(100 * time.Millisecond))
+		r.Disk.Delay.Store(int64(100 * time.Millisecond))
 		r.send(manyJobs(640)...)
 		pass(time.Second)
 		assert.Len(t, r.sim.Jobs(), 640)
 		assert.Equal(t, 32, r.sim.Counts().PeakInFlight)
-		assert.LessOrEqual(t, r.disk.batches.Load(), int64(12))
+		assert.LessOrEqual(t, r.Disk.Batches.Load(), int64(12))
 	})
 }
 

@@ -7,13 +7,10 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
@@ -22,7 +19,6 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/extension/extensionmiddleware"
-	"go.opentelemetry.io/collector/extension/extensiontest"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/otel/attribute"
@@ -35,6 +31,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
 )
 
 const testToken = "eyJhbGciOiJSUzI1NiJ9.c2VjcmV0LXBheWxvYWQ.c2lnbmF0dXJlLW9mLXRoZS10b2tlbg"
@@ -44,27 +41,24 @@ type settings = map[string]any
 
 // rig is an exporter between a real storage file and the simulator. It is the exporter's host.
 type rig struct {
+	*testhost.Host
 	t         testing.TB
 	sim       *cvsim.Server
-	disk      *disk
 	exporter  exporter.Logs
 	logs      *observer.ObservedLogs
 	telemetry *componenttest.Telemetry
-
-	mu       sync.Mutex
-	statuses []componentstatus.Status
 }
 
 func newRig(tb testing.TB) *rig {
 	tb.Helper()
-	factory := filestorage.NewFactory()
-	config := factory.CreateDefaultConfig().(*filestorage.Config)
-	config.Directory = tb.TempDir()
-	files, err := factory.Create(tb.Context(), extensiontest.NewNopSettings(factory.Type()), config)
-	require.NoError(tb, err)
-	r := &rig{t: tb, sim: cvsim.New(cvsim.Options{Token: testToken}), disk: &disk{Extension: files.(storage.Extension)}}
+	r := &rig{t: tb, sim: cvsim.New(cvsim.Options{Token: testToken}), Host: testhost.New(tb)}
+	r.Extensions[component.MustNewID("wire")] = wire{sim: r.sim}
 	tb.Cleanup(func() {
 		r.stop()
+		for _, event := range r.Statuses() {
+			assert.Contains(tb, []componentstatus.Status{componentstatus.StatusOK, componentstatus.StatusRecoverableError}, event.Status())
+			assert.NotContains(tb, fmt.Sprint(event.Err()), testToken)
+		}
 		assert.Empty(tb, r.sim.Violations())
 	})
 	return r
@@ -123,27 +117,9 @@ func (r *rig) restart(changes settings) {
 
 // crash stops the exporter, and lets nothing more reach the disk.
 func (r *rig) crash() {
-	r.disk.broken.Store(true)
+	r.Disk.Broken.Store(true)
 	r.stop()
-	r.disk.broken.Store(false)
-}
-
-func (r *rig) GetExtensions() map[component.ID]component.Component {
-	return map[component.ID]component.Component{component.MustNewID("disk"): r.disk, component.MustNewID("wire"): wire{sim: r.sim}}
-}
-
-func (r *rig) Report(event *componentstatus.Event) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	assert.Contains(r.t, []componentstatus.Status{componentstatus.StatusOK, componentstatus.StatusRecoverableError}, event.Status())
-	assert.NotContains(r.t, fmt.Sprint(event.Err()), testToken)
-	r.statuses = append(r.statuses, event.Status())
-}
-
-func (r *rig) healthy() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return len(r.statuses) == 0 || r.statuses[len(r.statuses)-1] == componentstatus.StatusOK
+	r.Disk.Broken.Store(false)
 }
 
 // offer hands over one batch, and waits until the exporter can do no more without time passing.
@@ -196,10 +172,7 @@ func (r *rig) metric(name string, label ...string) float64 {
 // withFile gives a test the exporter's storage file while the exporter is stopped.
 func (r *rig) withFile(use func(file storage.Client)) {
 	r.stop()
-	file, err := r.disk.Extension.GetClient(r.t.Context(), component.KindExporter, component.NewID(metadata.Type), "")
-	require.NoError(r.t, err)
-	use(file)
-	require.NoError(r.t, file.Close(r.t.Context()))
+	r.Disk.WithFile(r.t, component.KindExporter, component.NewID(metadata.Type), use)
 }
 
 func pass(d time.Duration) {
@@ -224,37 +197,6 @@ func (w wire) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("Authorization", "Bearer "+testToken)
 	return w.sim.RoundTripper().RoundTrip(request)
-}
-
-// disk is file_storage whose writes can be counted, slowed and broken.
-type disk struct {
-	storage.Extension
-	broken  atomic.Bool
-	delay   atomic.Int64
-	batches atomic.Int64
-}
-
-type diskClient struct {
-	storage.Client
-	storage.Walker
-	disk *disk
-}
-
-func (d *disk) GetClient(ctx context.Context, kind component.Kind, id component.ID, name string) (storage.Client, error) {
-	client, err := d.Extension.GetClient(ctx, kind, id, name)
-	if err != nil {
-		return nil, err
-	}
-	return diskClient{client, client.(storage.Walker), d}, nil
-}
-
-func (c diskClient) Batch(ctx context.Context, operations ...*storage.Operation) error {
-	time.Sleep(time.Duration(c.disk.delay.Load()))
-	if c.disk.broken.Load() {
-		return storage.ErrStorageFull
-	}
-	c.disk.batches.Add(1)
-	return c.Client.Batch(ctx, operations...)
 }
 
 // at gives a time so many seconds after the fake clock's start.

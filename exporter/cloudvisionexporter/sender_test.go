@@ -52,7 +52,7 @@ func TestRepliesThatAreRetried(t *testing.T) {
 				r.sim.ClearFaults()
 				pass(tc.wantGap - time.Millisecond)
 				assert.Len(t, r.sim.CallsFor("a"), 1)
-				assert.False(t, r.healthy())
+				assert.False(t, r.Healthy())
 				assert.Len(t, r.logged(tc.wantFix), 1)
 				wantResult := "setup_error"
 				if tc.wantFix == "" {
@@ -63,7 +63,7 @@ func TestRepliesThatAreRetried(t *testing.T) {
 				pass(300 * time.Millisecond)
 				assert.True(t, r.job("a").Final())
 				assert.Equal(t, 3, r.calls())
-				assert.True(t, r.healthy())
+				assert.True(t, r.Healthy())
 			})
 		})
 	}
@@ -90,7 +90,7 @@ func TestRepliesThatAreFinal(t *testing.T) {
 				r.send(running("the-id", 2, 4))
 				pass(time.Hour)
 				assert.Equal(t, 2, r.calls())
-				assert.True(t, r.healthy())
+				assert.True(t, r.Healthy())
 				if tc.wantRefusal != "" {
 					assert.Equal(t, 1.0, r.metric("calls", "result", "refused"))
 					require.Len(t, r.logged(tc.wantRefusal), 1)
@@ -146,7 +146,7 @@ func TestThousandsOfKeysDoNotHammerAServerThatRefusesAll(t *testing.T) {
 				r.sim.ClearFaults()
 				pass(32 * time.Second)
 				assert.Len(t, r.sim.Jobs(), 2000)
-				assert.True(t, r.healthy())
+				assert.True(t, r.Healthy())
 			})
 		})
 	}

@@ -47,6 +47,12 @@ func (a AuthType) RESTConfig() (*rest.Config, error) {
 // Namespaces is the namespaces setting: a list or one comma-separated string. Empty means all.
 type Namespaces []string
 
+// UnmarshalText takes the setting as one string.
+func (n *Namespaces) UnmarshalText(text []byte) error {
+	*n = Namespaces{string(text)}
+	return nil
+}
+
 // Names gives the distinct namespaces in order, or nil for all.
 func (n Namespaces) Names() []string {
 	var names []string

@@ -23,12 +23,6 @@ func NewSet(addrs ...Addr) Set {
 // Compare orders addresses as their text sorts.
 func Compare(a, b Addr) int { return bytes.Compare(a[:], b[:]) }
 
-// Contains reports whether addr is in the set.
-func (s Set) Contains(addr Addr) bool {
-	_, found := slices.BinarySearchFunc(s, addr, Compare)
-	return found
-}
-
 // Strings gives the addresses as text, in order.
 func (s Set) Strings() []string {
 	texts := make([]string, len(s))

@@ -49,6 +49,8 @@ func Open(ctx context.Context, host component.Host, extensionID *component.ID, o
 	if !ok {
 		return nil, fmt.Errorf("storage: %q is not a storage extension listed under service::extensions", name)
 	}
+	// bbolt checks its pages in a goroutine of its own, whose panic cannot be caught. This line is then the last in the log.
+	owner.Logger.Info("Opening the stored state; a bbolt panic right after this line means that its file is corrupt", zap.String("storage", name))
 	defer explainPanic(name, &err)
 	client, err := extension.GetClient(ctx, owner.Kind, owner.ID, "")
 	if err != nil {

@@ -1,0 +1,80 @@
+package pump
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// nodes is both ends of a pump: it has one record for each key, and refuses batches by key.
+type nodes struct {
+	mu       sync.Mutex
+	refusals map[string]error
+	calls    int
+	settled  []string
+}
+
+func (*nodes) Collect(key string, batch *record.Batch) {
+	batch.AddEvent(record.Event{Name: record.NodeRemoved, Node: &record.Node{Name: key}})
+}
+
+func (n *nodes) Settle(keys []string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.settled = append(n.settled, keys...)
+}
+
+func (*nodes) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
+
+func (n *nodes) ConsumeLogs(_ context.Context, logs plog.Logs) (err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.calls++
+	for _, log := range logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
+		event, _, _ := record.ReadStateChange(nil, log)
+		err = errors.Join(err, n.refusals[event.Node.Name])
+	}
+	return err
+}
+
+// after lets time pass, and then looks while the pump is still.
+func (n *nodes) after(d time.Duration, look func()) {
+	time.Sleep(d)
+	synctest.Wait()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	look()
+}
+
+func TestRefusalsStayWithTheirKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := &nodes{refusals: map[string]error{"busy": errors.New("full"), "bad": consumererror.NewPermanent(errors.New("never"))}}
+		core, logs := observer.New(zap.WarnLevel)
+		p := New[string](n, n, "test", zap.New(core))
+		for _, key := range []string{"busy", "bad", "good", "good"} {
+			p.Schedule(key, 0)
+		}
+		go p.Run(t.Context())
+
+		n.after(0, func() { assert.Equal(t, 1, n.calls, "keys that are due together share a call") })
+		n.after(time.Hour, func() {
+			assert.ElementsMatch(t, []string{"bad", "good"}, n.settled)
+			assert.InDelta(t, time.Hour/lastRetry, n.calls, 10)
+			assert.Equal(t, 2, logs.Len(), "one warning for the refusals, and one error for the dropped record")
+			delete(n.refusals, "busy")
+		})
+		n.after(lastRetry, func() { assert.ElementsMatch(t, []string{"bad", "good", "busy"}, n.settled) })
+	})
+}

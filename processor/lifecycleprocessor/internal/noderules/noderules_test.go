@@ -1,0 +1,122 @@
+package noderules
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+func nic(name string, last byte, ips ...string) record.Interface {
+	nic := record.Interface{Name: name, MAC: mac.Addr{2, 0, 0, 0, 0, last}, PCIAddress: "pci-" + name}
+	for _, ip := range ips {
+		nic.IPs = append(nic.IPs, netip.MustParseAddr(ip))
+	}
+	return nic
+}
+
+// history plays snapshots and minutes to the rules, and writes down the events in short.
+type history struct {
+	t     *testing.T
+	rules Rules
+	state State
+	now   time.Time
+	lines []string
+}
+
+func (h *history) take(state State, events []record.Event) {
+	h.state = state
+	for _, event := range events {
+		line := string(event.Name)[len("fabric.node."):]
+		for _, nic := range event.Node.Interfaces {
+			line += fmt.Sprintf(" %s=%d%v", nic.Name, nic.MAC[5], nic.IPs)
+		}
+		h.lines = append(h.lines, line)
+	}
+}
+
+func (h *history) see(snapshot record.NodeSnapshot) {
+	snapshot.Name = "gpu-a"
+	h.take(h.rules.Observe(h.state, &snapshot, h.now))
+}
+
+func (h *history) has(nics ...record.Interface) {
+	h.see(record.NodeSnapshot{Namespace: "net", Interfaces: nics})
+}
+
+func (h *history) wait(minutes time.Duration) {
+	h.now = h.now.Add(minutes * time.Minute)
+	h.take(h.rules.Tick(h.state, h.now))
+}
+
+func (h *history) restart() {
+	stored, err := json.Marshal(h.state)
+	require.NoError(h.t, err)
+	h.state = State{}
+	require.NoError(h.t, json.Unmarshal(stored, &h.state))
+}
+
+func TestRules(t *testing.T) {
+	pf, vf := nic("pf", 1, "192.0.2.1", "192.0.2.2"), nic("vf", 2)
+	const first = "updated pf=1[192.0.2.1 192.0.2.2] vf=2[]"
+	for name, c := range map[string]struct {
+		play func(h *history)
+		want []string
+	}{
+		"order and other fields are no change": {play: func(h *history) {
+			other := nic("pf", 1, "192.0.2.2", "192.0.2.1")
+			other.RDMADevice = "mlx5_0"
+			h.has(vf, other, vf)
+		}},
+		"an address is": {func(h *history) { h.has(nic("pf", 1), vf) }, []string{"updated pf=1[] vf=2[]"}},
+		"a busy VF keeps its details while it is listed, over a restart": {func(h *history) {
+			h.restart()
+			h.has(pf, record.Interface{PCIAddress: vf.PCIAddress}, record.Interface{PCIAddress: "never-seen"})
+			h.has(pf)
+			h.has(pf, record.Interface{PCIAddress: vf.PCIAddress})
+		}, []string{"updated pf=1[192.0.2.1 192.0.2.2]"}},
+		"an object that is made again, empty at first, changes nothing": {play: func(h *history) {
+			h.see(record.NodeSnapshot{StateGone: true})
+			h.wait(29)
+			h.has()
+			h.wait(60)
+			h.has(pf, vf)
+		}},
+		"removed with its Node": {func(h *history) { h.see(record.NodeSnapshot{StateGone: true, NodeGone: true}) }, []string{"removed"}},
+		"not while its object stays": {play: func(h *history) {
+			h.take(h.rules.LoseNode(h.state, h.now))
+			h.wait(600)
+		}},
+		"removed after the grace period, once, and may come back": {func(h *history) {
+			h.see(record.NodeSnapshot{StateGone: true})
+			h.wait(30)
+			h.see(record.NodeSnapshot{StateGone: true, NodeGone: true})
+			h.has(pf, vf)
+		}, []string{"removed", first}},
+		"the grace period does not run out unconfirmed after a restart": {play: func(h *history) {
+			h.see(record.NodeSnapshot{StateGone: true})
+			h.restart()
+			h.wait(600)
+			h.has(pf, vf)
+		}},
+		"nor does a restart begin it anew": {func(h *history) {
+			h.see(record.NodeSnapshot{StateGone: true})
+			h.restart()
+			h.wait(31)
+			h.take(h.rules.LoseState(h.state, h.now))
+		}, []string{"removed"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := &history{t: t, rules: Rules{GracePeriod: 30 * time.Minute, Retention: time.Hour}, now: time.Unix(1_800_000_000, 0)}
+			h.has(pf, vf)
+			c.play(h)
+			require.Equal(t, append([]string{first}, c.want...), h.lines)
+		})
+	}
+}

@@ -1,0 +1,168 @@
+package lifecycleprocessor
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata/metricdatatest"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadatatest"
+)
+
+func TestTimersFireWithoutFurtherInput(t *testing.T) {
+	onFakeClock(t, func(_ *testing.T, r *rig) {
+		r.send(changed(job("j", "a"), func(s *record.JobSnapshot) { s.Status.ExpectedPods = 0 }))
+		pass(10*time.Second - time.Millisecond)
+		r.expect()
+		pass(time.Millisecond)
+		r.expect("j running [a]")
+	})
+}
+
+func TestOtherRecordsPassUntouched(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		logs := r.encode(jobMarker(batchJob(), "ml"))
+		records := logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords()
+		broken := records.AppendEmpty()
+		records.At(0).CopyTo(broken)
+		broken.Attributes().Clear()
+		want := plog.NewLogRecord()
+		want.SetEventName("app.log")
+		want.Attributes().PutInt("n", 1)
+		want.CopyTo(records.AppendEmpty())
+
+		require.NoError(t, r.processor.ConsumeLogs(t.Context(), logs))
+		require.Len(t, r.accepted, 1)
+		assert.Equal(t, want.EventName(), r.accepted[0].EventName())
+		assert.True(t, want.Attributes().Equal(r.accepted[0].Attributes()))
+		assert.Equal(t, 1, r.logs.FilterMessageSnippet("cannot be read").Len())
+	})
+}
+
+func TestARefusedKeyIsRetriedAloneAndUnchanged(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.refusing("ml/stuck")
+		r.send(job("stuck", "a"), job("free", "b"))
+		pass(time.Minute)
+		r.expect("free running [b]")
+
+		r.restart()
+		r.refusing("")
+		pass(time.Minute)
+		r.expect("stuck running [a]")
+		last := r.accepted[len(r.accepted)-1]
+		for _, offered := range r.offered {
+			if offered.Body().Equal(last.Body()) {
+				assert.Equal(t, last.Timestamp(), offered.Timestamp())
+				assert.Equal(t, last.Attributes().AsRaw(), offered.Attributes().AsRaw())
+			}
+		}
+		r.restart()
+		r.expect()
+	})
+}
+
+func TestAStuckKeyRefusesSnapshotsInPlaceOfGrowing(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.refusing("ml/j")
+		for i := range maxUnsent {
+			r.send(job("j", fmt.Sprint("n", i)))
+			pass(10 * time.Second)
+		}
+		require.ErrorContains(t, r.offer(changed(job("j"), completed)), "job/j has 64 records")
+		r.refusing("")
+		pass(time.Minute)
+		r.send(changed(job("j"), completed))
+		assert.Len(t, r.accepted, maxUnsent+1)
+	})
+}
+
+func TestRepeatedAndOvertakenSnapshotsAreIgnored(t *testing.T) {
+	onFakeClock(t, func(_ *testing.T, r *rig) {
+		oldMarker := jobMarker(batchJob(), "ml")
+		oldMarker.Origin = r.origin.Next()
+		suspended := changed(job("j", "a"), func(s *record.JobSnapshot) { s.Status.Suspended, s.Pods[0].Terminating = true, true })
+		suspended.Origin = r.origin.Next()
+		r.send(suspended, job("j", "b"))
+		r.expect("j cancelled suspended [a]", "j-2 running [b]")
+		r.send(suspended, oldMarker)
+		r.expect()
+	})
+}
+
+func TestRefreshRepeatsWhatIsOpenSpreadOut(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.config.RefreshInterval = time.Hour
+		r.restart()
+		var want []string
+		for i := range 40 {
+			r.send(node(fmt.Sprint("n", i)))
+			want = append(want, fmt.Sprint("n", i, " has 1"))
+		}
+		r.send(job("open", "a"), changed(job("done", "b"), completed))
+		want = append(want, "open running [a]")
+		r.expect(append(want, "done completed [b]")...)
+
+		pass(30 * time.Minute)
+		assert.InDelta(t, 20, len(r.accepted)-r.read, 18, "about half should have been repeated")
+		pass(30 * time.Minute)
+		r.expect(want...)
+		pass(time.Hour)
+		r.expect(want...)
+
+		r.restart()
+		pass(3 * time.Hour)
+		r.expect() // Nothing says that they are still there.
+	})
+}
+
+func TestSelfMetrics(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.refusing("ml/done")
+		r.send(job("open", "a"), job("new"), changed(job("done", "b"), completed))
+		pass(time.Second)
+		point := func(key, value string) metricdata.DataPoint[int64] {
+			return metricdata.DataPoint[int64]{Attributes: attribute.NewSet(attribute.String(key, value)), Value: 1}
+		}
+		metadatatest.AssertEqualProcessorLifecycleJobs(t, r.telemetry,
+			[]metricdata.DataPoint[int64]{point("state", "waiting"), point("state", "running"), point("state", "finished")}, metricdatatest.IgnoreTimestamp())
+		metadatatest.AssertEqualProcessorLifecycleRecords(t, r.telemetry,
+			[]metricdata.DataPoint[int64]{point("event", string(record.JobStarted)), point("event", string(record.JobFinished))}, metricdatatest.IgnoreTimestamp())
+		metadatatest.AssertEqualProcessorLifecycleUnsentRecords(t, r.telemetry, []metricdata.DataPoint[int64]{{Value: 1}}, metricdatatest.IgnoreTimestamp())
+	})
+}
+
+func TestValidateNamesTheSetting(t *testing.T) {
+	for want, change := range map[string]func(*Config){
+		"node_grace_period must not be negative":             func(c *Config) { c.NodeGracePeriod = -time.Second },
+		"stability_delay is 10ns; give it a unit, as in 10s": func(c *Config) { c.StabilityDelay = 10 },
+		"max_wait (5s) must be at least stability_delay":     func(c *Config) { c.MaxWait = 5 * time.Second },
+		"retention must be more than 0":                      func(c *Config) { c.Retention = 0 },
+	} {
+		config := createDefaultConfig().(*Config)
+		require.NoError(t, config.Validate())
+		change(config)
+		assert.ErrorContains(t, config.Validate(), want)
+	}
+}
+
+// BenchmarkStep is one new job of 16 pods: decoding, the rules, the write, and the event.
+func BenchmarkStep(b *testing.B) {
+	r := newRig(b)
+	require.NoError(b, r.start())
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		nodes := make([]string, 16)
+		for n := range nodes {
+			nodes[n] = fmt.Sprintf("%c-%d", 'a'+n, i)
+		}
+		require.NoError(b, r.processor.ConsumeLogs(b.Context(), r.encode(job(fmt.Sprint("job-", i), nodes...))))
+	}
+}
