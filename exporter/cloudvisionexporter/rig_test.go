@@ -140,10 +140,12 @@ func (r *rig) job(id string) cvsim.Job {
 
 func (r *rig) calls() int { return r.sim.Counts().Calls }
 
-// logged gives the lines at info level and above that hold the text, in their message or a field.
+// logged gives the lines at info level and above that hold the text, in their message or a field,
+// less the one that every start logs.
 func (r *rig) logged(text string) (lines []string) {
 	for _, entry := range r.logs.All() {
-		if line := fmt.Sprint(entry.Message, " ", entry.ContextMap()); strings.Contains(line, text) {
+		line := fmt.Sprint(entry.Message, " ", entry.ContextMap())
+		if strings.Contains(line, text) && !strings.HasPrefix(line, "Opening the stored state") {
 			lines = append(lines, line)
 		}
 	}
