@@ -79,10 +79,10 @@ kinds:
       'Succeeded' in conditions ? 'completed'
       : 'Failed' in conditions && (has(status.completionTime) || conditions.Failed.?reason.orValue('') != 'MPIJobEvicted')
       ? 'failed' : ''
-    reason: >-
-      'Succeeded' in conditions ? '' : conditions.?Failed.?reason.orValue('')
-    expected_pods: >-
-      1 + spec.?mpiReplicaSpecs.?Worker.optMap(w, w.?replicas.orValue(version == 'v1' ? 1 : 0)).orValue(0)
+    end_time: >-
+      status.?completionTime.or(conditions.?Succeeded.or(conditions.?Suspended).or(conditions.?Failed).?lastTransitionTime).orValue('')
+    expected_pods: 1 + spec.?mpiReplicaSpecs.?Worker.?replicas.orValue(0)
+    # The first is v2beta1's. In v1 the launcher's job-role is master.
     helper_pods:
       - training.kubeflow.org/job-role=launcher
       - training.kubeflow.org/replica-type=launcher
@@ -120,7 +120,8 @@ kinds:
       spec.?suspend.orValue(false) || 'RayClusterSuspending' in conditions || 'RayClusterSuspended' in conditions
     expected_pods: >-
       1 + spec.?workerGroupSpecs.orValue([]).filter(g, !g.?suspend.orValue(false))
-      .map(g, math.greatest(g.?replicas.orValue(0), g.?minReplicas.orValue(0)) * g.?numOfHosts.orValue(1)).sum()
+      .map(g, g.?numOfHosts.orValue(1) * math.least(
+        math.greatest(g.?replicas.orValue(0), g.?minReplicas.orValue(0)), g.?maxReplicas.orValue(2147483647))).sum()
     helper_pods: [ray.io/node-type=redis-cleanup]
 
   - group: ray.io
@@ -135,6 +136,7 @@ kinds:
       : spec.?shutdown.orValue('') in ['Stop', 'Terminate'] ? 'cancelled' : 'failed'
     reason: status.?message.orValue('')
     end_time: status.?finishedAt.orValue('')
+    # The pod of a resource step has no label that tells it from any other step's.
     helper_pods: [workflows.argoproj.io/component, workflows.argoproj.io/on-exit=true]
 
   - group: sparkoperator.k8s.io
@@ -147,7 +149,9 @@ kinds:
       spec.?suspend.orValue(false) || status.?applicationState.?state.orValue('') in ['SUSPENDING', 'SUSPENDED']
     end_time: status.?terminationTime.orValue('')
     expected_pods: >-
-      spec.?dynamicAllocation.?enabled.orValue(false) ? 0 : 1 + spec.?executor.?instances.orValue(2)
+      spec.?dynamicAllocation.?enabled.orValue(false)
+      || spec.?sparkConf[?'spark.dynamicAllocation.enabled'].orValue('') == 'true' ? 0
+      : 1 + int(spec.?executor.?instances.or(spec.?sparkConf[?'spark.executor.instances']).orValue(2))
     queue: spec.?batchSchedulerOptions.?queue.orValue('')
 
   - group: leaderworkerset.x-k8s.io
@@ -179,7 +183,8 @@ kinds:
     kind: TrainingWorkload
     outcome: >-
       {'Completed': 'completed', 'Failed': 'failed'}[?status.?phase.orValue('')].orValue('')
-    suspended: status.?phase.orValue('') == 'Stopped'
+    suspended: >-
+      !spec.?active.?value.orValue(true) || status.?phase.orValue('') == 'Stopped'
   - {<<: *runai, kind: InteractiveWorkload}
   - {<<: *runai, kind: DistributedWorkload}
   - {<<: *runai, kind: InferenceWorkload}

@@ -10,10 +10,13 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/interpreter"
 )
 
 // costLimit allows a few passes over thousands of items, and stops a runaway expression within tens of milliseconds.
 const costLimit = 100_000
+
+const sumOverload = "list_sum"
 
 // expression is one compiled field of a Spec.
 type expression struct {
@@ -43,7 +46,7 @@ func newCompiler() (*compiler, error) {
 		cel.OptionalTypes(),
 		ext.Math(),
 		ext.Strings(),
-		cel.Function("sum", cel.MemberOverload("list_sum", []*cel.Type{cel.ListType(cel.DynType)}, cel.IntType, cel.UnaryBinding(sum))),
+		cel.Function("sum", cel.MemberOverload(sumOverload, []*cel.Type{cel.ListType(cel.DynType)}, cel.IntType, cel.UnaryBinding(sum))),
 	)
 	return &compiler{env: env, checked: map[string]*cel.Ast{}}, err
 }
@@ -54,6 +57,15 @@ func sum(list ref.Val) ref.Val {
 		total = total.(types.Int).Add(items.Next())
 	}
 	return total
+}
+
+// costOfSum charges for each item, where CEL would charge 1 for the whole call.
+func costOfSum(args []ref.Val, _ ref.Val) *uint64 {
+	list, ok := args[0].(traits.Lister)
+	if !ok {
+		return nil
+	}
+	return new(uint64(list.Size().(types.Int)))
 }
 
 func (c *compiler) compileRules(spec *Spec) (rules, []error) {
@@ -92,5 +104,5 @@ func (c *compiler) compile(source string, want []*cel.Type) (cel.Program, error)
 	if got := ast.OutputType(); !got.IsExactType(cel.DynType) && !slices.ContainsFunc(want, func(t *cel.Type) bool { return t.IsExactType(got) }) {
 		return nil, fmt.Errorf("it gives %s, but must give %s", got, want[0])
 	}
-	return c.env.Program(ast, cel.CostLimit(costLimit))
+	return c.env.Program(ast, cel.CostLimit(costLimit), cel.CostTrackerOptions(interpreter.OverloadCostTracker(sumOverload, costOfSum)))
 }

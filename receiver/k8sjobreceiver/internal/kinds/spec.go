@@ -61,7 +61,7 @@ func (s *Spec) override(with *Spec) {
 
 // withBuiltIn lays the user's specs over the built-in ones.
 func withBuiltIn(user []Spec) ([]Spec, error) {
-	specs, err := builtInSpecs()
+	specs, err := parseSpecs(builtIn)
 	if err != nil {
 		return nil, fmt.Errorf("the built-in kinds: %w", err)
 	}
@@ -87,8 +87,8 @@ func withBuiltIn(user []Spec) ([]Spec, error) {
 	return specs, nil
 }
 
-func builtInSpecs() ([]Spec, error) {
-	retrieved, err := confmap.NewRetrievedFromYAML(builtIn)
+func parseSpecs(text []byte) ([]Spec, error) {
+	retrieved, err := confmap.NewRetrievedFromYAML(text)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,42 @@
+objects:
+  - apiVersion: workload.codeflare.dev/v1beta2
+    kind: AppWrapper
+    spec:
+      components:
+        - template: {apiVersion: kubeflow.org/v1, kind: PyTorchJob, metadata: {name: train}}
+        - template: {apiVersion: v1, kind: Service, metadata: {name: train}}
+histories:
+  is reset and completes:
+    - want: {}
+    - {status: {phase: Suspended}, want: {suspended: true}}
+    - status:
+        phase: Resuming
+        componentStatus: &components
+          - apiVersion: kubeflow.org/v1
+            kind: PyTorchJob
+            name: train
+            podSets:
+              - {path: template.spec.pytorchReplicaSpecs.Master.template}
+              - {path: template.spec.pytorchReplicaSpecs.Worker.template, replicas: 3}
+          - {apiVersion: v1, kind: Service, name: train, podSets: []}
+      want: {pods: 4}
+    - &running {status: {phase: Running, componentStatus: *components}, want: {pods: 4}}
+    - status:
+        phase: Resetting
+        componentStatus: *components
+        conditions:
+          - {type: Unhealthy, status: "True", reason: FoundFailedPods, message: "", lastTransitionTime: 2026-01-05T10:02:00Z}
+      want: {pods: 4}
+    - {status: {phase: Succeeded, componentStatus: *components}, want: {outcome: completed}}
+  fails:
+    - *running
+    - {status: {phase: Failed, componentStatus: *components}, want: {outcome: failed}}
+  is deleted:
+    - *running
+    - {status: {phase: Terminating, componentStatus: *components}, want: {pods: 4}}
+  is suspended and resumed:
+    - *running
+    - {spec: {suspend: true}, want: {suspended: true}}
+    - {spec: {suspend: false}, status: {phase: Suspending}, want: {suspended: true}}
+    - {status: {phase: Suspended}, want: {suspended: true}}
+    - *running
