@@ -1,0 +1,191 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+)
+
+const cloudVisionLatency = 50 * time.Millisecond
+
+// bench is a cluster that grows from stage to stage. Each measurement has a new collector and simulator.
+type bench struct {
+	options
+	dir     string
+	cluster *lab.Cluster
+	seeder  seeder
+	table   table
+	// idle is a collector on an empty cluster.
+	idle usage
+}
+
+func newBench(ctx context.Context, o options) (_ *bench, err error) {
+	b := &bench{options: o}
+	if b.dir, err = os.MkdirTemp("", "bench-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			b.close()
+		}
+	}()
+	cluster := lab.ClusterOptions{EtcdFlags: []string{"--quota-backend-bytes=8589934592"}}
+	if !o.packagedEtcd {
+		if cluster.Etcd, err = b.buildEtcd(ctx); err != nil {
+			return nil, err
+		}
+	}
+	log.Print("Starting etcd and kube-apiserver")
+	if b.cluster, err = lab.StartCluster(ctx, cluster); err != nil {
+		return nil, err
+	}
+	b.seeder = seeder{etcdURL: b.cluster.EtcdURL(), created: time.Now()}
+	return b, b.cluster.InstallNodeStateCRD(ctx, lab.NodeInterfaceState)
+}
+
+func (b *bench) buildEtcd(ctx context.Context) (string, error) {
+	log.Print("Building a current etcd (minutes, the first time)")
+	checkout, err := lab.FindCheckout()
+	if err != nil {
+		return "", err
+	}
+	program := filepath.Join(b.dir, "etcd")
+	output, err := exec.CommandContext(ctx, "go", "build", "-C", checkout.Path("test/bench/etcd"), "-o", program, "go.etcd.io/etcd/server/v3").CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("building etcd: %w\n%s", err, output)
+	}
+	return program, nil
+}
+
+func (b *bench) close() {
+	if b.cluster != nil {
+		b.cluster.Stop()
+	}
+	_ = os.RemoveAll(b.dir)
+}
+
+// trial is one collector with its own storage and CloudVision.
+type trial struct {
+	collector *lab.Collector
+	cv        *lab.CloudVision
+	// took is how long after its start CloudVision held all that was expected, and used what it had used once at rest.
+	took time.Duration
+	used usage
+}
+
+// plan says how to run a trial, and what it must deliver.
+type plan struct {
+	jobs, nodes int
+	// jobsIn, if set, is the one namespace that k8s_job watches.
+	jobsIn string
+	paged  bool
+}
+
+// startTrial returns once the collector has delivered and is at rest. Close the trial afterwards.
+func (b *bench) startTrial(ctx context.Context, p plan) (_ *trial, err error) {
+	t := &trial{}
+	if t.cv, err = lab.StartCloudVision(cvsim.Options{Latency: cloudVisionLatency, NoCallLog: true}); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			t.close()
+		}
+	}()
+	settings := lab.Connect(b.cluster, t.cv)
+	settings.NoEvents = true
+	settings.Env = []string{"GOMEMLIMIT=" + b.memoryLimit, fmt.Sprint("KUBE_FEATURE_WatchListClient=", !p.paged)}
+	if p.jobsIn != "" {
+		settings.Overrides = append(settings.Overrides, "receivers::k8s_job::namespaces: ["+p.jobsIn+"]")
+	}
+	if p.nodes == 0 {
+		settings.Overrides = append(settings.Overrides, "receivers::node_state::namespaces: ["+emptyNamespace+"]")
+	}
+	if t.collector, err = lab.NewCollector(ctx, settings); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	if err := t.collector.Start(ctx); err != nil {
+		return nil, err
+	}
+	if err := t.waitFor(ctx, p.jobs, p.nodes); err != nil {
+		return nil, err
+	}
+	t.took = time.Since(began)
+	t.used, err = usageAtRest(ctx, t.collector.Process)
+	return t, err
+}
+
+// runTrial is startTrial for when only the figures are needed.
+func (b *bench) runTrial(ctx context.Context, p plan) (usage, error) {
+	t, err := b.startTrial(ctx, p)
+	if err != nil {
+		return usage{}, err
+	}
+	t.close()
+	return t.used, nil
+}
+
+func (t *trial) waitFor(ctx context.Context, jobs, nodes int) error {
+	return t.collector.WaitFor(ctx, func(context.Context) error {
+		if counts := t.cv.Counts(); counts.Jobs != jobs || counts.Nodes != nodes {
+			return fmt.Errorf("CloudVision has %d of %d jobs and %d of %d nodes", counts.Jobs, jobs, counts.Nodes, nodes)
+		}
+		return nil
+	})
+}
+
+func (t *trial) close() {
+	if t.collector != nil {
+		t.collector.Close()
+	}
+	t.cv.Close()
+}
+
+// lastWrite is when the collector last changed a state file.
+func (t *trial) lastWrite() (time.Time, error) {
+	files, err := os.ReadDir(t.collector.StorageDir())
+	var last time.Time
+	for _, file := range files {
+		info, err := file.Info()
+		if err != nil {
+			return last, err
+		}
+		if info.ModTime().After(last) {
+			last = info.ModTime()
+		}
+	}
+	return last, err
+}
+
+// startFloor returns once the bare informer has all the pods.
+func (b *bench) startFloor(ctx context.Context, pods int) (*lab.Process, time.Duration, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, 0, err
+	}
+	began := time.Now()
+	floor, err := lab.StartProcess(filepath.Join(b.dir, "floor.log"), []string{"KUBECONFIG=" + b.cluster.Kubeconfig}, self, "-floor")
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := floor.WaitFor(ctx, func(context.Context) error {
+		if !strings.Contains(floor.Log(), fmt.Sprintln(floorSynced, pods)) {
+			return errors.New("the floor has not synced")
+		}
+		return nil
+	}); err != nil {
+		floor.Kill()
+		return nil, 0, err
+	}
+	return floor, time.Since(began), nil
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+)
+
+// usage is what a process has used since it began.
+type usage struct {
+	cpu time.Duration
+	// peak is its highest resident memory, in bytes. That counts the pages of the binary and of the state files too.
+	peak float64
+}
+
+func usageOf(process *lab.Process) (usage, error) {
+	proc, err := procfs.NewProc(process.PID())
+	if err != nil {
+		return usage{}, err
+	}
+	status, err := proc.NewStatus()
+	if err != nil {
+		return usage{}, err
+	}
+	threads, err := procfs.AllThreads(proc.PID)
+	if err != nil {
+		return usage{}, err
+	}
+	// The scheduler counts nanoseconds, where stat counts hundredths of a second. Go's threads do not exit.
+	used := usage{peak: float64(status.VmHWM)}
+	for _, thread := range threads {
+		stat, err := thread.Schedstat()
+		if err != nil {
+			return usage{}, err
+		}
+		used.cpu += time.Duration(stat.RunningNanoseconds)
+	}
+	return used, nil
+}
+
+// usageAtRest waits until the process has been all but idle for a second.
+func usageAtRest(ctx context.Context, process *lab.Process) (usage, error) {
+	before, err := usageOf(process)
+	for err == nil {
+		if err = sleep(ctx, time.Second); err != nil {
+			break
+		}
+		var after usage
+		if after, err = usageOf(process); err == nil && after.cpu-before.cpu < 5*time.Millisecond {
+			return after, nil
+		}
+		before = after
+	}
+	return usage{}, err
+}
+
+func (u usage) above(base usage) usage { return usage{cpu: u.cpu - base.cpu, peak: u.peak - base.peak} }
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
