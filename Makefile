@@ -7,18 +7,46 @@ PARALLEL ?= 8
 # `make lint` runs the whole of go vet.
 GO_TEST := go test -vet=off -timeout 20m
 
+# ocb writes the manifest's version into the collector, so it is set there and nowhere else.
+override VERSION := $(shell awk '$$1 == "version:" { print $$2 }' builder-config.yaml)
+GO_BUILD := go build -ldflags '-s -w -X main.version=$(VERSION)'
+SHIPPED := ./cmd/otelcol-cloudvision ./cmd/interface-discovery
+
+IMAGE ?= otelcol-cloudvision
+DOCKER ?= docker
+DIST_ARCHS ?= amd64 arm64
+SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+
 FUZZTIME ?= 5m
 FUZZ_TARGETS := ./receiver/k8sjobreceiver/internal/nics ./receiver/nodestatereceiver ./internal/record
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo sim test test-unit test-e2e test-race test-prometheus test-schemas fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build the programs into bin/
 	@echo "Building into bin/ (the first build takes several minutes)"
-	@go build -ldflags '-s -w' -o bin/ ./cmd/...
+	@$(GO_BUILD) -o bin/ ./cmd/...
+
+# The programs of an archive or an image, for GOOS and GOARCH, into the folder OUT.
+build-shipped:
+	$(GO_BUILD) -o $(or $(OUT),$(error Set OUT to a folder))/ $(SHIPPED)
+
+image: ## Build the container image IMAGE, tagged with the version; ARGS go to docker build
+	$(DOCKER) build --tag $(IMAGE):$(VERSION) $(ARGS) .
+
+dist: ## Pack archives for linux/amd64 and linux/arm64, with checksums, into dist/
+	rm -rf dist
+	@set -e; for arch in $(DIST_ARCHS); do \
+		name=otelcol-cloudvision_$(VERSION)_linux_$$arch; \
+		GOOS=linux GOARCH=$$arch $(MAKE) --no-print-directory build-shipped OUT=dist/$$name; \
+		cp LICENSE otelcol-config.yaml dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(SHA256SUM) *.tar.gz >SHA256SUMS
 
 demo: build ## Follow a job from a real API server to a simulated CloudVision, all on loopback
 	@go run ./test/demo
@@ -43,7 +71,14 @@ test-prometheus: build ## Check the example rules and dashboard against a real P
 
 test-schemas: ## Check fixtures and manifests against published CRDs in the folder PUBLISHED_CRDS
 	@test -d "$(PUBLISHED_CRDS)" || { echo "Set PUBLISHED_CRDS to a folder with the published CRDs"; exit 1; }
-	PUBLISHED_CRDS=$(abspath $(PUBLISHED_CRDS)) $(GO_TEST) -tags publishedcrds -run Published ./...
+	PUBLISHED_CRDS=$(abspath $(PUBLISHED_CRDS)) $(GO_TEST) -tags publishedcrds -run Published \
+		$$(grep -rl --include='*_test.go' '^//go:build publishedcrds' . | sed 's|/[^/]*$$||' | sort -u)
+
+test-dist: dist ## Check the archives, and that an unpacked collector reports a job
+	$(GO_TEST) -count 1 -tags release -run Archive ./test/e2e/release/ $(ARGS)
+
+test-ocb: ## Build examples/distribution outside the checkout from its last commit, and report a job with it
+	$(GO_TEST) -count 1 -tags release -run OwnDistribution ./test/e2e/release/ $(ARGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME (5m)
 	@for target in $(FUZZ_TARGETS); do \
@@ -60,7 +95,8 @@ lint: ## Run go vet and golangci-lint
 	go vet ./...
 	linter=$$(go run ./test/lab/tool/which golangci-lint) && "$$linter" run --allow-serial-runners
 
-generate: ## Rewrite what ocb and mdatagen generate
+generate: ## Rewrite what ocb and mdatagen generate, and the manifests' copy of the configuration
+	cp otelcol-config.yaml deploy/collector/statefulset/
 	go generate ./...
 	go tool builder --config builder-config.yaml --skip-compilation --skip-get-modules
 	go fmt ./cmd/otelcol-cloudvision

@@ -1,14 +1,14 @@
 # Reports a cluster's jobs and node NICs to Arista CloudVision. It needs three variables:
 #
 #   CV_ENDPOINT  your CloudVision, such as www.arista.io
-#   CV_TOKEN     a service account's token
+#   CV_TOKEN     a service account's token; or CV_TOKEN_FILE, a file that holds it
 #   CV_LOCATION  the name under which CloudVision shows this cluster
 #
 # STORAGE_DIR and LISTEN_HOST are optional. Each component's README lists all of its settings;
 # the ones shown here have their defaults, unless a comment says otherwise.
 #
-# The file also serves as the `spec.config` of an OpenTelemetryCollector. For the Operator's sake,
-# keep ports literal, and write a component without settings as `name: {}`.
+# The manifests under deploy/ run this same configuration, and a test keeps them equal. For the
+# Operator's sake, keep ports literal, and write a component without settings as `name: {}`.
 
 extensions:
   # Remembers what was said and what is still to be sent, so that a restart neither loses nor
@@ -58,8 +58,9 @@ exporters:
   # Keeps the newest record of each job and node until CloudVision has it.
   cloudvision:
     endpoint: ${env:CV_ENDPOINT}
-    # Or token_file, which is read again when it changes.
-    token: ${env:CV_TOKEN}
+    # Exactly one of these two. The file is read again when it changes.
+    token: ${env:CV_TOKEN:-}
+    token_file: ${env:CV_TOKEN_FILE:-}
     location: ${env:CV_LOCATION}
     # auto sends MACs, but node names for jobs on the host network. Or always interface, or always node.
     allocation: auto

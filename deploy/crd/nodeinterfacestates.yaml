@@ -38,8 +38,9 @@ spec:
                 interfaces:
                   description: >-
                     The node's physical NICs: a list, or one object that stands for a list of one.
-                    Each has name, mac, ip, pciAddress and rdmaDevice. An SR-IOV physical function
-                    also has totalvfs, numVfs and Vfs, a list whose items have the first five fields.
+                    Each has name, mac, pciAddress, rdmaDevice, ip (its first IPv4 address) and, where
+                    it has other addresses, ips (a list of them all). An SR-IOV physical function also
+                    has totalvfs, numVfs and Vfs, a list whose items have the first six fields.
                     Empty or absent means unknown.
                   x-kubernetes-preserve-unknown-fields: true
                 syncStatus:

@@ -1,0 +1,20 @@
+# Go cross-compiles, so the build stage needs no emulation.
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETARCH
+RUN GOOS=linux GOARCH=$TARGETARCH make build-shipped OUT=/out/bin && mkdir -p /out/state/otelcol
+
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /out/bin/ /
+COPY --from=build --chown=65532:65532 /out/state/ /var/lib/
+COPY LICENSE /
+COPY otelcol-config.yaml /etc/otelcol/
+USER 65532:65532
+EXPOSE 8888 13133
+# The Operator needs the collector here. The agent's DaemonSet names /interface-discovery.
+ENTRYPOINT ["/otelcol-cloudvision"]
+CMD ["--config=/etc/otelcol/otelcol-config.yaml"]

@@ -1,0 +1,83 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: otelcol-cloudvision
+---
+# A test keeps these rules equal to what the receivers watch. A rule for a kind that is not installed does no harm.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: otelcol-cloudvision
+rules:
+  # k8s_job: pods and their NICs.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [list, watch]
+
+  # k8s_job: the built-in kinds of workload.
+  - apiGroups: [argoproj.io]
+    resources: [workflows]
+    verbs: [list, watch]
+  - apiGroups: [batch, batch.volcano.sh]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [list, watch]
+  - apiGroups: [kubeflow.org]
+    resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    verbs: [list, watch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [list, watch]
+  - apiGroups: [ray.io]
+    resources: [rayclusters, rayjobs, rayservices]
+    verbs: [list, watch]
+  - apiGroups: [run.ai]
+    resources:
+      - distributedinferenceworkloads
+      - distributedworkloads
+      - inferenceworkloads
+      - interactiveworkloads
+      - runaijobs
+      - trainingworkloads
+    verbs: [list, watch]
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications]
+    verbs: [list, watch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [list, watch]
+  - apiGroups: [workload.codeflare.dev]
+    resources: [appwrappers]
+    verbs: [list, watch]
+
+  # k8s_job: the links between a pod and its workload. Only their metadata is read.
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [serving.knative.dev]
+    resources: [configurations, revisions, services]
+    verbs: [list, watch]
+
+  # node_state
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [cloudvision.arista.io]
+    resources: [nodeinterfacestates]
+    verbs: [list, watch]
+  - apiGroups: [sriovnetwork.openshift.io, sriovnetwork.k8s.cni.cncf.io]
+    resources: [sriovnetworknodestates]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: otelcol-cloudvision
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: otelcol-cloudvision}
+subjects:
+  - {kind: ServiceAccount, name: otelcol-cloudvision, namespace: otelcol-cloudvision}

@@ -1,0 +1,7 @@
+# The collector under the OpenTelemetry Operator, in a cluster that has the SR-IOV Network Operator.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../collector/operator
+components:
+  - ../../components/sriov

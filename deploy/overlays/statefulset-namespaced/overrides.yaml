@@ -1,0 +1,5 @@
+receivers:
+  k8s_job:
+    namespaces: [default]
+  node_state:
+    namespaces: [interface-discovery]
