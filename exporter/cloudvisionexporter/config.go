@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/confighttp"
@@ -33,6 +34,8 @@ type Config struct {
 	MaxConcurrentRequests int `mapstructure:"max_concurrent_requests"`
 	// MaxOutboxKeys bounds the jobs and nodes that wait to be delivered.
 	MaxOutboxKeys int `mapstructure:"max_outbox_keys"`
+	// Retention is how long a finished key is remembered, to keep late records from reviving it.
+	Retention time.Duration `mapstructure:"retention"`
 	// IncludeIPv6 sends a node's IPv6 addresses too.
 	IncludeIPv6 bool `mapstructure:"include_ipv6"`
 	// QualifyNodeNames sends each node's name as <location>/<name>.
@@ -77,6 +80,9 @@ func (c *Config) Validate() error {
 	}
 	if c.MaxOutboxKeys < 1 {
 		errs = append(errs, errors.New("max_outbox_keys: must be at least 1"))
+	}
+	if c.Retention < time.Second {
+		errs = append(errs, fmt.Errorf("retention: must be at least 1s and have a unit, as in 168h, but is %s", c.Retention))
 	}
 	return errors.Join(errs...)
 }

@@ -46,6 +46,7 @@ func TestValidation(t *testing.T) {
 		"no timeout":               {settings{"timeout": "0s"}, "timeout:"},
 		"no workers":               {settings{"max_concurrent_requests": 0}, "max_concurrent_requests:"},
 		"no outbox":                {settings{"max_outbox_keys": 0}, "max_outbox_keys:"},
+		"retention without a unit": {settings{"retention": 168}, "retention:"},
 		"unknown key":              {settings{"sending_queue": settings{}}, "sending_queue"},
 	} {
 		t.Run(name, func(t *testing.T) {

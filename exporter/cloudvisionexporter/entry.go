@@ -5,11 +5,7 @@ import (
 	"time"
 )
 
-const (
-	// retention is how long a finished key is remembered, to keep late records from reviving it.
-	retention    = 7 * 24 * time.Hour
-	maxClockSkew = 24 * time.Hour
-)
+const maxClockSkew = 24 * time.Hour
 
 // entry is all that is known of a key. Its JSON is the stored format.
 type entry struct {
@@ -115,7 +111,7 @@ func (e entry) fallback(refused *payload, tooLarge bool) *payload {
 	return &next
 }
 
-func (e entry) expired(now time.Time) bool {
+func (e entry) expired(now time.Time, retention time.Duration) bool {
 	return e.Final && e.Pending == nil && now.Sub(e.Since) > retention
 }
 

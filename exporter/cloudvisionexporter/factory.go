@@ -26,6 +26,7 @@ func createDefaultConfig() component.Config {
 		Allocation:            allocationAuto,
 		MaxConcurrentRequests: 32,
 		MaxOutboxKeys:         100_000,
+		Retention:             7 * 24 * time.Hour,
 	}
 }
 

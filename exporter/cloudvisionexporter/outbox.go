@@ -19,9 +19,10 @@ var errClosed = errors.New("the exporter has shut down")
 // A new record is saved before it can be sent. What a call achieved is saved afterwards, in the
 // background and for many keys at once: losing that to a crash only repeats the call.
 type outbox struct {
-	store  *statestore.Store
-	health *health
-	dryRun bool
+	store     *statestore.Store
+	health    *health
+	dryRun    bool
+	retention time.Duration
 
 	// writeTurn is held from reading entries until they are written, so that storage never goes back in time.
 	// It is a channel so that waiting for it can be cancelled. It guards closed.
@@ -47,6 +48,7 @@ func newOutbox(store *statestore.Store, health *health, config *Config) *outbox 
 		store:     store,
 		health:    health,
 		dryRun:    config.DryRun,
+		retention: config.Retention,
 		writeTurn: make(chan struct{}, 1),
 		wakeSaver: make(chan struct{}, 1),
 		entries:   map[key]entry{},

@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	sweepInterval     = time.Hour
-	saveRetryInterval = 5 * time.Second
+	// firstSweep comes after the processor has repeated its unsent records, yet soon enough for a collector that often restarts.
+	firstSweep           = time.Minute
+	longestSweepInterval = time.Hour
+	saveRetryInterval    = 5 * time.Second
 )
 
 func (k key) storageKey() string { return string(k.kind) + "/" + k.id }
@@ -85,7 +87,8 @@ func (o *outbox) startSaving() {
 	ctx, cancel := context.WithCancel(context.Background())
 	o.stopSaving = cancel
 	o.saver.Go(func() {
-		sweep := time.NewTicker(sweepInterval)
+		interval := min(o.retention/4, longestSweepInterval)
+		sweep := time.NewTimer(min(firstSweep, interval))
 		defer sweep.Stop()
 		wake, retry := o.wakeSaver, (<-chan time.Time)(nil)
 		for {
@@ -94,6 +97,7 @@ func (o *outbox) startSaving() {
 				return
 			case <-sweep.C:
 				o.forgetExpired()
+				sweep.Reset(interval)
 			case <-wake:
 			case <-retry:
 			}
@@ -112,7 +116,7 @@ func (o *outbox) forgetExpired() {
 	defer o.mu.Unlock()
 	now := o.now()
 	for k, e := range o.entries {
-		if e.expired(now) {
+		if e.expired(now, o.retention) {
 			delete(o.entries, k)
 			o.unsaved[k] = struct{}{}
 		}

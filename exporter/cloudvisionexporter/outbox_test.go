@@ -108,6 +108,8 @@ func TestACrashDuringAnOutageLosesNothing(t *testing.T) {
 	})
 }
 
+const week = 7 * 24 * time.Hour
+
 func TestTheFirstPostFixesTheList(t *testing.T) {
 	onFakeClock(t, settings{"allocation": "node"}, func(t *testing.T, r *rig) {
 		r.sim.SetFault(cvsim.LostReply())
@@ -115,7 +117,7 @@ func TestTheFirstPostFixesTheList(t *testing.T) {
 		r.crash()
 		r.sim.ClearFaults()
 		r.restart(settings{"allocation": "interface"})
-		pass(3 * retention)
+		pass(3 * week)
 		r.send(finished("a", 2, 4), running("b", 2, 4))
 		assert.True(t, r.job("a").Final())
 		assert.Empty(t, r.job("a").Interfaces)
@@ -128,7 +130,7 @@ func TestFinishedKeysAreForgottenAfterAWeek(t *testing.T) {
 		r.sim.SetKeyFault("undelivered", cvsim.Status(503, time.Hour))
 		r.send(finished("done", 2, 1), finished("skipped", 2, 0), removed("gone", 2),
 			running("open", 2, 1), inventory("there", 2, 1), finished("undelivered", 2, 1))
-		pass(retention - time.Hour)
+		pass(week - time.Hour)
 		r.send(running("done", 3, 1), inventory("gone", 1, 1))
 		assert.Equal(t, 2.0, r.metric("skipped_records", "reason", "stale"))
 		pass(3 * time.Hour)
@@ -140,6 +142,22 @@ func TestFinishedKeysAreForgottenAfterAWeek(t *testing.T) {
 			}))
 			assert.ElementsMatch(t, []string{"format_version", "job/open", "job/undelivered", "node/there"}, names)
 		})
+	})
+}
+
+func TestRetentionHoldsOverFrequentRestarts(t *testing.T) {
+	short := settings{"retention": "8h"}
+	onFakeClock(t, short, func(t *testing.T, r *rig) {
+		r.send(finished("done", 2, 1))
+		for halfHours := 1; halfHours <= 18; halfHours++ {
+			r.restart(short)
+			pass(30 * time.Minute)
+			r.withFile(func(file storage.Client) {
+				value, err := file.Get(t.Context(), "job/done")
+				require.NoError(t, err)
+				assert.Equal(t, halfHours <= 16, value != nil, "after %d half hours", halfHours)
+			})
+		}
 	})
 }
 
