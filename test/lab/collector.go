@@ -29,6 +29,8 @@ type CollectorOptions struct {
 	Overrides []string
 	// Env holds further variables, as NAME=value.
 	Env []string
+	// Flags holds further arguments, such as --feature-gates.
+	Flags []string
 
 	Kubeconfig string
 	// Namespaces are those that the receivers watch. Empty means all.
@@ -88,6 +90,7 @@ func (c *Collector) Start(ctx context.Context) error {
 	for _, override := range c.Options.Overrides {
 		args = append(args, "--config=yaml:"+override)
 	}
+	args = append(args, c.Options.Flags...)
 	env := append([]string{
 		"KUBECONFIG=" + c.Options.Kubeconfig,
 		"CV_ENDPOINT=" + c.Options.Endpoint,

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+)
+
+// timeToSettle covers the last TTLs and timers. With the retention after it, all that has ended is forgotten.
+const timeToSettle = 20 * time.Second
+
+func (s *soak) judge(ctx context.Context) error {
+	quiet := timeToSettle + s.retention*5/4
+	s.say("The churn is over; waiting %s for the retention to pass", quiet)
+	pause(ctx, quiet, time.Now().Add(quiet))
+
+	var v *verdict
+	wrong := s.collector.WaitFor(ctx, func(context.Context) error {
+		v = compareJobs(s.jobs, s.cv.Jobs(), s.uptime)
+		v.compareNodes(s.nodes, s.cv.Nodes())
+		for _, violation := range s.cv.Violations() {
+			v.problem("%s", violation)
+		}
+		if len(v.problems) > 0 {
+			time.Sleep(time.Second)
+		}
+		return errors.Join(v.problems...)
+	})
+	counts := s.cv.Counts()
+	fmt.Printf("\nFaults:   %d SIGKILL, %d SIGTERM, %d of CloudVision; %d of %d calls were applied\n",
+		s.sigkills, s.sigterms, s.faults, counts.Applied, counts.Calls)
+	fmt.Printf("Churn:    %d jobs, %d node changes, %d nodes at the end\n", len(s.jobs), s.nodeChanges, len(s.nodes))
+	fmt.Printf("Exact:    %d completed, %d failed, %d cancelled and %d running runs\n",
+		v.exact[cvsim.StateCompleted], v.exact[cvsim.StateFailed], v.exact[cvsim.StateCancelled], v.exact[cvsim.StateRunning])
+	fmt.Printf("Excused:  %d whole runs, %d outcomes and the pods of %d runs came and went while the collector was down\n",
+		v.unseenRuns, v.unseenOutcomes, v.unseenPods)
+	fmt.Printf("Problems: %d\n", len(v.problems))
+	return errors.Join(wrong, s.checkLevels(), s.checkForgotten(ctx, v.exact[cvsim.StateRunning]+len(s.nodes)))
+}
+
+// checkForgotten finds a leak that is too small to show in a size.
+func (s *soak) checkForgotten(ctx context.Context, open int) error {
+	errs := []error{s.collector.Terminate()}
+	for _, file := range []lab.StateFile{lab.ProcessorState, lab.ExporterState} {
+		stored, err := s.collector.ReadState(ctx, file)
+		delete(stored, "format_version")
+		fmt.Printf("Keys:     %d in %s, for %d running jobs and nodes\n", len(stored), file, open)
+		if err == nil && len(stored) != open {
+			err = fmt.Errorf("%s has %d keys, not %d: %.2000s", file, len(stored), open, fmt.Sprint(stored))
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}

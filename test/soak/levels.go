@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+)
+
+const (
+	sampleInterval = 5 * time.Second
+	// Without any forgetting, the files would grow by half in the last third.
+	fileGrowth   = 0.25
+	memoryGrowth = 0.10
+)
+
+// sample has sizes in KiB.
+type sample struct{ rss, processorFile, exporterFile float64 }
+
+func (s *soak) sampleUntil(ctx context.Context, end time.Time) error {
+	for pause(ctx, sampleInterval, end) {
+		if !s.collector.Running() {
+			return errCollectorDied
+		}
+		metrics, scrapeErr := s.collector.Metrics(ctx)
+		processor, processorErr := s.usedKiB(lab.ProcessorState)
+		exporter, exporterErr := s.usedKiB(lab.ExporterState)
+		if err := errors.Join(scrapeErr, processorErr, exporterErr); err != nil {
+			return err
+		}
+		now := sample{metrics.Sum("otelcol_process_memory_rss") / 1024, processor, exporter}
+		if now.rss == 0 {
+			return errors.New("the collector does not report its memory")
+		}
+		if len(s.samples)%6 == 0 {
+			s.say("RSS %.0f KiB, state files %.0f and %.0f KiB", now.rss, now.processorFile, now.exporterFile)
+		}
+		s.samples = append(s.samples, now)
+	}
+	return nil
+}
+
+// usedKiB leaves out the part that was never written: bbolt doubles a file's length, which would hide slow growth.
+func (s *soak) usedKiB(file lab.StateFile) (float64, error) {
+	content, err := os.ReadFile(s.collector.StatePath(file))
+	return float64(len(bytes.TrimRight(content, "\x00"))) / 1024, err
+}
+
+func (s *soak) checkLevels() error {
+	// Only after a job's life and its retention do keys go as fast as they come.
+	if calm := s.duration / 3; calm < 2*(time.Minute+s.retention) || len(s.samples) < 4 {
+		fmt.Printf("Levels:   not judged, as %s without faults is too short\n", calm.Round(time.Second))
+		return nil
+	}
+	// The process may be new when the faults stop, so its first quarter is left out.
+	quarter := len(s.samples) / 4
+	peakRSS := func(samples []sample) float64 {
+		return slices.MaxFunc(samples, func(a, b sample) int { return int(a.rss - b.rss) }).rss
+	}
+	first, last := s.samples[0], s.samples[len(s.samples)-1]
+	return errors.Join(
+		checkLevel("RSS", peakRSS(s.samples[quarter:2*quarter]), peakRSS(s.samples[3*quarter:]), memoryGrowth),
+		checkLevel(string(lab.ProcessorState), first.processorFile, last.processorFile, fileGrowth),
+		checkLevel(string(lab.ExporterState), first.exporterFile, last.exporterFile, fileGrowth),
+	)
+}
+
+func checkLevel(what string, before, after, allowed float64) error {
+	fmt.Printf("Level:    %s went from %.0f to %.0f KiB\n", what, before, after)
+	if after > before*(1+allowed) {
+		return fmt.Errorf("%s has not levelled off: it grew by over %.0f%%", what, 100*allowed)
+	}
+	return nil
+}
