@@ -38,6 +38,8 @@ type entry struct {
 	unsent []record.Event
 	// collected is how many of unsent are on their way.
 	collected int
+	// uncleared is set while storage still has records that were sent.
+	uncleared bool
 	// origin is that of the last snapshot.
 	origin record.Origin
 	// savedSum is the checksum of what storage holds, or 0 if it holds nothing.

@@ -146,6 +146,9 @@ func (l *ledger) schedule(k key, e *entry) {
 		return
 	}
 	due := []time.Time{l.rulesDue(e), l.planRefresh(k, e)}
+	if e.uncleared {
+		due = append(due, time.Now().Add(timerRetry))
+	}
 	if len(e.unsent) > 0 {
 		l.send(k, 0)
 	} else {

@@ -70,7 +70,8 @@ func (l *ledger) save(ctx context.Context, edited map[key]*entry) error {
 			e.savedSum = sum
 			operations = append(operations, storage.SetOperation(string(k), value))
 		}
-		if len(e.unsent) > l.unsentCount(k) {
+		if len(e.unsent) > l.unsentCount(k) || e.uncleared {
+			e.uncleared = false
 			operation, err := unsentOperation(k, e.unsent)
 			if err != nil {
 				return err
@@ -81,7 +82,7 @@ func (l *ledger) save(ctx context.Context, edited map[key]*entry) error {
 	return l.write(ctx, operations)
 }
 
-// saveUnsent may fail without harm: a restart then repeats records, unchanged.
+// saveUnsent leaves a failed write to each key's timer. Until that succeeds, a restart repeats the records, unchanged.
 func (l *ledger) saveUnsent(ctx context.Context, keys []key) {
 	var operations []*storage.Operation
 	for _, k := range keys {
@@ -89,7 +90,12 @@ func (l *ledger) saveUnsent(ctx context.Context, keys []key) {
 			operations = append(operations, operation)
 		}
 	}
-	_ = l.write(ctx, operations)
+	failed := l.write(ctx, operations) != nil
+	for _, k := range keys {
+		if l.entries[k].uncleared = failed; failed {
+			l.schedule(k, l.entries[k])
+		}
+	}
 }
 
 func unsentOperation(k key, events []record.Event) (*storage.Operation, error) {

@@ -48,6 +48,24 @@ func TestAFailedWriteChangesNothing(t *testing.T) {
 	})
 }
 
+func TestSentRecordsAreClearedOnceStorageWorksAgain(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.refusing("Job")
+		r.send(job("j", "a"))
+		r.Disk.Broken.Store(true)
+		r.refusing("")
+		pass(time.Minute)
+		r.expect("j running [a]")
+		assert.False(t, r.Healthy())
+
+		r.Disk.Broken.Store(false)
+		pass(timerRetry)
+		assert.True(t, r.Healthy())
+		r.restart()
+		r.expect()
+	})
+}
+
 func storedKeys(t *testing.T, r *rig) (keys []string) {
 	t.Helper()
 	r.withFile(func(file storage.Client) {

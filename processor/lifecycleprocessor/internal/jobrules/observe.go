@@ -102,8 +102,9 @@ func (s *step) followWorkload(status record.Status, pods []record.Pod) {
 	}
 	if s.Run != nil {
 		s.absorb(pods, s.now)
-		// The controller writes its new start time after it has made the pods, so the first one seen may be the old run's.
-		if status.Activated.After(latest(s.Run.Activated, s.Pause.Activated)) {
+		// On a resume the controller writes its new start time after it has made the pods, so the first one seen may be the old run's.
+		stale := s.Pause.Suspended && !status.Activated.After(s.Pause.Activated)
+		if !stale && status.Activated.After(s.Run.Activated) {
 			s.Run.Activated = status.Activated
 		}
 	}
@@ -116,6 +117,7 @@ func (s *step) followWorkload(status record.Status, pods []record.Pod) {
 		if status.Outcome == record.Failed && !status.Ignored && s.Runs == 0 {
 			s.reportFailureToStart(pods, s.Workload.UID)
 		}
+		s.Pause.Suspended = status.Suspended && status.Outcome == ""
 		s.Pause.Activated = latest(s.Pause.Activated, status.Activated)
 		s.view = view{}
 	}

@@ -108,7 +108,27 @@ func TestRuns(t *testing.T) {
 			h.restart()
 			h.see(90, resumed, ended("x", record.PodSucceeded, 5, 8), runs("b", 31))
 		}, []string{firstStart, "90: u finished cancelled suspended [a x] 1..30", "90: u-2 started [b] 31.."}},
-		"the same where the status does not show it": {func(h *history) {
+		"suspended and resumed unseen, in a run that followed a failure": {func(h *history) {
+			startOne(h)
+			h.see(5, record.Status{Outcome: record.Failed, End: at(5), Activated: at(0)}, ended("a", record.PodFailed, 1, 4))
+			h.see(20, record.Status{ExpectedPods: 1, Activated: at(0)}, runs("b", 20))
+			h.restart()
+			h.see(90, resumed, runs("c", 31))
+		}, []string{
+			firstStart, "5: u finished failed [a] 1..5", "20: u-2 started [b] 20..",
+			"90: u-2 finished cancelled suspended [b] 20..30", "90: u-3 started [c] 31..",
+		}},
+		"suspended and resumed unseen, after a failure in which no pod ran": {func(h *history) {
+			suspend(h)
+			h.see(15, record.Status{Outcome: record.Failed, End: at(15), Activated: at(12)})
+			h.see(20, record.Status{ExpectedPods: 1, Activated: at(12)}, runs("b", 20))
+			h.restart()
+			h.see(90, resumed, runs("c", 31))
+		}, []string{
+			firstStart, firstEnd, "20: u-2 started [b] 20..",
+			"90: u-2 finished cancelled suspended [b] 20..30", "90: u-3 started [c] 31..",
+		}},
+		"suspended and resumed unseen, where the status does not show it": {func(h *history) {
 			h.see(1, expecting(1), runs("a", 1))
 			h.restart()
 			h.see(90, expecting(1), runs("b", 31))
