@@ -21,7 +21,7 @@ import (
 )
 
 // pageSize bounds how many whole objects are in memory at once where the server cannot stream a list.
-const pageSize = 500
+const pageSize = 200
 
 // ErrInterrupted is the cause given for a watch that ended in the ordinary way, as when it expires.
 var ErrInterrupted = errors.New("the watch ended and the objects are being listed again")

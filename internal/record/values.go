@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+	"unique"
 )
 
 // ParseIP reads an address, and drops its prefix length or zone.
@@ -37,6 +38,14 @@ func Shorten(text string) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:maxText], "") + "…"
+}
+
+// Shared gives a copy of text that many values may hold at no further cost. Names of nodes and devices repeat by the thousand.
+func Shared(text string) string {
+	if text == "" {
+		return ""
+	}
+	return unique.Make(text).Value()
 }
 
 // NextTime gives a timestamp that is later than last, even if the clock has stepped back.

@@ -102,7 +102,7 @@ func (b *bench) startTrial(ctx context.Context, p plan) (_ *trial, err error) {
 		}
 	}()
 	settings := lab.Connect(b.cluster, t.cv)
-	settings.NoEvents = true
+	settings.Binary, settings.NoEvents = b.collector, true
 	settings.Env = []string{"GOMEMLIMIT=" + b.memoryLimit, fmt.Sprint("KUBE_FEATURE_WatchListClient=", !p.paged)}
 	if p.jobsIn != "" {
 		settings.Overrides = append(settings.Overrides, "receivers::k8s_job::namespaces: ["+p.jobsIn+"]")

@@ -75,6 +75,8 @@ func complete(listed, last []record.Interface) []record.Interface {
 		}
 		if usable(nic) {
 			nic.IPs = slices.Compact(slices.SortedFunc(slices.Values(nic.IPs), netip.Addr.Compare))
+			nic.Name, nic.Parent = record.Shared(nic.Name), record.Shared(nic.Parent)
+			nic.PCIAddress, nic.RDMADevice = record.Shared(nic.PCIAddress), record.Shared(nic.RDMADevice)
 			inventory = append(inventory, nic)
 		}
 	}

@@ -2,10 +2,10 @@ package nics
 
 import (
 	"cmp"
+	"hash/maphash"
 	"path"
 	"slices"
 	"strings"
-	"unique"
 
 	"github.com/tidwall/gjson"
 
@@ -41,22 +41,30 @@ func (n network) matches(patterns []string) bool {
 
 // statusEntry is one item of the status annotation. A field of the wrong type reads as absent.
 type statusEntry struct {
-	network    network
-	ifName     string
-	mac        string
-	isDefault  bool
-	ips        gjson.Result
-	deviceInfo gjson.Result
+	network   network
+	ifName    string
+	mac       string
+	isDefault bool
+	// These two stay JSON, as they are seldom needed.
+	ips, deviceInfo string
+}
+
+// MultusDigest is equal for annotations that Multus reads alike, and far cheaper than reading them.
+func MultusDigest(seed maphash.Seed, annotations map[string]string) uint64 {
+	return maphash.Comparable(seed, [2]string{statusOf(annotations), annotations[requestAnnotation]})
+}
+
+func statusOf(annotations map[string]string) string {
+	if status, found := annotations[statusAnnotation]; found {
+		return status
+	}
+	return annotations[legacyStatusAnnotation]
 }
 
 // Multus reads a pod's annotations. Tenants can write them, so whatever is wrong spoils only that value.
 func (r *Reader) Multus(namespace string, annotations map[string]string) (Attachments, Flaws) {
 	c := collector{wantDetails: r.Details}
-	status, found := annotations[statusAnnotation]
-	if !found {
-		status = annotations[legacyStatusAnnotation]
-	}
-	entries, statusOK := parseStatus(status, namespace)
+	entries, statusOK := parseStatus(statusOf(annotations), namespace)
 	for i := range entries {
 		if entry := &entries[i]; r.onFabric(entry, entries) {
 			c.add(entry.mac, entry.describe)
@@ -87,7 +95,7 @@ func (r *Reader) onFabric(entry *statusEntry, all []statusEntry) bool {
 	for i := 0; i < len(all) && !clusterNetwork; i++ {
 		clusterNetwork = all[i].isDefault && all[i].network.name != "" && all[i].network == entry.network
 	}
-	return !clusterNetwork || len(r.Include) > 0 || entry.deviceInfo.Get("pci.rdma-device").Str != ""
+	return !clusterNetwork || len(r.Include) > 0 || gjson.Get(entry.deviceInfo, "pci.rdma-device").Str != ""
 }
 
 // countMissing counts the requests that have no entry. Older Multus leaves the namespace out, so names alone are compared.
@@ -112,10 +120,10 @@ next:
 func (e *statusEntry) describe() record.Interface {
 	nic := record.Interface{
 		Name:       keep(e.ifName),
-		PCIAddress: keep(e.deviceInfo.Get("pci.pci-address").Str),
-		RDMADevice: keep(e.deviceInfo.Get("pci.rdma-device").Str),
+		PCIAddress: keep(gjson.Get(e.deviceInfo, "pci.pci-address").Str),
+		RDMADevice: keep(gjson.Get(e.deviceInfo, "pci.rdma-device").Str),
 	}
-	for _, ip := range e.ips.Array() {
+	for _, ip := range gjson.Parse(e.ips).Array() {
 		nic.IPs = appendIP(nic.IPs, ip.Str)
 	}
 	return nic
@@ -126,11 +134,12 @@ func keep(field string) string {
 	if len(field) > maxField {
 		return ""
 	}
-	return unique.Make(strings.ToValidUTF8(field, "")).Value()
+	return record.Shared(strings.ToValidUTF8(field, ""))
 }
 
 func parseStatus(text, namespace string) ([]statusEntry, bool) {
-	var entries []statusEntry
+	// Room for eight rails and the cluster network.
+	entries := make([]statusEntry, 0, 9)
 	ok := eachObject(text, func(item gjson.Result) {
 		var entry statusEntry
 		item.ForEach(func(key, value gjson.Result) bool {
@@ -146,9 +155,9 @@ func parseStatus(text, namespace string) ([]statusEntry, bool) {
 			case "default":
 				entry.isDefault = value.Type == gjson.True
 			case "ips":
-				entry.ips = value
+				entry.ips = value.Raw
 			case "device-info":
-				entry.deviceInfo = value
+				entry.deviceInfo = value.Raw
 			}
 			return true
 		})

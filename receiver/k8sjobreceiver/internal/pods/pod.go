@@ -3,11 +3,12 @@ package pods
 
 import (
 	"cmp"
+	"hash/maphash"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
-	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,8 @@ import (
 type Pod struct {
 	Facts
 	Multus nics.Attachments
+	// multusDigest stands for the annotations that Multus was last read from.
+	multusDigest uint64
 	// Rare is nil if it would be empty; Details reads it either way.
 	Rare *Rare
 }
@@ -94,10 +97,14 @@ type Reader struct {
 	Accelerators []string
 	// States asks for Rare.States.
 	States bool
+
+	seedOnce sync.Once
+	seed     maphash.Seed
 }
 
 // Read trims a pod. It gives nil for a scheduler's placeholder, which only reserves room.
-func (r *Reader) Read(pod *corev1.Pod, now time.Time) *Pod {
+// last is the pod's last form, or nil; it saves parsing annotations that have not changed.
+func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 	if isPlaceholder(pod) {
 		return nil
 	}
@@ -105,17 +112,22 @@ func (r *Reader) Read(pod *corev1.Pod, now time.Time) *Pod {
 	small := &Pod{Facts: Facts{
 		UID:         string(pod.UID),
 		Name:        pod.Name,
-		Namespace:   shared(pod.Namespace),
-		Node:        shared(pod.Spec.NodeName),
-		Queue:       shared(queueOf(pod)),
+		Namespace:   record.Shared(pod.Namespace),
+		Node:        record.Shared(pod.Spec.NodeName),
+		Queue:       record.Shared(queueOf(pod)),
 		Owner:       r.Catalogue.OwnerOfPod(pod.OwnerReferences),
 		HelperOf:    r.Catalogue.HelperOf(pod.Labels),
 		HostNetwork: pod.Spec.HostNetwork,
 		Accelerator: len(rare.Claims) > 0 || r.asksForAccelerator(&pod.Spec),
 	}}
-	small.Owner.UID = shared(small.Owner.UID)
+	small.Owner.UID = record.Shared(small.Owner.UID)
 	small.readLife(pod, now)
-	small.Multus, rare.Flaws = r.NICs.Multus(pod.Namespace, pod.Annotations)
+	r.seedOnce.Do(func() { r.seed = maphash.MakeSeed() })
+	if small.multusDigest = nics.MultusDigest(r.seed, pod.Annotations); last != nil && last.multusDigest == small.multusDigest {
+		small.Multus, rare.Flaws = last.Multus, last.Details().Flaws
+	} else {
+		small.Multus, rare.Flaws = r.NICs.Multus(pod.Namespace, pod.Annotations)
+	}
 	rare.Problem, rare.BackingOff = problemOf(pod, small.Phase)
 	if small.Owner.Kind == nil || small.Owner.Kind.Link {
 		rare.Group = r.groupOf(pod)
@@ -134,14 +146,6 @@ func (r *Reader) Read(pod *corev1.Pod, now time.Time) *Pod {
 
 func (r *Rare) empty() bool {
 	return r.Problem == record.Problem{} && r.Flaws == nics.Flaws{} && r.Claims == nil && r.Group == nil && r.Stranger.UID == "" && r.States == nil
-}
-
-// shared lets the many pods that have the same text keep one copy.
-func shared(text string) string {
-	if text == "" {
-		return ""
-	}
-	return unique.Make(text).Value()
 }
 
 func queueOf(pod *corev1.Pod) string {

@@ -36,7 +36,7 @@ func play(t *testing.T, reader *Reader, forms ...string) (pod *Pod) {
 		var object corev1.Pod
 		require.NoError(t, yaml.UnmarshalStrict([]byte(form), &object))
 		object.UID, object.Namespace = "uid", "ml"
-		next := reader.Read(&object, now)
+		next := reader.Read(&object, pod, now)
 		if next == nil {
 			return nil
 		}
@@ -171,7 +171,7 @@ func BenchmarkRead(b *testing.B) {
 	reader, pod := newReader(b), trainingpod.Running(trainingpod.Place{Namespace: "ml", Job: "llama", JobUID: "u", Node: "gpu-1"}, time.Now())
 	b.ReportAllocs()
 	for b.Loop() {
-		if small := reader.Read(pod, time.Time{}); len(small.Multus.MACs) != trainingpod.NICs {
+		if small := reader.Read(pod, nil, time.Time{}); len(small.Multus.MACs) != trainingpod.NICs {
 			b.Fatal(small)
 		}
 	}

@@ -36,7 +36,8 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 	s := t.spaces[namespace]
 	return kube.Handler[*corev1.Pod, pods.Pod]{
 		Trim: func(object *corev1.Pod) *pods.Pod {
-			if p := reader.Read(object, time.Now()); p != nil && (mayBelong(p, links) || t.knowsPod(p.UID)) {
+			last := t.lastForm(string(object.UID))
+			if p := reader.Read(object, last, time.Now()); p != nil && (last != nil || mayBelong(p, links)) {
 				return p
 			}
 			return nil
@@ -73,10 +74,14 @@ func mayBelong(p *pods.Pod, links []*kinds.Kind) bool {
 	return p.Owner.IsPod || p.Details().Group != nil || p.WantsFabric()
 }
 
-func (t *Tracker) knowsPod(uid string) bool {
+// lastForm gives a pod that is kept, or nil. Only its phase and end may change once the lock is released.
+func (t *Tracker) lastForm(uid string) *pods.Pod {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.pods[uid] != nil
+	if p := t.pods[uid]; p != nil {
+		return p.Pod
+	}
+	return nil
 }
 
 func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
