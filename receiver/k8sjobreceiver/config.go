@@ -6,11 +6,14 @@ import (
 	"path"
 	"strings"
 
+	"go.opentelemetry.io/collector/scraper/scraperhelper"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
 )
 
 // Config is the configuration of the k8s_job receiver.
@@ -35,6 +38,10 @@ type Config struct {
 	NICDetails bool `mapstructure:"nic_details"`
 	// PodEvents emits a record for each change in the state of a job's pods and containers.
 	PodEvents bool `mapstructure:"pod_events"`
+
+	// These matter only in a metrics pipeline.
+	ControllerConfig     scraperhelper.ControllerConfig `mapstructure:",squash"`
+	MetricsBuilderConfig metadata.MetricsBuilderConfig  `mapstructure:",squash"`
 
 	_ struct{} // Prevents unkeyed literals.
 }
@@ -69,6 +76,7 @@ func (c *Config) Validate() error {
 	_, err := kinds.New(c.Kinds)
 	errs := []error{
 		err,
+		sharedreceiver.CheckSchedule(c.ControllerConfig),
 		checkPatterns("networks::include", c.Networks.Include),
 		checkPatterns("networks::exclude", c.Networks.Exclude),
 		checkPatterns("accelerators", c.Accelerators),

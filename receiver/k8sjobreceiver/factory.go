@@ -1,19 +1,21 @@
 package k8sjobreceiver
 
 import (
-	"context"
-
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
 )
 
 // NewFactory returns the factory of the k8s_job receiver.
 func NewFactory() receiver.Factory {
-	return receiver.NewFactory(metadata.Type, createDefaultConfig, receiver.WithLogs(createLogs, metadata.LogsStability))
+	shared := sharedreceiver.NewRegistry(newJobReceiver, func(config *Config) *scraperhelper.ControllerConfig { return &config.ControllerConfig })
+	return receiver.NewFactory(metadata.Type, createDefaultConfig,
+		receiver.WithLogs(shared.CreateLogs, metadata.LogsStability),
+		receiver.WithMetrics(shared.CreateMetrics, metadata.MetricsStability))
 }
 
 func createDefaultConfig() component.Config {
@@ -28,9 +30,7 @@ func createDefaultConfig() component.Config {
 			"*/*gpu*", "gpu.*/*", "nvidia.com/*", "habana.ai/gaudi", "google.com/tpu", "aws.amazon.com/neuron*", "huawei.com/Ascend*",
 			"rdma/*", "*/*rdma*", "*/roce*", "mellanox.com/*", "vpc.amazonaws.com/efa",
 		},
+		ControllerConfig:     sharedreceiver.DefaultSchedule(),
+		MetricsBuilderConfig: metadata.NewDefaultMetricsBuilderConfig(),
 	}
-}
-
-func createLogs(_ context.Context, settings receiver.Settings, config component.Config, next consumer.Logs) (receiver.Logs, error) {
-	return newJobReceiver(settings, config.(*Config), next)
 }

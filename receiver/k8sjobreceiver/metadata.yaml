@@ -1,22 +1,89 @@
 display_name: Kubernetes Job Receiver
 type: k8s_job
+description: Reports which nodes and NICs each Kubernetes job holds.
 
 status:
   disable_codecov_badge: true
   class: receiver
   stability:
-    alpha: [logs]
+    alpha: [logs, metrics]
 
 tests:
   # Starting needs credentials for a cluster; receiver_test.go covers it.
   skip_lifecycle: true
 
+# No attribute of a metric is optional for the user: without one, series that mean different things would merge.
 attributes:
+  fabric.job.api_group:
+    description: The workload's API group. A group of pods without an owner has none.
+    type: string
+    requirement_level: conditionally_required
+  fabric.job.host_network:
+    description: Whether the pod uses the host's network and asks for GPUs or RDMA devices.
+    type: bool
+    requirement_level: required
+  fabric.job.key:
+    description: Joins a job's series. It is the workload's UID or, for a group of pods without an owner, kind/namespace/name.
+    type: string
+    requirement_level: required
+  fabric.job.kind:
+    description: The workload's kind.
+    type: string
+    requirement_level: required
+  fabric.job.name:
+    description: The job's name.
+    type: string
+    requirement_level: required
+  fabric.job.queue:
+    description: The queue that the job was submitted to, if any.
+    type: string
+    requirement_level: conditionally_required
+  fabric.job.uid:
+    description: The workload's UID. A group of pods without an owner has none.
+    type: string
+    requirement_level: conditionally_required
+  fabric.nic.mac:
+    description: The NIC's MAC, in lower case with colons.
+    type: string
+    requirement_level: required
+  fabric.nic.name:
+    description: The interface's name inside the pod, if known.
+    type: string
+    requirement_level: conditionally_required
+  fabric.nic.pci_address:
+    description: The NIC's PCI address, if known.
+    type: string
+    requirement_level: conditionally_required
+  fabric.nic.rdma_device:
+    description: The NIC's RDMA device, if known.
+    type: string
+    requirement_level: conditionally_required
+  fabric.pod.state:
+    description: The pods' phase.
+    type: string
+    enum: [pending, running, succeeded, failed]
+    requirement_level: required
   job_skip_reason:
     name_override: reason
     description: Why the job was left out.
     type: string
     enum: [forbidden_kind, ignored, missing_owner, unknown_owner_kind]
+  k8s.namespace.name:
+    description: The job's namespace.
+    type: string
+    requirement_level: required
+  k8s.node.name:
+    description: The pod's node.
+    type: string
+    requirement_level: required
+  k8s.pod.name:
+    description: The pod's name.
+    type: string
+    requirement_level: required
+  k8s.pod.uid:
+    description: The pod's UID.
+    type: string
+    requirement_level: required
   resource:
     description: The Kubernetes resource, with its API group.
     type: string
@@ -25,6 +92,70 @@ attributes:
     description: Why the value was left out.
     type: string
     enum: [invalid_mac, malformed_annotation, non_ethernet_mac, too_many_nics, too_many_pod_events, unusable_field]
+
+metrics:
+  fabric.job.info:
+    enabled: true
+    stability: alpha
+    description: A job that has not ended, or still has a pod that has not. Always 1. Each chosen label adds an attribute, fabric.job.label.KEY.
+    unit: "{job}"
+    gauge:
+      value_type: int
+    attributes:
+      - fabric.job.key
+      - fabric.job.name
+      - fabric.job.kind
+      - k8s.namespace.name
+      - fabric.job.api_group
+      - fabric.job.uid
+      - fabric.job.queue
+  fabric.job.nic.info:
+    enabled: true
+    stability: alpha
+    description: A NIC that a job holds now. Always 1.
+    unit: "{nic}"
+    gauge:
+      value_type: int
+    attributes:
+      - fabric.job.key
+      - fabric.job.name
+      - fabric.job.kind
+      - k8s.namespace.name
+      - k8s.pod.name
+      - k8s.node.name
+      - fabric.nic.mac
+      - fabric.nic.name
+      - fabric.nic.pci_address
+      - fabric.nic.rdma_device
+  fabric.job.pod.info:
+    enabled: true
+    stability: alpha
+    description: A pod, and so a node, that a job holds now. Always 1.
+    unit: "{pod}"
+    gauge:
+      value_type: int
+    attributes:
+      - fabric.job.key
+      - fabric.job.name
+      - fabric.job.kind
+      - k8s.namespace.name
+      - k8s.pod.name
+      - k8s.pod.uid
+      - k8s.node.name
+      - fabric.job.host_network
+  fabric.job.pods:
+    enabled: true
+    stability: alpha
+    description: The number of a job's pods in each phase.
+    unit: "{pod}"
+    gauge:
+      value_type: int
+    attributes:
+      - fabric.job.key
+      - fabric.job.name
+      - fabric.job.kind
+      - k8s.namespace.name
+      - fabric.pod.state
 
 telemetry:
   metrics:

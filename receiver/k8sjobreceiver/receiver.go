@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/pump"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
@@ -22,23 +23,23 @@ import (
 // flushTimeout leaves most of a pod's 30 s grace period to the components downstream.
 const flushTimeout = 5 * time.Second
 
-// jobReceiver connects the watches to the tracker, and the tracker to the pipeline.
+// jobReceiver connects the watches to the tracker, and the tracker to the pipelines.
 type jobReceiver struct {
 	settings  receiver.Settings
 	config    *Config
-	next      consumer.Logs
 	catalogue *kinds.Catalogue
 	reporter  *reporter
+	tracker   *tracker.Tracker
+	gauges    *metadata.MetricsBuilder
 
 	// These are set by Start.
-	client  *kube.Client
-	tracker *tracker.Tracker
-	pump    *pump.Pump[tracker.Task]
-	stop    context.CancelFunc
-	loops   sync.WaitGroup
+	client *kube.Client
+	pump   *pump.Pump[tracker.Task]
+	stop   context.CancelFunc
+	loops  sync.WaitGroup
 }
 
-func newJobReceiver(settings receiver.Settings, config *Config, next consumer.Logs) (*jobReceiver, error) {
+func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.Receiver, error) {
 	catalogue, err := kinds.New(config.Kinds)
 	if err != nil {
 		return nil, err
@@ -47,29 +48,36 @@ func newJobReceiver(settings receiver.Settings, config *Config, next consumer.Lo
 	if err != nil {
 		return nil, err
 	}
-	return &jobReceiver{settings: settings, config: config, next: next, catalogue: catalogue, reporter: reporter}, nil
+	r := &jobReceiver{
+		settings: settings, config: config, catalogue: catalogue, reporter: reporter,
+		gauges: metadata.NewMetricsBuilder(config.MetricsBuilderConfig, settings),
+	}
+	r.tracker = tracker.New(tracker.Settings{
+		Receiver:    settings.ID.String(),
+		Catalogue:   catalogue,
+		Traits:      r.traits(),
+		Namespaces:  config.Namespaces.ToWatch(),
+		GroupBy:     string(config.GroupBy),
+		DirectOwner: config.GroupBy == groupByDirectOwner,
+		NICDetails:  config.NICDetails,
+		Reporter:    reporter,
+		Schedule:    func(task tracker.Task, delay time.Duration) { r.pump.Schedule(task, delay) },
+	})
+	return r, nil
 }
 
 // Start does not wait for the API server.
-func (r *jobReceiver) Start(ctx context.Context, host component.Host) (err error) {
+func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses sharedreceiver.Uses) (err error) {
 	r.client, err = kube.NewClient(r.config.AuthType, kube.Observer{Logger: r.settings.Logger, Host: host, CountError: r.reporter.watchFailed})
 	if err != nil {
 		return err
 	}
-	podReader := r.newPodReader()
-	r.tracker = tracker.New(tracker.Settings{
-		Receiver:    r.settings.ID.String(),
-		Catalogue:   r.catalogue,
-		Traits:      podReader.Traits,
-		Namespaces:  r.config.Namespaces.ToWatch(),
-		GroupBy:     string(r.config.GroupBy),
-		DirectOwner: r.config.GroupBy == groupByDirectOwner,
-		NICDetails:  r.config.NICDetails,
-		Reporter:    r.reporter,
-		Schedule:    func(task tracker.Task, delay time.Duration) { r.pump.Schedule(task, delay) },
-	})
-	r.pump = pump.New(r.tracker, r.next, metadata.ScopeName, r.settings.Logger)
-	w := &watches{client: r.client, tracker: r.tracker, pods: podReader, namespaces: r.config.Namespaces.ToWatch(), logger: r.settings.Logger}
+	var source pump.Source[tracker.Task] = r.tracker
+	if uses.Logs == nil {
+		source = r.tracker.Silent()
+	}
+	r.pump = pump.New(source, uses.Logs, metadata.ScopeName, r.settings.Logger)
+	w := &watches{client: r.client, tracker: r.tracker, pods: r.newPodReader(uses), namespaces: r.config.Namespaces.ToWatch(), logger: r.settings.Logger}
 
 	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.loops.Go(func() { r.pump.Run(ctx) })
@@ -77,19 +85,28 @@ func (r *jobReceiver) Start(ctx context.Context, host component.Host) (err error
 	return nil
 }
 
-func (r *jobReceiver) newPodReader() *pods.Reader {
+func (r *jobReceiver) traits() traits.Reader {
+	return traits.Reader{Labels: r.config.Labels, HonorAnnotations: r.config.HonorAnnotations}
+}
+
+// newPodReader keeps of a pod only what the pipelines use.
+func (r *jobReceiver) newPodReader(uses sharedreceiver.Uses) *pods.Reader {
 	return &pods.Reader{
 		Catalogue: r.catalogue,
 		NICs: &nics.Reader{
 			Include: r.config.Networks.Include,
 			Exclude: r.config.Networks.Exclude,
 			Drivers: r.config.Networks.DRADrivers,
-			Details: r.config.NICDetails,
+			Details: uses.Logs != nil && r.config.NICDetails || uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricJobNicInfo.Enabled,
 		},
-		Traits:       traits.Reader{Labels: r.config.Labels, HonorAnnotations: r.config.HonorAnnotations},
+		Traits:       r.traits(),
 		Accelerators: r.config.Accelerators,
-		States:       r.config.PodEvents,
+		States:       uses.Logs != nil && r.config.PodEvents,
 	}
+}
+
+func (r *jobReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
+	return gaugesOf(r.gauges, r.tracker.Holdings()), nil
 }
 
 // Shutdown hands over what is still being coalesced: a job that was just deleted cannot be asked again.

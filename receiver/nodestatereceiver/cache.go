@@ -45,8 +45,10 @@ type cache struct {
 	skipped func(object *state, before skipCounts)
 	// changed is told of each topic that may have a new answer. It is set before the first watch starts, and must not block.
 	changed func(topic)
+	// lastKnown is set with changed, and only if the metric is in use.
+	lastKnown *lastKnown
 
-	// mu guards all that follows, and is held while the two functions above run.
+	// mu guards all that follows, and is held while the three above are called.
 	mu     sync.Mutex
 	scopes map[scope]freshness
 	// states has the state objects of each node that has any.
@@ -282,6 +284,9 @@ func (c *cache) announce() {
 	}
 	for node := range c.unannounced {
 		c.changed(topic{node: node})
+		if c.lastKnown != nil {
+			c.lastKnown.note(node, c.states[node])
+		}
 	}
 	c.unannounced = sets.New[string]()
 }

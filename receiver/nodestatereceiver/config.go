@@ -1,10 +1,14 @@
 package nodestatereceiver
 
 import (
+	"go.opentelemetry.io/collector/scraper/scraperhelper"
+
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
 // Config holds the settings of the node_state receiver.
@@ -18,9 +22,16 @@ type Config struct {
 	// InterfaceType says which NICs are reported.
 	InterfaceType InterfaceType `mapstructure:"interface_type"`
 
+	// These matter only in a metrics pipeline.
+	ControllerConfig     scraperhelper.ControllerConfig `mapstructure:",squash"`
+	MetricsBuilderConfig metadata.MetricsBuilderConfig  `mapstructure:",squash"`
+
 	// prevent unkeyed literal initialization
 	_ struct{}
 }
+
+// Validate checks what the types of the settings do not.
+func (c *Config) Validate() error { return sharedreceiver.CheckSchedule(c.ControllerConfig) }
 
 // Source is a program that writes state objects: discovery or sriov_operator.
 type Source string

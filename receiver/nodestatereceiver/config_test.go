@@ -2,6 +2,7 @@ package nodestatereceiver
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/confmap"
@@ -20,7 +21,10 @@ func loadConfig(settings map[string]any) (*Config, error) {
 func TestConfigDefaults(t *testing.T) {
 	config, err := loadConfig(nil)
 	require.NoError(t, err)
-	require.Equal(t, &Config{AuthType: "serviceAccount", Source: "discovery", InterfaceType: "all"}, config)
+	want := &Config{AuthType: "serviceAccount", Source: "discovery", InterfaceType: "all"}
+	want.ControllerConfig.CollectionInterval, want.ControllerConfig.InitialDelay = 30*time.Second, time.Second
+	want.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled = true
+	require.Equal(t, want, config)
 }
 
 func TestConfigAsPeopleTypeIt(t *testing.T) {
@@ -30,6 +34,11 @@ func TestConfigAsPeopleTypeIt(t *testing.T) {
 	require.Equal(t, []string{"a", "b"}, config.Namespaces.Names())
 	require.Equal(t, sourceSRIOVOperator, config.Source)
 	require.Equal(t, interfacesVF, config.InterfaceType)
+}
+
+func TestCollectionIntervalNeedsAUnit(t *testing.T) {
+	_, err := loadConfig(map[string]any{"collection_interval": 15})
+	require.ErrorContains(t, err, "collection_interval is 15ns; give it a unit, as in 15s")
 }
 
 func TestConfigErrorsNameTheKey(t *testing.T) {

@@ -1,33 +1,29 @@
 package nodestatereceiver
 
 import (
-	"context"
-
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
 // NewFactory returns the factory of the node_state receiver.
 func NewFactory() receiver.Factory {
-	return receiver.NewFactory(metadata.Type, createDefaultConfig, receiver.WithLogs(createLogs, metadata.LogsStability))
+	shared := sharedreceiver.NewRegistry(newNodeStateReceiver, func(config *Config) *scraperhelper.ControllerConfig { return &config.ControllerConfig })
+	return receiver.NewFactory(metadata.Type, createDefaultConfig,
+		receiver.WithLogs(shared.CreateLogs, metadata.LogsStability),
+		receiver.WithMetrics(shared.CreateMetrics, metadata.MetricsStability))
 }
 
 func createDefaultConfig() component.Config {
-	return &Config{AuthType: kube.AuthServiceAccount, Source: sourceDiscovery, InterfaceType: interfacesAll}
-}
-
-func createLogs(_ context.Context, settings receiver.Settings, config component.Config, next consumer.Logs) (receiver.Logs, error) {
-	telemetry, err := newTelemetry(settings)
-	if err != nil {
-		return nil, err
+	return &Config{
+		AuthType:             kube.AuthServiceAccount,
+		Source:               sourceDiscovery,
+		InterfaceType:        interfacesAll,
+		ControllerConfig:     sharedreceiver.DefaultSchedule(),
+		MetricsBuilderConfig: metadata.NewDefaultMetricsBuilderConfig(),
 	}
-	counted, err := telemetry.countRecords(next)
-	if err != nil {
-		return nil, err
-	}
-	return &nodeStateReceiver{config: config.(*Config), settings: settings, telemetry: telemetry, next: counted}, nil
 }

@@ -5,25 +5,40 @@ import (
 	"sync"
 
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
-// nodeStateReceiver joins the parts: watches fill the cache, and the sender reports what changes in it.
+// nodeStateReceiver joins the parts: watches fill the cache, the sender reports what changes in it, and scrapes give lastKnown.
 type nodeStateReceiver struct {
 	config    *Config
 	settings  receiver.Settings
 	telemetry *telemetry
-	next      consumer.Logs
+	lastKnown *lastKnown
+	gauges    *metadata.MetricsBuilder
 
 	// stop is nil until Start has succeeded.
 	stop func()
 }
 
+func newNodeStateReceiver(settings receiver.Settings, config *Config) (sharedreceiver.Receiver, error) {
+	telemetry, err := newTelemetry(settings)
+	if err != nil {
+		return nil, err
+	}
+	return &nodeStateReceiver{
+		config: config, settings: settings, telemetry: telemetry,
+		lastKnown: &lastKnown{nodes: map[string][]nic{}},
+		gauges:    metadata.NewMetricsBuilder(config.MetricsBuilderConfig, settings),
+	}, nil
+}
+
 // Start does not wait for the API server, which may be down or slow.
-func (r *nodeStateReceiver) Start(_ context.Context, host component.Host) error {
+func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses sharedreceiver.Uses) error {
 	client, err := kube.NewClient(r.config.AuthType, kube.Observer{
 		Logger: r.settings.Logger, Host: host, CountError: r.telemetry.countWatchError,
 	})
@@ -31,21 +46,31 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host) error 
 		return err
 	}
 	cache := newCache(r.config, r.telemetry.noteSkipped)
-	sender := newSender(cache, r.settings, r.next)
-	cache.changed = sender.schedule
+	cache.changed = func(topic) {}
+	if uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled {
+		cache.lastKnown = r.lastKnown
+	}
 	watches := &watches{client: client, config: r.config, cache: cache, logger: r.settings.Logger}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { sender.pump.Run(ctx) })
+	if uses.Logs != nil {
+		sender := newSender(cache, r.settings, uses.Logs)
+		cache.changed = sender.schedule
+		running.Go(func() { sender.pump.Run(ctx) })
+		running.Go(func() { watches.followNodes(ctx) })
+	}
 	running.Go(func() { watches.followStates(ctx) })
-	running.Go(func() { watches.followNodes(ctx) })
 	r.stop = func() {
 		cancel()
 		running.Wait()
 		client.Close()
 	}
 	return nil
+}
+
+func (r *nodeStateReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
+	return gaugesOf(r.gauges, r.lastKnown.all(), r.config.InterfaceType), nil
 }
 
 func (r *nodeStateReceiver) Shutdown(context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadatatest"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
@@ -137,6 +139,35 @@ func TestWithAPIServer(t *testing.T) {
 		r.await(t, "gpu-1: StateGone NodeGone")
 		assert.Equal(t, 1, r.logs.FilterMessageSnippet("not installed").Len())
 		assert.GreaterOrEqual(t, r.counter(t, "otelcol_receiver_accepted_log_records").Value, int64(4))
+	})
+
+	t.Run("in a metrics pipeline alone, a series ends with its state object", func(t *testing.T) {
+		ctx := t.Context()
+		t.Setenv("KUBECONFIG", cluster.Kubeconfig)
+		config, err := loadConfig(map[string]any{"auth_type": "kubeConfig", "collection_interval": "50ms", "initial_delay": "0s"})
+		require.NoError(t, err)
+		var sink consumertest.MetricsSink
+		r, err := NewFactory().CreateMetrics(ctx, metadatatest.NewSettings(componenttest.NewTelemetry()), config, &sink)
+		require.NoError(t, err)
+		require.NoError(t, cluster.InstallNodeStateCRD(ctx, lab.NodeInterfaceState))
+		require.NoError(t, r.Start(ctx, componenttest.NewNopHost()))
+		defer func() { assert.NoError(t, r.Shutdown(ctx)) }()
+		awaitSeries := func(value string) {
+			want, got := []string{"fabric.nic.mac=02:00:00:00:00:01 fabric.nic.name=rail0 k8s.node.name=gpu-3 " + value}, []string(nil)
+			require.NoError(t, lab.WaitFor(ctx, func(context.Context) error {
+				for _, scrape := range sink.AllMetrics() {
+					if got = gaugetest.Lines(scrape, "fabric.node.nic.info"); slices.Equal(want, got) {
+						return nil
+					}
+				}
+				return fmt.Errorf("the last scrape has %q, not %q", got, want)
+			}))
+		}
+
+		require.NoError(t, cluster.SetNodeState(ctx, lab.NodeInterfaceState, namespace, "gpu-3", rail0))
+		awaitSeries("1")
+		require.NoError(t, cluster.DeleteNodeState(ctx, lab.NodeInterfaceState, namespace, "gpu-3"))
+		awaitSeries("ended")
 	})
 
 	t.Run("the operator's other API group, with a Role only", func(t *testing.T) {

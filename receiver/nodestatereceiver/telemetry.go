@@ -3,10 +3,7 @@ package nodestatereceiver
 import (
 	"context"
 
-	"go.opentelemetry.io/collector/consumer"
-	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/receiver"
-	"go.opentelemetry.io/collector/receiver/receiverhelper"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
@@ -81,20 +78,4 @@ func (t *telemetry) noteSkipped(object *state, before skipCounts) {
 			logger.Debug("Left out values of a state object", append(where, what...)...)
 		}
 	}
-}
-
-// countRecords adds the Collector's standard counts of accepted and refused records to a consumer.
-func (t *telemetry) countRecords(next consumer.Logs) (consumer.Logs, error) {
-	report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{
-		ReceiverID: t.settings.ID, Transport: "http", LongLivedCtx: true, ReceiverCreateSettings: t.settings,
-	})
-	if err != nil {
-		return nil, err
-	}
-	return consumer.NewLogs(func(ctx context.Context, logs plog.Logs) error {
-		ctx, count := report.StartLogsOp(ctx), logs.LogRecordCount()
-		err := next.ConsumeLogs(ctx, logs)
-		report.EndLogsOp(ctx, metadata.Type.String(), count, err)
-		return err
-	})
 }

@@ -1,0 +1,134 @@
+// Package sharedreceiver lets one receiver, with one set of watches, serve a logs and a metrics pipeline.
+package sharedreceiver
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/scraper"
+	"go.opentelemetry.io/collector/scraper/scraperhelper"
+)
+
+// Uses says which pipelines a receiver is in.
+type Uses struct {
+	// Logs is nil if it is in no logs pipeline.
+	Logs    consumer.Logs
+	Metrics bool
+}
+
+// Receiver is what the pipelines share.
+type Receiver interface {
+	// Start and Shutdown are called once, however many pipelines there are.
+	Start(ctx context.Context, host component.Host, uses Uses) error
+	Shutdown(ctx context.Context) error
+	// Scrape gives all the gauges that exist now. It may be called before Start and after Shutdown.
+	Scrape(ctx context.Context) (pmetric.Metrics, error)
+}
+
+// Registry gives a factory one Receiver for each of its configurations, which the Collector
+// passes as the same pointer for every signal.
+type Registry[C comparable] struct {
+	create   func(receiver.Settings, C) (Receiver, error)
+	schedule func(C) *scraperhelper.ControllerConfig
+
+	mu        sync.Mutex
+	instances map[C]*instance
+}
+
+// NewRegistry takes a function that makes a receiver, and one that finds its collection interval.
+func NewRegistry[C comparable](create func(receiver.Settings, C) (Receiver, error), schedule func(C) *scraperhelper.ControllerConfig) *Registry[C] {
+	return &Registry[C]{create: create, schedule: schedule, instances: map[C]*instance{}}
+}
+
+// CreateLogs is a receiver.CreateLogsFunc.
+func (r *Registry[C]) CreateLogs(_ context.Context, settings receiver.Settings, config component.Config, next consumer.Logs) (receiver.Logs, error) {
+	shared, err := r.instanceFor(settings, config.(C))
+	if err != nil {
+		return nil, err
+	}
+	shared.uses.Logs, err = countRecords(settings, next)
+	return shared, err
+}
+
+// CreateMetrics is a receiver.CreateMetricsFunc.
+func (r *Registry[C]) CreateMetrics(_ context.Context, settings receiver.Settings, config component.Config, next consumer.Metrics) (receiver.Metrics, error) {
+	shared, err := r.instanceFor(settings, config.(C))
+	if err != nil {
+		return nil, err
+	}
+	shared.uses.Metrics = true
+	gauges, err := scraper.NewMetrics(shared.receiver.Scrape)
+	if err != nil {
+		return nil, err
+	}
+	controller, err := scraperhelper.NewMetricsController(r.schedule(config.(C)), settings, newSeriesEnder(next),
+		scraperhelper.AddMetricsScraper(settings.ID.Type(), gauges))
+	return &metricsSide{shared: shared, controller: controller}, err
+}
+
+func (r *Registry[C]) instanceFor(settings receiver.Settings, config C) (*instance, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.instances[config] == nil {
+		created, err := r.create(settings, config)
+		if err != nil {
+			return nil, err
+		}
+		r.instances[config] = &instance{receiver: created, forget: func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			delete(r.instances, config)
+		}}
+	}
+	return r.instances[config], nil
+}
+
+// instance is a Receiver as a component. The Collector creates every component before it starts any, so uses is whole by then.
+type instance struct {
+	receiver Receiver
+	uses     Uses
+	forget   func()
+	stopOnce sync.Once
+}
+
+func (i *instance) Start(ctx context.Context, host component.Host) error {
+	return i.receiver.Start(ctx, host, i.uses)
+}
+
+func (i *instance) Shutdown(ctx context.Context) (err error) {
+	i.stopOnce.Do(func() {
+		i.forget()
+		err = i.receiver.Shutdown(ctx)
+	})
+	return err
+}
+
+// metricsSide leaves starting and stopping the receiver to the logs pipeline, if there is one.
+// Only there is it sure that the components which take its records are running.
+type metricsSide struct {
+	shared     *instance
+	controller component.Component
+	stopOnce   sync.Once
+}
+
+func (m *metricsSide) Start(ctx context.Context, host component.Host) error {
+	if m.shared.uses.Logs == nil {
+		if err := m.shared.Start(ctx, host); err != nil {
+			return err
+		}
+	}
+	return m.controller.Start(ctx, host)
+}
+
+func (m *metricsSide) Shutdown(ctx context.Context) (err error) {
+	m.stopOnce.Do(func() { err = m.controller.Shutdown(ctx) })
+	if m.shared.uses.Logs == nil {
+		err = errors.Join(err, m.shared.Shutdown(ctx))
+	}
+	return err
+}
