@@ -92,3 +92,14 @@ func TestAChangeOfGroupByMovesPods(t *testing.T) {
 		r.expect("child cancelled group_by_changed [a]", "set running [a]")
 	})
 }
+
+func TestPodsThatAJobLetsGoAreFreeWithinTheSameBatch(t *testing.T) {
+	onFakeClock(t, func(_ *testing.T, r *rig) {
+		direct := func(s *record.JobSnapshot) { s.GroupBy = "direct_owner" }
+		r.send(changed(job("set", "a"), ofJobSet))
+		r.expect("set running [a]")
+		r.restart()
+		r.send(changed(changed(job("set"), ofJobSet), direct), changed(job("child", "a"), direct))
+		r.expect("set cancelled group_by_changed [a]", "child running [a]")
+	})
+}

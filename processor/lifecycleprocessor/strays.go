@@ -68,9 +68,9 @@ func (d *draft) homeElsewhere(k key, snapshot *record.JobSnapshot, pod int) (key
 	if !found || home == k {
 		return "", false
 	}
-	// A change of group_by is meant to move running pods.
+	// podHomes does not show what this draft has let go of. And a change of group_by is meant to move running pods.
 	job := d.peek(home).Job
-	return home, job.Run == nil || job.GroupBy == snapshot.GroupBy
+	return home, job.Has(&snapshot.Pods[pod]) && (job.Run == nil || job.GroupBy == snapshot.GroupBy)
 }
 
 func (d *draft) followStrays(k key) {

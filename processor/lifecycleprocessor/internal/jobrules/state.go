@@ -136,6 +136,11 @@ func (s *State) Pods() []string {
 	return slices.Concat(s.Spent, s.Run.Live, s.Run.Ended)
 }
 
+// Has reports whether the pod belongs to one of its runs.
+func (s *State) Has(pod *record.Pod) bool {
+	return contains(s.Spent, pod.UID) || s.Run != nil && s.Run.has(pod)
+}
+
 func contains(sorted []string, item string) bool {
 	_, found := slices.BinarySearch(sorted, item)
 	return found
