@@ -1,0 +1,29 @@
+# The smallest ocb manifest that runs otelcol-config.yaml. To use the components in a distribution
+# that you already have, add the four entries with an `import` line, and file_storage.
+# docs/examples.md says how Go finds the module and what to put in place of v0.1.0.
+dist:
+  name: my-otelcol
+  output_path: ./my-otelcol
+
+receivers:
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
+    import: github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
+    import: github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver
+
+processors:
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
+    import: github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor
+
+exporters:
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
+    import: github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter
+
+extensions:
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
+
+providers:
+  - gomod: go.opentelemetry.io/collector/confmap/provider/envprovider v1.71.0
+  - gomod: go.opentelemetry.io/collector/confmap/provider/fileprovider v1.71.0
+  - gomod: go.opentelemetry.io/collector/confmap/provider/yamlprovider v1.71.0

@@ -1,0 +1,83 @@
+package examples_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/confmap/confmaptest"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
+)
+
+const senderExample = "many-clusters/sender.yaml"
+
+func prepareGateway(t *testing.T, ca *authority) (gateway *labtest.Env, address string) {
+	t.Helper()
+	gateway = prepare(t, "many-clusters/gateway.yaml", func(env *labtest.Env) []string {
+		return []string{"CV_ENDPOINT=" + env.CloudVision.URL, "CV_TOKEN_FILE=" + writeFile(t, env.CloudVision.Token), "TLS_DIR=" + ca.issue(t, ca)}
+	})
+	address = reserveAddress(t)
+	// With nodes in jobs' lists, their names can be compared with NodeConfig's.
+	gateway.Collector.Options.Overrides = []string{listenOn(address), "exporters::cloudvision::allocation: node"}
+	return gateway, address
+}
+
+// startSender starts the collector of a cluster, for which a namespace stands.
+func startSender(t *testing.T, cluster, gatewayAddress, tlsDir string) *labtest.Env {
+	t.Helper()
+	sender := prepare(t, senderExample, func(*labtest.Env) []string {
+		return []string{"CLUSTER_NAME=" + cluster, "GATEWAY_ENDPOINT=https://" + gatewayAddress, "TLS_DIR=" + tlsDir}
+	})
+	sender.StartCollector(quickRetries)
+	return sender
+}
+
+func TestGatewayKeepsEqualNodeNamesApart(t *testing.T) {
+	t.Parallel()
+	ca := newAuthority(t)
+	gateway, address := prepareGateway(t, ca)
+	gateway.StartCollector()
+
+	for i, cluster := range []string{"west", "east"} {
+		sender, mac := startSender(t, cluster, address, ca.issue(t, ca)), labtest.MAC(i+1)
+		sender.SetNodeState(lab.NodeInterfaceState, "gpu-1", lab.NIC{Name: "ens1", MAC: mac})
+		job := sender.CreateJob(lab.NewJob("train", 1))
+		sender.Run(sender.NewPods(job, 1)[0], "gpu-1", mac)
+
+		node := cluster + "/gpu-1"
+		assert.Equal(t, cluster, gateway.WaitForJob(labtest.ID(job), labtest.Running().OnNodes(node)).Location)
+		assert.Equal(t, cluster, gateway.WaitForNode(node, cvsim.Interface{Name: "ens1", MAC: mac}).Location)
+	}
+	assert.Len(t, gateway.CloudVision.Nodes(), 2)
+}
+
+func TestSenderKeepsItsRecordsThroughAnOutageARefusalAndACrash(t *testing.T) {
+	t.Parallel()
+	ca := newAuthority(t)
+	gateway, address := prepareGateway(t, ca)
+	sender := startSender(t, "west", address, newAuthority(t).issue(t, ca))
+
+	job := sender.CreateJob(lab.NewJob("train", 1))
+	pod := sender.NewPods(job, 1)[0]
+	sender.Run(pod, "gpu-1", labtest.MAC(1))
+	sender.WaitForLog("connection refused")
+	sender.Succeed(pod)
+	sender.WaitForMetric(2, "otelcol_exporter_queue_size")
+
+	gateway.StartCollector()
+	gateway.WaitForLog("TLS handshake error.*unknown authority")
+	assert.Empty(t, gateway.CloudVision.Calls())
+
+	sender.Collector.Kill()
+	sender.Collector.Options.Env = append(sender.Collector.Options.Env, "TLS_DIR="+ca.issue(t, ca))
+	sender.StartCollector()
+	gateway.WaitForJob(labtest.ID(job), labtest.Completed().OnNodes("west/gpu-1"))
+
+	// No test can outwait the default of five minutes.
+	config, err := confmaptest.LoadConf(suite.Checkout(t).Path("examples/" + senderExample))
+	require.NoError(t, err)
+	assert.Equal(t, "0s", config.Get("exporters::otlp_http::retry_on_failure::max_elapsed_time"))
+}
