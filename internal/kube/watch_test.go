@@ -1,0 +1,177 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
+)
+
+// script answers a watch's calls, so that its retries can be followed on a fake clock.
+// The end-to-end tests have the same paths against a real API server.
+type script struct {
+	host testhost.Host
+	logs *observer.ObservedLogs
+
+	mu      sync.Mutex
+	names   []string
+	streams bool
+	failure error
+	open    *watch.RaceFreeFakeWatcher
+	pages   []metav1.ListOptions
+	errors  int
+	seen    []string
+}
+
+func podNamed(name string) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: "1"}}
+}
+
+func (s *script) list(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure != nil {
+		return nil, s.failure
+	}
+	s.pages = append(s.pages, options)
+	from, _ := strconv.Atoi(options.Continue)
+	to := min(from+int(options.Limit), len(s.names))
+	page := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "1"}}
+	for _, name := range s.names[from:to] {
+		page.Items = append(page.Items, *podNamed(name))
+	}
+	if to < len(s.names) {
+		page.Continue = strconv.Itoa(to)
+	}
+	return page, nil
+}
+
+func (s *script) watch(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch initial := options.SendInitialEvents != nil; {
+	case s.failure != nil:
+		return nil, s.failure
+	case initial && !s.streams:
+		return nil, apierrors.NewBadRequest("cannot stream")
+	case initial:
+		s.open = watch.NewRaceFreeFake()
+		for _, name := range s.names {
+			s.open.Add(podNamed(name))
+		}
+		end := podNamed("")
+		end.Annotations = map[string]string{metav1.InitialEventsAnnotationKey: "true"}
+		s.open.Action(watch.Bookmark, end)
+	default:
+		s.open = watch.NewRaceFreeFake()
+	}
+	return s.open, nil
+}
+
+func (s *script) note(line string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.seen = append(s.seen, line)
+}
+
+// run keeps the pods whose names begin with "keep".
+func (s *script) run(t *testing.T) {
+	t.Helper()
+	core, logs := observer.New(zap.InfoLevel)
+	s.logs = logs
+	health := newHealth(Observer{Logger: zap.New(core), Host: &s.host, CountError: func(string) { s.then(func() { s.errors++ }) }})
+	go Watch(t.Context(), Collection[*corev1.Pod]{resource: corev1.Resource("pods"), list: s.list, watch: s.watch, health: health},
+		Handler[*corev1.Pod, string]{
+			Trim: func(pod *corev1.Pod) *string {
+				if strings.HasPrefix(pod.Name, "keep") {
+					return &pod.Name
+				}
+				return nil
+			},
+			Listed:  func(names []*string) { s.note(fmt.Sprint("listed ", len(names))) },
+			Changed: func(name *string) { s.note("changed " + *name) },
+			Deleted: func(name *string) { s.note("deleted " + *name) },
+			Stale:   func(error) { s.note("stale") },
+		})
+}
+
+func (s *script) then(act func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	act()
+}
+
+// after lets time pass, and gives what the handler was told meanwhile, less repeats.
+func (s *script) after(d time.Duration) (seen []string) {
+	time.Sleep(d)
+	synctest.Wait()
+	s.then(func() { seen, s.seen = slices.Compact(s.seen), nil })
+	return seen
+}
+
+func TestListsAreTrimmedInPagesWhereTheyCannotStream(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &script{names: append(slices.Repeat([]string{"other"}, 2*pageSize), "keep")}
+		s.run(t)
+		assert.Equal(t, []string{"listed 1"}, s.after(time.Second))
+		require.Len(t, s.pages, 3)
+		assert.Empty(t, s.pages[0].ResourceVersion, `with "0" the server may ignore the limit, or answer from an old cache`)
+	})
+}
+
+func TestAWatchFollowsChangesAndOutlastsFaults(t *testing.T) {
+	for name, streams := range map[string]bool{"streamed": true, "paged": false} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := &script{names: []string{"keep-a", "keep-b", "other"}, streams: streams}
+				s.run(t)
+				assert.Equal(t, []string{"listed 2"}, s.after(time.Minute))
+				s.then(func() {
+					assert.Equal(t, streams, len(s.pages) == 0)
+					s.open.Modify(podNamed("other"))
+					s.open.Modify(podNamed("keep-a"))
+					s.open.Delete(podNamed("keep-b"))
+					s.names = []string{"keep-a"}
+					s.open.Error(&apierrors.NewResourceExpired("too old").ErrStatus)
+				})
+				assert.Equal(t, []string{"changed keep-a", "deleted keep-b", "stale", "listed 1"}, s.after(time.Minute))
+				assert.Zero(t, s.logs.Len(), "an expired watch is no trouble")
+
+				for _, failure := range []error{syscall.ECONNREFUSED, apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no"))} {
+					s.then(func() {
+						s.failure, s.errors = failure, 0
+						s.open.Stop()
+					})
+					assert.Equal(t, []string{"stale"}, s.after(time.Hour))
+					assert.False(t, s.host.Healthy())
+					s.then(func() {
+						assert.Greater(t, s.errors, 100)
+						s.failure = nil
+					})
+					assert.Contains(t, s.after(15*time.Second), "listed 1")
+					assert.True(t, s.host.Healthy())
+					assert.Len(t, s.logs.TakeAll(), 2, "one line for the trouble and one for its end")
+				}
+			})
+		})
+	}
+}
