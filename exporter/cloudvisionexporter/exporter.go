@@ -12,6 +12,8 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.uber.org/zap"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
@@ -190,6 +192,7 @@ func refusal(invalid []error) error {
 	if len(invalid) == 0 {
 		return nil
 	}
-	return consumererror.NewPermanent(fmt.Errorf("invalid records refused: %d; the rest of the batch was kept: %w",
+	// The code makes the OTLP receiver answer 400. Without it, the sender's mistake would be a 500.
+	return consumererror.NewPermanent(status.Errorf(codes.InvalidArgument, "invalid records refused: %d; the rest of the batch was kept: %v",
 		len(invalid), errors.Join(invalid[:min(len(invalid), maxListedRefusals)]...)))
 }
