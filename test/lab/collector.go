@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/confmap/confmaptest"
@@ -105,6 +107,16 @@ func (c *Collector) Start(ctx context.Context) error {
 	}
 	c.Process = process
 	return c.WaitReady(ctx, answers(c.HealthURL()))
+}
+
+// Terminate is Process.Terminate. The Collector passes its health check a moment before it
+// handles signals, so dying of the signal is no error.
+func (c *Collector) Terminate() error {
+	err := c.Process.Terminate()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM {
+		return nil
+	}
+	return err
 }
 
 // Close kills the collector and removes its files.

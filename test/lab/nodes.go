@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,6 +35,19 @@ type NIC struct {
 	PCIAddress string `json:"pciAddress,omitempty"`
 	RDMADevice string `json:"rdmaDevice,omitempty"`
 	VFs        []NIC  `json:"Vfs,omitempty"`
+	// VFID is set by SetNodeState for the operator's kind, which requires it.
+	VFID *int `json:"vfID,omitempty"`
+}
+
+func withVFIDs(nics []NIC) []NIC {
+	nics = slices.Clone(nics)
+	for i := range nics {
+		nics[i].VFs = slices.Clone(nics[i].VFs)
+		for id := range nics[i].VFs {
+			nics[i].VFs[id].VFID = new(id)
+		}
+	}
+	return nics
 }
 
 // InstallNodeStateCRD installs the shipped CRD of NodeInterfaceState, or a schemaless one for the operator's kind.
@@ -57,6 +71,9 @@ func (c *Cluster) CreateNode(ctx context.Context, name string) error {
 // SetNodeState writes a node's state as its agent would: first the bare object, then the status.
 // interfaces is a []NIC, or any other shape that a test wants read.
 func (c *Cluster) SetNodeState(ctx context.Context, kind NodeStateKind, namespace, node string, interfaces any) error {
+	if nics, ok := interfaces.([]NIC); ok && kind == SriovNetworkNodeState {
+		interfaces = withVFIDs(nics)
+	}
 	state := &unstructured.Unstructured{}
 	state.SetGroupVersionKind(kind.GroupVersionKind())
 	state.SetNamespace(namespace)

@@ -217,9 +217,6 @@ func (p *jobPlayer) waitUntil(ctx context.Context, condition batchv1.JobConditio
 		if apierrors.IsNotFound(err) {
 			return nil
 		}
-		if err != nil {
-			time.Sleep(200 * time.Millisecond) // The controller takes a second, and many jobs wait at once.
-		}
 		return err
 	})
 }
