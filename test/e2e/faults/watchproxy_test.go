@@ -1,0 +1,90 @@
+package faults_test
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+)
+
+// expiredEvent is how the API server ends a watch whose past it no longer has.
+const expiredEvent = `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure",
+	"code": 410, "reason": "Expired", "message": "too old resource version"}}`
+
+// watchProxy stands before the API server, and can answer resumed watches with a 410.
+type watchProxy struct {
+	kubeconfig string
+	// expired has the resources whose watch got a 410.
+	expired sync.Map
+
+	server   *httptest.Server
+	gate     sync.RWMutex
+	expiring atomic.Bool
+}
+
+func startWatchProxy(t *testing.T, cluster *lab.Cluster) *watchProxy {
+	t.Helper()
+	target, err := url.Parse(cluster.Config.Host)
+	require.NoError(t, err)
+	transport, err := rest.TransportFor(cluster.Config)
+	require.NoError(t, err)
+
+	p := &watchProxy{kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
+	forward := &httputil.ReverseProxy{
+		Transport: transport,
+		Rewrite:   func(request *httputil.ProxyRequest) { request.SetURL(target) },
+		ErrorLog:  slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+	}
+	p.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if !p.expires(request.URL) {
+			forward.ServeHTTP(w, request)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, expiredEvent)
+	}))
+	t.Cleanup(func() {
+		_ = p.server.Config.Close() // Close alone would wait for the watches.
+		p.server.Close()
+	})
+	require.NoError(t, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"proxy": {Server: p.server.URL}},
+		Contexts:       map[string]*clientcmdapi.Context{"proxy": {Cluster: "proxy"}},
+		CurrentContext: "proxy",
+	}, p.kubeconfig))
+	return p
+}
+
+// expireWatches cuts all watches, and lets no request through until unseen has returned.
+func (p *watchProxy) expireWatches(unseen func()) {
+	p.gate.Lock()
+	defer p.gate.Unlock()
+	p.expiring.Store(true)
+	p.server.CloseClientConnections()
+	unseen()
+}
+
+// expires reports whether a request is the first to resume a resource's watch after expireWatches.
+func (p *watchProxy) expires(request *url.URL) bool {
+	p.gate.RLock()
+	defer p.gate.RUnlock()
+	if query := request.Query(); !p.expiring.Load() || !query.Has("watch") || query.Has("sendInitialEvents") {
+		return false
+	}
+	_, before := p.expired.LoadOrStore(path.Base(request.Path), true)
+	return !before
+}
