@@ -21,6 +21,8 @@ spec:
   # A second replica would report every job a second time, from a memory of its own.
   replicas: 1
   serviceName: otelcol-cloudvision
+  # Otherwise a pod that never gets ready, through a bad setting say, is not replaced when that is mended.
+  podManagementPolicy: Parallel
   selector:
     matchLabels:
       app.kubernetes.io/name: otelcol-cloudvision

@@ -1,0 +1,109 @@
+package deploy_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/fakesysfs"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
+)
+
+func overlays(t *testing.T) (names []string) {
+	t.Helper()
+	entries, err := os.ReadDir(suite.Checkout(t).Path("deploy/overlays"))
+	require.NoError(t, err)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+func TestEachOverlayTakesAFreshClusterToCloudVision(t *testing.T) {
+	t.Parallel()
+	image := pushedImage + ":" + version(t)
+	for _, overlay := range overlays(t) {
+		t.Run(overlay, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, freshCluster(t), "OVERLAY="+overlay)
+			form, flavour, _ := strings.Cut(overlay, "-")
+			collectorPod, settings := s.statefulSetPod, "In the StatefulSet"
+			if form == "operator" {
+				require.NoError(t, s.Cluster.InstallSchemalessCRD(t.Context(), operatorKind()))
+				collectorPod, settings = s.operatorPod, "Under the Operator"
+			}
+			s.follow(deployPage, "Make the Secret", "Apply")
+
+			node := s.CreateNode("gpu-1")
+			if flavour == "sriov" {
+				require.NoError(t, s.Cluster.InstallNodeStateCRD(t.Context(), lab.SriovNetworkNodeState))
+				s.SetNodeState(lab.SriovNetworkNodeState, node, lab.NIC{Name: "ens1", MAC: macA, PCIAddress: "0000:17:00.0"})
+				assert.NotContains(t, s.kubectl("get", "daemonsets", "--all-namespaces"), agentName)
+				s.trustAsDocumented(settings)
+			} else {
+				// The collector would otherwise look for it again only after half a minute.
+				s.waitForCRD()
+				tree := fakesysfs.New(t)
+				tree.PCI("0000:17:00.0").Netdev("ens1", macA)
+				agentPod := s.agentPod(node)
+				assert.Equal(t, image, agentPod.Containers[0].Image)
+				assert.Equal(t, []string{"/" + agentName}, agentPod.Containers[0].Command)
+				startAgent(t, s.prepare(agentName, agentPod), tree)
+			}
+			elsewhere := s.runJob(s.Namespace, "elsewhere", macC)
+			pod := collectorPod()
+			assert.Equal(t, image, pod.Containers[0].Image)
+			s.runCollector(pod)
+			pod.Containers[0].SecurityContext = nil
+			_, err := s.admit(collectorName, pod)
+			assert.ErrorContains(t, err, `violates PodSecurity "restricted`)
+
+			job := s.WaitForJob(labtest.ID(s.runJob(metav1.NamespaceDefault, "train", macB)), labtest.Running(macB))
+			assert.Equal(t, lab.Location, job.Location)
+			s.WaitForNode(node, cvsim.Interface{Name: "ens1", MAC: macA})
+			if flavour == "namespaced" {
+				assert.Empty(t, s.History(labtest.ID(elsewhere)))
+				assert.NotRegexp(t, `(?m)^pods|^jobs|^nodes`, s.kubectl("auth", "can-i", "--list", "--namespace", s.Namespace,
+					"--as", "system:serviceaccount:"+collectorName+":"+collectorName))
+				s.WaitForLog(`Forbidden to read.*"watch": "nodes"`)
+				assert.Equal(t, 1, strings.Count(s.Collector.Log(), "Forbidden to read"))
+			} else {
+				s.WaitForJob(labtest.ID(elsewhere), labtest.Running(macC))
+				assert.NotContains(t, s.Collector.Log(), "Forbidden to read")
+			}
+		})
+	}
+}
+
+// trustAsDocumented leaves the documented setting as the only way to the simulator's certificate.
+func (s *site) trustAsDocumented(heading string) {
+	s.t.Helper()
+	s.follow(deployPage, heading)
+	s.kubectl("--namespace", collectorName, "patch", "secret", "cloudvision", "--patch",
+		fmt.Sprintf(`{"stringData": {"ca.crt": %q}}`, readFile(s.t, s.CloudVision.CAFile)))
+	require.NoError(s.t, os.Remove(s.CloudVision.CAFile))
+}
+
+// runJob starts a Job of one pod, without the Job controller.
+func (s *site) runJob(namespace, name, mac string, owners ...metav1.OwnerReference) *runningJob {
+	s.t.Helper()
+	job := lab.NewJob(name, 1)
+	job.Namespace, job.OwnerReferences = namespace, owners
+	job = s.CreatePlayedJob(job)
+	pod := s.AddPod(job, name+"-0")
+	s.Run(pod, "gpu-1", mac)
+	return &runningJob{job, pod}
+}
+
+type runningJob struct {
+	labtest.Object
+	pod *corev1.Pod
+}

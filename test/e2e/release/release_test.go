@@ -1,0 +1,119 @@
+//go:build release
+
+package release
+
+import (
+	"debug/buildinfo"
+	"debug/elf"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/confmap/confmaptest"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/docscript"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
+)
+
+var suite labtest.Suite
+
+func TestMain(m *testing.M) { suite.Main(m) }
+
+func run(t *testing.T, dir string, command ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	output, err := cmd.Output()
+	require.NoError(t, err, "%s: %s%s", command, output, &stderr)
+	return strings.TrimSpace(string(output))
+}
+
+func assertReportsAJob(t *testing.T, binary, config string) {
+	t.Helper()
+	env := suite.Prepare(t)
+	options := &env.Collector.Options
+	options.Binary, options.Config, options.NoEvents = binary, config, true
+	env.StartCollector()
+	job, mac := env.CreateJob(lab.NewJob("train", 1)), labtest.MAC(1)
+	pod := env.NewPods(job, 1)[0]
+	env.Run(pod, "gpu-1", mac)
+	env.WaitForJob(labtest.ID(job), labtest.Running(mac))
+	env.Succeed(pod)
+	env.WaitForJob(labtest.ID(job), labtest.Completed(mac))
+}
+
+func TestArchives(t *testing.T) {
+	require.Equal(t, "linux", runtime.GOOS, "the archives' programs run only on Linux")
+	checkout := suite.Checkout(t)
+	manifest, err := confmaptest.LoadConf(checkout.Path("builder-config.yaml"))
+	require.NoError(t, err)
+	version := manifest.Get("dist::version").(string)
+	checked := run(t, checkout.Path("dist"), "sha256sum", "--check", "SHA256SUMS")
+
+	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
+		t.Run(arch, func(t *testing.T) {
+			name, dir := "otelcol-cloudvision_"+version+"_linux_"+arch, t.TempDir()
+			assert.Contains(t, checked, name+".tar.gz: OK")
+			run(t, dir, "tar", "-xzf", checkout.Path("dist/"+name+".tar.gz"))
+			dir = filepath.Join(dir, name)
+			assert.FileExists(t, filepath.Join(dir, "LICENSE"))
+
+			for _, program := range []string{"otelcol-cloudvision", "interface-discovery"} {
+				file, err := elf.Open(filepath.Join(dir, program))
+				require.NoError(t, err)
+				assert.Equal(t, machine, file.Machine)
+				assert.Nil(t, file.Section(".interp"), "%s must be static, for an image without a C library", program)
+				require.NoError(t, file.Close())
+				if arch == runtime.GOARCH {
+					assert.Equal(t, program+" version "+version, run(t, dir, filepath.Join(dir, program), "--version"))
+				}
+			}
+			if arch == runtime.GOARCH {
+				assertReportsAJob(t, filepath.Join(dir, "otelcol-cloudvision"), filepath.Join(dir, lab.CollectorConfig))
+			}
+		})
+	}
+}
+
+func TestOwnDistribution(t *testing.T) {
+	checkout, dir, tools := suite.Checkout(t), t.TempDir(), t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(checkout.Path("examples/distribution"))))
+	require.NoError(t, os.Symlink(run(t, string(checkout), "go", "tool", "-n", "builder"), filepath.Join(tools, "builder")))
+
+	docscript.Shell{Dir: dir, Env: append(os.Environ(),
+		"PATH="+tools+string(os.PathListSeparator)+os.Getenv("PATH"),
+		"GIT_URL=file://"+string(checkout),
+		// Should the rewriting of the URL fail, git must not go to the network.
+		"GIT_ALLOW_PROTOCOL=file",
+	)}.Run(t, checkout.Path("docs/examples.md"), "Build from a git URL")
+
+	binary := filepath.Join(dir, "my-otelcol", "my-otelcol")
+	theirs, ours := modulesOf(t, binary), modulesOf(t, checkout.Path(lab.CollectorBinary))
+	assert.Contains(t, theirs, "github.com/fabricjobs/otelcol-cloudvision")
+	for module, version := range theirs {
+		if want, shared := ours[module]; shared {
+			assert.Equal(t, want, version, module)
+		}
+	}
+	assertReportsAJob(t, binary, checkout.Path(lab.CollectorConfig))
+}
+
+// modulesOf gives the version of each dependency that is compiled into a program.
+func modulesOf(t *testing.T, binary string) map[string]string {
+	t.Helper()
+	info, err := buildinfo.ReadFile(binary)
+	require.NoError(t, err)
+	versions := map[string]string{}
+	for _, module := range info.Deps {
+		assert.Nil(t, module.Replace, module.Path)
+		versions[module.Path] = module.Version
+	}
+	return versions
+}
