@@ -38,6 +38,16 @@ func prepare(t *testing.T, example string, variables func(*labtest.Env) []string
 	return env
 }
 
+// Other packages run these.
+func TestMetricsAndLogBackendExamplesValidate(t *testing.T) {
+	t.Parallel()
+	for _, example := range []string{"prometheus/collector.yaml", "log-backend.yaml"} {
+		prepare(t, example, func(*labtest.Env) []string {
+			return []string{"CV_ENDPOINT=localhost", "CV_TOKEN=token", "CV_LOCATION=west", "OTLP_ENDPOINT=http://localhost:4318"}
+		})
+	}
+}
+
 func reserveAddress(t *testing.T) string {
 	t.Helper()
 	port, err := lab.ReservePort(t.Context())

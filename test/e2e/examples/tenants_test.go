@@ -91,6 +91,7 @@ func TestTenantRecordThatLacksAnAttributeIsRefusedAlone(t *testing.T) {
 
 	output, err := s.post(t, schedulerToken, writeFile(t, string(body)))
 	require.Error(t, err)
+	assert.Contains(t, output, "error: 400")
 	assert.Contains(t, output, `job \"nameless\": attribute fabric.job.name is missing`)
 	s.WaitForJob(tenantID, labtest.Running().OnNodes("gpu-1", "gpu-2"))
 	assert.Len(t, s.CloudVision.Jobs(), 1)
