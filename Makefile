@@ -17,11 +17,14 @@ DOCKER ?= docker
 DIST_ARCHS ?= amd64 arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
+# The tests that `make test` leaves out.
+TEST_TAGS := mutants,prometheus,publishedcrds,release
+
 FUZZTIME ?= 5m
 FUZZ_TARGETS := ./receiver/k8sjobreceiver/internal/nics ./receiver/nodestatereceiver ./internal/record
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-schemas test-mutants test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -74,6 +77,9 @@ test-schemas: ## Check fixtures and manifests against published CRDs in the fold
 	PUBLISHED_CRDS=$(abspath $(PUBLISHED_CRDS)) $(GO_TEST) -tags publishedcrds -run Published \
 		$$(grep -rl --include='*_test.go' '^//go:build publishedcrds' . | sed 's|/[^/]*$$||' | sort -u)
 
+test-mutants: ## Break rules on purpose, and check that the model test notices each
+	$(GO_TEST) -count 1 -tags mutants -run Mutant ./test/model/ $(ARGS)
+
 test-dist: dist ## Check the archives, and that an unpacked collector reports a job
 	$(GO_TEST) -count 1 -tags release -run Archive ./test/e2e/release/ $(ARGS)
 
@@ -92,8 +98,8 @@ bench: build ## Measure memory, CPU and latency beside a bare informer; ARGS=-he
 	@go run ./test/bench $(ARGS)
 
 lint: ## Run go vet and golangci-lint
-	go vet ./...
-	linter=$$(go run ./test/lab/tool/which golangci-lint) && "$$linter" run --allow-serial-runners
+	go vet -tags $(TEST_TAGS) ./...
+	linter=$$(go run ./test/lab/tool/which golangci-lint) && "$$linter" run --allow-serial-runners --build-tags $(TEST_TAGS)
 
 generate: ## Rewrite what ocb and mdatagen generate, and the manifests' copy of the configuration
 	cp otelcol-config.yaml deploy/collector/statefulset/
