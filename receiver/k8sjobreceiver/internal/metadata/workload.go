@@ -1,3 +1,4 @@
+// Package metadata is what mdatagen makes of metadata.yaml, and one option that it cannot make.
 package metadata
 
 import (
