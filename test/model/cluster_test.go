@@ -59,12 +59,11 @@ func (c *cluster) newMAC() mac.Addr {
 // now is in whole seconds, like Kubernetes' times.
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
-func (c *cluster) submit(kind record.Kind, expectedPods int) *workload {
+func (c *cluster) submit(kind record.Kind, expectedPods int) {
 	uid := fmt.Sprintf("job%c", 'A'+len(c.workloads))
 	w := &workload{Workload: record.Workload{UID: uid, Name: "train-" + uid, Namespace: namespace, Kind: kind}}
 	w.status = record.Status{ExpectedPods: expectedPods, Activated: w.stamp()}
 	c.workloads = append(c.workloads, w)
-	return w
 }
 
 func (w *workload) stamp() time.Time {

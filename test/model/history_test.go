@@ -39,7 +39,7 @@ func drawHistory(t *rapid.T) history {
 	for _, a := range slices.Concat(podActions(), workloadActions(), nodeActions(), processActions(), faultActions()) {
 		weighted = append(weighted, slices.Repeat([]action{a}, a.weight)...)
 	}
-	h := history{byNode: rapid.Bool().Draw(t, "by node") && rapid.Bool().Draw(t, "by node")}
+	h := history{byNode: rapid.IntRange(0, 3).Draw(t, "allocation") == 3}
 	seeds := rapid.Uint64()
 	t.Repeat(map[string]func(*rapid.T){"step": func(t *rapid.T) {
 		// Rapid's integers favour small values, which would undo the weights. As seeds, they give even choices.
