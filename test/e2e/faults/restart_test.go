@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -166,4 +167,40 @@ func TestNodesThatChangeWhileTheCollectorIsDown(t *testing.T) {
 		catchUp(t, env)
 		assert.Len(t, env.CloudVision.CallsFor(busy), 1, "a VF that goes into a pod is no change")
 	})
+}
+
+// On a resume, the Job controller makes the pods first and writes its new start time afterwards.
+func TestCollectorComesBackInTheMiddleOfAResume(t *testing.T) {
+	t.Parallel()
+	env := suite.Start(t)
+	job := env.CreatePlayedJob(lab.NewJob("train", 1))
+	setStatus := func(start time.Time, suspended corev1.ConditionStatus) {
+		env.Patch(job, fmt.Sprintf(`{"status": {"startTime": %q, "conditions": [{"type": "Suspended", "status": %q}]}}`,
+			start.UTC().Format(time.RFC3339), suspended), "status")
+	}
+	setStatus(job.CreationTimestamp.Time, corev1.ConditionFalse)
+	pod := env.AddPod(job, "before")
+	env.Run(pod, "gpu-1", macA)
+	env.WaitForJob(labtest.ID(job), labtest.Running(macA))
+	catchUp(t, env)
+	env.Collector.Kill()
+
+	env.Patch(job, `{"spec": {"suspend": true}}`)
+	env.DeletePod(pod)
+	setStatus(job.CreationTimestamp.Time, corev1.ConditionTrue)
+	env.Patch(job, `{"spec": {"suspend": false}}`)
+	pod = env.AddPod(job, "after")
+	env.StartCollector()
+	catchUp(t, env)
+
+	// The API server lets only a suspended Job change its start time.
+	env.Collector.Kill()
+	env.Patch(job, `{"spec": {"suspend": true}}`)
+	time.Sleep(time.Second) // A Job's start time has whole seconds.
+	setStatus(time.Now(), corev1.ConditionFalse)
+	env.Patch(job, `{"spec": {"suspend": false}}`)
+	env.Run(pod, "gpu-2", macB)
+	env.StartCollector()
+	env.WaitForHistory(labtest.ID(job), labtest.Running(macA), labtest.Cancelled(macA))
+	env.WaitForJob(labtest.ID(job)+"-2", labtest.Running(macB))
 }
