@@ -101,6 +101,12 @@ func (s *step) followWorkload(status record.Status, pods []record.Pod) {
 		s.considerNewRun(status, pods)
 	}
 	if s.Run != nil {
+		if status.Suspended && !status.End.IsZero() {
+			// A controller makes the pods of a resume before its status stops saying suspended.
+			_, pods = partition(pods, func(pod *record.Pod) bool {
+				return running(pod) && staying(pod) && !s.Run.has(pod) && !pod.Start.Before(status.End)
+			})
+		}
 		s.absorb(pods, s.now)
 		// On a resume the controller writes its new start time after it has made the pods, so the first one seen may be the old run's.
 		stale := s.Pause.Suspended && !status.Activated.After(s.Pause.Activated)

@@ -133,6 +133,12 @@ func TestRuns(t *testing.T) {
 			h.restart()
 			h.see(90, expecting(1), runs("b", 31))
 		}, []string{firstStart, "100: u updated [b] 1.."}},
+		"back in the middle of a resume": {func(h *history) {
+			startOne(h)
+			h.restart()
+			h.see(31, record.Status{Suspended: true, End: at(10), Activated: at(0)}, runs("b", 29), pending("c"))
+			h.see(32, resumed, runs("b", 29), runs("c", 32))
+		}, []string{firstStart, "31: u finished cancelled suspended [a] 1..10", "32: u-2 started [b c] 29.."}},
 		"a new start time with the pods untouched is no suspension": {func(h *history) {
 			startOne(h)
 			h.see(31, resumed, runs("a", 1))

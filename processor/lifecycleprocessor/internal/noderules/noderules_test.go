@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,11 +34,11 @@ type history struct {
 func (h *history) take(state State, events []record.Event) {
 	h.state = state
 	for _, event := range events {
-		line := string(event.Name)[len("fabric.node."):]
+		words := []string{strings.TrimPrefix(string(event.Name), "fabric.node.")}
 		for _, nic := range event.Node.Interfaces {
-			line += fmt.Sprintf(" %s=%d%v", nic.Name, nic.MAC[5], nic.IPs)
+			words = append(words, fmt.Sprintf("%s=%d%v", nic.Name, nic.MAC[5], nic.IPs))
 		}
-		h.lines = append(h.lines, line)
+		h.lines = append(h.lines, strings.Join(words, " "))
 	}
 }
 
@@ -50,8 +51,8 @@ func (h *history) has(nics ...record.Interface) {
 	h.see(record.NodeSnapshot{Namespace: "net", Interfaces: nics})
 }
 
-func (h *history) wait(minutes time.Duration) {
-	h.now = h.now.Add(minutes * time.Minute)
+func (h *history) wait(minutes int) {
+	h.now = h.now.Add(time.Duration(minutes) * time.Minute)
 	h.take(h.rules.Tick(h.state, h.now))
 }
 

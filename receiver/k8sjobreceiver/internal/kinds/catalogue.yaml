@@ -12,7 +12,8 @@ kinds:
     outcome: &complete_or_failed >-
       'Complete' in conditions ? 'completed' : 'Failed' in conditions ? 'failed' : ''
     reason: &failed_reason conditions.?Failed.?reason.orValue('')
-    suspended: &spec_suspend spec.?suspend.orValue(false)
+    # On a resume the condition goes in the same write that brings the new start time.
+    suspended: spec.?suspend.orValue(false) || 'Suspended' in conditions
     start_time: &start_time status.?startTime.orValue('')
     # completionTime is set only on success.
     end_time: &completion_time >-
@@ -33,7 +34,7 @@ kinds:
       'Completed' in conditions || status.?terminalState.orValue('') == 'Completed' ? 'completed'
       : 'Failed' in conditions || status.?terminalState.orValue('') == 'Failed' ? 'failed' : ''
     reason: *failed_reason
-    suspended: *spec_suspend
+    suspended: &spec_suspend spec.?suspend.orValue(false)
     end_time: >-
       conditions.?Completed.or(conditions.?Failed).or(conditions.?Suspended).?lastTransitionTime.orValue('')
     expected_pods: >-
@@ -59,7 +60,7 @@ kinds:
     outcome: >-
       'Succeeded' in conditions ? 'completed' : 'Failed' in conditions ? 'failed' : ''
     reason: *failed_reason
-    suspended: spec.?runPolicy.?suspend.orValue(false)
+    suspended: spec.?runPolicy.?suspend.orValue(false) || 'Suspended' in conditions
     start_time: *start_time
     end_time: *completion_time
     queue: spec.?runPolicy.?schedulingPolicy.?queue.orValue('')

@@ -184,13 +184,15 @@ func describeMarker(marker *record.Marker) string {
 
 func describeSnapshot(snapshot *record.JobSnapshot) string {
 	status := snapshot.Status
-	line := snapshot.Key + " " + string(status.Outcome) + flag(status.Suspended, " suspended") + flag(status.Deleted, " deleted") +
-		flag(status.ExpectedPods > 1, fmt.Sprint(" of ", status.ExpectedPods))
-	for _, pod := range snapshot.Pods {
-		line += " " + pod.Name + "=" + string(pod.Phase) + flag(pod.Gone, ",gone") +
-			flag(len(pod.MACs) > 0, fmt.Sprint(",nics:", len(pod.MACs))) + flag(pod.UnresolvedNICs > 0, fmt.Sprint(",unresolved:", pod.UnresolvedNICs))
+	words := []string{
+		snapshot.Key, string(status.Outcome), flag(status.Suspended, "suspended"), flag(status.Deleted, "deleted"),
+		flag(status.ExpectedPods > 1, fmt.Sprint("of ", status.ExpectedPods)),
 	}
-	return strings.Join(strings.Fields(line), " ")
+	for _, pod := range snapshot.Pods {
+		words = append(words, pod.Name+"="+string(pod.Phase)+flag(pod.Gone, ",gone")+
+			flag(len(pod.MACs) > 0, fmt.Sprint(",nics:", len(pod.MACs)))+flag(pod.UnresolvedNICs > 0, fmt.Sprint(",unresolved:", pod.UnresolvedNICs)))
+	}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
 func flag(set bool, text string) string {

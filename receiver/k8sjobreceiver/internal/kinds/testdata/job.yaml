@@ -52,8 +52,9 @@ histories:
         conditions:
           - {type: Suspended, status: "True", reason: JobSuspended, message: "", lastTransitionTime: 2026-01-05T10:03:00Z}
       want: {suspended: true, end: 2026-01-05T10:03:00Z}
+    # Until the controller has written the resume, this is all that shows of a suspension that was missed.
     - spec: {suspend: false}
-      want: {pods: 4}
+      want: {suspended: true, end: 2026-01-05T10:03:00Z}
     - status:
         startTime: 2026-01-05T10:05:00Z
         conditions:
