@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/configopaque"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
@@ -43,8 +44,15 @@ type Config struct {
 	// DryRun logs calls in place of making them.
 	DryRun bool `mapstructure:"dry_run"`
 
-	// prevent unkeyed literal initialization
-	_ struct{}
+	// locationGiven tells an unset environment variable from a gateway that needs no location.
+	locationGiven bool
+}
+
+// Unmarshal implements confmap.Unmarshaler.
+func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	err := conf.Unmarshal(c)
+	c.locationGiven = conf.IsSet("location")
+	return err
 }
 
 type allocation string
@@ -71,6 +79,9 @@ func (c *Config) Validate() error {
 		if parsed, err := url.ParseRequestURI(proxy); err != nil || parsed.Host == "" {
 			errs = append(errs, errors.New("proxy_url: must be a URL, such as http://proxy.example.com:3128"))
 		}
+	}
+	if c.locationGiven && strings.TrimSpace(c.Location) == "" {
+		errs = append(errs, errors.New("location: is empty (is its environment variable set?); name the cluster, or leave the key out in a gateway"))
 	}
 	if len(c.Location) > maxTextBytes {
 		errs = append(errs, fmt.Errorf("location: must be at most %d bytes long", maxTextBytes))

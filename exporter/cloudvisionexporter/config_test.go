@@ -41,6 +41,7 @@ func TestValidation(t *testing.T) {
 		"other scheme":             {settings{"endpoint": "grpc://cv.invalid"}, "endpoint: the scheme"},
 		"password in endpoint":     {settings{"endpoint": "https://me:hunter2@cv.invalid"}, "endpoint: must have no user"},
 		"query in endpoint":        {settings{"endpoint": "cv.invalid/?a=b"}, "endpoint: must have no user"},
+		"empty location":           {settings{"location": " "}, "location: is empty"},
 		"bad allocation":           {settings{"allocation": "pods"}, "'allocation' \"pods\" is not one of"},
 		"bad proxy":                {settings{"proxy_url": "proxy:3128"}, "proxy_url:"},
 		"no timeout":               {settings{"timeout": "0s"}, "timeout:"},

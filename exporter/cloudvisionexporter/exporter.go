@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -132,6 +133,9 @@ func (e *cloudVisionExporter) consume(ctx context.Context, logs plog.Logs) error
 	if noRoom > 0 {
 		return fmt.Errorf("the outbox is full (max_outbox_keys is %d): %d records of new jobs or nodes must be sent again",
 			e.config.MaxOutboxKeys, noRoom)
+	}
+	if i := slices.IndexFunc(invalid, func(err error) bool { return errors.Is(err, errNoLocation) }); i >= 0 {
+		return invalid[i]
 	}
 	return refusal(invalid)
 }

@@ -145,11 +145,10 @@ func TestAnInvalidRecordCostsOnlyItself(t *testing.T) {
 		event   record.Event
 		wantErr string
 	}{
-		"no name":     {inCluster("east", running("bad", 1, 1, func(job *record.Job) { job.Name = "" })), `job "bad": attribute fabric.job.name is missing`},
-		"no location": {running("bad", 1, 1), "job \"bad\": it has no location: set the exporter's `location`"},
-		"far future":  {inCluster("east", inventory("bad", 25*3600, 1)), `node "bad": its timestamp, 2000-01-02T01:00:00Z, is over 24 hours ahead`},
-		"overflow":    {inCluster("east", stamped(time.Unix(-5, 0), running("bad", 1, 1))), "beyond the year 2262"},
-		"endless id":  {inCluster("east", running(strings.Repeat("x", 40_000), 1, 1)), "longer than 1024 bytes"},
+		"no name":    {inCluster("east", running("bad", 1, 1, func(job *record.Job) { job.Name = "" })), `job "bad": attribute fabric.job.name is missing`},
+		"far future": {inCluster("east", inventory("bad", 25*3600, 1)), `node "bad": its timestamp, 2000-01-02T01:00:00Z, is over 24 hours ahead`},
+		"overflow":   {inCluster("east", stamped(time.Unix(-5, 0), running("bad", 1, 1))), "beyond the year 2262"},
+		"endless id": {inCluster("east", running(strings.Repeat("x", 40_000), 1, 1)), "longer than 1024 bytes"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onFakeClock(t, settings{"location": nil}, func(t *testing.T, r *rig) {
@@ -226,5 +225,14 @@ func TestDryRunLeavesABacklogAlone(t *testing.T) {
 		assert.Empty(t, r.sim.Jobs())
 		r.restart(nil)
 		assert.True(t, r.job("a").Final())
+	})
+}
+
+func TestARecordWithoutALocationMustComeAgain(t *testing.T) {
+	onFakeClock(t, settings{"location": nil}, func(t *testing.T, r *rig) {
+		err := r.offer(running("a", 1, 1), inCluster("east", running("good", 1, 1)))
+		require.ErrorContains(t, err, "job \"a\": it has no location: set the exporter's `location`")
+		assert.False(t, consumererror.IsPermanent(err))
+		assert.Equal(t, "east", r.job("good").Location)
 	})
 }

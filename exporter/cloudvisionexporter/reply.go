@@ -88,7 +88,7 @@ func judgeError(err error) reply {
 func judgeResponse(sent *http.Request, response *http.Response, body []byte, readErr error) reply {
 	status := response.StatusCode
 	success := status/100 == 2
-	if success && readErr == nil && (status == http.StatusNoContent || isAPISuccess(body)) ||
+	if success && readErr == nil && isAPISuccess(body) ||
 		status == http.StatusNotFound && sent.Method == http.MethodDelete {
 		return reply{result: resultDelivered, status: status}
 	}
@@ -122,13 +122,8 @@ func judgeResponse(sent *http.Request, response *http.Response, body []byte, rea
 	return answer
 }
 
-// isAPISuccess recognises {"value": …, "time": …}, and the {"key": …, "time": …} of a DELETE.
-func isAPISuccess(body []byte) bool {
-	if !gjson.ValidBytes(body) {
-		return false
-	}
-	return gjson.GetBytes(body, "value").IsObject() || gjson.GetBytes(body, "key").IsObject()
-}
+// isAPISuccess asks only for JSON or nothing: no schema is published, but a login page is neither.
+func isAPISuccess(body []byte) bool { return len(bytes.TrimSpace(body)) == 0 || gjson.ValidBytes(body) }
 
 func isHTML(body []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) }
 

@@ -40,8 +40,7 @@ func TestRepliesThatAreRetried(t *testing.T) {
 		"405":                   {cvsim.Status(405, 0), 30 * second, fixEndpoint},
 		"redirect":              {cvsim.Redirect(), 30 * second, fixRedirect},
 		"HTML page":             {cvsim.HTMLPage(), 30 * second, fixEndpoint},
-		"another service":       {cvsim.Reply(200, nil, `{"status":"ok"}`), 30 * second, fixEndpoint},
-		"empty 200":             {cvsim.Reply(200, nil, ""), 30 * second, fixEndpoint},
+		"another service":       {cvsim.Reply(200, nil, "It works!"), 30 * second, fixEndpoint},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onFakeClock(t, nil, func(t *testing.T, r *rig) {
@@ -74,6 +73,8 @@ func TestRepliesThatAreFinal(t *testing.T) {
 		fault       cvsim.Fault
 		wantRefusal string
 	}{
+		"empty 200": {cvsim.Reply(200, nil, ""), ""},
+		"any JSON":  {cvsim.Reply(200, nil, "{}"), ""},
 		"204":       {cvsim.Reply(204, nil, ""), ""},
 		"400":       {cvsim.Reply(400, nil, `{"code":3,"message":"bad\nname"}`), "bad name"},
 		"413":       {cvsim.Reply(413, nil, "<html>"), "HTTP 413"},

@@ -54,6 +54,9 @@ type update struct {
 	verdict verdict
 }
 
+// errNoLocation is our own set-up's fault, so the record must come again once that is mended.
+var errNoLocation = errors.New("it has no location: set the exporter's `location`, or the resource attribute k8s.cluster.name")
+
 func newUpdate(event record.Event, config *Config) (update, error) {
 	location := strings.TrimSpace(event.Resource.Cluster())
 	if location == "" {
@@ -62,7 +65,7 @@ func newUpdate(event record.Event, config *Config) (update, error) {
 	u := update{key: keyOf(event), time: event.Time, payload: payload{Location: location}}
 	switch {
 	case location == "":
-		return update{}, errors.New("it has no location: set the exporter's `location`, or the resource attribute k8s.cluster.name")
+		return update{}, errNoLocation
 	case max(len(location), len(u.key.id)) > maxTextBytes || event.Job != nil && len(event.Job.Name) > maxTextBytes:
 		return update{}, fmt.Errorf("its id, name or location is longer than %d bytes", maxTextBytes)
 	case !u.time.IsZero() && u.time.Unix() < 0:

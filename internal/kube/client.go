@@ -85,7 +85,11 @@ func (c *Client) Pods(namespace string) Collection[*corev1.Pod] {
 
 // Objects reads any resource whole.
 func (c *Client) Objects(resource schema.GroupVersionResource, namespace string) Collection[*unstructured.Unstructured] {
-	return collect[*unstructured.Unstructured](c, resource.GroupResource(), namespace, c.dynamic.Resource(resource).Namespace(namespace))
+	collection := collect[*unstructured.Unstructured](c, resource.GroupResource(), namespace, c.dynamic.Resource(resource).Namespace(namespace))
+	collection.watch = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		return watchJSON(ctx, c.core.RESTClient(), resource, namespace, options)
+	}
+	return collection
 }
 
 // Metadata reads any resource without its spec and status.

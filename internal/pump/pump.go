@@ -3,6 +3,7 @@ package pump
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -19,6 +20,8 @@ const (
 	batchSize  = 32
 	firstRetry = 250 * time.Millisecond
 	lastRetry  = 10 * time.Second
+	// flushTimeout leaves most of a pod's 30 s grace period to the components downstream.
+	flushTimeout = 5 * time.Second
 )
 
 // Source has something to say for each key. The pump calls it from one goroutine.
@@ -84,6 +87,8 @@ func (p *Pump[K]) Run(ctx context.Context) {
 
 // Flush offers the keys once more after Run has returned, for what a restart could not find out again.
 func (p *Pump[K]) Flush(ctx context.Context, keys []K) {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
 	for together := range slices.Chunk(keys, batchSize) {
 		if ctx.Err() == nil {
 			p.send(ctx, together)
@@ -118,12 +123,23 @@ func (p *Pump[K]) send(ctx context.Context, keys []K) {
 	case err == nil:
 		p.settle(keys)
 	case ctx.Err() != nil:
-	case len(keys) == 1 && consumererror.IsPermanent(err):
+	case len(keys) == 1 && hopeless(err):
 		p.logger.Error("The next component refused a record for good", zap.Any("key", keys[0]), zap.Error(err))
 		p.settle(keys)
 	default:
 		p.retry(keys, err)
 	}
+}
+
+// hopeless reports whether every consumer that refused did so for good. IsPermanent is content with one of them.
+func hopeless(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return !slices.ContainsFunc(joined.Unwrap(), func(part error) bool { return !hopeless(part) })
+	}
+	if inner := errors.Unwrap(err); consumererror.IsPermanent(inner) {
+		return hopeless(inner)
+	}
+	return consumererror.IsPermanent(err)
 }
 
 func (p *Pump[K]) retry(keys []K, err error) {

@@ -60,7 +60,9 @@ func (n *nodes) after(d time.Duration, look func()) {
 
 func TestRefusalsStayWithTheirKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		n := &nodes{refusals: map[string]error{"busy": errors.New("full"), "bad": consumererror.NewPermanent(errors.New("never"))}}
+		never := consumererror.NewPermanent(errors.Join(errors.New("wrong"), errors.New("worse")))
+		// Of two exporters, one will never take "busy" and the other cannot yet.
+		n := &nodes{refusals: map[string]error{"busy": errors.Join(never, errors.New("full")), "bad": never}}
 		core, logs := observer.New(zap.WarnLevel)
 		p := New[string](n, n, "test", zap.New(core))
 		for _, key := range []string{"busy", "bad", "good", "good"} {

@@ -13,7 +13,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/noderules"
 )
 
-// ledger is the memory of what was said. It changes only by a draft that storage has taken.
+// ledger is the memory of what was said. Its entries change only by a draft that storage has taken.
 type ledger struct {
 	jobRules        jobrules.Rules
 	nodeRules       noderules.Rules
@@ -30,7 +30,8 @@ type ledger struct {
 	entries map[key]*entry
 	// podHomes has the job of each pod that is in a run, by UID.
 	podHomes map[string]key
-	strays   strays
+	// A draft changes these two directly. They follow from observations, and a refused one comes again.
+	strays strays
 	// leftOpen has the jobs that were named in a warning for being out of sight.
 	leftOpen map[key]bool
 }
@@ -185,6 +186,18 @@ func (l *ledger) expiry(e *entry) time.Time {
 		return l.jobRules.Expiry(e.Job)
 	}
 	return l.nodeRules.Expiry(e.Node)
+}
+
+// keysWithUnsent gives the keys that have records for the next component.
+func (l *ledger) keysWithUnsent() (keys []key) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for k, e := range l.entries {
+		if len(e.unsent) > 0 {
+			keys = append(keys, k)
+		}
+	}
+	return keys
 }
 
 // Collect implements pump.Source.

@@ -35,6 +35,7 @@ type lifecycle struct {
 
 	// These are set by start.
 	ledger *ledger
+	output *pump.Pump[key]
 	timers workqueue.TypedDelayingInterface[key]
 	stop   context.CancelFunc
 	loops  sync.WaitGroup
@@ -55,12 +56,12 @@ func (p *lifecycle) start(ctx context.Context, host component.Host) error {
 		return errors.Join(err, store.Close(ctx))
 	}
 
-	output := pump.New[key](l, p.next, metadata.ScopeName, p.settings.Logger)
+	p.output = pump.New[key](l, p.next, metadata.ScopeName, p.settings.Logger)
 	p.ledger, p.timers = l, workqueue.NewTypedDelayingQueue[key]()
-	l.begin(output.Schedule, p.timers.AddAfter)
+	l.begin(p.output.Schedule, p.timers.AddAfter)
 
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
-	p.loops.Go(func() { output.Run(ctx) })
+	p.loops.Go(func() { p.output.Run(ctx) })
 	p.loops.Go(func() { p.runTimers(ctx) })
 	return nil
 }
@@ -73,6 +74,8 @@ func (p *lifecycle) shutdown(ctx context.Context) error {
 	p.stop()
 	p.timers.ShutDown()
 	p.loops.Wait()
+	// The receivers have just handed over their last snapshots, and without storage these records would be lost.
+	p.output.Flush(ctx, p.ledger.keysWithUnsent())
 	return p.ledger.store.Close(ctx)
 }
 

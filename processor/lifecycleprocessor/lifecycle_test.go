@@ -166,3 +166,13 @@ func BenchmarkStep(b *testing.B) {
 		require.NoError(b, r.processor.ConsumeLogs(b.Context(), r.encode(job(fmt.Sprint("job-", i), nodes...))))
 	}
 }
+
+func TestShutdownOffersWhatIsUnsent(t *testing.T) {
+	onFakeClock(t, func(_ *testing.T, r *rig) {
+		r.refusing("ml/j")
+		r.send(job("j", "a"))
+		r.refusing("")
+		r.stop()
+		r.expect("j running [a]")
+	})
+}

@@ -52,7 +52,7 @@ type rig struct {
 	*jobReceiver
 	tb   testing.TB
 	pods kube.Handler[*corev1.Pod, pods.Pod]
-	jobs kube.Handler[*unstructured.Unstructured, tracker.Workload]
+	jobs kube.Handler[*unstructured.Unstructured, tracker.Trimmed]
 	logs consumertest.LogsSink
 }
 
@@ -71,7 +71,7 @@ func newRig(tb testing.TB, settings string) *rig {
 }
 
 // job reads the Job "train", with the given fields.
-func (r *rig) job(fields string) *tracker.Workload {
+func (r *rig) job(fields string) *tracker.Trimmed {
 	object := &unstructured.Unstructured{}
 	require.NoError(r.tb, yaml.Unmarshal([]byte("{apiVersion: batch/v1, kind: Job, "+fields+"}"), object))
 	object.SetNamespace("ml")

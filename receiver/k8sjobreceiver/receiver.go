@@ -20,9 +20,6 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/traits"
 )
 
-// flushTimeout leaves most of a pod's 30 s grace period to the components downstream.
-const flushTimeout = 5 * time.Second
-
 // jobReceiver connects the watches to the tracker, and the tracker to the pipelines.
 type jobReceiver struct {
 	settings  receiver.Settings
@@ -118,8 +115,6 @@ func (r *jobReceiver) Shutdown(ctx context.Context) error {
 	r.stop()
 	r.loops.Wait()
 	r.client.Close()
-	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
-	defer cancel()
 	r.pump.Flush(ctx, r.tracker.Unsent())
 	return nil
 }

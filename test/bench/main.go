@@ -27,7 +27,7 @@ func main() {
 	flag.IntVar(&o.bystanders, "bystanders", 100_000, "pods that belong to no job; 0 leaves them out")
 	flag.IntVar(&o.gang, "gang", 2_048, "pods of the one big job; 0 leaves it out")
 	flag.IntVar(&o.updates, "updates", 10_000, "pod updates that change nothing; 0 leaves them out")
-	flag.StringVar(&o.memoryLimit, "gomemlimit", "360MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
+	flag.StringVar(&o.memoryLimit, "gomemlimit", "320MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
 	flag.BoolVar(&o.packagedEtcd, "packaged-etcd", false, "use the tests' etcd, on which lists may not stream, in place of building a current one")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "give up after this long")

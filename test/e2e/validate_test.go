@@ -39,7 +39,7 @@ func TestShippedConfigNeedsOnlyThreeVariables(t *testing.T) {
 
 func TestValidateNamesTheSettingOfAMissingVariable(t *testing.T) {
 	t.Parallel()
-	for variable, key := range map[string]string{"CV_TOKEN": "token", "CV_ENDPOINT": "endpoint"} {
+	for variable, key := range map[string]string{"CV_TOKEN": "token", "CV_ENDPOINT": "endpoint", "CV_LOCATION": "location"} {
 		t.Run(variable, func(t *testing.T) {
 			output, err := validate(t, variable)
 			require.Error(t, err, output)

@@ -33,7 +33,7 @@ spec:
     - {name: CV_TOKEN_FILE, value: /etc/cloudvision/token}
     - {name: STORAGE_DIR, value: /var/lib/otelcol}
     # About 70% of the memory limit. Change the two together. The Operator's own value is the whole limit.
-    - {name: GOMEMLIMIT, value: 360MiB}
+    - {name: GOMEMLIMIT, value: 320MiB}
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 512Mi}

@@ -75,8 +75,9 @@ func (s *step) markGone() {
 }
 
 // setAsideSpent returns the pods of no earlier run, and forgets the spent pods that are no longer there.
+// A snapshot without any pod proves nothing: the kind between the workload and its pods may be unreadable.
 func (s *step) setAsideSpent(pods []record.Pod) []record.Pod {
-	if len(s.Spent) == 0 {
+	if len(s.Spent) == 0 || len(pods) == 0 {
 		return pods
 	}
 	spent, fresh := partition(pods, func(pod *record.Pod) bool { return contains(s.Spent, pod.UID) })
@@ -131,6 +132,9 @@ func (s *step) followWorkload(status record.Status, pods []record.Pod) {
 
 func (s *step) considerNewRun(status record.Status, pods []record.Pod) {
 	if status.Ignored {
+		if status.Outcome != "" && s.Runs > 0 {
+			s.spend(pods) // Its run was cancelled, and heeding it again must not make another of the same pods.
+		}
 		return
 	}
 	ran, _ := partition(pods, func(pod *record.Pod) bool {

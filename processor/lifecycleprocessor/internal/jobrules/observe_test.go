@@ -160,6 +160,18 @@ func TestRuns(t *testing.T) {
 			h.see(6, record.Status{Ignored: true}, runs("a", 1))
 			h.see(9, expecting(1), runs("a", 1))
 		}, []string{firstStart, "5: u finished cancelled ignored [a] 1..5", "9: u-2 started [a] 1.."}},
+		"heeding a job again after its end makes no run": {func(h *history) {
+			startOne(h)
+			done := ended("a", record.PodSucceeded, 1, 7)
+			h.see(5, record.Status{Ignored: true}, runs("a", 1))
+			h.see(8, record.Status{Ignored: true, Outcome: record.Completed}, done)
+			h.see(9, outcome(record.Completed, 8), done)
+		}, []string{firstStart, "5: u finished cancelled ignored [a] 1..5"}},
+		"spent pods stay spent while out of sight": {func(h *history) {
+			suspend(h)
+			h.see(31, resumed)
+			h.see(40, resumed, ended("a", record.PodSucceeded, 1, 10), runs("b", 31))
+		}, []string{firstStart, firstEnd, "40: u-2 started [b] 31.."}},
 		"a change of group_by cancels only a job that loses its pods": {func(h *history) {
 			startOne(h)
 			h.groupBy = "direct_owner"

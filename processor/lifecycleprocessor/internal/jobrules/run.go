@@ -65,6 +65,9 @@ func (s *step) absorb(pods []record.Pod, noticed time.Time) {
 	if slices.Contains(over[:], true) && !run.Overflowed {
 		run.Overflowed, s.overflowed = true, true
 	}
+	if run.Reported.equal(run.Ever) {
+		run.Reported = run.Ever // They come from storage as two copies.
+	}
 	run.HostNetwork = run.HostNetwork || held.hostNetwork
 	if !held.empty() {
 		run.UnresolvedNICs = held.unresolved

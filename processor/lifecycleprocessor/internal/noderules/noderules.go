@@ -126,7 +126,7 @@ func (r Rules) Due(state *State) time.Time {
 // Expiry is when the node may be forgotten, or zero.
 func (r Rules) Expiry(state *State) time.Time {
 	if !state.WorthKeeping() {
-		return state.StateGone
+		return time.Unix(0, 0) // Long ago: nothing was said of it, so there is nothing to remember.
 	}
 	if state.Removed.IsZero() {
 		return time.Time{}

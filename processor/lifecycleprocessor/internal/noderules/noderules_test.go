@@ -121,3 +121,9 @@ func TestRules(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeOfWhichNothingWasSaidIsForgottenAtOnce(t *testing.T) {
+	h := &history{t: t, now: time.Unix(1_800_000_000, 0)}
+	h.see(record.NodeSnapshot{NodeGone: true})
+	require.WithinRange(t, h.rules.Expiry(&h.state), time.Unix(0, 0), h.now)
+}

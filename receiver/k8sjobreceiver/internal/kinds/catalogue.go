@@ -25,6 +25,9 @@ type Kind struct {
 	// Helpers holds this kind alone, or nothing if it has no helper pods.
 	Helpers HelperSet
 
+	// Beneath has the kinds that may lie, at any depth, between this one and its pods.
+	Beneath []*Kind
+
 	partOf     []record.Kind
 	helperPods []labels.Selector
 	rules      rules
@@ -67,7 +70,19 @@ func New(user []Spec) (*Catalogue, error) {
 		catalogue.all = append(catalogue.all, kind)
 		catalogue.byID[kind.ID] = kind
 	}
+	for _, kind := range catalogue.all {
+		catalogue.findBeneath(kind, kind)
+	}
 	return catalogue, errors.Join(errs...)
+}
+
+func (c *Catalogue) findBeneath(top, owner *Kind) {
+	for _, kind := range c.all {
+		if slices.Contains(kind.partOf, owner.ID) && !slices.Contains(top.Beneath, kind) {
+			top.Beneath = append(top.Beneath, kind)
+			c.findBeneath(top, kind)
+		}
+	}
 }
 
 func compile(spec *Spec, all []Spec, compiler *compiler) (*Kind, []error) {

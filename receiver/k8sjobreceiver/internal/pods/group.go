@@ -100,7 +100,6 @@ func yuniKornGangSize(pod *corev1.Pod) int {
 }
 
 func isPlaceholder(pod *corev1.Pod) bool {
-	return pod.Annotations["internal.yunikorn.apache.org/placeholder"] == "true" ||
-		pod.Annotations["yunikorn.apache.org/placeholder"] == "true" ||
-		pod.Spec.SchedulerName == yuniKornScheduler && pod.Labels["placeholder"] == "true"
+	return pod.Spec.SchedulerName == yuniKornScheduler && (pod.Annotations["internal.yunikorn.apache.org/placeholder"] == "true" ||
+		pod.Annotations["yunikorn.apache.org/placeholder"] == "true" || pod.Labels["placeholder"] == "true")
 }

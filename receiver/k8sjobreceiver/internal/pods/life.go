@@ -121,10 +121,14 @@ func (p *Pod) ownRare() *Rare {
 	return p.Rare
 }
 
-// Expire ends a pod whose deletionTimestamp has passed, as one on a lost node stays Running for ever.
-// It reports whether it did.
+// Overdue reports whether the pod has outlived its deletionTimestamp, as one on a lost node does for ever.
+func (p *Pod) Overdue(now time.Time) bool {
+	return !p.Phase.Ended() && p.DeleteBy != 0 && !now.Before(p.DeleteBy.Time())
+}
+
+// Expire ends an overdue pod, and reports whether it did.
 func (p *Pod) Expire(now time.Time) bool {
-	if p.Phase.Ended() || p.DeleteBy == 0 || now.Before(p.DeleteBy.Time()) {
+	if !p.Overdue(now) {
 		return false
 	}
 	p.Phase, p.End = record.PodRemoved, p.DeleteBy

@@ -105,7 +105,8 @@ type Reader struct {
 // Read trims a pod. It gives nil for a scheduler's placeholder, which only reserves room.
 // last is the pod's last form, or nil; it saves parsing annotations that have not changed.
 func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
-	if isPlaceholder(pod) {
+	// A pod that is kept must be followed to its end, whatever it calls itself later.
+	if last == nil && isPlaceholder(pod) {
 		return nil
 	}
 	rare := Rare{Claims: claimNames(pod)}

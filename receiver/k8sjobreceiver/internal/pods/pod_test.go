@@ -151,7 +151,10 @@ func TestGroups(t *testing.T) {
 		}
 		assert.Equal(t, want, got, form)
 	}
-	assert.Nil(t, play(t, reader, "metadata: {annotations: {internal.yunikorn.apache.org/placeholder: 'true'}}"))
+	const placeholder = "metadata: {annotations: {internal.yunikorn.apache.org/placeholder: 'true'}}"
+	assert.Nil(t, play(t, reader, yuniKorn+placeholder))
+	assert.NotNil(t, play(t, reader, placeholder), "under another scheduler")
+	assert.NotNil(t, play(t, reader, yuniKorn, yuniKorn+placeholder), "once it is followed")
 }
 
 func TestAccelerators(t *testing.T) {

@@ -18,8 +18,13 @@ func keyOfClaim(claim *nics.Claim) claimKey { return claimKey{claim.Namespace, c
 // ClaimHandler takes a watch of ResourceClaims.
 func (t *Tracker) ClaimHandler(namespace string, reader *nics.Reader) kube.Handler[*unstructured.Unstructured, nics.Claim] {
 	s := t.spaces[namespace]
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s.claims = s.claims.restarted()
+	var denied denials
 	setAccess := func(state access, now time.Time) {
-		if s.claims = state; !s.ready {
+		if s.claims != unwatched && s.claims != state {
+			s.claims = state
 			t.review(s, now)
 		}
 	}
@@ -38,9 +43,9 @@ func (t *Tracker) ClaimHandler(namespace string, reader *nics.Reader) kube.Handl
 					delete(t.claims, key)
 				}
 			}
-			setAccess(listed, now)
+			setAccess(denied.listed(), now)
 		}),
-		Stale: locked(t, func(cause error, now time.Time) { setAccess(accessAfter(cause), now) }),
+		Stale: locked(t, func(cause error, now time.Time) { setAccess(denied.failed(cause, now), now) }),
 	}
 }
 

@@ -54,7 +54,7 @@ func (t *Tracker) Holdings() []Holding {
 
 func (h *Holding) add(p *pod, now time.Time) {
 	// The pump expires pods too, but it may be held up by the logs pipeline.
-	if p.gone || !p.Phase.Ended() && p.DeleteBy != 0 && !now.Before(p.DeleteBy.Time()) {
+	if p.gone || p.Overdue(now) {
 		return
 	}
 	switch p.Phase {
@@ -83,25 +83,11 @@ func (s silent) Collect(task Task, _ *record.Batch) {
 	defer s.mu.Unlock()
 	switch now := time.Now(); {
 	case task.job != nil:
-		s.passOver(task.job, now)
-	case task.marker == nil:
+		s.expirePods(task.job, now)
+		if task.job.sending = (sending{}); task.job.dirty() {
+			s.beginSending(task.job)
+		}
+	case task.chores:
 		s.doChores(now)
 	}
-}
-
-// passOver is collectJob without the records.
-func (t *Tracker) passOver(j *job, now time.Time) {
-	t.expirePods(j, now)
-	if j.sending = (sending{}); !j.dirty() {
-		return
-	}
-	j.sending = sending{active: true, changes: j.changes, sealed: len(j.sealed), podEvents: len(j.podEvents)}
-	for _, p := range j.pods {
-		p.farewell = p.gone
-	}
-	description, status := j.describe()
-	if status.Ignored && !j.countedAsIgnored {
-		t.settings.Reporter.SkippedJob(description, SkipIgnored)
-	}
-	j.countedAsIgnored = status.Ignored
 }

@@ -105,12 +105,9 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 	if j.sending = (sending{}); !j.dirty() || !j.space.shows(j) {
 		return
 	}
-	j.sending = sending{active: true, changes: j.changes, sealed: len(j.sealed), podEvents: len(j.podEvents)}
-	if len(j.podEvents) > 0 {
-		if description, status := j.describe(); !status.Ignored {
-			for _, event := range j.podEvents {
-				batch.AddEvent(record.Event{Name: record.PodChanged, Time: event.at, Job: &record.Job{Workload: description, Pod: event.state}})
-			}
+	if description, status := t.beginSending(j); !status.Ignored {
+		for _, event := range j.podEvents {
+			batch.AddEvent(record.Event{Name: record.PodChanged, Time: event.at, Job: &record.Job{Workload: description, Pod: event.state}})
 		}
 	}
 	if j.changes == j.accepted {
@@ -119,15 +116,21 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 	for _, observation := range j.sealed {
 		t.add(batch, observation, now)
 	}
-	snapshot := t.snapshot(j)
-	t.add(batch, record.Observation{Origin: t.origin.Next(), Job: snapshot}, now)
+	t.add(batch, record.Observation{Origin: t.origin.Next(), Job: t.snapshot(j)}, now)
+}
+
+// beginSending notes what settleJob may then let go of, and describes the job.
+func (t *Tracker) beginSending(j *job) (record.Workload, record.Status) {
+	j.sending = sending{active: true, changes: j.changes, sealed: len(j.sealed), podEvents: len(j.podEvents)}
 	for _, p := range j.pods {
 		p.farewell = p.gone
 	}
-	if snapshot.Status.Ignored && !j.countedAsIgnored {
-		t.settings.Reporter.SkippedJob(snapshot.Workload, SkipIgnored)
+	description, status := j.describe()
+	if status.Ignored && !j.countedAsIgnored {
+		t.settings.Reporter.SkippedJob(description, SkipIgnored)
 	}
-	j.countedAsIgnored = snapshot.Status.Ignored
+	j.countedAsIgnored = status.Ignored
+	return description, status
 }
 
 func (t *Tracker) settleJob(j *job) {

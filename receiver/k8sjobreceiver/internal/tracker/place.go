@@ -86,7 +86,7 @@ func (t *Tracker) stopAt(w *walk, owner kinds.Owner, seen, now time.Time) {
 	case state == forbidden:
 		w.stop = SkipForbiddenKind
 	case state == unwatched && owner.Kind.Link:
-	case state == starting || state == stale:
+	case state.behind():
 		w.undecided = true
 	default:
 		// Its watch may lag, or its CRD be too new for discovery. Or it is gone, and its name perhaps reused.
@@ -95,8 +95,8 @@ func (t *Tracker) stopAt(w *walk, owner kinds.Owner, seen, now time.Time) {
 	}
 }
 
-// settle gives the workloads of a decided walk their job, and returns the placement for what is below them.
-func (t *Tracker) settle(w *walk) (place placement) {
+// assign gives the workloads of a decided walk their job, and returns the placement for what is below them.
+func (t *Tracker) assign(w *walk) (place placement) {
 	for _, member := range slices.Backward(w.chain) {
 		if member.job != nil {
 			place = member.placement
@@ -132,7 +132,7 @@ func (t *Tracker) placeWorkload(member *workload, now time.Time) {
 		t.scheduleChores(time.Second)
 		return
 	}
-	t.settle(&w)
+	t.assign(&w)
 }
 
 func (t *Tracker) placePod(p *pod, now time.Time) {
@@ -144,7 +144,7 @@ func (t *Tracker) placePod(p *pod, now time.Time) {
 		return
 	}
 	delete(t.waitingPods, p)
-	place := t.settle(&w)
+	place := t.assign(&w)
 	if group := p.Details().Group; place.job == nil && group != nil {
 		key := groupKey(p.Namespace, group)
 		if place.job = t.jobs[key]; place.job == nil {
@@ -198,8 +198,17 @@ func (t *Tracker) forgetSkip(p *pod) {
 }
 
 func (t *Tracker) placeWaiting(now time.Time) {
+	late := map[*space]bool{}
+	defer func() {
+		for s := range late {
+			t.announce(s)
+		}
+	}()
 	for w := range t.waitingWorkloads {
-		t.placeWorkload(w, now)
+		// A marker may have left its fate open, so one that waited in vain calls for another.
+		if t.placeWorkload(w, now); w.job != nil && now.Sub(w.seen) >= patience {
+			late[w.job.space] = true
+		}
 	}
 	for p := range t.waitingPods {
 		t.placePod(p, now)

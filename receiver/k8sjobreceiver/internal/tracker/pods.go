@@ -34,6 +34,9 @@ func (p *pod) description() record.Workload {
 // not kept at all, so the watch must be started anew when the links change.
 func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kinds.Kind) kube.Handler[*corev1.Pod, pods.Pod] {
 	s := t.spaces[namespace]
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s.pods = s.pods.restarted()
 	return kube.Handler[*corev1.Pod, pods.Pod]{
 		Trim: func(object *corev1.Pod) *pods.Pod {
 			last := t.lastForm(string(object.UID))
@@ -63,7 +66,7 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 			s.pods, s.podsListed = listed, now
 			t.review(s, now)
 		}),
-		Stale: locked(t, func(cause error, _ time.Time) { s.pods = accessAfter(cause) }),
+		Stale: locked(t, func(error, time.Time) { s.pods = stale }),
 	}
 }
 
@@ -152,12 +155,7 @@ func (t *Tracker) reportOn(p *pod, last *pods.Pod, now time.Time) {
 	before := last.Details()
 	t.reportFlaws(p.description(), before.Flaws, p.Rare.Flaws)
 	if group := p.Rare.Group; group != nil && p.job.root == nil {
-		for key, err := range group.Traits.Failures {
-			if !slices.Contains(p.job.warned, key) {
-				p.job.warned = append(p.job.warned, key)
-				t.settings.Reporter.Disregarded(p.description(), key, err)
-			}
-		}
+		p.job.warned = t.warnOnce(p.description(), group.Traits.Failures, p.job.warned)
 	}
 	for _, state := range p.Rare.States {
 		// What the first list shows is not a change.

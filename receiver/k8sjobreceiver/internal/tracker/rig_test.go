@@ -63,7 +63,7 @@ type rig struct {
 	pump                  *pump.Pump[Task]
 	pods                  watch[*corev1.Pod, pods.Pod]
 	claims                watch[*unstructured.Unstructured, nics.Claim]
-	jobs, sets, trainJobs watch[*unstructured.Unstructured, Workload]
+	jobs, sets, trainJobs watch[*unstructured.Unstructured, Trimmed]
 
 	mu       sync.Mutex
 	refuse   bool
@@ -82,7 +82,7 @@ func newRig(tb testing.TB) *rig {
 	})
 	r.pump = pump.New(r.tracker, r, "test", zap.NewNop())
 	var watched []*kinds.Kind
-	for name, w := range map[string]*watch[*unstructured.Unstructured, Workload]{
+	for name, w := range map[string]*watch[*unstructured.Unstructured, Trimmed]{
 		"Job.batch": &r.jobs, "JobSet.jobset.x-k8s.io": &r.sets, "TrainJob.trainer.kubeflow.org": &r.trainJobs,
 	} {
 		kind := catalogue.All()[slices.IndexFunc(catalogue.All(), func(kind *kinds.Kind) bool { return kind.ID.String() == name })]

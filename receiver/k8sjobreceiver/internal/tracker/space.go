@@ -4,33 +4,12 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 )
-
-// access is how well one watch shows the truth.
-type access int
-
-const (
-	unwatched access = iota
-	// starting has neither listed nor failed yet.
-	starting
-	listed
-	// stale is missing changes, for a reason that should pass.
-	stale
-	forbidden
-)
-
-func accessAfter(cause error) access {
-	if apierrors.IsForbidden(cause) {
-		return forbidden
-	}
-	return stale
-}
 
 // space is one watched namespace, or all of them.
 type space struct {
@@ -64,10 +43,14 @@ func (t *Tracker) Expect(watched []*kinds.Kind, claims bool) {
 			}
 		}
 		for _, kind := range watched {
-			s.kinds[kind] = max(s.kinds[kind], starting)
+			if s.kinds[kind] == unwatched {
+				s.kinds[kind] = starting
+			}
 		}
-		if s.claims = max(s.claims, starting); !claims {
-			s.claims = unwatched
+		if before := s.claims; !claims {
+			s.claims, changed = unwatched, changed || before != unwatched
+		} else if before == unwatched {
+			s.claims = starting
 		}
 		if changed {
 			t.review(s, time.Now())
@@ -86,6 +69,11 @@ func (t *Tracker) review(s *space, now time.Time) {
 	}
 	t.placeAll(s, now)
 	s.ready = true
+	t.announce(s)
+}
+
+// announce has all the space's news sent, and then a marker.
+func (t *Tracker) announce(s *space) {
 	for _, j := range t.jobs {
 		if j.space == s && j.dirty() {
 			j.beforeMarker = true
@@ -106,7 +94,14 @@ func (s *space) awaitsFirstLists() bool {
 
 // shows reports whether the job's picture is whole. With one watch behind, a finish could miss a node.
 func (s *space) shows(j *job) bool {
-	return s.ready && s.pods == listed && (j.root == nil || s.kinds[j.root.kind] != stale)
+	if !s.ready || s.pods != listed {
+		return false
+	}
+	if s.claims.behind() && slices.ContainsFunc(j.pods, func(p *pod) bool { return len(p.Details().Claims) > 0 }) {
+		return false
+	}
+	behind := func(kind *kinds.Kind) bool { return s.kinds[kind].behind() }
+	return j.root == nil || !behind(j.root.kind) && !slices.ContainsFunc(j.root.kind.Beneath, behind)
 }
 
 func (t *Tracker) collectMarker(s *space, batch *record.Batch, now time.Time) {

@@ -98,6 +98,7 @@ func New(settings Settings) *Tracker {
 type Task struct {
 	job    *job
 	marker *space
+	chores bool
 }
 
 // String names the task in the pump's log.
@@ -117,7 +118,7 @@ func (t *Tracker) Collect(task Task, batch *record.Batch) {
 		t.collectJob(task.job, batch, now)
 	case task.marker != nil:
 		t.collectMarker(task.marker, batch, now)
-	default:
+	case task.chores:
 		t.doChores(now)
 	}
 }
@@ -146,7 +147,7 @@ func (t *Tracker) Unsent() []Task {
 	return tasks
 }
 
-func (t *Tracker) scheduleChores(delay time.Duration) { t.settings.Schedule(Task{}, delay) }
+func (t *Tracker) scheduleChores(delay time.Duration) { t.settings.Schedule(Task{chores: true}, delay) }
 
 // doChores does what waits for time to pass.
 func (t *Tracker) doChores(now time.Time) {

@@ -21,6 +21,42 @@ import (
 
 func denied() error { return apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no")) }
 
+// denySets takes the right to read JobSets away for long enough to be believed.
+func (r *rig) denySets() {
+	r.sets.Stale(denied())
+	r.after(patience)
+	r.sets.Stale(denied())
+}
+
+func TestABriefDenialSplitsNoJob(t *testing.T) {
+	onEmptyCluster(t, func(_ *testing.T, r *rig) {
+		r.sets.Stale(denied())
+		r.jobs.put(r.object("job", "set", ""))
+		r.pods.put(newPod("a", "job", running))
+		r.expect(15*time.Second, "marker Job TrainJob: job")
+		r.sets.list(r.object("set", "", ""))
+		r.expect(time.Second, "set a=running", "marker Job JobSet TrainJob: set")
+	})
+}
+
+func TestAFinishWaitsForTheKindsBeneathAndForClaims(t *testing.T) {
+	onEmptyCluster(t, func(_ *testing.T, r *rig) {
+		r.jobs.Stale(kube.ErrInterrupted)
+		r.claims.Stale(kube.ErrInterrupted)
+		r.sets.put(r.object("set", "", "status: {terminalState: Completed}"))
+		r.pods.put(newPod("a", "job", corev1.PodSucceeded, namesAClaim))
+		r.expect(time.Hour, "marker JobSet TrainJob: set")
+		r.jobs.list(r.object("job", "set", complete))
+		r.expect(time.Hour, "marker Job JobSet TrainJob: set")
+		r.claims.list()
+		r.expect(time.Second, "set completed a=succeeded", "marker Job JobSet TrainJob: set")
+	})
+}
+
+func namesAClaim(pod *corev1.Pod) {
+	pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{ResourceClaimName: new("rails")}}
+}
+
 func TestNothingIsSaidFromAHalfFilledCache(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
@@ -102,14 +138,14 @@ func TestAnOwnerThatNeverComesEndsTheWalk(t *testing.T) {
 		r.pods.put(newPod("a", "job", running), newPod("orphan", "job-gone", running))
 		r.pods.put(newPod("pod-1", "pod-2", running), newPod("pod-2", "pod-1", running))
 		r.expect(patience - time.Second)
-		r.expect(time.Minute, "job a=running")
+		r.expect(time.Minute, "job a=running", "marker Job JobSet TrainJob: job")
 		assert.Equal(t, []string{"Job ml/orphan missing_owner"}, r.reports)
 	})
 }
 
 func TestAJobStaysWhereItIsWhenItsOwnerBecomesReadable(t *testing.T) {
 	onEmptyCluster(t, func(t *testing.T, r *rig) {
-		r.sets.Stale(denied())
+		r.denySets()
 		r.jobs.put(r.object("job", "set", ""))
 		r.pods.put(newPod("a", "job", running))
 		assert.Contains(t, r.after(time.Second), "job a=running")
@@ -175,12 +211,9 @@ func TestClaimsComeLateAndAreWiped(t *testing.T) {
 	device := func(name string, last int) string {
 		return fmt.Sprintf("{driver: dra.net, pool: p, device: %s, networkData: {hardwareAddress: '02:00:00:00:00:0%d'}}", name, last)
 	}
-	claims := func(pod *corev1.Pod) {
-		pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{ResourceClaimName: new("rails")}}
-	}
 	onEmptyCluster(t, func(t *testing.T, r *rig) {
 		r.jobs.put(r.object("job", "", ""))
-		r.pods.put(newPod("a", "job", running, claims, withStatus(oneNIC)))
+		r.pods.put(newPod("a", "job", running, namesAClaim, withStatus(oneNIC)))
 		r.expect(time.Second, "job a=running,nics:1,unresolved:1")
 		r.claims.put(r.object("rails", "", "status: {"+allocated+", devices: ["+device("a", 1)+"]}"))
 		r.expect(time.Second, "job a=running,nics:1,unresolved:1")
@@ -188,12 +221,12 @@ func TestClaimsComeLateAndAreWiped(t *testing.T) {
 		r.expect(time.Second, "job a=running,nics:2")
 
 		r.claims.put(r.object("rails", "", ""))
-		r.pods.put(newPod("a", "job", corev1.PodSucceeded, claims))
+		r.pods.put(newPod("a", "job", corev1.PodSucceeded, namesAClaim))
 		r.expect(time.Second, "job a=succeeded,nics:2")
 		r.claims.put(r.object("rails", "", "status: {"+allocated+", reservedFor: [{uid: next}], devices: ["+device("a", 7)+"]}"))
 		r.expect(time.Second)
 
-		r.pods.remove(newPod("a", "job", corev1.PodSucceeded, claims))
+		r.pods.remove(newPod("a", "job", corev1.PodSucceeded, namesAClaim))
 		r.claims.list()
 		assert.Zero(t, len(r.tracker.claims)+len(r.tracker.claimants))
 	})
@@ -205,7 +238,7 @@ func TestWhatIsLeftOutIsReportedOnce(t *testing.T) {
 		r.pods.put(newPod("a", "job", corev1.PodPending, withStatus("{")), newPod("a", "job", running, withStatus("{")))
 		r.pods.put(newPod("b", "web-gpu", running, withStatus(oneNIC)), newPod("c", "web-gpu", running, withStatus(oneNIC)))
 		r.pods.put(newPod("d", "web-plain", running))
-		r.sets.Stale(denied())
+		r.denySets()
 		r.pods.put(newPod("e", "set", running))
 		assert.Equal(t, []string{
 			"Job ml/job suspended", "Pod ml/a malformed_annotation 1", "ReplicaSet ml/web-gpu unknown_owner_kind", "JobSet ml/e forbidden_kind",

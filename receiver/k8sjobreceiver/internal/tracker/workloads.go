@@ -15,8 +15,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 )
 
-// Workload is what is kept of an object of a kind in the catalogue.
-type Workload struct {
+// Trimmed is what is kept of an object of a kind in the catalogue.
+type Trimmed struct {
 	kind        *kinds.Kind
 	description record.Workload
 	owner       kinds.Owner
@@ -25,9 +25,9 @@ type Workload struct {
 	failures map[string]error
 }
 
-// workload is a Workload with its place among the others.
+// workload is a Trimmed with its place among the others.
 type workload struct {
-	Workload
+	Trimmed
 	placement
 	deleted time.Time
 	// warned has the keys of the failures that were reported.
@@ -35,8 +35,8 @@ type workload struct {
 }
 
 // WorkloadHandler takes the watch of a kind that can be a job.
-func (t *Tracker) WorkloadHandler(kind *kinds.Kind, namespace string) kube.Handler[*unstructured.Unstructured, Workload] {
-	return handleWorkloads(t, kind, namespace, func(object *unstructured.Unstructured) *Workload {
+func (t *Tracker) WorkloadHandler(kind *kinds.Kind, namespace string) kube.Handler[*unstructured.Unstructured, Trimmed] {
+	return handleWorkloads(t, kind, namespace, func(object *unstructured.Unstructured) *Trimmed {
 		w := t.trimLink(kind, object)
 		reading, traits := kind.Read(object), t.settings.Traits.Read(object)
 		w.description.Name = cmp.Or(traits.Name, w.description.Name)
@@ -53,20 +53,26 @@ func (t *Tracker) WorkloadHandler(kind *kinds.Kind, namespace string) kube.Handl
 }
 
 // LinkHandler takes the watch of a kind that only connects pods to a job.
-func (t *Tracker) LinkHandler(kind *kinds.Kind, namespace string) kube.Handler[*metav1.PartialObjectMetadata, Workload] {
-	return handleWorkloads(t, kind, namespace, func(object *metav1.PartialObjectMetadata) *Workload { return t.trimLink(kind, object) })
+func (t *Tracker) LinkHandler(kind *kinds.Kind, namespace string) kube.Handler[*metav1.PartialObjectMetadata, Trimmed] {
+	return handleWorkloads(t, kind, namespace, func(object *metav1.PartialObjectMetadata) *Trimmed { return t.trimLink(kind, object) })
 }
 
-func (t *Tracker) trimLink(kind *kinds.Kind, object metav1.Object) *Workload {
-	return &Workload{
+func (t *Tracker) trimLink(kind *kinds.Kind, object metav1.Object) *Trimmed {
+	return &Trimmed{
 		kind:        kind,
 		description: record.Workload{UID: string(object.GetUID()), Name: object.GetName(), Namespace: object.GetNamespace(), Kind: kind.ID},
 		owner:       t.settings.Catalogue.OwnerOf(kind, object.GetOwnerReferences()),
 	}
 }
 
-func handleWorkloads[O runtime.Object](t *Tracker, kind *kinds.Kind, namespace string, trim func(O) *Workload) kube.Handler[O, Workload] {
+func handleWorkloads[O runtime.Object](t *Tracker, kind *kinds.Kind, namespace string, trim func(O) *Trimmed) kube.Handler[O, Trimmed] {
 	s := t.spaces[namespace]
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if before, watched := s.kinds[kind]; watched {
+		s.kinds[kind] = before.restarted()
+	}
+	var denied denials
 	// A watch that is about to be stopped must not bring its kind back.
 	setAccess := func(state access, now time.Time) {
 		if before, watched := s.kinds[kind]; watched && (state == listed || state != before) {
@@ -74,14 +80,14 @@ func handleWorkloads[O runtime.Object](t *Tracker, kind *kinds.Kind, namespace s
 			t.review(s, now)
 		}
 	}
-	return kube.Handler[O, Workload]{
+	return kube.Handler[O, Trimmed]{
 		Trim:    trim,
 		Changed: locked(t, t.putWorkload),
-		Deleted: locked(t, func(last *Workload, now time.Time) {
+		Deleted: locked(t, func(last *Trimmed, now time.Time) {
 			t.putWorkload(last, now)
 			t.dropWorkload(t.workloads[last.description.UID], now)
 		}),
-		Listed: locked(t, func(all []*Workload, now time.Time) {
+		Listed: locked(t, func(all []*Trimmed, now time.Time) {
 			present := make(map[string]bool, len(all))
 			for _, w := range all {
 				present[w.description.UID] = true
@@ -92,9 +98,9 @@ func handleWorkloads[O runtime.Object](t *Tracker, kind *kinds.Kind, namespace s
 					t.dropWorkload(w, now)
 				}
 			}
-			setAccess(listed, now)
+			setAccess(denied.listed(), now)
 		}),
-		Stale: locked(t, func(cause error, now time.Time) { setAccess(accessAfter(cause), now) }),
+		Stale: locked(t, func(cause error, now time.Time) { setAccess(denied.failed(cause, now), now) }),
 	}
 }
 
@@ -107,10 +113,10 @@ func locked[T any](t *Tracker, apply func(T, time.Time)) func(T) {
 	}
 }
 
-func (t *Tracker) putWorkload(next *Workload, now time.Time) {
+func (t *Tracker) putWorkload(next *Trimmed, now time.Time) {
 	w := t.workloads[next.description.UID]
 	if w == nil {
-		w = &workload{Workload: *next, placement: placement{seen: now}}
+		w = &workload{Trimmed: *next, placement: placement{seen: now}}
 		t.workloads[w.description.UID] = w
 		if t.spaceOf(w.description.Namespace).ready {
 			t.placeWorkload(w, now)
@@ -121,22 +127,27 @@ func (t *Tracker) putWorkload(next *Workload, now time.Time) {
 	} else {
 		t.updateWorkload(w, next, now)
 	}
-	for _, key := range slices.Sorted(maps.Keys(w.failures)) {
-		if !slices.Contains(w.warned, key) {
-			w.warned = append(w.warned, key)
-			t.settings.Reporter.Disregarded(w.description, key, w.failures[key])
-		}
-	}
-	w.failures = nil
+	w.warned, w.failures = t.warnOnce(w.description, w.failures, w.warned), nil
 }
 
-func (t *Tracker) updateWorkload(w *workload, next *Workload, now time.Time) {
+// warnOnce reports the failures whose keys are not in warned, and returns that with them added.
+func (t *Tracker) warnOnce(object record.Workload, failures map[string]error, warned []string) []string {
+	for _, key := range slices.Sorted(maps.Keys(failures)) {
+		if !slices.Contains(warned, key) {
+			warned = append(warned, key)
+			t.settings.Reporter.Disregarded(object, key, failures[key])
+		}
+	}
+	return warned
+}
+
+func (t *Tracker) updateWorkload(w *workload, next *Trimmed, now time.Time) {
 	next.status.Deleted = w.status.Deleted
 	changed := next.status != w.status || !sameDescription(next.description, w.description)
 	if w.job != nil && w.job.root == w && takesBack(w.status, next.status) {
 		t.seal(w.job, now)
 	}
-	w.Workload = *next
+	w.Trimmed = *next
 	if changed && w.job != nil {
 		t.touchFor(w)
 	}

@@ -1,0 +1,58 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+	kjson "sigs.k8s.io/json"
+)
+
+// watchJSON is the dynamic client's Watch with each event parsed once. That client parses it five
+// times over to find its frame and its type, which was a fifth of all the CPU that a start took.
+func watchJSON(ctx context.Context, client rest.Interface, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+	options.Watch = true
+	stream, err := client.Get().
+		AbsPath("/apis", resource.Group, resource.Version).
+		NamespaceIfScoped(namespace, namespace != metav1.NamespaceAll).
+		Resource(resource.Resource).
+		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
+		SetHeader("Accept", runtime.ContentTypeJSON).
+		Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return watch.NewStreamWatcherWithLogger(logr.Discard(),
+		&eventDecoder{stream: stream, json: kjson.NewDecoderCaseSensitivePreserveInts(stream)},
+		apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
+}
+
+type eventDecoder struct {
+	stream io.Closer
+	json   kjson.Decoder
+}
+
+func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
+	var event struct {
+		Type   watch.EventType `json:"type"`
+		Object map[string]any  `json:"object"`
+	}
+	if err := d.json.Decode(&event); err != nil {
+		return "", nil, err
+	}
+	if event.Object == nil {
+		return "", nil, errors.New("a watch event has no object")
+	}
+	return event.Type, &unstructured.Unstructured{Object: event.Object}, nil
+}
+
+func (d *eventDecoder) Close() { _ = d.stream.Close() }
