@@ -71,10 +71,7 @@ func (a *allocation) UnmarshalText(text []byte) error {
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
 	_, err := apiURL(c.ClientConfig.Endpoint)
-	errs := []error{err, c.validateCredentials()}
-	if c.ClientConfig.Timeout <= 0 {
-		errs = append(errs, errors.New("timeout: must be positive, or a call that hangs would hold its job for ever"))
-	}
+	errs := []error{err, c.validateCredentials(), c.validateDurations()}
 	if proxy := c.ClientConfig.ProxyURL; proxy != "" {
 		if parsed, err := url.ParseRequestURI(proxy); err != nil || parsed.Host == "" {
 			errs = append(errs, errors.New("proxy_url: must be a URL, such as http://proxy.example.com:3128"))
@@ -92,8 +89,26 @@ func (c *Config) Validate() error {
 	if c.MaxOutboxKeys < 1 {
 		errs = append(errs, errors.New("max_outbox_keys: must be at least 1"))
 	}
+	return errors.Join(errs...)
+}
+
+func (c *Config) validateDurations() error {
+	client := &c.ClientConfig
+	errs := []error{
+		setting.CheckDuration("retention", c.Retention),
+		setting.CheckDuration("timeout", client.Timeout),
+		setting.CheckDuration("http2_read_idle_timeout", client.HTTP2ReadIdleTimeout),
+		setting.CheckDuration("http2_ping_timeout", client.HTTP2PingTimeout),
+		setting.CheckDuration("tls::reload_interval", client.TLS.ReloadInterval),
+	}
+	if keepalive := client.Keepalive.Get(); keepalive != nil {
+		errs = append(errs, setting.CheckDuration("keepalive::idle_conn_timeout", keepalive.IdleConnTimeout))
+	}
+	if client.Timeout == 0 {
+		errs = append(errs, errors.New("timeout: must be positive, or a call that hangs would hold its job for ever"))
+	}
 	if c.Retention < time.Second {
-		errs = append(errs, fmt.Errorf("retention: must be at least 1s and have a unit, as in 168h, but is %s", c.Retention))
+		errs = append(errs, errors.New("retention: must be at least 1s"))
 	}
 	return errors.Join(errs...)
 }

@@ -47,7 +47,14 @@ func TestValidation(t *testing.T) {
 		"no timeout":               {settings{"timeout": "0s"}, "timeout:"},
 		"no workers":               {settings{"max_concurrent_requests": 0}, "max_concurrent_requests:"},
 		"no outbox":                {settings{"max_outbox_keys": 0}, "max_outbox_keys:"},
-		"retention without a unit": {settings{"retention": 168}, "retention:"},
+		"retention without a unit": {settings{"retention": 168}, "retention is 168ns; give it a unit"},
+		"short retention":          {settings{"retention": "10ms"}, "retention: must be at least 1s"},
+		"negative timeout":         {settings{"timeout": "-1s"}, "timeout must not be negative"},
+		"timeout without a unit":   {settings{"timeout": 30}, "timeout is 30ns; give it a unit, as in 30s"},
+		"bare keepalive timeout":   {settings{"keepalive": settings{"idle_conn_timeout": 90}}, "idle_conn_timeout is 90ns"},
+		"bare read idle timeout":   {settings{"http2_read_idle_timeout": 10}, "http2_read_idle_timeout is 10ns"},
+		"bare ping timeout":        {settings{"http2_ping_timeout": 10}, "http2_ping_timeout is 10ns"},
+		"bare reload interval":     {settings{"tls": settings{"reload_interval": 60}}, "tls::reload_interval is 60ns"},
 		"unknown key":              {settings{"sending_queue": settings{}}, "sending_queue"},
 	} {
 		t.Run(name, func(t *testing.T) {

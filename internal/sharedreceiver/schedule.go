@@ -1,10 +1,12 @@
 package sharedreceiver
 
 import (
-	"fmt"
+	"errors"
 	"time"
 
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
 // DefaultSchedule is twice as frequent as scraperhelper's, since the interval is how long a NIC may seem to be its last job's.
@@ -16,8 +18,9 @@ func DefaultSchedule() scraperhelper.ControllerConfig {
 
 // CheckSchedule adds to scraperhelper's validation, which takes a bare number as nanoseconds.
 func CheckSchedule(schedule scraperhelper.ControllerConfig) error {
-	if interval := schedule.CollectionInterval; interval > 0 && interval < time.Millisecond {
-		return fmt.Errorf("collection_interval is %s; give it a unit, as in %ds", interval, interval)
-	}
-	return nil
+	return errors.Join(
+		setting.CheckDuration("collection_interval", schedule.CollectionInterval),
+		setting.CheckDuration("initial_delay", schedule.InitialDelay),
+		setting.CheckDuration("timeout", schedule.Timeout),
+	)
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/component"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
 // Config is the configuration of the lifecycle processor.
@@ -32,26 +34,14 @@ type Config struct {
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
-	var errs []error
-	for _, timer := range []struct {
-		key   string
-		value time.Duration
-	}{
-		{"stability_delay", c.StabilityDelay},
-		{"max_wait", c.MaxWait},
-		{"pending_timeout", c.PendingTimeout},
-		{"image_pull_timeout", c.ImagePullTimeout},
-		{"node_grace_period", c.NodeGracePeriod},
-		{"retention", c.Retention},
-		{"refresh_interval", c.RefreshInterval},
-	} {
-		switch {
-		case timer.value < 0:
-			errs = append(errs, fmt.Errorf("%s must not be negative, but is %s", timer.key, timer.value))
-		case timer.value > 0 && timer.value < time.Millisecond:
-			// A bare number is read as nanoseconds.
-			errs = append(errs, fmt.Errorf("%s is %s; give it a unit, as in %ds", timer.key, timer.value, timer.value))
-		}
+	errs := []error{
+		setting.CheckDuration("stability_delay", c.StabilityDelay),
+		setting.CheckDuration("max_wait", c.MaxWait),
+		setting.CheckDuration("pending_timeout", c.PendingTimeout),
+		setting.CheckDuration("image_pull_timeout", c.ImagePullTimeout),
+		setting.CheckDuration("node_grace_period", c.NodeGracePeriod),
+		setting.CheckDuration("retention", c.Retention),
+		setting.CheckDuration("refresh_interval", c.RefreshInterval),
 	}
 	if c.MaxWait < c.StabilityDelay {
 		errs = append(errs, fmt.Errorf("max_wait (%s) must be at least stability_delay (%s)", c.MaxWait, c.StabilityDelay))

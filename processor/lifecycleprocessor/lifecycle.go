@@ -48,7 +48,7 @@ func (p *lifecycle) start(ctx context.Context, host component.Host) error {
 	if err != nil {
 		return err
 	}
-	l := newLedger(p.config, store, &reporter{logger: p.settings.Logger, host: host, telemetry: p.telemetry})
+	l := newLedger(p.config, store, &reporter{id: p.settings.ID, logger: p.settings.Logger, host: host, telemetry: p.telemetry})
 	if err = l.load(ctx); err == nil {
 		err = l.registerGauges()
 	}

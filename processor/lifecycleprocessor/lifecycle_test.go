@@ -128,14 +128,16 @@ func TestSelfMetrics(t *testing.T) {
 		r.refusing("ml/done")
 		r.send(job("open", "a"), job("new"), changed(job("done", "b"), completed))
 		pass(time.Second)
+		id := attribute.String("processor", "lifecycle")
 		point := func(key, value string) metricdata.DataPoint[int64] {
-			return metricdata.DataPoint[int64]{Attributes: attribute.NewSet(attribute.String(key, value)), Value: 1}
+			return metricdata.DataPoint[int64]{Attributes: attribute.NewSet(id, attribute.String(key, value)), Value: 1}
 		}
 		metadatatest.AssertEqualProcessorLifecycleJobs(t, r.telemetry,
 			[]metricdata.DataPoint[int64]{point("state", "waiting"), point("state", "running"), point("state", "finished")}, metricdatatest.IgnoreTimestamp())
 		metadatatest.AssertEqualProcessorLifecycleRecords(t, r.telemetry,
 			[]metricdata.DataPoint[int64]{point("event", string(record.JobStarted)), point("event", string(record.JobFinished))}, metricdatatest.IgnoreTimestamp())
-		metadatatest.AssertEqualProcessorLifecycleUnsentRecords(t, r.telemetry, []metricdata.DataPoint[int64]{{Value: 1}}, metricdatatest.IgnoreTimestamp())
+		metadatatest.AssertEqualProcessorLifecycleUnsentRecords(t, r.telemetry,
+			[]metricdata.DataPoint[int64]{{Attributes: attribute.NewSet(id), Value: 1}}, metricdatatest.IgnoreTimestamp())
 	})
 }
 

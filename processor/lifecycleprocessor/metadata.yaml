@@ -11,10 +11,13 @@ attributes:
   event:
     description: The record's event name.
     type: string
+  processor:
+    description: The id of the processor.
+    type: string
   reason:
     description: Why the value was left out.
     type: string
-    enum: [job_too_large, unreadable_observation]
+    enum: [over_limit, unreadable_observation]
   state:
     description: Where the job stands.
     type: string
@@ -27,7 +30,7 @@ telemetry:
       stability: alpha
       description: Jobs that the processor remembers.
       unit: "{job}"
-      attributes: [state]
+      attributes: [processor, state]
       gauge:
         value_type: int
         async: true
@@ -36,7 +39,7 @@ telemetry:
       stability: alpha
       description: Events that the processor has made.
       unit: "{record}"
-      attributes: [event]
+      attributes: [processor, event]
       sum:
         value_type: int
         monotonic: true
@@ -45,7 +48,7 @@ telemetry:
       stability: alpha
       description: Values that were left out.
       unit: "{value}"
-      attributes: [reason]
+      attributes: [processor, reason]
       sum:
         value_type: int
         monotonic: true
@@ -54,6 +57,7 @@ telemetry:
       stability: alpha
       description: Writes to the storage extension that failed.
       unit: "{error}"
+      attributes: [processor]
       sum:
         value_type: int
         monotonic: true
@@ -62,6 +66,7 @@ telemetry:
       stability: alpha
       description: Events that the next component has not accepted yet.
       unit: "{record}"
+      attributes: [processor]
       gauge:
         value_type: int
         async: true

@@ -22,6 +22,7 @@ const jobsInAWarning = 100
 
 // reporter shows how the processor is doing, in its log, metrics and status.
 type reporter struct {
+	id        component.ID
 	logger    *zap.Logger
 	host      component.Host
 	telemetry *metadata.TelemetryBuilder
@@ -31,14 +32,19 @@ type reporter struct {
 	storageFailing bool
 }
 
+// attributes adds the processor's id, which keeps the series of two instances apart.
+func (r *reporter) attributes(others ...attribute.KeyValue) metric.MeasurementOption {
+	return metric.WithAttributes(append(others, attribute.Stringer("processor", r.id))...)
+}
+
 func (r *reporter) made(ctx context.Context, events []record.Event) {
 	for _, event := range events {
-		r.telemetry.ProcessorLifecycleRecords.Add(ctx, 1, metric.WithAttributes(attribute.String("event", string(event.Name))))
+		r.telemetry.ProcessorLifecycleRecords.Add(ctx, 1, r.attributes(attribute.String("event", string(event.Name))))
 	}
 }
 
 func (r *reporter) skipped(ctx context.Context, reason string) {
-	r.telemetry.ProcessorLifecycleSkippedValues.Add(ctx, 1, metric.WithAttributes(attribute.String("reason", reason)))
+	r.telemetry.ProcessorLifecycleSkippedValues.Add(ctx, 1, r.attributes(attribute.String("reason", reason)))
 }
 
 func (r *reporter) unreadable(ctx context.Context, err error) {
@@ -50,7 +56,7 @@ func (r *reporter) unreadable(ctx context.Context, err error) {
 }
 
 func (r *reporter) tooLarge(ctx context.Context, workload record.Workload) {
-	r.skipped(ctx, "job_too_large")
+	r.skipped(ctx, "over_limit")
 	r.logger.Warn("A run has held more nodes or NICs than the limit; further ones are left out of its finish",
 		zap.Stringer("job", workload), zap.Int("limit", jobrules.MaxItems))
 }
@@ -65,7 +71,7 @@ func (r *reporter) unwatched(receiver string, jobs []string) {
 func (r *reporter) wrote(ctx context.Context, err error) {
 	switch {
 	case err != nil:
-		r.telemetry.ProcessorLifecycleStorageErrors.Add(ctx, 1)
+		r.telemetry.ProcessorLifecycleStorageErrors.Add(ctx, 1, r.attributes())
 		if !r.storageFailing {
 			r.logger.Error("Cannot save the state; changes wait in the receivers until it works again", zap.Error(err))
 			componentstatus.ReportStatus(r.host, componentstatus.NewRecoverableErrorEvent(err))
@@ -82,13 +88,13 @@ func (l *ledger) registerGauges() error {
 		l.report.telemetry.RegisterProcessorLifecycleJobsCallback(func(_ context.Context, observer metric.Int64Observer) error {
 			stages, _ := l.count()
 			for stage, count := range stages {
-				observer.Observe(count, metric.WithAttributes(attribute.String("state", string(stage))))
+				observer.Observe(count, l.report.attributes(attribute.String("state", string(stage))))
 			}
 			return nil
 		}),
 		l.report.telemetry.RegisterProcessorLifecycleUnsentRecordsCallback(func(_ context.Context, observer metric.Int64Observer) error {
 			_, unsent := l.count()
-			observer.Observe(unsent)
+			observer.Observe(unsent, l.report.attributes())
 			return nil
 		}),
 	)

@@ -23,7 +23,7 @@ type Config struct {
 	// Namespaces limits the watches. Empty means all.
 	Namespaces kube.Namespaces `mapstructure:"namespaces"`
 	// GroupBy says which of a pod's owners is its job.
-	GroupBy GroupBy `mapstructure:"group_by"`
+	GroupBy groupBy `mapstructure:"group_by"`
 	// Kinds adds kinds of workload, and changes or turns off built-in ones.
 	Kinds []kinds.Spec `mapstructure:"kinds"`
 	// Labels are the keys of the workload labels that become attributes.
@@ -58,16 +58,16 @@ type NetworksConfig struct {
 	_ struct{} // Prevents unkeyed literals.
 }
 
-// GroupBy is the type of the group_by setting.
-type GroupBy string
+// groupBy is the type of the group_by setting.
+type groupBy string
 
 const (
-	groupByTopOwner    GroupBy = "top_owner"
-	groupByDirectOwner GroupBy = "direct_owner"
+	groupByTopOwner    groupBy = "top_owner"
+	groupByDirectOwner groupBy = "direct_owner"
 )
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (g *GroupBy) UnmarshalText(text []byte) error {
+func (g *groupBy) UnmarshalText(text []byte) error {
 	return setting.Choose(g, text, groupByTopOwner, groupByDirectOwner)
 }
 

@@ -84,6 +84,9 @@ attributes:
     description: The pod's UID.
     type: string
     requirement_level: required
+  receiver:
+    description: The id of the receiver.
+    type: string
   resource:
     description: The Kubernetes resource, with its API group.
     type: string
@@ -91,7 +94,7 @@ attributes:
     name_override: reason
     description: Why the value was left out.
     type: string
-    enum: [invalid_mac, malformed_annotation, non_ethernet_mac, too_many_nics, too_many_pod_events, unusable_field]
+    enum: [invalid_mac, malformed_annotation, not_ethernet, over_limit, too_many_pod_events, unusable_field]
 
 metrics:
   fabric.job.info:
@@ -164,7 +167,7 @@ telemetry:
       stability: alpha
       description: Jobs that were left out.
       unit: "{job}"
-      attributes: [job_skip_reason]
+      attributes: [receiver, job_skip_reason]
       sum:
         value_type: int
         monotonic: true
@@ -173,7 +176,7 @@ telemetry:
       stability: alpha
       description: Values of pods, claims and workloads that were left out.
       unit: "{value}"
-      attributes: [value_skip_reason]
+      attributes: [receiver, value_skip_reason]
       sum:
         value_type: int
         monotonic: true
@@ -182,7 +185,7 @@ telemetry:
       stability: alpha
       description: Attempts to list or watch that failed.
       unit: "{error}"
-      attributes: [resource]
+      attributes: [receiver, resource]
       sum:
         value_type: int
         monotonic: true

@@ -41,7 +41,7 @@ func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.
 	if err != nil {
 		return nil, err
 	}
-	reporter, err := newReporter(settings.TelemetrySettings)
+	reporter, err := newReporter(settings)
 	if err != nil {
 		return nil, err
 	}

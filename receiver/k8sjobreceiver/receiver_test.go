@@ -89,12 +89,17 @@ func (r *running) lastSnapshot(t *testing.T) (last *record.JobSnapshot) {
 	return last
 }
 
+// count reads a counter, but only under the receiver's own id.
 func (r *running) count(name string) int64 {
 	metric, err := r.telemetry.GetMetric(name)
 	if err != nil {
 		return 0
 	}
-	return metric.Data.(metricdata.Sum[int64]).DataPoints[0].Value
+	point := metric.Data.(metricdata.Sum[int64]).DataPoints[0]
+	if id, _ := point.Attributes.Value("receiver"); id.AsString() != "k8s_job" {
+		return 0
+	}
+	return point.Value
 }
 
 func TestStartDoesNotWaitForTheAPIServerAndShutdownLeaksNothing(t *testing.T) {

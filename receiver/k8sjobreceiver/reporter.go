@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
@@ -23,18 +23,24 @@ const (
 
 // reporter shows what was left out, in the log and in metrics. The tracker's lock guards limiters.
 type reporter struct {
+	receiver  attribute.KeyValue
 	logger    *zap.Logger
 	telemetry *metadata.TelemetryBuilder
 	limiters  map[string]*rate.Limiter
 }
 
-func newReporter(settings component.TelemetrySettings) (*reporter, error) {
-	telemetry, err := metadata.NewTelemetryBuilder(settings)
-	return &reporter{logger: settings.Logger, telemetry: telemetry, limiters: map[string]*rate.Limiter{}}, err
+func newReporter(settings receiver.Settings) (*reporter, error) {
+	telemetry, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
+	return &reporter{
+		receiver:  attribute.Stringer("receiver", settings.ID),
+		logger:    settings.Logger,
+		telemetry: telemetry,
+		limiters:  map[string]*rate.Limiter{},
+	}, err
 }
 
 func (r *reporter) watchFailed(resource string) {
-	r.telemetry.ReceiverK8sJobWatchErrors.Add(context.Background(), 1, metric.WithAttributes(attribute.String("resource", resource)))
+	r.telemetry.ReceiverK8sJobWatchErrors.Add(context.Background(), 1, metric.WithAttributes(r.receiver, attribute.String("resource", resource)))
 }
 
 func (r *reporter) SkippedJob(job record.Workload, reason tracker.SkipReason) {
@@ -72,7 +78,7 @@ func (r *reporter) Disregarded(object record.Workload, key string, err error) {
 
 // count adds to a counter, and reports whether there is room in the log.
 func (r *reporter) count(counter metric.Int64Counter, reason string, count int) bool {
-	counter.Add(context.Background(), int64(count), metric.WithAttributes(attribute.String("reason", reason)))
+	counter.Add(context.Background(), int64(count), metric.WithAttributes(r.receiver, attribute.String("reason", reason)))
 	if r.limiters[reason] == nil {
 		r.limiters[reason] = rate.NewLimiter(rate.Every(logInterval), logBurst)
 	}

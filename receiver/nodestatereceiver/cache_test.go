@@ -276,9 +276,10 @@ func TestSkippedValuesCountOnce(t *testing.T) {
 		}
 		r.stateChanged(scopeA, mustRead(r.t, `{}`))
 		r.stateChanged(scopeA, mustRead(r.t, `{"syncStatus":"Succeeded"}`))
+		id := attribute.String("receiver", "node_state")
 		metadatatest.AssertEqualReceiverNodeStateSkippedValues(r.t, r.telemetry, []metricdata.DataPoint[int64]{
-			{Attributes: attribute.NewSet(attribute.String("reason", "zero_mac")), Value: 2},
-			{Attributes: attribute.NewSet(attribute.String("reason", "empty_status")), Value: 1},
+			{Attributes: attribute.NewSet(id, attribute.String("reason", "zero_mac")), Value: 2},
+			{Attributes: attribute.NewSet(id, attribute.String("reason", "empty_status")), Value: 1},
 		}, metricdatatest.IgnoreTimestamp())
 	})
 }

@@ -18,9 +18,9 @@ type Config struct {
 	// Namespaces are searched for state objects. Empty means all.
 	Namespaces kube.Namespaces `mapstructure:"namespaces"`
 	// Source says whose state objects are read.
-	Source Source `mapstructure:"source"`
+	Source source `mapstructure:"source"`
 	// InterfaceType says which NICs are reported.
-	InterfaceType InterfaceType `mapstructure:"interface_type"`
+	InterfaceType interfaceType `mapstructure:"interface_type"`
 
 	// These matter only in a metrics pipeline.
 	ControllerConfig     scraperhelper.ControllerConfig `mapstructure:",squash"`
@@ -33,20 +33,20 @@ type Config struct {
 // Validate checks what the types of the settings do not.
 func (c *Config) Validate() error { return sharedreceiver.CheckSchedule(c.ControllerConfig) }
 
-// Source is a program that writes state objects: discovery or sriov_operator.
-type Source string
+// source is a program that writes state objects: discovery or sriov_operator.
+type source string
 
 const (
-	sourceDiscovery     Source = "discovery"
-	sourceSRIOVOperator Source = "sriov_operator"
+	sourceDiscovery     source = "discovery"
+	sourceSRIOVOperator source = "sriov_operator"
 )
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (s *Source) UnmarshalText(text []byte) error {
+func (s *source) UnmarshalText(text []byte) error {
 	return setting.Choose(s, text, sourceDiscovery, sourceSRIOVOperator)
 }
 
-func (s Source) kinds() []record.Kind {
+func (s source) kinds() []record.Kind {
 	if s == sourceSRIOVOperator {
 		// Some distributions ship the operator under an API group of their own.
 		return []record.Kind{
@@ -57,21 +57,21 @@ func (s Source) kinds() []record.Kind {
 	return []record.Kind{{Group: interfacestate.Group, Name: interfacestate.Kind}}
 }
 
-// InterfaceType is a choice of NICs: all, pf or vf. A NIC without SR-IOV counts as a PF.
-type InterfaceType string
+// interfaceType is a choice of NICs: all, pf or vf. A NIC without SR-IOV counts as a PF.
+type interfaceType string
 
 const (
-	interfacesAll InterfaceType = "all"
-	interfacesPF  InterfaceType = "pf"
-	interfacesVF  InterfaceType = "vf"
+	interfacesAll interfaceType = "all"
+	interfacesPF  interfaceType = "pf"
+	interfacesVF  interfaceType = "vf"
 )
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (t *InterfaceType) UnmarshalText(text []byte) error {
+func (t *interfaceType) UnmarshalText(text []byte) error {
 	return setting.Choose(t, text, interfacesAll, interfacesPF, interfacesVF)
 }
 
-func (t InterfaceType) includes(vf bool) bool {
+func (t interfaceType) includes(vf bool) bool {
 	if vf {
 		return t != interfacesPF
 	}

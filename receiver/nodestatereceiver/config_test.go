@@ -36,9 +36,11 @@ func TestConfigAsPeopleTypeIt(t *testing.T) {
 	require.Equal(t, interfacesVF, config.InterfaceType)
 }
 
-func TestCollectionIntervalNeedsAUnit(t *testing.T) {
-	_, err := loadConfig(map[string]any{"collection_interval": 15})
-	require.ErrorContains(t, err, "collection_interval is 15ns; give it a unit, as in 15s")
+func TestDurationsNeedAUnit(t *testing.T) {
+	for _, key := range []string{"collection_interval", "initial_delay", "timeout"} {
+		_, err := loadConfig(map[string]any{key: 15})
+		require.ErrorContains(t, err, key+" is 15ns; give it a unit, as in 15s")
+	}
 }
 
 func TestConfigErrorsNameTheKey(t *testing.T) {

@@ -38,6 +38,9 @@ attributes:
     description: Why the value was left out.
     type: string
     enum: [malformed, missing_name, missing_mac, not_ethernet, zero_mac, multicast_mac, over_limit, empty_status]
+  receiver:
+    description: The id of the receiver.
+    type: string
   resource:
     description: The Kubernetes resource that could not be read.
     type: string
@@ -65,7 +68,7 @@ telemetry:
       stability: alpha
       description: Values of state objects that were left out. A value counts once for as long as it stays in its object.
       unit: "{value}"
-      attributes: [reason]
+      attributes: [receiver, reason]
       sum:
         value_type: int
         monotonic: true
@@ -74,7 +77,7 @@ telemetry:
       stability: alpha
       description: Failed attempts to discover, list or watch a Kubernetes resource.
       unit: "{error}"
-      attributes: [resource]
+      attributes: [receiver, resource]
       sum:
         value_type: int
         monotonic: true

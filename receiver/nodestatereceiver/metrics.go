@@ -10,7 +10,7 @@ import (
 )
 
 // gaugesOf gives the wanted NICs of each node.
-func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string][]nic, wanted InterfaceType) pmetric.Metrics {
+func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string][]nic, wanted interfaceType) pmetric.Metrics {
 	now := pcommon.NewTimestampFromTime(time.Now())
 	var details []metadata.MetricAttributeOption
 	ifKnown := func(option func(string) metadata.MetricAttributeOption, value string) {

@@ -41,7 +41,7 @@ func TestNICSeries(t *testing.T) {
 	}
 	for name, test := range map[string]struct {
 		steps  []step
-		wanted InterfaceType
+		wanted interfaceType
 		want   []string
 	}{
 		"a PF and its VF":                 {steps: []step{with(free)}, want: []string{pfSeries, vfSeries}},

@@ -42,7 +42,7 @@ type slot struct {
 
 func (i inventory) empty() bool { return len(i.nics) == 0 }
 
-func (i inventory) interfaces(wanted InterfaceType) []record.Interface {
+func (i inventory) interfaces(wanted interfaceType) []record.Interface {
 	var interfaces []record.Interface
 	rest := i.ips
 	for _, nic := range i.nics {

@@ -44,16 +44,17 @@ type skipCounts [skipReasons]int32
 // telemetry is how the receiver shows its own doings.
 type telemetry struct {
 	settings receiver.Settings
+	receiver attribute.KeyValue
 	metrics  *metadata.TelemetryBuilder
 }
 
 func newTelemetry(settings receiver.Settings) (*telemetry, error) {
 	metrics, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
-	return &telemetry{settings: settings, metrics: metrics}, err
+	return &telemetry{settings: settings, receiver: attribute.Stringer("receiver", settings.ID), metrics: metrics}, err
 }
 
 func (t *telemetry) countWatchError(resource string) {
-	t.metrics.ReceiverNodeStateWatchErrors.Add(context.Background(), 1, metric.WithAttributes(attribute.String("resource", resource)))
+	t.metrics.ReceiverNodeStateWatchErrors.Add(context.Background(), 1, metric.WithAttributes(t.receiver, attribute.String("resource", resource)))
 }
 
 // noteSkipped counts what an object has gained in unusable values, so that its other updates count nothing again.
@@ -63,7 +64,7 @@ func (t *telemetry) noteSkipped(object *state, before skipCounts) {
 		if gained <= 0 {
 			continue
 		}
-		t.metrics.ReceiverNodeStateSkippedValues.Add(context.Background(), gained, metric.WithAttributes(attribute.Stringer("reason", reason)))
+		t.metrics.ReceiverNodeStateSkippedValues.Add(context.Background(), gained, metric.WithAttributes(t.receiver, attribute.Stringer("reason", reason)))
 
 		logger := t.settings.Logger
 		where := []zap.Field{zap.Stringer("kind", object.kind), zap.String("namespace", object.namespace), zap.String("node", object.node)}

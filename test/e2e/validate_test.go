@@ -63,6 +63,8 @@ func TestValidateNamesTheKeyOfEveryBadSetting(t *testing.T) {
 		"receivers::k8s_job::accelerators: ['[']",
 		"receivers::k8s_job::nic_details: perhaps",
 		"receivers::k8s_job::pod_events: perhaps",
+		"receivers::k8s_job::timeout: 30",
+		"receivers::k8s_job::initial_delay: 5",
 		"receivers::k8s_job::namespace: misspelt",
 
 		"receivers::node_state::auth_type: password",
@@ -90,6 +92,7 @@ func TestValidateNamesTheKeyOfEveryBadSetting(t *testing.T) {
 		"exporters::cloudvision::auth: {authenticator: bearertokenauth}",
 		"exporters::cloudvision::allocation: rack",
 		"exporters::cloudvision::timeout: -1s",
+		"exporters::cloudvision::timeout: 30",
 		"exporters::cloudvision::tls: {min_version: '9'}",
 		"exporters::cloudvision::storage: not an id",
 		"exporters::cloudvision::proxy_url: nowhere",

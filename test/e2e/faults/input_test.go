@@ -75,7 +75,7 @@ func TestPodWithTooManyNICsKeepsTheFirst(t *testing.T) {
 	job := env.CreatePlayedJob(lab.NewJob("train", 1))
 	env.Run(env.AddPod(job, "greedy"), "gpu-1", macs...)
 	env.WaitForJob(labtest.ID(job), labtest.Running(macs[:limit]...))
-	env.WaitForLog(`\twarn\t.*greedy.*too_many_nics`)
+	env.WaitForLog(`\twarn\t.*greedy.*over_limit`)
 }
 
 func TestSettingsAsPeopleTypeThem(t *testing.T) {

@@ -52,7 +52,7 @@ func TestMultusAnnotationsFromTheField(t *testing.T) {
 		t.Log(name)
 		s.WaitForHistory(labtest.ID(s.runJob(test.changes...)), labtest.Running(test.want...))
 	}
-	s.expectCount(1, "otelcol_receiver_k8s_job_skipped_values", "non_ethernet_mac")
+	s.expectCount(1, "otelcol_receiver_k8s_job_skipped_values", "not_ethernet")
 }
 
 func TestNetworksAreIncludedAndExcludedByPattern(t *testing.T) {

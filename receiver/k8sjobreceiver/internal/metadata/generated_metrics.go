@@ -92,8 +92,8 @@ const (
 	_ AttributeValueSkipReason = iota
 	AttributeValueSkipReasonInvalidMac
 	AttributeValueSkipReasonMalformedAnnotation
-	AttributeValueSkipReasonNonEthernetMac
-	AttributeValueSkipReasonTooManyNics
+	AttributeValueSkipReasonNotEthernet
+	AttributeValueSkipReasonOverLimit
 	AttributeValueSkipReasonTooManyPodEvents
 	AttributeValueSkipReasonUnusableField
 )
@@ -105,10 +105,10 @@ func (av AttributeValueSkipReason) String() string {
 		return "invalid_mac"
 	case AttributeValueSkipReasonMalformedAnnotation:
 		return "malformed_annotation"
-	case AttributeValueSkipReasonNonEthernetMac:
-		return "non_ethernet_mac"
-	case AttributeValueSkipReasonTooManyNics:
-		return "too_many_nics"
+	case AttributeValueSkipReasonNotEthernet:
+		return "not_ethernet"
+	case AttributeValueSkipReasonOverLimit:
+		return "over_limit"
 	case AttributeValueSkipReasonTooManyPodEvents:
 		return "too_many_pod_events"
 	case AttributeValueSkipReasonUnusableField:
@@ -121,8 +121,8 @@ func (av AttributeValueSkipReason) String() string {
 var MapAttributeValueSkipReason = map[string]AttributeValueSkipReason{
 	"invalid_mac":          AttributeValueSkipReasonInvalidMac,
 	"malformed_annotation": AttributeValueSkipReasonMalformedAnnotation,
-	"non_ethernet_mac":     AttributeValueSkipReasonNonEthernetMac,
-	"too_many_nics":        AttributeValueSkipReasonTooManyNics,
+	"not_ethernet":         AttributeValueSkipReasonNotEthernet,
+	"over_limit":           AttributeValueSkipReasonOverLimit,
 	"too_many_pod_events":  AttributeValueSkipReasonTooManyPodEvents,
 	"unusable_field":       AttributeValueSkipReasonUnusableField,
 }

@@ -44,7 +44,7 @@ const (
 
 // String gives the flaw as metrics and logs name it.
 func (f Flaw) String() string {
-	return [flawKinds]string{"malformed_annotation", "invalid_mac", "non_ethernet_mac", "too_many_nics"}[f]
+	return [flawKinds]string{"malformed_annotation", "invalid_mac", "not_ethernet", "over_limit"}[f]
 }
 
 // Flaws counts the values that were left out, by Flaw.
