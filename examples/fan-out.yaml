@@ -51,3 +51,14 @@ service:
       receivers: [k8s_job, node_state]
       processors: [lifecycle]
       exporters: [cloudvision, otlp_http, file]
+  telemetry:
+    metrics:
+      readers:
+        - pull:
+            exporter:
+              prometheus:
+                host: ${env:LISTEN_HOST:-0.0.0.0}
+                port: 8888
+                without_scope_info: true
+                without_type_suffix: true
+                without_units: true

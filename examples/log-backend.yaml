@@ -4,7 +4,7 @@
 #   OTLP_ENDPOINT  the backend's OTLP/HTTP URL, such as http://loki:3100/otlp
 #
 # An event that is too big goes without its lists, which follow as text in up to three more records.
-# See docs/prometheus.md.
+# See docs/examples.md.
 
 extensions:
   file_storage:
@@ -118,3 +118,14 @@ service:
       receivers: [forward]
       processors: [filter/too_big, transform/lists_to_body, transform/part_3, filter/no_such_part, transform/part_uid, transform/event]
       exporters: [otlp_http]
+  telemetry:
+    metrics:
+      readers:
+        - pull:
+            exporter:
+              prometheus:
+                host: ${env:LISTEN_HOST:-0.0.0.0}
+                port: 8888
+                without_scope_info: true
+                without_type_suffix: true
+                without_units: true

@@ -20,10 +20,11 @@ receivers:
 processors:
   lifecycle:
     storage: file_storage
-  # The gateway takes each record's location from this attribute.
+  # The gateway takes each record's location from this attribute. The default's stray quote makes an unset
+  # CLUSTER_NAME fail validation. One that is set but empty passes, and the gateway refuses its records.
   transform/cluster:
     log_statements:
-      - set(resource.attributes["k8s.cluster.name"], "${env:CLUSTER_NAME}")
+      - set(resource.attributes["k8s.cluster.name"], "${env:CLUSTER_NAME:-CLUSTER_NAME is not set"}")
 
 exporters:
   otlp_http:
@@ -49,3 +50,14 @@ service:
       receivers: [k8s_job, node_state]
       processors: [lifecycle, transform/cluster]
       exporters: [otlp_http]
+  telemetry:
+    metrics:
+      readers:
+        - pull:
+            exporter:
+              prometheus:
+                host: ${env:LISTEN_HOST:-0.0.0.0}
+                port: 8888
+                without_scope_info: true
+                without_type_suffix: true
+                without_units: true

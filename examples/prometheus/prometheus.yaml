@@ -17,6 +17,18 @@ scrape_configs:
         target_label: __address__
         replacement: $1:8889
 
+  # The collector's own metrics, for deploy/alerts.yaml.
+  - job_name: otelcol-cloudvision
+    kubernetes_sd_configs:
+      - role: pod
+    relabel_configs:
+      - source_labels: [__meta_kubernetes_pod_name]
+        regex: otelcol-cloudvision-.*
+        action: keep
+      - source_labels: [__meta_kubernetes_pod_ip]
+        target_label: __address__
+        replacement: $1:8888
+
   # The rules need the `instance` label of these exporters to be the node's name.
   - job_name: node-counters
     kubernetes_sd_configs:

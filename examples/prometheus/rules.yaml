@@ -156,7 +156,7 @@ groups:
           )
 
       # dcgm-exporter names each GPU's pod. A scrape job that sets `pod` itself, as a ServiceMonitor does, renames that to `exported_pod`.
-      - record: fabric_job_gpu:utilization:percent
+      - record: fabric_gpu:utilization:percent
         expr: |
           max by (k8s_namespace_name, k8s_pod_name, UUID) (
             label_replace(label_replace(DCGM_FI_DEV_GPU_UTIL{exported_pod=""},
@@ -169,4 +169,4 @@ groups:
           topk by (k8s_namespace_name, k8s_pod_name) (1, fabric_job_pod_info)
       - record: fabric_job:gpu_utilization:avg
         expr: |
-          avg by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name) (fabric_job_gpu:utilization:percent)
+          avg by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name) (fabric_gpu:utilization:percent)

@@ -42,3 +42,14 @@ service:
     logs:
       receivers: [otlp]
       exporters: [cloudvision]
+  telemetry:
+    metrics:
+      readers:
+        - pull:
+            exporter:
+              prometheus:
+                host: ${env:LISTEN_HOST:-0.0.0.0}
+                port: 8888
+                without_scope_info: true
+                without_type_suffix: true
+                without_units: true

@@ -17,15 +17,20 @@ type Shell struct {
 	Env []string
 }
 
-// Try runs the first `sh` block under a heading of a Markdown page. It stops at the first command that fails.
-func (s Shell) Try(t *testing.T, page, heading string) (output string, err error) {
+// Commands gives the first `sh` block under a heading of a Markdown page.
+func Commands(t *testing.T, page, heading string) string {
 	t.Helper()
 	text, err := os.ReadFile(page)
 	require.NoError(t, err)
 	block := regexp.MustCompile("(?m)^#+ " + regexp.QuoteMeta(heading) + "\n(?:[^#\n].*\n|\n)*?```sh\n((?s:.*?))^```$").FindSubmatch(text)
 	require.NotNil(t, block, "%s has no commands under %q", page, heading)
+	return string(block[1])
+}
 
-	cmd := exec.CommandContext(t.Context(), "sh", "-euc", string(block[1]))
+// Try runs a heading's Commands. It stops at the first that fails.
+func (s Shell) Try(t *testing.T, page, heading string) (output string, err error) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "sh", "-euc", Commands(t, page, heading))
 	cmd.Dir, cmd.Env = s.Dir, s.Env
 	said, err := cmd.CombinedOutput()
 	return string(said), err

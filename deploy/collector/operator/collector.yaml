@@ -32,7 +32,8 @@ spec:
         secretKeyRef: {name: cloudvision, key: location}
     - {name: CV_TOKEN_FILE, value: /etc/cloudvision/token}
     - {name: STORAGE_DIR, value: /var/lib/otelcol}
-    # About 70% of the memory limit. Change the two together. The Operator's own value is the whole limit.
+    # The rest of the memory limit is for the binary and the mapped state files: see docs/performance.md.
+    # Change the two together. The Operator's own value is the whole limit.
     - {name: GOMEMLIMIT, value: 320MiB}
   resources:
     requests: {cpu: 100m, memory: 256Mi}

@@ -63,7 +63,7 @@ func TestCutOverLeavesNoneOfTheScriptsJobsRunning(t *testing.T) {
 	scriptCalls := len(s.CloudVision.Calls())
 
 	s.follow(deployPage, "Make the Secret")
-	s.follow(migrationPage, "1. Do a dry run beside the script")
+	s.follow(migrationPage, "Write the settings", "1. Do a dry run beside the script")
 	s.runCollector(s.statefulSetPod())
 	s.complete(finishLost)
 	s.WaitForLog("Dry run: would POST.*" + labtest.ID(child))

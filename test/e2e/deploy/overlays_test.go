@@ -1,7 +1,6 @@
 package deploy_test
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/docscript"
 	"github.com/fabricjobs/otelcol-cloudvision/test/fakesysfs"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
@@ -83,12 +83,20 @@ func TestEachOverlayTakesAFreshClusterToCloudVision(t *testing.T) {
 	}
 }
 
+func TestREADMEDeploysAsTheTestedPageDoes(t *testing.T) {
+	t.Parallel()
+	checkout := suite.Checkout(t)
+	var blocks []string
+	for _, heading := range []string{"Build the image", "Make the Secret", "Apply"} {
+		blocks = append(blocks, docscript.Commands(t, checkout.Path(deployPage), heading))
+	}
+	assert.Equal(t, strings.Join(blocks, "\n"), docscript.Commands(t, checkout.Path("README.md"), "Deploy"))
+}
+
 // trustAsDocumented leaves the documented setting as the only way to the simulator's certificate.
 func (s *site) trustAsDocumented(heading string) {
 	s.t.Helper()
-	s.follow(deployPage, heading)
-	s.kubectl("--namespace", collectorName, "patch", "secret", "cloudvision", "--patch",
-		fmt.Sprintf(`{"stringData": {"ca.crt": %q}}`, readFile(s.t, s.CloudVision.CAFile)))
+	s.follow(deployPage, "Change settings", heading)
 	require.NoError(s.t, os.Remove(s.CloudVision.CAFile))
 }
 

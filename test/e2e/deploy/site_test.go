@@ -43,6 +43,7 @@ func newSite(t *testing.T, env *labtest.Env, variables ...string) *site {
 		"CV_ENDPOINT=" + strings.TrimPrefix(env.CloudVision.URL, "https://"),
 		"CV_LOCATION=" + lab.Location,
 		"CV_TOKEN_FILE=" + tokenFile,
+		"CV_CA_FILE=" + env.CloudVision.CAFile,
 	}, variables...)}}
 }
 

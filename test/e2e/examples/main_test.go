@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/confmap/confmaptest"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
@@ -35,6 +36,14 @@ func prepare(t *testing.T, example string, variables func(*labtest.Env) []string
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	assert.Empty(t, string(output))
+
+	// The lab puts its own reader in place of the example's, so no other test would miss that.
+	readers := func(path string) any {
+		config, err := confmaptest.LoadConf(path)
+		require.NoError(t, err)
+		return config.Get("service::telemetry::metrics::readers")
+	}
+	assert.Equal(t, readers(checkout.Path(lab.CollectorConfig)), readers(options.Config), "%s must serve its own metrics", example)
 	return env
 }
 

@@ -1,6 +1,7 @@
 package examples_test
 
 import (
+	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -80,4 +81,14 @@ func TestSenderKeepsItsRecordsThroughAnOutageARefusalAndACrash(t *testing.T) {
 	config, err := confmaptest.LoadConf(suite.Checkout(t).Path("examples/" + senderExample))
 	require.NoError(t, err)
 	assert.Equal(t, "0s", config.Get("exporters::otlp_http::retry_on_failure::max_elapsed_time"))
+}
+
+func TestSenderNeedsAClusterName(t *testing.T) {
+	t.Parallel()
+	checkout := suite.Checkout(t)
+	cmd := exec.CommandContext(t.Context(), checkout.Path(lab.CollectorBinary), "validate", "--config="+checkout.Path("examples/"+senderExample))
+	cmd.Env = []string{"GATEWAY_ENDPOINT=https://localhost:4318", "TLS_DIR=" + t.TempDir()}
+	output, err := cmd.CombinedOutput()
+	require.Error(t, err)
+	assert.Contains(t, string(output), "CLUSTER_NAME is not set")
 }

@@ -93,6 +93,7 @@ func TestANICPassesFromOneJobToAnother(t *testing.T) {
 	}
 	s.checkRulesAreHealthy()
 	s.checkOneSetOfWatches()
+	s.checkAnAbsentCollectorIsNoticed()
 }
 
 func newScene(t *testing.T) *scene {
@@ -123,8 +124,8 @@ func newScene(t *testing.T) *scene {
 	ownMetrics, err := url.Parse(s.Collector.MetricsURL())
 	require.NoError(t, err)
 	s.server = startPrometheus(t, s.checkout, map[string][]target{
-		"fabric-jobs": {collector("old"), collector("new")},
-		"own-metrics": {{Targets: []string{ownMetrics.Host}}},
+		"fabric-jobs":         {collector("old"), collector("new")},
+		"otelcol-cloudvision": {{Targets: []string{ownMetrics.Host}, Labels: map[string]string{"__meta_kubernetes_pod_name": "otelcol-cloudvision-0", "__meta_lab_address": ownMetrics.Host}}},
 		"node-counters": {
 			serve(t, "sriov-metrics-exporter", "gpu-1", func(w io.Writer) {
 				writeVF(w, 0, passedPCI, passedBase)
@@ -225,6 +226,18 @@ func (s *scene) checkRulesAreHealthy() {
 	require.NoError(s.t, err)
 	assert.Positive(s.t, metrics.Sum("prometheus_rule_evaluations_total"))
 	assert.Zero(s.t, metrics.Sum("prometheus_rule_evaluation_failures_total"))
+}
+
+func (s *scene) checkAnAbsentCollectorIsNoticed() {
+	const pending = `ALERTS{alertname="CloudVisionCollectorAbsent", alertstate="pending"}`
+	require.Empty(s.t, s.query(pending, time.Now()))
+	s.StopCollector()
+	s.WaitFor(func() error {
+		if len(s.query(pending, time.Now())) == 0 {
+			return errors.New("the alert is not pending")
+		}
+		return nil
+	})
 }
 
 func (s *scene) checkOneSetOfWatches() {

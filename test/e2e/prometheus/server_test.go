@@ -33,7 +33,6 @@ type server struct {
 }
 
 // startPrometheus runs the example's configuration, with the given targets in place of discovery, by scrape job.
-// The targets of jobs that the example lacks are scraped as they are.
 func startPrometheus(t *testing.T, checkout lab.Checkout, targets map[string][]target) *server {
 	t.Helper()
 	var example struct {
@@ -49,6 +48,7 @@ func startPrometheus(t *testing.T, checkout lab.Checkout, targets map[string][]t
 		require.Contains(t, targets, job.JobName)
 		relabelling[job.JobName] = job.RelabelConfigs
 	}
+	require.Len(t, relabelling, len(targets), "the example lacks a scrape job")
 	var jobs []any
 	for name, static := range targets {
 		// The example's port for the collector is not this test's to use.

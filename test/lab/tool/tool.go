@@ -21,7 +21,6 @@ const (
 	APIServer         = "kube-apiserver"
 	ControllerManager = "kube-controller-manager"
 	Kubectl           = "kubectl"
-	Kustomize         = "kustomize"
 	Prometheus        = "prometheus"
 	GolangciLint      = "golangci-lint"
 )
@@ -39,7 +38,6 @@ func sourcesOf(name string) []source {
 		APIServer:         {condaForge(server), envtest()},
 		ControllerManager: {condaForge(server), kubernetesRelease(releaseURL, ControllerManager)},
 		Kubectl:           {condaForge("kubernetes-client=" + kubernetesVersion), envtest()},
-		Kustomize:         {condaForge("kustomize")},
 		Prometheus:        {condaForge("prometheus")},
 		GolangciLint:      {condaForge("golangci-lint=2.12.2")},
 	}[name]
