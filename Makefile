@@ -67,7 +67,7 @@ test-e2e: build ## Run the tests under test/; ARGS='-run Suspend -v' picks some
 	$(GO_TEST) -parallel $(PARALLEL) ./test/... $(ARGS)
 
 test-race: ## Run the components' tests under the race detector (needs a C compiler)
-	CGO_ENABLED=1 $(GO_TEST) -race ./receiver/... ./processor/... ./exporter/... ./internal/...
+	CGO_ENABLED=1 $(GO_TEST) -race ./receiver/... ./processor/... ./exporter/... ./internal/... ./cmd/interface-discovery/...
 
 test-prometheus: build ## Check the example rules and dashboard against a real Prometheus
 	$(GO_TEST) -tags prometheus ./test/e2e/prometheus/ $(ARGS)

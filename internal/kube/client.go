@@ -46,6 +46,7 @@ func NewClient(auth AuthType, observer Observer) (*Client, error) {
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	// Unpacking gzip costs more CPU than a cluster's own network saves.
 	config.DisableCompression = true
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readAhead{next} })
 	config.UserAgent = rest.DefaultKubernetesUserAgent()
 
 	client := &Client{health: newHealth(observer)}
@@ -53,7 +54,7 @@ func NewClient(auth AuthType, observer Observer) (*Client, error) {
 		return nil, fmt.Errorf("auth_type: %s: %w", auth, err)
 	}
 	var errs [4]error
-	client.core, errs[0] = corev1client.NewForConfigAndClient(config, client.http)
+	client.core, errs[0] = newLeanCoreClient(config, client.http)
 	client.dynamic, errs[1] = dynamic.NewForConfigAndClient(config, client.http)
 	client.metadata, errs[2] = metadata.NewForConfigAndClient(config, client.http)
 	client.discovery, errs[3] = discovery.NewDiscoveryClientForConfigAndClient(config, client.http)
@@ -78,7 +79,7 @@ type Collection[O runtime.Object] struct {
 	health    *health
 }
 
-// Pods are read as protobuf.
+// Pods are read as protobuf, and lack the fields of podCuts.
 func (c *Client) Pods(namespace string) Collection[*corev1.Pod] {
 	return collect[*corev1.Pod](c, corev1.Resource("pods"), namespace, c.core.Pods(namespace))
 }

@@ -17,8 +17,8 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
-// watchJSON is the dynamic client's Watch with each event parsed once. That client parses it five
-// times over to find its frame and its type, which was a fifth of all the CPU that a start took.
+// watchJSON is the dynamic client's Watch with each event parsed once. That client
+// parses it several times over to find its frame and its type.
 func watchJSON(ctx context.Context, client rest.Interface, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
 	stream, err := client.Get().

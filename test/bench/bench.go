@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -136,7 +137,7 @@ func (b *bench) runTrial(ctx context.Context, p plan) (usage, error) {
 }
 
 func (t *trial) waitFor(ctx context.Context, jobs, nodes int) error {
-	return t.collector.WaitFor(ctx, func(context.Context) error {
+	return await(ctx, t.collector.Process, func() error {
 		if counts := t.cv.Counts(); counts.Jobs != jobs || counts.Nodes != nodes {
 			return fmt.Errorf("CloudVision has %d of %d jobs and %d of %d nodes", counts.Jobs, jobs, counts.Nodes, nodes)
 		}
@@ -167,6 +168,22 @@ func (t *trial) lastWrite() (time.Time, error) {
 	return last, err
 }
 
+// podLists counts the pages of pods that the API server has served. A streamed list adds none.
+func (b *bench) podLists(ctx context.Context) (count float64, err error) {
+	text, err := b.cluster.Client.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+	for line := range strings.Lines(string(text)) {
+		if strings.HasPrefix(line, "apiserver_request_total{") && strings.Contains(line, `resource="pods"`) && strings.Contains(line, `verb="LIST"`) {
+			fields := strings.Fields(line)
+			pages, err := strconv.ParseFloat(fields[len(fields)-1], 64)
+			if err != nil {
+				return 0, err
+			}
+			count += pages
+		}
+	}
+	return count, err
+}
+
 // startFloor returns once the bare informer has all the pods.
 func (b *bench) startFloor(ctx context.Context, pods int) (*lab.Process, time.Duration, error) {
 	self, err := os.Executable()
@@ -178,7 +195,7 @@ func (b *bench) startFloor(ctx context.Context, pods int) (*lab.Process, time.Du
 	if err != nil {
 		return nil, 0, err
 	}
-	if err := floor.WaitFor(ctx, func(context.Context) error {
+	if err := await(ctx, floor, func() error {
 		if !strings.Contains(floor.Log(), fmt.Sprintln(floorSynced, pods)) {
 			return errors.New("the floor has not synced")
 		}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -14,10 +15,10 @@ import (
 )
 
 type options struct {
-	pods, nodes, bystanders, gang, updates int
-	collector, memoryLimit                 string
-	packagedEtcd                           bool
-	timeout                                time.Duration
+	pods, nodes, bystanders, gang, updates, rounds int
+	collector, memoryLimit                         string
+	packagedEtcd                                   bool
+	timeout                                        time.Duration
 }
 
 func main() {
@@ -27,6 +28,7 @@ func main() {
 	flag.IntVar(&o.bystanders, "bystanders", 100_000, "pods that belong to no job; 0 leaves them out")
 	flag.IntVar(&o.gang, "gang", 2_048, "pods of the one big job; 0 leaves it out")
 	flag.IntVar(&o.updates, "updates", 10_000, "pod updates that change nothing; 0 leaves them out")
+	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the round with the median CPU ratio is shown")
 	flag.StringVar(&o.memoryLimit, "gomemlimit", "320MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
 	flag.BoolVar(&o.packagedEtcd, "packaged-etcd", false, "use the tests' etcd, on which lists may not stream, in place of building a current one")
@@ -48,6 +50,9 @@ func run(o options, floor bool) error {
 	}
 	if o.pods < 10*podsPerJob {
 		return fmt.Errorf("-pods must be at least %d, so that a tenth is still a job", 10*podsPerJob)
+	}
+	if o.rounds < 1 {
+		return errors.New("-rounds must be at least 1")
 	}
 	ctx, cancel := context.WithTimeout(ctx, o.timeout)
 	defer cancel()

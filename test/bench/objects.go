@@ -18,6 +18,8 @@ const (
 	podsPerJob = 16
 	pfsPerNode = 8
 	vfsPerPF   = 8
+	// nodeLabels is about what feature discovery gives a GPU node.
+	nodeLabels = 100
 	// clusterSize is how many node names the pods are spread over.
 	clusterSize = 5_000
 
@@ -67,7 +69,12 @@ func (b *bench) putJobs(ctx context.Context, first, end int) error {
 
 func (b *bench) putNodes(ctx context.Context, first, end int) error {
 	if err := b.seeder.put(ctx, "minions", first, end, func(i int) object {
-		return &corev1.Node{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}, ObjectMeta: metav1.ObjectMeta{Name: nodeName(i)}}
+		node := &corev1.Node{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}, ObjectMeta: metav1.ObjectMeta{Name: nodeName(i), Labels: map[string]string{}}}
+		for label := range nodeLabels {
+			node.Labels[fmt.Sprint("feature.node.kubernetes.io/cpu-cpuid.FEATURE", label)] = "true"
+		}
+		node.ManagedFields = trainingpod.ManagedFields(node, b.seeder.created)
+		return node
 	}); err != nil {
 		return err
 	}

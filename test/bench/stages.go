@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
@@ -40,28 +42,62 @@ func (b *bench) measurePods(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	floor, floorTook, err := b.startFloor(ctx, pods)
+	pagesBefore, err := b.podLists(ctx)
 	if err != nil {
 		return err
+	}
+	intakes := make([]intake, b.rounds)
+	for i := range intakes {
+		if intakes[i], err = b.measureIntake(ctx, i == len(intakes)-1); err != nil {
+			return err
+		}
+	}
+	slices.SortFunc(intakes, func(x, y intake) int { return cmp.Compare(x.ratio(), y.ratio()) })
+	median := intakes[len(intakes)/2]
+	how := "streamed"
+	if pages, err := b.podLists(ctx); err != nil {
+		return err
+	} else if pages > pagesBefore {
+		how = "paged, as the server cannot stream"
+	}
+
+	b.table.add(fmt.Sprintf("Peak RSS, %d pods, %s", pods, how), fmt.Sprintf("%s (floor %s)", mib(median.used.peak), mib(median.floorUsed.peak)), "145 MiB at 20,000")
+	b.table.add("The same with paged lists", fmt.Sprintf("%s, %s", mib(paged.peak), times(paged.peak, median.used.peak)), "1.5×")
+	b.table.add("CPU to take them in", fmt.Sprintf("%s, %.2f× the floor's %s (rounds: %.2f× to %.2f×)",
+		seconds(median.used.cpu), median.ratio(), seconds(median.floorUsed.cpu), intakes[0].ratio(), intakes[len(intakes)-1].ratio()), "2× at 20,000")
+	b.table.add(fmt.Sprintf("Cold start until %d jobs are in CloudVision", jobs),
+		fmt.Sprintf("%s, %s after the floor's sync", seconds(median.took), seconds(median.took-median.floorTook)), "5 s after, at 1,250")
+	b.table.add("Ten times the pods and jobs", growth(median.used.above(b.idle), tenth.above(b.idle)), linear)
+	return nil
+}
+
+// intake is one round of the floor, and then the collector, taking in the same pods.
+type intake struct {
+	used, floorUsed usage
+	took, floorTook time.Duration
+}
+
+func (i intake) ratio() float64 { return float64(i.used.cpu) / float64(i.floorUsed.cpu) }
+
+func (b *bench) measureIntake(ctx context.Context, thenUpdates bool) (intake, error) {
+	floor, floorTook, err := b.startFloor(ctx, b.jobs()*podsPerJob)
+	if err != nil {
+		return intake{}, err
 	}
 	defer floor.Kill()
 	floorUsed, err := usageAtRest(ctx, floor)
 	if err != nil {
-		return err
+		return intake{}, err
 	}
-	t, err := b.startTrial(ctx, plan{jobs: jobs})
+	t, err := b.startTrial(ctx, plan{jobs: b.jobs()})
 	if err != nil {
-		return err
+		return intake{}, err
 	}
 	defer t.close()
-
-	b.table.add(fmt.Sprintf("Peak RSS, %d pods", pods), fmt.Sprintf("%s (floor %s)", mib(t.used.peak), mib(floorUsed.peak)), "145 MiB at 20,000")
-	b.table.add("The same with paged lists", fmt.Sprintf("%s, %s", mib(paged.peak), times(paged.peak, t.used.peak)), "1.5×")
-	b.table.add("CPU to take them in", fmt.Sprintf("%s, %s the floor's %s", seconds(t.used.cpu), times(t.used.cpu, floorUsed.cpu), seconds(floorUsed.cpu)), "2×")
-	b.table.add(fmt.Sprintf("Cold start until %d jobs are in CloudVision", jobs),
-		fmt.Sprintf("%s, %s after the floor's sync", seconds(t.took), seconds(t.took-floorTook)), "5 s after, at 1,250")
-	b.table.add("Ten times the pods and jobs", growth(t.used.above(b.idle), tenth.above(b.idle)), linear)
-	return b.measureUpdates(ctx, t, floor)
+	if thenUpdates {
+		err = b.measureUpdates(ctx, t, floor)
+	}
+	return intake{used: t.used, floorUsed: floorUsed, took: t.took, floorTook: floorTook}, err
 }
 
 // measureUpdates has the collector and the floor receive the same updates at the same time.
@@ -149,65 +185,6 @@ func (b *bench) measureWhole(ctx context.Context) error {
 		b.table.add("Peak RSS of those pods and nodes with paged lists", fmt.Sprintf("%s, %s", mib(paged.peak), times(paged.peak, t.used.peak)), "1.5×")
 	}
 	return err
-}
-
-// putGang makes the pods from first up to end run, in a job that has a namespace to itself.
-func (b *bench) putGang(ctx context.Context, name string, size, first, end int) error {
-	if first == 0 {
-		if err := b.seeder.put(ctx, "jobs", 0, 1, func(int) object { return trainingpod.Job(name, name, int32(size), b.seeder.created) }); err != nil {
-			return err
-		}
-	}
-	return b.seeder.put(ctx, "pods", first, end, func(i int) object { return trainingpod.Running(place(name, name, i), b.seeder.created) })
-}
-
-// gangPace is how fast a gang's pods come up. At a fixed pace, snapshots at fixed intervals would cost the square of the size.
-const gangPace = 10 * time.Millisecond
-
-func (b *bench) measureGang(ctx context.Context) error {
-	if b.gang == 0 {
-		return nil
-	}
-	tenth, _, err := b.startGang(ctx, max(b.gang/10, 1))
-	if err != nil {
-		return err
-	}
-	full, result, err := b.startGang(ctx, b.gang)
-	if err != nil {
-		return err
-	}
-	b.table.add(fmt.Sprintf("One job of %d pods and %d NICs starting", b.gang, b.gang*trainingpod.NICs), result, "one call, within 1 s")
-	b.table.add("Ten times the pods of that job", growth(full, tenth), linear)
-	return nil
-}
-
-func (b *bench) startGang(ctx context.Context, size int) (usage, string, error) {
-	name := fmt.Sprint("gang-", size)
-	t, err := b.startTrial(ctx, plan{jobsIn: name})
-	if err != nil {
-		return usage{}, "", err
-	}
-	defer t.close()
-	if err := b.putPods(ctx, 0, size, func(i int) object { return trainingpod.Pending(place(name, name, i), b.seeder.created) }); err != nil {
-		return usage{}, "", err
-	}
-	var lastPod time.Time
-	for i := range size {
-		err := sleep(ctx, gangPace)
-		if lastPod = time.Now(); err == nil {
-			err = b.putGang(ctx, name, size, i, i+1)
-		}
-		if err != nil {
-			return usage{}, "", err
-		}
-	}
-	if err := t.waitFor(ctx, 1, 0); err != nil {
-		return usage{}, "", err
-	}
-	latency := time.Since(lastPod)
-	used, err := usageAtRest(ctx, t.collector.Process)
-	job, _ := t.cv.Job(string(uidOf(name, name)))
-	return used.above(t.used), fmt.Sprintf("%d call with %d NICs, %s after the last pod", t.cv.Counts().Calls, len(job.Interfaces), seconds(latency)), err
 }
 
 func (b *bench) measureBystanders(ctx context.Context) error {

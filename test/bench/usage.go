@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -55,6 +57,21 @@ func usageAtRest(ctx context.Context, process *lab.Process) (usage, error) {
 		before = after
 	}
 	return usage{}, err
+}
+
+// await polls finely, so that it can time things, and for as long as ctx lasts.
+func await(ctx context.Context, process *lab.Process, check func() error) error {
+	for {
+		err := check()
+		switch {
+		case err == nil:
+			return nil
+		case !process.Running():
+			return fmt.Errorf("%w, and the process has exited:\n%s", err, process.Log())
+		case sleep(ctx, 10*time.Millisecond) != nil:
+			return errors.Join(err, ctx.Err())
+		}
+	}
 }
 
 func (u usage) above(base usage) usage { return usage{cpu: u.cpu - base.cpu, peak: u.peak - base.peak} }

@@ -42,7 +42,7 @@ func Job(namespace, name string, pods int32, since time.Time) *batchv1.Job {
 		},
 		Status: batchv1.JobStatus{StartTime: &metav1.Time{Time: since}, Active: pods, Ready: &pods},
 	}
-	job.ManagedFields = managedFields(job, since)
+	job.ManagedFields = ManagedFields(job, since)
 	return job
 }
 
@@ -51,7 +51,7 @@ func Pending(place Place, since time.Time) *corev1.Pod {
 	pod := owned(place, "batch/v1", "Job", true)
 	pod.Annotations = map[string]string{"k8s.v1.cni.cncf.io/networks": request()}
 	pod.Status.Phase = corev1.PodPending
-	pod.ManagedFields = managedFields(pod, since)
+	pod.ManagedFields = ManagedFields(pod, since)
 	return pod
 }
 
@@ -122,7 +122,7 @@ func run(pod *corev1.Pod, status string, since time.Time) *corev1.Pod {
 	for _, condition := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
 		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: at})
 	}
-	pod.ManagedFields = managedFields(pod, since)
+	pod.ManagedFields = ManagedFields(pod, since)
 	return pod
 }
 
@@ -154,8 +154,8 @@ func networkStatus(place Place, rails int) string {
 	return string(text)
 }
 
-// managedFields names each field of the object, as the API server does. A real one works out its own.
-func managedFields(object any, since time.Time) []metav1.ManagedFieldsEntry {
+// ManagedFields names each field of the object, as the API server does. A real one works out its own.
+func ManagedFields(object any, since time.Time) []metav1.ManagedFieldsEntry {
 	text, _ := json.Marshal(object) // API objects always encode, and decode again.
 	var tree any
 	_ = json.Unmarshal(text, &tree)

@@ -121,7 +121,6 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 		HostNetwork: pod.Spec.HostNetwork,
 		Accelerator: len(rare.Claims) > 0 || r.asksForAccelerator(&pod.Spec),
 	}}
-	small.Owner.UID = record.Shared(small.Owner.UID)
 	small.readLife(pod, now)
 	r.seedOnce.Do(func() { r.seed = maphash.MakeSeed() })
 	if small.multusDigest = nics.MultusDigest(r.seed, pod.Annotations); last != nil && last.multusDigest == small.multusDigest {

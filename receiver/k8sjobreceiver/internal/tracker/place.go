@@ -157,6 +157,9 @@ func (t *Tracker) placePod(p *pod, now time.Time) {
 	}
 	t.forgetSkip(p)
 	p.job, p.helpers = place.job, place.helpers
+	if owner := t.workloads[p.Owner.UID]; owner != nil {
+		p.Owner.UID = owner.description.UID // One copy serves all its pods.
+	}
 	t.join(p, now)
 }
 

@@ -77,7 +77,7 @@ func mayBelong(p *pods.Pod, links []*kinds.Kind) bool {
 	return p.Owner.IsPod || p.Details().Group != nil || p.WantsFabric()
 }
 
-// lastForm gives a pod that is kept, or nil. Only its phase and end may change once the lock is released.
+// lastForm gives a pod that is kept, or nil. Only its Facts may change once the lock is released.
 func (t *Tracker) lastForm(uid string) *pods.Pod {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -96,7 +96,10 @@ func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
 	} else {
 		last = p.Pod
 		next.Follow(last, now)
-		next.UID = last.UID // One copy serves the map and the pod.
+		// The old copies are shared with the map and with other pods.
+		if next.UID = last.UID; next.Owner == last.Owner {
+			next.Owner = last.Owner
+		}
 	}
 	next.Expire(now)
 	p.Pod = next
