@@ -94,7 +94,7 @@ attributes:
     name_override: reason
     description: Why the value was left out.
     type: string
-    enum: [invalid_mac, malformed_annotation, not_ethernet, over_limit, too_many_pod_events, unusable_field]
+    enum: [invalid_mac, malformed_annotation, not_ethernet, over_limit, unusable_field]
 
 metrics:
   fabric.job.info:

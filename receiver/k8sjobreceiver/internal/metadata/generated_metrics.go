@@ -94,7 +94,6 @@ const (
 	AttributeValueSkipReasonMalformedAnnotation
 	AttributeValueSkipReasonNotEthernet
 	AttributeValueSkipReasonOverLimit
-	AttributeValueSkipReasonTooManyPodEvents
 	AttributeValueSkipReasonUnusableField
 )
 
@@ -109,8 +108,6 @@ func (av AttributeValueSkipReason) String() string {
 		return "not_ethernet"
 	case AttributeValueSkipReasonOverLimit:
 		return "over_limit"
-	case AttributeValueSkipReasonTooManyPodEvents:
-		return "too_many_pod_events"
 	case AttributeValueSkipReasonUnusableField:
 		return "unusable_field"
 	}
@@ -123,7 +120,6 @@ var MapAttributeValueSkipReason = map[string]AttributeValueSkipReason{
 	"malformed_annotation": AttributeValueSkipReasonMalformedAnnotation,
 	"not_ethernet":         AttributeValueSkipReasonNotEthernet,
 	"over_limit":           AttributeValueSkipReasonOverLimit,
-	"too_many_pod_events":  AttributeValueSkipReasonTooManyPodEvents,
 	"unusable_field":       AttributeValueSkipReasonUnusableField,
 }
 

@@ -182,7 +182,7 @@ const maxPodEvents = 20_000
 func (t *Tracker) queuePodEvent(p *pod, state record.PodDetail, now time.Time) {
 	j := p.job
 	if len(j.podEvents) >= maxPodEvents {
-		t.settings.Reporter.SkippedValues(p.description(), "too_many_pod_events", 1)
+		t.settings.Reporter.SkippedValues(p.description(), "over_limit", 1)
 		return
 	}
 	t.lastPodEvent = record.NextTime(t.lastPodEvent, now)
