@@ -39,9 +39,9 @@ func TestOtherRecordsPassUntouched(t *testing.T) {
 		want.CopyTo(records.AppendEmpty())
 
 		require.NoError(t, r.processor.ConsumeLogs(t.Context(), logs))
-		require.Len(t, r.accepted, 1)
-		assert.Equal(t, want.EventName(), r.accepted[0].EventName())
-		assert.True(t, want.Attributes().Equal(r.accepted[0].Attributes()))
+		require.Len(t, r.taken(), 1)
+		assert.Equal(t, want.EventName(), r.taken()[0].EventName())
+		assert.True(t, want.Attributes().Equal(r.taken()[0].Attributes()))
 		assert.Equal(t, 1, r.logs.FilterMessageSnippet("cannot be read").Len())
 	})
 }
@@ -57,7 +57,7 @@ func TestARefusedKeyIsRetriedAloneAndUnchanged(t *testing.T) {
 		r.refusing("")
 		pass(time.Minute)
 		r.expect("stuck running [a]")
-		last := r.accepted[len(r.accepted)-1]
+		last := r.taken()[len(r.taken())-1]
 		for _, offered := range r.offered {
 			if offered.Body().Equal(last.Body()) {
 				assert.Equal(t, last.Timestamp(), offered.Timestamp())
@@ -80,7 +80,7 @@ func TestAStuckKeyRefusesSnapshotsInPlaceOfGrowing(t *testing.T) {
 		r.refusing("")
 		pass(time.Minute)
 		r.send(changed(job("j"), completed))
-		assert.Len(t, r.accepted, maxUnsent+1)
+		assert.Len(t, r.taken(), maxUnsent+1)
 	})
 }
 
@@ -111,7 +111,7 @@ func TestRefreshRepeatsWhatIsOpenSpreadOut(t *testing.T) {
 		r.expect(append(want, "done completed [b]")...)
 
 		pass(30 * time.Minute)
-		assert.InDelta(t, 20, len(r.accepted)-r.read, 18, "about half should have been repeated")
+		assert.InDelta(t, 20, len(r.taken())-r.read, 18, "about half should have been repeated")
 		pass(30 * time.Minute)
 		r.expect(want...)
 		pass(time.Hour)

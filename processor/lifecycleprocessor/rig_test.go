@@ -113,6 +113,13 @@ func (r *rig) ConsumeLogs(_ context.Context, logs plog.Logs) error {
 	return err
 }
 
+// taken gives all that the consumer has accepted.
+func (r *rig) taken() []plog.LogRecord {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.accepted
+}
+
 func (r *rig) refusing(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

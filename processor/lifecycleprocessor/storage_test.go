@@ -111,9 +111,9 @@ func TestFormatVersion1(t *testing.T) {
 		r.send(changed(job("j", "a"), completed))
 		r.expect("j-2 completed [a z]")
 
-		finish, _, err := record.ReadStateChange(nil, r.accepted[1])
+		finish, _, err := record.ReadStateChange(nil, r.taken()[1])
 		require.NoError(t, err)
-		assert.Equal(t, r.accepted[0].Timestamp()+1, r.accepted[1].Timestamp())
+		assert.Equal(t, r.taken()[0].Timestamp()+1, r.taken()[1].Timestamp())
 		assert.Equal(t, []string{"02:61:00:00:00:00", "02:7a:00:00:00:00"}, finish.Job.MACs.Strings())
 		assert.Equal(t, 1998, finish.Job.Start.Year())
 		assert.True(t, finish.Job.HostNetwork)
