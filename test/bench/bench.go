@@ -108,8 +108,9 @@ func (b *bench) startTrial(ctx context.Context, p plan) (_ *trial, err error) {
 	if p.jobsIn != "" {
 		settings.Overrides = append(settings.Overrides, "receivers::k8s_job::namespaces: ["+p.jobsIn+"]")
 	}
-	if p.nodes == 0 {
-		settings.Overrides = append(settings.Overrides, "receivers::node_state::namespaces: ["+emptyNamespace+"]")
+	if p.nodes == 0 && p.jobsIn != "" {
+		// Listing the Nodes would set a peak that hides what these few pods cost.
+		settings.Overrides = append(settings.Overrides, "service::pipelines::logs::receivers: [k8s_job]")
 	}
 	if t.collector, err = lab.NewCollector(ctx, settings); err != nil {
 		return nil, err
@@ -190,8 +191,9 @@ func (b *bench) startFloor(ctx context.Context, pods int) (*lab.Process, time.Du
 	if err != nil {
 		return nil, 0, err
 	}
+	// A log of its own, or an earlier floor's sync would pass for this one's.
 	began := time.Now()
-	floor, err := lab.StartProcess(filepath.Join(b.dir, "floor.log"), []string{"KUBECONFIG=" + b.cluster.Kubeconfig}, self, "-floor")
+	floor, err := lab.StartProcess(filepath.Join(b.dir, fmt.Sprint("floor-", began.UnixNano(), ".log")), []string{"KUBECONFIG=" + b.cluster.Kubeconfig}, self, "-floor")
 	if err != nil {
 		return nil, 0, err
 	}

@@ -34,6 +34,9 @@ func mib(bytes float64) string { return fmt.Sprintf("%.0f MiB", bytes/(1<<20)) }
 func seconds(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }
 
 func times[T time.Duration | float64](a, b T) string {
+	if b <= 0 {
+		return "too small to compare"
+	}
 	return fmt.Sprintf("%.2f×", float64(a)/float64(b))
 }
 
