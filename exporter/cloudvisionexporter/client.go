@@ -43,7 +43,7 @@ func newClient(ctx context.Context, base string, config *Config, host component.
 	if err != nil {
 		return nil, err
 	}
-	// A redirect would take the token elsewhere, and turn a POST into a GET whose 200 passes for a write.
+	// A redirect would take the token elsewhere, and turn a POST into a GET whose 200 would count as a delivery.
 	httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 	c := &client{base: base, http: httpClient, tokens: tokens}
@@ -68,7 +68,7 @@ func (c *client) callWith(ctx context.Context, r request, token string) reply {
 	secrets := append([]string{token}, c.headerValues...)
 	httpRequest, err := http.NewRequestWithContext(ctx, r.method, c.base+r.target(), bytes.NewReader(r.body))
 	if err != nil {
-		return judgeError(err).cleaned(secrets)
+		return classifyError(err).withoutSecrets(secrets)
 	}
 	httpRequest.Header.Set("Accept", "application/json")
 	if r.body != nil {
@@ -79,7 +79,7 @@ func (c *client) callWith(ctx context.Context, r request, token string) reply {
 	}
 	response, err := c.http.Do(httpRequest)
 	if err != nil {
-		return judgeError(err).cleaned(secrets)
+		return classifyError(err).withoutSecrets(secrets)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if sent := response.Request; sent != nil {
@@ -92,5 +92,5 @@ func (c *client) callWith(ctx context.Context, r request, token string) reply {
 	if len(body) == limit {
 		err = errEndlessReply
 	}
-	return judgeResponse(httpRequest, response, body, err).cleaned(secrets)
+	return classifyResponse(httpRequest, response, body, err).withoutSecrets(secrets)
 }

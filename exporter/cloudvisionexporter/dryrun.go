@@ -14,13 +14,13 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// heldPrefix is where a dry run keeps the newest record of each key, leaving the entries as they are.
+// dryRunPrefix is where a dry run keeps the newest record of each key, leaving the entries as they are.
 //
-// The lifecycle processor says each thing once. Without these, a real run that follows
-// would never hear of the nodes and running jobs that the dry run was told of.
-const heldPrefix = "dry_run/"
+// The lifecycle processor sends each record once. Without these, a real run that follows
+// would never get the nodes and running jobs that the dry run got.
+const dryRunPrefix = "dry_run/"
 
-// callLogger stands in for CloudVision in a dry run.
+// callLogger logs each call in place of making it, in a dry run.
 type callLogger struct {
 	base   string
 	logger *zap.Logger
@@ -33,12 +33,12 @@ func (c callLogger) call(_ context.Context, r request) reply {
 	return reply{result: resultDryRun}
 }
 
-// holdOperations stores records as they came, since the settings may change before they are used.
-func holdOperations(updates []update) ([]*storage.Operation, error) {
+// dryRunOperations stores records as they came, since the settings may change before they are used.
+func dryRunOperations(updates []update) ([]*storage.Operation, error) {
 	var operations []*storage.Operation
 	for i := range updates {
 		u := &updates[i]
-		if u.event == nil || !u.verdict.changesEntry() {
+		if u.event == nil || !u.admission.changesEntry() {
 			continue
 		}
 		u.event.Time = u.time
@@ -46,17 +46,17 @@ func holdOperations(updates []update) ([]*storage.Operation, error) {
 		if err != nil {
 			return nil, fmt.Errorf("encoding %s: %w", u.key, err)
 		}
-		name := heldPrefix + url.PathEscape(u.event.Resource.Cluster()) + "/" + keyOf(*u.event).storageKey()
+		name := dryRunPrefix + url.PathEscape(u.event.Resource.Cluster()) + "/" + keyOf(*u.event).storageKey()
 		operations = append(operations, storage.SetOperation(name, value))
 	}
 	return operations, nil
 }
 
-// resumeAfterDryRun takes in the records that dry runs held. What came and went during them is dropped.
+// resumeAfterDryRun takes in the records that dry runs stored. A job that both began and ended during them is dropped.
 func (e *cloudVisionExporter) resumeAfterDryRun(ctx context.Context, box *outbox) error {
 	var updates []update
-	var release []*storage.Operation
-	err := box.store.Load(ctx, heldPrefix, func(name string, value []byte) error {
+	var deletions []*storage.Operation
+	err := box.store.Load(ctx, dryRunPrefix, func(name string, value []byte) error {
 		var event record.Event
 		if err := json.Unmarshal(value, &event); err != nil {
 			return err
@@ -74,22 +74,22 @@ func (e *cloudVisionExporter) resumeAfterDryRun(ctx context.Context, box *outbox
 			updates = append(updates, u)
 		}
 		if !wanted || !e.config.DryRun {
-			release = append(release, storage.DeleteOperation(heldPrefix+name))
+			deletions = append(deletions, storage.DeleteOperation(dryRunPrefix+name))
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	// They were acknowledged long ago, so they can be neither too many nor too far ahead.
+	// These records were accepted before, so neither max_outbox_keys nor the check of their timestamps may drop them.
 	for i := range updates {
 		box.latestClock = later(box.latestClock, updates[i].time.Add(-maxClockSkew))
 	}
-	if _, err = box.admit(ctx, updates, math.MaxInt, release...); err != nil {
+	if _, err = box.admit(ctx, updates, math.MaxInt, deletions...); err != nil {
 		return err
 	}
 	for i := range updates {
-		if updates[i].verdict == newlySkipped {
+		if updates[i].admission == newlySkipped {
 			e.explainSkip(ctx, &updates[i])
 		}
 	}

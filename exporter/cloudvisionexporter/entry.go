@@ -25,13 +25,13 @@ type entry struct {
 	Since time.Time `json:"since"`
 }
 
-// verdict is what became of an update.
-type verdict int
+// admission is what the outbox did with an update.
+type admission int
 
 const (
-	queued verdict = iota
-	// remembered and newlySkipped are for a job without the list that it needs, which causes no call.
-	remembered
+	queued admission = iota
+	// stillSkipped and newlySkipped are for a job without the list that it needs, which causes no call.
+	stillSkipped
 	newlySkipped
 	stale
 	fromTheFuture
@@ -39,11 +39,11 @@ const (
 )
 
 // changesEntry reports whether the update was taken.
-func (v verdict) changesEntry() bool { return v == queued || v == remembered || v == newlySkipped }
+func (v admission) changesEntry() bool { return v == queued || v == stillSkipped || v == newlySkipped }
 
 // apply gives the entry after an update. latestClock is the latest that our clock has ever read:
 // records that were stamped before it stepped back are not from the future.
-func (e entry) apply(u *update, now, latestClock time.Time) (entry, verdict) {
+func (e entry) apply(u *update, now, latestClock time.Time) (entry, admission) {
 	at := u.time
 	if at.IsZero() {
 		at = later(now, e.Time.Add(time.Nanosecond))
@@ -83,25 +83,25 @@ func (e entry) lastList() members {
 	return e.Accepted
 }
 
-func (e entry) skip() (entry, verdict) {
+func (e entry) skip() (entry, admission) {
 	if e.Skipped || e.List != "" {
-		return e, remembered
+		return e, stillSkipped
 	}
 	e.Skipped = true
 	return e, newlySkipped
 }
 
-// fallback gives what to send in place of a refused finish, so that the job still ends; or nil.
-func (e entry) fallback(refused *payload, tooLarge bool) *payload {
-	next := *refused
+// fallback gives what to send in place of a rejected finish, so that the job still ends; or nil.
+func (e entry) fallback(rejected *payload, tooLarge bool) *payload {
+	next := *rejected
 	next.Fallback = true
 	switch {
-	case !refused.State.Final():
+	case !rejected.State.Final():
 		return nil
-	case !refused.Fallback && e.Accepted.len() > 0:
+	case !rejected.Fallback && e.Accepted.len() > 0:
 		next.members = e.Accepted
 	case tooLarge:
-		next.members = refused.shortened()
+		next.members = rejected.shortened()
 	default:
 		return nil
 	}

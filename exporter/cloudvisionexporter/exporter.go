@@ -23,7 +23,7 @@ import (
 const (
 	formatVersion = 1
 	// maxListedRefusals keeps the error for a batch of bad records readable.
-	maxListedRefusals = 10
+	maxListedRejections = 10
 )
 
 type cloudVisionExporter struct {
@@ -114,7 +114,7 @@ func (e *cloudVisionExporter) consume(ctx context.Context, logs plog.Logs) error
 
 	noRoom := 0
 	for i := range updates {
-		switch u := &updates[i]; u.verdict {
+		switch u := &updates[i]; u.admission {
 		case stale:
 			e.telemetry.recordSkipped(ctx, reasonStale)
 		case outboxFull:
@@ -126,7 +126,7 @@ func (e *cloudVisionExporter) consume(ctx context.Context, logs plog.Logs) error
 				u.key, u.time.Format(time.RFC3339), maxClockSkew.Hours()))
 		case newlySkipped:
 			e.explainSkip(ctx, u)
-		case queued, remembered:
+		case queued, stillSkipped:
 		}
 	}
 	// A permanent error would stop the caller from sending the batch again, so invalid records wait for that retry.
@@ -137,7 +137,7 @@ func (e *cloudVisionExporter) consume(ctx context.Context, logs plog.Logs) error
 	if i := slices.IndexFunc(invalid, func(err error) bool { return errors.Is(err, errNoLocation) }); i >= 0 {
 		return invalid[i]
 	}
-	return refusal(invalid)
+	return rejection(invalid)
 }
 
 // read picks our records out of a batch.
@@ -192,11 +192,11 @@ func (e *cloudVisionExporter) explainSkip(ctx context.Context, u *update) {
 		zap.String("id", u.key.id), zap.String("name", u.payload.Name), zap.String("namespace", u.namespace))
 }
 
-func refusal(invalid []error) error {
+func rejection(invalid []error) error {
 	if len(invalid) == 0 {
 		return nil
 	}
 	// The code makes the OTLP receiver answer 400. Without it, the sender's mistake would be a 500.
 	return consumererror.NewPermanent(status.Errorf(codes.InvalidArgument, "invalid records refused: %d; the rest of the batch was kept: %v",
-		len(invalid), errors.Join(invalid[:min(len(invalid), maxListedRefusals)]...)))
+		len(invalid), errors.Join(invalid[:min(len(invalid), maxListedRejections)]...)))
 }

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// health logs troubles, and sums them up as the component's status. That is never worse than
+// health logs failed calls and writes, and sums them up as the component's status. That is never worse than
 // recoverable: restarting the collector mends none of them.
 type health struct {
 	host   component.Host
@@ -25,8 +25,8 @@ type health struct {
 	// logs has one log for each fix, so that an outage does not hide a bad token.
 	logs       map[string]*throttledLog
 	storageLog *throttledLog
-	// announced is set while the log's last word is that calls fail.
-	announced bool
+	// failureLogged is set from a logged failure until the log says that calls work again.
+	failureLogged bool
 }
 
 func newHealth(host component.Host, logger *zap.Logger) *health {
@@ -35,7 +35,7 @@ func newHealth(host component.Host, logger *zap.Logger) *health {
 		logger:     logger,
 		failing:    map[key]struct{}{},
 		logs:       map[string]*throttledLog{},
-		storageLog: newThrottledLog(logger, troubleLogInterval, 1),
+		storageLog: newThrottledLog(logger, failureLogInterval, 1),
 	}
 }
 
@@ -48,11 +48,11 @@ func (h *health) failed(k key, answer reply) {
 		level, message = zap.ErrorLevel, "Cannot deliver to CloudVision; everything is kept and tried again every 30 s: "+answer.fix
 	}
 	if h.logs[answer.fix] == nil {
-		h.logs[answer.fix] = newThrottledLog(h.logger, troubleLogInterval, 1)
+		h.logs[answer.fix] = newThrottledLog(h.logger, failureLogInterval, 1)
 	}
 	logged := h.logs[answer.fix].log(level, message,
 		zap.String(string(k.kind), k.id), zap.String("error", answer.detail), zap.Int("failing_keys", len(h.failing)))
-	h.announced = h.announced || logged
+	h.failureLogged = h.failureLogged || logged
 	if logged || h.callErr == nil {
 		h.callErr = fmt.Errorf("%s: %s", cmp.Or(answer.fix, "a call to CloudVision failed"), answer.detail)
 		h.report()
@@ -66,10 +66,10 @@ func (h *health) answered(k key) {
 	if len(h.failing) > 0 || h.callErr == nil {
 		return
 	}
-	if h.announced {
+	if h.failureLogged {
 		h.logger.Info("CloudVision answers all calls again")
 	}
-	h.callErr, h.announced = nil, false
+	h.callErr, h.failureLogged = nil, false
 	h.report()
 }
 

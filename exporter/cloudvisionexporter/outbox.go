@@ -16,7 +16,7 @@ var errClosed = errors.New("the exporter has shut down")
 
 // outbox holds an entry for each key, in memory and in storage.
 //
-// A new record is saved before it can be sent. What a call achieved is saved afterwards, in the
+// A new record is saved before it can be sent. The result of a call is saved afterwards, in the
 // background and for many keys at once: losing that to a crash only repeats the call.
 type outbox struct {
 	store     *statestore.Store
@@ -24,9 +24,9 @@ type outbox struct {
 	dryRun    bool
 	retention time.Duration
 
-	// writeTurn is held from reading entries until they are written, so that storage never goes back in time.
+	// writeLock is held from reading entries until they are written, so that an older entry never overwrites a newer one.
 	// It is a channel so that waiting for it can be cancelled. It guards closed.
-	writeTurn chan struct{}
+	writeLock chan struct{}
 	closed    bool
 
 	wakeSaver  chan struct{}
@@ -49,22 +49,22 @@ func newOutbox(store *statestore.Store, health *health, config *Config) *outbox 
 		health:    health,
 		dryRun:    config.DryRun,
 		retention: config.Retention,
-		writeTurn: make(chan struct{}, 1),
+		writeLock: make(chan struct{}, 1),
 		wakeSaver: make(chan struct{}, 1),
 		entries:   map[key]entry{},
 		unsaved:   map[key]struct{}{},
 	}
 }
 
-// admit gives each update its verdict, and saves those that it takes in one batch, together with alsoWrite.
+// admit gives each update its admission, and saves those that it takes in one batch, together with alsoWrite.
 // It returns the keys that began to wait. After an error nothing has changed.
 func (o *outbox) admit(ctx context.Context, updates []update, maxSize int, alsoWrite ...*storage.Operation) ([]key, error) {
 	if len(updates)+len(alsoWrite) == 0 {
 		return nil, nil
 	}
 	select {
-	case o.writeTurn <- struct{}{}:
-		defer func() { <-o.writeTurn }()
+	case o.writeLock <- struct{}{}:
+		defer func() { <-o.writeLock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -75,7 +75,7 @@ func (o *outbox) admit(ctx context.Context, updates []update, maxSize int, alsoW
 	var operations []*storage.Operation
 	var err error
 	if o.dryRun {
-		operations, err = holdOperations(updates)
+		operations, err = dryRunOperations(updates)
 	} else {
 		operations, err = entryOperations(staged)
 	}
@@ -101,15 +101,15 @@ func (o *outbox) stage(updates []update, maxSize int) map[key]entry {
 			before = o.entries[u.key]
 		}
 		var after entry
-		after, u.verdict = before.apply(u, now, o.latestClock)
-		if u.verdict == queued && before.Pending == nil {
+		after, u.admission = before.apply(u, now, o.latestClock)
+		if u.admission == queued && before.Pending == nil {
 			if size >= maxSize {
-				u.verdict = outboxFull
+				u.admission = outboxFull
 				continue
 			}
 			size++
 		}
-		if u.verdict.changesEntry() {
+		if u.admission.changesEntry() {
 			u.time, staged[u.key] = after.Time, after
 		}
 	}
@@ -162,9 +162,9 @@ func (o *outbox) get(k key) (e entry, known bool) {
 	return e, known
 }
 
-// settle notes that sent needs no more sending. Unless a newer payload has come meanwhile, fallback
+// ack notes that sent needs no more sending. Unless a newer payload has come meanwhile, fallback
 // (which may be nil) takes its place. It reports whether the key has anything left to send.
-func (o *outbox) settle(k key, sent *payload, accepted bool, fallback *payload) bool {
+func (o *outbox) ack(k key, sent *payload, accepted bool, fallback *payload) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	e := o.entries[k]

@@ -24,7 +24,7 @@ type payload struct {
 	Start  time.Time    `json:"start,omitzero"`
 	End    time.Time    `json:"end,omitzero"`
 	members
-	// Fallback is set on a finish whose own list was refused.
+	// Fallback is set on a finish whose own list was rejected.
 	Fallback bool `json:"fallback,omitempty"`
 
 	Inventory json.RawMessage `json:"inventory,omitempty"`

@@ -18,12 +18,13 @@ import (
 // maxRetryAfter keeps one absurd header from stopping a key for good.
 const maxRetryAfter = time.Hour
 
-// result is what a reply means for the record. The values are those of the calls metric.
+// result is what a reply means for the record. The values are those of the calls metric,
+// which was released with "refused" for a record that CloudVision rejects for good.
 type result string
 
 const (
 	resultDelivered  result = "delivered"
-	resultRefused    result = "refused"
+	resultRejected   result = "refused"
 	resultSetupError result = "setup_error"
 	resultRetry      result = "retry"
 	resultDryRun     result = "dry_run"
@@ -56,15 +57,15 @@ type reply struct {
 	retryAfter time.Duration
 }
 
-// cleaned makes the reply fit for a log.
-func (r reply) cleaned(secrets []string) reply {
+// withoutSecrets makes the reply safe to log.
+func (r reply) withoutSecrets(secrets []string) reply {
 	if r.detail != "" {
 		r.detail = redact(r.detail, secrets)
 	}
 	return r
 }
 
-func judgeError(err error) reply {
+func classifyError(err error) reply {
 	answer := reply{result: resultSetupError, detail: err.Error()}
 	var netError *net.OpError
 	switch {
@@ -84,8 +85,8 @@ func judgeError(err error) reply {
 	return answer
 }
 
-// judgeResponse is the table of replies. readErr says why the body is incomplete, if it is.
-func judgeResponse(sent *http.Request, response *http.Response, body []byte, readErr error) reply {
+// classifyResponse is the table of replies. readErr says why the body is incomplete, if it is.
+func classifyResponse(sent *http.Request, response *http.Response, body []byte, readErr error) reply {
 	status := response.StatusCode
 	success := status/100 == 2
 	if success && readErr == nil && isAPISuccess(body) ||
@@ -104,10 +105,10 @@ func judgeResponse(sent *http.Request, response *http.Response, body []byte, rea
 	case success && readErr != nil && !isHTML(body):
 		answer.result, answer.detail = resultRetry, fmt.Sprintf("HTTP %d: %v", status, readErr)
 	case status == http.StatusBadRequest && sent.URL.Scheme == "http" && bytes.Contains(body, []byte("HTTPS")):
-		// Go and nginx answer plain HTTP on a TLS port with a 400, which must not cost the record.
+		// Go and nginx answer plain HTTP on a TLS port with a 400, which must not drop the record.
 		answer.fix = fixScheme
 	case answer.tooLarge, status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
-		answer.result = resultRefused
+		answer.result = resultRejected
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooManyRequests, status >= 500:
 		answer.result = resultRetry
 	case status == http.StatusUnauthorized:

@@ -25,31 +25,31 @@ const (
 // A key is scheduled when it begins to wait, and from then on only by the worker that has it.
 // So a newer record takes the place of an older one, but does not cut its back-off short.
 type sender struct {
-	outbox     *outbox
-	api        caller
-	health     *health
-	telemetry  *telemetry
-	refusalLog *throttledLog
-	finishLog  *throttledLog
+	outbox       *outbox
+	api          caller
+	health       *health
+	telemetry    *telemetry
+	rejectionLog *throttledLog
+	finishLog    *throttledLog
 
 	queue   workqueue.TypedDelayingInterface[key]
 	backOff workqueue.TypedRateLimiter[key]
-	brake   *brake
+	breaker *circuitBreaker
 	workers sync.WaitGroup
 	abort   context.CancelFunc
 }
 
 func newSender(box *outbox, api caller, health *health, telemetry *telemetry, logger *zap.Logger) *sender {
 	return &sender{
-		outbox:     box,
-		api:        api,
-		health:     health,
-		telemetry:  telemetry,
-		refusalLog: newThrottledLog(logger, keyLogInterval, keyLogBurst),
-		finishLog:  newThrottledLog(logger, keyLogInterval, keyLogBurst),
-		queue:      newQueue(),
-		backOff:    workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstBackOff, lastBackOff),
-		brake:      newBrake(),
+		outbox:       box,
+		api:          api,
+		health:       health,
+		telemetry:    telemetry,
+		rejectionLog: newThrottledLog(logger, keyLogInterval, keyLogBurst),
+		finishLog:    newThrottledLog(logger, keyLogInterval, keyLogBurst),
+		queue:        newQueue(),
+		backOff:      workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstBackOff, lastBackOff),
+		breaker:      newCircuitBreaker(),
 	}
 }
 
@@ -92,9 +92,9 @@ func (s *sender) send(ctx context.Context, k key) {
 		return
 	}
 	op := operationFor(k, e.Pending)
-	if delay := s.brake.delay(op); delay > 0 {
+	if delay := s.breaker.delay(op); delay > 0 {
 		if s.backOff.NumRequeues(k) > 0 {
-			// Untried keys go first, and the rest in any order, so that keys which always fail starve none.
+			// Untried keys go first, and the rest in any order, so that keys which always fail cannot block the others.
 			delay += wait.Jitter(time.Millisecond, 1000)
 		}
 		s.queue.AddAfter(k, delay)
@@ -110,14 +110,14 @@ func (s *sender) send(ctx context.Context, k key) {
 		s.retry(k, op, answer)
 		return
 	}
-	s.brake.release(op)
+	s.breaker.recordSuccess(op)
 	s.backOff.Forget(k)
 	s.health.answered(k)
 	var fallback *payload
-	if answer.result == resultRefused {
-		fallback = s.refused(ctx, k, e, answer)
+	if answer.result == resultRejected {
+		fallback = s.rejected(ctx, k, e, answer)
 	}
-	if s.outbox.settle(k, e.Pending, answer.result != resultRefused, fallback) {
+	if s.outbox.ack(k, e.Pending, answer.result != resultRejected, fallback) {
 		s.queue.Add(k)
 	}
 }
@@ -125,7 +125,7 @@ func (s *sender) send(ctx context.Context, k key) {
 func (s *sender) call(ctx context.Context, k key, p *payload) reply {
 	r, err := newRequest(k, p)
 	if err != nil {
-		return reply{result: resultRefused, detail: "it cannot be encoded: " + err.Error()}
+		return reply{result: resultRejected, detail: "it cannot be encoded: " + err.Error()}
 	}
 	return s.api.call(ctx, r)
 }
@@ -136,18 +136,18 @@ func (s *sender) retry(k key, op operation, answer reply) {
 		pause = max(pause, setupRetry)
 	}
 	if pause > 0 {
-		s.brake.press(op, k, pause)
+		s.breaker.recordFailure(op, k, pause)
 	}
 	s.health.failed(k, answer)
 	s.queue.AddAfter(k, max(backOff, pause))
 }
 
-// refused reports a payload that can never pass, and gives what to send in its place, if anything.
-func (s *sender) refused(ctx context.Context, k key, e entry, answer reply) *payload {
+// rejected logs a payload that CloudVision will never take, and gives what to send in its place, if anything.
+func (s *sender) rejected(ctx context.Context, k key, e entry, answer reply) *payload {
 	fields := []zap.Field{zap.String(string(k.kind), k.id), zap.String("reply", answer.detail)}
 	fallback := e.fallback(e.Pending, answer.tooLarge)
 	if fallback == nil {
-		s.refusalLog.log(zap.ErrorLevel, "CloudVision refused a record for good; a newer one for the same key will be tried", fields...)
+		s.rejectionLog.log(zap.ErrorLevel, "CloudVision refused a record for good; a newer one for the same key will be tried", fields...)
 		return nil
 	}
 	if answer.tooLarge {

@@ -142,7 +142,7 @@ func TestThousandsOfKeysDoNotHammerAServerThatRefusesAll(t *testing.T) {
 				r.sim.SetFault(fault)
 				r.send(manyJobs(2000)...)
 				pass(5 * time.Minute)
-				assert.LessOrEqual(t, r.calls(), 11*(32+brakeThreshold))
+				assert.LessOrEqual(t, r.calls(), 11*(32+breakerThreshold))
 				assert.LessOrEqual(t, len(r.logged("")), 6)
 				r.sim.ClearFaults()
 				pass(32 * time.Second)

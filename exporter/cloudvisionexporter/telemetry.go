@@ -35,7 +35,7 @@ func newTelemetry(settings exporter.Settings) (*telemetry, error) {
 
 func (t *telemetry) observe(box *outbox) error {
 	// An alert on increase() misses the first call of a series that did not begin at 0.
-	for _, r := range []result{resultDelivered, resultRefused, resultSetupError, resultRetry} {
+	for _, r := range []result{resultDelivered, resultRejected, resultSetupError, resultRetry} {
 		t.builder.ExporterCloudvisionCalls.Add(context.Background(), 0, t.with("result", string(r)))
 	}
 	return errors.Join(

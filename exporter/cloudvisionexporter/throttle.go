@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// troubleLogInterval is for a trouble that lasts.
-	troubleLogInterval = time.Minute
+	// failureLogInterval is for a failure that lasts.
+	failureLogInterval = time.Minute
 	// keyLogInterval and keyLogBurst are for lines that are each about another job or node.
 	keyLogInterval = 5 * time.Second
 	keyLogBurst    = 10

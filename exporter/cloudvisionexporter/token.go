@@ -18,7 +18,7 @@ type tokenSource struct {
 }
 
 func newTokenSource(config *Config, logger *zap.Logger) (*tokenSource, error) {
-	source := &tokenSource{file: config.TokenFile, log: newThrottledLog(logger, troubleLogInterval, 1)}
+	source := &tokenSource{file: config.TokenFile, log: newThrottledLog(logger, failureLogInterval, 1)}
 	source.last.Store(new(strings.TrimSpace(string(config.Token))))
 	return source, source.reload()
 }

@@ -48,13 +48,13 @@ type update struct {
 	namespace      string
 	unresolvedNICs bool
 
-	// event is set if the record is to be held for a later real run.
+	// event is set if the record is to be stored for a real run after this dry run.
 	event *record.Event
-	// verdict is set by the outbox.
-	verdict verdict
+	// admission is set by the outbox.
+	admission admission
 }
 
-// errNoLocation is our own set-up's fault, so the record must come again once that is mended.
+// errNoLocation is not permanent: the sender must keep the record until the exporter's settings are mended.
 var errNoLocation = errors.New("it has no location: set the exporter's `location`, or the resource attribute k8s.cluster.name")
 
 func newUpdate(event record.Event, config *Config) (update, error) {

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"net/http"
 
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/otel/metric"
+	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,6 +29,19 @@ const (
 	requestBurst      = 200
 )
 
+// Settings configure a Client.
+type Settings struct {
+	Auth AuthType
+	// OmitFromPods are the fields that Pods does not decode.
+	OmitFromPods Fields
+
+	// These are the receiver's, and show the reads that fail.
+	ID          component.ID
+	Host        component.Host
+	Logger      *zap.Logger
+	WatchErrors metric.Int64Counter
+}
+
 // Client reads from one API server.
 type Client struct {
 	http      *http.Client
@@ -33,12 +49,14 @@ type Client struct {
 	dynamic   dynamic.Interface
 	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
-	health    *health
+	reporter  *reporter
+	// rediscover wakes Discover when a watch finds that its resource is no longer served.
+	rediscover chan struct{}
 }
 
 // NewClient prepares a client without contacting the API server.
-func NewClient(auth AuthType, observer Observer) (*Client, error) {
-	config, err := auth.RESTConfig()
+func NewClient(settings Settings) (*Client, error) {
+	config, err := settings.Auth.restConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -49,17 +67,17 @@ func NewClient(auth AuthType, observer Observer) (*Client, error) {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readAhead{next} })
 	config.UserAgent = rest.DefaultKubernetesUserAgent()
 
-	client := &Client{health: newHealth(observer)}
+	client := &Client{reporter: &reporter{Settings: settings, failing: map[target]bool{}}, rediscover: make(chan struct{}, 1)}
 	if client.http, err = rest.HTTPClientFor(config); err != nil {
-		return nil, fmt.Errorf("auth_type: %s: %w", auth, err)
+		return nil, fmt.Errorf("auth_type: %s: %w", settings.Auth, err)
 	}
 	var errs [4]error
-	client.core, errs[0] = newLeanCoreClient(config, client.http)
+	client.core, errs[0] = newPodClient(config, client.http, settings.OmitFromPods)
 	client.dynamic, errs[1] = dynamic.NewForConfigAndClient(config, client.http)
 	client.metadata, errs[2] = metadata.NewForConfigAndClient(config, client.http)
 	client.discovery, errs[3] = discovery.NewDiscoveryClientForConfigAndClient(config, client.http)
 	if err := errors.Join(errs[:]...); err != nil {
-		return nil, fmt.Errorf("auth_type: %s: %w", auth, err)
+		return nil, fmt.Errorf("auth_type: %s: %w", settings.Auth, err)
 	}
 	return client, nil
 }
@@ -69,24 +87,26 @@ func (c *Client) Close() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }
 
 // Collection is the objects of type O of one resource, in one namespace or all.
 type Collection[O runtime.Object] struct {
-	// Optional says that the receiver works without it, so that a 403 leaves the component's status alone.
-	Optional bool
-
-	resource  schema.GroupResource
-	namespace string
-	list      func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch     func(context.Context, metav1.ListOptions) (watch.Interface, error)
-	health    *health
+	client *Client
+	target target
+	list   func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	watch  func(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-// Pods are read as protobuf, and lack the fields of podCuts.
+// Optional gives a collection that the receiver works without, so that a 403 leaves the component's status alone.
+func (c Collection[O]) Optional() Collection[O] {
+	c.target.optional = true
+	return c
+}
+
+// Pods are read as protobuf, and lack the fields of Settings.OmitFromPods.
 func (c *Client) Pods(namespace string) Collection[*corev1.Pod] {
-	return collect[*corev1.Pod](c, corev1.Resource("pods"), namespace, c.core.Pods(namespace))
+	return newCollection[*corev1.Pod](c, corev1.Resource("pods"), namespace, c.core.Pods(namespace))
 }
 
 // Objects reads any resource whole.
 func (c *Client) Objects(resource schema.GroupVersionResource, namespace string) Collection[*unstructured.Unstructured] {
-	collection := collect[*unstructured.Unstructured](c, resource.GroupResource(), namespace, c.dynamic.Resource(resource).Namespace(namespace))
+	collection := newCollection[*unstructured.Unstructured](c, resource.GroupResource(), namespace, c.dynamic.Resource(resource).Namespace(namespace))
 	collection.watch = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		return watchJSON(ctx, c.core.RESTClient(), resource, namespace, options)
 	}
@@ -95,7 +115,7 @@ func (c *Client) Objects(resource schema.GroupVersionResource, namespace string)
 
 // Metadata reads any resource without its spec and status.
 func (c *Client) Metadata(resource schema.GroupVersionResource, namespace string) Collection[*metav1.PartialObjectMetadata] {
-	return collect[*metav1.PartialObjectMetadata](c, resource.GroupResource(), namespace, c.metadata.Resource(resource).Namespace(namespace))
+	return newCollection[*metav1.PartialObjectMetadata](c, resource.GroupResource(), namespace, c.metadata.Resource(resource).Namespace(namespace))
 }
 
 type listWatcher[L runtime.Object] interface {
@@ -103,14 +123,13 @@ type listWatcher[L runtime.Object] interface {
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-func collect[O, L runtime.Object](c *Client, resource schema.GroupResource, namespace string, api listWatcher[L]) Collection[O] {
+func newCollection[O, L runtime.Object](c *Client, resource schema.GroupResource, namespace string, api listWatcher[L]) Collection[O] {
 	return Collection[O]{
-		resource:  resource,
-		namespace: namespace,
+		client: c,
+		target: target{resource: resource.String(), namespace: namespace},
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return api.List(ctx, options)
 		},
-		watch:  api.Watch,
-		health: c.health,
+		watch: api.Watch,
 	}
 }

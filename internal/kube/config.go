@@ -28,8 +28,8 @@ func (a *AuthType) UnmarshalText(text []byte) error {
 	return setting.Choose(a, text, AuthServiceAccount, AuthKubeConfig)
 }
 
-// RESTConfig loads the credentials. It does not contact the API server.
-func (a AuthType) RESTConfig() (*rest.Config, error) {
+// restConfig loads the credentials. It does not contact the API server.
+func (a AuthType) restConfig() (*rest.Config, error) {
 	if a == AuthKubeConfig {
 		config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
 		if err != nil {

@@ -24,9 +24,9 @@ const (
 // Served maps kinds to where the API server serves them.
 type Served map[record.Kind]schema.GroupVersionResource
 
-// Discover looks up the namespaced kinds again and again until ctx ends, and sooner when hurry receives.
+// Discover looks up the namespaced kinds again and again until ctx ends.
 // It calls found after each successful pass with those that are served, each at its preferred version.
-func (c *Client) Discover(ctx context.Context, kinds []record.Kind, hurry <-chan struct{}, found func(Served)) {
+func (c *Client) Discover(ctx context.Context, kinds []record.Kind, found func(Served)) {
 	what := target{resource: "API discovery"}
 	var served Served
 	for failures := 0; ; {
@@ -36,21 +36,21 @@ func (c *Client) Discover(ctx context.Context, kinds []record.Kind, hurry <-chan
 		case ctx.Err() != nil:
 			return
 		case err != nil:
-			c.health.failed(what, false, err)
+			c.reporter.failed(what, err)
 			wait = min(wait, time.Duration(failures)*discoveryPause)
 			failures++
 		default:
-			c.health.recovered(what)
+			c.reporter.recovered(what)
 			served, failures = latest, 0
 			found(served)
 		}
-		if !sleep(ctx, discoveryPause, nil) || !sleep(ctx, wait, hurry) {
+		if !sleep(ctx, discoveryPause, nil) || !sleep(ctx, wait, c.rediscover) {
 			return
 		}
 	}
 }
 
-// sleep reports whether ctx is still alive.
+// sleep returns false if ctx has ended.
 func sleep(ctx context.Context, duration time.Duration, wake <-chan struct{}) bool {
 	select {
 	case <-ctx.Done():

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,20 +24,17 @@ import (
 // pageSize bounds how many whole objects are in memory at once where the server cannot stream a list.
 const pageSize = 200
 
-// ErrInterrupted is the cause given for a watch that ended in the ordinary way, as when it expires.
-var ErrInterrupted = errors.New("the watch ended and the objects are being listed again")
-
 // Handler keeps the trimmed objects of one watch. Its functions are called one at a time.
 type Handler[O runtime.Object, T any] struct {
-	// Trim makes the small form of an object, or nil to have no more to do with it.
+	// Trim makes the small form of an object, or nil to ignore it.
 	Trim func(O) *T
-	// Listed gets the whole, consistent truth: what it lacks no longer exists.
+	// Listed gets a complete list, after which the watch is Synced. An object that it lacks no longer exists.
 	Listed  func([]*T)
 	Changed func(*T)
 	// Deleted gets the object's last state.
 	Deleted func(*T)
-	// Stale says that changes are being missed, until Listed is called again.
-	Stale func(cause error)
+	// Interrupted gets Stale or Forbidden. Changes are missed until Listed is called again.
+	Interrupted func(SyncState)
 }
 
 // Watch lists and watches until ctx ends, whatever fails.
@@ -44,14 +42,10 @@ type Handler[O runtime.Object, T any] struct {
 // It drives client-go's reflector straight into the handler. A shared informer would add a second cache
 // with an entry for each object, wanted or not, and would hide the moments at which a list is complete.
 func Watch[O runtime.Object, T any](ctx context.Context, collection Collection[O], handler Handler[O, T]) {
-	w := &watcher[O, T]{
-		collection: collection,
-		handler:    handler,
-		target:     target{resource: collection.resource.String(), namespace: collection.namespace},
-	}
-	defer collection.health.forget(w.target)
+	w := &watcher[O, T]{Collection: collection, handler: handler}
+	defer w.client.reporter.forget(w.target)
 
-	// The reflector's own log lines would repeat what health says once.
+	// The reflector's own log lines would repeat what the reporter logs once.
 	ctx = logr.NewContext(ctx, logr.Discard())
 	retry := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 10 * time.Second, Steps: math.MaxInt}
 	_ = retry.DelayWithReset(clock.RealClock{}, time.Minute).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
@@ -62,9 +56,9 @@ func Watch[O runtime.Object, T any](ctx context.Context, collection Collection[O
 
 // watcher is the reflector's store.
 type watcher[O runtime.Object, T any] struct {
-	collection Collection[O]
-	handler    Handler[O, T]
-	target     target
+	Collection[O]
+	handler Handler[O, T]
+	history syncHistory
 }
 
 // run makes a new reflector each time, as one that has run would accept an old list from a lagging server.
@@ -73,20 +67,26 @@ func (w *watcher[O, T]) run(ctx context.Context) {
 	err := cache.NewReflectorWithOptions(source, nil, w, cache.ReflectorOptions{
 		Name: w.target.String(), TypeDescription: w.target.resource,
 	}).ListAndWatchWithContext(ctx)
-	switch {
-	case ctx.Err() != nil:
-	case err == nil:
-		w.handler.Stale(ErrInterrupted)
-	default:
-		w.collection.health.failed(w.target, w.collection.Optional, err)
-		w.handler.Stale(err)
+	if ctx.Err() != nil {
+		return
+	}
+	// A watch that expires ends without an error.
+	if err != nil {
+		w.client.reporter.failed(w.target, err)
+	}
+	w.handler.Interrupted(w.history.failed(err))
+	if apierrors.IsNotFound(err) {
+		select {
+		case w.client.rediscover <- struct{}{}:
+		default:
+		}
 	}
 }
 
 func (w *watcher[O, T]) openWatch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	events, err := w.collection.watch(ctx, options)
+	events, err := w.watch(ctx, options)
 	if utilnet.IsConnectionRefused(err) {
-		// The reflector would retry this one by itself and in silence, with the handler thinking all is well.
+		// The reflector retries this type of error without returning, so the watch would stay Synced through an outage.
 		return nil, errors.New(err.Error())
 	}
 	return events, err
@@ -97,7 +97,7 @@ func (w *watcher[O, T]) listInPages(ctx context.Context, _ metav1.ListOptions) (
 	all := &metainternal.List{}
 	options := metav1.ListOptions{Limit: pageSize}
 	for {
-		page, err := w.collection.list(ctx, options)
+		page, err := w.list(ctx, options)
 		if err != nil {
 			return nil, err
 		}
@@ -142,21 +142,22 @@ func (w *watcher[O, T]) Transformer() cache.TransformFunc {
 func (w *watcher[O, T]) Replace(objects []any, _ string) error {
 	var items []*T
 	for _, object := range objects {
-		if err := w.pass(object, func(item *T) { items = append(items, item) }); err != nil {
+		if err := w.forward(object, func(item *T) { items = append(items, item) }); err != nil {
 			return err
 		}
 	}
-	w.collection.health.recovered(w.target)
+	w.history.synced()
+	w.client.reporter.recovered(w.target)
 	w.handler.Listed(items)
 	return nil
 }
 
-func (w *watcher[O, T]) Add(object any) error    { return w.pass(object, w.handler.Changed) }
-func (w *watcher[O, T]) Update(object any) error { return w.pass(object, w.handler.Changed) }
-func (w *watcher[O, T]) Delete(object any) error { return w.pass(object, w.handler.Deleted) }
+func (w *watcher[O, T]) Add(object any) error    { return w.forward(object, w.handler.Changed) }
+func (w *watcher[O, T]) Update(object any) error { return w.forward(object, w.handler.Changed) }
+func (w *watcher[O, T]) Delete(object any) error { return w.forward(object, w.handler.Deleted) }
 func (*watcher[O, T]) Resync() error             { return nil }
 
-func (w *watcher[O, T]) pass(object any, to func(*T)) error {
+func (w *watcher[O, T]) forward(object any, to func(*T)) error {
 	item, err := w.trim(object)
 	if item != nil {
 		to(item)

@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/metric/noop"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +31,7 @@ import (
 // script answers a watch's calls, so that its retries can be followed on a fake clock.
 // The end-to-end tests have the same paths against a real API server.
 type script struct {
+	noop.Int64Counter
 	host testhost.Host
 	logs *observer.ObservedLogs
 
@@ -87,6 +90,9 @@ func (s *script) watch(_ context.Context, options metav1.ListOptions) (watch.Int
 	return s.open, nil
 }
 
+// Add counts the watch errors.
+func (s *script) Add(context.Context, int64, ...metric.AddOption) { s.then(func() { s.errors++ }) }
+
 func (s *script) note(line string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -98,8 +104,8 @@ func (s *script) run(t *testing.T) {
 	t.Helper()
 	core, logs := observer.New(zap.InfoLevel)
 	s.logs = logs
-	health := newHealth(Observer{Logger: zap.New(core), Host: &s.host, CountError: func(string) { s.then(func() { s.errors++ }) }})
-	go Watch(t.Context(), Collection[*corev1.Pod]{resource: corev1.Resource("pods"), list: s.list, watch: s.watch, health: health},
+	client := &Client{reporter: &reporter{Settings: Settings{Logger: zap.New(core), Host: &s.host, WatchErrors: s}, failing: map[target]bool{}}}
+	go Watch(t.Context(), Collection[*corev1.Pod]{client: client, target: target{resource: "pods"}, list: s.list, watch: s.watch},
 		Handler[*corev1.Pod, string]{
 			Trim: func(pod *corev1.Pod) *string {
 				if strings.HasPrefix(pod.Name, "keep") {
@@ -107,10 +113,10 @@ func (s *script) run(t *testing.T) {
 				}
 				return nil
 			},
-			Listed:  func(names []*string) { s.note(fmt.Sprint("listed ", len(names))) },
-			Changed: func(name *string) { s.note("changed " + *name) },
-			Deleted: func(name *string) { s.note("deleted " + *name) },
-			Stale:   func(error) { s.note("stale") },
+			Listed:      func(names []*string) { s.note(fmt.Sprint("listed ", len(names))) },
+			Changed:     func(name *string) { s.note("changed " + *name) },
+			Deleted:     func(name *string) { s.note("deleted " + *name) },
+			Interrupted: func(state SyncState) { s.note(map[SyncState]string{Stale: "stale", Forbidden: "forbidden"}[state]) },
 		})
 }
 
@@ -156,12 +162,12 @@ func TestAWatchFollowsChangesAndOutlastsFaults(t *testing.T) {
 				assert.Equal(t, []string{"changed keep-a", "deleted keep-b", "stale", "listed 1"}, s.after(time.Minute))
 				assert.Zero(t, s.logs.Len(), "an expired watch is no trouble")
 
-				for _, failure := range []error{syscall.ECONNREFUSED, apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no"))} {
+				for failure, want := range map[error][]string{syscall.ECONNREFUSED: {"stale"}, forbidden(): {"stale", "forbidden"}} {
 					s.then(func() {
 						s.failure, s.errors = failure, 0
 						s.open.Stop()
 					})
-					assert.Equal(t, []string{"stale"}, s.after(time.Hour))
+					assert.Equal(t, want, s.after(time.Hour))
 					assert.False(t, s.host.Healthy())
 					s.then(func() {
 						assert.Greater(t, s.errors, 100)
@@ -174,4 +180,24 @@ func TestAWatchFollowsChangesAndOutlastsFaults(t *testing.T) {
 			})
 		})
 	}
+}
+
+func forbidden() error { return apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no")) }
+
+func TestA403IsBelievedAtOnceOnlyBeforeTheFirstList(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &script{failure: forbidden()}
+		s.run(t)
+		assert.Equal(t, []string{"forbidden"}, s.after(0))
+		for range 2 {
+			s.then(func() { s.failure = nil })
+			assert.Contains(t, s.after(time.Minute), "listed 0")
+			s.then(func() {
+				s.failure = forbidden()
+				s.open.Stop()
+			})
+			assert.Equal(t, []string{"stale"}, s.after(forbiddenGrace-1))
+			assert.Contains(t, s.after(time.Minute), "forbidden")
+		}
+	})
 }

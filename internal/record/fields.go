@@ -17,7 +17,7 @@ type fields struct {
 
 func newFields(attrs pcommon.Map) *fields { return &fields{attrs: attrs} }
 
-func (f *fields) refuse(key, why string) {
+func (f *fields) invalid(key, why string) {
 	f.problems = append(f.problems, "attribute "+key+" "+why)
 }
 
@@ -27,7 +27,7 @@ func (f *fields) get(key string, want pcommon.ValueType) (pcommon.Value, bool) {
 		return value, false
 	}
 	if value.Type() != want {
-		f.refuse(key, fmt.Sprintf("must be of type %s, not %s", want, value.Type()))
+		f.invalid(key, fmt.Sprintf("must be of type %s, not %s", want, value.Type()))
 		return value, false
 	}
 	return value, true
@@ -44,7 +44,7 @@ func (f *fields) requiredText(key string) string {
 	known := len(f.problems)
 	text := f.text(key)
 	if text == "" && len(f.problems) == known {
-		f.refuse(key, "is missing")
+		f.invalid(key, "is missing")
 	}
 	return text
 }
@@ -56,7 +56,7 @@ func (f *fields) requiredTime(key string) time.Time {
 	}
 	at, err := ParseTime(text)
 	if err != nil {
-		f.refuse(key, err.Error())
+		f.invalid(key, err.Error())
 	}
 	return at
 }

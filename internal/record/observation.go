@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 )
@@ -31,6 +32,9 @@ type Origin struct {
 	Sequence uint64 `json:"sequence"`
 }
 
+// NewOrigin begins a session of the receiver with the given id.
+func NewOrigin(receiver string) Origin { return Origin{Receiver: receiver, Session: uuid.NewString()} }
+
 // Follows reports whether o may be newer than last. A repeated or overtaken observation is not.
 func (o Origin) Follows(last Origin) bool {
 	return o.Session != last.Session || o.Sequence > last.Sequence
@@ -42,7 +46,7 @@ func (o *Origin) Next() Origin {
 	return *o
 }
 
-// AddObservation appends an observation. It fails only on a time that PlausibleTime refuses.
+// AddObservation appends an observation. It fails only on a time that is no PlausibleTime.
 func (b *Batch) AddObservation(observation Observation, now time.Time) error {
 	payload, err := json.Marshal(observation)
 	if err != nil {

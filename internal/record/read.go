@@ -73,16 +73,16 @@ func readJob(attrs *fields, name Name) *Job {
 	if name == JobFinished {
 		job.End = attrs.requiredTime(attrJobEndTime)
 		if !job.End.IsZero() && job.End.Before(job.Start) {
-			attrs.refuse(attrJobEndTime, "is before "+attrJobStartTime)
+			attrs.invalid(attrJobEndTime, "is before "+attrJobStartTime)
 		}
 	}
 	if len(job.Nodes) == 0 && len(job.MACs) == 0 {
-		attrs.refuse(attrJobNodes+" or "+attrJobMACs, "must have a usable item")
+		attrs.invalid(attrJobNodes+" or "+attrJobMACs, "must have a usable item")
 	}
 	jobType := attrs.text(attrJobType)
 	job.Tenant = strings.EqualFold(jobType, jobTypeTenant)
 	if jobType != "" && !job.Tenant {
-		attrs.refuse(attrJobType, fmt.Sprintf("must be %q or absent, not %q", jobTypeTenant, jobType))
+		attrs.invalid(attrJobType, fmt.Sprintf("must be %q or absent, not %q", jobTypeTenant, jobType))
 	}
 	attrs.eachItem(attrJobNICs, func(item *fields) {
 		job.NICs = append(job.NICs, PodNIC{Interface: readInterface(item), Pod: item.text(keyPod), Node: item.text(keyNode)})
@@ -95,9 +95,9 @@ func readState(attrs *fields, name Name) State {
 	switch {
 	case state == "":
 	case name == JobFinished && !state.Final():
-		attrs.refuse(attrJobState, fmt.Sprintf("must be %s, %s or %s in %s, not %q", Completed, Failed, Cancelled, name, state))
+		attrs.invalid(attrJobState, fmt.Sprintf("must be %s, %s or %s in %s, not %q", Completed, Failed, Cancelled, name, state))
 	case name != JobFinished && state != Running:
-		attrs.refuse(attrJobState, fmt.Sprintf("must be %s in %s, not %q", Running, name, state))
+		attrs.invalid(attrJobState, fmt.Sprintf("must be %s in %s, not %q", Running, name, state))
 	}
 	return state
 }
@@ -109,14 +109,14 @@ func readNode(attrs *fields, name Name) *Node {
 	}
 	attrs.eachItem(attrNodeInterfaces, func(item *fields) {
 		nic := readInterface(item)
-		if nic.Name == "" || nic.MAC.IsZero() {
+		if !nic.Identified() {
 			attrs.skipped++
 			return
 		}
 		node.Interfaces = append(node.Interfaces, nic)
 	})
 	if len(node.Interfaces) == 0 {
-		attrs.refuse(attrNodeInterfaces, fmt.Sprintf("must have an item with a %s and a %s", keyName, keyMAC))
+		attrs.invalid(attrNodeInterfaces, fmt.Sprintf("must have an item with a %s and a %s", keyName, keyMAC))
 	}
 	return node
 }

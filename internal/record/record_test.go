@@ -123,7 +123,7 @@ func TestABadItemSpoilsOnlyItself(t *testing.T) {
 }
 
 func TestShortenCutsBetweenCharacters(t *testing.T) {
-	assert.Equal(t, "a"+strings.Repeat("é", 511)+"…", Shorten("a"+strings.Repeat("é", 600)))
+	assert.Equal(t, "a"+strings.Repeat("é", 511)+"…", Truncate("a"+strings.Repeat("é", 600)))
 }
 
 func snapshotOf(pods int) Observation {

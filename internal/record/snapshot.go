@@ -7,7 +7,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
-// JobSnapshot is all that is true of one job now, and the pods that left it since the last accepted snapshot.
+// JobSnapshot is the whole state of one job, with the pods that left it since the last accepted snapshot.
 type JobSnapshot struct {
 	// Key is the workload's UID or, for a group of pods, its kind, namespace and name.
 	Key      string   `json:"key"`
@@ -18,10 +18,10 @@ type JobSnapshot struct {
 	Pods    []Pod  `json:"pods,omitempty"`
 }
 
-// Ownerless reports whether the job is a group of pods, which has no status of its own.
-func (s *JobSnapshot) Ownerless() bool { return s.Workload.UID == "" }
+// IsPodGroup reports whether the job is a group of pods, which has no status of its own.
+func (s *JobSnapshot) IsPodGroup() bool { return s.Workload.UID == "" }
 
-// Status is what a workload says of itself.
+// Status is read from a workload's own object.
 type Status struct {
 	// Outcome is a final state, or empty.
 	Outcome   State  `json:"outcome,omitempty"`
@@ -29,8 +29,8 @@ type Status struct {
 	Suspended bool   `json:"suspended,omitempty"`
 	// End is when it reached its outcome or was suspended.
 	End time.Time `json:"end,omitzero"`
-	// Activated is when its controller last started or resumed it.
-	Activated time.Time `json:"activated,omitzero"`
+	// StartTime is when its controller last started or resumed it.
+	StartTime time.Time `json:"activated,omitzero"`
 	// ExpectedPods is 0 if unknown.
 	ExpectedPods int  `json:"expected_pods,omitempty"`
 	Ignored      bool `json:"ignored,omitempty"`
@@ -65,7 +65,7 @@ type Pod struct {
 	Name  string `json:"name"`
 	Node  string `json:"node,omitempty"`
 	Phase Phase  `json:"phase"`
-	// Created is given only in an ownerless group.
+	// Created is given only in a group of pods.
 	Created time.Time `json:"created,omitzero"`
 	// Start is zero unless the pod has run.
 	Start time.Time `json:"start,omitzero"`
@@ -77,9 +77,9 @@ type Pod struct {
 	UnresolvedNICs int         `json:"unresolved_nics,omitempty"`
 	// HostNetwork is set if it uses the host's network and asks for GPUs or RDMA devices.
 	HostNetwork bool `json:"host_network,omitempty"`
-	// Helper is set for a launcher or submitter that does not claim its node.
+	// Helper is set for a launcher or submitter that asks for no NIC or accelerator.
 	Helper bool `json:"helper,omitempty"`
-	// Leader is set if its result is that of its ownerless group.
+	// Leader is set if its result is that of its group of pods.
 	Leader bool `json:"leader,omitempty"`
 	// Terminating is set from when deletion is asked for, Gone once the object no longer exists.
 	Terminating bool    `json:"terminating,omitempty"`
@@ -90,28 +90,34 @@ type Pod struct {
 // Ran reports whether the pod runs or has run.
 func (p *Pod) Ran() bool { return !p.Start.IsZero() }
 
-// Obstacle is a reason for which a job cannot start.
-type Obstacle string
+// Held reports whether the pod holds, or has held, its node and NICs for its job.
+func (p *Pod) Held() bool { return p.Ran() && !p.Helper && p.Node != "" }
+
+// Holds reports whether it still does.
+func (p *Pod) Holds() bool { return p.Phase == PodRunning && p.Held() }
+
+// BlockReason is a reason for which a job cannot start.
+type BlockReason string
 
 // The values of fabric.job.reason in JobBlocked. In a snapshot, ImagePullTimeout stands for any
 // failing pull: whether it has failed for long enough is the processor's to say.
 const (
-	ImageNotFound    Obstacle = "image_not_found"
-	ImagePullTimeout Obstacle = "image_pull_timeout"
-	InvalidImage     Obstacle = "invalid_image"
-	ContainerConfig  Obstacle = "container_config"
-	Unschedulable    Obstacle = "unschedulable"
-	PodFailure       Obstacle = "pod_failed"
+	ImageNotFound    BlockReason = "image_not_found"
+	ImagePullTimeout BlockReason = "image_pull_timeout"
+	InvalidImage     BlockReason = "invalid_image"
+	ContainerConfig  BlockReason = "container_config"
+	Unschedulable    BlockReason = "unschedulable"
+	PodFailure       BlockReason = "pod_failed"
 )
 
 // Problem is what keeps a pod from running.
 type Problem struct {
-	Obstacle  Obstacle `json:"obstacle"`
-	Container string   `json:"container,omitempty"`
-	Message   string   `json:"message,omitempty"`
+	Reason    BlockReason `json:"obstacle"`
+	Container string      `json:"container,omitempty"`
+	Message   string      `json:"message,omitempty"`
 }
 
-// NodeSnapshot is all that is true of one node now.
+// NodeSnapshot is the whole state of one node.
 type NodeSnapshot struct {
 	Name string `json:"name"`
 	// Kind and Namespace locate the state object that Interfaces came from.

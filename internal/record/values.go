@@ -24,7 +24,7 @@ func ParseTime(text string) (time.Time, error) {
 	return at.UTC(), nil
 }
 
-// PlausibleTime refuses the epoch, which stands for "never" in many statuses, and years that RFC 3339 cannot write.
+// PlausibleTime is false for the epoch, which stands for "never" in many statuses, and for years that RFC 3339 cannot write.
 func PlausibleTime(at time.Time) bool {
 	return at.Unix() > 0 && at.UTC().Year() <= 9999
 }
@@ -32,16 +32,16 @@ func PlausibleTime(at time.Time) bool {
 // maxText bounds free text that tenants or their tools write, such as a failure's message.
 const maxText = 1024
 
-// Shorten cuts free text to a size that any backend takes, and lets go of the longer original.
-func Shorten(text string) string {
+// Truncate cuts free text to a size that any backend takes, and does not keep the original alive.
+func Truncate(text string) string {
 	if len(text) <= maxText {
 		return text
 	}
 	return strings.ToValidUTF8(text[:maxText], "") + "…"
 }
 
-// Shared gives a copy of text that many values may hold at no further cost. Names of nodes and devices repeat by the thousand.
-func Shared(text string) string {
+// Intern gives a copy of text that many values may hold at no further cost. Names of nodes and devices repeat by the thousand.
+func Intern(text string) string {
 	if text == "" {
 		return ""
 	}

@@ -26,7 +26,7 @@ func (k key) isJob() bool { return strings.HasPrefix(string(k), jobPrefix) }
 // entry is what is known of one key. Exactly one of Job and Node is set.
 // What it points to is replaced, never changed, so that a copy can be edited and then dropped.
 type entry struct {
-	// Receiver is the one whose markers may judge the entry.
+	// Receiver is the one whose markers may end the job or remove the node.
 	Receiver string          `json:"receiver"`
 	Resource record.Resource `json:"resource,omitempty"`
 	// LastTime is the timestamp of the key's newest record.
@@ -36,15 +36,21 @@ type entry struct {
 
 	// unsent is stored under a key of its own, so that clearing it does not rewrite the rest.
 	unsent []record.Event
-	// collected is how many of unsent are on their way.
-	collected int
-	// uncleared is set while storage still has records that were sent.
-	uncleared bool
+	// collected is how many of unsent the last Collect took.
+	inFlight int
+	// uncleared is set while storage still has records that were accepted.
+	clearFailed bool
 	// origin is that of the last snapshot.
 	origin record.Origin
 	// savedSum is the checksum of what storage holds, or 0 if it holds nothing.
 	savedSum    uint64
 	nextRefresh time.Time
+	// warnedUnwatched is set once a warning has said that the job's kind or namespace is not watched.
+	warnedUnwatched bool
+	// regrouped is nil unless some of the job's pods come in other jobs' snapshots.
+	regrouped *regroupedJob
+	// fragmentOf has the regrouped jobs that have had pods in this job's snapshots.
+	fragmentOf []key
 }
 
 // emit stamps events and queues them.
@@ -56,18 +62,18 @@ func (e *entry) emit(now time.Time, events ...record.Event) {
 	}
 }
 
-func (e *entry) worthKeeping() bool {
+func (e *entry) needsSaving() bool {
 	if e.Job != nil {
-		return e.Job.WorthKeeping()
+		return e.Job.NeedsSaving()
 	}
-	return e.Node.WorthKeeping()
+	return e.Node.NeedsSaving()
 }
 
-func (e *entry) repeat() (record.Event, bool) {
+func (e *entry) refresh() (record.Event, bool) {
 	if e.Job != nil {
-		return e.Job.Repeat()
+		return e.Job.Refresh()
 	}
-	return e.Node.Repeat()
+	return e.Node.Refresh()
 }
 
 func (e *entry) pods() []string {

@@ -13,7 +13,7 @@ import (
 	"go.opentelemetry.io/collector/processor/processorhelper"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/pump"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadata"
@@ -26,7 +26,7 @@ const (
 	timerRetry = 5 * time.Second
 )
 
-// lifecycle connects the ledger to the pipeline and the clock.
+// lifecycle connects the store to the pipeline and the clock.
 type lifecycle struct {
 	settings  processor.Settings
 	config    *Config
@@ -34,31 +34,31 @@ type lifecycle struct {
 	telemetry *metadata.TelemetryBuilder
 
 	// These are set by start.
-	ledger *ledger
-	output *pump.Pump[key]
+	store  *store
+	output *keyqueue.Queue[key]
 	timers workqueue.TypedDelayingInterface[key]
 	stop   context.CancelFunc
 	loops  sync.WaitGroup
 }
 
 func (p *lifecycle) start(ctx context.Context, host component.Host) error {
-	store, err := statestore.Open(ctx, host, p.config.Storage, statestore.Owner{
+	storage, err := statestore.Open(ctx, host, p.config.Storage, statestore.Owner{
 		Kind: component.KindProcessor, ID: p.settings.ID, Logger: p.settings.Logger, FormatVersion: formatVersion,
 	})
 	if err != nil {
 		return err
 	}
-	l := newLedger(p.config, store, &reporter{id: p.settings.ID, logger: p.settings.Logger, host: host, telemetry: p.telemetry})
-	if err = l.load(ctx); err == nil {
-		err = l.registerGauges()
+	s := newStore(p.config, storage, &reporter{id: p.settings.ID, logger: p.settings.Logger, host: host, telemetry: p.telemetry})
+	if err = s.load(ctx); err == nil {
+		err = s.registerGauges()
 	}
 	if err != nil {
-		return errors.Join(err, store.Close(ctx))
+		return errors.Join(err, storage.Close(ctx))
 	}
 
-	p.output = pump.New[key](l, p.next, metadata.ScopeName, p.settings.Logger)
-	p.ledger, p.timers = l, workqueue.NewTypedDelayingQueue[key]()
-	l.begin(p.output.Schedule, p.timers.AddAfter)
+	p.output = keyqueue.New[key](s, p.next, metadata.ScopeName, p.settings.Logger)
+	p.store, p.timers = s, workqueue.NewTypedDelayingQueue[key]()
+	s.resume(p.output.Schedule, p.timers.AddAfter)
 
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	p.loops.Go(func() { p.output.Run(ctx) })
@@ -68,15 +68,15 @@ func (p *lifecycle) start(ctx context.Context, host component.Host) error {
 
 func (p *lifecycle) shutdown(ctx context.Context) error {
 	p.telemetry.Shutdown()
-	if p.ledger == nil {
+	if p.store == nil {
 		return nil
 	}
 	p.stop()
 	p.timers.ShutDown()
 	p.loops.Wait()
 	// The receivers have just handed over their last snapshots, and without storage these records would be lost.
-	p.output.Flush(ctx, p.ledger.keysWithUnsent())
-	return p.ledger.store.Close(ctx)
+	p.output.Flush(ctx, p.store.keysWithUnsent())
+	return p.store.storage.Close(ctx)
 }
 
 // processLogs takes the observations out, and leaves all other records as they are.
@@ -90,7 +90,7 @@ func (p *lifecycle) processLogs(ctx context.Context, logs plog.Logs) (plog.Logs,
 					return false
 				}
 				if observation, err := record.ReadObservation(log); err != nil {
-					p.ledger.report.unreadable(ctx, err)
+					p.store.report.unreadable(ctx, err)
 				} else {
 					inputs = append(inputs, input{Observation: observation, resource: resource()})
 				}
@@ -101,7 +101,7 @@ func (p *lifecycle) processLogs(ctx context.Context, logs plog.Logs) (plog.Logs,
 		return resourceLogs.ScopeLogs().Len() == 0
 	})
 	if len(inputs) > 0 {
-		if err := p.ledger.observe(ctx, inputs); err != nil {
+		if err := p.store.observe(ctx, inputs); err != nil {
 			return logs, err
 		}
 	}
@@ -113,11 +113,11 @@ func (p *lifecycle) processLogs(ctx context.Context, logs plog.Logs) (plog.Logs,
 
 func (p *lifecycle) runTimers(ctx context.Context) {
 	for {
-		keys := pump.Take(p.timers, timerBatch)
+		keys := keyqueue.GetBatch(p.timers, timerBatch)
 		if len(keys) == 0 || ctx.Err() != nil {
 			return
 		}
-		err := p.ledger.tick(ctx, keys) // The ledger reports it.
+		err := p.store.tick(ctx, keys) // The store reports it.
 		for _, key := range keys {
 			if err != nil {
 				p.timers.AddAfter(key, timerRetry)

@@ -103,3 +103,20 @@ func TestPodsThatAJobLetsGoAreFreeWithinTheSameBatch(t *testing.T) {
 		r.expect("set cancelled group_by_changed [a]", "child running [a]")
 	})
 }
+
+func TestObservationsThatCannotBeSavedLeaveNoTrace(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.send(job("one", "a"))
+		r.expect("one running [a]")
+		r.restart()
+		unwatched := record.Observation{Watched: &record.Scope{Kinds: []record.Kind{jobSet()}}}
+		r.Disk.Broken.Store(true)
+		require.Error(t, r.offer(unwatched, changed(job("set", "a", "b"), ofJobSet)))
+		r.Disk.Broken.Store(false)
+		assert.Empty(t, r.logs.FilterMessageSnippet("left open").All())
+
+		r.send(unwatched, jobMarker(batchJob(), "ml"))
+		assert.Len(t, r.logs.FilterMessageSnippet("left open").All(), 1)
+		r.expect("one cancelled vanished [a]")
+	})
+}

@@ -28,7 +28,7 @@ type reporter struct {
 	telemetry *metadata.TelemetryBuilder
 
 	firstUnreadable sync.Once
-	// storageFailing is guarded by the ledger's lock.
+	// storageFailing is guarded by the store's lock.
 	storageFailing bool
 }
 
@@ -37,7 +37,7 @@ func (r *reporter) attributes(others ...attribute.KeyValue) metric.MeasurementOp
 	return metric.WithAttributes(append(others, attribute.Stringer("processor", r.id))...)
 }
 
-func (r *reporter) made(ctx context.Context, events []record.Event) {
+func (r *reporter) emitted(ctx context.Context, events []record.Event) {
 	for _, event := range events {
 		r.telemetry.ProcessorLifecycleRecords.Add(ctx, 1, r.attributes(attribute.String("event", string(event.Name))))
 	}
@@ -62,6 +62,7 @@ func (r *reporter) tooLarge(ctx context.Context, workload record.Workload) {
 }
 
 func (r *reporter) unwatched(receiver string, jobs []string) {
+	slices.Sort(jobs)
 	for some := range slices.Chunk(jobs, jobsInAWarning) {
 		r.logger.Warn("Jobs are left open, as their namespace or kind is no longer watched; they end once it is watched again",
 			zap.String("receiver", receiver), zap.Strings("jobs", some))
@@ -83,28 +84,28 @@ func (r *reporter) wrote(ctx context.Context, err error) {
 	r.storageFailing = err != nil
 }
 
-func (l *ledger) registerGauges() error {
+func (s *store) registerGauges() error {
 	return errors.Join(
-		l.report.telemetry.RegisterProcessorLifecycleJobsCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			stages, _ := l.count()
+		s.report.telemetry.RegisterProcessorLifecycleJobsCallback(func(_ context.Context, observer metric.Int64Observer) error {
+			stages, _ := s.count()
 			for stage, count := range stages {
-				observer.Observe(count, l.report.attributes(attribute.String("state", string(stage))))
+				observer.Observe(count, s.report.attributes(attribute.String("state", string(stage))))
 			}
 			return nil
 		}),
-		l.report.telemetry.RegisterProcessorLifecycleUnsentRecordsCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			_, unsent := l.count()
-			observer.Observe(unsent, l.report.attributes())
+		s.report.telemetry.RegisterProcessorLifecycleUnsentRecordsCallback(func(_ context.Context, observer metric.Int64Observer) error {
+			_, unsent := s.count()
+			observer.Observe(unsent, s.report.attributes())
 			return nil
 		}),
 	)
 }
 
-func (l *ledger) count() (stages map[jobrules.Stage]int64, unsent int64) {
+func (s *store) count() (stages map[jobrules.Stage]int64, unsent int64) {
 	stages = map[jobrules.Stage]int64{jobrules.StageWaiting: 0, jobrules.StageRunning: 0, jobrules.StageFinished: 0}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, e := range l.entries {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range s.entries {
 		unsent += int64(len(e.unsent))
 		if e.Job != nil {
 			stages[e.Job.Stage()]++

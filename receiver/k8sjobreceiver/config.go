@@ -43,7 +43,8 @@ type Config struct {
 	ControllerConfig     scraperhelper.ControllerConfig `mapstructure:",squash"`
 	MetricsBuilderConfig metadata.MetricsBuilderConfig  `mapstructure:",squash"`
 
-	_ struct{} // Prevents unkeyed literals.
+	// catalogue is Kinds as Validate compiled it, so that the receiver need not compile it again.
+	catalogue *kinds.Catalogue
 }
 
 // NetworksConfig says which of a pod's attachments are on the fabric.
@@ -73,7 +74,8 @@ func (g *groupBy) UnmarshalText(text []byte) error {
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
-	_, err := kinds.New(c.Kinds)
+	var err error
+	c.catalogue, err = kinds.New(c.Kinds)
 	errs := []error{
 		err,
 		sharedreceiver.CheckSchedule(c.ControllerConfig),

@@ -22,8 +22,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/pump"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
@@ -52,18 +52,19 @@ type rig struct {
 	*jobReceiver
 	tb   testing.TB
 	pods kube.Handler[*corev1.Pod, pods.Pod]
-	jobs kube.Handler[*unstructured.Unstructured, tracker.Trimmed]
+	jobs kube.Handler[*unstructured.Unstructured, tracker.Object]
 	logs consumertest.LogsSink
 }
 
 func newRig(tb testing.TB, settings string) *rig {
 	tb.Helper()
 	r := &rig{jobReceiver: newReceiver(tb, settings), tb: tb}
-	r.pump = pump.New(r.tracker.Silent(), &r.logs, "test", zap.NewNop())
-	go r.pump.Run(tb.Context())
-	all := r.catalogue.All()
+	r.tracker.GaugesOnly = true
+	r.queue = keyqueue.New(r.tracker, &r.logs, "test", zap.NewNop())
+	go r.queue.Run(tb.Context())
+	all := r.config.catalogue.All()
 	job := all[slices.IndexFunc(all, func(kind *kinds.Kind) bool { return kind.ID.String() == "Job.batch" })]
-	r.tracker.Expect([]*kinds.Kind{job}, false)
+	r.tracker.SetWatched([]*kinds.Kind{job}, false)
 	r.pods, r.jobs = r.tracker.PodHandler("", r.newPodReader(sharedreceiver.Uses{Metrics: true}), nil), r.tracker.WorkloadHandler(job, "")
 	r.pods.Listed(nil)
 	r.jobs.Listed(nil)
@@ -71,7 +72,7 @@ func newRig(tb testing.TB, settings string) *rig {
 }
 
 // job reads the Job "train", with the given fields.
-func (r *rig) job(fields string) *tracker.Trimmed {
+func (r *rig) job(fields string) *tracker.Object {
 	object := &unstructured.Unstructured{}
 	require.NoError(r.tb, yaml.Unmarshal([]byte("{apiVersion: batch/v1, kind: Job, "+fields+"}"), object))
 	object.SetNamespace("ml")
@@ -217,7 +218,7 @@ func TestWithoutALogsPipelineNothingIsWrittenOrKept(t *testing.T) {
 		r.jobs.Deleted(r.job(""))
 		time.Sleep(time.Second)
 		assert.Zero(t, r.scrape().DataPointCount())
-		assert.Empty(t, r.tracker.Unsent())
+		assert.Empty(t, r.tracker.Unacked())
 		assert.Zero(t, r.logs.LogRecordCount())
 	})
 }

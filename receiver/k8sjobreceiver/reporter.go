@@ -39,10 +39,6 @@ func newReporter(settings receiver.Settings) (*reporter, error) {
 	}, err
 }
 
-func (r *reporter) watchFailed(resource string) {
-	r.telemetry.ReceiverK8sJobWatchErrors.Add(context.Background(), 1, metric.WithAttributes(r.receiver, attribute.String("resource", resource)))
-}
-
 func (r *reporter) SkippedJob(job record.Workload, reason tracker.SkipReason) {
 	if !r.count(r.telemetry.ReceiverK8sJobSkippedJobs, string(reason), 1) {
 		return
@@ -69,10 +65,10 @@ func (r *reporter) SkippedValues(object record.Workload, reason string, count in
 	}
 }
 
-func (r *reporter) Disregarded(object record.Workload, key string, err error) {
+func (r *reporter) UnusableField(object record.Workload, key string, err error) {
 	if r.count(r.telemetry.ReceiverK8sJobSkippedValues, "unusable_field", 1) {
 		r.logger.Warn("An annotation or a kind's expression gave nothing usable, and counts as unknown",
-			zap.Stringer("object", object), zap.String("key", key), zap.String("error", record.Shorten(err.Error())))
+			zap.Stringer("object", object), zap.String("key", key), zap.String("error", record.Truncate(err.Error())))
 	}
 }
 

@@ -24,8 +24,8 @@ type watches struct {
 	logger     *zap.Logger
 
 	runner kube.Runner[watchKey]
-	// announced is the list of kinds that was last logged.
-	announced []string
+	// logged is the list of kinds in the last log line.
+	logged []string
 }
 
 type watchKey struct {
@@ -43,10 +43,10 @@ func (w *watches) run(ctx context.Context) {
 	for _, kind := range w.pods.Catalogue.All() {
 		wanted = append(wanted, kind.ID)
 	}
-	w.client.Discover(ctx, wanted, nil, func(served kube.Served) { w.follow(ctx, served) })
+	w.client.Discover(ctx, wanted, func(served kube.Served) { w.update(ctx, served) })
 }
 
-func (w *watches) follow(ctx context.Context, served kube.Served) {
+func (w *watches) update(ctx context.Context, served kube.Served) {
 	needed := w.pods.Catalogue.Needed(func(kind record.Kind) bool { return !served[kind].Empty() })
 	links := slices.DeleteFunc(slices.Clone(needed), func(kind *kinds.Kind) bool { return !kind.Link })
 	claims := served[claimKind()]
@@ -64,17 +64,15 @@ func (w *watches) follow(ctx context.Context, served kube.Served) {
 		}
 		if hasClaims {
 			wanted[watchKey{resource: claims, namespace: namespace}] = func(ctx context.Context) {
-				collection := w.client.Objects(claims, namespace)
-				collection.Optional = true
-				kube.Watch(ctx, collection, w.tracker.ClaimHandler(namespace, w.pods.NICs))
+				kube.Watch(ctx, w.client.Objects(claims, namespace).Optional(), w.tracker.ClaimHandler(namespace, w.pods.NICs))
 			}
 		}
 	}
-	if list := names(needed); !slices.Equal(list, w.announced) {
-		w.announced = list
+	if list := names(needed); !slices.Equal(list, w.logged) {
+		w.logged = list
 		w.logger.Info("Watching the kinds that the cluster has", zap.Strings("kinds", list), zap.Bool("resource_claims", hasClaims))
 	}
-	w.tracker.Expect(needed, hasClaims)
+	w.tracker.SetWatched(needed, hasClaims)
 	w.runner.Sync(ctx, wanted)
 }
 

@@ -1,6 +1,7 @@
 package nodestatereceiver
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -17,52 +19,42 @@ type scope struct {
 	namespace string
 }
 
-func (s scope) covers(object *state) bool {
+func (s scope) covers(object *stateObject) bool {
 	return s.kind == object.kind && (s.namespace == metav1.NamespaceAll || s.namespace == object.namespace)
 }
 
-// freshness says how far a watch can be trusted. Only a current one shows that an object is absent.
-type freshness int
-
-const (
-	// starting is a watch whose first list has neither come nor failed.
-	starting freshness = iota
-	current
-	stale
-)
-
-// topic is something that the cache can be asked about: a node's snapshot, or else a marker.
-type topic struct {
+// queueKey is a node, whose snapshot is to be sent, or else the subject of a marker.
+type queueKey struct {
 	node   string
 	marker record.Subject
 }
 
-func (t topic) String() string { return t.node + string(t.marker) }
+func (k queueKey) String() string { return k.node + string(k.marker) }
 
-// cache is what is true of the nodes now. It knows nothing of what was sent.
+// cache has the Nodes and state objects that the watches have seen. It does not know what was sent.
 type cache struct {
 	config  *Config
-	skipped func(object *state, before skipCounts)
-	// changed is told of each topic that may have a new answer. It is set before the first watch starts, and must not block.
-	changed func(topic)
+	skipped func(object *stateObject, before skipCounts)
+	// changed is called for each snapshot or marker that may be new. It is set before the first watch starts, and must not block.
+	changed func(queueKey)
 	// lastKnown is set with changed, and only if the metric is in use.
 	lastKnown *lastKnown
 
 	// mu guards all that follows, and is held while the three above are called.
 	mu     sync.Mutex
-	scopes map[scope]freshness
+	scopes map[scope]kube.SyncState
 	// states has the state objects of each node that has any.
-	states       map[string][]*state
-	nodes        sets.Set[string]
-	nodesCurrent bool
-	// unannounced has the nodes that changed is yet to be told of.
-	unannounced sets.Set[string]
+	states    map[string][]*stateObject
+	nodes     sets.Set[string]
+	nodeWatch kube.SyncState
+	// dirty has the nodes that changed is yet to be called for.
+	dirty sets.Set[string]
 }
 
-func newCache(config *Config, skipped func(object *state, before skipCounts)) *cache {
+func newCache(config *Config, skipped func(object *stateObject, before skipCounts)) *cache {
 	return &cache{
 		config: config, skipped: skipped,
-		states: map[string][]*state{}, nodes: sets.New[string](), unannounced: sets.New[string](),
+		states: map[string][]*stateObject{}, nodes: sets.New[string](), dirty: sets.New[string](),
 	}
 }
 
@@ -70,12 +62,12 @@ func newCache(config *Config, skipped func(object *state, before skipCounts)) *c
 func (c *cache) snapshot(node string) *record.NodeSnapshot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	snapshot := &record.NodeSnapshot{Name: node, NodeGone: c.nodesCurrent && !c.nodes.Has(node)}
+	snapshot := &record.NodeSnapshot{Name: node, NodeGone: c.nodeWatch == kube.Synced && !c.nodes.Has(node)}
 	if len(c.states[node]) == 0 {
-		snapshot.StateGone = c.statesCurrent()
+		snapshot.StateGone = c.statesSynced()
 		return snapshot
 	}
-	best := slices.MaxFunc(c.states[node], compareStates)
+	best := slices.MaxFunc(c.states[node], compareObjects)
 	snapshot.Kind, snapshot.Namespace = best.kind, best.namespace
 	snapshot.Interfaces = best.interfaces(c.config.InterfaceType)
 	return snapshot
@@ -86,12 +78,11 @@ func (c *cache) marker(subject record.Subject) *record.Marker {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case subject == record.SubjectNodes && c.nodesCurrent:
+	case subject == record.SubjectNodes && c.nodeWatch == kube.Synced:
 		return &record.Marker{Subject: subject, Keys: sets.List(c.nodes)}
-	case subject == record.SubjectNodeStates && c.statesCurrent():
+	case subject == record.SubjectNodeStates && c.statesSynced():
 		kinds := slices.DeleteFunc(c.config.Source.kinds(), func(kind record.Kind) bool {
-			_, watched := c.scopes[scope{kind, c.config.Namespaces.ToWatch()[0]}]
-			return !watched
+			return c.scopes[scope{kind, c.config.Namespaces.ToWatch()[0]}] == kube.Unwatched
 		})
 		return &record.Marker{
 			Subject: subject,
@@ -102,67 +93,67 @@ func (c *cache) marker(subject record.Subject) *record.Marker {
 	return nil
 }
 
-// expect says which watches of state objects there are from now on.
-func (c *cache) expect(scopes []scope) {
+// setScopes says which watches of state objects there are from now on.
+func (c *cache) setScopes(scopes []scope) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before := c.scopes
-	c.scopes = map[scope]freshness{}
+	c.scopes = map[scope]kube.SyncState{}
 	for _, scope := range scopes {
-		c.scopes[scope] = before[scope]
+		c.scopes[scope] = cmp.Or(before[scope], kube.Starting)
 		delete(before, scope)
 	}
 	for stopped := range before {
-		// Nobody saw these deleted, so they still count as present, but what they say can no longer be trusted.
-		for _, object := range c.statesIn(stopped) {
-			c.put(&state{node: object.node, kind: object.kind, namespace: object.namespace})
+		// A watch that stops proves no deletion, so its objects stay, with an unknown inventory.
+		for _, object := range c.objectsIn(stopped) {
+			c.put(&stateObject{node: object.node, kind: object.kind, namespace: object.namespace})
 		}
 	}
-	c.announceWithMarker()
+	c.notifyWithMarker()
 }
 
-func (c *cache) statesListed(scope scope, objects []*state) {
+func (c *cache) statesListed(scope scope, objects []*stateObject) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.expects(scope) {
+	if c.scopes[scope] == kube.Unwatched {
 		return
 	}
-	listed := make(map[*state]bool, len(objects))
+	listed := make(map[*stateObject]bool, len(objects))
 	for _, object := range objects {
 		c.put(object)
 		listed[object] = true
 	}
-	for _, object := range c.statesIn(scope) {
+	for _, object := range c.objectsIn(scope) {
 		if !listed[object] {
 			c.remove(object)
 		}
 	}
-	c.scopes[scope] = current
-	c.announceWithMarker()
+	c.scopes[scope] = kube.Synced
+	c.notifyWithMarker()
 }
 
-func (c *cache) stateChanged(scope scope, object *state) {
+func (c *cache) stateChanged(scope scope, object *stateObject) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.expects(scope) {
+	if c.scopes[scope] != kube.Unwatched {
 		c.put(object)
-		c.announce()
+		c.notify()
 	}
 }
 
-func (c *cache) stateDeleted(object *state) {
+func (c *cache) stateDeleted(object *stateObject) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.remove(object)
-	c.announce()
+	c.notify()
 }
 
-func (c *cache) statesStale(scope scope) {
+func (c *cache) statesInterrupted(scope scope, state kube.SyncState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.expects(scope) {
-		c.scopes[scope] = stale
-		c.announce()
+	if c.scopes[scope] != kube.Unwatched {
+		c.scopes[scope] = state
+		c.notify()
 	}
 }
 
@@ -170,23 +161,23 @@ func (c *cache) nodesListed(names []*string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before := c.nodes
-	c.nodes, c.nodesCurrent = make(sets.Set[string], len(names)), true
+	c.nodes, c.nodeWatch = make(sets.Set[string], len(names)), kube.Synced
 	for _, name := range names {
 		c.nodes.Insert(*name)
 	}
 	for node := range before {
 		if !c.nodes.Has(node) {
-			c.unannounced.Insert(node)
+			c.dirty.Insert(node)
 		}
 	}
 	for node := range c.states {
-		// The first list has not brought back a Node: nothing was said of any before it.
-		if !before.Has(node) && (len(before) > 0 || !c.nodes.Has(node)) {
-			c.unannounced.Insert(node)
+		// Before the first list, every snapshot said that its Node may exist, so one that does exist is no change.
+		if confirmed := len(before) == 0 && c.nodes.Has(node); !confirmed && !before.Has(node) {
+			c.dirty.Insert(node)
 		}
 	}
-	c.announce()
-	c.changed(topic{marker: record.SubjectNodes})
+	c.notify()
+	c.changed(queueKey{marker: record.SubjectNodes})
 }
 
 func (c *cache) nodeSeen(node string) {
@@ -196,50 +187,41 @@ func (c *cache) nodeSeen(node string) {
 		return
 	}
 	c.nodes.Insert(node)
-	// A Node that is known to have no state object has no inventory to speak of.
-	if len(c.states[node]) > 0 || !c.statesCurrent() {
-		c.unannounced.Insert(node)
-		c.announce()
+	// A new Node that is known to have no state object has no inventory, so it needs no snapshot.
+	if len(c.states[node]) > 0 || !c.statesSynced() {
+		c.dirty.Insert(node)
+		c.notify()
 	}
 }
 
-// nodeDeleted is news even without a state object: the processor may remember the node from before a restart.
+// nodeDeleted sends a snapshot even without a state object: the processor may remember the node from before a restart.
 func (c *cache) nodeDeleted(node string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.nodes.Delete(node)
-	c.unannounced.Insert(node)
-	c.announce()
+	c.dirty.Insert(node)
+	c.notify()
 }
 
-func (c *cache) nodesStale() {
+func (c *cache) nodesInterrupted(state kube.SyncState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.nodesCurrent = false
+	c.nodeWatch = state
 }
 
 // The methods below need mu held.
 
-func (c *cache) expects(scope scope) bool {
-	_, found := c.scopes[scope]
-	return found
-}
-
-func (c *cache) anyWatch(is freshness) bool {
-	for _, freshness := range c.scopes {
-		if freshness == is {
-			return true
+func (c *cache) statesSynced() bool {
+	for _, state := range c.scopes {
+		if state != kube.Synced {
+			return false
 		}
 	}
-	return false
+	return len(c.scopes) > 0
 }
 
-func (c *cache) statesCurrent() bool {
-	return c.anyWatch(current) && !c.anyWatch(starting) && !c.anyWatch(stale)
-}
-
-func (c *cache) statesIn(scope scope) []*state {
-	var covered []*state
+func (c *cache) objectsIn(scope scope) []*stateObject {
+	var covered []*stateObject
 	for _, objects := range c.states {
 		for _, object := range objects {
 			if scope.covers(object) {
@@ -250,50 +232,52 @@ func (c *cache) statesIn(scope scope) []*state {
 	return covered
 }
 
-func (c *cache) put(object *state) {
+func (c *cache) put(object *stateObject) {
 	objects := c.states[object.node]
 	index := slices.IndexFunc(objects, object.sameObject)
 	if index < 0 {
 		c.states[object.node] = append(objects, object)
 		c.skipped(object, skipCounts{})
-		c.unannounced.Insert(object.node)
+		c.dirty.Insert(object.node)
 		return
 	}
 	before := objects[index]
 	objects[index] = object
 	c.skipped(object, before.skipped)
 	if !before.sameContent(object) {
-		c.unannounced.Insert(object.node)
+		c.dirty.Insert(object.node)
 	}
 }
 
-func (c *cache) remove(object *state) {
+func (c *cache) remove(object *stateObject) {
 	if rest := slices.DeleteFunc(c.states[object.node], object.sameObject); len(rest) > 0 {
 		c.states[object.node] = rest
 	} else {
 		delete(c.states, object.node)
 	}
-	c.unannounced.Insert(object.node)
+	c.dirty.Insert(object.node)
 }
 
-// announce waits for every watch's first answer, or a leftover object in the namespace
-// that is listed first would stand in for the real one at each start.
-func (c *cache) announce() {
-	if c.anyWatch(starting) {
-		return
+// notify waits until each watch has listed or failed. Otherwise, at each start, a leftover object in the
+// namespace that is listed first would be sent in place of the node's newer one.
+func (c *cache) notify() {
+	for _, state := range c.scopes {
+		if state == kube.Starting {
+			return
+		}
 	}
-	for node := range c.unannounced {
-		c.changed(topic{node: node})
+	for node := range c.dirty {
+		c.changed(queueKey{node: node})
 		if c.lastKnown != nil {
 			c.lastKnown.note(node, c.states[node])
 		}
 	}
-	c.unannounced = sets.New[string]()
+	c.dirty = sets.New[string]()
 }
 
-func (c *cache) announceWithMarker() {
-	c.announce()
-	if c.statesCurrent() {
-		c.changed(topic{marker: record.SubjectNodeStates})
+func (c *cache) notifyWithMarker() {
+	c.notify()
+	if c.statesSynced() {
+		c.changed(queueKey{marker: record.SubjectNodeStates})
 	}
 }

@@ -61,7 +61,7 @@ func summary(observation record.Observation) string {
 	return strings.Join(words, " ")
 }
 
-// rig is a cache and its sender on a fake clock. The test plays the watches of namespaces a and b.
+// rig is a cache and its queue on a fake clock. The test plays the watches of namespaces a and b.
 type rig struct {
 	*cache
 	t         *testing.T
@@ -85,21 +85,20 @@ func withRig(t *testing.T, test func(r *rig)) {
 		})
 		require.NoError(t, err)
 		r.cache = newCache(&Config{Source: sourceDiscovery, Namespaces: kube.Namespaces{"a", "b"}}, telemetry.noteSkipped)
-		sender := newSender(r.cache, settings, next)
-		r.changed = sender.schedule
+		queue := newQueue(r.cache, settings, next)
 
 		ctx, cancel := context.WithCancel(t.Context())
 		var running sync.WaitGroup
-		running.Go(func() { sender.pump.Run(ctx) })
+		running.Go(func() { queue.Run(ctx) })
 		defer running.Wait()
 		defer cancel()
-		r.expect([]scope{scopeA, scopeB})
+		r.setScopes([]scope{scopeA, scopeB})
 		test(r)
 	})
 }
 
 // object makes a state object with one NIC, or with an empty status.
-func (r *rig) object(in scope, node, nic string, created int64) *state {
+func (r *rig) object(in scope, node, nic string, created int64) *stateObject {
 	status := `{}`
 	if nic != "" {
 		status = fmt.Sprintf(`{"interfaces":{"name":%q,"mac":"02:00:00:00:00:01"}}`, nic)
@@ -111,7 +110,7 @@ func (r *rig) object(in scope, node, nic string, created int64) *state {
 
 // listAll starts from gpu-1 and its object in namespace a, all sent.
 func (r *rig) listAll() {
-	r.statesListed(scopeA, []*state{r.object(scopeA, "gpu-1", "rail0", 1)})
+	r.statesListed(scopeA, []*stateObject{r.object(scopeA, "gpu-1", "rail0", 1)})
 	r.statesListed(scopeB, nil)
 	r.nodesListed([]*string{new("gpu-1"), new("cpu-1")})
 	r.sends("gpu-1: a/rail0", "node_states: gpu-1", "nodes: cpu-1 gpu-1")
@@ -140,8 +139,8 @@ func TestWhatIsSent(t *testing.T) {
 			r.nodeSeen("gpu-1")
 			r.nodeSeen("cpu-2")
 			r.sends()
-			r.statesStale(scopeA)
-			r.statesListed(scopeA, []*state{r.object(scopeA, "gpu-1", "rail0", 1)})
+			r.statesInterrupted(scopeA, kube.Stale)
+			r.statesListed(scopeA, []*stateObject{r.object(scopeA, "gpu-1", "rail0", 1)})
 			r.sends("node_states: gpu-1")
 		},
 		"the newest object that is not empty, and gone only with the last": func(r *rig) {
@@ -161,7 +160,7 @@ func TestWhatIsSent(t *testing.T) {
 			r.sends("gpu-1:")
 		},
 		"no StateGone or marker while another namespace cannot be read": func(r *rig) {
-			r.statesStale(scopeB)
+			r.statesInterrupted(scopeB, kube.Stale)
 			r.statesListed(scopeA, nil)
 			r.sends("gpu-1:")
 			r.statesListed(scopeB, nil)
@@ -169,30 +168,30 @@ func TestWhatIsSent(t *testing.T) {
 		},
 		"no marker if a watch fails before its turn": func(r *rig) {
 			r.statesListed(scopeB, nil)
-			r.statesStale(scopeB)
+			r.statesInterrupted(scopeB, kube.Stale)
 			r.nodesListed([]*string{new("gpu-1"), new("cpu-1")})
-			r.nodesStale()
+			r.nodesInterrupted(kube.Stale)
 			r.sends()
 		},
 		"deletions that were missed in an outage": func(r *rig) {
-			r.statesStale(scopeA)
-			r.nodesStale()
+			r.statesInterrupted(scopeA, kube.Stale)
+			r.nodesInterrupted(kube.Stale)
 			r.sends()
 			r.statesListed(scopeA, nil)
 			r.nodesListed([]*string{new("cpu-1")})
 			r.sends("gpu-1: StateGone NodeGone", "node_states:", "nodes: cpu-1")
 		},
 		"no StateGone for the objects of a stopped watch": func(r *rig) {
-			r.expect([]scope{scopeB})
+			r.setScopes([]scope{scopeB})
 			r.statesListed(scopeA, nil)
 			r.nodeDeleted("gpu-1")
 			r.sends("gpu-1: NodeGone", "node_states: gpu-1")
-			r.expect([]scope{scopeA, scopeB})
+			r.setScopes([]scope{scopeA, scopeB})
 			r.statesListed(scopeA, nil)
 			r.sends("gpu-1: StateGone NodeGone", "node_states:")
 		},
 		"no StateGone when no kind is served": func(r *rig) {
-			r.expect(nil)
+			r.setScopes(nil)
 			r.nodeDeleted("cpu-1")
 			r.sends("gpu-1:", "cpu-1: NodeGone")
 		},
@@ -207,7 +206,7 @@ func TestWhatIsSent(t *testing.T) {
 			r.sends("cpu-1: StateGone NodeGone")
 		},
 		"no NodeGone while Nodes cannot be read": func(r *rig) {
-			r.nodesStale()
+			r.nodesInterrupted(kube.Stale)
 			r.stateChanged(scopeA, r.object(scopeA, "gpu-2", "rail0", 1))
 			r.sends("gpu-2: a/rail0")
 		},
@@ -235,17 +234,17 @@ func TestWhatIsSent(t *testing.T) {
 
 func TestLeftoverObjectIsNotSentWhileAnotherNamespaceIsBeingListed(t *testing.T) {
 	withRig(t, func(r *rig) {
-		r.statesListed(scopeA, []*state{r.object(scopeA, "gpu-1", "old", 1)})
+		r.statesListed(scopeA, []*stateObject{r.object(scopeA, "gpu-1", "old", 1)})
 		r.sends()
-		r.statesListed(scopeB, []*state{r.object(scopeB, "gpu-1", "new", 2)})
+		r.statesListed(scopeB, []*stateObject{r.object(scopeB, "gpu-1", "new", 2)})
 		r.sends("gpu-1: b/new", "node_states: gpu-1")
 	})
 }
 
 func TestForbiddenNamespaceDoesNotHoldBackTheOthers(t *testing.T) {
 	withRig(t, func(r *rig) {
-		r.statesListed(scopeA, []*state{r.object(scopeA, "gpu-1", "rail0", 1)})
-		r.statesStale(scopeB)
+		r.statesListed(scopeA, []*stateObject{r.object(scopeA, "gpu-1", "rail0", 1)})
+		r.statesInterrupted(scopeB, kube.Forbidden)
 		r.sends("gpu-1: a/rail0")
 	})
 }

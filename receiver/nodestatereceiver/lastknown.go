@@ -4,50 +4,42 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"unique"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// lastKnown has each node's NICs for the metric. It remembers what the lifecycle processor does for records:
-// the name and MAC of a VF that a pod took, and an inventory that was followed by an empty status.
+// lastKnown has each node's NICs for the metric. The gauges do not pass through the lifecycle processor,
+// so this remembers a busy VF's name and MAC, and the inventory from before an empty status.
 type lastKnown struct {
 	mu sync.Mutex
 	// nodes shares its slices with the cache where it can. They are never changed in place.
-	nodes map[string][]nic
+	nodes map[string]inventory
 }
 
 // note takes a node's state objects, whenever they change.
-func (k *lastKnown) note(node string, objects []*state) {
+func (k *lastKnown) note(node string, objects []*stateObject) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if len(objects) == 0 {
 		delete(k.nodes, node)
-	} else if best := slices.MaxFunc(objects, compareStates); !best.empty() {
-		k.nodes[node] = completeBusyVFs(best.nics, k.nodes[node])
+	} else if best := slices.MaxFunc(objects, compareObjects); !best.empty() {
+		k.nodes[node] = restoreBusyVFs(best.inventory, k.nodes[node])
 	}
 }
 
-func (k *lastKnown) all() map[string][]nic {
+func (k *lastKnown) all() map[string]inventory {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return maps.Clone(k.nodes)
 }
 
-func completeBusyVFs(listed, last []nic) []nic {
-	busy := func(n nic) bool { return n.mac.IsZero() }
-	if !slices.ContainsFunc(listed, busy) {
+func restoreBusyVFs(listed, last inventory) inventory {
+	if !slices.ContainsFunc(listed.nics, func(n nic) bool { return n.mac.IsZero() }) {
 		return listed
 	}
-	byAddress := make(map[string]nic, len(last))
-	for _, old := range last {
-		byAddress[old.slot.Value().pciAddress] = old
+	restored := inventory{nics: make([]nic, 0, len(listed.nics))}
+	for i, fields := range record.RestoreBusyVFs(listed.interfaces(interfacesAll), last.interfaces(interfacesAll)) {
+		restored.add(fields, listed.nics[i].device.Value().vf)
 	}
-	completed := slices.Clone(listed)
-	for i, vf := range listed {
-		now := vf.slot.Value()
-		if old, known := byAddress[now.pciAddress]; known && busy(vf) {
-			now.name, now.rdmaDevice = old.slot.Value().name, old.slot.Value().rdmaDevice
-			completed[i] = nic{slot: unique.Make(now), mac: old.mac}
-		}
-	}
-	return completed
+	return restored
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // gaugesOf gives the wanted NICs of each node.
-func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string][]nic, wanted interfaceType) pmetric.Metrics {
+func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, wanted interfaceType) pmetric.Metrics {
 	now := pcommon.NewTimestampFromTime(time.Now())
 	var details []metadata.MetricAttributeOption
 	ifKnown := func(option func(string) metadata.MetricAttributeOption, value string) {
@@ -18,18 +18,18 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string][]nic, wanted i
 			details = append(details, option(value))
 		}
 	}
-	for node, nics := range nodes {
-		for _, nic := range nics {
-			slot := nic.slot.Value()
-			if !wanted.includes(slot.vf) {
+	for node, inventory := range nodes {
+		for _, nic := range inventory.nics {
+			device := nic.device.Value()
+			if !wanted.includes(device.vf) {
 				continue
 			}
 			details = details[:0]
-			ifKnown(metadata.WithFabricNicNameMetricAttribute, slot.name)
+			ifKnown(metadata.WithFabricNicNameMetricAttribute, device.name)
 			ifKnown(metadata.WithFabricNicMacMetricAttribute, nic.mac.String())
-			ifKnown(metadata.WithFabricNicPciAddressMetricAttribute, slot.pciAddress)
-			ifKnown(metadata.WithFabricNicParentMetricAttribute, slot.parent)
-			ifKnown(metadata.WithFabricNicRdmaDeviceMetricAttribute, slot.rdmaDevice)
+			ifKnown(metadata.WithFabricNicPciAddressMetricAttribute, device.pciAddress)
+			ifKnown(metadata.WithFabricNicParentMetricAttribute, device.parent)
+			ifKnown(metadata.WithFabricNicRdmaDeviceMetricAttribute, device.rdmaDevice)
 			builder.RecordFabricNodeNicInfoDataPoint(now, 1, node, details...)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
@@ -33,7 +34,7 @@ func TestNICSeries(t *testing.T) {
 		return func(t *testing.T, c *cache) {
 			object := mustRead(t, text)
 			object.node, object.kind, object.namespace = "gpu-1", scopeA.kind, scopeA.namespace
-			c.statesListed(scopeA, []*state{object})
+			c.statesListed(scopeA, []*stateObject{object})
 		}
 	}
 	with := func(vf string) step {
@@ -52,13 +53,13 @@ func TestNICSeries(t *testing.T) {
 		"a VF that comes back changed":    {steps: []step{with(free), with(busy), with(other)}, want: []string{pfSeries, otherSeries}},
 		"a VF that was never seen free":   {steps: []step{with(busy)}, want: []string{pfSeries, unknownSeries}},
 		"an empty status changes nothing": {steps: []step{with(""), status(`{}`)}, want: []string{pfSeries}},
-		"nor does an outage":              {steps: []step{with(""), func(_ *testing.T, c *cache) { c.statesStale(scopeA) }}, want: []string{pfSeries}},
+		"nor does an outage":              {steps: []step{with(""), func(_ *testing.T, c *cache) { c.statesInterrupted(scopeA, kube.Stale) }}, want: []string{pfSeries}},
 		"a deleted state object":          {steps: []step{with(""), func(_ *testing.T, c *cache) { c.statesListed(scopeA, nil) }}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := newCache(&Config{Source: sourceDiscovery}, func(*state, skipCounts) {})
-			c.changed, c.lastKnown = func(topic) {}, &lastKnown{nodes: map[string][]nic{}}
-			c.expect([]scope{scopeA})
+			c := newCache(&Config{Source: sourceDiscovery}, func(*stateObject, skipCounts) {})
+			c.changed, c.lastKnown = func(queueKey) {}, &lastKnown{nodes: map[string]inventory{}}
+			c.setScopes([]scope{scopeA})
 			for _, step := range test.steps {
 				step(t, c)
 			}
@@ -71,14 +72,14 @@ func BenchmarkScrape(b *testing.B) {
 	const nicsPerNode = 72
 	for _, size := range []int{50, 500, 5000} {
 		b.Run(fmt.Sprint(size, " nodes"), func(b *testing.B) {
-			known := &lastKnown{nodes: map[string][]nic{}}
+			known := &lastKnown{nodes: map[string]inventory{}}
 			for n := range size {
 				nics := make([]nic, nicsPerNode)
 				for i := range nics {
-					vf := slot{name: fmt.Sprint("vf", i), pciAddress: fmt.Sprintf("0000:3b:%02x.0", i), rdmaDevice: fmt.Sprint("mlx5_", i), parent: "rail0", vf: true}
-					nics[i] = nic{slot: unique.Make(vf), mac: mac.Addr{2, 0, 0, byte(n >> 8), byte(n), byte(i)}}
+					vf := device{name: fmt.Sprint("vf", i), pciAddress: fmt.Sprintf("0000:3b:%02x.0", i), rdmaDevice: fmt.Sprint("mlx5_", i), parent: "rail0", vf: true}
+					nics[i] = nic{device: unique.Make(vf), mac: mac.Addr{2, 0, 0, byte(n >> 8), byte(n), byte(i)}}
 				}
-				known.nodes[fmt.Sprint("gpu-", n)] = nics
+				known.nodes[fmt.Sprint("gpu-", n)] = inventory{nics: nics}
 			}
 			builder := newBuilder()
 			b.ReportAllocs()

@@ -13,7 +13,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
-// nodeStateReceiver joins the parts: watches fill the cache, the sender reports what changes in it, and scrapes give lastKnown.
+// nodeStateReceiver joins the parts: watches fill the cache, a queue sends what changes in it, and scrapes give lastKnown.
 type nodeStateReceiver struct {
 	config    *Config
 	settings  receiver.Settings
@@ -32,21 +32,21 @@ func newNodeStateReceiver(settings receiver.Settings, config *Config) (sharedrec
 	}
 	return &nodeStateReceiver{
 		config: config, settings: settings, telemetry: telemetry,
-		lastKnown: &lastKnown{nodes: map[string][]nic{}},
+		lastKnown: &lastKnown{nodes: map[string]inventory{}},
 		gauges:    metadata.NewMetricsBuilder(config.MetricsBuilderConfig, settings),
 	}, nil
 }
 
 // Start does not wait for the API server, which may be down or slow.
 func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses sharedreceiver.Uses) error {
-	client, err := kube.NewClient(r.config.AuthType, kube.Observer{
-		Logger: r.settings.Logger, Host: host, CountError: r.telemetry.countWatchError,
+	client, err := kube.NewClient(kube.Settings{
+		Auth: r.config.AuthType, ID: r.settings.ID, Host: host, Logger: r.settings.Logger, WatchErrors: r.telemetry.metrics.ReceiverNodeStateWatchErrors,
 	})
 	if err != nil {
 		return err
 	}
 	cache := newCache(r.config, r.telemetry.noteSkipped)
-	cache.changed = func(topic) {}
+	cache.changed = func(queueKey) {}
 	if uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled {
 		cache.lastKnown = r.lastKnown
 	}
@@ -55,12 +55,11 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	if uses.Logs != nil {
-		sender := newSender(cache, r.settings, uses.Logs)
-		cache.changed = sender.schedule
-		running.Go(func() { sender.pump.Run(ctx) })
-		running.Go(func() { watches.followNodes(ctx) })
+		queue := newQueue(cache, r.settings, uses.Logs)
+		running.Go(func() { queue.Run(ctx) })
+		running.Go(func() { watches.watchNodes(ctx) })
 	}
-	running.Go(func() { watches.followStates(ctx) })
+	running.Go(func() { watches.watchStates(ctx) })
 	r.stop = func() {
 		cancel()
 		running.Wait()

@@ -1,13 +1,13 @@
 package nodestatereceiver
 
 import (
+	"cmp"
 	"errors"
 	"net/netip"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-	"unique"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -23,9 +23,9 @@ const (
 	maxTextLength = 128
 )
 
-// readState reads either kind of state object, as they spell their common fields alike.
+// readObject reads either kind of state object, as they spell their common fields alike.
 // It goes by hand through what was decoded, since a typed conversion fails whole on one bad value.
-func readState(kind record.Kind, object *unstructured.Unstructured) *state {
+func readObject(kind record.Kind, object *unstructured.Unstructured) *stateObject {
 	var reader statusReader
 	for _, item := range items(reader.object(object.Object["status"])["interfaces"]) {
 		if pf := reader.object(item); pf != nil {
@@ -35,7 +35,7 @@ func readState(kind record.Kind, object *unstructured.Unstructured) *state {
 	if reader.empty() {
 		reader.skipped[skipEmptyStatus]++
 	}
-	return &state{
+	return &stateObject{
 		node:      object.GetName(),
 		kind:      kind,
 		namespace: object.GetNamespace(),
@@ -53,65 +53,60 @@ type statusReader struct {
 }
 
 func (r *statusReader) readPF(fields map[string]any) {
-	pf := r.readSlot(fields)
+	pf := r.readDevice(fields)
 	vfs := items(fields["Vfs"])
-	addr, problem := readMAC(fields["mac"])
-	if problem == skipNotEthernet || strings.EqualFold(r.text(fields["linkType"]), "IB") {
+	var problem skipReason
+	if pf.MAC, problem = readMAC(fields["mac"]); problem == skipNotEthernet || strings.EqualFold(r.text(fields["linkType"]), "IB") {
 		// Its VFs are InfiniBand too, even those that show no address or a shortened one.
 		r.skipped[skipNotEthernet] += int32(1 + len(vfs))
 		return
 	}
 	switch {
-	case addr.IsZero():
+	case pf.MAC.IsZero():
 		r.skipped[problem]++
-	case pf.name == "":
+	case pf.Name == "":
 		r.skipped[skipMissingName]++
 	default:
-		r.add(pf, addr, fields)
+		r.addWithIPs(pf, false, fields)
 	}
 
-	parent := pf.name
-	if parent == "" {
-		parent = pf.pciAddress
-	}
 	for _, item := range vfs {
 		if vf := r.object(item); vf != nil {
-			r.readVF(parent, vf)
+			r.readVF(cmp.Or(pf.Name, pf.PCIAddress), vf)
 		}
 	}
 }
 
 func (r *statusReader) readVF(parent string, fields map[string]any) {
-	vf := r.readSlot(fields)
-	vf.parent, vf.vf = parent, true
+	vf := r.readDevice(fields)
 	addr, problem := readMAC(fields["mac"])
+	vf.Parent, vf.MAC = parent, addr
 	switch {
-	case !addr.IsZero() && vf.name != "":
-		r.add(vf, addr, fields)
+	case vf.Identified():
+		r.addWithIPs(vf, true, fields)
 		return
 	case !addr.IsZero():
 		r.skipped[skipMissingName]++
-	case problem != skipMissingMAC || vf.pciAddress == "":
+	case problem != skipMissingMAC || vf.PCIAddress == "":
 		r.skipped[problem]++
 	}
-	// This is how a VF inside a pod looks. The lifecycle processor knows it again by its PCI address.
-	if vf.pciAddress != "" && problem != skipNotEthernet {
-		r.add(slot{pciAddress: vf.pciAddress, parent: parent, vf: true}, mac.Addr{}, nil)
+	// A VF inside a pod looks like this. It stays listed, so that record.RestoreBusyVFs can find it by its PCI address.
+	if vf.PCIAddress != "" && problem != skipNotEthernet {
+		r.addWithIPs(record.Interface{PCIAddress: vf.PCIAddress, Parent: parent}, true, nil)
 	}
 }
 
-func (r *statusReader) readSlot(fields map[string]any) slot {
-	return slot{name: r.text(fields["name"]), pciAddress: r.text(fields["pciAddress"]), rdmaDevice: r.text(fields["rdmaDevice"])}
+func (r *statusReader) readDevice(fields map[string]any) record.Interface {
+	return record.Interface{Name: r.text(fields["name"]), PCIAddress: r.text(fields["pciAddress"]), RDMADevice: r.text(fields["rdmaDevice"])}
 }
 
-func (r *statusReader) add(slot slot, addr mac.Addr, fields map[string]any) {
+func (r *statusReader) addWithIPs(nic record.Interface, vf bool, fields map[string]any) {
 	if len(r.nics) == maxNICs {
 		r.skipped[skipOverLimit]++
 		return
 	}
-	ips := r.readIPs(fields)
-	r.nics = append(r.nics, nic{slot: unique.Make(slot), mac: addr, ipCount: uint8(len(ips))})
-	r.ips = append(r.ips, ips...)
+	nic.IPs = r.readIPs(fields)
+	r.add(nic, vf)
 }
 
 func (r *statusReader) readIPs(fields map[string]any) []netip.Addr {

@@ -86,11 +86,11 @@ func withStatus(status []byte) (*unstructured.Unstructured, error) {
 	return &unstructured.Unstructured{Object: map[string]any{"status": decoded}}, err
 }
 
-func mustRead(t *testing.T, status string) *state {
+func mustRead(t *testing.T, status string) *stateObject {
 	t.Helper()
 	object, err := withStatus([]byte(status))
 	require.NoError(t, err)
-	return readState(discoveryKind, object)
+	return readObject(discoveryKind, object)
 }
 
 // lines writes each interface as the fields that it has.
@@ -124,7 +124,7 @@ func TestInterfaceType(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	state := readState(discoveryKind, bigObject(0, 1, maxNICs+9))
+	state := readObject(discoveryKind, bigObject(0, 1, maxNICs+9))
 	assert.Len(t, state.interfaces(interfacesAll), maxNICs)
 	assert.Equal(t, skipCounts{skipOverLimit: 10}, state.skipped)
 
@@ -146,7 +146,7 @@ func FuzzReadState(f *testing.F) {
 		if err != nil {
 			return
 		}
-		sent := &record.NodeSnapshot{Interfaces: readState(discoveryKind, object).interfaces(interfacesAll)}
+		sent := &record.NodeSnapshot{Interfaces: readObject(discoveryKind, object).interfaces(interfacesAll)}
 		for _, nic := range sent.Interfaces {
 			require.Equal(t, nic.Name == "", nic.MAC.IsZero(), "a name and a MAC come together")
 			require.NotEmpty(t, nic.Name+nic.PCIAddress)
@@ -187,7 +187,7 @@ func BenchmarkReadState(b *testing.B) {
 	object := bigObject(1, 8, 8)
 	b.ReportAllocs()
 	for b.Loop() {
-		readState(discoveryKind, object)
+		readObject(discoveryKind, object)
 	}
 }
 
@@ -198,10 +198,10 @@ func TestNodeOf72NICsTakesUnder2KiB(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	states := make([]*state, 5000)
+	states := make([]*stateObject, 5000)
 	before := liveHeap()
 	for node := range states {
-		states[node] = readState(discoveryKind, bigObject(node, 8, 8))
+		states[node] = readObject(discoveryKind, bigObject(node, 8, 8))
 	}
 	each := (liveHeap() - before) / int64(len(states))
 	t.Logf("%d bytes for each node", each)

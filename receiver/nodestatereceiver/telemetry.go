@@ -41,7 +41,7 @@ func (r skipReason) String() string {
 
 type skipCounts [skipReasons]int32
 
-// telemetry is how the receiver shows its own doings.
+// telemetry logs and counts the values that are left out.
 type telemetry struct {
 	settings receiver.Settings
 	receiver attribute.KeyValue
@@ -53,12 +53,8 @@ func newTelemetry(settings receiver.Settings) (*telemetry, error) {
 	return &telemetry{settings: settings, receiver: attribute.Stringer("receiver", settings.ID), metrics: metrics}, err
 }
 
-func (t *telemetry) countWatchError(resource string) {
-	t.metrics.ReceiverNodeStateWatchErrors.Add(context.Background(), 1, metric.WithAttributes(t.receiver, attribute.String("resource", resource)))
-}
-
-// noteSkipped counts what an object has gained in unusable values, so that its other updates count nothing again.
-func (t *telemetry) noteSkipped(object *state, before skipCounts) {
+// noteSkipped counts only an object's new unusable values, or each of its updates would count the old ones again.
+func (t *telemetry) noteSkipped(object *stateObject, before skipCounts) {
 	for reason := range skipReasons {
 		gained := int64(object.skipped[reason] - before[reason])
 		if gained <= 0 {

@@ -6,7 +6,6 @@ import (
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,14 +27,13 @@ type stateWatch struct {
 	resource schema.GroupVersionResource
 }
 
-// followStates watches the source's kinds, as their CRDs come and go, until ctx ends.
-func (w *watches) followStates(ctx context.Context) {
+// watchStates watches the source's kinds, as their CRDs come and go, until ctx ends.
+func (w *watches) watchStates(ctx context.Context) {
 	var runner kube.Runner[stateWatch]
 	defer runner.Sync(ctx, nil)
 
-	rediscover := make(chan struct{}, 1)
 	var before kube.Served
-	w.client.Discover(ctx, w.config.Source.kinds(), rediscover, func(served kube.Served) {
+	w.client.Discover(ctx, w.config.Source.kinds(), func(served kube.Served) {
 		if before != nil && maps.Equal(before, served) {
 			return
 		}
@@ -48,10 +46,10 @@ func (w *watches) followStates(ctx context.Context) {
 			for _, namespace := range w.config.Namespaces.ToWatch() {
 				watch := stateWatch{scope{kind, namespace}, resource}
 				scopes = append(scopes, watch.scope)
-				wanted[watch] = func(ctx context.Context) { w.watchStates(ctx, watch, rediscover) }
+				wanted[watch] = func(ctx context.Context) { w.watchScope(ctx, watch) }
 			}
 		}
-		w.cache.expect(scopes)
+		w.cache.setScopes(scopes)
 		runner.Sync(ctx, wanted)
 	})
 }
@@ -66,35 +64,26 @@ func (w *watches) logServed(served kube.Served) {
 	}
 }
 
-func (w *watches) watchStates(ctx context.Context, watch stateWatch, rediscover chan<- struct{}) {
-	defer w.cache.statesStale(watch.scope)
-	kube.Watch(ctx, w.client.Objects(watch.resource, watch.namespace), kube.Handler[*unstructured.Unstructured, state]{
-		Trim:    func(object *unstructured.Unstructured) *state { return readState(watch.kind, object) },
-		Listed:  func(states []*state) { w.cache.statesListed(watch.scope, states) },
-		Changed: func(state *state) { w.cache.stateChanged(watch.scope, state) },
-		Deleted: w.cache.stateDeleted,
-		Stale: func(cause error) {
-			w.cache.statesStale(watch.scope)
-			if apierrors.IsNotFound(cause) {
-				select {
-				case rediscover <- struct{}{}:
-				default:
-				}
-			}
-		},
+func (w *watches) watchScope(ctx context.Context, watch stateWatch) {
+	defer w.cache.statesInterrupted(watch.scope, kube.Stale)
+	kube.Watch(ctx, w.client.Objects(watch.resource, watch.namespace), kube.Handler[*unstructured.Unstructured, stateObject]{
+		Trim:        func(object *unstructured.Unstructured) *stateObject { return readObject(watch.kind, object) },
+		Listed:      func(states []*stateObject) { w.cache.statesListed(watch.scope, states) },
+		Changed:     func(state *stateObject) { w.cache.stateChanged(watch.scope, state) },
+		Deleted:     w.cache.stateDeleted,
+		Interrupted: func(state kube.SyncState) { w.cache.statesInterrupted(watch.scope, state) },
 	})
 }
 
-// followNodes watches which Nodes exist until ctx ends. Without leave to, a node's removal waits for its grace period.
-func (w *watches) followNodes(ctx context.Context) {
-	nodes := w.client.Metadata(corev1.SchemeGroupVersion.WithResource("nodes"), metav1.NamespaceNone)
-	nodes.Optional = true
+// watchNodes watches which Nodes exist until ctx ends. Without permission to, a node's removal waits for its grace period.
+func (w *watches) watchNodes(ctx context.Context) {
+	nodes := w.client.Metadata(corev1.SchemeGroupVersion.WithResource("nodes"), metav1.NamespaceNone).Optional()
 	kube.Watch(ctx, nodes, kube.Handler[*metav1.PartialObjectMetadata, string]{
 		// A pointer into the object would keep all of it alive until the list is complete.
-		Trim:    func(node *metav1.PartialObjectMetadata) *string { return new(node.Name) },
-		Listed:  w.cache.nodesListed,
-		Changed: func(name *string) { w.cache.nodeSeen(*name) },
-		Deleted: func(name *string) { w.cache.nodeDeleted(*name) },
-		Stale:   func(error) { w.cache.nodesStale() },
+		Trim:        func(node *metav1.PartialObjectMetadata) *string { return new(node.Name) },
+		Listed:      w.cache.nodesListed,
+		Changed:     func(name *string) { w.cache.nodeSeen(*name) },
+		Deleted:     func(name *string) { w.cache.nodeDeleted(*name) },
+		Interrupted: w.cache.nodesInterrupted,
 	})
 }

@@ -62,7 +62,7 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 func (c *cluster) submit(kind record.Kind, expectedPods int) {
 	uid := fmt.Sprintf("job%c", 'A'+len(c.workloads))
 	w := &workload{Workload: record.Workload{UID: uid, Name: "train-" + uid, Namespace: namespace, Kind: kind}}
-	w.status = record.Status{ExpectedPods: expectedPods, Activated: w.stamp()}
+	w.status = record.Status{ExpectedPods: expectedPods, StartTime: w.stamp()}
 	c.workloads = append(c.workloads, w)
 }
 
@@ -174,7 +174,7 @@ func (w *workload) resume() bool {
 	if !w.status.Suspended || w.status.Deleting {
 		return false
 	}
-	w.status.Suspended, w.status.End, w.status.Activated = false, time.Time{}, w.stamp()
+	w.status.Suspended, w.status.End, w.status.StartTime = false, time.Time{}, w.stamp()
 	return true
 }
 

@@ -105,7 +105,7 @@ func (b brief) String() string {
 	add(status.Suspended, "suspended")
 	add(status.Deleting, "deleting")
 	add(status.Deleted, "deleted")
-	add(!status.Activated.IsZero(), "activated="+clock(status.Activated))
+	add(!status.StartTime.IsZero(), "activated="+clock(status.StartTime))
 	add(!status.End.IsZero(), "end="+clock(status.End))
 	for _, p := range b.Job.Pods {
 		words = append(words, "|", p.UID, string(p.Phase))

@@ -58,8 +58,8 @@ func undisturbed(p record.Pod) bool { return !p.Phase.Ended() && !p.Terminating 
 func (m *jobModel) observe(snapshot *record.JobSnapshot) {
 	status, now := snapshot.Status, time.Now()
 	fresh := func(p record.Pod) bool { return !m.leftover[p.UID] }
-	if m.open != nil && status.Activated.After(m.last.Activated) {
-		m.finishUnseenSuspension(where(snapshot.Pods, fresh), status.Activated)
+	if m.open != nil && status.StartTime.After(m.last.StartTime) {
+		m.finishUnseenSuspension(where(snapshot.Pods, fresh), status.StartTime)
 	}
 	pods := where(snapshot.Pods, fresh)
 	if m.open == nil {
@@ -92,7 +92,7 @@ func (m *jobModel) finishUnseenSuspension(pods []record.Pod, resumed time.Time) 
 
 func (m *jobModel) considerRun(status record.Status, pods []record.Pod) {
 	m.revived = m.revived || status.Active() || m.last.Suspended && !status.Suspended ||
-		status.Activated.After(m.last.Activated) || status.End.After(m.last.End)
+		status.StartTime.After(m.last.StartTime) || status.End.After(m.last.End)
 	// A pod that runs undisturbed in a suspended workload waits for the resume.
 	ran := where(pods, func(p record.Pod) bool { return p.Ran() && (!status.Suspended || !undisturbed(p)) })
 	if len(m.runs) > 0 && !m.revived {

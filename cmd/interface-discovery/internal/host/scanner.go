@@ -60,8 +60,8 @@ func (s *Scanner) Watch(ctx context.Context, changed func()) {
 	}
 }
 
-// Recall takes from an earlier process's inventory the VFs that this one has not seen on the host.
-func (s *Scanner) Recall(earlier []interfacestate.Interface) {
+// Restore takes from an earlier process's inventory the VFs that this one has not seen on the host.
+func (s *Scanner) Restore(earlier []interfacestate.Interface) {
 	for _, pf := range earlier {
 		if s.lastSeen[pf.PCIAddress] == nil {
 			s.lastSeen[pf.PCIAddress] = map[string]interfacestate.NIC{}

@@ -220,7 +220,7 @@ func TestVFKeepsItsDetailsInAPod(t *testing.T) {
 
 	restarted := scannerOf(tree, source)
 	require.Empty(t, scan(t, restarted).Interfaces[0].VFs[0].MAC)
-	restarted.Recall(before.Interfaces)
+	restarted.Restore(before.Interfaces)
 	assert.Equal(t, before, scan(t, restarted))
 
 	source.byName = withAdminMACs(mac2)
@@ -232,11 +232,11 @@ func TestRecallYieldsToWhatWasSeenAndRefusesBadMACs(t *testing.T) {
 	scanner := scannerOf(tree, noLinks{})
 	seen := scan(t, scanner)
 	vf.MoveToPod()
-	scanner.Recall([]iface{{NIC: rail0, VFs: []nic{{Name: "older", MAC: mac2, PCIAddress: vf0PCI}}}})
+	scanner.Restore([]iface{{NIC: rail0, VFs: []nic{{Name: "older", MAC: mac2, PCIAddress: vf0PCI}}}})
 	assert.Equal(t, seen, scan(t, scanner))
 
 	scanner = scannerOf(tree, noLinks{})
-	scanner.Recall([]iface{{NIC: rail0, VFs: []nic{{Name: "ib1", MAC: infiniBandAddress, PCIAddress: vf0PCI}}}})
+	scanner.Restore([]iface{{NIC: rail0, VFs: []nic{{Name: "ib1", MAC: infiniBandAddress, PCIAddress: vf0PCI}}}})
 	assert.Equal(t, []nic{{PCIAddress: vf0PCI}}, scan(t, scanner).Interfaces[0].VFs)
 }
 

@@ -1,4 +1,4 @@
-// Package publish keeps a node's NodeInterfaceState in step with its hardware.
+// Package publish keeps a node's NodeInterfaceState up to date with its hardware.
 package publish
 
 import (
@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// settleTime makes one scan of a burst of events, and outlasts the passing names of a VF on its way into a pod.
-	settleTime = time.Second
+	// debounceDelay makes one scan of a burst of events, and outlasts the temporary names that a VF has while it moves into a pod.
+	debounceDelay = time.Second
 	// A wait after a failure is between once and twice its nominal length, which doubles from firstRetry to lastRetry.
 	firstRetry = 500 * time.Millisecond
 	lastRetry  = time.Minute
@@ -27,7 +27,7 @@ const (
 // Hardware is what host.Scanner does.
 type Hardware interface {
 	Scan() (host.Inventory, error)
-	Recall(earlier []interfacestate.Interface)
+	Restore(earlier []interfacestate.Interface)
 	Watch(ctx context.Context, changed func())
 }
 
@@ -63,9 +63,9 @@ func Run(ctx context.Context, hardware Hardware, store Store, interval time.Dura
 		case <-ctx.Done():
 		case <-due:
 			// Someone may have changed or deleted the object.
-			due, l.inStep = nil, false
+			due, l.upToDate = nil, false
 		case <-events:
-			sleep(ctx, settleTime)
+			sleep(ctx, debounceDelay)
 			select {
 			case <-events:
 			default:
@@ -79,13 +79,13 @@ type loop struct {
 	store    Store
 	logger   *slog.Logger
 
-	recalled bool
+	restored bool
 	last     host.Inventory
-	// inStep says that the store is taken to hold last.
-	inStep bool
+	// upToDate says that the store is taken to hold last.
+	upToDate bool
 }
 
-// publishUntilDone is deaf to link events, which must not hurry an API server that is in trouble.
+// publishUntilDone ignores link events, which would cut its back-off short and add load to a failing API server.
 func (l *loop) publishUntilDone(ctx context.Context) {
 	backoff := wait.Backoff{Duration: firstRetry, Factor: 2, Jitter: 1, Cap: lastRetry, Steps: math.MaxInt}
 	for ctx.Err() == nil {
@@ -100,26 +100,26 @@ func (l *loop) publishUntilDone(ctx context.Context) {
 }
 
 func (l *loop) publish(ctx context.Context) error {
-	if !l.recalled {
+	if !l.restored {
 		earlier, err := l.store.Read(ctx)
 		if err != nil {
 			// Nothing may be written yet, but a VF that is seen now may be in a pod by then.
 			_, _ = l.hardware.Scan()
 			return err
 		}
-		l.hardware.Recall(earlier)
-		l.recalled = true
+		l.hardware.Restore(earlier)
+		l.restored = true
 	}
 	inventory, err := l.hardware.Scan()
 	if err != nil {
 		return err
 	}
 	l.logOmissions(inventory.Omissions)
-	l.inStep = l.inStep && reflect.DeepEqual(inventory.Interfaces, l.last.Interfaces)
+	l.upToDate = l.upToDate && reflect.DeepEqual(inventory.Interfaces, l.last.Interfaces)
 	l.last = inventory
-	if !l.inStep {
+	if !l.upToDate {
 		err = l.store.Write(ctx, inventory.Interfaces)
-		l.inStep = err == nil
+		l.upToDate = err == nil
 	}
 	return err
 }

@@ -27,7 +27,7 @@ type world struct {
 	mu                         sync.Mutex
 	start                      time.Time
 	event                      func()
-	present, stored, recalled  []interfacestate.Interface
+	present, stored, restored  []interfacestate.Interface
 	scanErr, readErr, writeErr error
 	scans                      int
 	writes                     []time.Duration
@@ -35,7 +35,7 @@ type world struct {
 
 func (w *world) Watch(_ context.Context, changed func()) { w.event = changed }
 
-func (w *world) Recall(earlier []interfacestate.Interface) { w.recalled = earlier }
+func (w *world) Restore(earlier []interfacestate.Interface) { w.restored = earlier }
 
 func (w *world) Scan() (host.Inventory, error) {
 	w.mu.Lock()
@@ -104,7 +104,7 @@ func TestBurstOfEventsIsOneScanAndOneWrite(t *testing.T) {
 			w.pass(100 * time.Millisecond)
 		}
 		w.pass(10 * time.Second)
-		assert.Equal(t, []time.Duration{0, settleTime}, w.writes)
+		assert.Equal(t, []time.Duration{0, debounceDelay}, w.writes)
 		assert.Equal(t, named("rail1"), w.stored)
 		assert.Equal(t, 2, w.scans)
 	})
@@ -118,7 +118,7 @@ func TestEventsThatChangeNothingNeitherWriteNorPutOffTheCheck(t *testing.T) {
 			w.pass(2 * time.Second)
 		}
 		require.Len(t, w.writes, 2)
-		assert.InDelta(t, 57, w.writes[1].Seconds(), 3+settleTime.Seconds())
+		assert.InDelta(t, 57, w.writes[1].Seconds(), 3+debounceDelay.Seconds())
 	})
 }
 
@@ -154,7 +154,7 @@ func TestNothingIsWrittenBeforeTheOldObjectIsRecalled(t *testing.T) {
 
 		w.readErr = nil
 		w.pass(2 * lastRetry)
-		assert.Equal(t, named("earlier"), w.recalled)
+		assert.Equal(t, named("earlier"), w.restored)
 		assert.Equal(t, named("rail0"), w.stored)
 	})
 }

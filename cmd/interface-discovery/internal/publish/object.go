@@ -64,7 +64,7 @@ func (o *Object) Write(ctx context.Context, interfaces []interfacestate.Interfac
 	}
 	// A list, even if empty: a CRD's schema may refuse null.
 	status := interfacestate.Status{Interfaces: append([]interfacestate.Interface{}, interfaces...), SyncStatus: "Succeeded"}
-	if !o.holds(object, status) {
+	if !o.hasStatus(object, status) {
 		if object, err = o.updateStatus(ctx, object, status); err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (o *Object) create(ctx context.Context) (*unstructured.Unstructured, error)
 	return object, nil
 }
 
-func (o *Object) holds(object *unstructured.Unstructured, status interfacestate.Status) bool {
+func (o *Object) hasStatus(object *unstructured.Unstructured, status interfacestate.Status) bool {
 	stored, equal := statusOf(object), equality.Semantic.DeepEqual
 	return equal(stored, status) || equal(o.sent, status) && equal(o.kept, stored)
 }

@@ -23,25 +23,23 @@ func (a Allocation) equal(b Allocation) bool {
 	return slices.Equal(a.Nodes, b.Nodes) && slices.Equal(a.MACs, b.MACs)
 }
 
-// holdings is what some pods hold or held.
-type holdings struct {
+// heldResources is what some pods hold or held.
+type heldResources struct {
 	Allocation
 	nics        []record.PodNIC
 	unresolved  int
 	hostNetwork bool
 }
 
-func holdingsOf(pods []record.Pod, counts func(*record.Pod) bool) holdings {
-	var h holdings
+func heldBy(pods []record.Pod, counts func(*record.Pod) bool) heldResources {
+	var h heldResources
 	var macs []mac.Addr
 	for i := range pods {
 		pod := &pods[i]
-		if pod.Helper || !counts(pod) {
+		if !counts(pod) {
 			continue
 		}
-		if pod.Node != "" {
-			h.Nodes = append(h.Nodes, pod.Node)
-		}
+		h.Nodes = append(h.Nodes, pod.Node)
 		macs = append(macs, pod.MACs...)
 		for _, nic := range pod.NICs {
 			h.nics = append(h.nics, record.PodNIC{Interface: nic, Pod: pod.Name, Node: pod.Node})

@@ -9,45 +9,45 @@ import (
 
 // problem is one reason for which a job does not start, with one of the pods that have it.
 type problem struct {
-	obstacle record.Obstacle
-	since    time.Time
-	pod      record.PodDetail
+	reason record.BlockReason
+	since  time.Time
+	pod    record.PodDetail
 }
 
 func problemOf(pod *record.Pod, since time.Time) problem {
-	return problem{obstacle: pod.Problem.Obstacle, since: since, pod: record.PodDetail{
+	return problem{reason: pod.Problem.Reason, since: since, pod: record.PodDetail{
 		Name: pod.Name, UID: pod.UID, Node: pod.Node, Container: pod.Problem.Container, Message: pod.Problem.Message,
 	}}
 }
 
-func findProblem(problems []problem, obstacle record.Obstacle) int {
-	return slices.IndexFunc(problems, func(p problem) bool { return p.obstacle == obstacle })
+func findProblem(problems []problem, reason record.BlockReason) int {
+	return slices.IndexFunc(problems, func(p problem) bool { return p.reason == reason })
 }
 
-// noteProblems takes up new problems only before the start. One from before goes on after it,
+// noteProblems notes new problems only before the start. One from before stays after it,
 // since pending_timeout starts a job of which some pods are still stuck.
 func (s *step) noteProblems(pods []record.Pod) {
-	before := s.view.problems
-	s.view.problems = nil
+	before := s.observed.problems
+	s.observed.problems = nil
 	for i := range pods {
-		obstacle := pods[i].Problem.Obstacle
-		if obstacle == "" || findProblem(s.view.problems, obstacle) >= 0 {
+		reason := pods[i].Problem.Reason
+		if reason == "" || findProblem(s.observed.problems, reason) >= 0 {
 			continue
 		}
-		if known := findProblem(before, obstacle); known >= 0 {
-			s.view.problems = append(s.view.problems, problemOf(&pods[i], before[known].since))
-		} else if !s.Run.announced() {
-			s.view.problems = append(s.view.problems, problemOf(&pods[i], s.now))
+		if known := findProblem(before, reason); known >= 0 {
+			s.observed.problems = append(s.observed.problems, problemOf(&pods[i], before[known].since))
+		} else if !s.Run.started() {
+			s.observed.problems = append(s.observed.problems, problemOf(&pods[i], s.now))
 		}
 	}
 }
 
-// problemDue is when the problem becomes news, or zero.
+// problemDue is when the problem is to be reported, or zero.
 func (r Rules) problemDue(s *State, p problem) time.Time {
-	if slices.Contains(s.Blocked, p.obstacle) {
+	if slices.Contains(s.Blocked, p.reason) {
 		return time.Time{}
 	}
-	switch p.obstacle {
+	switch p.reason {
 	case record.ImageNotFound, record.InvalidImage:
 		return p.since
 	case record.ImagePullTimeout:
@@ -57,7 +57,7 @@ func (r Rules) problemDue(s *State, p problem) time.Time {
 		}
 		return p.since.Add(r.ImagePullTimeout)
 	case record.PodFailure:
-		if s.Run.announced() {
+		if s.Run.started() {
 			return time.Time{}
 		}
 	default:
@@ -66,16 +66,16 @@ func (r Rules) problemDue(s *State, p problem) time.Time {
 }
 
 func (s *step) reportProblem(p problem, id string) {
-	s.Blocked = append(slices.Clip(s.Blocked), p.obstacle)
+	s.Blocked = append(slices.Clip(s.Blocked), p.reason)
 	s.events = append(s.events, record.Event{
 		Name: record.JobBlocked,
-		Job:  &record.Job{Workload: s.Workload, ID: id, Reason: string(p.obstacle), Pod: p.pod},
+		Job:  &record.Job{Workload: s.Workload, ID: id, Reason: string(p.reason), Pod: p.pod},
 	})
 }
 
-// reportFailureToStart speaks for a workload that failed before any pod ran, as it gets no finish.
+// reportFailureToStart sends a blocked event for a workload that failed before any pod ran, which gets no finish.
 func (s *step) reportFailureToStart(pods []record.Pod, baseID string) {
-	i := slices.IndexFunc(pods, func(pod record.Pod) bool { return pod.Problem.Obstacle == record.PodFailure })
+	i := slices.IndexFunc(pods, func(pod record.Pod) bool { return pod.Problem.Reason == record.PodFailure })
 	if i >= 0 && !slices.Contains(s.Blocked, record.PodFailure) {
 		s.reportProblem(problemOf(&pods[i], s.now), s.nextID(baseID))
 	}

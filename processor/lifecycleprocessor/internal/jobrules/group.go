@@ -8,29 +8,27 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// followGroup follows pods that have only a name in common. Each use of the name is a run.
-func (s *step) followGroup(status record.Status, pods []record.Pod) {
+// observeGroup applies the snapshot of pods that have only a name in common. Each use of the name is a run.
+func (s *step) observeGroup(status record.Status, pods []record.Pod) {
 	if s.Run != nil {
 		known, others := partition(pods, s.Run.has)
-		if !anyPod(known, live) && !anyPod(others, func(pod *record.Pod) bool { return overlaps(pod, known) }) {
-			s.followCohort(status, known)
+		if !anyPod(known, notEnded) && !anyPod(others, func(pod *record.Pod) bool { return overlaps(pod, known) }) {
+			s.observeUse(status, known)
 			pods = others
 		}
 	}
-	for _, cohort := range cohorts(pods) {
-		s.followCohort(status, cohort)
+	for _, use := range splitByUse(pods) {
+		s.observeUse(status, use)
 	}
 }
-
-func live(pod *record.Pod) bool { return !pod.Phase.Ended() }
 
 // overlaps reports whether the pod was made before all of the ended pods had ended.
 func overlaps(pod *record.Pod, ended []record.Pod) bool {
 	return anyPod(ended, func(other *record.Pod) bool { return pod.Created.Before(other.End) })
 }
 
-// cohorts sorts pods by age, and cuts wherever all the earlier ones had ended before the next was made.
-func cohorts(pods []record.Pod) [][]record.Pod {
+// splitByUse sorts pods by age, and cuts wherever all the earlier ones had ended before the next was made.
+func splitByUse(pods []record.Pod) [][]record.Pod {
 	pods = slices.SortedFunc(slices.Values(pods), func(a, b record.Pod) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.UID, b.UID))
 	})
@@ -41,7 +39,7 @@ func cohorts(pods []record.Pod) [][]record.Pod {
 		if i > first && pods[i].Created.After(lastEnd) {
 			all, first = append(all, pods[first:i]), i
 		}
-		if live(&pods[i]) || pods[i].Ran() && pods[i].End.IsZero() {
+		if notEnded(&pods[i]) || pods[i].Ran() && pods[i].End.IsZero() {
 			break
 		}
 		lastEnd = latest(lastEnd, latest(pods[i].End, pods[i].Created))
@@ -53,19 +51,19 @@ func cohorts(pods []record.Pod) [][]record.Pod {
 }
 
 // followCohort takes the id from the oldest pod, so that it comes out the same even if the state is lost.
-func (s *step) followCohort(status record.Status, pods []record.Pod) {
-	if s.Run == nil && !status.Ignored && anyPod(pods, claims) {
-		s.open(pods[0].UID)
+func (s *step) observeUse(status record.Status, pods []record.Pod) {
+	if s.Run == nil && !status.Ignored && anyPod(pods, (*record.Pod).Held) {
+		s.openRun(pods[0].UID)
 	}
 	if s.Run == nil {
 		if status.Active() {
-			s.look(status, pods, pods[0].UID)
+			s.noteActive(status, pods, pods[0].UID)
 		} else {
-			s.view = view{}
+			s.observed = observed{}
 		}
 		return
 	}
-	s.absorb(pods, s.now)
+	s.recordPods(pods, s.now)
 	switch outcome := s.groupOutcome(status, pods); {
 	case outcome != "":
 		var reason string
@@ -73,11 +71,11 @@ func (s *step) followCohort(status record.Status, pods []record.Pod) {
 			reason = ReasonDeleted
 		}
 		s.finish(outcome, reason, s.endOfPods(anyPod(pods, running) && !anyPod(pods, endedLeader), s.now))
-		s.spend(pods)
+		s.addEarlierPods(pods)
 	case status.Ignored:
-		s.release(ReasonIgnored)
+		s.cancel(ReasonIgnored)
 	default:
-		s.look(status, pods, s.BaseID)
+		s.noteActive(status, pods, s.BaseID)
 	}
 }
 
@@ -90,7 +88,7 @@ func (s *step) groupOutcome(status record.Status, pods []record.Pod) record.Stat
 	}
 	succeeded := countPods(pods, func(pod *record.Pod) bool { return pod.Phase == record.PodSucceeded })
 	switch {
-	case anyPod(pods, live):
+	case anyPod(pods, notEnded):
 		return ""
 	case status.ExpectedPods > 0 && succeeded >= status.ExpectedPods:
 		return record.Completed

@@ -43,8 +43,8 @@ func with(pod record.Pod, change func(*record.Pod)) record.Pod {
 func terminating(pod *record.Pod) { pod.Terminating = true }
 func gone(pod *record.Pod)        { pod.Gone = true }
 
-func stuck(name string, obstacle record.Obstacle) record.Pod {
-	return with(pending(name), func(pod *record.Pod) { pod.Problem.Obstacle = obstacle })
+func stuck(name string, reason record.BlockReason) record.Pod {
+	return with(pending(name), func(pod *record.Pod) { pod.Problem.Reason = reason })
 }
 
 // history plays snapshots and time to the rules, and writes down the events in short.

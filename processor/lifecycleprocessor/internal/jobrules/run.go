@@ -21,7 +21,7 @@ func (s *step) nextID(base string) string {
 	return base + "-" + strconv.Itoa(s.Runs+1)
 }
 
-func (s *step) open(base string) {
+func (s *step) openRun(base string) {
 	s.Run = &Run{ID: s.nextID(base)}
 	if base != s.BaseID {
 		s.BaseID, s.Runs = base, 0
@@ -29,15 +29,15 @@ func (s *step) open(base string) {
 	s.Runs++
 }
 
-// absorb adds what the pods did to the open run. Afterwards the step has its own copy of the run.
-func (s *step) absorb(pods []record.Pod, noticed time.Time) {
+// recordPods adds what the pods did to the open run. Afterwards the step has its own copy of the run.
+func (s *step) recordPods(pods []record.Pod, noticed time.Time) {
 	before := s.Run
 	run := *before
 	s.Run = &run
 	run.Live, run.Ended = nil, nil
 	for i := range pods {
 		pod := &pods[i]
-		if pod.Ran() && !run.announced() {
+		if pod.Ran() && !run.started() {
 			run.Start = earliest(run.Start, pod.Start)
 		}
 		if !pod.Phase.Ended() {
@@ -57,16 +57,16 @@ func (s *step) absorb(pods []record.Pod, noticed time.Time) {
 		run.noteEnd(noticed, true)
 	}
 
-	held := holdingsOf(pods, (*record.Pod).Ran)
+	held := heldBy(pods, (*record.Pod).Held)
 	var over [3]bool
-	run.Ever.Nodes, over[0] = union(run.Ever.Nodes, held.Nodes, cmp.Compare)
-	run.Ever.MACs, over[1] = union(run.Ever.MACs, held.MACs, mac.Compare)
-	run.EverNICs, over[2] = union(run.EverNICs, held.nics, compareNICs)
+	run.EverHeld.Nodes, over[0] = union(run.EverHeld.Nodes, held.Nodes, cmp.Compare)
+	run.EverHeld.MACs, over[1] = union(run.EverHeld.MACs, held.MACs, mac.Compare)
+	run.EverHeldNICs, over[2] = union(run.EverHeldNICs, held.nics, compareNICs)
 	if slices.Contains(over[:], true) && !run.Overflowed {
 		run.Overflowed, s.overflowed = true, true
 	}
-	if run.Reported.equal(run.Ever) {
-		run.Reported = run.Ever // They come from storage as two copies.
+	if run.Reported.equal(run.EverHeld) {
+		run.Reported = run.EverHeld // They come from storage as two copies.
 	}
 	run.HostNetwork = run.HostNetwork || held.hostNetwork
 	if !held.empty() {
@@ -89,17 +89,17 @@ func (s *step) endOfPods(stillRunning bool, noticed time.Time) time.Time {
 }
 
 func (s *step) finish(outcome record.State, reason string, end time.Time) {
-	job := s.describeRun(s.Run.Ever)
+	job := s.describeRun(s.Run.EverHeld)
 	job.State, job.Reason, job.End = outcome, reason, latest(end, s.Run.Start).UTC()
-	job.NICs, job.UnresolvedNICs = s.Run.EverNICs, s.Run.UnresolvedNICs
+	job.NICs, job.UnresolvedNICs = s.Run.EverHeldNICs, s.Run.UnresolvedNICs
 	s.events = append(s.events, record.Event{Name: record.JobFinished, Job: job})
-	s.Run, s.Blocked, s.view = nil, nil, view{}
+	s.Run, s.Blocked, s.observed = nil, nil, observed{}
 }
 
-// release cancels the open run for a reason that may be taken back, so its pods are free to make another.
-func (s *step) release(reason string) {
+// cancel cancels the open run for a reason that may be taken back, so its pods may open another.
+func (s *step) cancel(reason string) {
 	s.finish(record.Cancelled, reason, s.endOfPods(len(s.Run.Live) > 0, s.now))
-	s.Pause.Over = true
+	s.LastStop.ActiveSince = true
 }
 
 func (s *State) describeRun(allocation Allocation) *record.Job {

@@ -1,4 +1,4 @@
-// Package jobrules decides what is news about one job. Each rule is a pure function of the
+// Package jobrules decides which events one job has. Each rule is a pure function of the
 // job's state, an observation or a timer, and the time.
 //
 // The JSON tags of State and all that it holds are part of the stored format.
@@ -31,7 +31,7 @@ const (
 )
 
 // State is all that is remembered of a job. What it points to is never changed in place,
-// so a copy is a safe point to go back to.
+// so a copy can be edited and then dropped.
 type State struct {
 	Workload record.Workload `json:"workload"`
 	GroupBy  string          `json:"group_by,omitempty"`
@@ -40,23 +40,23 @@ type State struct {
 	Runs   int    `json:"runs,omitempty"`
 	// Run is nil between runs.
 	Run *Run `json:"run,omitempty"`
-	// Spent has the UIDs, sorted, of the pods of earlier runs that still exist.
-	Spent []string `json:"spent,omitempty"`
-	Pause Pause    `json:"pause,omitzero"`
+	// EarlierPods has the UIDs, sorted, of the pods of earlier runs that still exist.
+	EarlierPods []string `json:"spent,omitempty"`
+	LastStop    Stop     `json:"pause,omitzero"`
 	// Blocked has the reasons that were reported for the coming or open run.
-	Blocked []record.Obstacle `json:"blocked,omitempty"`
+	Blocked []record.BlockReason `json:"blocked,omitempty"`
 	// Gone is when the workload and its pods ceased to exist.
 	Gone time.Time `json:"gone,omitzero"`
 
-	view view
+	observed observed
 }
 
-// Run is the stretch from a first running pod to a finish.
+// Run lasts from a first running pod to a finish.
 type Run struct {
 	ID    string    `json:"id"`
 	Start time.Time `json:"start"`
-	// Activated is the workload's own start time for this run, once it is known.
-	Activated time.Time `json:"activated,omitzero"`
+	// WorkloadStart is the workload's own start time for this run, once it is known.
+	WorkloadStart time.Time `json:"activated,omitzero"`
 	// Live and Ended have the UIDs, sorted, of its pods in the last snapshot.
 	Live  []string `json:"live,omitempty"`
 	Ended []string `json:"ended,omitempty"`
@@ -64,36 +64,37 @@ type Run struct {
 	LastEnd     time.Time `json:"last_end,omitzero"`
 	LastRemoved bool      `json:"last_removed,omitempty"`
 	PodFailed   bool      `json:"pod_failed,omitempty"`
-	// Reported is empty until the start has been reported.
+	// Reported is the allocation in the last record. It is empty until the start has been sent.
 	Reported       Allocation      `json:"reported,omitzero"`
-	Ever           Allocation      `json:"ever"`
-	EverNICs       []record.PodNIC `json:"ever_nics,omitempty"`
+	EverHeld       Allocation      `json:"ever"`
+	EverHeldNICs   []record.PodNIC `json:"ever_nics,omitempty"`
 	Overflowed     bool            `json:"overflowed,omitempty"`
 	UnresolvedNICs int             `json:"unresolved_nics,omitempty"`
 	HostNetwork    bool            `json:"host_network,omitempty"`
 }
 
-func (r *Run) announced() bool { return r != nil && !r.Reported.empty() }
+func (r *Run) started() bool { return r != nil && !r.Reported.empty() }
 
 func (r *Run) has(pod *record.Pod) bool {
 	return contains(r.Live, pod.UID) || contains(r.Ended, pod.UID)
 }
 
-// Pause is how the workload looked when it last stopped. It tells a new run from the clean-up of the old one.
-type Pause struct {
-	Suspended bool      `json:"suspended,omitempty"`
-	End       time.Time `json:"end,omitzero"`
-	Activated time.Time `json:"activated,omitzero"`
-	// Over is set once the workload is known to have been active again.
-	Over bool `json:"over,omitempty"`
+// Stop is the workload's status when it last had an outcome or was suspended.
+// Pods that run before the workload has been active again are the old run's clean-up, and open no run.
+type Stop struct {
+	Suspended     bool      `json:"suspended,omitempty"`
+	End           time.Time `json:"end,omitzero"`
+	WorkloadStart time.Time `json:"activated,omitzero"`
+	// ActiveSince is set once the workload is known to have been active again.
+	ActiveSince bool `json:"over,omitempty"`
 }
 
-// endedBy reports whether the status shows that the workload is, or has been, active since.
-func (p Pause) endedBy(status record.Status) bool {
-	return p.Over || status.Active() ||
-		p.Suspended && !status.Suspended ||
-		!p.Activated.IsZero() && status.Activated.After(p.Activated) ||
-		!p.End.IsZero() && status.End.After(p.End)
+// activeSince reports whether the status shows that the workload is, or has been, active since.
+func (s Stop) activeSince(status record.Status) bool {
+	return s.ActiveSince || status.Active() ||
+		s.Suspended && !status.Suspended ||
+		!s.WorkloadStart.IsZero() && status.StartTime.After(s.WorkloadStart) ||
+		!s.End.IsZero() && status.End.After(s.End)
 }
 
 // Result is what one step gives. Its events still need a time and a resource.
@@ -117,28 +118,28 @@ const (
 // Stage tells whether the job waits for its start, has started, or is over.
 func (s *State) Stage() Stage {
 	switch {
-	case s.Run.announced():
+	case s.Run.started():
 		return StageRunning
-	case s.Run != nil || s.view.active:
+	case s.Run != nil || s.observed.active:
 		return StageWaiting
 	}
 	return StageFinished
 }
 
-// WorthKeeping reports whether a restart would need the state.
-func (s *State) WorthKeeping() bool { return s.Runs > 0 || len(s.Blocked) > 0 }
+// NeedsSaving reports whether a restart would need the state.
+func (s *State) NeedsSaving() bool { return s.Runs > 0 || len(s.Blocked) > 0 }
 
 // Pods gives the UIDs of the pods that belong to its runs.
 func (s *State) Pods() []string {
 	if s.Run == nil {
-		return s.Spent
+		return s.EarlierPods
 	}
-	return slices.Concat(s.Spent, s.Run.Live, s.Run.Ended)
+	return slices.Concat(s.EarlierPods, s.Run.Live, s.Run.Ended)
 }
 
 // Has reports whether the pod belongs to one of its runs.
 func (s *State) Has(pod *record.Pod) bool {
-	return contains(s.Spent, pod.UID) || s.Run != nil && s.Run.has(pod)
+	return contains(s.EarlierPods, pod.UID) || s.Run != nil && s.Run.has(pod)
 }
 
 func contains(sorted []string, item string) bool {

@@ -6,12 +6,12 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// view is what the last snapshot showed of an active job. It is not stored:
-// after a restart, no timer runs until the receiver has said what is true now.
-type view struct {
+// observed is what the last snapshot showed of an active job. It is not stored:
+// after a restart, no timer runs until the receiver has sent a snapshot.
+type observed struct {
 	active bool
 	nextID string
-	held   holdings
+	held   heldResources
 	// complete says that all the pods that the spec asks for run and have their NICs.
 	complete bool
 	pending  bool
@@ -21,14 +21,15 @@ type view struct {
 	problems []problem
 }
 
-func (s *step) look(status record.Status, pods []record.Pod, baseID string) {
-	held := holdingsOf(pods, running)
+// noteActive sets the timers by the snapshot of an active job.
+func (s *step) noteActive(status record.Status, pods []record.Pod, baseID string) {
+	held := heldBy(pods, (*record.Pod).Holds)
 	held.Nodes, held.MACs, held.nics = capped(held.Nodes), capped(held.MACs), capped(held.nics)
-	if s.Run != nil && held.equal(s.Run.Ever) {
-		held.Allocation = s.Run.Ever // The usual case: one copy serves both.
+	if s.Run != nil && held.equal(s.Run.EverHeld) {
+		held.Allocation = s.Run.EverHeld // The usual case: one copy serves both.
 	}
 
-	v := &s.view
+	v := &s.observed
 	if !held.equal(v.held.Allocation) {
 		// Short gaps between pods are churn, and do not restart max_wait. After a long one, the job starts afresh.
 		if v.held.empty() && s.now.Sub(v.changed) > s.rules.MaxWait {
@@ -38,7 +39,7 @@ func (s *step) look(status record.Status, pods []record.Pod, baseID string) {
 	}
 	switch {
 	case held.empty():
-	case s.Run.announced() && held.equal(s.Run.Reported):
+	case s.Run.started() && held.equal(s.Run.Reported):
 		v.waiting = time.Time{}
 	case v.waiting.IsZero():
 		v.waiting = s.now
@@ -49,30 +50,30 @@ func (s *step) look(status record.Status, pods []record.Pod, baseID string) {
 	s.noteProblems(pods)
 }
 
-// reportDue is when the held allocation becomes news, or zero.
+// reportDue is when the held allocation is to be reported, or zero.
 func (r Rules) reportDue(s *State) time.Time {
-	v := &s.view
+	v := &s.observed
 	if s.Run == nil || v.held.empty() || v.waiting.IsZero() {
 		return time.Time{}
 	}
-	settled := earliest(v.changed.Add(r.StabilityDelay), v.waiting.Add(r.MaxWait))
+	stable := earliest(v.changed.Add(r.StabilityDelay), v.waiting.Add(r.MaxWait))
 	switch {
-	case s.Run.announced():
-		return settled
+	case s.Run.started():
+		return stable
 	case v.complete:
 		return v.changed
 	case !v.pending:
-		return settled
+		return stable
 	case r.PendingTimeout == 0:
 		return time.Time{}
 	}
-	return latest(settled, v.waiting.Add(r.PendingTimeout))
+	return latest(stable, v.waiting.Add(r.PendingTimeout))
 }
 
 // Due is when Tick next has something to do, or zero.
 func (r Rules) Due(state *State) time.Time {
 	due := r.reportDue(state)
-	for _, problem := range state.view.problems {
+	for _, problem := range state.observed.problems {
 		due = earliest(due, r.problemDue(state, problem))
 	}
 	return due
@@ -80,7 +81,7 @@ func (r Rules) Due(state *State) time.Time {
 
 // Expiry is when the job may be forgotten, or zero.
 func (r Rules) Expiry(state *State) time.Time {
-	if state.Gone.IsZero() || !state.WorthKeeping() {
+	if state.Gone.IsZero() || !state.NeedsSaving() {
 		return state.Gone
 	}
 	return state.Gone.Add(r.Retention)
@@ -96,26 +97,26 @@ func (r Rules) Tick(state State, now time.Time) Result {
 func (s *step) fireTimers() {
 	if s.reached(s.rules.reportDue(&s.State)) {
 		name := record.JobStarted
-		if s.Run.announced() {
+		if s.Run.started() {
 			name = record.JobUpdated
 		}
 		run := *s.Run
-		run.Reported = s.view.held.Allocation
-		s.Run, s.view.waiting = &run, time.Time{}
+		run.Reported = s.observed.held.Allocation
+		s.Run, s.observed.waiting = &run, time.Time{}
 		s.events = append(s.events, s.describeHeld(name))
 	}
-	for _, problem := range s.view.problems {
+	for _, problem := range s.observed.problems {
 		if s.reached(s.rules.problemDue(&s.State, problem)) {
-			s.reportProblem(problem, s.view.nextID)
+			s.reportProblem(problem, s.observed.nextID)
 		}
 	}
 }
 
 func (s *step) reached(due time.Time) bool { return !due.IsZero() && !s.now.Before(due) }
 
-// Repeat gives the last word on a started job again, unless nothing has been heard of it since a restart.
-func (s *State) Repeat() (record.Event, bool) {
-	if !s.Run.announced() || !s.view.active {
+// Refresh repeats the last record of a started job, unless the job has had no snapshot since a restart.
+func (s *State) Refresh() (record.Event, bool) {
+	if !s.Run.started() || !s.observed.active {
 		return record.Event{}, false
 	}
 	return s.describeHeld(record.JobUpdated), true
@@ -123,8 +124,8 @@ func (s *State) Repeat() (record.Event, bool) {
 
 func (s *State) describeHeld(name record.Name) record.Event {
 	job := s.describeRun(s.Run.Reported)
-	if s.view.held.equal(s.Run.Reported) {
-		job.NICs, job.UnresolvedNICs = s.view.held.nics, s.view.held.unresolved
+	if s.observed.held.equal(s.Run.Reported) {
+		job.NICs, job.UnresolvedNICs = s.observed.held.nics, s.observed.held.unresolved
 	}
 	return record.Event{Name: name, Job: job}
 }

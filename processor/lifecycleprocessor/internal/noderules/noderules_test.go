@@ -31,9 +31,9 @@ type history struct {
 	lines []string
 }
 
-func (h *history) take(state State, events []record.Event) {
-	h.state = state
-	for _, event := range events {
+func (h *history) take(result Result) {
+	h.state = result.State
+	for _, event := range result.Events {
 		words := []string{strings.TrimPrefix(string(event.Name), "fabric.node.")}
 		for _, nic := range event.Node.Interfaces {
 			words = append(words, fmt.Sprintf("%s=%d%v", nic.Name, nic.MAC[5], nic.IPs))
@@ -91,7 +91,7 @@ func TestRules(t *testing.T) {
 		}},
 		"removed with its Node": {func(h *history) { h.see(record.NodeSnapshot{StateGone: true, NodeGone: true}) }, []string{"removed"}},
 		"not while its object stays": {play: func(h *history) {
-			h.take(h.rules.LoseNode(h.state, h.now))
+			h.take(h.rules.NodeDeleted(h.state, h.now))
 			h.wait(600)
 		}},
 		"removed after the grace period, once, and may come back": {func(h *history) {
@@ -110,7 +110,7 @@ func TestRules(t *testing.T) {
 			h.see(record.NodeSnapshot{StateGone: true})
 			h.restart()
 			h.wait(31)
-			h.take(h.rules.LoseState(h.state, h.now))
+			h.take(h.rules.StateDeleted(h.state, h.now))
 		}, []string{"removed"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -25,8 +25,8 @@ type Kind struct {
 	// Helpers holds this kind alone, or nothing if it has no helper pods.
 	Helpers HelperSet
 
-	// Beneath has the kinds that may lie, at any depth, between this one and its pods.
-	Beneath []*Kind
+	// Descendants has the kinds that may lie, at any depth, between this one and its pods.
+	Descendants []*Kind
 
 	partOf     []record.Kind
 	helperPods []labels.Selector
@@ -70,17 +70,20 @@ func New(user []Spec) (*Catalogue, error) {
 		catalogue.all = append(catalogue.all, kind)
 		catalogue.byID[kind.ID] = kind
 	}
-	for _, kind := range catalogue.all {
-		catalogue.findBeneath(kind, kind)
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
 	}
-	return catalogue, errors.Join(errs...)
+	for _, kind := range catalogue.all {
+		catalogue.findDescendants(kind, kind)
+	}
+	return catalogue, nil
 }
 
-func (c *Catalogue) findBeneath(top, owner *Kind) {
+func (c *Catalogue) findDescendants(top, owner *Kind) {
 	for _, kind := range c.all {
-		if slices.Contains(kind.partOf, owner.ID) && !slices.Contains(top.Beneath, kind) {
-			top.Beneath = append(top.Beneath, kind)
-			c.findBeneath(top, kind)
+		if slices.Contains(kind.partOf, owner.ID) && !slices.Contains(top.Descendants, kind) {
+			top.Descendants = append(top.Descendants, kind)
+			c.findDescendants(top, kind)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func TestAddedKindCanOwnABuiltInOne(t *testing.T) {
 	catalogue := mustConfigure(t, `[{group: example.com, kind: Sweep, outcome: status.result}, {group: batch, kind: Job, part_of: [Sweep.example.com]}]`)
 	sweep := kindNamed(catalogue, "Sweep.example.com")
 	assert.Equal(t, verdict{Outcome: record.Failed}, verdictOf(sweep.Read(parseObject(t, `status: {result: failed}`))))
-	assert.False(t, sweep.Sized())
+	assert.False(t, sweep.HasExpectedPods())
 	owner := catalogue.OwnerOf(kindNamed(catalogue, "Job.batch"), []metav1.OwnerReference{ownedBy("example.com/v7", "Sweep", true)})
 	assert.Same(t, sweep, owner.Kind)
 }

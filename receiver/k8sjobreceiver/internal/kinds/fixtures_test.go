@@ -46,7 +46,7 @@ type verdict struct {
 
 func verdictOf(r Reading) verdict {
 	s := r.Status
-	return verdict{Outcome: s.Outcome, Reason: s.Reason, Suspended: s.Suspended, Start: s.Activated, End: s.End, Pods: s.ExpectedPods, Queue: r.Queue}
+	return verdict{Outcome: s.Outcome, Reason: s.Reason, Suspended: s.Suspended, Start: s.StartTime, End: s.End, Pods: s.ExpectedPods, Queue: r.Queue}
 }
 
 // fields decodes whole numbers to int64, as a Kubernetes client does.

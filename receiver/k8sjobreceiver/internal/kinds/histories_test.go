@@ -24,7 +24,7 @@ func TestHistories(t *testing.T) {
 					for i, step := range steps {
 						step.applyTo(object)
 						reading := kind.Read(object)
-						assert.Empty(t, reading.Failures, "step %d", i+1)
+						assert.Empty(t, reading.Errors, "step %d", i+1)
 						assert.Empty(t, cmp.Diff(step.Want, verdictOf(reading)), "step %d (-want +got)", i+1)
 					}
 				})

@@ -15,12 +15,12 @@ import (
 type Reading struct {
 	Status record.Status
 	Queue  string
-	// Failures has the error of each expression that failed, by its key. What it stood for is unknown.
-	Failures map[string]error
+	// Errors has the error of each expression that failed, by its key. What it stood for is unknown.
+	Errors map[string]error
 }
 
-// Sized reports whether the kind says how many pods it expects. If not, its parts do.
-func (k *Kind) Sized() bool { return k.rules.expectedPods.program != nil }
+// HasExpectedPods reports whether the kind has an expected_pods expression. If not, its parts give its size.
+func (k *Kind) HasExpectedPods() bool { return k.rules.expectedPods.program != nil }
 
 // Read evaluates the kind's expressions.
 func (k *Kind) Read(object *unstructured.Unstructured) Reading {
@@ -28,18 +28,18 @@ func (k *Kind) Read(object *unstructured.Unstructured) Reading {
 	status := record.Status{
 		Outcome:   e.outcome(k.rules.outcome),
 		Suspended: evaluate[bool](e, k.rules.suspended, "a bool"),
-		Activated: e.time(k.rules.startTime),
+		StartTime: e.time(k.rules.startTime),
 	}
 	if status.Outcome != "" && status.Outcome != record.Completed {
-		status.Reason = record.Shorten(evaluate[string](e, k.rules.reason, "a string"))
+		status.Reason = record.Truncate(evaluate[string](e, k.rules.reason, "a string"))
 	}
 	if status.Active() {
 		status.ExpectedPods = int(min(max(evaluate[int64](e, k.rules.expectedPods, "an int"), 0), math.MaxInt32))
 	} else {
 		status.End = e.time(k.rules.endTime)
 	}
-	queue := record.Shorten(evaluate[string](e, k.rules.queue, "a string"))
-	return Reading{Status: status, Queue: queue, Failures: e.failures}
+	queue := record.Truncate(evaluate[string](e, k.rules.queue, "a string"))
+	return Reading{Status: status, Queue: queue, Errors: e.failures}
 }
 
 func variables(object *unstructured.Unstructured) map[string]any {

@@ -39,8 +39,8 @@ func TestFailingExpressionMeansUnknown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			reading := readSweep(t, fmt.Sprintf(`%s: %q, queue: "'still read'"`, test.key, test.source), object)
 			assert.Equal(t, verdict{Queue: "still read"}, verdictOf(reading))
-			assert.Len(t, reading.Failures, 1)
-			assert.ErrorContains(t, reading.Failures[test.key], test.wantError)
+			assert.Len(t, reading.Errors, 1)
+			assert.ErrorContains(t, reading.Errors[test.key], test.wantError)
 		})
 	}
 }
@@ -48,7 +48,7 @@ func TestFailingExpressionMeansUnknown(t *testing.T) {
 func TestOutcomeStandsWhenItsDetailsFail(t *testing.T) {
 	reading := readSweep(t, `outcome: "'failed'", reason: status.why, end_time: status.when`, parseObject(t, `status: {}`))
 	assert.Equal(t, verdict{Outcome: record.Failed}, verdictOf(reading))
-	assert.Len(t, reading.Failures, 2)
+	assert.Len(t, reading.Errors, 2)
 }
 
 func TestValues(t *testing.T) {
@@ -80,7 +80,7 @@ status:
 	} {
 		t.Run(name, func(t *testing.T) {
 			reading := readSweep(t, test.expressions, object)
-			assert.Empty(t, reading.Failures)
+			assert.Empty(t, reading.Errors)
 			assert.Equal(t, test.want, verdictOf(reading))
 		})
 	}
@@ -102,11 +102,11 @@ func TestCostLimitStopsARunawayExpression(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			expressions := fmt.Sprintf("expected_pods: %q", source)
 			small := readSweep(t, expressions, withList("items", 3, int64(1)))
-			require.Empty(t, small.Failures)
+			require.Empty(t, small.Errors)
 			assert.Positive(t, small.Status.ExpectedPods)
 
 			large := readSweep(t, expressions, withList("items", 2000, int64(1)))
-			assert.ErrorContains(t, large.Failures["expected_pods"], "cost limit exceeded")
+			assert.ErrorContains(t, large.Errors["expected_pods"], "cost limit exceeded")
 			assert.Zero(t, large.Status.ExpectedPods)
 		})
 	}
@@ -115,6 +115,6 @@ func TestCostLimitStopsARunawayExpression(t *testing.T) {
 func TestCostLimitLeavesRoomForALargeWorkload(t *testing.T) {
 	group := map[string]any{"replicas": int64(2), "minReplicas": int64(1), "maxReplicas": int64(4), "numOfHosts": int64(4)}
 	reading := kindNamed(mustConfigure(t, "[]"), "RayCluster.ray.io").Read(withList("workerGroupSpecs", 1000, group))
-	assert.Empty(t, reading.Failures)
+	assert.Empty(t, reading.Errors)
 	assert.Equal(t, 8001, reading.Status.ExpectedPods)
 }

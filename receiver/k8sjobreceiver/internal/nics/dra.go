@@ -16,7 +16,7 @@ type Claim struct {
 	// ReservedFor has the UIDs of its consumers.
 	ReservedFor []string
 	Attachments Attachments
-	Flaws       Flaws
+	Skipped     SkipCounts
 }
 
 // claimStatus has the fields that v1, v1beta2 and v1beta1 have in common.
@@ -60,18 +60,18 @@ func (r *Reader) Claim(object *unstructured.Unstructured) *Claim {
 		claim.ReservedFor = append(claim.ReservedFor, consumer.UID)
 	}
 	reported := slices.DeleteFunc(status.Devices, func(device claimDevice) bool { return device.NetworkData == nil })
-	c := collector{wantDetails: r.Details}
+	b := builder{wantDetails: r.Details}
 	for _, result := range status.Allocation.Devices.Results {
 		i := slices.IndexFunc(reported, result.sameDevice)
 		switch {
 		case result.AdminAccess: // For monitoring: the device is someone else's.
 		case i >= 0:
-			c.add(reported[i].NetworkData.HardwareAddress, reported[i].describe)
+			b.add(reported[i].NetworkData.HardwareAddress, reported[i].describe)
 		case slices.Contains(r.Drivers, result.Driver), slices.ContainsFunc(reported, result.sameDriver):
-			c.unresolved++
+			b.unresolved++
 		}
 	}
-	claim.Attachments, claim.Flaws = c.result()
+	claim.Attachments, claim.Skipped = b.result()
 	return claim
 }
 
@@ -82,7 +82,7 @@ func (d claimDevice) sameDevice(other claimDevice) bool {
 }
 
 func (d claimDevice) describe() record.Interface {
-	nic := record.Interface{Name: keep(d.NetworkData.InterfaceName)}
+	nic := record.Interface{Name: internField(d.NetworkData.InterfaceName)}
 	for _, ip := range d.NetworkData.IPs {
 		nic.IPs = appendIP(nic.IPs, ip)
 	}

@@ -62,23 +62,23 @@ func statusOf(annotations map[string]string) string {
 }
 
 // Multus reads a pod's annotations. Tenants can write them, so whatever is wrong spoils only that value.
-func (r *Reader) Multus(namespace string, annotations map[string]string) (Attachments, Flaws) {
-	c := collector{wantDetails: r.Details}
+func (r *Reader) Multus(namespace string, annotations map[string]string) (Attachments, SkipCounts) {
+	b := builder{wantDetails: r.Details}
 	entries, statusOK := parseStatus(statusOf(annotations), namespace)
 	for i := range entries {
 		if entry := &entries[i]; r.onFabric(entry, entries) {
-			c.add(entry.mac, entry.describe)
+			b.add(entry.mac, entry.describe)
 		}
 	}
 	requests, requestOK := parseRequests(annotations[requestAnnotation], namespace)
-	c.unresolved += r.countMissing(requests, entries)
+	b.unresolved += r.countMissing(requests, entries)
 	if !statusOK || !requestOK {
-		c.flaws[MalformedAnnotation]++
+		b.skipped[MalformedAnnotation]++
 	}
 	if !statusOK {
-		c.unresolved = max(c.unresolved, 1)
+		b.unresolved = max(b.unresolved, 1)
 	}
-	return c.result()
+	return b.result()
 }
 
 func (r *Reader) wanted(n network) bool {
@@ -119,9 +119,9 @@ next:
 
 func (e *statusEntry) describe() record.Interface {
 	nic := record.Interface{
-		Name:       keep(e.ifName),
-		PCIAddress: keep(gjson.Get(e.deviceInfo, "pci.pci-address").Str),
-		RDMADevice: keep(gjson.Get(e.deviceInfo, "pci.rdma-device").Str),
+		Name:       internField(e.ifName),
+		PCIAddress: internField(gjson.Get(e.deviceInfo, "pci.pci-address").Str),
+		RDMADevice: internField(gjson.Get(e.deviceInfo, "pci.rdma-device").Str),
 	}
 	for _, ip := range gjson.Parse(e.ips).Array() {
 		nic.IPs = appendIP(nic.IPs, ip.Str)
@@ -129,12 +129,12 @@ func (e *statusEntry) describe() record.Interface {
 	return nic
 }
 
-// keep copies a field out of its annotation, sharing it with the many pods that have the same.
-func keep(field string) string {
+// internField copies a field out of its annotation, sharing it with the many pods that have the same.
+func internField(field string) string {
 	if len(field) > maxField {
 		return ""
 	}
-	return record.Shared(strings.ToValidUTF8(field, ""))
+	return record.Intern(strings.ToValidUTF8(field, ""))
 }
 
 func parseStatus(text, namespace string) ([]statusEntry, bool) {

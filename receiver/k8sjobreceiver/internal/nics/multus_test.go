@@ -34,7 +34,7 @@ type multusCase struct {
 	status, legacy, request string
 	want                    mac.Set
 	unresolved              int
-	flaws                   Flaws
+	skipped                 SkipCounts
 }
 
 func multusCases() map[string]multusCase {
@@ -57,7 +57,7 @@ func multusCases() map[string]multusCase {
 		"one MAC in two entries": {status: list(entry("ml/a", "net1", 1), entry("ml/bond", "bond0", 1)), want: macs(1)},
 		"InfiniBand is left out and not waited for": {
 			status: list(`{"name":"ml/ib","interface":"ib0","mac":"00:00:01:00:fe:80:00:00:00:00:00:00:02:00:00:ff:fe:00:07:01"}`), request: "ib",
-			flaws: Flaws{NonEthernetMAC: 1},
+			skipped: SkipCounts{NonEthernetMAC: 1},
 		},
 		"a user-defined primary network": {
 			status: list(entry("ovn-kubernetes", "eth0", 1), `{"name":"ovn-kubernetes","interface":"ovn-udn1","mac":"02:00:00:00:00:02","default":true}`, entry("ovn-kubernetes", "x", 3)),
@@ -70,15 +70,15 @@ func multusCases() map[string]multusCase {
 		"exclude by namespace":          {reader: Reader{Exclude: []string{"infra/*"}}, status: rails, request: "infra/gone", want: macs(1, 2)},
 		"exclude beats include":         {reader: Reader{Include: []string{"rail-*"}, Exclude: []string{"ml/rail-b"}}, status: rails, want: macs(1)},
 
-		"cut short":  {status: rails[:40], request: "rail-a,rail-b", unresolved: 2, flaws: Flaws{MalformedAnnotation: 1}},
-		"not a list": {status: `{"name":"a"}`, unresolved: 1, flaws: Flaws{MalformedAnnotation: 1}},
+		"cut short":  {status: rails[:40], request: "rail-a,rail-b", unresolved: 2, skipped: SkipCounts{MalformedAnnotation: 1}},
+		"not a list": {status: `{"name":"a"}`, unresolved: 1, skipped: SkipCounts{MalformedAnnotation: 1}},
 		"null":       {status: "null"},
 		"wrong types spoil one value each": {
 			status: list(`null`, `{"name":7,"interface":[],"mac":"02:00:00:00:00:01","default":"no","ips":{},"device-info":3}`,
 				`{"name":"a","mac":12}`, `{"name":"b","mac":"00:00:00:00:00:00"}`, entry("c", "net1", 2)),
-			want: macs(1, 2), unresolved: 2, flaws: Flaws{MalformedAnnotation: 1, InvalidMAC: 2},
+			want: macs(1, 2), unresolved: 2, skipped: SkipCounts{MalformedAnnotation: 1, InvalidMAC: 2},
 		},
-		"a broken request spoils no NIC": {status: rails, request: `[{"name":`, want: macs(1, 2, 3), flaws: Flaws{MalformedAnnotation: 1}},
+		"a broken request spoils no NIC": {status: rails, request: `[{"name":`, want: macs(1, 2, 3), skipped: SkipCounts{MalformedAnnotation: 1}},
 	}
 }
 
@@ -95,9 +95,9 @@ func (c multusCase) annotations() map[string]string {
 func TestMultus(t *testing.T) {
 	for name, c := range multusCases() {
 		t.Run(name, func(t *testing.T) {
-			got, flaws := c.reader.Multus("ml", c.annotations())
+			got, skipped := c.reader.Multus("ml", c.annotations())
 			assert.Equal(t, Attachments{MACs: c.want, Unresolved: c.unresolved}, got)
-			assert.Equal(t, c.flaws, flaws)
+			assert.Equal(t, c.skipped, skipped)
 		})
 	}
 }
@@ -108,9 +108,9 @@ func TestDeepNestingSpoilsOnlyItsValue(t *testing.T) {
 	got, _ := (&Reader{Details: true}).Multus("ml", map[string]string{statusAnnotation: list(deep, entry("ml/b", "net2", 2))})
 	assert.Equal(t, macs(1, 2), got.MACs)
 
-	got, flaws := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: strings.Repeat("[", 2*depth)})
+	got, skipped := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: strings.Repeat("[", 2*depth)})
 	assert.Empty(t, got.MACs)
-	assert.Equal(t, Flaws{MalformedAnnotation: 1}, flaws)
+	assert.Equal(t, SkipCounts{MalformedAnnotation: 1}, skipped)
 }
 
 func TestAPodHasAtMostMaxPerPod(t *testing.T) {
@@ -118,9 +118,9 @@ func TestAPodHasAtMostMaxPerPod(t *testing.T) {
 	for i := range entries {
 		entries[i] = fmt.Sprintf(`{"name":"a","mac":"02:00:00:00:%02x:%02x"}`, i>>8+1, i&255)
 	}
-	got, flaws := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: list(entries...)})
+	got, skipped := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: list(entries...)})
 	assert.Len(t, got.MACs, MaxPerPod)
-	assert.Equal(t, Flaws{TooManyNICs: 3}, flaws)
+	assert.Equal(t, SkipCounts{TooManyNICs: 3}, skipped)
 }
 
 func detailed(rail int) string {

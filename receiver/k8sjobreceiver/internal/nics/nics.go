@@ -30,25 +30,25 @@ type Reader struct {
 	Details bool
 }
 
-// Flaw is a reason for leaving a value out.
-type Flaw int
+// SkipReason is a reason for leaving a value out.
+type SkipReason int
 
-// The flaws that are counted.
+// The reasons that are counted.
 const (
-	MalformedAnnotation Flaw = iota
+	MalformedAnnotation SkipReason = iota
 	InvalidMAC
 	NonEthernetMAC
 	TooManyNICs
-	flawKinds
+	skipReasons
 )
 
-// String gives the flaw as metrics and logs name it.
-func (f Flaw) String() string {
-	return [flawKinds]string{"malformed_annotation", "invalid_mac", "not_ethernet", "over_limit"}[f]
+// String gives the reason as metrics and logs name it.
+func (r SkipReason) String() string {
+	return [skipReasons]string{"malformed_annotation", "invalid_mac", "not_ethernet", "over_limit"}[r]
 }
 
-// Flaws counts the values that were left out, by Flaw.
-type Flaws [flawKinds]int32
+// SkipCounts counts the values that were left out, by SkipReason.
+type SkipCounts [skipReasons]int32
 
 // Attachments are the fabric NICs that one source gives a pod.
 type Attachments struct {
@@ -70,8 +70,8 @@ func (a Attachments) Equal(b Attachments) bool {
 		})
 }
 
-// After gives what to remember when a follows last. Teardown erases NICs, so having none is not news.
-func (a Attachments) After(last Attachments) Attachments {
+// CarryOver gives what to remember when a follows last. Teardown erases a pod's NICs, and its job's finish still needs them.
+func (a Attachments) CarryOver(last Attachments) Attachments {
 	if len(a.MACs) == 0 && len(last.MACs) > 0 {
 		return last
 	}
@@ -108,45 +108,45 @@ func mergeByMAC(details []record.Interface) []record.Interface {
 	return merged
 }
 
-// collector builds Attachments from the devices of one source.
-type collector struct {
+// builder builds Attachments from the devices of one source.
+type builder struct {
 	wantDetails bool
 	macs        []mac.Addr
 	details     []record.Interface
 	unresolved  int
-	flaws       Flaws
+	skipped     SkipCounts
 }
 
 // add takes one device. It calls describe only if details are wanted.
-func (c *collector) add(address string, describe func() record.Interface) {
+func (b *builder) add(address string, describe func() record.Interface) {
 	addr, err := mac.Parse(address)
 	switch {
 	case address == "":
-		c.unresolved++
+		b.unresolved++
 	case errors.Is(err, mac.ErrNotEthernet):
 		// An InfiniBand port is resolved; it is just not on the Ethernet fabric.
-		c.flaws[NonEthernetMAC]++
+		b.skipped[NonEthernetMAC]++
 	case err != nil:
-		c.flaws[InvalidMAC]++
-		c.unresolved++
-	case len(c.macs) == MaxPerPod:
-		c.flaws[TooManyNICs]++
+		b.skipped[InvalidMAC]++
+		b.unresolved++
+	case len(b.macs) == MaxPerPod:
+		b.skipped[TooManyNICs]++
 	default:
-		c.macs = append(c.macs, addr)
-		if c.wantDetails {
+		b.macs = append(b.macs, addr)
+		if b.wantDetails {
 			nic := describe()
 			nic.MAC = addr
-			c.details = append(c.details, nic)
+			b.details = append(b.details, nic)
 		}
 	}
 }
 
-func (c *collector) result() (Attachments, Flaws) {
+func (b *builder) result() (Attachments, SkipCounts) {
 	return Attachments{
-		MACs:       mac.NewSet(c.macs...),
-		Details:    slices.Clone(mergeByMAC(c.details)),
-		Unresolved: min(c.unresolved, MaxPerPod),
-	}, c.flaws
+		MACs:       mac.NewSet(b.macs...),
+		Details:    slices.Clone(mergeByMAC(b.details)),
+		Unresolved: min(b.unresolved, MaxPerPod),
+	}, b.skipped
 }
 
 // appendIP leaves out link-local addresses, which every interface has and nobody looks for.

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/traits"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
 )
 
 const (
@@ -33,7 +33,7 @@ func GroupKinds() []record.Kind {
 	return []record.Kind{{Name: kindYuniKorn}, {Name: kindKueue}, {Name: kindSpark}}
 }
 
-// Group is a pod's place among the pods that a scheduler or submitter names as one job.
+// Group is a pod's membership in the pods that a scheduler or submitter names as one job.
 type Group struct {
 	Kind record.Kind
 	Name string
@@ -41,23 +41,23 @@ type Group struct {
 	Size int
 	// Leader is set on the pod whose result is the group's.
 	Leader  bool
-	Created Seconds
-	Traits  traits.Traits
+	Created UnixTime
+	Meta    jobmeta.Meta
 }
 
-func (g *Group) same(other *Group) bool {
+func (g *Group) equal(other *Group) bool {
 	if g == nil || other == nil {
 		return g == other
 	}
-	return g.Size == other.Size && g.Leader == other.Leader && g.Traits.Name == other.Traits.Name &&
-		g.Traits.Ignored == other.Traits.Ignored && maps.Equal(g.Traits.Labels, other.Traits.Labels)
+	return g.Size == other.Size && g.Leader == other.Leader && g.Meta.Name == other.Meta.Name &&
+		g.Meta.Ignored == other.Meta.Ignored && maps.Equal(g.Meta.Labels, other.Meta.Labels)
 }
 
 func (r *Reader) groupOf(pod *corev1.Pod) *Group {
 	var group Group
 	named := func(kind, name string) bool {
 		group.Kind, group.Name = record.Kind{Name: kind}, name
-		return name != "" && traits.CheckName(name) == nil
+		return name != "" && jobmeta.CheckName(name) == nil
 	}
 	switch {
 	case named(kindYuniKorn, yuniKornApplication(pod)):
@@ -70,8 +70,8 @@ func (r *Reader) groupOf(pod *corev1.Pod) *Group {
 		return nil
 	}
 	group.Leader = pod.Labels["spark-role"] == "driver"
-	group.Created = SecondsOf(pod.CreationTimestamp.Time)
-	group.Traits = r.Traits.Read(pod)
+	group.Created = UnixTimeOf(pod.CreationTimestamp.Time)
+	group.Meta = r.Meta.Read(pod)
 	return new(group)
 }
 

@@ -14,74 +14,74 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
-	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/traits"
 )
 
-// Pod is what is kept of a pod. There may be 150,000, so what few of them need is in Rare.
+// Pod is what is kept of a pod. There may be 150,000, so what few of them need is in Extra.
 type Pod struct {
-	Facts
+	Core
 	Multus nics.Attachments
-	// multusDigest stands for the annotations that Multus was last read from.
+	// multusDigest is a hash of the annotations that Multus was last read from.
 	multusDigest uint64
-	// Rare is nil if it would be empty; Details reads it either way.
-	Rare *Rare
+	// Extra is nil if it would be empty; Extras reads it either way.
+	Extra *Extra
 }
 
-// Facts are the comparable part of a Pod.
-type Facts struct {
+// Core is the comparable part of a Pod.
+type Core struct {
 	UID, Name, Namespace, Node string
 	Queue                      string
 	Owner                      kinds.Owner
 	HelperOf                   kinds.HelperSet
 	Phase                      record.Phase
-	// Start is zero unless the pod has run. DeleteBy is its deletionTimestamp.
-	Start, End, DeleteBy Seconds
-	HostNetwork          bool
+	// Start is zero unless the pod has run. DeletionTime is its deletionTimestamp.
+	Start, End, DeletionTime UnixTime
+	HostNetwork              bool
 	// Accelerator is set if it asks for a GPU, an RDMA device or the like.
 	Accelerator bool
 }
 
-// Rare is what only some pods have.
-type Rare struct {
+// Extra is what only some pods have.
+type Extra struct {
 	Problem record.Problem
 	// BackingOff says that Problem's message may not name its cause.
 	BackingOff bool
-	Flaws      nics.Flaws
+	Skipped    nics.SkipCounts
 	// Claims are the names of its ResourceClaims.
 	Claims []string
 	Group  *Group
-	// Stranger is its owner, if that is of no known kind.
-	Stranger record.Workload
+	// UnknownOwner is its owner, if that is of no known kind.
+	UnknownOwner record.Workload
 	// States has the pod's own state and then each container's, if the reader is asked for them.
 	States []record.PodDetail
 }
 
-// Details gives the Rare part for reading.
-func (p *Pod) Details() Rare {
-	if p.Rare == nil {
-		return Rare{}
+// Extras gives the Extra part for reading, also where it is nil.
+func (p *Pod) Extras() Extra {
+	if p.Extra == nil {
+		return Extra{}
 	}
-	return *p.Rare
+	return *p.Extra
 }
 
-// WantsFabric reports whether the pod has anything that only a serious workload asks for.
+// WantsFabric reports whether the pod asks for an accelerator or a Multus fabric network.
 func (p *Pod) WantsFabric() bool { return p.Accelerator || p.Multus.Any() }
 
-// Seconds is a time at the resolution that Kubernetes has, in a third of the room. 0 is unknown.
-type Seconds int64
+// UnixTime is a time at the resolution that Kubernetes has, in 8 bytes. 0 is unknown.
+type UnixTime int64
 
-// SecondsOf converts a time; one that cannot be true is unknown.
-func SecondsOf(at time.Time) Seconds {
+// UnixTimeOf converts a time; one that cannot be true is unknown.
+func UnixTimeOf(at time.Time) UnixTime {
 	if !record.PlausibleTime(at) {
 		return 0
 	}
-	return Seconds(at.Unix())
+	return UnixTime(at.Unix())
 }
 
 // Time converts back, to the zero time if unknown.
-func (s Seconds) Time() time.Time {
+func (s UnixTime) Time() time.Time {
 	if s == 0 {
 		return time.Time{}
 	}
@@ -92,10 +92,10 @@ func (s Seconds) Time() time.Time {
 type Reader struct {
 	Catalogue *kinds.Catalogue
 	NICs      *nics.Reader
-	Traits    traits.Reader
+	Meta      jobmeta.Reader
 	// Accelerators are path.Match patterns for the names of extended resources.
 	Accelerators []string
-	// States asks for Rare.States.
+	// States asks for Extra.States.
 	States bool
 
 	seedOnce sync.Once
@@ -103,53 +103,53 @@ type Reader struct {
 }
 
 // Read trims a pod. It gives nil for a scheduler's placeholder, which only reserves room.
-// last is the pod's last form, or nil; it saves parsing annotations that have not changed.
+// last is the pod's previous version, or nil; it saves parsing annotations that have not changed.
 func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
-	// A pod that is kept must be followed to its end, whatever it calls itself later.
+	// A pod that is already kept stays kept, or labelling it as a placeholder would hide its end.
 	if last == nil && isPlaceholder(pod) {
 		return nil
 	}
-	rare := Rare{Claims: claimNames(pod)}
-	small := &Pod{Facts: Facts{
+	extra := Extra{Claims: claimNames(pod)}
+	small := &Pod{Core: Core{
 		UID:         string(pod.UID),
 		Name:        pod.Name,
-		Namespace:   record.Shared(pod.Namespace),
-		Node:        record.Shared(pod.Spec.NodeName),
-		Queue:       record.Shared(queueOf(pod)),
+		Namespace:   record.Intern(pod.Namespace),
+		Node:        record.Intern(pod.Spec.NodeName),
+		Queue:       record.Intern(queueOf(pod)),
 		Owner:       r.Catalogue.OwnerOfPod(pod.OwnerReferences),
 		HelperOf:    r.Catalogue.HelperOf(pod.Labels),
 		HostNetwork: pod.Spec.HostNetwork,
-		Accelerator: len(rare.Claims) > 0 || r.asksForAccelerator(&pod.Spec),
+		Accelerator: len(extra.Claims) > 0 || r.asksForAccelerator(&pod.Spec),
 	}}
-	small.readLife(pod, now)
+	small.readPhase(pod, now)
 	r.seedOnce.Do(func() { r.seed = maphash.MakeSeed() })
 	if small.multusDigest = nics.MultusDigest(r.seed, pod.Annotations); last != nil && last.multusDigest == small.multusDigest {
-		small.Multus, rare.Flaws = last.Multus, last.Details().Flaws
+		small.Multus, extra.Skipped = last.Multus, last.Extras().Skipped
 	} else {
-		small.Multus, rare.Flaws = r.NICs.Multus(pod.Namespace, pod.Annotations)
+		small.Multus, extra.Skipped = r.NICs.Multus(pod.Namespace, pod.Annotations)
 	}
-	rare.Problem, rare.BackingOff = problemOf(pod, small.Phase)
+	extra.Problem, extra.BackingOff = problemOf(pod, small.Phase)
 	if small.Owner.Kind == nil || small.Owner.Kind.Link {
-		rare.Group = r.groupOf(pod)
+		extra.Group = r.groupOf(pod)
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-			rare.Stranger = record.Workload{UID: string(owner.UID), Name: owner.Name, Namespace: small.Namespace, Kind: kinds.KindOf(owner)}
+			extra.UnknownOwner = record.Workload{UID: string(owner.UID), Name: owner.Name, Namespace: small.Namespace, Kind: kinds.KindOf(owner)}
 		}
 	}
 	if r.States {
-		rare.States = statesOf(pod)
+		extra.States = statesOf(pod)
 	}
-	if !rare.empty() {
-		small.Rare = new(rare)
+	if !extra.empty() {
+		small.Extra = new(extra)
 	}
 	return small
 }
 
-func (r *Rare) empty() bool {
-	return r.Problem == record.Problem{} && r.Flaws == nics.Flaws{} && r.Claims == nil && r.Group == nil && r.Stranger.UID == "" && r.States == nil
+func (e *Extra) empty() bool {
+	return e.Problem == record.Problem{} && e.Skipped == nics.SkipCounts{} && e.Claims == nil && e.Group == nil && e.UnknownOwner.UID == "" && e.States == nil
 }
 
 func queueOf(pod *corev1.Pod) string {
-	queue := traits.Queue(pod.Labels, pod.Annotations)
+	queue := jobmeta.Queue(pod.Labels, pod.Annotations)
 	if pod.Spec.SchedulerName == yuniKornScheduler {
 		return cmp.Or(queue, pod.Labels["queue"])
 	}

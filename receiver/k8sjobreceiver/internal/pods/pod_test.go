@@ -8,8 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
@@ -17,7 +19,7 @@ import (
 )
 
 // minute is a time on the day of the fixtures. It is now minute 50.
-func minute(m int) Seconds { return SecondsOf(time.Date(2026, 1, 1, 0, m, 0, 0, time.UTC)) }
+func minute(m int) UnixTime { return UnixTimeOf(time.Date(2026, 1, 1, 0, m, 0, 0, time.UTC)) }
 
 func stamp(m int) string { return minute(m).Time().Format(time.RFC3339) }
 
@@ -28,6 +30,18 @@ func newReader(tb testing.TB) *Reader {
 	return &Reader{Catalogue: catalogue, NICs: &nics.Reader{}, Accelerators: []string{"*/gpu"}}
 }
 
+// asWatched gives the pod as the watch decodes it.
+func asWatched(tb testing.TB, pod *corev1.Pod) *corev1.Pod {
+	tb.Helper()
+	pod.APIVersion, pod.Kind = "v1", "Pod"
+	serializer := kube.PodSerializer(UnreadFields())
+	encoded, err := runtime.Encode(serializer, pod)
+	require.NoError(tb, err)
+	decoded, err := runtime.Decode(serializer, encoded)
+	require.NoError(tb, err)
+	return decoded.(*corev1.Pod)
+}
+
 // play reads each form of a pod in turn, as the tracker does, and returns the last.
 func play(t *testing.T, reader *Reader, forms ...string) (pod *Pod) {
 	t.Helper()
@@ -36,12 +50,13 @@ func play(t *testing.T, reader *Reader, forms ...string) (pod *Pod) {
 		var object corev1.Pod
 		require.NoError(t, yaml.UnmarshalStrict([]byte(form), &object))
 		object.UID, object.Namespace = "uid", "ml"
-		next := reader.Read(&object, pod, now)
+		next := reader.Read(asWatched(t, &object), pod, now)
+		require.Equal(t, reader.Read(&object, pod, now), next, "the reader reads one of UnreadFields")
 		if next == nil {
 			return nil
 		}
 		if pod != nil {
-			next.Follow(pod, now)
+			next.CarryOver(pod, now)
 		}
 		next.Expire(now)
 		pod = next
@@ -62,7 +77,7 @@ func TestLife(t *testing.T) {
 	running, rejected := status("Running", "running: {}"), status("Failed", "")
 	type life struct {
 		phase      record.Phase
-		start, end Seconds
+		start, end UnixTime
 	}
 	reader := newReader(t)
 	for name, c := range map[string]struct {
@@ -96,7 +111,7 @@ func TestProblems(t *testing.T) {
 	reader := newReader(t)
 	for name, c := range map[string]struct {
 		forms []string
-		want  record.Obstacle
+		want  record.BlockReason
 	}{
 		"containerd":         {[]string{waiting("ImagePullBackOff", `failed to resolve reference "reg.example/t:v9": reg.example/t:v9: not found`)}, record.ImageNotFound},
 		"CRI-O":              {[]string{waiting("ErrImagePull", crio), backOff, backOff}, record.ImageNotFound},
@@ -114,13 +129,13 @@ func TestProblems(t *testing.T) {
 		"rejected":           {[]string{"status: {phase: Failed, reason: UnexpectedAdmissionError}"}, record.PodFailure},
 	} {
 		pod := play(t, reader, c.forms...)
-		assert.Equal(t, c.want, pod.Details().Problem.Obstacle, name)
+		assert.Equal(t, c.want, pod.Extras().Problem.Reason, name)
 		assert.Zero(t, pod.Start, name)
 	}
 
 	first := play(t, reader, waiting("ErrImagePull", crio))
-	assert.Equal(t, record.Problem{Obstacle: record.ImageNotFound, Container: "c", Message: crio}, first.Details().Problem)
-	assert.True(t, first.Same(play(t, reader, waiting("ErrImagePull", crio), backOff)), "a flip to back-off is no change")
+	assert.Equal(t, record.Problem{Reason: record.ImageNotFound, Container: "c", Message: crio}, first.Extras().Problem)
+	assert.True(t, first.Equal(play(t, reader, waiting("ErrImagePull", crio), backOff)), "a flip to back-off is no change")
 }
 
 func TestNICsOutliveTeardown(t *testing.T) {
@@ -146,7 +161,7 @@ func TestGroups(t *testing.T) {
 		"metadata: {labels: {spark-app-selector: s}, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: j, uid: j}]}":                     "",
 	} {
 		var got string
-		if group := play(t, reader, form).Details().Group; group != nil {
+		if group := play(t, reader, form).Extras().Group; group != nil {
 			got = fmt.Sprint(group.Kind, " ", group.Name, " ", group.Size)
 		}
 		assert.Equal(t, want, got, form)
@@ -167,6 +182,26 @@ func TestAccelerators(t *testing.T) {
 		"containers: [], resourceClaims: [{name: gpus, resourceClaimName: the-gpus}]": true,
 	} {
 		assert.Equal(t, want, play(t, reader, "spec: {"+spec+"}").Accelerator, spec)
+	}
+}
+
+func TestCutAndWholePodsReadTheSame(t *testing.T) {
+	reader, now := newReader(t), minute(50).Time()
+	reader.States, reader.NICs.Details = true, true
+	whole := trainingpod.Running(trainingpod.Place{Namespace: "ml", Job: "llama", JobUID: "u", Node: "gpu-1"}, now)
+	cut := asWatched(t, whole)
+	require.Less(t, cut.Size(), whole.Size()/2)
+	assert.Equal(t, reader.Read(whole, nil, now), reader.Read(cut, nil, now))
+}
+
+func BenchmarkDecode(b *testing.B) {
+	serializer := kube.PodSerializer(UnreadFields())
+	encoded, err := runtime.Encode(serializer, trainingpod.Running(trainingpod.Place{Namespace: "ml", Job: "llama"}, time.Now()))
+	require.NoError(b, err)
+	b.ReportAllocs()
+	for b.Loop() {
+		_, err := runtime.Decode(serializer, encoded)
+		require.NoError(b, err)
 	}
 }
 

@@ -18,9 +18,9 @@ func problemOf(pod *corev1.Pod, phase record.Phase) (problem record.Problem, bac
 	case phase == record.PodFailed:
 		problem = failureOf(pod)
 	case phase == record.PodPending && pod.DeletionTimestamp == nil:
-		problem, backingOff = obstacleOf(pod)
+		problem, backingOff = blockerOf(pod)
 	}
-	problem.Message = record.Shorten(problem.Message)
+	problem.Message = record.Truncate(problem.Message)
 	return problem, backingOff
 }
 
@@ -32,12 +32,12 @@ func failureOf(pod *corev1.Pod) record.Problem {
 			}
 		}
 	}
-	return record.Problem{Obstacle: record.PodFailure, Message: explain(pod.Status.Reason, pod.Status.Message)}
+	return record.Problem{Reason: record.PodFailure, Message: explain(pod.Status.Reason, pod.Status.Message)}
 }
 
 // containerFailure leaves out the termination message: the container wrote that, and it may hold anything.
 func containerFailure(name string, ended *corev1.ContainerStateTerminated) record.Problem {
-	return record.Problem{Obstacle: record.PodFailure, Container: name, Message: describeExit(ended)}
+	return record.Problem{Reason: record.PodFailure, Container: name, Message: describeExit(ended)}
 }
 
 func describeExit(ended *corev1.ContainerStateTerminated) string {
@@ -51,11 +51,11 @@ func explain(reason, message string) string {
 	return reason + ": " + message
 }
 
-func obstacleOf(pod *corev1.Pod) (problem record.Problem, backingOff bool) {
+func blockerOf(pod *corev1.Pod) (problem record.Problem, backingOff bool) {
 	for i := range pod.Status.Conditions {
 		// A gated pod is only queued.
 		if c := &pod.Status.Conditions[i]; c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable {
-			return record.Problem{Obstacle: record.Unschedulable, Message: c.Message}, false
+			return record.Problem{Reason: record.Unschedulable, Message: c.Message}, false
 		}
 	}
 	for status := range containerStatuses(pod) {
@@ -67,8 +67,8 @@ func obstacleOf(pod *corev1.Pod) (problem record.Problem, backingOff bool) {
 			continue
 		}
 		// A pull that may yet succeed gives way to another container's problem.
-		if obstacle := classify(waiting); obstacle != "" && (problem.Obstacle == "" || problem.Obstacle == record.ImagePullTimeout && obstacle != problem.Obstacle) {
-			problem = record.Problem{Obstacle: obstacle, Container: status.Name, Message: cmp.Or(waiting.Message, waiting.Reason)}
+		if reason := classify(waiting); reason != "" && (problem.Reason == "" || problem.Reason == record.ImagePullTimeout && reason != problem.Reason) {
+			problem = record.Problem{Reason: reason, Container: status.Name, Message: cmp.Or(waiting.Message, waiting.Reason)}
 			backingOff = waiting.Reason == reasonBackOff
 		}
 	}
@@ -76,7 +76,7 @@ func obstacleOf(pod *corev1.Pod) (problem record.Problem, backingOff bool) {
 }
 
 // classify goes by the reason first: `secret "x" not found` is no missing image.
-func classify(waiting *corev1.ContainerStateWaiting) record.Obstacle {
+func classify(waiting *corev1.ContainerStateWaiting) record.BlockReason {
 	switch waiting.Reason {
 	case "ErrImagePull", reasonBackOff:
 		return classifyPull(strings.ToLower(waiting.Message))
@@ -95,7 +95,7 @@ func classify(waiting *corev1.ContainerStateWaiting) record.Obstacle {
 }
 
 // classifyPull knows the words of containerd, CRI-O and Docker. A denied pull may be of a private image, so it is not "not found".
-func classifyPull(message string) record.Obstacle {
+func classifyPull(message string) record.BlockReason {
 	has := func(fragment string) bool { return strings.Contains(message, fragment) }
 	switch {
 	case has("no match for platform"):
@@ -109,6 +109,6 @@ func classifyPull(message string) record.Obstacle {
 	return record.ImagePullTimeout
 }
 
-func aboutImage(obstacle record.Obstacle) bool {
-	return obstacle == record.ImageNotFound || obstacle == record.InvalidImage || obstacle == record.ImagePullTimeout
+func aboutImage(reason record.BlockReason) bool {
+	return reason == record.ImageNotFound || reason == record.InvalidImage || reason == record.ImagePullTimeout
 }

@@ -17,15 +17,14 @@ func keyOfClaim(claim *nics.Claim) claimKey { return claimKey{claim.Namespace, c
 
 // ClaimHandler takes a watch of ResourceClaims.
 func (t *Tracker) ClaimHandler(namespace string, reader *nics.Reader) kube.Handler[*unstructured.Unstructured, nics.Claim] {
-	s := t.spaces[namespace]
+	s := t.scopes[namespace]
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s.claims = s.claims.restarted()
-	var denied denials
-	setAccess := func(state access, now time.Time) {
-		if s.claims != unwatched && s.claims != state {
+	s.claims = s.claims.Restarted()
+	setState := func(state kube.SyncState, now time.Time) {
+		if s.claims != kube.Unwatched && s.claims != state {
 			s.claims = state
-			t.review(s, now)
+			t.resync(s, now)
 		}
 	}
 	return kube.Handler[*unstructured.Unstructured, nics.Claim]{
@@ -39,44 +38,44 @@ func (t *Tracker) ClaimHandler(namespace string, reader *nics.Reader) kube.Handl
 				t.putClaim(claim)
 			}
 			for key := range t.claims {
-				if !present[key] && t.spaceOf(key.namespace) == s {
+				if !present[key] && t.scopeOf(key.namespace) == s {
 					delete(t.claims, key)
 				}
 			}
-			setAccess(denied.listed(), now)
+			setState(kube.Synced, now)
 		}),
-		Stale: locked(t, func(cause error, now time.Time) { setAccess(denied.failed(cause, now), now) }),
+		Interrupted: locked(t, setState),
 	}
 }
 
 func (t *Tracker) putClaim(claim *nics.Claim) {
 	key := keyOfClaim(claim)
-	var flaws nics.Flaws
+	var skipped nics.SkipCounts
 	if before := t.claims[key]; before != nil {
-		flaws = before.Flaws
+		skipped = before.Skipped
 	}
 	t.claims[key] = claim
-	t.reportFlaws(record.Workload{Kind: record.Kind{Name: "ResourceClaim"}, Namespace: claim.Namespace, Name: claim.Name}, flaws, claim.Flaws)
-	for _, p := range t.claimants[key] {
-		if p.take(claim) && p.job != nil {
-			t.touch(p.job)
+	t.reportSkippedValues(record.Workload{Kind: record.Kind{Name: "ResourceClaim"}, Namespace: claim.Namespace, Name: claim.Name}, skipped, claim.Skipped)
+	for _, p := range t.claimPods[key] {
+		if p.applyClaim(claim) && p.job != nil {
+			t.podChanged(p)
 		}
 	}
 }
 
-// followClaims catches up with a pod that has changed, and that named the claims in before.
-func (t *Tracker) followClaims(p *pod, before []string) {
-	names := p.Details().Claims
+// updateClaims indexes a changed pod under its claims, and gives it their NICs. It used to name those in before.
+func (t *Tracker) updateClaims(p *pod, before []string) {
+	names := p.Extras().Claims
 	if !slices.Equal(before, names) {
 		t.releaseClaims(p, before)
 		for _, name := range names {
 			key := claimKey{p.Namespace, name}
-			t.claimants[key] = append(t.claimants[key], p)
+			t.claimPods[key] = append(t.claimPods[key], p)
 		}
 	}
 	for _, name := range names {
 		if claim := t.claims[claimKey{p.Namespace, name}]; claim != nil {
-			p.take(claim)
+			p.applyClaim(claim)
 		}
 	}
 }
@@ -84,21 +83,21 @@ func (t *Tracker) followClaims(p *pod, before []string) {
 func (t *Tracker) releaseClaims(p *pod, names []string) {
 	for _, name := range names {
 		key := claimKey{p.Namespace, name}
-		if t.claimants[key] = slices.DeleteFunc(t.claimants[key], func(other *pod) bool { return other == p }); len(t.claimants[key]) == 0 {
-			delete(t.claimants, key)
+		if t.claimPods[key] = slices.DeleteFunc(t.claimPods[key], func(other *pod) bool { return other == p }); len(t.claimPods[key]) == 0 {
+			delete(t.claimPods, key)
 		}
 	}
 }
 
-// take remembers a claim's NICs as the pod's, and reports whether that is news.
-func (p *pod) take(claim *nics.Claim) bool {
+// applyClaim remembers a claim's NICs as the pod's, and reports whether they changed.
+func (p *pod) applyClaim(claim *nics.Claim) bool {
 	// A named claim may serve another pod before and after this one. For a pod on a node the
 	// reservation proves nothing, since it may be in the name of a pod group.
 	if !claim.Allocated || (p.Node == "" || p.Phase.Ended()) && !slices.Contains(claim.ReservedFor, p.UID) {
 		return false
 	}
 	last, known := p.claimed[claim.Name]
-	next := claim.Attachments.After(last)
+	next := claim.Attachments.CarryOver(last)
 	if p.claimed == nil {
 		p.claimed = map[string]nics.Attachments{}
 	}
@@ -109,9 +108,9 @@ func (p *pod) take(claim *nics.Claim) bool {
 // attachments merges all sources of the pod's NICs.
 func (p *pod) attachments() nics.Attachments {
 	all := p.Multus
-	for _, name := range p.Details().Claims {
+	for _, name := range p.Extras().Claims {
 		claimed, known := p.claimed[name]
-		if !known && !p.Phase.Ended() && p.job.space.claims == listed {
+		if !known && !p.Phase.Ended() && p.job.scope.claims == kube.Synced {
 			claimed.Unresolved = 1 // The watch of claims is behind that of pods.
 		}
 		all = all.Merge(claimed)

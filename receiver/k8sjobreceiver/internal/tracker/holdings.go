@@ -3,7 +3,6 @@ package tracker
 import (
 	"time"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/pump"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -36,9 +35,11 @@ func (t *Tracker) Holdings() []Holding {
 		if j.root == nil && len(j.pods) == 0 {
 			continue
 		}
+		// Collect expires pods too, but a slow logs pipeline can hold it up.
+		t.expirePods(j, now)
 		holding := Holding{Key: j.key}
 		for _, p := range j.pods {
-			holding.add(p, now)
+			holding.add(p)
 		}
 		// Clusters keep finished jobs by the thousand.
 		if holding.Pending+holding.Running == 0 && (j.root == nil || j.root.status.Outcome != "" || j.root.status.Deleted) {
@@ -52,9 +53,8 @@ func (t *Tracker) Holdings() []Holding {
 	return holdings
 }
 
-func (h *Holding) add(p *pod, now time.Time) {
-	// The pump expires pods too, but it may be held up by the logs pipeline.
-	if p.gone || p.Overdue(now) {
+func (h *Holding) add(p *pod) {
+	if p.gone {
 		return
 	}
 	switch p.Phase {
@@ -66,28 +66,8 @@ func (h *Holding) add(p *pod, now time.Time) {
 		h.Failed++
 	case record.PodRunning:
 		h.Running++
-		if held := p.snapshot(); !held.Helper && held.Node != "" {
+		if held := p.snapshot(); held.Holds() {
 			h.Pods = append(h.Pods, HeldPod{UID: held.UID, Name: held.Name, Node: held.Node, HostNetwork: held.HostNetwork, NICs: held.NICs})
 		}
-	}
-}
-
-// Silent is the pump's source where only Holdings is read. It writes no record,
-// but lets go of departed pods and jobs as if their snapshots had been accepted.
-func (t *Tracker) Silent() pump.Source[Task] { return silent{t} }
-
-type silent struct{ *Tracker }
-
-func (s silent) Collect(task Task, _ *record.Batch) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch now := time.Now(); {
-	case task.job != nil:
-		s.expirePods(task.job, now)
-		if task.job.sending = (sending{}); task.job.dirty() {
-			s.beginSending(task.job)
-		}
-	case task.chores:
-		s.doChores(now)
 	}
 }

@@ -22,8 +22,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/pump"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
@@ -56,14 +56,14 @@ func (w watch[O, T]) remove(objects ...O) {
 	}
 }
 
-// rig is a tracker that watches pods, claims, Jobs, JobSets and TrainJobs, with a real pump.
+// rig is a tracker that watches pods, claims, Jobs, JobSets and TrainJobs, with a real queue.
 type rig struct {
 	t                     testing.TB
 	tracker               *Tracker
-	pump                  *pump.Pump[Task]
+	queue                 *keyqueue.Queue[Key]
 	pods                  watch[*corev1.Pod, pods.Pod]
 	claims                watch[*unstructured.Unstructured, nics.Claim]
-	jobs, sets, trainJobs watch[*unstructured.Unstructured, Trimmed]
+	jobs, sets, trainJobs watch[*unstructured.Unstructured, Object]
 
 	mu       sync.Mutex
 	refuse   bool
@@ -78,11 +78,11 @@ func newRig(tb testing.TB) *rig {
 	r := &rig{t: tb}
 	r.tracker = New(Settings{
 		Receiver: "k8s_job", Catalogue: catalogue, Namespaces: []string{""}, Reporter: r,
-		Schedule: func(task Task, delay time.Duration) { r.pump.Schedule(task, delay) },
+		Schedule: func(key Key, delay time.Duration) { r.queue.Schedule(key, delay) },
 	})
-	r.pump = pump.New(r.tracker, r, "test", zap.NewNop())
+	r.queue = keyqueue.New(r.tracker, r, "test", zap.NewNop())
 	var watched []*kinds.Kind
-	for name, w := range map[string]*watch[*unstructured.Unstructured, Trimmed]{
+	for name, w := range map[string]*watch[*unstructured.Unstructured, Object]{
 		"Job.batch": &r.jobs, "JobSet.jobset.x-k8s.io": &r.sets, "TrainJob.trainer.kubeflow.org": &r.trainJobs,
 	} {
 		kind := catalogue.All()[slices.IndexFunc(catalogue.All(), func(kind *kinds.Kind) bool { return kind.ID.String() == name })]
@@ -90,8 +90,8 @@ func newRig(tb testing.TB) *rig {
 	}
 	reader := &pods.Reader{Catalogue: catalogue, NICs: &nics.Reader{Drivers: []string{"dra.net"}}}
 	r.pods.Handler, r.claims.Handler = r.tracker.PodHandler("", reader, nil), r.tracker.ClaimHandler("", reader.NICs)
-	r.tracker.Expect(watched, true)
-	go r.pump.Run(tb.Context())
+	r.tracker.SetWatched(watched, true)
+	go r.queue.Run(tb.Context())
 	return r
 }
 
@@ -144,7 +144,7 @@ func (r *rig) SkippedValues(object record.Workload, reason string, count int) {
 	r.reports = append(r.reports, fmt.Sprint(object, " ", reason, " ", count))
 }
 
-func (r *rig) Disregarded(object record.Workload, key string, _ error) {
+func (r *rig) UnusableField(object record.Workload, key string, _ error) {
 	r.reports = append(r.reports, fmt.Sprint(object, " ", key))
 }
 

@@ -7,20 +7,19 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-func (t *Tracker) snapshot(j *job) *record.JobSnapshot {
-	snapshot := &record.JobSnapshot{Key: j.key, GroupBy: t.settings.GroupBy, Pods: make([]record.Pod, len(j.pods))}
-	snapshot.Workload, snapshot.Status = j.describe()
+func (t *Tracker) snapshot(j *job, workload record.Workload, status record.Status) record.Observation {
+	snapshot := &record.JobSnapshot{Key: j.key, Workload: workload, Status: status, GroupBy: t.settings.GroupBy, Pods: make([]record.Pod, len(j.pods))}
 	for i, p := range j.pods {
 		snapshot.Pods[i] = p.snapshot()
 		if !t.settings.NICDetails {
 			snapshot.Pods[i].NICs = nil
 		}
 	}
-	return snapshot
+	return record.Observation{Origin: t.origin.Next(), Job: snapshot}
 }
 
 func (p *pod) snapshot() record.Pod {
-	attachments, rare := p.attachments(), p.Details()
+	attachments, extra := p.attachments(), p.Extras()
 	snapshot := record.Pod{
 		UID:            p.UID,
 		Name:           p.Name,
@@ -33,15 +32,15 @@ func (p *pod) snapshot() record.Pod {
 		UnresolvedNICs: attachments.Unresolved,
 		HostNetwork:    p.HostNetwork && p.Accelerator,
 		Helper:         p.HelperOf&p.helpers != 0 && !p.Accelerator && !attachments.Any(),
-		Terminating:    p.DeleteBy != 0,
+		Terminating:    p.DeletionTime != 0,
 		Gone:           p.gone,
 	}
-	// A pod that was deleted while it was stuck is no obstacle any more.
+	// A pod that was deleted while it was stuck no longer blocks the job.
 	if p.Phase != record.PodRemoved {
-		snapshot.Problem = rare.Problem
+		snapshot.Problem = extra.Problem
 	}
 	if p.job.root == nil {
-		snapshot.Created, snapshot.Leader = rare.Group.Created.Time(), rare.Group.Leader
+		snapshot.Created, snapshot.Leader = extra.Group.Created.Time(), extra.Group.Leader
 	}
 	return snapshot
 }
@@ -60,7 +59,7 @@ func (j *job) describe() (record.Workload, record.Status) {
 
 // expectedPods is the workload's own count, or else the sum over its active parts. It is 0 if unknown.
 func (j *job) expectedPods(w *workload, depth int) int {
-	if w.kind.Sized() || depth == 0 {
+	if w.kind.HasExpectedPods() || depth == 0 {
 		return w.status.ExpectedPods
 	}
 	total := 0
@@ -79,21 +78,25 @@ func (j *job) expectedPods(w *workload, depth int) int {
 // describeGroup goes by the newest pod, since older ones may be left from an earlier use of the name.
 func (j *job) describeGroup() (record.Workload, record.Status) {
 	newest := slices.MaxFunc(j.pods, compareAge)
-	group := newest.Rare.Group
+	group := newest.Extra.Group
 	description := record.Workload{
-		Name:      cmp.Or(group.Traits.Name, group.Name),
+		Name:      cmp.Or(group.Meta.Name, group.Name),
 		Namespace: newest.Namespace,
 		Kind:      group.Kind,
 		Queue:     newest.Queue,
-		Labels:    group.Traits.Labels,
+		Labels:    group.Meta.Labels,
 	}
-	status := record.Status{ExpectedPods: group.Size, Ignored: group.Traits.Ignored, Deleted: true}
+	status := record.Status{ExpectedPods: group.Size, Ignored: group.Meta.Ignored, Deleted: true}
 	for _, p := range j.pods {
 		status.Deleted = status.Deleted && p.gone
-		if own := p.Rare.Group.Traits; !p.Phase.Ended() {
+		if own := p.Extra.Group.Meta; !p.Phase.Ended() {
 			status.Ignored = status.Ignored || own.Ignored
 			description.Name = cmp.Or(own.Name, description.Name)
 		}
 	}
 	return description, status
+}
+
+func compareAge(a, b *pod) int {
+	return cmp.Or(cmp.Compare(a.Extra.Group.Created, b.Extra.Group.Created), cmp.Compare(a.UID, b.UID))
 }

@@ -1,26 +1,16 @@
-// Package tracker joins pods, workloads and claims into jobs, and says when one has changed.
-// It has no clients and no goroutines: watches call in, and a pump collects.
+// Package tracker joins pods, workloads and claims into jobs, and makes a snapshot of a job when it has changed.
+// It has no clients and no goroutines: the watches call its handlers, and a keyqueue calls Collect and Ack.
 package tracker
 
 import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
-
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
-	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/traits"
-)
-
-const (
-	// coalesceDelay gathers a burst of changes into one snapshot, and lets the watches catch up with each other.
-	coalesceDelay = 250 * time.Millisecond
-	// patience is how long a missing owner, or a watch that neither lists nor fails, is waited for.
-	patience = 30 * time.Second
-	// tombstoneLife is how long a deleted workload is kept for pods that are seen late.
-	tombstoneLife = 5 * time.Minute
 )
 
 // Settings configure a Tracker.
@@ -28,7 +18,7 @@ type Settings struct {
 	// Receiver is the component's id.
 	Receiver  string
 	Catalogue *kinds.Catalogue
-	Traits    traits.Reader
+	Meta      jobmeta.Reader
 	// Namespaces has the namespace of each set of watches; "" stands for all.
 	Namespaces []string
 	GroupBy    string
@@ -37,33 +27,36 @@ type Settings struct {
 	// NICDetails puts more than MACs into snapshots.
 	NICDetails bool
 	Reporter   Reporter
-	// Schedule asks for Collect to be called with the task after a delay.
-	Schedule func(Task, time.Duration)
+	// Schedule asks for Collect to be called with the key after a delay.
+	Schedule func(Key, time.Duration)
 }
 
-// Reporter is told, once each, of what users should know. It is called with the tracker locked.
+// Reporter is told, once each, of what is left out. It is called with the tracker locked.
 type Reporter interface {
 	SkippedJob(job record.Workload, reason SkipReason)
 	SkippedValues(object record.Workload, reason string, count int)
-	// Disregarded is for an annotation or an expression, named by key, that gave nothing usable.
-	Disregarded(object record.Workload, key string, err error)
+	// UnusableField is for an annotation or an expression, named by key, that gave nothing usable.
+	UnusableField(object record.Workload, key string, err error)
 }
 
-// Tracker is the receiver's picture of the cluster.
+// Tracker is the receiver's cache of the cluster.
 type Tracker struct {
 	settings Settings
+	// GaugesOnly is for a receiver in no logs pipeline, and is set before the first watch starts.
+	// Collect then writes no record, and deleted pods and jobs are dropped as if their snapshots had been accepted.
+	GaugesOnly bool
 
 	mu     sync.Mutex
 	origin record.Origin
-	spaces map[string]*space
+	scopes map[string]*watchScope
 	// pods and workloads are by UID, jobs by the key of their snapshots.
 	pods      map[string]*pod
 	workloads map[string]*workload
 	jobs      map[string]*job
 	claims    map[claimKey]*nics.Claim
-	// claimants has the pods that name each claim.
-	claimants map[claimKey][]*pod
-	// These wait for an owner that may yet be seen.
+	// claimPods has the pods that name each claim.
+	claimPods map[claimKey][]*pod
+	// These have no job, as they wait for an owner that may yet be seen.
 	waitingPods      map[*pod]struct{}
 	waitingWorkloads map[*workload]struct{}
 	// tombstones has the deleted workloads, oldest first.
@@ -77,91 +70,93 @@ type Tracker struct {
 func New(settings Settings) *Tracker {
 	t := &Tracker{
 		settings:         settings,
-		origin:           record.Origin{Receiver: settings.Receiver, Session: uuid.NewString()},
-		spaces:           map[string]*space{},
+		origin:           record.NewOrigin(settings.Receiver),
+		scopes:           map[string]*watchScope{},
 		pods:             map[string]*pod{},
 		workloads:        map[string]*workload{},
 		jobs:             map[string]*job{},
 		claims:           map[claimKey]*nics.Claim{},
-		claimants:        map[claimKey][]*pod{},
+		claimPods:        map[claimKey][]*pod{},
 		waitingPods:      map[*pod]struct{}{},
 		waitingWorkloads: map[*workload]struct{}{},
 		skipped:          map[string]int{},
 	}
 	for _, namespace := range settings.Namespaces {
-		t.spaces[namespace] = &space{namespace: namespace, kinds: map[*kinds.Kind]access{}}
+		t.scopes[namespace] = &watchScope{namespace: namespace, kinds: map[*kinds.Kind]kube.SyncState{}}
 	}
 	return t
 }
 
-// Task is something for the pump to collect: a job's snapshots, a marker, or the tracker's own chores.
-type Task struct {
+// Key is what the queue holds: a job, the scope of a marker or, if it is zero, the tracker's timeouts.
+type Key struct {
 	job    *job
-	marker *space
-	chores bool
+	marker *watchScope
 }
 
-// String names the task in the pump's log.
-func (t Task) String() string {
-	if t.job != nil {
-		return "job " + t.job.key
+// String names the key in the queue's log.
+func (k Key) String() string {
+	if k.job != nil {
+		return "job " + k.job.key
 	}
 	return "marker"
 }
 
-// Collect implements pump.Source.
-func (t *Tracker) Collect(task Task, batch *record.Batch) {
+// Collect implements keyqueue.Source.
+func (t *Tracker) Collect(key Key, batch *record.Batch) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch now := time.Now(); {
-	case task.job != nil:
-		t.collectJob(task.job, batch, now)
-	case task.marker != nil:
-		t.collectMarker(task.marker, batch, now)
-	case task.chores:
-		t.doChores(now)
+	case key.job != nil:
+		t.collectJob(key.job, batch, now)
+	case key.marker != nil:
+		t.collectMarker(key.marker, batch, now)
+	default:
+		t.checkTimeouts(now)
 	}
 }
 
-// Settle implements pump.Source.
-func (t *Tracker) Settle(tasks []Task) {
+// Ack implements keyqueue.Source.
+func (t *Tracker) Ack(keys []Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, task := range tasks {
-		if task.job != nil {
-			t.settleJob(task.job)
+	for _, key := range keys {
+		if key.job != nil {
+			t.ackJob(key.job)
 		}
 	}
 }
 
-// Unsent gives the jobs with news that the consumer has not accepted.
-func (t *Tracker) Unsent() []Task {
+// Unacked gives the jobs with changes that the next component has not accepted.
+func (t *Tracker) Unacked() []Key {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var tasks []Task
+	var keys []Key
 	for _, j := range t.jobs {
-		if j.dirty() {
-			tasks = append(tasks, Task{job: j})
+		if !j.backlog.empty() {
+			keys = append(keys, Key{job: j})
 		}
 	}
-	return tasks
+	return keys
 }
 
-func (t *Tracker) scheduleChores(delay time.Duration) { t.settings.Schedule(Task{chores: true}, delay) }
+func (t *Tracker) checkTimeoutsAfter(delay time.Duration) { t.settings.Schedule(Key{}, delay) }
 
-// doChores does what waits for time to pass.
-func (t *Tracker) doChores(now time.Time) {
-	t.placeWaiting(now)
-	for len(t.tombstones) > 0 && now.Sub(t.tombstones[0].deleted) >= tombstoneLife {
-		delete(t.workloads, t.tombstones[0].description.UID)
-		t.tombstones[0], t.tombstones = nil, t.tombstones[1:]
-	}
-	if len(t.tombstones) > 0 {
-		t.scheduleChores(tombstoneLife / 10)
-	}
-	for _, s := range t.spaces {
+// checkTimeouts looks again at all that is waited for: owners, the end of tombstones, and first lists.
+func (t *Tracker) checkTimeouts(now time.Time) {
+	t.assignWaiting(now)
+	t.dropTombstones(now)
+	for _, s := range t.scopes {
 		if !s.ready {
-			t.review(s, now)
+			t.resync(s, now)
 		}
+	}
+}
+
+// locked makes a watch's callback.
+func locked[T any](t *Tracker, apply func(T, time.Time)) func(T) {
+	return func(value T) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		apply(value, time.Now())
 	}
 }

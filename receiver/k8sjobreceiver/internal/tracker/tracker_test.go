@@ -1,7 +1,6 @@
 package tracker
 
 import (
-	"errors"
 	"fmt"
 	"testing"
 	"testing/synctest"
@@ -10,27 +9,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
 )
 
-func denied() error { return apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no")) }
-
-// denySets takes the right to read JobSets away for long enough to be believed.
-func (r *rig) denySets() {
-	r.sets.Stale(denied())
-	r.after(patience)
-	r.sets.Stale(denied())
-}
-
-func TestABriefDenialSplitsNoJob(t *testing.T) {
+func TestAStaleWatchOfOwnersSplitsNoJob(t *testing.T) {
 	onEmptyCluster(t, func(_ *testing.T, r *rig) {
-		r.sets.Stale(denied())
+		r.sets.Interrupted(kube.Stale)
 		r.jobs.put(r.object("job", "set", ""))
 		r.pods.put(newPod("a", "job", running))
 		r.expect(15*time.Second, "marker Job TrainJob: job")
@@ -41,8 +30,8 @@ func TestABriefDenialSplitsNoJob(t *testing.T) {
 
 func TestAFinishWaitsForTheKindsBeneathAndForClaims(t *testing.T) {
 	onEmptyCluster(t, func(_ *testing.T, r *rig) {
-		r.jobs.Stale(kube.ErrInterrupted)
-		r.claims.Stale(kube.ErrInterrupted)
+		r.jobs.Interrupted(kube.Stale)
+		r.claims.Interrupted(kube.Stale)
 		r.sets.put(r.object("set", "", "status: {terminalState: Completed}"))
 		r.pods.put(newPod("a", "job", corev1.PodSucceeded, namesAClaim))
 		r.expect(time.Hour, "marker JobSet TrainJob: set")
@@ -62,9 +51,9 @@ func TestNothingIsSaidFromAHalfFilledCache(t *testing.T) {
 		r := newRig(t)
 		r.jobs.list(r.object("job", "set", ""))
 		r.pods.list(newPod("p", "job", running))
-		r.claims.Stale(denied())
-		r.trainJobs.Stale(denied())
-		r.expect(patience / 2)
+		r.claims.Interrupted(kube.Forbidden)
+		r.trainJobs.Interrupted(kube.Forbidden)
+		r.expect(firstListTimeout / 2)
 
 		r.refusing(true)
 		r.sets.list(r.object("set", "", ""))
@@ -87,7 +76,7 @@ func TestChangesAreCoalescedAndIdleOnesDropped(t *testing.T) {
 	onEmptyCluster(t, func(_ *testing.T, r *rig) {
 		r.jobs.put(r.object("job", "", "spec: {parallelism: 2}"))
 		r.pods.put(newPod("a", "job", corev1.PodPending), newPod("a", "job", running, withStatus(oneNIC)), newPod("b", "job", running))
-		r.expect(coalesceDelay - 1)
+		r.expect(keyqueue.CoalesceDelay - 1)
 		r.expect(1, "job of 2 a=running,nics:1 b=running")
 
 		r.pods.put(newPod("b", "job", running, func(pod *corev1.Pod) { pod.Labels = map[string]string{"step": "2"} }), newPod("a", "job", running, withStatus("[]")))
@@ -121,7 +110,7 @@ func TestAPodMayBeSeenBeforeOrLongAfterItsOwner(t *testing.T) {
 		r.pods.put(newPod("early", "job", running))
 		r.pods.remove(newPod("brief", "job", corev1.PodSucceeded))
 		r.jobs.put(r.object("job", "set", ""))
-		r.expect(patience / 2)
+		r.expect(ownerTimeout / 2)
 		r.sets.put(r.object("set", "", ""))
 		assert.Contains(t, []string{"set early=running brief=succeeded,gone", "set brief=succeeded,gone early=running"}, r.after(time.Second)[0])
 
@@ -137,7 +126,7 @@ func TestAnOwnerThatNeverComesEndsTheWalk(t *testing.T) {
 		r.jobs.put(r.object("job", "set-of-another-uid", ""))
 		r.pods.put(newPod("a", "job", running), newPod("orphan", "job-gone", running))
 		r.pods.put(newPod("pod-1", "pod-2", running), newPod("pod-2", "pod-1", running))
-		r.expect(patience - time.Second)
+		r.expect(ownerTimeout - time.Second)
 		r.expect(time.Minute, "job a=running", "marker Job JobSet TrainJob: job")
 		assert.Equal(t, []string{"Job ml/orphan missing_owner"}, r.reports)
 	})
@@ -145,7 +134,7 @@ func TestAnOwnerThatNeverComesEndsTheWalk(t *testing.T) {
 
 func TestAJobStaysWhereItIsWhenItsOwnerBecomesReadable(t *testing.T) {
 	onEmptyCluster(t, func(t *testing.T, r *rig) {
-		r.denySets()
+		r.sets.Interrupted(kube.Forbidden)
 		r.jobs.put(r.object("job", "set", ""))
 		r.pods.put(newPod("a", "job", running))
 		assert.Contains(t, r.after(time.Second), "job a=running")
@@ -170,7 +159,7 @@ func TestAFinishWaitsForAWatchThatIsBehind(t *testing.T) {
 		r.jobs.put(r.object("job", "", ""))
 		r.pods.put(newPod("a", "job", running))
 		r.expect(time.Second, "job a=running")
-		r.pods.Stale(kube.ErrInterrupted)
+		r.pods.Interrupted(kube.Stale)
 		r.jobs.list(r.object("job", "", complete))
 		r.expect(time.Hour)
 		r.pods.list(newPod("b", "job", corev1.PodSucceeded))
@@ -200,7 +189,7 @@ func TestAGangThatStartsCostsFewSnapshotsAndEndsPromptly(t *testing.T) {
 			r.pods.put(newPod(fmt.Sprint(i), "job", running))
 		}
 		assert.LessOrEqual(t, snapshots, 11)
-		last := r.after(coalesceDelay)
+		last := r.after(keyqueue.CoalesceDelay)
 		require.Len(t, last, 1)
 		assert.NotContains(t, last[0], "pending")
 	})
@@ -228,7 +217,7 @@ func TestClaimsComeLateAndAreWiped(t *testing.T) {
 
 		r.pods.remove(newPod("a", "job", corev1.PodSucceeded, namesAClaim))
 		r.claims.list()
-		assert.Zero(t, len(r.tracker.claims)+len(r.tracker.claimants))
+		assert.Zero(t, len(r.tracker.claims)+len(r.tracker.claimPods))
 	})
 }
 
@@ -238,7 +227,7 @@ func TestWhatIsLeftOutIsReportedOnce(t *testing.T) {
 		r.pods.put(newPod("a", "job", corev1.PodPending, withStatus("{")), newPod("a", "job", running, withStatus("{")))
 		r.pods.put(newPod("b", "web-gpu", running, withStatus(oneNIC)), newPod("c", "web-gpu", running, withStatus(oneNIC)))
 		r.pods.put(newPod("d", "web-plain", running))
-		r.denySets()
+		r.sets.Interrupted(kube.Forbidden)
 		r.pods.put(newPod("e", "set", running))
 		assert.Equal(t, []string{
 			"Job ml/job suspended", "Pod ml/a malformed_annotation 1", "ReplicaSet ml/web-gpu unknown_owner_kind", "JobSet ml/e forbidden_kind",
@@ -257,11 +246,11 @@ func BenchmarkSnapshot(b *testing.B) {
 		pod.UID = newPod(pod.Name, "", running).UID
 		r.pods.put(pod)
 	}
-	task := r.tracker.Unsent()[0]
+	key := r.tracker.Unacked()[0]
 	b.ReportAllocs()
 	for b.Loop() {
 		batch := record.NewBatch("test")
-		if r.tracker.Collect(task, batch); batch.Len() != 1 {
+		if r.tracker.Collect(key, batch); batch.Len() != 1 {
 			b.Fatal("no snapshot")
 		}
 	}

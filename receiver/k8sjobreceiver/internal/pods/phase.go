@@ -12,7 +12,7 @@ import (
 )
 
 // readLife sets the phase and the times.
-func (p *Pod) readLife(pod *corev1.Pod, now time.Time) {
+func (p *Pod) readPhase(pod *corev1.Pod, now time.Time) {
 	switch pod.Status.Phase {
 	case corev1.PodRunning, corev1.PodUnknown:
 		p.Phase = record.PodRunning
@@ -28,14 +28,14 @@ func (p *Pod) readLife(pod *corev1.Pod, now time.Time) {
 	containerStart := firstContainerStart(pod)
 	if p.Phase == record.PodRunning || p.Phase == record.PodSucceeded || p.Phase == record.PodFailed && containerStart != 0 {
 		if pod.Status.StartTime != nil {
-			p.Start = SecondsOf(pod.Status.StartTime.Time)
+			p.Start = UnixTimeOf(pod.Status.StartTime.Time)
 		}
-		p.Start = cmp.Or(p.Start, containerStart, SecondsOf(now))
+		p.Start = cmp.Or(p.Start, containerStart, UnixTimeOf(now))
 	}
 	if p.Phase.Ended() {
 		for status := range containerStatuses(pod) {
 			if ended := status.State.Terminated; ended != nil {
-				p.End = max(p.End, SecondsOf(ended.FinishedAt.Time))
+				p.End = max(p.End, UnixTimeOf(ended.FinishedAt.Time))
 			}
 		}
 	}
@@ -43,10 +43,10 @@ func (p *Pod) readLife(pod *corev1.Pod, now time.Time) {
 	if pod.DeletionTimestamp == nil {
 		return
 	}
-	p.DeleteBy = SecondsOf(pod.DeletionTimestamp.Time)
-	asked := p.DeleteBy
+	p.DeletionTime = UnixTimeOf(pod.DeletionTimestamp.Time)
+	asked := p.DeletionTime
 	if pod.DeletionGracePeriodSeconds != nil {
-		asked -= Seconds(*pod.DeletionGracePeriodSeconds)
+		asked -= UnixTime(*pod.DeletionGracePeriodSeconds)
 	}
 	// The kubelet gives a pod that it stops a phase by its exit codes, which says nothing of the work.
 	if p.Phase.Ended() && (p.End == 0 || p.End >= asked) {
@@ -54,16 +54,16 @@ func (p *Pod) readLife(pod *corev1.Pod, now time.Time) {
 	}
 }
 
-func firstContainerStart(pod *corev1.Pod) Seconds {
-	var first Seconds
+func firstContainerStart(pod *corev1.Pod) UnixTime {
+	var first UnixTime
 	for i := range pod.Status.ContainerStatuses {
 		status := &pod.Status.ContainerStatuses[i]
 		for _, state := range []*corev1.ContainerState{&status.State, &status.LastTerminationState} {
-			var at Seconds
+			var at UnixTime
 			if state.Running != nil {
-				at = SecondsOf(state.Running.StartedAt.Time)
+				at = UnixTimeOf(state.Running.StartedAt.Time)
 			} else if state.Terminated != nil {
-				at = SecondsOf(state.Terminated.StartedAt.Time)
+				at = UnixTimeOf(state.Terminated.StartedAt.Time)
 			}
 			if at != 0 && (first == 0 || at < first) {
 				first = at
@@ -86,60 +86,55 @@ func containerStatuses(pod *corev1.Pod) iter.Seq[*corev1.ContainerStatus] {
 	}
 }
 
-// Follow carries over from the pod's last form what Kubernetes forgets or takes back.
-func (p *Pod) Follow(last *Pod, now time.Time) {
+// CarryOver takes from the pod's previous version what Kubernetes forgets or takes back.
+func (p *Pod) CarryOver(last *Pod, now time.Time) {
 	p.Start = cmp.Or(last.Start, p.Start)
-	p.Multus = p.Multus.After(last.Multus)
-	before, problem := last.Details().Problem, p.Details().Problem
+	p.Multus = p.Multus.CarryOver(last.Multus)
+	before, problem := last.Extras().Problem, p.Extras().Problem
 	switch {
 	case last.Phase.Ended():
 		// The first result stands: a restarted kubelet has been known to reject pods that had completed.
 		p.Phase, p.End, problem = last.Phase, cmp.Or(last.End, p.End), before
 	case p.Phase.Ended():
-		p.End = cmp.Or(p.End, SecondsOf(now))
+		p.End = cmp.Or(p.End, UnixTimeOf(now))
 	case last.Phase == record.PodRunning:
 		// A pod whose sandbox is rebuilt, as after a reboot, is Pending again and still has its node.
 		p.Phase = record.PodRunning
-	case problem.Container == before.Container && (problem.Obstacle == before.Obstacle && !last.Details().BackingOff ||
-		p.Details().BackingOff && problem.Obstacle == record.ImagePullTimeout && aboutImage(before.Obstacle)):
-		// The same trouble in other words, or a back-off that does not repeat its cause.
+	case problem.Container == before.Container && (problem.Reason == before.Reason && !last.Extras().BackingOff ||
+		p.Extras().BackingOff && problem.Reason == record.ImagePullTimeout && aboutImage(before.Reason)):
+		// Only the message changed, or a back-off's message left out the cause. Neither must make a new snapshot.
 		problem = before
 	}
-	if problem != p.Details().Problem {
-		p.ownRare().Problem, p.ownRare().BackingOff = problem, last.Details().BackingOff
+	if problem != p.Extras().Problem {
+		p.ensureExtra().Problem, p.ensureExtra().BackingOff = problem, last.Extras().BackingOff
 	}
 	// A pod stays in its group, even if it loses the label.
-	if group := last.Details().Group; group != nil && p.Details().Group == nil {
-		p.ownRare().Group = group
+	if group := last.Extras().Group; group != nil && p.Extras().Group == nil {
+		p.ensureExtra().Group = group
 	}
 }
 
-func (p *Pod) ownRare() *Rare {
-	if p.Rare == nil {
-		p.Rare = &Rare{}
+func (p *Pod) ensureExtra() *Extra {
+	if p.Extra == nil {
+		p.Extra = &Extra{}
 	}
-	return p.Rare
+	return p.Extra
 }
 
-// Overdue reports whether the pod has outlived its deletionTimestamp, as one on a lost node does for ever.
-func (p *Pod) Overdue(now time.Time) bool {
-	return !p.Phase.Ended() && p.DeleteBy != 0 && !now.Before(p.DeleteBy.Time())
-}
-
-// Expire ends an overdue pod, and reports whether it did.
+// Expire ends a pod that has outlived its deletionTimestamp, as one on a lost node does for ever, and reports whether it did.
 func (p *Pod) Expire(now time.Time) bool {
-	if !p.Overdue(now) {
+	if p.Phase.Ended() || p.DeletionTime == 0 || now.Before(p.DeletionTime.Time()) {
 		return false
 	}
-	p.Phase, p.End = record.PodRemoved, p.DeleteBy
+	p.Phase, p.End = record.PodRemoved, p.DeletionTime
 	return true
 }
 
-// Same reports whether p and other would be reported alike.
-func (p *Pod) Same(other *Pod) bool {
-	if p.Facts != other.Facts || !p.Multus.Equal(other.Multus) {
+// Equal reports whether p and other would be reported alike.
+func (p *Pod) Equal(other *Pod) bool {
+	if p.Core != other.Core || !p.Multus.Equal(other.Multus) {
 		return false
 	}
-	a, b := p.Details(), other.Details()
-	return a.Problem == b.Problem && slices.Equal(a.Claims, b.Claims) && a.Group.same(b.Group)
+	a, b := p.Extras(), other.Extras()
+	return a.Problem == b.Problem && slices.Equal(a.Claims, b.Claims) && a.Group.equal(b.Group)
 }

@@ -110,8 +110,8 @@ func (o *outbox) startSaving() {
 }
 
 func (o *outbox) forgetExpired() {
-	o.writeTurn <- struct{}{}
-	defer func() { <-o.writeTurn }()
+	o.writeLock <- struct{}{}
+	defer func() { <-o.writeLock }()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	now := o.now()
@@ -125,8 +125,8 @@ func (o *outbox) forgetExpired() {
 
 // save writes all that has changed since it last did. The slower the disk, the more each write carries.
 func (o *outbox) save(ctx context.Context) error {
-	o.writeTurn <- struct{}{}
-	defer func() { <-o.writeTurn }()
+	o.writeLock <- struct{}{}
+	defer func() { <-o.writeLock }()
 	changed := o.takeUnsaved()
 	if o.dryRun {
 		return nil
@@ -160,10 +160,10 @@ func (o *outbox) takeUnsaved() map[key]entry {
 func (o *outbox) close(ctx context.Context) error {
 	o.stopSaving()
 	o.saver.Wait()
-	o.writeTurn <- struct{}{}
+	o.writeLock <- struct{}{}
 	closedBefore := o.closed
 	o.closed = true
-	<-o.writeTurn
+	<-o.writeLock
 	if closedBefore {
 		return nil
 	}

@@ -1,5 +1,5 @@
-// Package traits reads what the labels and annotations of a workload or pod say about its job.
-package traits
+// Package jobmeta reads what the labels and annotations of a workload or pod say about its job.
+package jobmeta
 
 import (
 	"cmp"
@@ -29,54 +29,54 @@ type Reader struct {
 	HonorAnnotations bool
 }
 
-// Traits describe a job.
-type Traits struct {
+// Meta is a job's name, queue and labels, and whether it is ignored.
+type Meta struct {
 	// Name is empty unless the job is renamed.
 	Name    string
 	Ignored bool
 	Queue   string
 	Labels  map[string]string
-	// Failures has the error of each annotation that was disregarded, by its key.
-	Failures map[string]error
+	// Errors has the error of each annotation that is unusable, by its key.
+	Errors map[string]error
 }
 
-// Read gives an object's traits.
-func (r Reader) Read(object metav1.Object) Traits {
+// Read reads an object's labels and annotations.
+func (r Reader) Read(object metav1.Object) Meta {
 	labels, annotations := object.GetLabels(), object.GetAnnotations()
-	traits := Traits{Queue: Queue(labels, annotations)}
+	meta := Meta{Queue: Queue(labels, annotations)}
 	for _, key := range r.Labels {
 		if value, found := labels[key]; found {
-			if traits.Labels == nil {
-				traits.Labels = map[string]string{}
+			if meta.Labels == nil {
+				meta.Labels = map[string]string{}
 			}
-			traits.Labels[key] = value
+			meta.Labels[key] = value
 		}
 	}
 	if !r.HonorAnnotations {
-		return traits
+		return meta
 	}
 	if text, found := annotations[ignoreAnnotation]; found {
 		var err error
-		if traits.Ignored, err = strconv.ParseBool(strings.ToLower(strings.TrimSpace(text))); err != nil {
-			traits.fail(ignoreAnnotation, fmt.Errorf(`it must be "true" or "false", not %.40q`, text))
+		if meta.Ignored, err = strconv.ParseBool(strings.ToLower(strings.TrimSpace(text))); err != nil {
+			meta.fail(ignoreAnnotation, fmt.Errorf(`it must be "true" or "false", not %.40q`, text))
 		}
 	}
 	if text, found := annotations[nameAnnotation]; found {
 		name := strings.TrimSpace(text)
 		if err := CheckName(name); err != nil {
-			traits.fail(nameAnnotation, err)
+			meta.fail(nameAnnotation, err)
 		} else {
-			traits.Name = name
+			meta.Name = name
 		}
 	}
-	return traits
+	return meta
 }
 
-func (t *Traits) fail(key string, err error) {
-	if t.Failures == nil {
-		t.Failures = map[string]error{}
+func (m *Meta) fail(key string, err error) {
+	if m.Errors == nil {
+		m.Errors = map[string]error{}
 	}
-	t.Failures[key] = err
+	m.Errors[key] = err
 }
 
 // CheckName says why free text cannot be a job's name.
@@ -92,7 +92,7 @@ func CheckName(name string) error {
 
 // Queue gives the queue that Kueue, KAI, Run:ai, YuniKorn or Volcano was asked for.
 func Queue(labels, annotations map[string]string) string {
-	return record.Shorten(cmp.Or(
+	return record.Truncate(cmp.Or(
 		labels["kueue.x-k8s.io/queue-name"],
 		labels["kai.scheduler/queue"],
 		labels["runai/queue"],

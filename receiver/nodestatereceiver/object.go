@@ -10,8 +10,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// state is what is kept of one state object. It is never changed once read.
-type state struct {
+// stateObject is what is kept of one state object. It is never changed once read.
+type stateObject struct {
 	node      string
 	kind      record.Kind
 	namespace string
@@ -29,47 +29,53 @@ type inventory struct {
 }
 
 type nic struct {
-	slot    unique.Handle[slot]
+	device  unique.Handle[device]
 	mac     mac.Addr
 	ipCount uint8
 }
 
-// slot is the part of a NIC that repeats on every node of the same build, and so is kept once.
-type slot struct {
+// device is the part of a NIC that repeats on every node of the same build, and so is kept once.
+type device struct {
 	name, pciAddress, rdmaDevice, parent string
 	vf                                   bool
 }
 
 func (i inventory) empty() bool { return len(i.nics) == 0 }
 
+func (i *inventory) add(fields record.Interface, vf bool) {
+	shared := device{name: fields.Name, pciAddress: fields.PCIAddress, rdmaDevice: fields.RDMADevice, parent: fields.Parent, vf: vf}
+	i.nics = append(i.nics, nic{device: unique.Make(shared), mac: fields.MAC, ipCount: uint8(len(fields.IPs))})
+	i.ips = append(i.ips, fields.IPs...)
+}
+
 func (i inventory) interfaces(wanted interfaceType) []record.Interface {
 	var interfaces []record.Interface
 	rest := i.ips
 	for _, nic := range i.nics {
-		slot := nic.slot.Value()
+		device := nic.device.Value()
 		ips := append([]netip.Addr(nil), rest[:nic.ipCount]...)
 		rest = rest[nic.ipCount:]
-		if wanted.includes(slot.vf) {
+		if wanted.includes(device.vf) {
 			interfaces = append(interfaces, record.Interface{
-				Name: slot.name, MAC: nic.mac, IPs: ips,
-				PCIAddress: slot.pciAddress, RDMADevice: slot.rdmaDevice, Parent: slot.parent,
+				Name: device.name, MAC: nic.mac, IPs: ips,
+				PCIAddress: device.pciAddress, RDMADevice: device.rdmaDevice, Parent: device.parent,
 			})
 		}
 	}
 	return interfaces
 }
 
-func (s *state) sameObject(other *state) bool {
+func (s *stateObject) sameObject(other *stateObject) bool {
 	return s.node == other.node && s.kind == other.kind && s.namespace == other.namespace
 }
 
-func (s *state) sameContent(other *state) bool {
+func (s *stateObject) sameContent(other *stateObject) bool {
 	return s.created == other.created && slices.Equal(s.nics, other.nics) && slices.Equal(s.ips, other.ips)
 }
 
-// compareStates puts last the object that speaks for a node: the newest that is not empty.
+// compareObjects puts last the object that a node's inventory is taken from: the newest that is not empty.
 // Ties are broken by name, so that a restart chooses the same one.
-func compareStates(a, b *state) int {
+func compareObjects(a, b *stateObject) int {
 	return cmp.Or(
 		cmp.Compare(min(len(a.nics), 1), min(len(b.nics), 1)),
 		cmp.Compare(a.created, b.created),

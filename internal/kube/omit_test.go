@@ -14,11 +14,6 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
 )
 
-func leanProtobuf() runtime.Serializer {
-	info, _ := runtime.SerializerInfoForMediaType(newLeanCodecs().SupportedMediaTypes(), runtime.ContentTypeProtobuf)
-	return info.Serializer
-}
-
 func wholePod() *corev1.Pod {
 	pod := trainingpod.Running(trainingpod.Place{Namespace: "ml", Job: "llama"}, time.Unix(1_800_000_000, 0))
 	container := &pod.Spec.Containers[0]
@@ -27,11 +22,13 @@ func wholePod() *corev1.Pod {
 	return pod
 }
 
-func TestPodsLoseTheBulkyFieldsAndNothingElse(t *testing.T) {
+func TestPodsLoseTheOmittedFieldsAndNothingElse(t *testing.T) {
+	container := Fields{4: nil, 7: nil, 8: {2: nil}}
+	serializer := PodSerializer(Fields{1: {17: nil}, 2: {2: container, 20: container, 18: nil}})
 	lean := wholePod()
-	lean.ManagedFields, lean.Spec.Affinity, lean.Spec.Tolerations = nil, nil, nil
+	lean.ManagedFields, lean.Spec.Affinity = nil, nil
 	for _, c := range []*corev1.Container{&lean.Spec.Containers[0], &lean.Spec.InitContainers[0]} {
-		c.Command, c.Args, c.Env, c.EnvFrom, c.VolumeMounts, c.Resources.Requests = nil, nil, nil, nil, nil, nil
+		c.Args, c.Env, c.Resources.Requests = nil, nil, nil
 	}
 	listOf := func(pod *corev1.Pod) runtime.Object {
 		item := *pod
@@ -42,7 +39,6 @@ func TestPodsLoseTheBulkyFieldsAndNothingElse(t *testing.T) {
 	}
 	status := &metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Message: "too old", Code: 410}
 
-	serializer := leanProtobuf()
 	for sent, want := range map[runtime.Object]runtime.Object{wholePod(): lean, listOf(wholePod()): listOf(lean), status: status} {
 		encoded, err := runtime.Encode(serializer, sent)
 		require.NoError(t, err)
@@ -52,16 +48,5 @@ func TestPodsLoseTheBulkyFieldsAndNothingElse(t *testing.T) {
 
 		_, err = runtime.Decode(serializer, encoded[:len(encoded)/2])
 		assert.Error(t, err, "half a message")
-	}
-}
-
-func BenchmarkDecodePod(b *testing.B) {
-	serializer := leanProtobuf()
-	encoded, err := runtime.Encode(serializer, wholePod())
-	require.NoError(b, err)
-	b.ReportAllocs()
-	for b.Loop() {
-		_, err := runtime.Decode(serializer, encoded)
-		require.NoError(b, err)
 	}
 }

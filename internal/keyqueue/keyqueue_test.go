@@ -1,4 +1,4 @@
-package pump
+package keyqueue
 
 import (
 	"context"
@@ -18,22 +18,22 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// nodes is both ends of a pump: it has one record for each key, and refuses batches by key.
+// nodes is both ends of a queue: it has one record for each key, and refuses batches by key.
 type nodes struct {
 	mu       sync.Mutex
 	refusals map[string]error
 	calls    int
-	settled  []string
+	acked    []string
 }
 
 func (*nodes) Collect(key string, batch *record.Batch) {
 	batch.AddEvent(record.Event{Name: record.NodeRemoved, Node: &record.Node{Name: key}})
 }
 
-func (n *nodes) Settle(keys []string) {
+func (n *nodes) Ack(keys []string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.settled = append(n.settled, keys...)
+	n.acked = append(n.acked, keys...)
 }
 
 func (*nodes) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
@@ -49,7 +49,7 @@ func (n *nodes) ConsumeLogs(_ context.Context, logs plog.Logs) (err error) {
 	return err
 }
 
-// after lets time pass, and then looks while the pump is still.
+// after lets time pass, and then looks while the queue is still.
 func (n *nodes) after(d time.Duration, look func()) {
 	time.Sleep(d)
 	synctest.Wait()
@@ -72,11 +72,11 @@ func TestRefusalsStayWithTheirKey(t *testing.T) {
 
 		n.after(0, func() { assert.Equal(t, 1, n.calls, "keys that are due together share a call") })
 		n.after(time.Hour, func() {
-			assert.ElementsMatch(t, []string{"bad", "good"}, n.settled)
+			assert.ElementsMatch(t, []string{"bad", "good"}, n.acked)
 			assert.InDelta(t, time.Hour/lastRetry, n.calls, 10)
 			assert.Equal(t, 2, logs.Len(), "one warning for the refusals, and one error for the dropped record")
 			delete(n.refusals, "busy")
 		})
-		n.after(lastRetry, func() { assert.ElementsMatch(t, []string{"bad", "good", "busy"}, n.settled) })
+		n.after(lastRetry, func() { assert.ElementsMatch(t, []string{"bad", "good", "busy"}, n.acked) })
 	})
 }

@@ -18,23 +18,23 @@ const formatVersion = 1
 
 const unsentPrefix = "unsent/"
 
-func (l *ledger) load(ctx context.Context) error {
+func (s *store) load(ctx context.Context) error {
 	for _, prefix := range []string{jobPrefix, nodePrefix} {
-		if err := l.store.Load(ctx, prefix, func(name string, value []byte) error {
-			k, e := key(prefix+name), &entry{savedSum: maphash.Bytes(l.seed, value)}
+		if err := s.storage.Load(ctx, prefix, func(name string, value []byte) error {
+			k, e := key(prefix+name), &entry{savedSum: maphash.Bytes(s.seed, value)}
 			if err := json.Unmarshal(value, e); err != nil {
 				return err
 			}
 			if k.isJob() != (e.Job != nil) || k.isJob() == (e.Node != nil) {
 				return errors.New("its content does not fit its key")
 			}
-			l.put(k, e)
+			s.put(k, e)
 			return nil
 		}); err != nil {
 			return err
 		}
 	}
-	return l.store.Load(ctx, unsentPrefix, func(name string, value []byte) error {
+	return s.storage.Load(ctx, unsentPrefix, func(name string, value []byte) error {
 		var events []record.Event
 		if err := json.Unmarshal(value, &events); err != nil {
 			return err
@@ -44,20 +44,20 @@ func (l *ledger) load(ctx context.Context) error {
 			return errors.New("an event lacks its job or node")
 		}
 		// The entry is missing only if it was corrupt, which need not cost its records too.
-		if l.entries[k] == nil {
-			l.entries[k] = newEntry(k)
+		if s.entries[k] == nil {
+			s.entries[k] = newEntry(k)
 		}
-		l.entries[k].unsent = events
+		s.entries[k].unsent = events
 		return nil
 	})
 }
 
 // save writes new states and their records in one batch. A nil entry is a key to forget.
-func (l *ledger) save(ctx context.Context, edited map[key]*entry) error {
+func (s *store) save(ctx context.Context, edited map[key]*entry) error {
 	var operations []*storage.Operation
 	for k, e := range edited {
-		if e == nil || !e.worthKeeping() {
-			if before := l.entries[k]; before != nil && before.savedSum != 0 {
+		if e == nil || !e.needsSaving() {
+			if before := s.entries[k]; before != nil && before.savedSum != 0 {
 				operations = append(operations, storage.DeleteOperation(string(k)), storage.DeleteOperation(unsentPrefix+string(k)))
 			}
 			continue
@@ -66,12 +66,12 @@ func (l *ledger) save(ctx context.Context, edited map[key]*entry) error {
 		if err != nil {
 			return fmt.Errorf("encoding the state of %s: %w", k, err)
 		}
-		if sum := maphash.Bytes(l.seed, value); sum != e.savedSum {
+		if sum := maphash.Bytes(s.seed, value); sum != e.savedSum {
 			e.savedSum = sum
 			operations = append(operations, storage.SetOperation(string(k), value))
 		}
-		if len(e.unsent) > l.unsentCount(k) || e.uncleared {
-			e.uncleared = false
+		if len(e.unsent) > s.unsentCount(k) || e.clearFailed {
+			e.clearFailed = false
 			operation, err := unsentOperation(k, e.unsent)
 			if err != nil {
 				return err
@@ -79,21 +79,21 @@ func (l *ledger) save(ctx context.Context, edited map[key]*entry) error {
 			operations = append(operations, operation)
 		}
 	}
-	return l.write(ctx, operations)
+	return s.write(ctx, operations)
 }
 
 // saveUnsent leaves a failed write to each key's timer. Until that succeeds, a restart repeats the records, unchanged.
-func (l *ledger) saveUnsent(ctx context.Context, keys []key) {
+func (s *store) saveUnsent(ctx context.Context, keys []key) {
 	var operations []*storage.Operation
 	for _, k := range keys {
-		if operation, err := unsentOperation(k, l.entries[k].unsent); err == nil {
+		if operation, err := unsentOperation(k, s.entries[k].unsent); err == nil {
 			operations = append(operations, operation)
 		}
 	}
-	failed := l.write(ctx, operations) != nil
+	failed := s.write(ctx, operations) != nil
 	for _, k := range keys {
-		if l.entries[k].uncleared = failed; failed {
-			l.schedule(k, l.entries[k])
+		if s.entries[k].clearFailed = failed; failed {
+			s.schedule(k, s.entries[k])
 		}
 	}
 }
@@ -109,11 +109,11 @@ func unsentOperation(k key, events []record.Event) (*storage.Operation, error) {
 	return storage.SetOperation(unsentPrefix+string(k), value), nil
 }
 
-func (l *ledger) write(ctx context.Context, operations []*storage.Operation) error {
+func (s *store) write(ctx context.Context, operations []*storage.Operation) error {
 	if len(operations) == 0 {
 		return nil
 	}
-	err := l.store.Write(ctx, operations...)
-	l.report.wrote(ctx, err)
+	err := s.storage.Write(ctx, operations...)
+	s.report.wrote(ctx, err)
 	return err
 }

@@ -15,10 +15,10 @@ func statesOf(pod *corev1.Pod) []record.PodDetail {
 	base := record.PodDetail{Name: pod.Name, UID: string(pod.UID), Node: pod.Spec.NodeName}
 	own := base
 	own.State = strings.ToLower(string(cmp.Or(pod.Status.Phase, corev1.PodPending)))
-	own.Reason, own.Message = pod.Status.Reason, record.Shorten(pod.Status.Message)
+	own.Reason, own.Message = pod.Status.Reason, record.Truncate(pod.Status.Message)
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
-			own.Reason, own.Message = condition.Reason, record.Shorten(condition.Message)
+			own.Reason, own.Message = condition.Reason, record.Truncate(condition.Message)
 		}
 	}
 	states := []record.PodDetail{own}
@@ -32,7 +32,7 @@ func statesOf(pod *corev1.Pod) []record.PodDetail {
 			container.State, container.Reason = "terminated", state.Terminated.Reason
 			container.Message = fmt.Sprintf("exit code %d", state.Terminated.ExitCode)
 		case state.Waiting != nil:
-			container.State, container.Reason, container.Message = "waiting", state.Waiting.Reason, record.Shorten(state.Waiting.Message)
+			container.State, container.Reason, container.Message = "waiting", state.Waiting.Reason, record.Truncate(state.Waiting.Message)
 		default:
 			continue
 		}

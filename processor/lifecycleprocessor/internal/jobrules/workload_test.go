@@ -12,7 +12,7 @@ import (
 
 const firstStart = "1: u started [a] 1.."
 
-func startOne(h *history) { h.see(1, record.Status{ExpectedPods: 1, Activated: at(0)}, runs("a", 1)) }
+func startOne(h *history) { h.see(1, record.Status{ExpectedPods: 1, StartTime: at(0)}, runs("a", 1)) }
 
 func TestFinish(t *testing.T) {
 	playAll(t, map[string]story{
@@ -69,8 +69,8 @@ func TestFinish(t *testing.T) {
 }
 
 func TestRuns(t *testing.T) {
-	suspended := record.Status{Suspended: true, Activated: at(0)}
-	resumed := record.Status{ExpectedPods: 1, Activated: at(30)}
+	suspended := record.Status{Suspended: true, StartTime: at(0)}
+	resumed := record.Status{ExpectedPods: 1, StartTime: at(30)}
 	const firstEnd = "10: u finished cancelled suspended [a] 1..10"
 	suspend := func(h *history) {
 		startOne(h)
@@ -86,7 +86,7 @@ func TestRuns(t *testing.T) {
 			suspend(h)
 			h.see(31, resumed, runs("a", 1), pending("b"))
 			h.see(35, suspended, runs("a", 1))
-			h.see(41, record.Status{ExpectedPods: 1, Activated: at(40)}, runs("c", 41))
+			h.see(41, record.Status{ExpectedPods: 1, StartTime: at(40)}, runs("c", 41))
 		}, []string{firstStart, firstEnd, "41: u-2 started [c] 41.."}},
 		"a pod may be seen before the resume": {func(h *history) {
 			suspend(h)
@@ -95,8 +95,8 @@ func TestRuns(t *testing.T) {
 		}, []string{firstStart, firstEnd, "32: u-2 started [b] 31.."}},
 		"a start time that is written late is no second resume": {func(h *history) {
 			suspend(h)
-			h.see(29, record.Status{ExpectedPods: 1, Activated: at(0)}, runs("b", 29))
-			h.see(33, record.Status{Outcome: record.Completed, End: at(33), Activated: at(30)}, ended("b", record.PodSucceeded, 29, 32))
+			h.see(29, record.Status{ExpectedPods: 1, StartTime: at(0)}, runs("b", 29))
+			h.see(33, record.Status{Outcome: record.Completed, End: at(33), StartTime: at(30)}, ended("b", record.PodSucceeded, 29, 32))
 		}, []string{firstStart, firstEnd, "29: u-2 started [b] 29..", "33: u-2 finished completed [b] 29..33"}},
 		"a whole second run while we were away": {func(h *history) {
 			suspend(h)
@@ -110,8 +110,8 @@ func TestRuns(t *testing.T) {
 		}, []string{firstStart, "90: u finished cancelled suspended [a x] 1..30", "90: u-2 started [b] 31.."}},
 		"suspended and resumed unseen, in a run that followed a failure": {func(h *history) {
 			startOne(h)
-			h.see(5, record.Status{Outcome: record.Failed, End: at(5), Activated: at(0)}, ended("a", record.PodFailed, 1, 4))
-			h.see(20, record.Status{ExpectedPods: 1, Activated: at(0)}, runs("b", 20))
+			h.see(5, record.Status{Outcome: record.Failed, End: at(5), StartTime: at(0)}, ended("a", record.PodFailed, 1, 4))
+			h.see(20, record.Status{ExpectedPods: 1, StartTime: at(0)}, runs("b", 20))
 			h.restart()
 			h.see(90, resumed, runs("c", 31))
 		}, []string{
@@ -120,8 +120,8 @@ func TestRuns(t *testing.T) {
 		}},
 		"suspended and resumed unseen, after a failure in which no pod ran": {func(h *history) {
 			suspend(h)
-			h.see(15, record.Status{Outcome: record.Failed, End: at(15), Activated: at(12)})
-			h.see(20, record.Status{ExpectedPods: 1, Activated: at(12)}, runs("b", 20))
+			h.see(15, record.Status{Outcome: record.Failed, End: at(15), StartTime: at(12)})
+			h.see(20, record.Status{ExpectedPods: 1, StartTime: at(12)}, runs("b", 20))
 			h.restart()
 			h.see(90, resumed, runs("c", 31))
 		}, []string{
@@ -136,7 +136,7 @@ func TestRuns(t *testing.T) {
 		"back in the middle of a resume": {func(h *history) {
 			startOne(h)
 			h.restart()
-			h.see(31, record.Status{Suspended: true, End: at(10), Activated: at(0)}, runs("b", 29), pending("c"))
+			h.see(31, record.Status{Suspended: true, End: at(10), StartTime: at(0)}, runs("b", 29), pending("c"))
 			h.see(32, resumed, runs("b", 29), runs("c", 32))
 		}, []string{firstStart, "31: u finished cancelled suspended [a] 1..10", "32: u-2 started [b c] 29.."}},
 		"a new start time with the pods untouched is no suspension": {func(h *history) {

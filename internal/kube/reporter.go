@@ -1,0 +1,89 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.uber.org/zap"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// target is a watch, or API discovery.
+type target struct {
+	resource  string
+	namespace string
+	// optional is set if the receiver works without permission to read it.
+	optional bool
+}
+
+func (t target) String() string {
+	if t.namespace == "" {
+		return t.resource
+	}
+	return t.resource + " in namespace " + t.namespace
+}
+
+// reporter counts every failed read, logs a target's failure once however often it is retried,
+// and keeps the component's status.
+type reporter struct {
+	Settings
+
+	mu sync.Mutex
+	// failing says, of each target whose last read failed, whether that was a 403.
+	failing  map[target]bool
+	degraded bool
+}
+
+func degrades(what target, forbidden bool) bool { return !what.optional || !forbidden }
+
+func (r *reporter) failed(what target, err error) {
+	r.WatchErrors.Add(context.Background(), 1,
+		metric.WithAttributes(attribute.Stringer("receiver", r.ID), attribute.String("resource", what.resource)))
+	forbidden := apierrors.IsForbidden(err)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if degrades(what, forbidden) {
+		r.degraded = true
+		componentstatus.ReportStatus(r.Host, componentstatus.NewRecoverableErrorEvent(fmt.Errorf("cannot read %s: %w", what, err)))
+	}
+	if before, known := r.failing[what]; known && before == forbidden {
+		return
+	}
+	r.failing[what] = forbidden
+	message := "Cannot read from the API server; retrying, and nothing is taken as deleted"
+	if forbidden {
+		message = "Forbidden to read a resource; grant list and watch on it. Nothing is taken as deleted"
+	}
+	r.Logger.Warn(message, zap.Stringer("watch", what), zap.Error(err))
+}
+
+func (r *reporter) recovered(what target) {
+	if r.forget(what) {
+		r.Logger.Info("Reading from the API server again", zap.Stringer("watch", what))
+	}
+}
+
+// forget reports whether the target was failing.
+func (r *reporter) forget(what target) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, known := r.failing[what]; !known {
+		return false
+	}
+	delete(r.failing, what)
+	for other, forbidden := range r.failing {
+		if degrades(other, forbidden) {
+			return true
+		}
+	}
+	if r.degraded {
+		r.degraded = false
+		componentstatus.ReportStatus(r.Host, componentstatus.NewEvent(componentstatus.StatusOK))
+	}
+	return true
+}

@@ -1,0 +1,35 @@
+package jobrules
+
+import "github.com/fabricjobs/otelcol-cloudvision/internal/record"
+
+func running(pod *record.Pod) bool { return pod.Phase == record.PodRunning }
+
+// active has the meaning that it has in Kubernetes: neither ended nor being deleted.
+func active(pod *record.Pod) bool { return !pod.Phase.Ended() && !pod.Terminating }
+
+func notEnded(pod *record.Pod) bool { return !pod.Phase.Ended() }
+
+func exists(pod *record.Pod) bool { return !pod.Gone }
+
+func anyPod(pods []record.Pod, test func(*record.Pod) bool) bool { return countPods(pods, test) > 0 }
+
+func countPods(pods []record.Pod, test func(*record.Pod) bool) int {
+	count := 0
+	for i := range pods {
+		if test(&pods[i]) {
+			count++
+		}
+	}
+	return count
+}
+
+func partition(pods []record.Pod, test func(*record.Pod) bool) (yes, no []record.Pod) {
+	for i := range pods {
+		if test(&pods[i]) {
+			yes = append(yes, pods[i])
+		} else {
+			no = append(no, pods[i])
+		}
+	}
+	return yes, no
+}

@@ -1,0 +1,53 @@
+package jobrules
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// Fragment is those of a job's pods that came in one snapshot, with that snapshot's status.
+// A job has several once a change of permissions makes the receiver group its pods under other workloads.
+type Fragment struct {
+	Status record.Status
+	Pods   []record.Pod
+	// Own is set if the snapshot is that of the job's own workload.
+	Own bool
+}
+
+// ObserveFragments applies all of a regrouped job's fragments as one snapshot.
+func (r Rules) ObserveFragments(state State, fragments []Fragment, now time.Time) Result {
+	snapshot := &record.JobSnapshot{Workload: state.Workload, GroupBy: state.GroupBy}
+	for _, fragment := range fragments {
+		snapshot.Pods = append(snapshot.Pods, fragment.Pods...)
+	}
+	deciding := slices.MaxFunc(fragments, func(a, b Fragment) int {
+		return cmp.Or(cmp.Compare(a.precedence(), b.precedence()), a.Status.End.Compare(b.Status.End))
+	})
+	if snapshot.Status = deciding.Status; !deciding.Own {
+		// Another workload's size would start the job early, and its start time would pass for a resume.
+		snapshot.Status.ExpectedPods, snapshot.Status.StartTime = 0, time.Time{}
+	}
+	s := &step{State: state, rules: r, now: now}
+	if s.observe(snapshot); !deciding.Own && !anyPod(snapshot.Pods, exists) {
+		s.vanish(ReasonRegrouped)
+	}
+	return s.result()
+}
+
+// precedence says whose status is the job's: its own workload's, else an active one's, else the worst outcome.
+func (f Fragment) precedence() int {
+	switch {
+	case f.Own:
+		return 4
+	case f.Status.Active():
+		return 3
+	case f.Status.Outcome == record.Failed:
+		return 2
+	case f.Status.Outcome != record.Completed:
+		return 1
+	}
+	return 0
+}

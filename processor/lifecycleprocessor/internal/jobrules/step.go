@@ -1,0 +1,105 @@
+package jobrules
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// step is one application of the rules, to its own copy of the state.
+type step struct {
+	State
+	rules      Rules
+	now        time.Time
+	events     []record.Event
+	overflowed bool
+}
+
+func (s *step) result() Result {
+	return Result{State: s.State, Events: s.events, Overflowed: s.overflowed}
+}
+
+// Observe applies a snapshot.
+func (r Rules) Observe(state State, snapshot *record.JobSnapshot, now time.Time) Result {
+	s := &step{State: state, rules: r, now: now}
+	s.observe(snapshot)
+	return s.result()
+}
+
+func (s *step) observe(snapshot *record.JobSnapshot) {
+	status := snapshot.Status
+	if !snapshot.IsPodGroup() && status.Deleted && !s.Gone.IsZero() && s.Runs > 0 {
+		// Its pods are forgotten, so a repeat of its last snapshot would open a new run.
+		return
+	}
+	s.Workload = snapshot.Workload
+	current := s.dropEarlierPods(snapshot.Pods)
+
+	if s.Run != nil && s.GroupBy != snapshot.GroupBy && status.Active() && !anyPod(current, s.Run.has) {
+		s.cancel(ReasonGroupByChanged)
+	}
+	s.GroupBy = snapshot.GroupBy
+
+	if snapshot.IsPodGroup() {
+		s.observeGroup(status, current)
+	} else {
+		s.observeWorkload(status, s.finishMissedSuspension(status, current))
+	}
+
+	if status.Deleted && !anyPod(snapshot.Pods, exists) {
+		s.markGone()
+		if snapshot.IsPodGroup() {
+			s.Blocked = nil // Pods that take up the name again are another job.
+		} else {
+			s.EarlierPods = nil
+		}
+	} else {
+		s.Gone = time.Time{}
+	}
+	s.fireTimers()
+}
+
+// Vanish applies a marker that shows the job to be gone. Nothing says how it ended, so an open run is cancelled.
+func (r Rules) Vanish(state State, reason string, now time.Time) Result {
+	s := &step{State: state, rules: r, now: now}
+	s.vanish(reason)
+	return s.result()
+}
+
+func (s *step) vanish(reason string) {
+	if s.Run != nil {
+		s.cancel(reason)
+	}
+	s.markGone()
+}
+
+func (s *step) markGone() {
+	s.observed = observed{}
+	if s.Gone.IsZero() {
+		s.Gone = s.now.UTC()
+	}
+}
+
+// dropEarlierPods returns the pods of no earlier run, and forgets those of earlier runs that no longer exist.
+// A snapshot without any pod proves nothing: the kind between the workload and its pods may be unreadable.
+func (s *step) dropEarlierPods(pods []record.Pod) []record.Pod {
+	if len(s.EarlierPods) == 0 || len(pods) == 0 {
+		return pods
+	}
+	earlier, current := partition(pods, func(pod *record.Pod) bool { return contains(s.EarlierPods, pod.UID) })
+	s.EarlierPods = nil
+	s.addEarlierPods(earlier)
+	return current
+}
+
+func (s *step) addEarlierPods(pods []record.Pod) {
+	if len(pods) == 0 {
+		return
+	}
+	earlier := slices.Clone(s.EarlierPods)
+	for i := range pods {
+		earlier = append(earlier, pods[i].UID)
+	}
+	s.EarlierPods = sortedSet(earlier)
+}

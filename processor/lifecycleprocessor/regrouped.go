@@ -1,0 +1,77 @@
+package lifecycleprocessor
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
+)
+
+// regroupedJob is a job whose pods the receiver now sends under other keys, as after a restart with more or
+// fewer permissions to read owners. A pod stays in its run for good, so the job's snapshot is put together from
+// the snapshots that have its pods. The receiver sends those again after a restart, so this is not stored.
+type regroupedJob struct {
+	// fragments is by the key of the snapshot.
+	fragments map[key]jobrules.Fragment
+	// complete is set by a marker, before which more fragments may come.
+	complete bool
+}
+
+// observeJob gives each pod of a snapshot to the job that it already belongs to, or else to the snapshot's.
+func (tx *txn) observeJob(k key, snapshot *record.JobSnapshot) {
+	e := tx.edit(k)
+	byJob := map[key][]record.Pod{k: make([]record.Pod, 0, len(snapshot.Pods))}
+	for i := range snapshot.Pods {
+		job := tx.jobOf(&snapshot.Pods[i], k, snapshot.GroupBy)
+		if byJob[job] = append(byJob[job], snapshot.Pods[i]); job != k && !slices.Contains(e.fragmentOf, job) {
+			e.fragmentOf = append(slices.Clip(e.fragmentOf), job)
+		}
+	}
+	if e.regrouped != nil {
+		tx.putFragment(k, k, jobrules.Fragment{Status: snapshot.Status, Pods: byJob[k], Own: true})
+	} else {
+		own := *snapshot
+		own.Pods = byJob[k]
+		tx.setJob(k, tx.store.jobRules.Observe(*e.Job, &own, tx.now))
+	}
+	for _, job := range e.fragmentOf {
+		if other := tx.get(job); len(byJob[job]) > 0 || other != nil && other.regrouped != nil {
+			tx.putFragment(job, k, jobrules.Fragment{Status: snapshot.Status, Pods: byJob[job]})
+		}
+	}
+}
+
+// jobOf gives the job that has the pod in one of its runs, or else the job whose snapshot it came in.
+func (tx *txn) jobOf(pod *record.Pod, cameIn key, groupBy string) key {
+	k, found := tx.store.podJobs[pod.UID]
+	if !found || k == cameIn {
+		return cameIn
+	}
+	// This transaction may have taken the pod out of that job, and a change of group_by is meant to move running pods.
+	if job := tx.get(k).Job; !job.Has(pod) || job.Run != nil && job.GroupBy != groupBy {
+		return cameIn
+	}
+	return k
+}
+
+func (tx *txn) putFragment(k, from key, fragment jobrules.Fragment) {
+	regrouped := regroupedJob{fragments: map[key]jobrules.Fragment{}}
+	if before := tx.get(k).regrouped; before != nil {
+		regrouped = regroupedJob{fragments: maps.Clone(before.fragments), complete: before.complete}
+	}
+	regrouped.fragments[from] = fragment
+	tx.setRegrouped(k, regrouped)
+}
+
+func (tx *txn) setRegrouped(k key, regrouped regroupedJob) {
+	e := tx.edit(k)
+	if e.regrouped = &regrouped; !regrouped.complete {
+		return
+	}
+	var fragments []jobrules.Fragment
+	for _, from := range slices.Sorted(maps.Keys(regrouped.fragments)) {
+		fragments = append(fragments, regrouped.fragments[from])
+	}
+	tx.setJob(k, tx.store.jobRules.ObserveFragments(*e.Job, fragments, tx.now))
+}

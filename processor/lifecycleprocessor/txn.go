@@ -1,0 +1,113 @@
+package lifecycleprocessor
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/noderules"
+)
+
+// maxUnsent is how many records a key may have waiting before its snapshots are refused.
+// The receiver then coalesces them, which bounds memory while the pipeline is stuck.
+const maxUnsent = 64
+
+// input is an observation with the resource that it came under.
+type input struct {
+	record.Observation
+	resource record.Resource
+}
+
+// txn is a transaction: it reads the store, and edits copies of its entries.
+type txn struct {
+	store  *store
+	now    time.Time
+	edited map[key]*entry
+	// These are warned of once the transaction is saved. unwatched is by receiver.
+	overflowed []record.Workload
+	unwatched  map[string][]string
+}
+
+// get gives a key's entry for reading, or nil.
+func (tx *txn) get(k key) *entry {
+	if e := tx.edited[k]; e != nil {
+		return e
+	}
+	return tx.store.entries[k]
+}
+
+// edit gives the txn's own copy of a key's entry, which it makes if need be.
+func (tx *txn) edit(k key) *entry {
+	if tx.edited[k] == nil {
+		if current := tx.store.entries[k]; current != nil {
+			tx.edited[k] = new(*current)
+		} else {
+			tx.edited[k] = newEntry(k)
+		}
+	}
+	return tx.edited[k]
+}
+
+func (tx *txn) observe(in input) error {
+	switch {
+	case in.Job != nil:
+		return tx.observeSnapshot(jobKey(in.Job.Key), in, func(k key) { tx.observeJob(k, in.Job) })
+	case in.Node != nil:
+		return tx.observeSnapshot(nodeKey(in.Node.Name), in, func(k key) {
+			tx.setNode(k, tx.store.nodeRules.Observe(*tx.get(k).Node, in.Node, tx.now))
+		})
+	case in.Marker != nil:
+		tx.applyMarker(in.Origin, in.Marker)
+	case in.Watched != nil:
+		tx.warnOfUnwatched(in.Origin, *in.Watched)
+	}
+	return nil
+}
+
+func (tx *txn) observeSnapshot(k key, in input, apply func(key)) error {
+	e := tx.edit(k)
+	if !in.Origin.Follows(e.origin) {
+		return nil
+	}
+	if waiting := tx.store.unsentCount(k); waiting >= maxUnsent {
+		return fmt.Errorf("%s has %d records that the next component has not accepted", k, waiting)
+	}
+	e.origin, e.Receiver, e.Resource = in.Origin, in.Origin.Receiver, in.resource
+	apply(k)
+	return nil
+}
+
+func (tx *txn) setJob(k key, result jobrules.Result) {
+	e := tx.edit(k)
+	e.Job = new(result.State)
+	e.emit(tx.now, result.Events...)
+	if result.Overflowed {
+		tx.overflowed = append(tx.overflowed, e.Job.Workload)
+	}
+}
+
+func (tx *txn) setNode(k key, result noderules.Result) {
+	e := tx.edit(k)
+	e.Node = new(result.State)
+	e.emit(tx.now, result.Events...)
+}
+
+func (tx *txn) tick(k key) {
+	switch e := tx.get(k); {
+	case e == nil:
+		return
+	case e.Job != nil:
+		tx.setJob(k, tx.store.jobRules.Tick(*e.Job, tx.now))
+	default:
+		tx.setNode(k, tx.store.nodeRules.Tick(*e.Node, tx.now))
+	}
+	e := tx.edit(k)
+	if e.nextRefresh.IsZero() || tx.now.Before(e.nextRefresh) {
+		return
+	}
+	e.nextRefresh = tx.now.Add(tx.store.refreshInterval)
+	if event, open := e.refresh(); open && len(e.unsent) == 0 {
+		e.emit(tx.now, event)
+	}
+}

@@ -1,0 +1,192 @@
+package tracker
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
+)
+
+const (
+	// maxOwners ends a walk through pods that own each other.
+	maxOwners = 16
+	// ownerTimeout is how long an owner that a synced watch lacks is waited for.
+	ownerTimeout = 30 * time.Second
+)
+
+// membership is the job of a pod or workload. Once set it stays, even if a higher owner becomes readable.
+type membership struct {
+	job *job
+	// helpers has the kinds on the way up to the job.
+	helpers   kinds.HelperSet
+	firstSeen time.Time
+}
+
+// ownerWalk is the way from an object up through its owners.
+type ownerWalk struct {
+	namespace string
+	// chain has the workloads passed, lowest first.
+	chain []*workload
+	// missing is the owner at which the walk stopped, and stop says why it could go no higher.
+	missing kinds.Owner
+	stop    SkipReason
+	// undecided is set if that owner may yet be seen.
+	undecided bool
+}
+
+// walkOwners goes up until it meets a workload that has a job, or runs out of owners.
+func (t *Tracker) walkOwners(w *ownerWalk, owner kinds.Owner, firstSeen, now time.Time) {
+	w.stop = SkipUnknownOwner
+	for range maxOwners {
+		if owner.IsPod {
+			// Pods come in one watch, in order, so an owner that is missing will not turn up.
+			p := t.pods[owner.UID]
+			if p == nil || p.Namespace != w.namespace {
+				return
+			}
+			owner = p.Owner
+			continue
+		}
+		if owner.Kind == nil {
+			return
+		}
+		above := t.workloads[owner.UID]
+		if above == nil || above.kind != owner.Kind || above.description.Namespace != w.namespace {
+			w.stopAt(owner, t.scopeOf(w.namespace).kinds[owner.Kind], now.Sub(firstSeen))
+			return
+		}
+		if i := slices.Index(w.chain, above); i >= 0 {
+			// A cycle has no top, so its members agree on the one with the lowest UID.
+			slices.SortFunc(w.chain[i:], func(a, b *workload) int { return cmp.Compare(b.description.UID, a.description.UID) })
+			return
+		}
+		w.chain = append(w.chain, above)
+		if above.job != nil || t.settings.DirectOwner && !above.kind.Link {
+			return
+		}
+		owner, firstSeen = above.owner, above.firstSeen
+	}
+}
+
+func (w *ownerWalk) stopAt(missing kinds.Owner, watch kube.SyncState, waited time.Duration) {
+	switch w.missing = missing; {
+	case watch == kube.Forbidden:
+		w.stop = SkipForbiddenKind
+	case watch == kube.Unwatched && missing.Kind.Link:
+	case watch.Syncing():
+		w.undecided = true
+	default:
+		// Its watch may lag, or its CRD be too new for discovery. Or it is gone, and its name perhaps reused.
+		w.stop, w.undecided = SkipMissingOwner, waited < ownerTimeout
+	}
+}
+
+// assignJob gives the workloads of a decided walk their job, and returns the membership of what they own.
+func (t *Tracker) assignJob(w *ownerWalk) (below membership) {
+	for _, member := range slices.Backward(w.chain) {
+		switch {
+		case member.job != nil:
+			below = member.membership
+			continue
+		case below.job == nil && member.kind.Link:
+			continue
+		case below.job == nil:
+			below.job = &job{key: member.description.UID, scope: t.scopeOf(w.namespace), root: member}
+		case !member.status.Deleted:
+			below.job.parts = append(below.job.parts, member)
+		}
+		below.helpers |= member.kind.Helpers
+		member.job, member.helpers = below.job, below.helpers
+		delete(t.waitingWorkloads, member)
+		t.workloadChanged(member)
+	}
+	return below
+}
+
+// assignWorkload finds the job even of a workload without pods, since its status may end a run whose pods are gone.
+func (t *Tracker) assignWorkload(member *workload, now time.Time) {
+	if member.job != nil || member.kind.Link {
+		return
+	}
+	w := ownerWalk{namespace: member.description.Namespace, chain: []*workload{member}}
+	if !t.settings.DirectOwner {
+		t.walkOwners(&w, member.owner, member.firstSeen, now)
+	}
+	if w.undecided {
+		t.waitingWorkloads[member] = struct{}{}
+		t.checkTimeoutsAfter(time.Second)
+		return
+	}
+	t.assignJob(&w)
+}
+
+func (t *Tracker) assignPod(p *pod, now time.Time) {
+	w := ownerWalk{namespace: p.Namespace}
+	t.walkOwners(&w, p.Owner, p.firstSeen, now)
+	if w.undecided {
+		t.waitingPods[p] = struct{}{}
+		t.checkTimeoutsAfter(time.Second)
+		return
+	}
+	delete(t.waitingPods, p)
+	found := t.assignJob(&w)
+	if group := p.Extras().Group; found.job == nil && group != nil {
+		key := groupKey(p.Namespace, group)
+		found.job = cmp.Or(t.jobs[key], &job{key: key, scope: t.scopeOf(p.Namespace)})
+	}
+	if found.job == nil {
+		t.skipPod(p, &w)
+		return
+	}
+	t.forgetSkip(p)
+	p.job, p.helpers = found.job, found.helpers
+	if owner := t.workloads[p.Owner.UID]; owner != nil {
+		p.Owner.UID = owner.description.UID // One copy of the string serves all its pods.
+	}
+	p.job.pods = append(p.job.pods, p)
+	p.job.countPending(p.Pod, +1)
+	t.reportPod(p, &pods.Pod{}, now)
+	t.podChanged(p)
+}
+
+func groupKey(namespace string, group *pods.Group) string {
+	return group.Kind.Name + "/" + namespace + "/" + group.Name
+}
+
+func (t *Tracker) assignWaiting(now time.Time) {
+	timedOut := map[*watchScope]bool{}
+	for w := range t.waitingWorkloads {
+		if t.assignWorkload(w, now); w.job != nil && now.Sub(w.firstSeen) >= ownerTimeout {
+			timedOut[w.job.scope] = true
+		}
+	}
+	for p := range t.waitingPods {
+		t.assignPod(p, now)
+		if p.gone && p.job == nil && now.Sub(p.firstSeen) > tombstoneTTL {
+			t.forgetSkip(p)
+			delete(t.waitingPods, p)
+		}
+	}
+	// The last marker listed these workloads as possible jobs. The next one tells the processor which of them are.
+	for s := range timedOut {
+		t.scheduleMarker(s)
+	}
+}
+
+// assignAll tries again all in the scope that has no job.
+func (t *Tracker) assignAll(s *watchScope, now time.Time) {
+	for _, w := range t.workloads {
+		if w.job == nil && t.scopeOf(w.description.Namespace) == s {
+			t.assignWorkload(w, now)
+		}
+	}
+	for _, p := range t.pods {
+		if p.job == nil && t.scopeOf(p.Namespace) == s {
+			t.assignPod(p, now)
+		}
+	}
+	t.assignWaiting(now)
+}
