@@ -50,10 +50,32 @@ type Config struct {
 
 // Unmarshal implements confmap.Unmarshaler.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	err := conf.Unmarshal(c)
+	// In Collector v0.160.0, ClientConfig has an Unmarshal of its own, which lets unknown keys pass and moves
+	// `keepalive` into fields that later releases lack. Decoding once more without it makes all releases agree.
+	direct := directConfig{Fields: configFields(*c)}
+	if err := conf.Unmarshal(c); err != nil {
+		return err
+	}
+	if err := conf.Unmarshal(&direct); err != nil {
+		return err
+	}
+	for _, key := range []string{"idle_conn_timeout", "max_idle_conns", "max_idle_conns_per_host", "disable_keep_alives"} {
+		if conf.IsSet(key) {
+			return fmt.Errorf("%s: use the keepalive section instead", key)
+		}
+	}
+	c.ClientConfig.Keepalive = direct.Fields.ClientConfig.Keepalive
 	c.locationGiven = conf.IsSet("location")
-	return err
+	return nil
 }
+
+// directConfig is decoded field by field, since confmap looks for a squashed field's Unmarshal only one level down.
+type directConfig struct {
+	Fields configFields `mapstructure:",squash"`
+}
+
+// configFields is Config without its methods.
+type configFields Config
 
 type allocation string
 

@@ -52,6 +52,7 @@ func TestValidation(t *testing.T) {
 		"negative timeout":         {settings{"timeout": "-1s"}, "timeout must not be negative"},
 		"timeout without a unit":   {settings{"timeout": 30}, "timeout is 30ns; give it a unit, as in 30s"},
 		"bare keepalive timeout":   {settings{"keepalive": settings{"idle_conn_timeout": 90}}, "idle_conn_timeout is 90ns"},
+		"key outside keepalive":    {settings{"max_idle_conns": 5}, "max_idle_conns"},
 		"bare read idle timeout":   {settings{"http2_read_idle_timeout": 10}, "http2_read_idle_timeout is 10ns"},
 		"bare ping timeout":        {settings{"http2_ping_timeout": 10}, "http2_ping_timeout is 10ns"},
 		"bare reload interval":     {settings{"tls": settings{"reload_interval": 60}}, "tls::reload_interval is 60ns"},

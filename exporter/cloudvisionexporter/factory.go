@@ -6,6 +6,7 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
@@ -21,6 +22,8 @@ func NewFactory() exporter.Factory {
 func createDefaultConfig() component.Config {
 	client := confighttp.NewDefaultClientConfig()
 	client.Timeout = 30 * time.Second
+	// Collector v0.160.0 leaves this section empty by default.
+	client.Keepalive = configoptional.Some(confighttp.NewDefaultKeepaliveClientConfig())
 	return &Config{
 		ClientConfig:          client,
 		Allocation:            allocationAuto,
