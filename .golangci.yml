@@ -39,7 +39,9 @@ linters:
           files: ["**/receiver/**", "**/processor/**", "**/exporter/**", "**/internal/**", "!**/test/**", "!$test"]
           deny:
             - pkg: github.com/fabricjobs/otelcol-cloudvision/test
-              desc: the lab and the simulator are not part of the product
+              desc: the lab is not part of the product
+            - pkg: github.com/fabricjobs/otelcol-cloudvision/internal/test
+              desc: the simulator and the test helpers are not part of the product
         kubernetes-stays-in-receivers:
           files: ["**/processor/**", "**/exporter/**"]
           deny:

@@ -1,8 +1,11 @@
 # Go cross-compiles, so the build stage needs no emulation.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
-COPY go.mod go.sum ./
-RUN go mod download
+COPY go.mod ./
+COPY cmd/go.mod cmd/go.sum cmd/
+# Only the tests of cmd/ use this module, but Go reads the go.mod of every requirement.
+COPY test/go.mod test/
+RUN go -C cmd mod download
 COPY . .
 ARG TARGETARCH
 RUN GOOS=linux GOARCH=$TARGETARCH make build-shipped OUT=/out/bin && mkdir -p /out/state/otelcol

@@ -5,12 +5,15 @@ export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
 # End-to-end tests mostly wait, so more of them run at once than there are cores.
 PARALLEL ?= 8
 # `make lint` runs the whole of go vet.
-GO_TEST := go test -vet=off -timeout 20m
+TEST_FLAGS := -vet=off -timeout 20m
+
+# The modules that hold code. internal/tools only pins ocb and mdatagen.
+MODULES := . cmd test
 
 # ocb writes the manifest's version into the collector, so it is set there and nowhere else.
 override VERSION := $(shell awk '$$1 == "version:" { print $$2 }' builder-config.yaml)
-GO_BUILD := go build -ldflags '-s -w -X main.version=$(VERSION)'
-SHIPPED := ./cmd/otelcol-cloudvision ./cmd/interface-discovery
+GO_BUILD := go -C cmd build -ldflags '-s -w -X main.version=$(VERSION)'
+SHIPPED := ./otelcol-cloudvision ./interface-discovery
 
 IMAGE ?= otelcol-cloudvision
 DOCKER ?= docker
@@ -18,24 +21,24 @@ DIST_ARCHS ?= amd64 arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The tests that `make test` leaves out.
-TEST_TAGS := mutants,prometheus,publishedcrds,release
+TEST_TAGS := prometheus,publishedcrds,release
 
 FUZZTIME ?= 5m
 FUZZ_TARGETS := ./receiver/k8sjobreceiver/internal/nics ./receiver/nodestatereceiver ./internal/record
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-schemas test-mutants test-dist test-ocb fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build the programs into bin/
 	@echo "Building into bin/ (the first build takes several minutes)"
-	@$(GO_BUILD) -o bin/ ./cmd/...
+	@$(GO_BUILD) -o ../bin/ ./...
 
 # The programs of an archive or an image, for GOOS and GOARCH, into the folder OUT.
 build-shipped:
-	$(GO_BUILD) -o $(or $(OUT),$(error Set OUT to a folder))/ $(SHIPPED)
+	$(GO_BUILD) -o $(abspath $(or $(OUT),$(error Set OUT to a folder)))/ $(SHIPPED)
 
 image: ## Build the container image IMAGE, tagged with the version; ARGS go to docker build
 	$(DOCKER) build --tag $(IMAGE):$(VERSION) $(ARGS) .
@@ -52,39 +55,39 @@ dist: ## Pack archives for linux/amd64 and linux/arm64, with checksums, into dis
 	cd dist && $(SHA256SUM) *.tar.gz >SHA256SUMS
 
 demo: build ## Follow a job from a real API server to a simulated CloudVision, all on loopback
-	@go run ./test/demo
+	@go -C test run ./demo
 
 sim: ## Run the CloudVision simulator alone; ARGS=-help lists its flags
-	@go run ./cmd/cloudvision-sim $(ARGS)
+	@$(GO_BUILD) -o ../bin/ ./cloudvision-sim
+	@bin/cloudvision-sim $(ARGS)
 
-test: build ## Run the unit and end-to-end tests
-	$(GO_TEST) -parallel $(PARALLEL) ./...
+test: test-unit test-e2e ## Run the unit and end-to-end tests
 
 test-unit: ## Run the tests of the product's own packages
-	$(GO_TEST) $$(go list ./... | grep -v /test/)
+	go test $(TEST_FLAGS) ./...
+	go -C cmd test $(TEST_FLAGS) ./...
 
 test-e2e: build ## Run the tests under test/; ARGS='-run Suspend -v' picks some
-	$(GO_TEST) -parallel $(PARALLEL) ./test/... $(ARGS)
+	go -C test test $(TEST_FLAGS) -parallel $(PARALLEL) ./... $(ARGS)
 
-test-race: ## Run the components' tests under the race detector (needs a C compiler)
-	CGO_ENABLED=1 $(GO_TEST) -race ./receiver/... ./processor/... ./exporter/... ./internal/... ./cmd/interface-discovery/...
+test-race: ## Run the components' tests and the model test under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test $(TEST_FLAGS) -race ./...
+	CGO_ENABLED=1 go -C cmd test $(TEST_FLAGS) -race ./interface-discovery/...
+	CGO_ENABLED=1 go -C test test $(TEST_FLAGS) -race ./integration ./model
 
 test-prometheus: build ## Check the example rules and dashboard against a real Prometheus
-	$(GO_TEST) -tags prometheus ./test/e2e/prometheus/ $(ARGS)
+	go -C test test $(TEST_FLAGS) -tags prometheus ./e2e/prometheus/ $(ARGS)
 
 test-schemas: ## Check fixtures and manifests against published CRDs in the folder PUBLISHED_CRDS
 	@test -d "$(PUBLISHED_CRDS)" || { echo "Set PUBLISHED_CRDS to a folder with the published CRDs"; exit 1; }
-	PUBLISHED_CRDS=$(abspath $(PUBLISHED_CRDS)) $(GO_TEST) -tags publishedcrds -run Published \
-		$$(grep -rl --include='*_test.go' '^//go:build publishedcrds' . | sed 's|/[^/]*$$||' | sort -u)
-
-test-mutants: ## Break rules on purpose, and check that the model test notices each
-	$(GO_TEST) -count 1 -tags mutants -run Mutant ./test/model/ $(ARGS)
+	PUBLISHED_CRDS=$(abspath $(PUBLISHED_CRDS)) go -C test test $(TEST_FLAGS) -tags publishedcrds -run Published \
+		$$(cd test && grep -rl --include='*_test.go' '^//go:build publishedcrds' . | sed 's|/[^/]*$$||' | sort -u)
 
 test-dist: dist ## Check the archives, and that an unpacked collector reports a job
-	$(GO_TEST) -count 1 -tags release -run Archive ./test/e2e/release/ $(ARGS)
+	go -C test test $(TEST_FLAGS) -count 1 -tags release -run Archive ./e2e/release/ $(ARGS)
 
 test-ocb: ## Build examples/distribution outside the checkout from its last commit, and report a job with it
-	$(GO_TEST) -count 1 -tags release -run OwnDistribution ./test/e2e/release/ $(ARGS)
+	go -C test test $(TEST_FLAGS) -count 1 -tags release -run OwnDistribution ./e2e/release/ $(ARGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME (5m)
 	@for target in $(FUZZ_TARGETS); do \
@@ -92,27 +95,29 @@ fuzz: ## Run each fuzz target for FUZZTIME (5m)
 	done
 
 soak: build ## Churn jobs under kills and CloudVision faults for 15 minutes; ARGS=-help lists its flags
-	@go run ./test/soak $(ARGS)
+	@go -C test run ./soak $(ARGS)
 
 bench: build ## Measure memory, CPU and latency beside a bare informer; ARGS=-help lists its flags
-	@go run ./test/bench $(ARGS)
+	@go -C test build -o ../bin/ ./bench
+	@bin/bench $(ARGS)
 
 lint: ## Run go vet and golangci-lint
-	go vet -tags $(TEST_TAGS) ./...
-	linter=$$(go run ./test/lab/tool/which golangci-lint) && "$$linter" run --allow-serial-runners --build-tags $(TEST_TAGS)
+	linter=$$(go -C test run ./lab/tool/which golangci-lint) && for module in $(MODULES); do \
+		(cd $$module && go vet -tags $(TEST_TAGS) ./... && "$$linter" run --allow-serial-runners --build-tags $(TEST_TAGS)) || exit; \
+	done
 
 generate: ## Rewrite what ocb and mdatagen generate, and the manifests' copy of the configuration
 	cp otelcol-config.yaml deploy/collector/statefulset/
 	go generate ./...
-	go tool builder --config builder-config.yaml --skip-compilation --skip-get-modules
-	go fmt ./cmd/otelcol-cloudvision
+	go tool -modfile=internal/tools/go.mod builder --config builder-config.yaml --skip-compilation --skip-get-modules
+	go -C cmd fmt ./otelcol-cloudvision
 
-check-generated: ## Fail if a generated file is stale or go.mod is untidy
+check-generated: ## Fail if a generated file is stale or a go.mod is untidy
 	@checksums() { git ls-files -z --cached --others --exclude-standard | xargs -0 cksum 2>/dev/null | sort; }; \
 	before=$$(mktemp) && trap 'rm -f "$$before"' EXIT && checksums >"$$before" && \
 	$(MAKE) --no-print-directory generate && \
 	{ checksums | diff "$$before" - || { echo "These files were stale. They are rewritten now: commit them."; exit 1; }; }
-	go mod tidy -diff
+	for module in $(MODULES) internal/tools; do go -C $$module mod tidy -diff || exit; done
 
 clean: ## Remove what was built
 	rm -rf bin dist

@@ -1,5 +1,5 @@
 # The ocb manifest of this distribution. `make generate` turns it into cmd/otelcol-cloudvision.
-# The root go.mod pins what is compiled; a test keeps the versions here equal to it.
+# cmd/go.mod pins what is compiled; a test keeps the versions here equal to it.
 dist:
   module: github.com/fabricjobs/otelcol-cloudvision/cmd/otelcol-cloudvision
   name: otelcol-cloudvision

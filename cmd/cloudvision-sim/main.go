@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
 const banner = `A simulated CloudVision is listening. It keeps its state in memory.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
 func TestThePrintedConfigWorks(t *testing.T) {

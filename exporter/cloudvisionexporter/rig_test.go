@@ -30,8 +30,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadatatest"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 )
 
 const testToken = "eyJhbGciOiJSUzI1NiJ9.c2VjcmV0LXBheWxvYWQ.c2lnbmF0dXJlLW9mLXRoZS10b2tlbg"
@@ -39,7 +39,7 @@ const testToken = "eyJhbGciOiJSUzI1NiJ9.c2VjcmV0LXBheWxvYWQ.c2lnbmF0dXJlLW9mLXRo
 // settings are the YAML keys that differ from the rig's own. A nil value removes a key.
 type settings = map[string]any
 
-// rig is an exporter between a real storage file and the simulator. It is the exporter's host.
+// rig is an exporter between a storage extension and the simulator. It is the exporter's host.
 type rig struct {
 	*testhost.Host
 	t         testing.TB
@@ -51,7 +51,7 @@ type rig struct {
 
 func newRig(tb testing.TB) *rig {
 	tb.Helper()
-	r := &rig{t: tb, sim: cvsim.New(cvsim.Options{Token: testToken}), Host: testhost.New(tb)}
+	r := &rig{t: tb, sim: cvsim.New(cvsim.Options{Token: testToken}), Host: testhost.New()}
 	r.Extensions[component.MustNewID("wire")] = wire{sim: r.sim}
 	tb.Cleanup(func() {
 		r.stop()

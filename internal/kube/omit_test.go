@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 )
 
 func wholePod() *corev1.Pod {

@@ -25,7 +25,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 )
 
 // script answers a watch's calls, so that its retries can be followed on a fake clock.

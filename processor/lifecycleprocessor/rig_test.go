@@ -22,12 +22,12 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadata"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadatatest"
-	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
 )
 
-// rig is a processor on a real storage file, between a played receiver and a consumer that can refuse.
+// rig is a processor on a storage extension, between a played receiver and a consumer that can refuse.
 type rig struct {
 	*testhost.Host
 	t         testing.TB
@@ -46,7 +46,7 @@ type rig struct {
 
 func newRig(tb testing.TB) *rig {
 	tb.Helper()
-	r := &rig{Host: testhost.New(tb), t: tb, config: createDefaultConfig().(*Config), origin: record.Origin{Receiver: "k8s_job"}}
+	r := &rig{Host: testhost.New(), t: tb, config: createDefaultConfig().(*Config), origin: record.Origin{Receiver: "k8s_job"}}
 	r.config.Storage = testhost.DiskID()
 	tb.Cleanup(r.stop)
 	return r

@@ -26,11 +26,11 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver/gaugetest"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/tracker"
-	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
 // jobAttributes are on every series.
@@ -83,7 +83,7 @@ func (r *rig) job(fields string) *tracker.Object {
 
 // pod reads a pod of that Job on gpu-1, with the given fields laid over it.
 func (r *rig) pod(name string, phase corev1.PodPhase, fields string) *pods.Pod {
-	pod := lab.NewPod(name, &metav1.ObjectMeta{Namespace: "ml", Name: "train", UID: "uid"}, batchv1.SchemeGroupVersion.WithKind("Job"))
+	pod := trainingpod.SmallPod(name, &metav1.ObjectMeta{Namespace: "ml", Name: "train", UID: "uid"}, batchv1.SchemeGroupVersion.WithKind("Job"))
 	pod.UID, pod.Spec.NodeName, pod.Status.Phase = types.UID(name+"-uid"), "gpu-1", phase
 	require.NoError(r.tb, yaml.Unmarshal([]byte("{"+fields+"}"), pod))
 	return r.pods.Trim(pod)
@@ -110,8 +110,8 @@ func TestSeriesOfAJob(t *testing.T) {
 	r.pods.Changed(r.pod("vf", corev1.PodRunning, attached(`[{"name": "a", "mac": "02:00:00:00:00:02"},
 		{"name": "b", "interface": "net1", "mac": "02:00:00:00:00:01", "device-info": {"pci": {"pci-address": "0000:3b:00.2", "rdma-device": "mlx5_2"}}}]`)))
 	r.pods.Changed(r.pod("host", corev1.PodRunning, "spec: {hostNetwork: true, containers: [{resources: {limits: {nvidia.com/gpu: 8}}}]}"))
-	r.pods.Changed(r.pod("waiting", corev1.PodPending, attached(lab.NetworkStatus("02:00:00:00:00:03"))))
-	r.pods.Changed(r.pod("done", corev1.PodSucceeded, attached(lab.NetworkStatus("02:00:00:00:00:04"))))
+	r.pods.Changed(r.pod("waiting", corev1.PodPending, attached(trainingpod.NetworkStatus("02:00:00:00:00:03"))))
+	r.pods.Changed(r.pod("done", corev1.PodSucceeded, attached(trainingpod.NetworkStatus("02:00:00:00:00:04"))))
 
 	scrape := r.scrape()
 	assert.Equal(t, []string{"fabric.job.api_group=batch fabric.job.key=uid fabric.job.kind=Job fabric.job.label.team=vision fabric.job.name=train " +
@@ -180,7 +180,7 @@ func TestALauncherThatClaimsNothingHoldsNoNode(t *testing.T) {
 func TestAMetricCanBeSwitchedOff(t *testing.T) {
 	r := newRig(t, "metrics: {fabric.job.pod.info: {enabled: false}}")
 	r.jobs.Changed(r.job(""))
-	r.pods.Changed(r.pod("a", corev1.PodRunning, attached(lab.NetworkStatus("02:00:00:00:00:01"))))
+	r.pods.Changed(r.pod("a", corev1.PodRunning, attached(trainingpod.NetworkStatus("02:00:00:00:00:01"))))
 	assert.Empty(t, r.holders())
 	assert.Len(t, gaugetest.Lines(r.scrape(), "fabric.job.nic.info"), 1)
 }
@@ -234,7 +234,7 @@ func BenchmarkScrape(b *testing.B) {
 				for i := range macs {
 					macs[i] = fmt.Sprintf("02:00:00:%02x:%02x:%02x", byte(p>>8), byte(p), i)
 				}
-				r.pods.Changed(r.pod(fmt.Sprint("worker-", p), corev1.PodRunning, attached(lab.NetworkStatus(macs...))))
+				r.pods.Changed(r.pod(fmt.Sprint("worker-", p), corev1.PodRunning, attached(trainingpod.NetworkStatus(macs...))))
 			}
 			require.Greater(b, r.scrape().DataPointCount(), size)
 			b.ReportAllocs()

@@ -8,39 +8,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 )
 
 // NewJob describes a Job whose pods all run at once, and must all succeed.
-func NewJob(name string, pods int32) *batchv1.Job {
-	return &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec: batchv1.JobSpec{
-			Parallelism: &pods,
-			Completions: &pods,
-			Template:    corev1.PodTemplateSpec{Spec: trainerSpec()},
-		},
-	}
-}
+func NewJob(name string, pods int32) *batchv1.Job { return trainingpod.SmallJob(name, pods) }
 
 // NewPod describes a pod as its owner's controller would make it, for playing that controller.
 func NewPod(name string, owner metav1.Object, ownerKind schema.GroupVersionKind) *corev1.Pod {
-	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:            name,
-			Namespace:       owner.GetNamespace(),
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, ownerKind)},
-		},
-		Spec: trainerSpec(),
-	}
-}
-
-func trainerSpec() corev1.PodSpec {
-	return corev1.PodSpec{
-		RestartPolicy: corev1.RestartPolicyNever,
-		Containers:    []corev1.Container{{Name: "trainer", Image: "trainer:1"}},
-		// A pod holds its NICs until this has passed, and the default of 30 s can pass on a loaded machine.
-		TerminationGracePeriodSeconds: new(int64(3600)),
-	}
+	return trainingpod.SmallPod(name, owner, ownerKind)
 }
 
 // WaitForNewPods waits until the Job controller has made n pods that are not yet bound to a node, and gives them.

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 )
 
 const networkStatusAnnotation = "k8s.v1.cni.cncf.io/network-status"
@@ -24,20 +25,7 @@ type Kubelet struct {
 func (c *Cluster) Kubelet() Kubelet { return Kubelet{c.Client} }
 
 // NetworkStatus gives Multus's annotation for a pod on the default network and one fabric network for each MAC.
-func NetworkStatus(macs ...string) string {
-	type attachment struct {
-		Name      string `json:"name"`
-		Interface string `json:"interface"`
-		MAC       string `json:"mac"`
-		Default   bool   `json:"default,omitempty"`
-	}
-	attachments := []attachment{{Name: "cluster-network", Interface: "eth0", MAC: "0a:58:0a:f4:00:05", Default: true}}
-	for i, mac := range macs {
-		attachments = append(attachments, attachment{Name: fmt.Sprintf("fabric/rail-%d", i), Interface: fmt.Sprintf("net%d", i+1), MAC: mac})
-	}
-	text, _ := json.MarshalIndent(attachments, "", "    ") // Strings and booleans always encode.
-	return string(text)
-}
+func NetworkStatus(macs ...string) string { return trainingpod.NetworkStatus(macs...) }
 
 // Run takes a new pod all the way to running on a node, with a fabric NIC for each MAC.
 func (k Kubelet) Run(ctx context.Context, pod *corev1.Pod, node string, macs ...string) error {

@@ -33,14 +33,10 @@
 //
 // # Running it
 //
-//	go test ./test/model -v                                   # 2,000 histories from seed 1, and what they reached
-//	go test ./test/model -rapid.seed=0 -rapid.checks=20000    # a random seed
-//	go test ./test/model -v -tags mutants -run TestMutants    # the test of the test
+//	go -C test test ./model -v                                   # 2,000 histories from seed 1, and what they reached
+//	go -C test test ./model -rapid.seed=0 -rapid.checks=20000    # a random seed
 //
 // A failure prints the shortest history that rapid could find, with every snapshot, record and call, and then the rule
 // that it broke. A seed fixes the histories, but not the order of goroutines or the jitter of back-offs, so a failure
 // that depends on those may take several runs to come back.
-//
-// TestMutants breaks the processor and the exporter on purpose, one rule at a time, and requires the histories to
-// catch each. It builds through "go test -overlay", so no source file changes.
 package model

@@ -14,7 +14,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 )
 
 func TestAStaleWatchOfOwnersSplitsNoJob(t *testing.T) {
