@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab/internal/fetch"
 )
 
 const (
@@ -36,22 +36,7 @@ func WaitFor(ctx context.Context, check func(context.Context) error) error {
 }
 
 // Get gives the body of a URL that answers 200.
-func Get(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s: %s: %s", url, response.Status, body)
-	}
-	return body, err
-}
+func Get(ctx context.Context, url string) ([]byte, error) { return fetch.Get(ctx, url) }
 
 func answers(url string) func(context.Context) error {
 	return func(ctx context.Context) error {

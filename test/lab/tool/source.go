@@ -6,13 +6,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab/internal/fetch"
 )
 
 const (
@@ -91,11 +91,11 @@ func kubernetesRelease(baseURL, name string) source {
 		description: "from the Kubernetes release",
 		dir:         name + "-" + kubernetesVersion,
 		install: func(ctx context.Context, dir string) error {
-			digest, err := download(ctx, baseURL+"/"+name+".sha256")
+			digest, err := fetch.Get(ctx, baseURL+"/"+name+".sha256")
 			if err != nil {
 				return err
 			}
-			program, err := download(ctx, baseURL+"/"+name)
+			program, err := fetch.Get(ctx, baseURL+"/"+name)
 			if err != nil {
 				return err
 			}
@@ -112,22 +112,6 @@ func kubernetesRelease(baseURL, name string) source {
 		release.unusable = errors.New("setup-envtest lacks it, and Kubernetes publishes it only for Linux")
 	}
 	return release
-}
-
-func download(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s: %s", url, response.Status)
-	}
-	return io.ReadAll(response.Body)
 }
 
 func output(ctx context.Context, command ...string) (string, error) {
