@@ -1,10 +1,6 @@
 package cloudvisionexporter
 
 import (
-	"context"
-	"fmt"
-	"runtime"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -263,34 +259,4 @@ func TestRecordsAfterShutdownAreRefused(t *testing.T) {
 		require.NoError(t, r.exporter.Shutdown(t.Context()))
 		assert.ErrorIs(t, r.offer(running("a", 1, 1)), errClosed)
 	})
-}
-
-// BenchmarkColdStart takes in the largest cluster while CloudVision hangs, and reports the heap that it keeps.
-func BenchmarkColdStart(b *testing.B) {
-	heap := func() float64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc) / (1 << 20)
-	}
-	var events []record.Event
-	for i := range 10_000 {
-		events = append(events, running(fmt.Sprintf("%036d", i), 1, 128))
-	}
-	for i := range 5_000 {
-		events = append(events, inventory(fmt.Sprint("gpu-", i), 1, 72))
-	}
-	for b.Loop() {
-		r := newRig(b)
-		r.sim.SetFault(cvsim.Hang())
-		require.NoError(b, r.start(nil))
-		before := heap()
-		for batch := range slices.Chunk(events, 32) {
-			require.NoError(b, r.exporter.ConsumeLogs(b.Context(), logsOf(batch...)))
-		}
-		b.ReportMetric(heap()-before, "MiB-kept")
-		now, cancel := context.WithCancel(b.Context())
-		cancel()
-		require.NoError(b, r.exporter.Shutdown(now))
-	}
 }

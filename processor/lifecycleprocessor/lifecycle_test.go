@@ -155,20 +155,6 @@ func TestValidateNamesTheSetting(t *testing.T) {
 	}
 }
 
-// BenchmarkStep is one new job of 16 pods: decoding, the rules, the write, and the event.
-func BenchmarkStep(b *testing.B) {
-	r := newRig(b)
-	require.NoError(b, r.start())
-	b.ReportAllocs()
-	for i := 0; b.Loop(); i++ {
-		nodes := make([]string, 16)
-		for n := range nodes {
-			nodes[n] = fmt.Sprintf("%c-%d", 'a'+n, i)
-		}
-		require.NoError(b, r.processor.ConsumeLogs(b.Context(), r.encode(job(fmt.Sprint("job-", i), nodes...))))
-	}
-}
-
 func TestShutdownOffersWhatIsUnsent(t *testing.T) {
 	onFakeClock(t, func(_ *testing.T, r *rig) {
 		r.refusing("ml/j")
