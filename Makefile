@@ -86,7 +86,7 @@ test-schemas: ## Check fixtures and manifests against published CRDs in the fold
 test-dist: dist ## Check the archives, and that an unpacked collector reports a job
 	go -C test test $(TEST_FLAGS) -count 1 -tags release -run Archive ./e2e/release/ $(ARGS)
 
-test-ocb: ## Build examples/distribution outside the checkout from its last commit, and report a job with it
+test-ocb: ## Build examples/distribution from the last commit on the oldest and the newest Collector, and report a job with each
 	go -C test test $(TEST_FLAGS) -count 1 -tags release -run OwnDistribution ./e2e/release/ $(ARGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME (5m)

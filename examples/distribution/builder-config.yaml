@@ -1,6 +1,7 @@
 # The smallest ocb manifest that runs otelcol-config.yaml. To use the components in a distribution
-# that you already have, add the four entries with an `import` line, and file_storage.
+# that you already have, add the four entries with an `import` line, file_storage and the replaces.
 # docs/examples.md says how Go finds the module and what to put in place of v0.1.0.
+# The other entries may be of any one Collector release from v0.160.0 to v0.165.0.
 dist:
   name: my-otelcol
   output_path: ./my-otelcol
@@ -27,3 +28,10 @@ providers:
   - gomod: go.opentelemetry.io/collector/confmap/provider/envprovider v1.71.0
   - gomod: go.opentelemetry.io/collector/confmap/provider/fileprovider v1.71.0
   - gomod: go.opentelemetry.io/collector/confmap/provider/yamlprovider v1.71.0
+
+# Go leaves a Collector module that only these components use at the oldest release. This keeps them all at yours.
+replaces:
+  - go.opentelemetry.io/collector/processor/processorhelper => go.opentelemetry.io/collector/processor/processorhelper v0.165.0
+  - go.opentelemetry.io/collector/receiver/receiverhelper => go.opentelemetry.io/collector/receiver/receiverhelper v0.165.0
+  - go.opentelemetry.io/collector/scraper => go.opentelemetry.io/collector/scraper v0.165.0
+  - go.opentelemetry.io/collector/scraper/scraperhelper => go.opentelemetry.io/collector/scraper/scraperhelper v0.165.0

@@ -82,10 +82,68 @@ func TestArchives(t *testing.T) {
 	}
 }
 
+// collectorRelease is the two versions of a release of the Collector: that of its stable modules, and that of the rest.
+type collectorRelease struct{ stable, rest string }
+
+// releaseOf gives the release that the go.mod in a folder requires.
+func releaseOf(t *testing.T, folder string) collectorRelease {
+	t.Helper()
+	version := func(module string) string {
+		return run(t, folder, "go", "list", "-m", "-f", "{{.Version}}", "go.opentelemetry.io/collector/"+module)
+	}
+	return collectorRelease{stable: version("component"), rest: version("component/componentstatus")}
+}
+
 func TestOwnDistribution(t *testing.T) {
+	checkout := suite.Checkout(t)
+	oldest, newest := releaseOf(t, string(checkout)), releaseOf(t, checkout.Path("cmd"))
+	page, err := os.ReadFile(checkout.Path("docs/examples.md"))
+	require.NoError(t, err)
+	assert.Contains(t, string(page), oldest.rest+" to "+newest.rest)
+	manifest, err := os.ReadFile(checkout.Path("examples/distribution/builder-config.yaml"))
+	require.NoError(t, err)
+	assert.Contains(t, string(manifest), oldest.rest+" to "+newest.rest)
+
+	for _, release := range []collectorRelease{oldest, newest} {
+		t.Run(release.rest, func(t *testing.T) {
+			binary := buildDistribution(t, release, strings.NewReplacer(newest.stable, release.stable, newest.rest, release.rest).Replace(string(manifest)))
+			theirs := modulesOf(t, binary)
+			assert.Contains(t, theirs, "github.com/fabricjobs/otelcol-cloudvision")
+			assert.Equal(t, release.rest, theirs["go.opentelemetry.io/collector/otelcol"])
+			for module, version := range theirs {
+				if strings.HasPrefix(module, "go.opentelemetry.io/collector") || strings.Contains(module, "/opentelemetry-collector-contrib/") {
+					assert.Contains(t, []string{release.stable, release.rest}, version, module)
+				}
+			}
+			if release == newest {
+				assertComponentsAreBuiltAsShipped(t, theirs)
+			}
+			assertReportsAJob(t, binary, checkout.Path(lab.CollectorConfig))
+		})
+	}
+}
+
+// assertComponentsAreBuiltAsShipped compares a program with our own, in the modules that the components require.
+func assertComponentsAreBuiltAsShipped(t *testing.T, theirs map[string]string) {
+	t.Helper()
+	checkout := suite.Checkout(t)
+	goMod, err := os.ReadFile(checkout.Path("go.mod"))
+	require.NoError(t, err)
+	ours, err := buildinfo.ReadFile(checkout.Path(lab.CollectorBinary))
+	require.NoError(t, err)
+	for _, module := range ours.Deps {
+		if version, shared := theirs[module.Path]; shared && strings.Contains(string(goMod), "\t"+module.Path+" ") {
+			assert.Equal(t, module.Version, version, module.Path)
+		}
+	}
+}
+
+// buildDistribution follows the docs with a manifest and the ocb of its release, and gives the binary.
+func buildDistribution(t *testing.T, release collectorRelease, manifest string) string {
+	t.Helper()
 	checkout, dir, tools := suite.Checkout(t), t.TempDir(), t.TempDir()
-	require.NoError(t, os.CopyFS(dir, os.DirFS(checkout.Path("examples/distribution"))))
-	require.NoError(t, os.Symlink(run(t, string(checkout), "go", "tool", "-n", "builder"), filepath.Join(tools, "builder")))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "builder-config.yaml"), []byte(manifest), 0o600))
+	run(t, dir, "env", "GOBIN="+tools, "go", "install", "go.opentelemetry.io/collector/cmd/builder@"+release.rest)
 
 	docscript.Shell{Dir: dir, Env: append(os.Environ(),
 		"PATH="+tools+string(os.PathListSeparator)+os.Getenv("PATH"),
@@ -93,16 +151,7 @@ func TestOwnDistribution(t *testing.T) {
 		// Should the rewriting of the URL fail, git must not go to the network.
 		"GIT_ALLOW_PROTOCOL=file",
 	)}.Run(t, checkout.Path("docs/examples.md"), "Build from a git URL")
-
-	binary := filepath.Join(dir, "my-otelcol", "my-otelcol")
-	theirs, ours := modulesOf(t, binary), modulesOf(t, checkout.Path(lab.CollectorBinary))
-	assert.Contains(t, theirs, "github.com/fabricjobs/otelcol-cloudvision")
-	for module, version := range theirs {
-		if want, shared := ours[module]; shared {
-			assert.Equal(t, want, version, module)
-		}
-	}
-	assertReportsAJob(t, binary, checkout.Path(lab.CollectorConfig))
+	return filepath.Join(dir, "my-otelcol", "my-otelcol")
 }
 
 // modulesOf gives the version of each dependency that is compiled into a program.
@@ -112,7 +161,10 @@ func modulesOf(t *testing.T, binary string) map[string]string {
 	require.NoError(t, err)
 	versions := map[string]string{}
 	for _, module := range info.Deps {
-		assert.Nil(t, module.Replace, module.Path)
+		if module.Replace != nil {
+			assert.Equal(t, module.Path, module.Replace.Path, "a replace may only choose a version")
+			module = module.Replace
+		}
 		versions[module.Path] = module.Version
 	}
 	return versions
