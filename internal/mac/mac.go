@@ -2,7 +2,6 @@
 package mac
 
 import (
-	"encoding/hex"
 	"errors"
 	"net"
 	"strings"
@@ -11,7 +10,7 @@ import (
 // Addr is a six-byte, unicast Ethernet address. The zero value means unknown.
 type Addr [6]byte
 
-// The reasons for which Parse refuses an address.
+// The reasons for which Parse fails.
 var (
 	ErrMalformed   = errors.New("not a MAC address")
 	ErrNotEthernet = errors.New("not a six-byte Ethernet address")
@@ -20,7 +19,7 @@ var (
 )
 
 // Parse reads an address in any notation and letter case. Longer addresses, such as
-// InfiniBand's, are refused and never shortened.
+// InfiniBand's, are an error, and are never shortened.
 func Parse(text string) (Addr, error) {
 	parsed, err := net.ParseMAC(strings.TrimSpace(text))
 	if err != nil {
@@ -50,11 +49,7 @@ func (a Addr) String() string {
 	if a.IsZero() {
 		return ""
 	}
-	text := [17]byte{2: ':', 5: ':', 8: ':', 11: ':', 14: ':'}
-	for i := range a {
-		hex.Encode(text[3*i:], a[i:i+1])
-	}
-	return string(text[:])
+	return net.HardwareAddr(a[:]).String()
 }
 
 // MarshalText implements encoding.TextMarshaler.

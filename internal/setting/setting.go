@@ -4,6 +4,7 @@ package setting
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Choose stores in dst the allowed value that text spells, in any letter case.
@@ -18,4 +19,16 @@ func Choose[T ~string](dst *T, text []byte, allowed ...T) error {
 		names[i] = string(value)
 	}
 	return fmt.Errorf("%q is not one of %s", text, strings.Join(names, ", "))
+}
+
+// CheckDuration fails on a negative duration, and on a bare number, which the Collector reads as nanoseconds.
+// The bound is a millisecond, so the smallest bare number that passes is a million.
+func CheckDuration(key string, value time.Duration) error {
+	switch {
+	case value < 0:
+		return fmt.Errorf("%s must not be negative, but is %s", key, value)
+	case value > 0 && value < time.Millisecond:
+		return fmt.Errorf("%s is %s; give it a unit, as in %ds", key, value, value)
+	}
+	return nil
 }

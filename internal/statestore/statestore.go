@@ -103,7 +103,7 @@ func (s *Store) checkVersion(ctx context.Context) error {
 }
 
 // Load calls read with every entry whose key has the prefix, less the prefix. The value is valid only during the call.
-// An entry that read refuses is logged and set aside in the file, so that it costs no other entry.
+// An entry on which read fails is logged and set aside in the file, so that it costs no other entry.
 func (s *Store) Load(ctx context.Context, prefix string, read func(key string, value []byte) error) (err error) {
 	if s.walker == nil {
 		return nil
@@ -126,9 +126,6 @@ func (s *Store) Load(ctx context.Context, prefix string, read func(key string, v
 
 // Write applies all of the operations or none.
 func (s *Store) Write(ctx context.Context, operations ...*storage.Operation) error {
-	if len(operations) == 0 {
-		return nil
-	}
 	return s.wrap(s.client.Batch(ctx, operations...))
 }
 

@@ -8,31 +8,33 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
-	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/tracker"
 )
 
 // gaugesOf gives the map of jobs, pods and NICs.
-func gaugesOf(builder *metadata.MetricsBuilder, holdings []tracker.Holding) pmetric.Metrics {
+func gaugesOf(builder *metadata.MetricsBuilder, jobs []*record.JobSnapshot) pmetric.Metrics {
 	now := pcommon.NewTimestampFromTime(time.Now())
 	var details []metadata.MetricAttributeOption
-	for _, job := range holdings {
+	for _, job := range jobs {
 		key, name, kind, namespace := job.Key, job.Workload.Name, job.Workload.Kind.Name, job.Workload.Namespace
 		builder.RecordFabricJobInfoDataPoint(now, 1, key, name, kind, namespace, metadata.WithWorkload(job.Workload))
 
-		countPods := func(phase metadata.AttributeFabricPodState, count int) {
-			builder.RecordFabricJobPodsDataPoint(now, int64(count), key, name, kind, namespace, phase)
-		}
-		countPods(metadata.AttributeFabricPodStatePending, job.Pending)
-		countPods(metadata.AttributeFabricPodStateRunning, job.Running)
-		countPods(metadata.AttributeFabricPodStateSucceeded, job.Succeeded)
-		countPods(metadata.AttributeFabricPodStateFailed, job.Failed)
-
-		for _, pod := range job.Pods {
+		byPhase := map[record.Phase]int64{}
+		for i := range job.Pods {
+			pod := &job.Pods[i]
+			if !pod.Gone {
+				byPhase[pod.Phase]++
+			}
+			if !pod.Holds() {
+				continue
+			}
 			builder.RecordFabricJobPodInfoDataPoint(now, 1, key, name, kind, namespace, pod.Name, pod.UID, pod.Node, pod.HostNetwork)
 			for _, nic := range pod.NICs {
 				details = appendKnown(details[:0], nic)
 				builder.RecordFabricJobNicInfoDataPoint(now, 1, key, name, kind, namespace, pod.Name, pod.Node, nic.MAC.String(), details...)
 			}
+		}
+		for phase, state := range metadata.MapAttributeFabricPodState {
+			builder.RecordFabricJobPodsDataPoint(now, byPhase[record.Phase(phase)], key, name, kind, namespace, state)
 		}
 	}
 	return builder.Emit()

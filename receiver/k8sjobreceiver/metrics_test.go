@@ -25,7 +25,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver/gaugetest"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"

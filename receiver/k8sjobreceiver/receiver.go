@@ -102,7 +102,7 @@ func (r *jobReceiver) newPodReader(uses sharedreceiver.Uses) *pods.Reader {
 }
 
 func (r *jobReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
-	return gaugesOf(r.gauges, r.tracker.Holdings()), nil
+	return gaugesOf(r.gauges, r.tracker.OpenJobs()), nil
 }
 
 // Shutdown sends the changes that are still being coalesced. After a restart, a job that was just deleted could not be read again.

@@ -37,10 +37,10 @@ type cache struct {
 	skipped func(object *stateObject, before skipCounts)
 	// changed is called for each snapshot or marker that may be new. It is set before the first watch starts, and must not block.
 	changed func(queueKey)
-	// lastKnown is set with changed, and only if the metric is in use.
-	lastKnown *lastKnown
+	// gaugeInUse is set at the same time.
+	gaugeInUse bool
 
-	// mu guards all that follows, and is held while the three above are called.
+	// mu guards all that follows, and is held while the functions above are called.
 	mu     sync.Mutex
 	scopes map[scope]kube.SyncState
 	// states has the state objects of each node that has any.
@@ -49,11 +49,13 @@ type cache struct {
 	nodeWatch kube.SyncState
 	// dirty has the nodes that changed is yet to be called for.
 	dirty sets.Set[string]
+	// lastKnown has each node's NICs for the gauge. Its slices are never changed in place.
+	lastKnown map[string]inventory
 }
 
 func newCache(config *Config, skipped func(object *stateObject, before skipCounts)) *cache {
 	return &cache{
-		config: config, skipped: skipped,
+		config: config, skipped: skipped, changed: func(queueKey) {}, lastKnown: map[string]inventory{},
 		states: map[string][]*stateObject{}, nodes: sets.New[string](), dirty: sets.New[string](),
 	}
 }
@@ -268,8 +270,8 @@ func (c *cache) notify() {
 	}
 	for node := range c.dirty {
 		c.changed(queueKey{node: node})
-		if c.lastKnown != nil {
-			c.lastKnown.note(node, c.states[node])
+		if c.gaugeInUse {
+			c.updateLastKnown(node)
 		}
 	}
 	c.dirty = sets.New[string]()

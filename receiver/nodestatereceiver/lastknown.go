@@ -3,34 +3,24 @@ package nodestatereceiver
 import (
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// lastKnown has each node's NICs for the metric. The gauges do not pass through the lifecycle processor,
-// so this remembers a busy VF's name and MAC, and the inventory from before an empty status.
-type lastKnown struct {
-	mu sync.Mutex
-	// nodes shares its slices with the cache where it can. They are never changed in place.
-	nodes map[string]inventory
-}
-
-// note takes a node's state objects, whenever they change.
-func (k *lastKnown) note(node string, objects []*stateObject) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if len(objects) == 0 {
-		delete(k.nodes, node)
-	} else if best := slices.MaxFunc(objects, compareObjects); !best.empty() {
-		k.nodes[node] = restoreBusyVFs(best.inventory, k.nodes[node])
+// updateLastKnown keeps a node's NICs for the gauge, which does not pass through the lifecycle processor.
+// Like the processor, it keeps a busy VF's name and MAC, and the inventory from before an empty status.
+func (c *cache) updateLastKnown(node string) {
+	if len(c.states[node]) == 0 {
+		delete(c.lastKnown, node)
+	} else if best := slices.MaxFunc(c.states[node], compareObjects); !best.empty() {
+		c.lastKnown[node] = restoreBusyVFs(best.inventory, c.lastKnown[node])
 	}
 }
 
-func (k *lastKnown) all() map[string]inventory {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return maps.Clone(k.nodes)
+func (c *cache) inventories() map[string]inventory {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.lastKnown)
 }
 
 func restoreBusyVFs(listed, last inventory) inventory {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver/gaugetest"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
@@ -58,12 +58,12 @@ func TestNICSeries(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCache(&Config{Source: sourceDiscovery}, func(*stateObject, skipCounts) {})
-			c.changed, c.lastKnown = func(queueKey) {}, &lastKnown{nodes: map[string]inventory{}}
+			c.gaugeInUse = true
 			c.setScopes([]scope{scopeA})
 			for _, step := range test.steps {
 				step(t, c)
 			}
-			assert.Equal(t, test.want, gaugetest.Lines(gaugesOf(newBuilder(), c.lastKnown.all(), test.wanted), "fabric.node.nic.info"))
+			assert.Equal(t, test.want, gaugetest.Lines(gaugesOf(newBuilder(), c.inventories(), test.wanted), "fabric.node.nic.info"))
 		})
 	}
 }
@@ -72,19 +72,19 @@ func BenchmarkScrape(b *testing.B) {
 	const nicsPerNode = 72
 	for _, size := range []int{50, 500, 5000} {
 		b.Run(fmt.Sprint(size, " nodes"), func(b *testing.B) {
-			known := &lastKnown{nodes: map[string]inventory{}}
+			known := newCache(&Config{}, nil)
 			for n := range size {
 				nics := make([]nic, nicsPerNode)
 				for i := range nics {
 					vf := device{name: fmt.Sprint("vf", i), pciAddress: fmt.Sprintf("0000:3b:%02x.0", i), rdmaDevice: fmt.Sprint("mlx5_", i), parent: "rail0", vf: true}
 					nics[i] = nic{device: unique.Make(vf), mac: mac.Addr{2, 0, 0, byte(n >> 8), byte(n), byte(i)}}
 				}
-				known.nodes[fmt.Sprint("gpu-", n)] = inventory{nics: nics}
+				known.lastKnown[fmt.Sprint("gpu-", n)] = inventory{nics: nics}
 			}
 			builder := newBuilder()
 			b.ReportAllocs()
 			for b.Loop() {
-				gaugesOf(builder, known.all(), interfacesAll)
+				gaugesOf(builder, known.inventories(), interfacesAll)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size*nicsPerNode), "ns/NIC")
 		})

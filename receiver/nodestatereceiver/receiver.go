@@ -13,12 +13,12 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
-// nodeStateReceiver joins the parts: watches fill the cache, a queue sends what changes in it, and scrapes give lastKnown.
+// nodeStateReceiver joins the parts: watches fill the cache, a queue sends what changes in it, and scrapes read it.
 type nodeStateReceiver struct {
 	config    *Config
 	settings  receiver.Settings
 	telemetry *telemetry
-	lastKnown *lastKnown
+	cache     *cache
 	gauges    *metadata.MetricsBuilder
 
 	// stop is nil until Start has succeeded.
@@ -32,8 +32,8 @@ func newNodeStateReceiver(settings receiver.Settings, config *Config) (sharedrec
 	}
 	return &nodeStateReceiver{
 		config: config, settings: settings, telemetry: telemetry,
-		lastKnown: &lastKnown{nodes: map[string]inventory{}},
-		gauges:    metadata.NewMetricsBuilder(config.MetricsBuilderConfig, settings),
+		cache:  newCache(config, telemetry.noteSkipped),
+		gauges: metadata.NewMetricsBuilder(config.MetricsBuilderConfig, settings),
 	}, nil
 }
 
@@ -45,17 +45,13 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 	if err != nil {
 		return err
 	}
-	cache := newCache(r.config, r.telemetry.noteSkipped)
-	cache.changed = func(queueKey) {}
-	if uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled {
-		cache.lastKnown = r.lastKnown
-	}
-	watches := &watches{client: client, config: r.config, cache: cache, logger: r.settings.Logger}
+	r.cache.gaugeInUse = uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled
+	watches := &watches{client: client, config: r.config, cache: r.cache, logger: r.settings.Logger}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	if uses.Logs != nil {
-		queue := newQueue(cache, r.settings, uses.Logs)
+		queue := newQueue(r.cache, r.settings, uses.Logs)
 		running.Go(func() { queue.Run(ctx) })
 		running.Go(func() { watches.watchNodes(ctx) })
 	}
@@ -69,7 +65,7 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 }
 
 func (r *nodeStateReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
-	return gaugesOf(r.gauges, r.lastKnown.all(), r.config.InterfaceType), nil
+	return gaugesOf(r.gauges, r.cache.inventories(), r.config.InterfaceType), nil
 }
 
 func (r *nodeStateReceiver) Shutdown(context.Context) error {

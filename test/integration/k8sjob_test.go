@@ -18,7 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver/gaugetest"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )

@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver/gaugetest"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )

@@ -11,7 +11,7 @@
 # Operator's sake, keep ports literal, and write a component without settings as `name: {}`.
 
 extensions:
-  # Remembers what was said and what is still to be sent, so that a restart neither loses nor
+  # Remembers what was reported and what is still to be sent, so that a restart neither loses nor
   # repeats anything. Give it a persistent volume, and one collector only.
   file_storage:
     directory: ${env:STORAGE_DIR:-/var/lib/otelcol}
@@ -42,7 +42,7 @@ receivers:
     interface_type: all
 
 processors:
-  # Decides what is news: a job's start, update and finish, and a node's change or removal.
+  # Turns snapshots into events: a job's start, update and finish, and a node's change or removal.
   lifecycle:
     # A job whose pods are all up starts at once. Any other start, and an update, waits until the
     # job's nodes and NICs have held still for this long,
@@ -73,8 +73,7 @@ exporters:
 service:
   extensions: [file_storage, health_check]
   pipelines:
-    # List further exporters here to send the same events elsewhere. Put no batch processor before
-    # cloudvision: it hides refusals, and the refused records would be lost.
+    # List further exporters here to send the same events elsewhere. Read docs/guarantees.md before you add a processor.
     logs:
       receivers: [k8s_job, node_state]
       processors: [lifecycle]

@@ -34,7 +34,7 @@ func (n network) matches(patterns []string) bool {
 		if strings.Contains(pattern, "/") {
 			name = n.namespace + "/" + n.name
 		}
-		matched, _ := path.Match(pattern, name) // Validation has refused bad patterns.
+		matched, _ := path.Match(pattern, name) // Validate has checked the patterns.
 		return matched
 	})
 }

@@ -194,7 +194,7 @@ func (r *Reader) asksForAccelerator(spec *corev1.PodSpec) bool {
 
 func (r *Reader) isAccelerator(resource string) bool {
 	return strings.Contains(resource, "/") && slices.ContainsFunc(r.Accelerators, func(pattern string) bool {
-		matched, _ := path.Match(pattern, resource) // Validation has refused bad patterns.
+		matched, _ := path.Match(pattern, resource) // Validate has checked the patterns.
 		return matched
 	})
 }

@@ -55,8 +55,7 @@ func (t *Tracker) jobChanged(j *job) {
 func (t *Tracker) keepSnapshot(j *job, now time.Time) {
 	if b := &j.backlog; b.snapshotChanged() && len(b.earlier) < maxEarlierSnapshots {
 		t.expirePods(j, now)
-		workload, status := j.describe()
-		b.earlier = append(b.earlier, t.snapshot(j, workload, status))
+		b.earlier = append(b.earlier, record.Observation{Origin: t.origin.Next(), Job: t.snapshot(j, t.settings.NICDetails)})
 	}
 }
 
@@ -85,7 +84,8 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 		return
 	}
 	b.inFlight = new(*b)
-	workload, status := j.describe()
+	snapshot := t.snapshot(j, t.settings.NICDetails)
+	workload, status := snapshot.Workload, snapshot.Status
 	if status.Ignored && !j.countedAsIgnored {
 		t.settings.Reporter.SkippedJob(workload, SkipIgnored)
 	}
@@ -101,7 +101,7 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 		for _, observation := range b.earlier {
 			t.addObservation(batch, observation, now)
 		}
-		t.addObservation(batch, t.snapshot(j, workload, status), now)
+		t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Job: snapshot}, now)
 	}
 }
 

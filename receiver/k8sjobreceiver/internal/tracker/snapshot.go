@@ -3,19 +3,41 @@ package tracker
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-func (t *Tracker) snapshot(j *job, workload record.Workload, status record.Status) record.Observation {
-	snapshot := &record.JobSnapshot{Key: j.key, Workload: workload, Status: status, GroupBy: t.settings.GroupBy, Pods: make([]record.Pod, len(j.pods))}
+// OpenJobs gives, for the gauges, a snapshot of each job that has not ended, or that still has a pod that has not.
+// While a watch is down, it gives what was last known.
+func (t *Tracker) OpenJobs() []*record.JobSnapshot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var snapshots []*record.JobSnapshot
+	for _, j := range t.jobs {
+		// Collect expires pods too, but a slow logs pipeline can hold it up.
+		t.expirePods(j, time.Now())
+		podsEnded := !slices.ContainsFunc(j.pods, func(p *pod) bool { return !p.Phase.Ended() })
+		if podsEnded && (j.root == nil || j.root.status.Outcome != "" || j.root.status.Deleted) {
+			continue
+		}
+		if snapshot := t.snapshot(j, true); !snapshot.Status.Ignored {
+			snapshots = append(snapshots, snapshot)
+		}
+	}
+	return snapshots
+}
+
+// snapshot shares its maps and NICs with the tracker, which never changes them in place.
+func (t *Tracker) snapshot(j *job, nicDetails bool) *record.JobSnapshot {
+	snapshot := &record.JobSnapshot{Key: j.key, GroupBy: t.settings.GroupBy, Pods: make([]record.Pod, len(j.pods))}
+	snapshot.Workload, snapshot.Status = j.describe()
 	for i, p := range j.pods {
-		snapshot.Pods[i] = p.snapshot()
-		if !t.settings.NICDetails {
+		if snapshot.Pods[i] = p.snapshot(); !nicDetails {
 			snapshot.Pods[i].NICs = nil
 		}
 	}
-	return record.Observation{Origin: t.origin.Next(), Job: snapshot}
+	return snapshot
 }
 
 func (p *pod) snapshot() record.Pod {
