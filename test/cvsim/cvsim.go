@@ -6,6 +6,8 @@ package cvsim
 import "github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 
 // The simulator's types.
+//
+//nolint:revive // Each is documented where it is defined.
 type (
 	Call      = cvsim.Call
 	Counts    = cvsim.Counts
