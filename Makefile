@@ -21,7 +21,7 @@ DIST_ARCHS ?= amd64 arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The tests that `make test` leaves out.
-TEST_TAGS := prometheus,publishedcrds,release
+TEST_TAGS := prometheus,publishedcrds,release,writestate
 
 FUZZTIME ?= 5m
 FUZZ_TARGETS := ./receiver/k8sjobreceiver/internal/nics ./receiver/nodestatereceiver ./internal/record
