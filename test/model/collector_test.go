@@ -4,141 +4,130 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer"
-	"go.opentelemetry.io/collector/exporter"
-	"go.opentelemetry.io/collector/exporter/exportertest"
-	"go.opentelemetry.io/collector/extension/extensionmiddleware"
 	"go.opentelemetry.io/collector/pdata/plog"
-	"go.opentelemetry.io/collector/processor"
-	"go.opentelemetry.io/collector/processor/processortest"
 
-	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor"
+	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
 )
 
-const (
-	token    = "model-token"
-	location = "west"
+var errRefused = errors.New("the next component refuses")
 
-	// These are shorter than the defaults, so that histories outlast them.
-	pendingTimeout  = 90 * time.Second
-	nodeGracePeriod = 2 * time.Minute
-	retention       = 3 * time.Minute
-	// settlingTime outlasts every timer, time-out and back-off.
-	settlingTime = 4 * time.Minute
-)
-
-// collector is the real processor and exporter, with all that outlives a process. It is their host.
+// collector is the real pipeline with all that outlives a process, and the faults between its components.
 type collector struct {
-	disk *disk
-	tap  *tap
-	sim  *cvsim.Server
+	pipeline    *pipeline.Pipeline
+	disk        *disk
+	cloudVision *cvsim.Server
+	records     *recordChecker
+	coverage    *coverage
 
-	processorConfig, exporterConfig component.Config
-	// These are nil while it is down.
-	processor processor.Logs
-	exporter  exporter.Logs
+	// The first two refuse as a memory_limiter does. The third refuses as a second exporter with a full queue does:
+	// ours gets the records, and will get them again.
+	refuseBeforeProcessor, refuseBeforeExporter, refuseAfterExporter atomic.Bool
+
+	mu sync.Mutex
+	// accepted has the batches that this process's processor has taken.
+	accepted []batch
 }
 
-func newCollector(d *diary, byNode bool) (*collector, error) {
+type batch struct {
+	at        time.Time
+	logs      plog.Logs
+	processor consumer.Logs
+}
+
+func newCollector(config *pipeline.Config, api *apisim.Server, transcript *transcript, coverage *coverage) *collector {
 	c := &collector{
-		disk: &disk{diary: d, files: map[component.Kind]map[string][]byte{}},
-		tap:  &tap{diary: d, said: map[string][]saying{}, finishes: map[string]int{}, starts: map[string]time.Time{}},
-		sim:  cvsim.New(cvsim.Options{Token: token, NoCallLog: true, OnCall: d.writeCall}),
-
-		processorConfig: lifecycleprocessor.NewFactory().CreateDefaultConfig(),
-		exporterConfig:  cloudvisionexporter.NewFactory().CreateDefaultConfig(),
+		coverage: coverage,
+		disk:     &disk{transcript: transcript, coverage: coverage, files: map[component.Kind]map[string][]byte{}},
+		records:  &recordChecker{transcript: transcript, coverage: coverage, byKey: map[string][]plog.LogRecord{}, lastOfRun: map[string]*record.Job{}},
+		cloudVision: cvsim.New(cvsim.Options{Token: pipeline.Token, NoCallLog: true, OnCall: func(call cvsim.Call) {
+			transcript.add("  call: %s", call)
+			coverage.noteCall(call)
+		}}),
 	}
-	allocation := "auto"
-	if byNode {
-		allocation = "node"
+	c.pipeline = &pipeline.Pipeline{
+		Config: config, APIServer: api, CloudVision: c, Storage: c.disk,
+		BeforeProcessor: c.beforeProcessor, BeforeExporter: c.beforeExporter,
 	}
-	return c, errors.Join(
-		confmap.NewFromStringMap(map[string]any{
-			"storage": "disk", "pending_timeout": pendingTimeout, "node_grace_period": nodeGracePeriod, "retention": retention,
-		}).Unmarshal(c.processorConfig),
-		confmap.NewFromStringMap(map[string]any{
-			"storage": "disk", "endpoint": "cloudvision.invalid", "token": token, "location": location, "allocation": allocation,
-			"middlewares": []any{map[string]any{"id": "wire"}}, "max_concurrent_requests": 3,
-		}).Unmarshal(c.exporterConfig),
-	)
-}
-
-func (c *collector) GetExtensions() map[component.ID]component.Component {
-	return map[component.ID]component.Component{component.MustNewID("disk"): c.disk, component.MustNewID("wire"): wire{collector: c}}
+	return c
 }
 
 func (c *collector) start(ctx context.Context) error {
-	c.disk.killed.Store(false)
-	exporters, processors := cloudvisionexporter.NewFactory(), lifecycleprocessor.NewFactory()
-	exporterSettings := exportertest.NewNopSettings(exporters.Type())
-	last, err := exporters.CreateLogs(ctx, exporterSettings, c.exporterConfig)
-	if err != nil {
-		return err
-	}
-	next, err := consumer.NewLogs(func(ctx context.Context, logs plog.Logs) error {
-		if c.disk.killed.Load() {
-			return errKilled
-		}
-		return c.tap.pass(ctx, logs, last)
-	})
-	if err != nil {
-		return err
-	}
-	first, err := processors.CreateLogs(ctx, processortest.NewNopSettings(processors.Type()), c.processorConfig, next)
-	if err != nil {
-		return err
-	}
-	c.processor, c.exporter = first, last
-	if err := last.Start(ctx, c); err != nil {
-		return err
-	}
-	return first.Start(ctx, c)
+	c.disk.killedAt.Store(nil)
+	return c.pipeline.Start(ctx)
 }
 
 // stop is graceful, unless the process was killed: then it only frees the goroutines.
 func (c *collector) stop(ctx context.Context) error {
-	if c.processor == nil {
-		return nil
-	}
-	err := errors.Join(c.processor.Shutdown(ctx), c.exporter.Shutdown(ctx))
-	c.processor, c.exporter = nil, nil
+	err := c.pipeline.Stop(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.accepted = nil
 	return err
 }
 
-func (c *collector) consume(ctx context.Context, observations []record.Observation) error {
-	if c.disk.killed.Load() {
+func (c *collector) beforeProcessor(ctx context.Context, logs plog.Logs, processor consumer.Logs) error {
+	if c.disk.killed() {
 		return errKilled
 	}
-	batch := record.NewBatch("model")
-	for _, observation := range observations {
-		if err := batch.AddObservation(observation, time.Now()); err != nil {
-			return err
-		}
+	if c.refuseBeforeProcessor.Load() {
+		c.coverage.note(snapshotRefused)
+		return errRefused
 	}
-	return c.processor.ConsumeLogs(ctx, batch.Logs())
+	kept := plog.NewLogs()
+	logs.CopyTo(kept)
+	if err := processor.ConsumeLogs(ctx, logs); err != nil {
+		c.coverage.note(snapshotRefusedByDisk)
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.accepted = append(c.accepted, batch{time.Now(), kept, processor})
+	return nil
 }
 
-// wire leads to the simulator, without a socket.
-type wire struct {
-	component.StartFunc
-	component.ShutdownFunc
-	collector *collector
+// repeatBatch hands the processor one of the last minute's batches again, as a retry over OTLP does.
+func (c *collector) repeatBatch(ctx context.Context, choice int) bool {
+	c.mu.Lock()
+	recent := filter(c.accepted, func(b batch) bool { return time.Since(b.at) < time.Minute })
+	c.mu.Unlock()
+	if len(recent) == 0 {
+		return false
+	}
+	old, logs := pick(choice, recent...), plog.NewLogs()
+	old.logs.CopyTo(logs)
+	c.coverage.noteIf(old.processor.ConsumeLogs(ctx, logs) == nil, batchRepeated)
+	return true
 }
 
-func (w wire) GetHTTPRoundTripper(context.Context) (extensionmiddleware.WrapHTTPRoundTripperFunc, error) {
-	return func(context.Context, http.RoundTripper) (http.RoundTripper, error) { return w, nil }, nil
+func (c *collector) beforeExporter(ctx context.Context, logs plog.Logs, exporter consumer.Logs) error {
+	if c.disk.killed() {
+		return errKilled
+	}
+	c.records.add(logs)
+	switch {
+	case c.refuseBeforeExporter.Load():
+		c.coverage.note(recordRefused)
+		return errRefused
+	case c.refuseAfterExporter.Load():
+		c.coverage.note(recordRefused)
+		return errors.Join(errRefused, exporter.ConsumeLogs(ctx, logs))
+	}
+	return exporter.ConsumeLogs(ctx, logs)
 }
 
-func (w wire) RoundTrip(request *http.Request) (*http.Response, error) {
-	if w.collector.disk.killed.Load() {
+// RoundTrip leads to CloudVision for as long as the process lives.
+func (c *collector) RoundTrip(request *http.Request) (*http.Response, error) {
+	if c.disk.killed() {
 		return nil, errKilled
 	}
-	return w.collector.sim.RoundTripper().RoundTrip(request)
+	return c.cloudVision.RoundTripper().RoundTrip(request)
 }

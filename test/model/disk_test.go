@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
@@ -19,23 +20,27 @@ var errKilled = errors.New("the process was killed")
 type disk struct {
 	component.StartFunc
 	component.ShutdownFunc
-	// killed is set from a crash until the next start. What is left of the process then reaches nothing.
-	killed atomic.Bool
-	diary  *diary
+	transcript *transcript
+	coverage   *coverage
+	// killedAt is set from a crash until the next start. What is left of the process then reaches nothing.
+	killedAt atomic.Pointer[time.Time]
 
 	mu    sync.Mutex
 	files map[component.Kind]map[string][]byte
 	// full makes the writes of one kind of component fail.
 	full map[component.Kind]bool
-	// fuse, if not 0, counts down the writes to a crash, which comes just before the last or, with lands, just after it.
-	fuse  int
-	lands bool
+	// writesToCrash, if not 0, counts down to a crash. That comes just before the last write, or just after it.
+	writesToCrash   int
+	crashAfterWrite bool
 }
 
-func (d *disk) lightFuse(writes int, lands bool) {
+func (d *disk) kill()        { d.killedAt.CompareAndSwap(nil, new(time.Now())) }
+func (d *disk) killed() bool { return d.killedAt.Load() != nil }
+
+func (d *disk) crashAtWrite(writes int, afterWrite bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.fuse, d.lands = writes, lands
+	d.writesToCrash, d.crashAfterWrite = writes, afterWrite
 }
 
 func (d *disk) fill(kinds ...component.Kind) {
@@ -56,27 +61,27 @@ func (d *disk) GetClient(_ context.Context, kind component.Kind, _ component.ID,
 	return file{d, kind}, nil
 }
 
-// admit decides the fate of a write. It needs mu held.
+// admit gives the error of a write that must not be applied. It needs mu held.
 func (d *disk) admit(kind component.Kind) error {
 	switch {
-	case d.killed.Load():
+	case d.killed():
 		return errKilled
 	case d.full[kind]:
-		d.diary.reached.note(writeFailed)
+		d.coverage.note(writeFailed)
 		return storage.ErrStorageFull
-	case d.fuse != 1:
-		d.fuse = max(d.fuse-1, 0)
+	case d.writesToCrash != 1:
+		d.writesToCrash = max(d.writesToCrash-1, 0)
 		return nil
 	}
-	d.fuse = 0
-	d.killed.Store(true)
-	d.diary.write("  killed at a write of the %s, which lands: %t", kind, d.lands)
+	d.writesToCrash = 0
+	d.kill()
+	d.transcript.add("  killed at a write of the %s, which is applied: %t", kind, d.crashAfterWrite)
 	if kind == component.KindProcessor {
-		d.diary.reached.note(killedAtProcessorWrite)
+		d.coverage.note(killedAtProcessorWrite)
 	} else {
-		d.diary.reached.note(killedAtExporterWrite)
+		d.coverage.note(killedAtExporterWrite)
 	}
-	if d.lands {
+	if d.crashAfterWrite {
 		return nil
 	}
 	return errKilled

@@ -2,41 +2,61 @@
 //
 // # Method
 //
-// Rapid draws histories of some 100 steps. In them pods run, end and change NICs; workloads are suspended, resumed,
-// finished, reopened and deleted; nodes change and go; and time passes. Meanwhile the collector is stopped, or killed
-// just before or after any write to storage; the disk fills; the pipeline refuses records; snapshots come twice; and
-// CloudVision fails, hangs, loses replies or refuses the token. Each history is played on a fake clock:
+// Each seed gives a history of some 100 steps, which is played on a fake clock through the real receivers, processor
+// and exporter:
 //
-//	cluster ─> receiver ─> lifecycle ─> tap ─> cloudvision ─> cvsim
-//	              │            └───── disk ────────┘
-//	              └─> model
+//	cluster ─> apisim ─> k8s_job, node_state ─> lifecycle ─> cloudvision ─> cvsim
+//	                                                └─── disk ───┘
 //
-// The processor and the exporter are the real ones, made by their public factories. The cluster, the receiver and the
-// disk are played. The model shares no code with the processor. It hears of exactly the snapshots and markers that the
-// processor accepted, and has no stability timers, storage or delivery, so no fault can touch it.
+// The cluster writes Kubernetes objects: pods, Jobs, JobSets with their Jobs, a user-defined kind whose status has no
+// times, Nodes and NodeInterfaceStates. Pods run, take VFs from their node, end and are evicted; workloads are
+// suspended, resumed, concluded, retried and deleted; nodes change and go. Meanwhile:
 //
-// At the end, and at random points before it, all faults stop and all timers run out. Then:
+//   - The collector is stopped, killed, or killed just before or after a write to storage. The disk fills.
+//   - Watches expire, or lag by 40 ms. A kind is forbidden, or the API server is unreachable.
+//   - Records are refused before the processor, before the exporter or after it. Old snapshots arrive again.
+//   - CloudVision fails, hangs, loses replies or refuses the token.
 //
-//   - CloudVision holds exactly the model's runs, each with its id, state, start, end and list: what an open run holds,
-//     and all that a finished one ever held. It holds exactly the model's nodes and inventories.
-//   - No job runs in CloudVision whose workload is over, judged by the cluster alone.
-//   - Neither CloudVision nor any other backend ever saw running after a final state, or a start time that moved.
-//   - Each key's records had strictly rising timestamps, but for exact repeats, and each finished run had one finish.
+// The cluster remembers each workload's true runs, with their pods, NICs, outcomes and times, and each version of a
+// node. The oracles judge by that and by the times of the faults. They never see a snapshot.
+//
+// A fact is witnessed if one process could see it, and then lived until it could save. Only what was not witnessed is
+// excused, in the ways that docs/guarantees.md lists under "What cannot be promised". At the end of a history, and at
+// random points before it, all faults stop and all timers run out. Then:
+//
+//   - Every witnessed run has records, with its state, start and end. The end is exact where the status names it, and
+//     otherwise lies between the true one and the time by which the collector had to notice.
+//   - A finish lists all that was witnessed, an open run exactly what it holds, and no record anything that the run
+//     never held. No run is made up, and the ids are the UID, then -2, -3 and so on.
+//   - Each node has its last inventory, with the last names and MACs of its busy VFs, or is removed.
+//   - CloudVision holds the last record of each run and node, and nothing else.
+//   - No backend ever saw running after a final state, a second finish, or a start time that moved. Each key's
+//     timestamps rose strictly, but for exact repeats.
 //   - A last restart, with nothing new, gives no record and no call.
 //
-// The model allows more than one answer in two cases, where timing decides: an open run that holds nothing may have
-// any list that it once held, or be absent; and a node whose state object came back after the grace period may have
-// been removed in between. The test also fails if too few histories reach each of the cases that it exists for.
+// The test also fails if too few histories reach each of the cases that it exists for, or if too few runs are judged
+// with no excuse. It judges those shares from 1,000 histories on.
 //
-// It does not cover when a record is sent, groups of pods without an owner, ignored jobs, changes of the
-// configuration, a clock that steps back, or the real receivers.
+// # Limits
+//
+// The histories leave out the cases in knownfaults_test.go, which the collector gets wrong. Nor do they have a watch
+// that lags for long, a suspension that stops no pod, a run that stays idle for 5 minutes, a NIC that goes from an open
+// run to another job, groups of pods, helpers, ResourceClaims, ignored jobs, a change of the configuration, or a clock
+// that steps back. When a record is sent is not checked, nor is its reason. An open run that holds nothing may have any
+// list that it once held, or no record.
 //
 // # Running it
 //
-//	go -C test test ./model -v                                   # 2,000 histories from seed 1, and what they reached
-//	go -C test test ./model -rapid.seed=0 -rapid.checks=20000    # a random seed
+//	go -C test test ./model -v                              # 2,000 histories from seed 1, and what they reached
+//	go -C test test ./model -seed=50000 -histories=20000    # others
 //
-// A failure prints the shortest history that rapid could find, with every snapshot, record and call, and then the rule
-// that it broke. A seed fixes the histories, but not the order of goroutines or the jitter of back-offs, so a failure
-// that depends on those may take several runs to come back.
+// Under the race detector it plays 150. A failure prints its seed, the history with as many steps left out as possible,
+// every record and call, and the rule that was broken. A seed fixes the history, but not the order of goroutines or the
+// jitter of back-offs, so a failure that depends on those may take several runs to come back.
+//
+// # Extending it
+//
+// A new kind goes in kinds_test.go and workloadKinds. A new event is a method of cluster that writes the objects and
+// records what became true, with an entry in actions_test.go. A fault that keeps the collector from seeing or saving
+// must begin an outage.
 package model

@@ -1,82 +1,96 @@
 package model
 
 import (
-	"errors"
 	"flag"
-	"maps"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
+	"runtime"
+	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
 )
 
-// minHistories is how many must be played before their counts are judged.
-const minHistories = 2000
+var (
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first history; each further one has the next")
+	histories = flag.Uint64("histories", defaultHistories, "how many histories to play")
+)
+
+// minHistories is how many must be played for their shares to be steady enough to judge.
+const minHistories = 1000
 
 func TestHistories(t *testing.T) {
-	setRapidDefaults(t, map[string]string{"seed": "1", "checks": strconv.Itoa(minHistories), "steps": "100", "nofailfile": "true"})
+	// The heap is small and short-lived, so the default would spend much of the time collecting garbage.
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	apisim.SetKubeconfig(t)
+	byMAC, err := newConfig("auto")
+	require.NoError(t, err)
+	byNode, err := newConfig("node")
+	require.NoError(t, err)
+	configs := map[bool]*pipeline.Config{false: byMAC, true: byNode}
+	playOnFakeClock := func(h history) (r result) {
+		synctest.Test(t, func(t *testing.T) { r = play(t.Context(), h, configs[h.byNode]) })
+		return r
+	}
+
 	var (
-		played  int
-		reached = map[interesting]int{}
-		failure string
+		players sync.WaitGroup
+		taken   atomic.Uint64
+		failed  atomic.Bool
+		reached = make([]*coverage, *histories)
 	)
-	// Rapid plays the shortest failing history last. Its diary is kept, as a race may not go the same way twice.
-	defer func() {
-		if failure != "" {
-			t.Log(failure)
-		}
-	}()
-	rapid.Check(t, func(rt *rapid.T) {
-		h, d := drawHistory(rt), &diary{reached: cases{&sync.Map{}}}
-		var err error
-		synctest.Test(t, func(t *testing.T) { err = play(t.Context(), h, d) })
-		if broken, ok := errors.AsType[*breach](err); ok {
-			failure = "\n" + d.String() + brokenRule + broken.Error()
-			rt.Fatal(broken.rule)
-		}
-		require.NoError(rt, err)
-		played++
-		for name := range d.reached.set.Range {
-			reached[name.(interesting)]++
-		}
-	})
-	if played < minHistories {
-		return
+	for range runtime.GOMAXPROCS(0) {
+		players.Go(func() {
+			for i := taken.Add(1) - 1; i < *histories && !failed.Load(); i = taken.Add(1) - 1 {
+				r := playOnFakeClock(drawHistory(*firstSeed + i))
+				if reached[i] = r.coverage; r.broken != nil && !failed.Swap(true) {
+					reportShortest(t, *firstSeed+i, r, playOnFakeClock)
+				}
+			}
+		})
 	}
-	percents := minPercents()
-	for _, name := range slices.Sorted(maps.Keys(percents)) {
-		t.Logf("%5d of %d histories: %s", reached[name], played, name)
-		assert.GreaterOrEqual(t, reached[name], played*percents[name]/100, "too few histories reached: %s", name)
+	if players.Wait(); !failed.Load() {
+		checkCoverage(t, reached)
 	}
 }
 
-// brokenRule begins the line of the output that names the rule.
-const brokenRule = "BROKEN RULE: "
-
-// minPercents has the share of histories that must reach each case: about half of what they do.
-func minPercents() map[interesting]int {
-	return map[interesting]int{
-		runAfterSuspension: 12, runAfterOutcome: 8, resumedUnseen: 1, runUnseen: 9, deletedWhileDown: 5,
-		openJobNotListed: 3, openRunChecked: 27, finishWithLostNICs: 25, vfInPod: 18, nodeRemoved: 15,
-		killedAtProcessorWrite: 15, killedAtExporterWrite: 8, writeFailed: 20, snapshotRefused: 20, snapshotReplayed: 20,
-		recordRefused: 16, recordRepeated: 22, finishFailed: 7, replyLost: 6, unauthorized: 5,
-	}
-}
-
-// setRapidDefaults yields to rapid's flags and environment variables.
-func setRapidDefaults(t *testing.T, defaults map[string]string) {
+// reportShortest keeps the transcript of each failure, as goroutines may not take the same order twice.
+func reportShortest(t *testing.T, seed uint64, failure result, play func(history) result) {
 	t.Helper()
-	flag.Visit(func(given *flag.Flag) { delete(defaults, strings.TrimPrefix(given.Name, "rapid.")) })
-	for name, value := range defaults {
-		if _, given := os.LookupEnv("RAPID_" + strings.ToUpper(name)); !given {
-			require.NoError(t, flag.Set("rapid."+name, value))
+	drawHistory(seed).shorten(func(h history) bool {
+		r := play(h)
+		if r.broken == nil || r.broken.rule != failure.broken.rule {
+			return false
+		}
+		failure = r
+		return true
+	})
+	t.Errorf("the history of -seed=%d, shortened:\n%sBROKEN RULE: %s", seed, failure.transcript, failure.broken)
+}
+
+func checkCoverage(t *testing.T, reached []*coverage) {
+	t.Helper()
+	checkShare := func(name string, count, total, minPercent int) {
+		t.Logf("%5d of %d (%2d%%) %s", count, total, 100*count/max(total, 1), name)
+		if len(reached) >= minHistories {
+			assert.GreaterOrEqual(t, 100*count/total, minPercent, "too few %s", name)
 		}
 	}
+	for _, wanted := range allCases {
+		count := len(filter(reached, func(c *coverage) bool {
+			_, found := c.cases.Load(wanted)
+			return found
+		}))
+		checkShare("histories: "+wanted.name, count, len(reached), wanted.minPercent)
+	}
+	var runs, exactRuns int
+	for _, c := range reached {
+		runs, exactRuns = runs+c.runs, exactRuns+c.exactRuns
+	}
+	checkShare("runs were judged with no excuse", exactRuns, runs, minExactPercent)
 }

@@ -1,0 +1,90 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const (
+	// timeToSave covers a watch's lag and the receivers' coalescing.
+	timeToSave = 600 * time.Millisecond
+	// timeToList is allowed for a new process to list the cluster.
+	timeToList = 50 * time.Millisecond
+	// timeToRewatch and timeToResend cover the longest back-off of a watch, and of a snapshot that was refused.
+	timeToRewatch = 16 * time.Second
+	timeToResend  = 11 * time.Second
+)
+
+type outageCause int
+
+const (
+	// processDown also loses all that was seen and not saved.
+	processDown outageCause = iota
+	watchBroken
+	cannotSave
+)
+
+// outage is a time in which the collector could not see, or could not save. It includes the time to recover.
+type outage struct {
+	interval
+	cause outageCause
+	// watch is the only one that is broken. If it is empty, all are.
+	watch schema.GroupVersionKind
+}
+
+// outages is the only source of excuses. It is kept from the faults that were injected, not from what the collector did.
+type outages []*outage
+
+// end closes the open outages of a cause.
+func (all outages) end(cause outageCause, recovery time.Duration) {
+	for _, o := range all {
+		if o.cause == cause && o.open() {
+			o.until = time.Now().Add(recovery)
+		}
+	}
+}
+
+// affecting leaves out the outages of other watches.
+func (all outages) affecting(watches ...schema.GroupVersionKind) outages {
+	return filter(all, func(o *outage) bool { return o.watch.Empty() || slices.Contains(watches, o.watch) })
+}
+
+// firstGap gives the first time, no earlier than from, that begins a stretch of the given length without an outage.
+func (all outages) firstGap(from time.Time, length time.Duration, counts func(*outage) bool) time.Time {
+	for {
+		i := slices.IndexFunc(all, func(o *outage) bool { return counts(o) && o.until.After(from) && !o.from.After(from.Add(length)) })
+		if i < 0 {
+			return from
+		}
+		from = all[i].until
+	}
+}
+
+func anyOutage(*outage) bool { return true }
+
+// savedBy gives the time by which the collector must have saved a fact that its receivers keep until it is accepted,
+// or never. One process has to see the fact, and then live until it can save.
+func (all outages) savedBy(fact interval) time.Time {
+	for from := fact.from; ; {
+		seen := all.firstGap(from, maxLag, func(o *outage) bool { return o.cause != cannotSave })
+		if seen.After(fact.until) || !seen.Before(never) || seen.Equal(fact.until) && !seen.Equal(fact.from) {
+			return never
+		}
+		saved := all.firstGap(seen, timeToSave, anyOutage).Add(timeToSave)
+		i := slices.IndexFunc(all, func(o *outage) bool { return o.cause == processDown && o.from.After(seen) && !o.from.After(saved) })
+		if i < 0 {
+			return earlier(saved, never)
+		}
+		from = all[i].until
+	}
+}
+
+func (all outages) witnessed(fact interval) bool { return all.savedBy(fact).Before(never) }
+
+// savedWhileTrue is for a fact that the receivers replace with the next, such as a node's inventory.
+func (all outages) savedWhileTrue(fact interval) bool { return all.savedBy(fact).Before(fact.until) }
+
+// noticedBy gives the time by which the collector must have caught up with a change.
+func (all outages) noticedBy(change time.Time) time.Time { return all.savedBy(interval{change, never}) }

@@ -1,0 +1,163 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	maxLivePods = 4
+	gracePeriod = 30 * time.Second
+)
+
+type pod struct {
+	uid      string
+	workload *workload
+	run      *run
+	// ownerUID is the workload's, or that of a Job beneath it.
+	ownerUID string
+	node     *node
+	phase    corev1.PodPhase
+	// started is zero if it never ran. The other times are never until they are known.
+	started, finished, deletionTimestamp, removed time.Time
+	// attachments keeps those that it gave up too.
+	attachments []*attachment
+}
+
+// attachment is a pod's use of a VF.
+type attachment struct {
+	mac string
+	// annotated is when the pod's annotation showed it.
+	annotated interval
+	// givenUp is set if the pod let it go and went on running.
+	givenUp bool
+}
+
+func (p *pod) exists() bool      { return p.removed.Equal(never) }
+func (p *pod) live() bool        { return p.exists() && p.finished.Equal(never) }
+func (p *pod) ran() bool         { return !p.started.IsZero() }
+func (p *pod) pending() bool     { return p.live() && !p.ran() }
+func (p *pod) running() bool     { return p.live() && p.ran() }
+func (p *pod) terminating() bool { return !p.deletionTimestamp.Equal(never) }
+func (p *pod) undisturbed() bool { return p.running() && !p.terminating() }
+
+// released is when the pod stopped holding its node and NICs, or will.
+func (p *pod) released() time.Time {
+	return earlier(p.finished, earlier(p.deletionTimestamp, p.removed))
+}
+func (p *pod) holding() bool { return p.ran() && p.released().After(time.Now()) }
+
+// visible is when the cluster showed that the pod had run, and for which workload.
+func (p *pod) visible() interval { return interval{p.started, p.removed}.intersect(p.workload.exists) }
+
+func (c *cluster) eachPod(w *workload, matches func(*pod) bool, change func(*pod) bool) (changed bool) {
+	for _, p := range filter(podsOf(w.runs...), matches) {
+		changed = change(p) || changed
+	}
+	return changed
+}
+
+func (c *cluster) createPod(w *workload) *pod {
+	r := last(w.runs)
+	if !w.active() || len(filter(r.pods, func(p *pod) bool { return p.live() && !p.terminating() })) >= maxLivePods {
+		return nil
+	}
+	p := &pod{
+		uid: fmt.Sprint("pod", c.nextSerial()), workload: w, run: r, ownerUID: w.uid, phase: corev1.PodPending,
+		finished: never, deletionTimestamp: never, removed: never,
+	}
+	if w.kind.hasChildJobs {
+		p.ownerUID = fmt.Sprintf("%s-child%d.%d", w.uid, len(w.runs), len(r.pods)%2)
+		if !slices.Contains(w.childJobs, p.ownerUID) {
+			w.childJobs = append(w.childJobs, p.ownerUID)
+			c.put(w.childJob(p.ownerUID))
+		}
+	}
+	r.pods = append(r.pods, p)
+	c.put(p.object())
+	return p
+}
+
+// startPod leaves the pod's NIC unresolved, until attachVF.
+func (c *cluster) startPod(p *pod, choice int) bool {
+	p.node, p.phase, p.started = pick(choice, c.nodes...), corev1.PodRunning, time.Now()
+	p.workload.lastBusy = time.Now()
+	c.put(p.object())
+	return true
+}
+
+// attachVF gives the pod one more of its node's VFs, or one in place of those that it has.
+func (c *cluster) attachVF(p *pod, replace bool) bool {
+	free := filter(p.node.vfs, func(v *vf) bool { return v.availableTo(p.workload) })
+	if len(free) == 0 || !p.run.active.open() {
+		return false
+	}
+	if replace {
+		for _, a := range p.attachments {
+			a.annotated.close()
+			a.givenUp = true
+		}
+		p.node.detachVFs(p)
+	}
+	v := pick(c.nextSerial(), free...)
+	v.holder, v.lastHolder = p, p
+	p.attachments = append(p.attachments, &attachment{mac: v.mac, annotated: fromNow()})
+	c.put(p.object())
+	c.publish(p.node)
+	return true
+}
+
+// eraseAnnotation is what an old Multus does when a pod is torn down.
+func (c *cluster) eraseAnnotation(p *pod) bool {
+	for _, a := range p.attachments {
+		a.annotated.close()
+	}
+	c.put(p.object())
+	return true
+}
+
+func (c *cluster) finishPod(p *pod, phase corev1.PodPhase) bool {
+	p.phase, p.finished = phase, time.Now()
+	c.put(p.object())
+	p.node.detachVFs(p)
+	c.publish(p.node)
+	return true
+}
+
+// evict asks for a pod's deletion. One that runs stays until it is removed, even past its deletionTimestamp.
+func (c *cluster) evict(p *pod) bool {
+	if !p.running() {
+		return c.removePod(p)
+	}
+	if p.terminating() {
+		return false
+	}
+	p.deletionTimestamp = wholeSeconds(time.Now()).Add(gracePeriod)
+	c.put(p.object())
+	return true
+}
+
+func (c *cluster) removePod(p *pod) bool {
+	p.removed = time.Now()
+	c.delete(p.object())
+	if p.ran() {
+		p.node.detachVFs(p)
+		c.publish(p.node)
+	}
+	return true
+}
+
+func (p *pod) String() string {
+	words := []string{p.uid, "of", p.workload.uid}
+	if p.ran() {
+		words = append(words, "on", p.node.name)
+	}
+	for _, a := range p.attachments {
+		words = append(words, a.mac)
+	}
+	return strings.Join(words, " ")
+}
