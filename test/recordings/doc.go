@@ -27,7 +27,7 @@
 //
 // Put the two files, with a whole object in every event, in a folder, and run
 //
-//	go test ./test/recordings -add /absolute/path/of/the/folder
+//	go -C test test ./recordings -add /absolute/path/of/the/folder
 //
 // That cuts each recording down, checks that the whole and the cut one cause the same calls to CloudVision,
 // and writes it to testdata, where the test finds it. An expectation that is already there is kept.

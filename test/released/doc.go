@@ -15,7 +15,7 @@
 // The release's own binary wrote them, against a real API server with the real Job controller; write_test.go
 // has the steps. To keep the state of a further release, put its configurations in a new folder and run
 //
-//	go test -tags writestate -run Write ./test/released -binary /path/of/its/otelcol-cloudvision -release COMMIT
+//	go -C test test -tags writestate -run Write ./released -binary /path/of/its/otelcol-cloudvision -release COMMIT
 //
 // UIDs and times differ with every run of that, so the new files need expectations of their own.
 package released
