@@ -34,6 +34,8 @@ type script struct {
 	noop.Int64Counter
 	host testhost.Host
 	logs *observer.ObservedLogs
+	// rediscover is nil unless a test reads it.
+	rediscover chan struct{}
 
 	mu      sync.Mutex
 	names   []string
@@ -104,7 +106,7 @@ func (s *script) run(t *testing.T) {
 	t.Helper()
 	core, logs := observer.New(zap.InfoLevel)
 	s.logs = logs
-	client := &Client{reporter: &reporter{Settings: Settings{Logger: zap.New(core), Host: &s.host, WatchErrors: s}, failing: map[target]bool{}}}
+	client := &Client{rediscover: s.rediscover, reporter: &reporter{Settings: Settings{Logger: zap.New(core), Host: &s.host, WatchErrors: s}, failing: map[target]bool{}}}
 	go Watch(t.Context(), Collection[*corev1.Pod]{client: client, target: target{resource: "pods"}, list: s.list, watch: s.watch},
 		Handler[*corev1.Pod, string]{
 			Trim: func(pod *corev1.Pod) *string {
@@ -180,6 +182,18 @@ func TestAWatchFollowsChangesAndOutlastsFaults(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOnlyA404WakesDiscovery(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &script{failure: forbidden(), rediscover: make(chan struct{}, 1)}
+		s.run(t)
+		s.after(time.Minute)
+		assert.Empty(t, s.rediscover)
+		s.then(func() { s.failure = apierrors.NewNotFound(corev1.Resource("pods"), "") })
+		s.after(time.Minute)
+		assert.Len(t, s.rediscover, 1)
+	})
 }
 
 func forbidden() error { return apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no")) }
