@@ -84,8 +84,7 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 		return
 	}
 	b.inFlight = new(*b)
-	snapshot := t.snapshot(j, t.settings.NICDetails)
-	workload, status := snapshot.Workload, snapshot.Status
+	workload, status := j.describe()
 	if status.Ignored && !j.countedAsIgnored {
 		t.settings.Reporter.SkippedJob(workload, SkipIgnored)
 	}
@@ -101,7 +100,7 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 		for _, observation := range b.earlier {
 			t.addObservation(batch, observation, now)
 		}
-		t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Job: snapshot}, now)
+		t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Job: t.snapshotAs(j, workload, status, t.settings.NICDetails)}, now)
 	}
 }
 

@@ -72,6 +72,7 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 	}
 }
 
+// mayBelong is false for a pod that nothing ties to a job. Such a pod is dropped with no report.
 func mayBelong(p *pods.Pod, links []*kinds.Kind) bool {
 	if kind := p.Owner.Kind; kind != nil && (!kind.Link || slices.Contains(links, kind)) {
 		return true

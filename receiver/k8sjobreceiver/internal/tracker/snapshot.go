@@ -30,8 +30,12 @@ func (t *Tracker) OpenJobs() []*record.JobSnapshot {
 
 // snapshot shares its maps and NICs with the tracker, which never changes them in place.
 func (t *Tracker) snapshot(j *job, nicDetails bool) *record.JobSnapshot {
-	snapshot := &record.JobSnapshot{Key: j.key, GroupBy: t.settings.GroupBy, Pods: make([]record.Pod, len(j.pods))}
-	snapshot.Workload, snapshot.Status = j.describe()
+	workload, status := j.describe()
+	return t.snapshotAs(j, workload, status, nicDetails)
+}
+
+func (t *Tracker) snapshotAs(j *job, workload record.Workload, status record.Status, nicDetails bool) *record.JobSnapshot {
+	snapshot := &record.JobSnapshot{Key: j.key, GroupBy: t.settings.GroupBy, Workload: workload, Status: status, Pods: make([]record.Pod, len(j.pods))}
 	for i, p := range j.pods {
 		if snapshot.Pods[i] = p.snapshot(); !nicDetails {
 			snapshot.Pods[i].NICs = nil
