@@ -11,7 +11,14 @@ func notEnded(pod *record.Pod) bool { return !pod.Phase.Ended() }
 
 func exists(pod *record.Pod) bool { return !pod.Gone }
 
-func anyPod(pods []record.Pod, test func(*record.Pod) bool) bool { return countPods(pods, test) > 0 }
+func anyPod(pods []record.Pod, test func(*record.Pod) bool) bool {
+	for i := range pods {
+		if test(&pods[i]) {
+			return true
+		}
+	}
+	return false
+}
 
 func countPods(pods []record.Pod, test func(*record.Pod) bool) int {
 	count := 0
