@@ -24,6 +24,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/nodetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadatatest"
 )
 
@@ -40,25 +41,6 @@ func observationsIn(t *testing.T, batches ...plog.Logs) []record.Observation {
 		}
 	}
 	return observations
-}
-
-// summary writes a snapshot as "gpu-1: a/rail0 NodeGone", and a marker as "nodes: gpu-1 gpu-2".
-func summary(observation record.Observation) string {
-	if marker := observation.Marker; marker != nil {
-		return strings.Join(append([]string{string(marker.Subject) + ":"}, marker.Keys...), " ")
-	}
-	node := observation.Node
-	words := []string{node.Name + ":"}
-	for _, nic := range node.Interfaces {
-		words = append(words, node.Namespace+"/"+nic.Name)
-	}
-	if node.StateGone {
-		words = append(words, "StateGone")
-	}
-	if node.NodeGone {
-		words = append(words, "NodeGone")
-	}
-	return strings.Join(words, " ")
 }
 
 // rig is a cache and its queue on a fake clock. The test plays the watches of namespaces a and b.
@@ -127,7 +109,7 @@ func (r *rig) sends(want ...string) {
 	r.t.Helper()
 	var got []string
 	for _, observation := range r.take(time.Minute) {
-		got = append(got, summary(observation))
+		got = append(got, nodetest.Summary(observation))
 	}
 	require.ElementsMatch(r.t, want, got)
 }
@@ -258,7 +240,7 @@ func TestChangesAreCoalesced(t *testing.T) {
 			sent = append(sent, r.take(50*time.Millisecond)...)
 		}
 		require.Len(t, sent, 4)
-		assert.Equal(t, "gpu-1: a/rail20", summary(sent[3]))
+		assert.Equal(t, "gpu-1: a/rail20", nodetest.Summary(sent[3]))
 		assert.Equal(t, "node_state", sent[0].Origin.Receiver)
 		assert.NotEmpty(t, sent[0].Origin.Session)
 		assert.Equal(t, sent[0].Origin.Session, sent[3].Origin.Session)

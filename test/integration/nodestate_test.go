@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/nodetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
@@ -43,32 +43,13 @@ func startNodeReceiver(t *testing.T, kubeconfig string, config map[string]any) *
 	return r
 }
 
-// summary writes a snapshot as "gpu-1: a/rail0 NodeGone", and a marker as "nodes: gpu-1 gpu-2".
-func summary(observation record.Observation) string {
-	if marker := observation.Marker; marker != nil {
-		return strings.Join(append([]string{string(marker.Subject) + ":"}, marker.Keys...), " ")
-	}
-	node := observation.Node
-	words := []string{node.Name + ":"}
-	for _, nic := range node.Interfaces {
-		words = append(words, node.Namespace+"/"+nic.Name)
-	}
-	if node.StateGone {
-		words = append(words, "StateGone")
-	}
-	if node.NodeGone {
-		words = append(words, "NodeGone")
-	}
-	return strings.Join(words, " ")
-}
-
 // await gives the first observation that has the summary.
 func (r *nodeReceiver) await(t *testing.T, want string) (found record.Observation) {
 	t.Helper()
 	require.NoError(t, lab.WaitFor(t.Context(), func(context.Context) error {
 		var got []string
 		for _, found = range observationsIn(t, &r.sink) {
-			if got = append(got, summary(found)); summary(found) == want {
+			if got = append(got, nodetest.Summary(found)); nodetest.Summary(found) == want {
 				return nil
 			}
 		}
