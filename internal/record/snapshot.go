@@ -24,9 +24,11 @@ func (s *JobSnapshot) IsPodGroup() bool { return s.Workload.UID == "" }
 // Status is read from a workload's own object.
 type Status struct {
 	// Outcome is a final state, or empty.
-	Outcome   State  `json:"outcome,omitempty"`
-	Reason    string `json:"reason,omitempty"`
-	Suspended bool   `json:"suspended,omitempty"`
+	Outcome State  `json:"outcome,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	// EarlyOutcome is an outcome that a retry may still take back. It counts only if the workload is deleted first.
+	EarlyOutcome State `json:"early_outcome,omitempty"`
+	Suspended    bool  `json:"suspended,omitempty"`
 	// End is when it reached its outcome or was suspended.
 	End time.Time `json:"end,omitzero"`
 	// StartTime is when its controller last started or resumed it.
