@@ -23,6 +23,7 @@ const (
 	attrJobNICs           = "fabric.job.nics"
 	attrJobUnresolvedNICs = "fabric.job.unresolved_nics"
 	attrJobHostNetwork    = "fabric.job.host_network"
+	attrJobCorrected      = "fabric.job.corrected"
 	attrJobType           = "fabric.job.type"
 	attrJobQueue          = "fabric.job.queue"
 	attrJobLabelPrefix    = "fabric.job.label."

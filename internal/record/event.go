@@ -102,6 +102,8 @@ type Job struct {
 	UnresolvedNICs int  `json:"unresolved_nics,omitempty"`
 	HostNetwork    bool `json:"host_network,omitempty"`
 	Tenant         bool `json:"tenant,omitempty"`
+	// Corrected is set on a finish that replaces an earlier one of its run.
+	Corrected bool `json:"corrected,omitempty"`
 	// Pod is the pod that a JobBlocked or PodChanged event is about.
 	Pod PodDetail `json:"pod,omitzero"`
 }

@@ -69,6 +69,7 @@ func readJob(attrs *fields, name Name) *Job {
 		MACs:           mac.NewSet(parseEach(attrs, attrs.texts(attrJobMACs), mac.Parse)...),
 		UnresolvedNICs: attrs.number(attrJobUnresolvedNICs),
 		HostNetwork:    attrs.flag(attrJobHostNetwork),
+		Corrected:      attrs.flag(attrJobCorrected),
 	}
 	if name == JobFinished {
 		job.End = attrs.requiredTime(attrJobEndTime)

@@ -39,6 +39,13 @@ type Status struct {
 	// Deleting is set from when deletion is asked for, Deleted once the object is gone.
 	Deleting bool `json:"deleting,omitempty"`
 	Deleted  bool `json:"deleted,omitempty"`
+	// EndsWithPods is set for a bare pod, an owner that cannot be read, and a workload whose deletion orphans its pods.
+	// The pods then give the outcome, and Deleted waits for them too.
+	EndsWithPods bool `json:"ends_with_pods,omitempty"`
+	// LeaderRuns is set for a group whose pods are owned by a pod that has not ended, and whose result will be the Outcome.
+	LeaderRuns bool `json:"leader_runs,omitempty"`
+	// PodsHidden is set while a kind between the workload and its pods is forbidden, so that the snapshot may lack pods that exist.
+	PodsHidden bool `json:"pods_hidden,omitempty"`
 }
 
 // Active reports whether the workload wants pods to run.
@@ -67,7 +74,8 @@ type Pod struct {
 	Name  string `json:"name"`
 	Node  string `json:"node,omitempty"`
 	Phase Phase  `json:"phase"`
-	// Created is given only in a group of pods.
+	// Parts has the UIDs of the workloads between it and its job, nearest first, without the links.
+	Parts   []string  `json:"parts,omitempty"`
 	Created time.Time `json:"created,omitzero"`
 	// Start is zero unless the pod has run.
 	Start time.Time `json:"start,omitzero"`
@@ -77,12 +85,16 @@ type Pod struct {
 	MACs           mac.Set     `json:"macs,omitempty"`
 	NICs           []Interface `json:"nics,omitempty"`
 	UnresolvedNICs int         `json:"unresolved_nics,omitempty"`
+	// NonEthernetNICs counts the attachments that have an address but no MAC, such as InfiniBand's.
+	NonEthernetNICs int `json:"non_ethernet_nics,omitempty"`
 	// HostNetwork is set if it uses the host's network and asks for GPUs or RDMA devices.
 	HostNetwork bool `json:"host_network,omitempty"`
 	// Helper is set for a launcher or submitter that asks for no NIC or accelerator.
 	Helper bool `json:"helper,omitempty"`
 	// Leader is set if its result is that of its group of pods.
 	Leader bool `json:"leader,omitempty"`
+	// Overlaps is set if the watch showed it while another pod of its group had not ended.
+	Overlaps bool `json:"overlaps,omitempty"`
 	// Terminating is set from when deletion is asked for, Gone once the object no longer exists.
 	Terminating bool    `json:"terminating,omitempty"`
 	Gone        bool    `json:"gone,omitempty"`
@@ -167,5 +179,7 @@ type Marker struct {
 	Subject Subject  `json:"subject"`
 	Scope   Scope    `json:"scope"`
 	Keys    []string `json:"keys,omitempty"`
+	// Podless has the UIDs of the Deployments and StatefulSets that exist, but of which no pod is in a job.
+	Podless []string `json:"podless,omitempty"`
 	GroupBy string   `json:"group_by,omitempty"`
 }

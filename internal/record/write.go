@@ -53,6 +53,9 @@ func writeJob(attrs pcommon.Map, job *Job) {
 	if job.Tenant {
 		attrs.PutStr(attrJobType, jobTypeTenant)
 	}
+	if job.Corrected {
+		attrs.PutBool(attrJobCorrected, true)
+	}
 	if job.State != "" {
 		attrs.PutBool(attrJobHostNetwork, job.HostNetwork)
 		putTexts(attrs, attrJobNodes, job.Nodes)

@@ -18,6 +18,8 @@ type Config struct {
 	MaxWait time.Duration `mapstructure:"max_wait"`
 	// PendingTimeout is the longest that pending pods can put off a start. 0 waits for ever.
 	PendingTimeout time.Duration `mapstructure:"pending_timeout"`
+	// IdleTimeout is how long a run may hold nothing before it ends. 0 ends it only when another job takes its NICs.
+	IdleTimeout time.Duration `mapstructure:"idle_timeout"`
 	// ImagePullTimeout is how long pulls must fail before the job counts as blocked.
 	ImagePullTimeout time.Duration `mapstructure:"image_pull_timeout"`
 	// NodeGracePeriod is how long a node stays without a state object while its Node exists.
@@ -38,6 +40,7 @@ func (c *Config) Validate() error {
 		setting.CheckDuration("stability_delay", c.StabilityDelay),
 		setting.CheckDuration("max_wait", c.MaxWait),
 		setting.CheckDuration("pending_timeout", c.PendingTimeout),
+		setting.CheckDuration("idle_timeout", c.IdleTimeout),
 		setting.CheckDuration("image_pull_timeout", c.ImagePullTimeout),
 		setting.CheckDuration("node_grace_period", c.NodeGracePeriod),
 		setting.CheckDuration("retention", c.Retention),

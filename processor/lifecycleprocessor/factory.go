@@ -22,6 +22,7 @@ func createDefaultConfig() component.Config {
 		StabilityDelay:   10 * time.Second,
 		MaxWait:          time.Minute,
 		PendingTimeout:   10 * time.Minute,
+		IdleTimeout:      5 * time.Minute,
 		ImagePullTimeout: 15 * time.Minute,
 		NodeGracePeriod:  30 * time.Minute,
 		Retention:        7 * 24 * time.Hour,

@@ -13,6 +13,10 @@ func (tx *txn) applyMarker(origin record.Origin, marker *record.Marker) {
 	for _, name := range marker.Keys {
 		present[name] = true
 	}
+	podless := make(map[string]bool, len(marker.Podless))
+	for _, uid := range marker.Podless {
+		podless[uid] = true
+	}
 	// An entry that this transaction has just made came from the same list, so it is present.
 	for k := range tx.store.entries {
 		e := tx.get(k)
@@ -21,7 +25,8 @@ func (tx *txn) applyMarker(origin record.Origin, marker *record.Marker) {
 		}
 		switch {
 		case e.Job != nil && marker.Subject == record.SubjectJobs:
-			tx.applyJobMarker(k, e, marker, present[strings.TrimPrefix(string(k), jobPrefix)])
+			name := strings.TrimPrefix(string(k), jobPrefix)
+			tx.applyJobMarker(k, e, marker, present[name], podless[name])
 		case e.Node == nil || present[e.Node.Name]:
 		case marker.Subject == record.SubjectNodes:
 			tx.setNode(k, tx.store.nodeRules.NodeDeleted(*e.Node, tx.now))
@@ -31,14 +36,17 @@ func (tx *txn) applyMarker(origin record.Origin, marker *record.Marker) {
 	}
 }
 
-func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present bool) {
+func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, podless bool) {
 	job := e.Job
 	switch {
 	case e.regrouped != nil:
 		if marker.Scope.CoversNamespace(job.Workload.Namespace) {
 			tx.setRegrouped(k, regroupedJob{fragments: e.regrouped.fragments, complete: true})
 		}
-	case present || !job.Gone.IsZero() || !marker.Scope.Covers(job.Workload.Kind, job.Workload.Namespace):
+	case present || !job.Gone.IsZero() || !covers(marker.Scope, job):
+	case podless:
+		// The workload exists, so its run ends by release and its next one takes the next number.
+		tx.setJob(k, tx.store.jobRules.Observe(*job, &record.JobSnapshot{Workload: job.Workload, GroupBy: marker.GroupBy}, tx.now))
 	case job.GroupBy == marker.GroupBy:
 		tx.setJob(k, tx.store.jobRules.Vanish(*job, jobrules.ReasonVanished, tx.now))
 	default:
@@ -46,12 +54,17 @@ func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present bo
 	}
 }
 
+// covers ignores the kind of a job that exists only as long as its pods, since every scope has the pods.
+func covers(scope record.Scope, job *jobrules.State) bool {
+	return scope.Covers(job.Workload.Kind, job.Workload.Namespace) || job.EndsWithPods && scope.CoversNamespace(job.Workload.Namespace)
+}
+
 // warnOfUnwatched names the open jobs whose kind or namespace the receiver no longer watches. They stay open.
 func (tx *txn) warnOfUnwatched(origin record.Origin, watched record.Scope) {
 	for k := range tx.store.entries {
 		e := tx.get(k)
 		if e.Job == nil || e.Job.Run == nil || e.Receiver != origin.Receiver || e.warnedUnwatched || e.regrouped != nil ||
-			watched.Covers(e.Job.Workload.Kind, e.Job.Workload.Namespace) {
+			covers(watched, e.Job) {
 			continue
 		}
 		tx.edit(k).warnedUnwatched = true

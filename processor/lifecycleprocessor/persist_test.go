@@ -19,6 +19,7 @@ func TestNothingNewMeansNoRecordAndNoWrite(t *testing.T) {
 		all := []record.Observation{job("open", "a"), changed(job("done", "b"), completed), job("queued"), node("n")}
 		r.send(all...)
 		r.expect("open running [a]", "done completed [b]", "n has 1")
+		pass(2 * time.Hour) // The finished run is dropped in one write, once it can no longer be corrected.
 		writes := r.Disk.Batches.Load()
 		r.restart()
 		r.send(append(all, jobMarker(batchJob(), "ml", "open", "done", "queued"))...)

@@ -42,17 +42,21 @@ func (tx *txn) observeJob(k key, snapshot *record.JobSnapshot) {
 	}
 }
 
-// jobOf gives the job that has the pod in one of its runs, or else the job whose snapshot it came in.
+// jobOf gives the job that has the pod in one of its runs, or else the nearest of its owners that has an open run,
+// or else the job whose snapshot it came in. A change of group_by is meant to move running pods, so their runs do not count.
 func (tx *txn) jobOf(pod *record.Pod, cameIn key, groupBy string) key {
-	k, found := tx.store.podJobs[pod.UID]
-	if !found || k == cameIn {
-		return cameIn
+	if k, found := tx.store.podJobs[pod.UID]; found {
+		// The index does not show that this transaction has taken the pod out of that job.
+		if job := tx.get(k).Job; k == cameIn || job.Has(pod) && (job.Run == nil || job.GroupBy == groupBy) {
+			return k
+		}
 	}
-	// This transaction may have taken the pod out of that job, and a change of group_by is meant to move running pods.
-	if job := tx.get(k).Job; !job.Has(pod) || job.Run != nil && job.GroupBy != groupBy {
-		return cameIn
+	for _, uid := range pod.Parts {
+		if e := tx.get(jobKey(uid)); e != nil && e.Job.Run != nil && e.Job.GroupBy == groupBy {
+			return jobKey(uid)
+		}
 	}
-	return k
+	return cameIn
 }
 
 func (tx *txn) putFragment(k, from key, fragment jobrules.Fragment) {

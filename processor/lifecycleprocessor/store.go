@@ -30,6 +30,7 @@ type store struct {
 	entries map[key]*entry
 	// podHomes has the job of each pod that is in a run, by UID.
 	podJobs map[string]key
+	holders holderIndex
 }
 
 func newStore(config *Config, storage *statestore.Store, report *reporter) *store {
@@ -38,16 +39,18 @@ func newStore(config *Config, storage *statestore.Store, report *reporter) *stor
 			StabilityDelay:   config.StabilityDelay,
 			MaxWait:          config.MaxWait,
 			PendingTimeout:   config.PendingTimeout,
+			IdleTimeout:      config.IdleTimeout,
 			ImagePullTimeout: config.ImagePullTimeout,
 			Retention:        config.Retention,
 		},
-		nodeRules:       noderules.Rules{GracePeriod: config.NodeGracePeriod, Retention: config.Retention},
+		nodeRules:       noderules.Rules{StabilityDelay: config.StabilityDelay, GracePeriod: config.NodeGracePeriod, Retention: config.Retention},
 		refreshInterval: config.RefreshInterval,
 		storage:         storage,
 		report:          report,
 		seed:            maphash.MakeSeed(),
 		entries:         map[key]*entry{},
 		podJobs:         map[string]key{},
+		holders:         holderIndex{byNode: map[string][]key{}},
 	}
 }
 
@@ -90,6 +93,7 @@ func (s *store) update(ctx context.Context, edit func(*txn) error) error {
 	if err := edit(tx); err != nil {
 		return err
 	}
+	tx.applyHolderChanges()
 	for k, e := range tx.edited {
 		if expiry := s.expiry(e); !expiry.IsZero() && !tx.now.Before(expiry) && len(e.unsent) == 0 {
 			tx.edited[k] = nil
@@ -123,6 +127,7 @@ func (s *store) unsentCount(k key) int {
 
 // put replaces a key's entry, or forgets the key if e is nil.
 func (s *store) put(k key, e *entry) {
+	s.holders.replace(k, s.entries[k], e)
 	for _, uid := range s.entries[k].pods() {
 		if s.podJobs[uid] == k {
 			delete(s.podJobs, uid)

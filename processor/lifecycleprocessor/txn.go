@@ -55,7 +55,7 @@ func (tx *txn) observe(in input) error {
 		return tx.observeSnapshot(jobKey(in.Job.Key), in, func(k key) { tx.observeJob(k, in.Job) })
 	case in.Node != nil:
 		return tx.observeSnapshot(nodeKey(in.Node.Name), in, func(k key) {
-			tx.setNode(k, tx.store.nodeRules.Observe(*tx.get(k).Node, in.Node, tx.now))
+			tx.setNode(k, tx.store.nodeRules.Observe(*tx.get(k).Node, in.Node, tx.heldOn(in.Node.Name), tx.now))
 		})
 	case in.Marker != nil:
 		tx.applyMarker(in.Origin, in.Marker)
@@ -100,7 +100,7 @@ func (tx *txn) tick(k key) {
 	case e.Job != nil:
 		tx.setJob(k, tx.store.jobRules.Tick(*e.Job, tx.now))
 	default:
-		tx.setNode(k, tx.store.nodeRules.Tick(*e.Node, tx.now))
+		tx.setNode(k, tx.store.nodeRules.Tick(*e.Node, tx.heldOn(e.Node.Name), tx.now))
 	}
 	e := tx.edit(k)
 	if e.nextRefresh.IsZero() || tx.now.Before(e.nextRefresh) {

@@ -2,6 +2,8 @@ package jobrules
 
 import (
 	"cmp"
+	"encoding/binary"
+	"hash/crc32"
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -26,9 +28,20 @@ func (a Allocation) equal(b Allocation) bool {
 // heldResources is what some pods hold or held.
 type heldResources struct {
 	Allocation
-	nics        []record.PodNIC
-	unresolved  int
-	hostNetwork bool
+	nics []record.PodNIC
+	// nicHashes has a sorted hash of each pair of a node and a MAC, which the two lists cannot tell.
+	nicHashes               []uint32
+	unresolved, nonEthernet int
+	hostNetwork             bool
+}
+
+// unusable counts the attachments without a MAC. InfiniBand ports count only in a job that has nothing else,
+// which would otherwise look like one with no fabric.
+func (h heldResources) unusable() int {
+	if len(h.MACs) == 0 {
+		return h.unresolved + h.nonEthernet
+	}
+	return h.unresolved
 }
 
 func heldBy(pods []record.Pod, counts func(*record.Pod) bool) heldResources {
@@ -45,11 +58,26 @@ func heldBy(pods []record.Pod, counts func(*record.Pod) bool) heldResources {
 			h.nics = append(h.nics, record.PodNIC{Interface: nic, Pod: pod.Name, Node: pod.Node})
 		}
 		h.unresolved += pod.UnresolvedNICs
+		h.nonEthernet += pod.NonEthernetNICs
 		h.hostNetwork = h.hostNetwork || pod.HostNetwork
 	}
 	h.Nodes, h.MACs = sortedSet(h.Nodes), mac.NewSet(macs...)
 	slices.SortFunc(h.nics, compareNICs)
 	return h
+}
+
+func hashNICs(pods []record.Pod, counts func(*record.Pod) bool) []uint32 {
+	var hashes []uint32
+	for i := range pods {
+		if pod := &pods[i]; counts(pod) {
+			node := crc32.ChecksumIEEE([]byte(pod.Node))
+			for _, addr := range pod.MACs {
+				hashes = append(hashes, node^binary.BigEndian.Uint32(addr[2:]))
+			}
+		}
+	}
+	slices.Sort(hashes)
+	return slices.Compact(hashes)
 }
 
 func compareNICs(a, b record.PodNIC) int {
@@ -73,6 +101,17 @@ func union[S ~[]T, T any](have, more S, compare func(a, b T) int) (all S, overfl
 	all = slices.Concat(have, added)
 	slices.SortFunc(all, compare)
 	return all, overflowed
+}
+
+// intersect reports whether two sorted lists have an item in common.
+func intersect[S ~[]T, T any](a, b S, compare func(a, b T) int) bool {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	return slices.ContainsFunc(a, func(item T) bool {
+		_, found := slices.BinarySearchFunc(b, item, compare)
+		return found
+	})
 }
 
 func capped[S ~[]T, T any](items S) S { return items[:min(len(items), MaxItems)] }

@@ -8,41 +8,71 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
+// maxClockSkew is how far a node's clock is taken to be behind the API server's.
+const maxClockSkew = 10 * time.Second
+
 // observeGroup applies the snapshot of pods that have only a name in common. Each use of the name is a run.
 func (s *step) observeGroup(status record.Status, pods []record.Pod) {
 	if s.Run != nil {
 		known, others := partition(pods, s.Run.has)
-		if !anyPod(known, notEnded) && !anyPod(others, func(pod *record.Pod) bool { return overlaps(pod, known) }) {
+		last := useOf(known)
+		if !status.LeaderRuns && !anyPod(others, last.includes) && !last.open {
 			s.observeUse(status, known)
 			pods = others
 		}
 	}
-	for _, use := range splitByUse(pods) {
+	uses := splitByUse(pods)
+	if status.LeaderRuns || status.Outcome != "" && s.Run != nil {
+		uses = [][]record.Pod{slices.Concat(uses...)} // All that one pod owns are one use.
+	}
+	for _, use := range uses {
 		s.observeUse(status, use)
 	}
 }
 
-// overlaps reports whether the pod was made before all of the ended pods had ended.
-func overlaps(pod *record.Pod, ended []record.Pod) bool {
-	return anyPod(ended, func(other *record.Pod) bool { return pod.Created.Before(other.End) })
+// use sums up the pods of one use of a group's name.
+type use struct {
+	// open is set while one of them has not ended.
+	open, failed bool
+	end          time.Time
 }
 
-// splitByUse sorts pods by age, and cuts wherever all the earlier ones had ended before the next was made.
+func useOf(pods []record.Pod) (u use) {
+	for i := range pods {
+		u.add(&pods[i])
+	}
+	return u
+}
+
+func (u *use) add(pod *record.Pod) {
+	u.open = u.open || notEnded(pod)
+	u.failed = u.failed || pod.Phase == record.PodFailed
+	u.end = latest(u.end, latest(pod.End, pod.Created))
+}
+
+// includes reports whether the pod was made before the others had all ended. The order of the watch's events tells that.
+// For a pod that came in a list only two machines' clocks can, so one that may replace a failed pod gets a margin.
+func (u *use) includes(pod *record.Pod) bool {
+	if u.failed {
+		return u.open || pod.Overlaps || !pod.Created.After(u.end.Add(maxClockSkew))
+	}
+	return u.open || pod.Overlaps || !pod.Created.After(u.end)
+}
+
+// splitByUse sorts pods by age, and cuts before each that the use so far does not include.
 func splitByUse(pods []record.Pod) [][]record.Pod {
 	pods = slices.SortedFunc(slices.Values(pods), func(a, b record.Pod) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.UID, b.UID))
 	})
 	var all [][]record.Pod
-	var lastEnd time.Time
+	var current use
 	first := 0
 	for i := range pods {
-		if i > first && pods[i].Created.After(lastEnd) {
-			all, first = append(all, pods[first:i]), i
+		if i > first && !current.includes(&pods[i]) {
+			all, first, current = append(all, pods[first:i]), i, use{}
 		}
-		if notEnded(&pods[i]) || pods[i].Ran() && pods[i].End.IsZero() {
-			break
-		}
-		lastEnd = latest(lastEnd, latest(pods[i].End, pods[i].Created))
+		current.add(&pods[i])
+		current.open = current.open || pods[i].Ran() && pods[i].End.IsZero()
 	}
 	if first < len(pods) {
 		all = append(all, pods[first:])
@@ -50,13 +80,19 @@ func splitByUse(pods []record.Pod) [][]record.Pod {
 	return all
 }
 
-// followCohort takes the id from the oldest pod, so that it comes out the same even if the state is lost.
+// observeUse takes the id from the oldest pod, so that it comes out the same even if the state is lost.
 func (s *step) observeUse(status record.Status, pods []record.Pod) {
-	if s.Run == nil && !status.Ignored && anyPod(pods, (*record.Pod).Held) {
-		s.openRun(pods[0].UID)
+	if s.Run == nil && !status.Ignored && len(pods) > 0 {
+		base := pods[0].UID
+		if !s.NICsReleased.IsZero() && anyPod(pods, notEnded) && pods[0].Created.Before(s.NICsReleased) {
+			base = s.BaseID // Pods that kept running make it the same use.
+		} else {
+			s.NICsReleased = time.Time{}
+		}
+		pods = s.openRunFor(base, pods, pods)
 	}
 	if s.Run == nil {
-		if status.Active() {
+		if status.Active() && len(pods) > 0 {
 			s.noteActive(status, pods, pods[0].UID)
 		} else {
 			s.observed = observed{}
@@ -66,17 +102,23 @@ func (s *step) observeUse(status record.Status, pods []record.Pod) {
 	s.recordPods(pods, s.now)
 	switch outcome := s.groupOutcome(status, pods); {
 	case outcome != "":
-		var reason string
-		if outcome == record.Cancelled {
-			reason = ReasonDeleted
-		}
-		s.finish(outcome, reason, s.endOfPods(anyPod(pods, running) && !anyPod(pods, endedLeader), s.now))
-		s.addEarlierPods(pods)
+		s.finishWithPods(outcome, pods)
 	case status.Ignored:
 		s.cancel(ReasonIgnored)
 	default:
 		s.noteActive(status, pods, s.BaseID)
 	}
+}
+
+// finishWithPods finishes a run whose pods have given its outcome.
+func (s *step) finishWithPods(outcome record.State, pods []record.Pod) {
+	var reason string
+	if outcome == record.Cancelled {
+		reason = ReasonDeleted
+	}
+	s.finishCorrectably(outcome, reason, s.endOfPods(anyPod(pods, running) && !anyPod(pods, endedLeader), s.now))
+	s.addEarlierPods(pods)
+	s.LastStop.ActiveSince = true
 }
 
 func endedLeader(pod *record.Pod) bool { return pod.Leader && pod.Phase.Ended() }
@@ -88,7 +130,9 @@ func (s *step) groupOutcome(status record.Status, pods []record.Pod) record.Stat
 	}
 	succeeded := countPods(pods, func(pod *record.Pod) bool { return pod.Phase == record.PodSucceeded })
 	switch {
-	case anyPod(pods, notEnded):
+	case status.Outcome != "":
+		return status.Outcome
+	case status.LeaderRuns || anyPod(pods, notEnded):
 		return ""
 	case status.ExpectedPods > 0 && succeeded >= status.ExpectedPods:
 		return record.Completed

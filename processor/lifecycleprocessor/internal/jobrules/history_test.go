@@ -64,7 +64,7 @@ func newHistory(t *testing.T) *history {
 		t: t,
 		rules: Rules{
 			StabilityDelay: 10 * time.Second, MaxWait: time.Minute, PendingTimeout: 10 * time.Minute,
-			ImagePullTimeout: 15 * time.Minute, Retention: time.Hour,
+			IdleTimeout: 5 * time.Minute, ImagePullTimeout: 15 * time.Minute, Retention: time.Hour,
 		},
 		workload: record.Workload{UID: "u", Name: "train"},
 		groupBy:  "top_owner",
@@ -76,7 +76,8 @@ func (h *history) until(second int) {
 	for due := h.rules.Due(&h.state); !due.IsZero() && !due.After(at(second)); due = h.rules.Due(&h.state) {
 		h.now = due
 		result := h.rules.Tick(h.state, due)
-		require.NotEmpty(h.t, result.Events, "a timer was due at %d and had nothing to do", seconds(due))
+		forgot := h.state.LastRun != nil && result.State.LastRun == nil
+		require.True(h.t, len(result.Events) > 0 || forgot, "a timer was due at %d and had nothing to do", seconds(due))
 		h.take(result)
 	}
 	h.now = at(second)
@@ -120,6 +121,9 @@ func (h *history) take(result Result) {
 			line += fmt.Sprintf(" %s %v %d..%d", strings.TrimSpace(string(job.State)+" "+job.Reason), job.Nodes, seconds(job.Start), seconds(job.End))
 		default:
 			line += fmt.Sprintf(" %v %d..", job.Nodes, seconds(job.Start))
+		}
+		if job.Corrected {
+			line += " corrected"
 		}
 		h.lines, h.last = append(h.lines, line), job
 	}

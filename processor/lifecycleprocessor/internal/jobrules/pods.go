@@ -7,6 +7,13 @@ func running(pod *record.Pod) bool { return pod.Phase == record.PodRunning }
 // active has the meaning that it has in Kubernetes: neither ended nor being deleted.
 func active(pod *record.Pod) bool { return !pod.Phase.Ended() && !pod.Terminating }
 
+func inactive(pod *record.Pod) bool { return !active(pod) }
+
+// stopped is true from when a pod is deleted before it has ended by itself.
+func stopped(pod *record.Pod) bool {
+	return pod.Phase == record.PodRemoved || pod.Terminating && !pod.Phase.Ended()
+}
+
 func notEnded(pod *record.Pod) bool { return !pod.Phase.Ended() }
 
 func exists(pod *record.Pod) bool { return !pod.Gone }
@@ -39,4 +46,13 @@ func partition(pods []record.Pod, test func(*record.Pod) bool) (yes, no []record
 		}
 	}
 	return yes, no
+}
+
+// uidsOf is sorted.
+func uidsOf(pods []record.Pod) []string {
+	uids := make([]string, len(pods))
+	for i := range pods {
+		uids[i] = pods[i].UID
+	}
+	return sortedSet(uids)
 }

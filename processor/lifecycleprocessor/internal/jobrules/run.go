@@ -34,14 +34,16 @@ func (s *step) recordPods(pods []record.Pod, noticed time.Time) {
 	before := s.Run
 	run := *before
 	s.Run = &run
-	run.Live, run.Ended = nil, nil
+	run.Live, run.Ended, run.Terminating = nil, nil, nil
 	for i := range pods {
 		pod := &pods[i]
-		if pod.Ran() && !run.started() {
+		if pod.Held() && !run.started() && !run.StartFixed {
 			run.Start = earliest(run.Start, pod.Start)
 		}
 		if !pod.Phase.Ended() {
-			run.Live = append(run.Live, pod.UID)
+			if run.Live = append(run.Live, pod.UID); pod.Terminating {
+				run.Terminating = append(run.Terminating, pod.UID)
+			}
 			continue
 		}
 		run.Ended = append(run.Ended, pod.UID)
@@ -52,11 +54,19 @@ func (s *step) recordPods(pods []record.Pod, noticed time.Time) {
 			}
 		}
 	}
-	run.Live, run.Ended = sortedSet(run.Live), sortedSet(run.Ended)
+	run.Live, run.Ended, run.Terminating = sortedSet(run.Live), sortedSet(run.Ended), sortedSet(run.Terminating)
+	s.addHeld(&run, pods)
+	s.noteLetGo(before, pods, noticed)
 	if slices.ContainsFunc(before.Live, func(uid string) bool { return !contains(run.Live, uid) && !contains(run.Ended, uid) }) {
 		run.noteEnd(noticed, true)
+		if run.LetGo.IdleSince.IsZero() {
+			run.LetGo.add(record.PodRemoved, noticed)
+		}
 	}
+}
 
+// addHeld adds what the pods hold or held to all that the run has held.
+func (s *step) addHeld(run *Run, pods []record.Pod) {
 	held := heldBy(pods, (*record.Pod).Held)
 	var over [3]bool
 	run.EverHeld.Nodes, over[0] = union(run.EverHeld.Nodes, held.Nodes, cmp.Compare)
@@ -70,7 +80,7 @@ func (s *step) recordPods(pods []record.Pod, noticed time.Time) {
 	}
 	run.HostNetwork = run.HostNetwork || held.hostNetwork
 	if !held.empty() {
-		run.UnresolvedNICs = held.unresolved
+		run.UnresolvedNICs = held.unusable()
 	}
 }
 
@@ -88,12 +98,19 @@ func (s *step) endOfPods(stillRunning bool, noticed time.Time) time.Time {
 	return s.Run.LastEnd
 }
 
-func (s *step) finish(outcome record.State, reason string, end time.Time) {
-	job := s.describeRun(s.Run.EverHeld)
-	job.State, job.Reason, job.End = outcome, reason, latest(end, s.Run.Start).UTC()
-	job.NICs, job.UnresolvedNICs = s.Run.EverHeldNICs, s.Run.UnresolvedNICs
+func (s *step) finish(outcome record.State, reason string, end time.Time) *FinishedRun {
+	finished := &FinishedRun{Run: *s.Run, Outcome: outcome, Reason: reason, End: latest(end, s.Run.Start).UTC(), Noticed: s.now.UTC()}
+	s.sendFinish(finished)
+	s.Run, s.LastRun, s.Blocked, s.observed = nil, nil, nil, observed{}
+	return finished
+}
+
+func (s *step) sendFinish(run *FinishedRun) *record.Job {
+	job := s.describeRun(&run.Run, run.EverHeld)
+	job.State, job.Reason, job.End = run.Outcome, run.Reason, run.End
+	job.NICs, job.UnresolvedNICs = run.EverHeldNICs, run.UnresolvedNICs
 	s.events = append(s.events, record.Event{Name: record.JobFinished, Job: job})
-	s.Run, s.Blocked, s.observed = nil, nil, observed{}
+	return job
 }
 
 // cancel cancels the open run for a reason that may be taken back, so its pods may open another.
@@ -102,14 +119,14 @@ func (s *step) cancel(reason string) {
 	s.LastStop.ActiveSince = true
 }
 
-func (s *State) describeRun(allocation Allocation) *record.Job {
+func (s *State) describeRun(run *Run, allocation Allocation) *record.Job {
 	return &record.Job{
 		Workload:    s.Workload,
-		ID:          s.Run.ID,
+		ID:          run.ID,
 		State:       record.Running,
-		Start:       s.Run.Start,
+		Start:       run.Start,
 		Nodes:       allocation.Nodes,
 		MACs:        allocation.MACs,
-		HostNetwork: s.Run.HostNetwork,
+		HostNetwork: run.HostNetwork,
 	}
 }

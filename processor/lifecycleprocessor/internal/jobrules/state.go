@@ -16,17 +16,19 @@ type Rules struct {
 	StabilityDelay   time.Duration
 	MaxWait          time.Duration
 	PendingTimeout   time.Duration
+	IdleTimeout      time.Duration
 	ImagePullTimeout time.Duration
 	Retention        time.Duration
 }
 
-// The values of fabric.job.reason for a run that was cancelled by something other than its own status.
+// The values of fabric.job.reason for a run that was ended by something other than its own status.
 const (
 	ReasonSuspended      = "suspended"
 	ReasonDeleted        = "deleted"
 	ReasonIgnored        = "ignored"
 	ReasonVanished       = "vanished"
 	ReasonGroupByChanged = "group_by_changed"
+	ReasonReleased       = "released"
 	ReasonRegrouped      = "regrouped"
 )
 
@@ -43,23 +45,35 @@ type State struct {
 	// EarlierPods has the UIDs, sorted, of the pods of earlier runs that still exist.
 	EarlierPods []string `json:"spent,omitempty"`
 	LastStop    Stop     `json:"pause,omitzero"`
+	// LastRun is kept for a while after its finish, which pods that are seen late may correct.
+	LastRun *FinishedRun `json:"last_run,omitempty"`
+	// NICsReleased is the end of a released run that had held NICs. Until the next run opens, pods without NICs open none.
+	NICsReleased time.Time `json:"nics_released,omitzero"`
+	// EndsWithPods is that of the last snapshot. Such a job exists only as long as its pods, whatever its kind.
+	EndsWithPods bool `json:"ends_with_pods,omitempty"`
 	// Blocked has the reasons that were reported for the coming or open run.
 	Blocked []record.BlockReason `json:"blocked,omitempty"`
 	// Gone is when the workload and its pods ceased to exist.
 	Gone time.Time `json:"gone,omitzero"`
 
-	observed observed
+	// hasSnapshot is set once the job has had a snapshot since the last restart.
+	hasSnapshot bool
+	observed    observed
 }
 
 // Run lasts from a first running pod to a finish.
 type Run struct {
 	ID    string    `json:"id"`
 	Start time.Time `json:"start"`
+	// StartFixed is set if pods from before a release are in the run, and must not move its start.
+	StartFixed bool `json:"start_fixed,omitempty"`
 	// WorkloadStart is the workload's own start time for this run, once it is known.
 	WorkloadStart time.Time `json:"activated,omitzero"`
 	// Live and Ended have the UIDs, sorted, of its pods in the last snapshot.
 	Live  []string `json:"live,omitempty"`
 	Ended []string `json:"ended,omitempty"`
+	// Terminating has those of Live that were being deleted.
+	Terminating []string `json:"terminating,omitempty"`
 	// LastEnd is the latest end of a pod; LastRemoved says that this pod was deleted rather than ending by itself.
 	LastEnd     time.Time `json:"last_end,omitzero"`
 	LastRemoved bool      `json:"last_removed,omitempty"`
@@ -71,6 +85,10 @@ type Run struct {
 	Overflowed     bool            `json:"overflowed,omitempty"`
 	UnresolvedNICs int             `json:"unresolved_nics,omitempty"`
 	HostNetwork    bool            `json:"host_network,omitempty"`
+	// EarlyOutcome is that of the last snapshot. It is stored, as the workload may be deleted while the collector is down.
+	EarlyOutcome record.State `json:"early_outcome,omitempty"`
+	Suspension   Suspension   `json:"suspension,omitzero"`
+	LetGo        LetGo        `json:"let_go,omitzero"`
 }
 
 func (r *Run) started() bool { return r != nil && !r.Reported.empty() }
@@ -89,12 +107,10 @@ type Stop struct {
 	ActiveSince bool `json:"over,omitempty"`
 }
 
-// activeSince reports whether the status shows that the workload is, or has been, active since.
-func (s Stop) activeSince(status record.Status) bool {
-	return s.ActiveSince || status.Active() ||
-		s.Suspended && !status.Suspended ||
-		!s.WorkloadStart.IsZero() && status.StartTime.After(s.WorkloadStart) ||
-		!s.End.IsZero() && status.End.After(s.End)
+// resumed reports whether the status shows that the workload is, or has been, active since.
+func (s Stop) resumed(status record.Status) bool {
+	return s.ActiveSince || status.Active() || s.Suspended && !status.Suspended ||
+		!s.WorkloadStart.IsZero() && status.StartTime.After(s.WorkloadStart)
 }
 
 // Result is what one step gives. Its events still need a time and a resource.

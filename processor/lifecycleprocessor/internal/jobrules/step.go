@@ -1,7 +1,6 @@
 package jobrules
 
 import (
-	"slices"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -28,31 +27,33 @@ func (r Rules) Observe(state State, snapshot *record.JobSnapshot, now time.Time)
 }
 
 func (s *step) observe(snapshot *record.JobSnapshot) {
-	status := snapshot.Status
-	if !snapshot.IsPodGroup() && status.Deleted && !s.Gone.IsZero() && s.Runs > 0 {
-		// Its pods are forgotten, so a repeat of its last snapshot would open a new run.
+	status, group := snapshot.Status, snapshot.IsPodGroup()
+	s.hasSnapshot = true
+	pods := s.correctFinish(status, snapshot.Pods)
+	if !group && !status.EndsWithPods && status.Deleted && !s.Gone.IsZero() && s.Runs > 0 {
+		// Its pods may be forgotten, so a repeat of its last snapshot would open a new run.
 		return
 	}
-	s.Workload = snapshot.Workload
-	current := s.dropEarlierPods(snapshot.Pods)
+	s.Workload, s.EndsWithPods = snapshot.Workload, status.EndsWithPods
 
-	if s.Run != nil && s.GroupBy != snapshot.GroupBy && status.Active() && !anyPod(current, s.Run.has) {
+	if s.Run != nil && s.GroupBy != snapshot.GroupBy && status.Active() && !anyPod(pods, s.Run.has) {
 		s.cancel(ReasonGroupByChanged)
 	}
 	s.GroupBy = snapshot.GroupBy
 
-	if snapshot.IsPodGroup() {
-		s.observeGroup(status, current)
-	} else {
-		s.observeWorkload(status, s.finishMissedSuspension(status, current))
+	switch {
+	case group:
+		s.observeGroup(status, pods)
+	case status.PodsHidden && status.Active() && len(snapshot.Pods) == 0 && s.Run != nil && len(s.Run.Live) > 0:
+		// Its pods may still run behind the forbidden kind, so the run must not turn idle.
+	default:
+		s.observeWorkload(status, s.finishLiftedSuspension(status, pods))
 	}
 
 	if status.Deleted && !anyPod(snapshot.Pods, exists) {
 		s.markGone()
-		if snapshot.IsPodGroup() {
+		if group {
 			s.Blocked = nil // Pods that take up the name again are another job.
-		} else {
-			s.EarlierPods = nil
 		}
 	} else {
 		s.Gone = time.Time{}
@@ -60,7 +61,8 @@ func (s *step) observe(snapshot *record.JobSnapshot) {
 	s.fireTimers()
 }
 
-// Vanish applies a marker that shows the job to be gone. Nothing says how it ended, so an open run is cancelled.
+// Vanish applies a marker that shows the job to be gone. Nothing says how it ended, so an open run is cancelled,
+// unless it had an early outcome.
 func (r Rules) Vanish(state State, reason string, now time.Time) Result {
 	s := &step{State: state, rules: r, now: now}
 	s.vanish(reason)
@@ -68,7 +70,9 @@ func (r Rules) Vanish(state State, reason string, now time.Time) Result {
 }
 
 func (s *step) vanish(reason string) {
-	if s.Run != nil {
+	if s.Run != nil && s.Run.EarlyOutcome != "" && reason == ReasonVanished {
+		s.finish(s.Run.EarlyOutcome, reason, s.endOfPods(len(s.Run.Live) > 0, s.now))
+	} else if s.Run != nil {
 		s.cancel(reason)
 	}
 	s.markGone()
@@ -76,6 +80,9 @@ func (s *step) vanish(reason string) {
 
 func (s *step) markGone() {
 	s.observed = observed{}
+	if s.LastRun == nil && s.Workload.UID != "" && !s.EndsWithPods {
+		s.EarlierPods = nil // A deleted workload opens no run, so only a correction needs them.
+	}
 	if s.Gone.IsZero() {
 		s.Gone = s.now.UTC()
 	}
@@ -94,12 +101,7 @@ func (s *step) dropEarlierPods(pods []record.Pod) []record.Pod {
 }
 
 func (s *step) addEarlierPods(pods []record.Pod) {
-	if len(pods) == 0 {
-		return
+	if len(pods) > 0 {
+		s.EarlierPods = sortedSet(append(uidsOf(pods), s.EarlierPods...))
 	}
-	earlier := slices.Clone(s.EarlierPods)
-	for i := range pods {
-		earlier = append(earlier, pods[i].UID)
-	}
-	s.EarlierPods = sortedSet(earlier)
 }

@@ -19,6 +19,8 @@ type observed struct {
 	changed  time.Time
 	waiting  time.Time
 	problems []problem
+	// lastNICs has the nicHashes of what the last holders held. It is nil if a restart has lost some of them.
+	lastNICs []uint32
 }
 
 // noteActive sets the timers by the snapshot of an active job.
@@ -30,6 +32,10 @@ func (s *step) noteActive(status record.Status, pods []record.Pod, baseID string
 	}
 
 	v := &s.observed
+	if s.Run != nil {
+		held.nicHashes = hashNICs(pods, (*record.Pod).Holds)
+		s.noteIdle(v.held, held)
+	}
 	if !held.equal(v.held.Allocation) {
 		// Short gaps between pods are churn, and do not restart max_wait. After a long one, the job starts afresh.
 		if v.held.empty() && s.now.Sub(v.changed) > s.rules.MaxWait {
@@ -72,7 +78,7 @@ func (r Rules) reportDue(s *State) time.Time {
 
 // Due is when Tick next has something to do, or zero.
 func (r Rules) Due(state *State) time.Time {
-	due := r.reportDue(state)
+	due := earliest(earliest(r.reportDue(state), r.releaseDue(state)), state.correctionsEnd())
 	for _, problem := range state.observed.problems {
 		due = earliest(due, r.problemDue(state, problem))
 	}
@@ -95,6 +101,14 @@ func (r Rules) Tick(state State, now time.Time) Result {
 }
 
 func (s *step) fireTimers() {
+	if s.reached(s.rules.releaseDue(&s.State)) {
+		s.release()
+	}
+	if s.reached(s.correctionsEnd()) {
+		if s.LastRun = nil; !s.Gone.IsZero() {
+			s.markGone()
+		}
+	}
 	if s.reached(s.rules.reportDue(&s.State)) {
 		name := record.JobStarted
 		if s.Run.started() {
@@ -102,6 +116,9 @@ func (s *step) fireTimers() {
 		}
 		run := *s.Run
 		run.Reported = s.observed.held.Allocation
+		if !s.Idle() {
+			run.LetGo, s.observed.lastNICs = LetGo{}, s.observed.held.nicHashes
+		}
 		s.Run, s.observed.waiting = &run, time.Time{}
 		s.events = append(s.events, s.describeHeld(name))
 	}
@@ -123,9 +140,9 @@ func (s *State) Refresh() (record.Event, bool) {
 }
 
 func (s *State) describeHeld(name record.Name) record.Event {
-	job := s.describeRun(s.Run.Reported)
+	job := s.describeRun(s.Run, s.Run.Reported)
 	if s.observed.held.equal(s.Run.Reported) {
-		job.NICs, job.UnresolvedNICs = s.observed.held.nics, s.observed.held.unresolved
+		job.NICs, job.UnresolvedNICs = s.observed.held.nics, s.observed.held.unusable()
 	}
 	return record.Event{Name: name, Job: job}
 }

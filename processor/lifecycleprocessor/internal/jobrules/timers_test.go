@@ -16,7 +16,7 @@ func TestStart(t *testing.T) {
 		"an unresolved NIC waits for the delay": {func(h *history) {
 			h.see(1, expecting(1), with(runs("a", 1), func(p *record.Pod) { p.UnresolvedNICs = 1 }))
 		}, []string{"11: u started [a] 1.."}},
-		"unknown size waits for the last change to settle": {func(h *history) {
+		"unknown size waits for the allocation to be stable": {func(h *history) {
 			h.see(1, expecting(0), runs("a", 1))
 			h.see(5, expecting(0), runs("a", 1), runs("b", 5))
 			h.see(9, expecting(0), runs("a", 1), runs("b", 5))
@@ -47,10 +47,10 @@ func TestStart(t *testing.T) {
 		"a failed pod that was retried does not hold back": {func(h *history) {
 			h.see(8, expecting(1), ended("a", record.PodFailed, 1, 4), runs("b", 7))
 		}, []string{"8: u started [b] 1.."}},
-		"a helper counts towards the gang but claims nothing": {func(h *history) {
+		"a helper counts towards the gang, but holds nothing and gives no start": {func(h *history) {
 			h.see(3, expecting(2), with(runs("l", 1), func(p *record.Pod) { p.Helper = true }), runs("w", 2))
-		}, []string{"3: u started [w] 1.."}},
-		"no timer runs after a restart until the receiver speaks": {func(h *history) {
+		}, []string{"3: u started [w] 2.."}},
+		"no timer runs after a restart until there is a snapshot": {func(h *history) {
 			h.see(1, expecting(0), runs("a", 1))
 			h.restart()
 			h.see(100, expecting(0), runs("a", 1))
@@ -67,16 +67,17 @@ func TestUpdate(t *testing.T) {
 			h.see(20, expecting(2), runs("a", 1), ended("b", record.PodFailed, 1, 20), pending("c"))
 			h.see(50, expecting(2), runs("a", 1), runs("c", 50))
 		}, []string{start, "30: u updated [a] 1..", "60: u updated [a c] 1.."}},
-		"a change that is undone in time is no news": {func(h *history) {
+		"a change that is undone in time causes no record": {func(h *history) {
 			started(h)
 			h.see(20, expecting(2), runs("a", 1))
 			h.see(25, expecting(2), runs("a", 1), runs("b", 1))
 		}, []string{start}},
-		"a new MAC on the same node is news": {func(h *history) {
+		"a new MAC on the same node is an update": {func(h *history) {
 			started(h)
 			h.see(20, expecting(2), runs("a", 1), with(runs("b", 1), func(p *record.Pod) { p.MACs = mac.Set{{2, 9}} }))
 		}, []string{start, "30: u updated [a b] 1.."}},
 		"an empty allocation is not sent, and a long gap starts the timers afresh": {func(h *history) {
+			h.rules.IdleTimeout = 0
 			started(h)
 			h.see(20, expecting(0), runs("a", 1))
 			h.see(22, expecting(0))
@@ -125,7 +126,7 @@ func TestBlocked(t *testing.T) {
 		}, nil},
 		"it has the id of the run that would start": {func(h *history) {
 			h.see(1, expecting(1), runs("a", 1))
-			h.see(5, record.Status{Suspended: true}, runs("a", 1))
+			h.see(5, record.Status{Suspended: true}, with(runs("a", 1), terminating))
 			h.see(9, expecting(1), stuck("b", record.ImageNotFound))
 			h.see(20, expecting(1), runs("c", 20))
 		}, []string{

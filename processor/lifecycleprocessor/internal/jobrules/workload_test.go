@@ -74,7 +74,7 @@ func TestRuns(t *testing.T) {
 	const firstEnd = "10: u finished cancelled suspended [a] 1..10"
 	suspend := func(h *history) {
 		startOne(h)
-		h.see(10, suspended, runs("a", 1))
+		h.see(10, suspended, with(runs("a", 1), terminating))
 	}
 	playAll(t, map[string]story{
 		"a resume is a new run, without the old pods": {func(h *history) {
@@ -151,8 +151,8 @@ func TestRuns(t *testing.T) {
 		"pods of a finished workload's clean-up make no run": {func(h *history) {
 			startOne(h)
 			h.see(5, outcome(record.Completed, 5), runs("a", 1))
-			h.see(20, outcome(record.Completed, 5), runs("a", 1), runs("b", 20))
-			h.see(30, record.Status{Outcome: record.Completed, End: at(5), Deleted: true}, ended("b", record.PodRemoved, 20, 30))
+			h.see(70, outcome(record.Completed, 5), runs("a", 1), runs("b", 70))
+			h.see(80, record.Status{Outcome: record.Completed, End: at(5), Deleted: true}, ended("b", record.PodRemoved, 70, 80))
 		}, []string{firstStart, "5: u finished completed [a] 1..5"}},
 		"ignoring cancels, and can be taken back": {func(h *history) {
 			startOne(h)
@@ -167,7 +167,7 @@ func TestRuns(t *testing.T) {
 			h.see(8, record.Status{Ignored: true, Outcome: record.Completed}, done)
 			h.see(9, outcome(record.Completed, 8), done)
 		}, []string{firstStart, "5: u finished cancelled ignored [a] 1..5"}},
-		"spent pods stay spent while out of sight": {func(h *history) {
+		"an earlier run's pods are remembered while a snapshot lacks them": {func(h *history) {
 			suspend(h)
 			h.see(31, resumed)
 			h.see(40, resumed, ended("a", record.PodSucceeded, 1, 10), runs("b", 31))

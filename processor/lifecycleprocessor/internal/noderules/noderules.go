@@ -16,8 +16,9 @@ import (
 
 // Rules are the timers that the user set.
 type Rules struct {
-	GracePeriod time.Duration
-	Retention   time.Duration
+	StabilityDelay time.Duration
+	GracePeriod    time.Duration
+	Retention      time.Duration
 }
 
 // State is all that is remembered of a node. Its slices are never changed in place.
@@ -28,6 +29,8 @@ type State struct {
 	Namespace string      `json:"namespace,omitempty"`
 	// Interfaces is the inventory as reported, sorted. It is empty before the first report and after removal.
 	Interfaces []record.Interface `json:"interfaces,omitempty"`
+	// Unlisted has the PFs that the state object has lately stopped listing.
+	Unlisted []UnlistedPF `json:"unlisted,omitempty"`
 	// StateGone is when its last state object was found missing.
 	StateGone time.Time `json:"state_gone,omitzero"`
 	Removed   time.Time `json:"removed,omitzero"`
@@ -44,23 +47,29 @@ type Result struct {
 }
 
 // Observe applies a snapshot.
-func (r Rules) Observe(state State, snapshot *record.NodeSnapshot, now time.Time) Result {
+func (r Rules) Observe(state State, snapshot *record.NodeSnapshot, held Held, now time.Time) Result {
 	state.Name, state.nodeGone = snapshot.Name, snapshot.NodeGone
 	if snapshot.StateGone {
 		return r.StateDeleted(state, now)
 	}
 	if snapshot.Namespace == "" {
 		// The receiver has no state object for the node, but a watch is not synced, so one may exist.
-		return r.Tick(state, now)
+		return r.removeIfDue(state, now)
 	}
 	state.Kind, state.Namespace, state.StateGone, state.observed = snapshot.Kind, snapshot.Namespace, time.Time{}, true
 
-	before, inventory := state.Interfaces, normalize(record.RestoreBusyVFs(snapshot.Interfaces, state.Interfaces))
-	if len(inventory) == 0 {
+	listed := normalize(record.RestoreBusyVFs(snapshot.Interfaces, state.Interfaces))
+	if len(listed) == 0 {
 		return Result{State: state}
 	}
-	state.Interfaces, state.Removed = inventory, time.Time{}
-	if slices.EqualFunc(before, inventory, func(a, b record.Interface) bool { return compare(a, b) == 0 }) {
+	return r.setInventory(state, listed, held, now)
+}
+
+func (r Rules) setInventory(state State, listed []record.Interface, held Held, now time.Time) Result {
+	before := state.Interfaces
+	state.Unlisted = r.unlistedPFs(&state, listed, held, now)
+	state.Interfaces, state.Removed = withKeptPFs(listed, state.Unlisted), time.Time{}
+	if slices.EqualFunc(before, state.Interfaces, func(a, b record.Interface) bool { return compare(a, b) == 0 }) {
 		return Result{State: state}
 	}
 	return Result{state, []record.Event{state.describe(record.NodeUpdated)}}
@@ -90,28 +99,38 @@ func (r Rules) StateDeleted(state State, now time.Time) Result {
 	if state.StateGone.IsZero() {
 		state.StateGone = now.UTC()
 	}
-	return r.Tick(state, now)
+	return r.removeIfDue(state, now)
 }
 
 // NodeDeleted applies a marker that shows its Node not to exist.
 func (r Rules) NodeDeleted(state State, now time.Time) Result {
 	state.nodeGone = true
-	return r.Tick(state, now)
+	return r.removeIfDue(state, now)
 }
 
-// Tick applies the passing of time.
-func (r Rules) Tick(state State, now time.Time) Result {
-	if due := r.Due(&state); due.IsZero() || !state.nodeGone && now.Before(due) {
+// Tick applies the passing of time, and any change in what jobs hold on the node.
+func (r Rules) Tick(state State, held Held, now time.Time) Result {
+	if len(state.Unlisted) > 0 && state.observed && state.StateGone.IsZero() {
+		return r.setInventory(state, state.listed(), held, now)
+	}
+	return r.removeIfDue(state, now)
+}
+
+func (r Rules) removeIfDue(state State, now time.Time) Result {
+	if due := r.Due(&state); state.StateGone.IsZero() || due.IsZero() || !state.nodeGone && now.Before(due) {
 		return Result{State: state}
 	}
-	state.Interfaces, state.Removed = nil, now.UTC()
+	state.Interfaces, state.Unlisted, state.Removed = nil, nil, now.UTC()
 	return Result{state, []record.Event{state.describe(record.NodeRemoved)}}
 }
 
 // Due is when Tick next has something to do, or zero.
 func (r Rules) Due(state *State) time.Time {
-	if !state.observed || state.StateGone.IsZero() || len(state.Interfaces) == 0 {
+	switch {
+	case !state.observed || len(state.Interfaces) == 0:
 		return time.Time{}
+	case state.StateGone.IsZero():
+		return r.unlistedDue(state)
 	}
 	return state.StateGone.Add(r.GracePeriod)
 }

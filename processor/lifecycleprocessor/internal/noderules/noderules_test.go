@@ -29,6 +29,8 @@ type history struct {
 	state State
 	now   time.Time
 	lines []string
+	// held is the one MAC that a job holds on the node.
+	held mac.Addr
 }
 
 func (h *history) take(result Result) {
@@ -42,9 +44,11 @@ func (h *history) take(result Result) {
 	}
 }
 
+func (h *history) holds(addr mac.Addr) bool { return addr == h.held }
+
 func (h *history) see(snapshot record.NodeSnapshot) {
 	snapshot.Name = "gpu-a"
-	h.take(h.rules.Observe(h.state, &snapshot, h.now))
+	h.take(h.rules.Observe(h.state, &snapshot, h.holds, h.now))
 }
 
 func (h *history) has(nics ...record.Interface) {
@@ -53,7 +57,7 @@ func (h *history) has(nics ...record.Interface) {
 
 func (h *history) wait(minutes int) {
 	h.now = h.now.Add(time.Duration(minutes) * time.Minute)
-	h.take(h.rules.Tick(h.state, h.now))
+	h.take(h.rules.Tick(h.state, h.holds, h.now))
 }
 
 func (h *history) restart() {

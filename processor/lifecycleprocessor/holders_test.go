@@ -1,0 +1,91 @@
+package lifecycleprocessor
+
+import (
+	"testing"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// preemptor is another job, whose own pod has the node and MAC that job gives a pod there.
+func preemptor(node string) record.Observation {
+	return changed(job("high", node), func(s *record.JobSnapshot) { s.Pods[0].UID = "another" })
+}
+
+func TestAnIdleRunEndsWhenAnotherJobHoldsItsNIC(t *testing.T) {
+	for name, play := range map[string]func(r *rig){
+		"idle first":       func(r *rig) { r.send(job("low")); r.send(preemptor("b")) },
+		"the holder first": func(r *rig) { r.send(preemptor("b")); r.send(job("low")) },
+		"in one batch":     func(r *rig) { r.send(preemptor("b"), job("low")) },
+		"after a restart":  func(r *rig) { r.restart(); r.send(preemptor("b")); r.send(job("low")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(_ *testing.T, r *rig) {
+				r.send(job("low", "a", "b"), job("bystander", "c"))
+				r.expect("low running [a b]", "bystander running [c]")
+				r.send(job("bystander"))
+				play(r)
+				r.expect("low cancelled released [a b]", "high running [b]")
+			})
+		})
+	}
+}
+
+func TestADeploymentThatLostItsPodsUnseenIsReleased(t *testing.T) {
+	onFakeClock(t, func(_ *testing.T, r *rig) {
+		r.send(job("serve", "a"))
+		r.expect("serve running [a]")
+		r.restart()
+		marker := jobMarker(batchJob(), "ml")
+		marker.Marker.Podless = []string{"serve"}
+		r.send(marker)
+		r.expect()
+		pass(5 * time.Minute)
+		r.expect("serve cancelled released [a]")
+		pass(2 * r.config.Retention)
+		r.send(job("serve", "b"))
+		r.expect("serve-2 running [b]")
+	})
+}
+
+func TestANodeKeepsAPFThatAJobHolds(t *testing.T) {
+	both := node("a")
+	both.Node.Interfaces = append(both.Node.Interfaces, record.Interface{Name: "ens1f0", MAC: mac.Addr{2, 'a'}})
+	onFakeClock(t, func(_ *testing.T, r *rig) {
+		r.send(both, job("train", "a"))
+		r.expect("a has 2", "train running [a]")
+		r.send(node("a"))
+		r.restart()
+		r.send(node("a"))
+		pass(time.Hour)
+		r.expect()
+
+		r.send(changed(job("train"), completed))
+		pass(time.Second)
+		r.send(both)
+		pass(time.Hour)
+		r.expect("train completed [a]")
+
+		r.send(node("a"))
+		r.expect("a has 1")
+		pass(time.Minute)
+		r.send(preemptor("a"))
+		r.expect("high running [a]", "a has 2")
+		r.send(changed(job("high"), completed))
+		pass(r.config.StabilityDelay)
+		r.expect("high completed [a]", "a has 1")
+	})
+}
+
+func TestNewPodsJoinTheOpenRunOfAnOwnerThatHasBecomeAPart(t *testing.T) {
+	onFakeClock(t, func(_ *testing.T, r *rig) {
+		r.send(job("part", "a"))
+		r.expect("part running [a]")
+		r.restart()
+		top := changed(changed(job("top", "a", "b"), ofJobSet), func(s *record.JobSnapshot) { s.Pods[1].Parts = []string{"part"} })
+		r.send(top, jobMarker(batchJob(), "ml"))
+		pass(time.Minute)
+		r.expect("part running [a b]")
+	})
+}

@@ -1,0 +1,72 @@
+package jobrules
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// Suspension is one that has not stopped a pod of the open run, and so has not finished it.
+type Suspension struct {
+	InForce bool `json:"in_force,omitempty"`
+	// Lifted is when it was seen to be taken back.
+	Lifted time.Time `json:"lifted,omitzero"`
+	// End and WorkloadStart are from the workload's status while it was in force.
+	End           time.Time `json:"end,omitzero"`
+	WorkloadStart time.Time `json:"workload_start,omitzero"`
+}
+
+// suspensionTakesEffect reports whether a suspension has begun to stop the pods, or has none left to stop.
+func (r *Run) suspensionTakesEffect(pods []record.Pod) bool {
+	return r.podsStopped(pods) || !anyPod(pods, func(pod *record.Pod) bool { return active(pod) && pod.Held() })
+}
+
+// podsStopped reports whether the deletion of a pod has begun since the last snapshot.
+func (r *Run) podsStopped(pods []record.Pod) bool {
+	wasActive := func(uid string) bool { return !contains(r.Ended, uid) && !contains(r.Terminating, uid) }
+	present := uidsOf(pods)
+	return anyPod(pods, func(pod *record.Pod) bool { return stopped(pod) && wasActive(pod.UID) }) ||
+		slices.ContainsFunc(r.Live, func(uid string) bool { return wasActive(uid) && !contains(present, uid) })
+}
+
+// finishLiftedSuspension ends a run whose pods were stopped by a suspension that is already over, and returns the pods of the next.
+func (s *step) finishLiftedSuspension(status record.Status, pods []record.Pod) []record.Pod {
+	if s.Run == nil {
+		return pods
+	}
+	if s.Run.Suspension.InForce && !status.Suspended {
+		s.Run = new(*s.Run)
+		s.Run.Suspension.InForce, s.Run.Suspension.Lifted = false, s.now.UTC()
+	}
+	run, noticed := s.Run, s.now
+	justLifted := s.now.Sub(run.Suspension.Lifted) <= s.rules.MaxWait
+	isNew := func(pod *record.Pod) bool { return pod.Held() && !run.has(pod) }
+	var before, after []record.Pod
+	switch {
+	case justLifted && run.podsStopped(pods) && (status.Active() || anyPod(pods, isNew)):
+		// The controller acted on the suspension after it was taken back, or the watch of pods is behind.
+		// With an outcome and no new pod, the pods were stopped for that.
+		before, after = partition(pods, func(pod *record.Pod) bool { return run.has(pod) })
+	case !run.WorkloadStart.IsZero() && status.StartTime.After(run.WorkloadStart):
+		// The workload was resumed, perhaps after a suspension that the collector missed.
+		before, after = partition(pods, func(pod *record.Pod) bool {
+			return run.has(pod) || pod.Ran() && !active(pod) && pod.Start.Before(status.StartTime) && pod.End.Before(status.StartTime)
+		})
+		if anyPod(before, active) || len(run.Live) > len(run.Terminating) && !run.podsStopped(before) {
+			return pods // It stopped no pod.
+		}
+		noticed = earliest(s.now, status.StartTime)
+	default:
+		return pods
+	}
+	s.recordPods(before, noticed)
+	suspended := record.Status{Suspended: true}
+	if justLifted {
+		suspended.End, s.Run.WorkloadStart = run.Suspension.End, run.Suspension.WorkloadStart
+	}
+	s.finishStopped(suspended, before, noticed)
+	s.LastStop.ActiveSince = true
+	_, pending := partition(before, func(pod *record.Pod) bool { return contains(s.EarlierPods, pod.UID) })
+	return append(after, pending...)
+}
