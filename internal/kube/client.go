@@ -94,8 +94,9 @@ type Collection[O runtime.Object] struct {
 }
 
 // Optional gives a collection that the receiver works without, so that a 403 leaves the component's status alone.
-func (c Collection[O]) Optional() Collection[O] {
-	c.target.optional = true
+// Of the collections that are forbidden in one group only the first gets a warning, as one change of a role mends all.
+func (c Collection[O]) Optional(group string) Collection[O] {
+	c.target.optionalGroup = group
 	return c
 }
 

@@ -16,8 +16,8 @@ import (
 type target struct {
 	resource  string
 	namespace string
-	// optional is set if the receiver works without permission to read it.
-	optional bool
+	// optionalGroup is set if the receiver works without permission to read it.
+	optionalGroup string
 }
 
 func (t target) String() string {
@@ -38,7 +38,7 @@ type reporter struct {
 	degraded bool
 }
 
-func degrades(what target, forbidden bool) bool { return !what.optional || !forbidden }
+func degrades(what target, forbidden bool) bool { return what.optionalGroup == "" || !forbidden }
 
 func (r *reporter) failed(what target, err error) {
 	r.WatchErrors.Add(context.Background(), 1,
@@ -54,12 +54,18 @@ func (r *reporter) failed(what target, err error) {
 	if before, known := r.failing[what]; known && before == forbidden {
 		return
 	}
+	level := zap.WarnLevel
+	for other, otherForbidden := range r.failing {
+		if !degrades(what, forbidden) && otherForbidden && other.optionalGroup == what.optionalGroup {
+			level = zap.InfoLevel
+		}
+	}
 	r.failing[what] = forbidden
 	message := "Cannot read from the API server; retrying, and nothing is taken as deleted"
 	if forbidden {
 		message = "Forbidden to read a resource; grant list and watch on it. Nothing is taken as deleted"
 	}
-	r.Logger.Warn(message, zap.Stringer("watch", what), zap.Error(err))
+	r.Logger.Log(level, message, zap.Stringer("watch", what), zap.Error(err))
 }
 
 func (r *reporter) recovered(what target) {

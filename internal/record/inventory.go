@@ -32,3 +32,19 @@ func RestoreBusyVFs(listed, last []Interface) []Interface {
 	}
 	return restored
 }
+
+// maxUnlistedPFs is more PFs than a node has, and bounds what a node that keeps renaming its NICs leaves behind.
+const maxUnlistedPFs = 64
+
+// UnlistedPFs gives those of the known PFs that are not listed, by name or by MAC.
+// Such a PF was removed, or a pod took it whole: only the pods can tell which.
+func UnlistedPFs(listed, known []Interface) []Interface {
+	var unlisted []Interface
+	for _, pf := range known {
+		if pf.Parent == "" && pf.Identified() && len(unlisted) < maxUnlistedPFs &&
+			!slices.ContainsFunc(listed, func(nic Interface) bool { return nic.MAC == pf.MAC || nic.Name == pf.Name }) {
+			unlisted = append(unlisted, pf)
+		}
+	}
+	return unlisted
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/podgroups"
 )
 
 // Config is the configuration of the k8s_job receiver.
@@ -26,6 +27,10 @@ type Config struct {
 	GroupBy groupBy `mapstructure:"group_by"`
 	// Kinds adds kinds of workload, and changes or turns off built-in ones.
 	Kinds []kinds.Spec `mapstructure:"kinds"`
+	// PodGroups adds ways in which pods name their group, and replaces or turns off built-in ones.
+	PodGroups []podgroups.Spec `mapstructure:"pod_groups"`
+	// OtherWorkloads also reports the pods of no known kind or group that hold fabric NICs.
+	OtherWorkloads bool `mapstructure:"other_workloads"`
 	// Labels are the keys of the workload labels that become attributes.
 	Labels []string `mapstructure:"labels"`
 	// HonorAnnotations lets a workload's annotations rename it or leave it out.
@@ -43,8 +48,9 @@ type Config struct {
 	ControllerConfig     scraperhelper.ControllerConfig `mapstructure:",squash"`
 	MetricsBuilderConfig metadata.MetricsBuilderConfig  `mapstructure:",squash"`
 
-	// catalogue is Kinds as Validate compiled it, so that the receiver need not compile it again.
+	// These are Kinds and PodGroups as Validate compiled them, so that the receiver need not do that again.
 	catalogue *kinds.Catalogue
+	groups *podgroups.Catalogue
 }
 
 // NetworksConfig says which of a pod's attachments are on the fabric.
@@ -74,10 +80,12 @@ func (g *groupBy) UnmarshalText(text []byte) error {
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
-	var err error
-	c.catalogue, err = kinds.New(c.Kinds)
+	var kindsErr, groupsErr error
+	c.catalogue, kindsErr = kinds.New(c.Kinds)
+	c.groups, groupsErr = podgroups.New(c.PodGroups)
 	errs := []error{
-		err,
+		kindsErr,
+		groupsErr,
 		sharedreceiver.CheckSchedule(c.ControllerConfig),
 		checkPatterns("networks::include", c.Networks.Include),
 		checkPatterns("networks::exclude", c.Networks.Exclude),

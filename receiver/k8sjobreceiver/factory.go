@@ -8,27 +8,35 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
 )
 
 // NewFactory returns the factory of the k8s_job receiver.
 func NewFactory() receiver.Factory {
 	shared := sharedreceiver.NewRegistry(newJobReceiver, func(config *Config) *scraperhelper.ControllerConfig { return &config.ControllerConfig })
-	return receiver.NewFactory(metadata.Type, createDefaultConfig,
+	return factory{HolderFinder: shared, Factory: receiver.NewFactory(metadata.Type, createDefaultConfig,
 		receiver.WithLogs(shared.CreateLogs, metadata.LogsStability),
-		receiver.WithMetrics(shared.CreateMetrics, metadata.MetricsStability))
+		receiver.WithMetrics(shared.CreateMetrics, metadata.MetricsStability))}
+}
+
+// factory also tells node_state which NICs pods have.
+type factory struct {
+	receiver.Factory
+	sharedreceiver.HolderFinder
 }
 
 func createDefaultConfig() component.Config {
 	return &Config{
 		AuthType:         kube.AuthServiceAccount,
 		GroupBy:          groupByTopOwner,
+		OtherWorkloads: true,
 		HonorAnnotations: true,
 		Networks: NetworksConfig{
-			DRADrivers: []string{"dra.net", "sriovnetwork.k8snetworkplumbingwg.io", "cni.dra.networking.x-k8s.io"},
+			DRADrivers: []string{"dra.net", nics.SRIOVDriver, "cni.dra.networking.x-k8s.io"},
 		},
 		Accelerators: []string{
 			"*/*gpu*", "gpu.*/*", "nvidia.com/*", "habana.ai/gaudi", "google.com/tpu", "aws.amazon.com/neuron*", "huawei.com/Ascend*",
-			"rdma/*", "*/*rdma*", "*/roce*", "mellanox.com/*", "vpc.amazonaws.com/efa",
+			"rdma/*", "*/*rdma*", "*/roce*", "*/*hca*", "spidernet.io/*", "mellanox.com/*", "vpc.amazonaws.com/efa",
 		},
 		ControllerConfig:     sharedreceiver.DefaultSchedule(),
 		MetricsBuilderConfig: metadata.NewDefaultMetricsBuilderConfig(),

@@ -52,7 +52,7 @@ type rig struct {
 	*jobReceiver
 	tb   testing.TB
 	pods kube.Handler[*corev1.Pod, pods.Pod]
-	jobs kube.Handler[*unstructured.Unstructured, tracker.Object]
+	jobs kube.Handler[*unstructured.Unstructured, tracker.Workload]
 	logs consumertest.LogsSink
 }
 
@@ -72,7 +72,7 @@ func newRig(tb testing.TB, settings string) *rig {
 }
 
 // job reads the Job "train", with the given fields.
-func (r *rig) job(fields string) *tracker.Object {
+func (r *rig) job(fields string) *tracker.Workload {
 	object := &unstructured.Unstructured{}
 	require.NoError(r.tb, yaml.Unmarshal([]byte("{apiVersion: batch/v1, kind: Job, "+fields+"}"), object))
 	object.SetNamespace("ml")

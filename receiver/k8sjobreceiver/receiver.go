@@ -2,6 +2,7 @@ package k8sjobreceiver
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
@@ -52,6 +54,8 @@ func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.
 		Receiver:    settings.ID.String(),
 		Catalogue:   config.catalogue,
 		Meta:        r.metaReader(),
+		Groups: config.groups,
+		OtherWorkloads: config.OtherWorkloads,
 		Namespaces:  config.Namespaces.ToWatch(),
 		GroupBy:     string(config.GroupBy),
 		DirectOwner: config.GroupBy == groupByDirectOwner,
@@ -73,7 +77,7 @@ func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses share
 	}
 	r.tracker.GaugesOnly = uses.Logs == nil
 	r.queue = keyqueue.New(r.tracker, uses.Logs, metadata.ScopeName, r.settings.Logger)
-	w := &watches{client: r.client, tracker: r.tracker, pods: r.newPodReader(uses), namespaces: r.config.Namespaces.ToWatch(), logger: r.settings.Logger}
+	w := &watches{client: r.client, tracker: r.tracker, pods: r.newPodReader(uses), config: r.config, logger: r.settings.Logger}
 
 	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.loops.Go(func() { r.queue.Run(ctx) })
@@ -87,8 +91,13 @@ func (r *jobReceiver) metaReader() jobmeta.Reader {
 
 // newPodReader keeps of a pod only what the pipelines use.
 func (r *jobReceiver) newPodReader(uses sharedreceiver.Uses) *pods.Reader {
+	accelerators := make([]string, len(r.config.Accelerators))
+	for i, pattern := range r.config.Accelerators {
+		accelerators[i] = strings.ToLower(pattern)
+	}
 	return &pods.Reader{
 		Catalogue: r.config.catalogue,
+		Groups: r.config.groups,
 		NICs: &nics.Reader{
 			Include: r.config.Networks.Include,
 			Exclude: r.config.Networks.Exclude,
@@ -96,13 +105,22 @@ func (r *jobReceiver) newPodReader(uses sharedreceiver.Uses) *pods.Reader {
 			Details: uses.Logs != nil && r.config.NICDetails || uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricJobNicInfo.Enabled,
 		},
 		Meta:         r.metaReader(),
-		Accelerators: r.config.Accelerators,
+		Accelerators: accelerators,
 		States:       uses.Logs != nil && r.config.PodEvents,
 	}
 }
 
 func (r *jobReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
 	return gaugesOf(r.gauges, r.tracker.OpenJobs()), nil
+}
+
+// MarkHeld implements sharedreceiver.HolderFinder.
+func (r *jobReceiver) MarkHeld(nics map[sharedreceiver.NodeNIC]bool) {
+	r.tracker.EachPodNIC(func(node string, addr mac.Addr) {
+		if _, wanted := nics[sharedreceiver.NodeNIC{Node: node, MAC: addr}]; wanted {
+			nics[sharedreceiver.NodeNIC{Node: node, MAC: addr}] = true
+		}
+	})
 }
 
 // Shutdown sends the changes that are still being coalesced. After a restart, a job that was just deleted could not be read again.

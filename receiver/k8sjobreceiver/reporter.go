@@ -39,20 +39,9 @@ func newReporter(settings receiver.Settings) (*reporter, error) {
 	}, err
 }
 
-func (r *reporter) SkippedJob(job record.Workload, reason tracker.SkipReason) {
+func (r *reporter) SkippedJob(job record.Workload, reason tracker.SkipReason, advice string) {
 	if !r.count(r.telemetry.ReceiverK8sJobSkippedJobs, string(reason), 1) {
 		return
-	}
-	var advice string
-	switch reason {
-	case tracker.SkipUnknownOwner:
-		advice = "its pods ask for GPUs or fabric NICs, but belong to no known kind of workload; add the kind under `kinds`"
-	case tracker.SkipForbiddenKind:
-		advice = "the owner of its pods may not be read; grant list and watch on that kind"
-	case tracker.SkipMissingOwner:
-		advice = "the owner that its pods name does not exist"
-	case tracker.SkipIgnored:
-		advice = "its annotation asks for that"
 	}
 	r.logger.Info("A job is left out: "+advice,
 		zap.String("reason", string(reason)), zap.Stringer("kind", job.Kind), zap.String("namespace", job.Namespace), zap.String("name", job.Name))

@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -15,12 +17,18 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/tracker"
 )
 
+// linksTimeout is the longest that the list of pods waits for those of the links, which only saves memory.
+const linksTimeout = 10 * time.Second
+
+// optionalKinds is the group of watches whose 403s get one warning.
+const optionalKinds = "kinds"
+
 // watches keeps a watch running for pods, claims and each kind that the API server serves.
 type watches struct {
 	client     *kube.Client
 	tracker    *tracker.Tracker
 	pods       *pods.Reader
-	namespaces []string
+	config *Config
 	logger     *zap.Logger
 
 	runner kube.Runner[watchKey]
@@ -47,24 +55,23 @@ func (w *watches) run(ctx context.Context) {
 }
 
 func (w *watches) update(ctx context.Context, served kube.Served) {
-	needed := w.pods.Catalogue.Needed(func(kind record.Kind) bool { return !served[kind].Empty() })
-	links := slices.DeleteFunc(slices.Clone(needed), func(kind *kinds.Kind) bool { return !kind.Link })
+	isServed := func(kind record.Kind) bool { return !served[kind].Empty() }
+	needed := w.pods.Catalogue.Needed(isServed, w.config.OtherWorkloads)
+	links := slices.DeleteFunc(w.pods.Catalogue.Needed(isServed, false), func(kind *kinds.Kind) bool { return !kind.Link })
 	claims := served[claimKind()]
 	// The alpha versions have no device status.
 	hasClaims := !claims.Empty() && !strings.Contains(claims.Version, "alpha")
 
 	wanted := map[watchKey]func(context.Context){}
-	for _, namespace := range w.namespaces {
-		wanted[watchKey{namespace: namespace, links: strings.Join(names(links), " ")}] = func(ctx context.Context) {
-			kube.Watch(ctx, w.client.Pods(namespace), w.tracker.PodHandler(namespace, w.pods, links))
-		}
+	for _, namespace := range w.config.Namespaces.ToWatch() {
+		wanted[watchKey{namespace: namespace, links: strings.Join(names(links), " ")}] = func(ctx context.Context) { w.watchPods(ctx, namespace, links) }
 		for _, kind := range needed {
 			resource := served[kind.ID]
 			wanted[watchKey{resource: resource, namespace: namespace}] = func(ctx context.Context) { w.watchKind(ctx, kind, resource, namespace) }
 		}
 		if hasClaims {
 			wanted[watchKey{resource: claims, namespace: namespace}] = func(ctx context.Context) {
-				kube.Watch(ctx, w.client.Objects(claims, namespace).Optional(), w.tracker.ClaimHandler(namespace, w.pods.NICs))
+				kube.Watch(ctx, w.client.Objects(claims, namespace).Optional("claims"), w.tracker.ClaimHandler(namespace, w.pods.NICs))
 			}
 		}
 	}
@@ -76,12 +83,25 @@ func (w *watches) update(ctx context.Context, served kube.Served) {
 	w.runner.Sync(ctx, wanted)
 }
 
+func (w *watches) watchPods(ctx context.Context, namespace string, links []*kinds.Kind) {
+	handler := w.tracker.PodHandler(namespace, w.pods, links)
+	_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, linksTimeout, true, func(context.Context) (bool, error) {
+		return w.tracker.LinksListed(namespace, links), nil
+	})
+	kube.Watch(ctx, w.client.Pods(namespace), handler)
+}
+
+// watchKind can do without the links and the added kinds, which a role from an earlier release may lack: their pods are then other workloads.
 func (w *watches) watchKind(ctx context.Context, kind *kinds.Kind, resource schema.GroupVersionResource, namespace string) {
-	if kind.Link {
-		kube.Watch(ctx, w.client.Metadata(resource, namespace), w.tracker.LinkHandler(kind, namespace))
-	} else {
-		kube.Watch(ctx, w.client.Objects(resource, namespace), w.tracker.WorkloadHandler(kind, namespace))
+	objects := w.client.Objects(resource, namespace)
+	switch {
+	case kind.Link && !kind.HasExpectedPods() && !kind.Standalone():
+		kube.Watch(ctx, w.client.Metadata(resource, namespace).Optional(optionalKinds), w.tracker.LinkHandler(kind, namespace))
+		return
+	case kind.Link || kind.Added:
+		objects = objects.Optional(optionalKinds)
 	}
+	kube.Watch(ctx, objects, w.tracker.WorkloadHandler(kind, namespace))
 }
 
 func names(list []*kinds.Kind) []string {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 )
 
 // scope is what one watch of state objects covers.
@@ -37,8 +38,6 @@ type cache struct {
 	skipped func(object *stateObject, before skipCounts)
 	// changed is called for each snapshot or marker that may be new. It is set before the first watch starts, and must not block.
 	changed func(queueKey)
-	// gaugeInUse is set at the same time.
-	gaugeInUse bool
 
 	// mu guards all that follows, and is held while the functions above are called.
 	mu     sync.Mutex
@@ -49,13 +48,15 @@ type cache struct {
 	nodeWatch kube.SyncState
 	// dirty has the nodes that changed is yet to be called for.
 	dirty sets.Set[string]
-	// lastKnown has each node's NICs for the gauge. Its slices are never changed in place.
+	// These are nil unless the gauge is in use. Their slices are never changed in place.
 	lastKnown map[string]inventory
+	unlistedPFs map[string][]record.Interface
+	holders sharedreceiver.HolderFinder
 }
 
 func newCache(config *Config, skipped func(object *stateObject, before skipCounts)) *cache {
 	return &cache{
-		config: config, skipped: skipped, changed: func(queueKey) {}, lastKnown: map[string]inventory{},
+		config: config, skipped: skipped, changed: func(queueKey) {},
 		states: map[string][]*stateObject{}, nodes: sets.New[string](), dirty: sets.New[string](),
 	}
 }
@@ -270,7 +271,7 @@ func (c *cache) notify() {
 	}
 	for node := range c.dirty {
 		c.changed(queueKey{node: node})
-		if c.gaugeInUse {
+		if c.lastKnown != nil {
 			c.updateLastKnown(node)
 		}
 	}

@@ -5,22 +5,56 @@ import (
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 )
 
 // updateLastKnown keeps a node's NICs for the gauge, which does not pass through the lifecycle processor.
-// Like the processor, it keeps a busy VF's name and MAC, and the inventory from before an empty status.
+// Like the processor, it keeps a busy VF's name and MAC, the PFs that are no longer listed, and the inventory from before an empty status.
 func (c *cache) updateLastKnown(node string) {
 	if len(c.states[node]) == 0 {
 		delete(c.lastKnown, node)
+		delete(c.unlistedPFs, node)
 	} else if best := slices.MaxFunc(c.states[node], compareObjects); !best.empty() {
+		known := append(c.lastKnown[node].interfaces(interfacesPF), c.unlistedPFs[node]...)
+		if c.unlistedPFs[node] = record.UnlistedPFs(best.interfaces(interfacesAll), known); c.unlistedPFs[node] == nil {
+			delete(c.unlistedPFs, node)
+		}
 		c.lastKnown[node] = restoreBusyVFs(best.inventory, c.lastKnown[node])
 	}
 }
 
+// inventories gives each node's NICs, with the unlisted PFs that a pod has.
 func (c *cache) inventories() map[string]inventory {
 	c.mu.Lock()
+	all, unlisted, holders := maps.Clone(c.lastKnown), maps.Clone(c.unlistedPFs), c.holders
+	c.mu.Unlock()
+	if len(unlisted) == 0 || holders == nil {
+		return all
+	}
+	held := map[sharedreceiver.NodeNIC]bool{}
+	for node, pfs := range unlisted {
+		for _, pf := range pfs {
+			held[sharedreceiver.NodeNIC{Node: node, MAC: pf.MAC}] = false
+		}
+	}
+	holders.MarkHeld(held)
+	for node, pfs := range unlisted {
+		with := inventory{nics: slices.Clip(all[node].nics), ips: slices.Clip(all[node].ips)}
+		for _, pf := range pfs {
+			if held[sharedreceiver.NodeNIC{Node: node, MAC: pf.MAC}] {
+				with.add(pf, false)
+			}
+		}
+		all[node] = with
+	}
+	return all
+}
+
+// useGauge is called before the first watch starts. holders may be nil.
+func (c *cache) useGauge(holders sharedreceiver.HolderFinder) {
+	c.mu.Lock()
 	defer c.mu.Unlock()
-	return maps.Clone(c.lastKnown)
+	c.lastKnown, c.unlistedPFs, c.holders = map[string]inventory{}, map[string][]record.Interface{}, holders
 }
 
 func restoreBusyVFs(listed, last inventory) inventory {

@@ -10,12 +10,22 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
 func newBuilder() *metadata.MetricsBuilder {
 	return metadata.NewMetricsBuilder(metadata.NewDefaultMetricsBuilderConfig(), receivertest.NewNopSettings(metadata.Type))
+}
+
+// heldMAC is the one NIC that a pod has, on gpu-1.
+type heldMAC mac.Addr
+
+func (h heldMAC) MarkHeld(nics map[sharedreceiver.NodeNIC]bool) {
+	for nic := range nics {
+		nics[nic] = nic == sharedreceiver.NodeNIC{Node: "gpu-1", MAC: mac.Addr(h)}
+	}
 }
 
 func TestNICSeries(t *testing.T) {
@@ -27,6 +37,9 @@ func TestNICSeries(t *testing.T) {
 		pfSeries      = "fabric.nic.mac=02:00:00:00:00:01 fabric.nic.name=rail0 k8s.node.name=gpu-1 1"
 		vfSeries      = "fabric.nic.mac=02:00:00:00:00:02 fabric.nic.name=vf0 fabric.nic.parent=rail0 fabric.nic.pci_address=0000:3b:00.2 fabric.nic.rdma_device=mlx5_2 k8s.node.name=gpu-1 1"
 		otherSeries   = "fabric.nic.mac=02:00:00:00:00:09 fabric.nic.name=vf9 fabric.nic.parent=rail0 fabric.nic.pci_address=0000:3b:00.2 k8s.node.name=gpu-1 1"
+		threePFs = `{"interfaces":[{"name":"rail0","mac":"02:00:00:00:00:01"},{"name":"rail1","mac":"02:00:00:00:00:07"},{"name":"rail2","mac":"02:00:00:00:00:08"}]}`
+		takenSeries = "fabric.nic.mac=02:00:00:00:00:07 fabric.nic.name=rail1 k8s.node.name=gpu-1 1"
+		spareSeries = "fabric.nic.mac=02:00:00:00:00:08 fabric.nic.name=rail2 k8s.node.name=gpu-1 1"
 		unknownSeries = "fabric.nic.parent=rail0 fabric.nic.pci_address=0000:3b:00.2 k8s.node.name=gpu-1 1"
 	)
 	type step func(t *testing.T, c *cache)
@@ -54,11 +67,15 @@ func TestNICSeries(t *testing.T) {
 		"a VF that was never seen free":   {steps: []step{with(busy)}, want: []string{pfSeries, unknownSeries}},
 		"an empty status changes nothing": {steps: []step{with(""), status(`{}`)}, want: []string{pfSeries}},
 		"nor does an outage":              {steps: []step{with(""), func(_ *testing.T, c *cache) { c.statesInterrupted(scopeA, kube.Stale) }}, want: []string{pfSeries}},
+		"a PF that a pod took stays, and one that was removed goes": {
+			steps: []step{status(threePFs), with(""), with("")}, want: []string{pfSeries, takenSeries},
+		},
+		"once, when it is back": {steps: []step{status(threePFs), with(""), status(threePFs)}, want: []string{pfSeries, takenSeries, spareSeries}},
 		"a deleted state object":          {steps: []step{with(""), func(_ *testing.T, c *cache) { c.statesListed(scopeA, nil) }}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCache(&Config{Source: sourceDiscovery}, func(*stateObject, skipCounts) {})
-			c.gaugeInUse = true
+			c.useGauge(heldMAC{2, 0, 0, 0, 0, 7})
 			c.setScopes([]scope{scopeA})
 			for _, step := range test.steps {
 				step(t, c)
@@ -73,6 +90,7 @@ func BenchmarkScrape(b *testing.B) {
 	for _, size := range []int{50, 500, 5000} {
 		b.Run(fmt.Sprint(size, " nodes"), func(b *testing.B) {
 			known := newCache(&Config{}, nil)
+			known.useGauge(nil)
 			for n := range size {
 				nics := make([]nic, nicsPerNode)
 				for i := range nics {

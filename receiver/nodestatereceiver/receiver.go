@@ -45,7 +45,9 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 	if err != nil {
 		return err
 	}
-	r.cache.gaugeInUse = uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled
+	if uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled {
+		r.cache.useGauge(sharedreceiver.FindHolders(host))
+	}
 	watches := &watches{client: client, config: r.config, cache: r.cache, logger: r.settings.Logger}
 
 	ctx, cancel := context.WithCancel(context.Background())

@@ -77,7 +77,7 @@ func (w *watches) watchScope(ctx context.Context, watch stateWatch) {
 
 // watchNodes watches which Nodes exist until ctx ends. Without permission to, a node's removal waits for its grace period.
 func (w *watches) watchNodes(ctx context.Context) {
-	nodes := w.client.Metadata(corev1.SchemeGroupVersion.WithResource("nodes"), metav1.NamespaceNone).Optional()
+	nodes := w.client.Metadata(corev1.SchemeGroupVersion.WithResource("nodes"), metav1.NamespaceNone).Optional("nodes")
 	kube.Watch(ctx, nodes, kube.Handler[*metav1.PartialObjectMetadata, string]{
 		// A pointer into the object would keep all of it alive until the list is complete.
 		Trim:        func(node *metav1.PartialObjectMetadata) *string { return new(node.Name) },

@@ -60,8 +60,12 @@ func (t *Tree) classNet() folder { return folder{t, filepath.Join(t.Root, "class
 func (d Device) Child(bus, name string) Device {
 	child := Device{folder{d.tree, filepath.Join(d.path, name)}}
 	child.link("subsystem", filepath.Join(d.tree.Root, "bus", bus))
+	folder{d.tree, filepath.Join(d.tree.Root, "bus", bus, "devices")}.link(name, child.path)
 	return child
 }
+
+// Unplug takes away a device that has no interface on the host.
+func (d Device) Unplug() { require.NoError(d.tree.t, os.RemoveAll(d.path)) }
 
 // VF adds a virtual function, which has no interface yet.
 func (d Device) VF(index int, address string) Device {

@@ -35,7 +35,7 @@ const (
 	reasonUnknownVF   = "VF in use, MAC unknown"
 )
 
-// Scanner reads the inventory, and remembers VFs for when pods take them out of view.
+// Scanner reads the inventory, and remembers NICs for when pods take them out of view.
 // Only Watch may run at the same time as another of its methods.
 type Scanner struct {
 	root   dir
@@ -46,11 +46,13 @@ type Scanner struct {
 	linksFailing bool
 	// lastSeen has VFs by their PF's PCI address and then their own.
 	lastSeen map[string]map[string]interfacestate.NIC
+	// lastPFs has the PFs and plain NICs of the last scan, by PCI address.
+	lastPFs map[string]port
 }
 
 // NewScanner reads the sysfs at root. It asks the kernel too only if that is a live one.
 func NewScanner(root string, logger *slog.Logger) *Scanner {
-	return &Scanner{root: dir(root), source: linkSourceFor(root), logger: logger, lastSeen: map[string]map[string]interfacestate.NIC{}}
+	return &Scanner{root: dir(root), source: linkSourceFor(root), logger: logger, lastSeen: map[string]map[string]interfacestate.NIC{}, lastPFs: map[string]port{}}
 }
 
 // Watch calls changed whenever the inventory may have changed, until ctx ends.
@@ -60,9 +62,13 @@ func (s *Scanner) Watch(ctx context.Context, changed func()) {
 	}
 }
 
-// Restore takes from an earlier process's inventory the VFs that this one has not seen on the host.
+// Restore takes from an earlier process's inventory the NICs that this one has not seen on the host.
 func (s *Scanner) Restore(earlier []interfacestate.Interface) {
 	for _, pf := range earlier {
+		if addr, err := mac.Parse(pf.MAC); err == nil && pciAddressPattern.MatchString(pf.PCIAddress) && s.lastPFs[pf.PCIAddress].device == "" {
+			pf.MAC = addr.String()
+			s.lastPFs[pf.PCIAddress] = port{netdev{device: s.root.sub("bus/pci/devices").sub(pf.PCIAddress)}, pf.NIC}
+		}
 		if s.lastSeen[pf.PCIAddress] == nil {
 			s.lastSeen[pf.PCIAddress] = map[string]interfacestate.NIC{}
 		}
@@ -93,7 +99,9 @@ func (s *Scanner) Scan() (Inventory, error) {
 			ports = append(ports, port{netdev, nic})
 		}
 	}
+	ports = s.withTakenPFs(ports, netdevs)
 	inventory.Interfaces = append(s.nestVFs(ports), s.bondsOf(ports)...)
+	s.rememberPFs(ports, inventory.Interfaces)
 	for _, pf := range inventory.Interfaces {
 		for _, vf := range pf.VFs {
 			if vf.MAC == "" {
@@ -102,6 +110,32 @@ func (s *Scanner) Scan() (Inventory, error) {
 		}
 	}
 	return inventory, nil
+}
+
+// withTakenPFs adds the PFs whose device is still there, but has no interface on the host: a pod has taken it whole.
+func (s *Scanner) withTakenPFs(ports []port, netdevs []netdev) []port {
+	onHost := map[string]bool{}
+	for _, netdev := range netdevs {
+		onHost[netdev.pciAddress()] = onHost[netdev.pciAddress()] || !netdev.isRepresentor()
+	}
+	for address, pf := range s.lastPFs {
+		// Another interface may have taken the name, and an inventory has each name once.
+		renamed := slices.ContainsFunc(ports, func(other port) bool { return other.nic.Name == pf.nic.Name })
+		if !onHost[address] && !renamed && pf.device.exists() {
+			ports = append(ports, port{netdev{device: pf.device}, pf.nic})
+		}
+	}
+	slices.SortFunc(ports, func(a, b port) int { return cmp.Compare(a.nic.Name, b.nic.Name) })
+	return ports
+}
+
+func (s *Scanner) rememberPFs(ports []port, interfaces []interfacestate.Interface) {
+	clear(s.lastPFs)
+	for _, port := range ports {
+		if port.nic.PCIAddress != "" && slices.ContainsFunc(interfaces, func(i interfacestate.Interface) bool { return i.Name == port.nic.Name }) {
+			s.lastPFs[port.nic.PCIAddress] = port
+		}
+	}
 }
 
 // refreshLinks keeps the last answer through a failure, so that IP addresses do not come and go.

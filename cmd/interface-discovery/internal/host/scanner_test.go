@@ -266,3 +266,33 @@ func TestNetlinkFailureLosesNothingAndWarnsOnce(t *testing.T) {
 	assert.Equal(t, before, scan(t, scanner))
 	assert.Equal(t, 1, strings.Count(log.String(), "message too long"))
 }
+
+func TestAPFThatAPodTakesStaysWhileItsDeviceDoes(t *testing.T) {
+	tree := fakesysfs.New(t)
+	device := tree.PCI(pfPCI)
+	taken := device.Netdev("rail0", pfMAC)
+	device.VF(0, vf0PCI).Netdev("vf0", mac1)
+	tree.PCI("0000:5e:00.0").Netdev("rail1", mac2)
+	scanner := scannerOf(tree, noLinks{})
+	before := scan(t, scanner).Interfaces
+	require.Len(t, before, 2)
+
+	taken.MoveToPod()
+	assert.Equal(t, before, scan(t, scanner).Interfaces)
+	restarted := scannerOf(tree, noLinks{})
+	restarted.Restore(before)
+	assert.Equal(t, before, scan(t, restarted).Interfaces)
+
+	back := device.Netdev("rail9", mac3)
+	assert.Equal(t, []string{"rail1", "rail9"}, namesOf(scan(t, scanner)))
+	back.MoveToPod()
+	device.Unplug()
+	assert.Equal(t, []string{"rail1", "vf0"}, namesOf(scan(t, scanner)))
+}
+
+func namesOf(inventory Inventory) (names []string) {
+	for _, pf := range inventory.Interfaces {
+		names = append(names, pf.Name)
+	}
+	return names
+}

@@ -30,6 +30,11 @@ func (d dir) sub(name string) dir {
 	return dir(filepath.Join(string(d), name))
 }
 
+func (d dir) exists() bool {
+	_, err := os.Stat(string(d))
+	return err == nil
+}
+
 func (d dir) text(attribute string) string {
 	content, _ := os.ReadFile(string(d.sub(attribute)))
 	return strings.TrimSpace(string(content))

@@ -1,6 +1,7 @@
 package noderules
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 // Held reports whether a job holds the MAC on the node.
 type Held func(mac.Addr) bool
 
-// UnlistedPF is a PF that its node no longer lists. It was removed, or a pod took it whole: only the jobs tell which.
+// UnlistedPF is a PF that its node no longer lists.
 // A pod takes it before it runs, so it is remembered for the grace period even if no job holds it.
 type UnlistedPF struct {
 	record.Interface
@@ -21,44 +22,40 @@ type UnlistedPF struct {
 	FreeSince time.Time `json:"free_since,omitzero"`
 }
 
-func samePF(a, b record.Interface) bool { return a.MAC == b.MAC || a.Name == b.Name }
+// unlisted gives what is remembered of a PF, or else the PF alone.
+func (s *State) unlisted(nic record.Interface) UnlistedPF {
+	if i := slices.IndexFunc(s.Unlisted, func(pf UnlistedPF) bool { return compare(pf.Interface, nic) == 0 }); i >= 0 {
+		return s.Unlisted[i]
+	}
+	return UnlistedPF{Interface: nic}
+}
 
 // listed gives the inventory without the PFs that are only kept.
 func (s *State) listed() []record.Interface {
-	return slices.DeleteFunc(slices.Clone(s.Interfaces), func(nic record.Interface) bool {
-		return slices.ContainsFunc(s.Unlisted, func(pf UnlistedPF) bool { return samePF(pf.Interface, nic) })
-	})
+	return slices.DeleteFunc(slices.Clone(s.Interfaces), func(nic record.Interface) bool { return s.unlisted(nic).Kept })
 }
 
-func (r Rules) unlistedPFs(state *State, listed []record.Interface, held Held, now time.Time) []UnlistedPF {
-	known := slices.Clone(state.Unlisted)
-	for _, nic := range state.listed() {
-		if nic.Parent == "" {
-			known = append(known, UnlistedPF{Interface: nic})
+func (r Rules) unlistedPFs(state *State, listed []record.Interface, held Held, now time.Time) (unlisted []UnlistedPF) {
+	known := slices.Clip(state.Interfaces)
+	for _, pf := range state.Unlisted {
+		if !pf.Kept {
+			known = append(known, pf.Interface)
 		}
 	}
-	var unlisted []UnlistedPF
-	for _, pf := range known {
-		switch {
-		case slices.ContainsFunc(listed, func(nic record.Interface) bool { return samePF(pf.Interface, nic) }):
-			continue
-		case held(pf.MAC):
+	for _, nic := range record.UnlistedPFs(listed, known) {
+		pf := state.unlisted(nic)
+		if held(pf.MAC) {
 			pf.Kept, pf.FreeSince = true, time.Time{}
-		case pf.FreeSince.IsZero():
-			pf.FreeSince = now.UTC()
-		}
-		if !pf.FreeSince.IsZero() {
-			pf.Kept = pf.Kept && now.Before(pf.FreeSince.Add(r.StabilityDelay))
+		} else {
+			pf.FreeSince = cmp.Or(pf.FreeSince, now.UTC())
+			pf.Kept = pf.Kept && now.Before(r.pfDue(pf))
 		}
 		if due := r.pfDue(pf); due.IsZero() || now.Before(due) {
 			unlisted = append(unlisted, pf)
 		}
 	}
-	return unlisted[:min(len(unlisted), maxUnlisted)]
+	return unlisted
 }
-
-// maxUnlisted is more PFs than a node has, and bounds what a node that keeps renaming its NICs leaves behind.
-const maxUnlisted = 64
 
 // pfDue is when the PF leaves the inventory or, once it has, is forgotten. It is zero while a job holds it.
 func (r Rules) pfDue(pf UnlistedPF) time.Time {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"unicode"
@@ -38,6 +39,14 @@ type Meta struct {
 	Labels  map[string]string
 	// Errors has the error of each annotation that is unusable, by its key.
 	Errors map[string]error
+}
+
+// Empty reports whether the object says nothing of its job.
+func (m *Meta) Empty() bool { return m.Equal(&Meta{}) && m.Errors == nil }
+
+// Equal ignores the errors.
+func (m *Meta) Equal(other *Meta) bool {
+	return m.Name == other.Name && m.Ignored == other.Ignored && m.Queue == other.Queue && maps.Equal(m.Labels, other.Labels)
 }
 
 // Read reads an object's labels and annotations.

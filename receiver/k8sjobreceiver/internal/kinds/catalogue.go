@@ -117,8 +117,13 @@ func compile(spec *Spec, all []Spec, compiler *compiler) (*Kind, []error) {
 // All gives every kind.
 func (c *Catalogue) All() []*Kind { return c.all }
 
-// Needed gives the kinds to watch: those that are served, less the links that lead to none of them.
-func (c *Catalogue) Needed(served func(record.Kind) bool) []*Kind {
+// Standalone reports whether the kind is Deployment or StatefulSet: a link that is the job if nothing is above it and its pods hold NICs.
+func (k *Kind) Standalone() bool {
+	return k.Link && k.ID.Group == "apps" && (k.ID.Name == "Deployment" || k.ID.Name == "StatefulSet")
+}
+
+// Needed gives the kinds to watch: those that are served, less the links that lead to none that can be a job.
+func (c *Catalogue) Needed(served func(record.Kind) bool, otherWorkloads bool) []*Kind {
 	var needed []*Kind
 	leadsUp := func(kind *Kind) bool {
 		return slices.ContainsFunc(needed, func(owner *Kind) bool { return slices.Contains(kind.partOf, owner.ID) })
@@ -126,7 +131,7 @@ func (c *Catalogue) Needed(served func(record.Kind) bool) []*Kind {
 	for grown := true; grown; {
 		grown = false
 		for _, kind := range c.all {
-			if served(kind.ID) && !slices.Contains(needed, kind) && (!kind.Link || leadsUp(kind)) {
+			if served(kind.ID) && !slices.Contains(needed, kind) && (!kind.Link || otherWorkloads && kind.Standalone() || leadsUp(kind)) {
 				needed, grown = append(needed, kind), true
 			}
 		}

@@ -3,11 +3,16 @@ package nics
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
+
+// SRIOVDriver is dra-driver-sriov, which in its Multus mode writes no networkData. Nothing in a claim tells its mode.
+const SRIOVDriver = "sriovnetwork.k8snetworkplumbingwg.io"
 
 // Claim is what is kept of a ResourceClaim.
 type Claim struct {
@@ -39,6 +44,7 @@ type claimDevice struct {
 	Device      string `json:"device"`
 	ShareID     string `json:"shareID"`
 	AdminAccess bool   `json:"adminAccess"`
+	Conditions []metav1.Condition `json:"conditions"`
 	NetworkData *struct {
 		InterfaceName   string   `json:"interfaceName"`
 		HardwareAddress string   `json:"hardwareAddress"`
@@ -59,7 +65,7 @@ func (r *Reader) Claim(object *unstructured.Unstructured) *Claim {
 	for _, consumer := range status.ReservedFor {
 		claim.ReservedFor = append(claim.ReservedFor, consumer.UID)
 	}
-	reported := slices.DeleteFunc(status.Devices, func(device claimDevice) bool { return device.NetworkData == nil })
+	reported := slices.DeleteFunc(slices.Clone(status.Devices), func(device claimDevice) bool { return device.NetworkData == nil })
 	b := builder{wantDetails: r.Details}
 	for _, result := range status.Allocation.Devices.Results {
 		i := slices.IndexFunc(reported, result.sameDevice)
@@ -67,7 +73,14 @@ func (r *Reader) Claim(object *unstructured.Unstructured) *Claim {
 		case result.AdminAccess: // For monitoring: the device is someone else's.
 		case i >= 0:
 			b.add(reported[i].NetworkData.HardwareAddress, reported[i].describe)
-		case slices.Contains(r.Drivers, result.Driver), slices.ContainsFunc(reported, result.sameDriver):
+		case !slices.Contains(r.Drivers, result.Driver) && !slices.ContainsFunc(reported, result.sameDriver):
+		case result.Driver == SRIOVDriver:
+			b.unresolved++
+			b.maybeInMultus++
+		case slices.ContainsFunc(status.Devices, result.isReady):
+			// A driver that has set a device up without networkData, as dranet does an RDMA-only one, will add none.
+			b.nonEthernet++
+		default:
 			b.unresolved++
 		}
 	}
@@ -79,6 +92,10 @@ func (d claimDevice) sameDriver(other claimDevice) bool { return d.Driver == oth
 
 func (d claimDevice) sameDevice(other claimDevice) bool {
 	return d.sameDriver(other) && d.Pool == other.Pool && d.Device == other.Device && d.ShareID == other.ShareID
+}
+
+func (d claimDevice) isReady(status claimDevice) bool {
+	return d.sameDevice(status) && meta.IsStatusConditionTrue(status.Conditions, "Ready")
 }
 
 func (d claimDevice) describe() record.Interface {

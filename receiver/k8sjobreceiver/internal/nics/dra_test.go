@@ -46,3 +46,21 @@ status:
 	delete(object.Object, "status")
 	assert.Equal(t, &Claim{Namespace: "ml", Name: "rails"}, reader.Claim(object))
 }
+
+func TestDevicesThatNeverGetNetworkData(t *testing.T) {
+	read := func(driver, status string) Attachments {
+		object := &unstructured.Unstructured{}
+		device := "driver: " + driver + ", pool: a, device: "
+		require.NoError(t, yaml.Unmarshal([]byte("status: {allocation: {devices: {results: [{"+device+"x}, {"+device+"z}]}}, devices: [{"+device+"x, "+status+"}]}"), &object.Object))
+		return (&Reader{Drivers: []string{"dra.net", SRIOVDriver}}).Claim(object).Attachments
+	}
+	const ready = "conditions: [{type: Ready, status: 'True', reason: RDMAOnlyDeviceReady, lastTransitionTime: '2026-01-01T00:00:00Z'}]"
+	assert.Equal(t, Attachments{NonEthernet: 1, Unresolved: 1}, read("dra.net", ready))
+	assert.Equal(t, Attachments{Unresolved: 2}, read("dra.net", "conditions: [{type: Ready, status: 'False'}]"))
+	assert.Zero(t, read("gpu.example", ready))
+
+	sriov := read(SRIOVDriver, "data: {driver: mlx5_core}")
+	for multusNICs, want := range []int16{2, 1, 0, 0} {
+		assert.Equal(t, want, sriov.WithMultus(Attachments{MACs: macs(1, 2, 3)[:multusNICs]}).Unresolved)
+	}
+}

@@ -16,6 +16,7 @@ const (
 	statusAnnotation       = "k8s.v1.cni.cncf.io/network-status"
 	legacyStatusAnnotation = "k8s.v1.cni.cncf.io/networks-status"
 	requestAnnotation      = "k8s.v1.cni.cncf.io/networks"
+	defaultAnnotation = "v1.multus-cni.io/default-network"
 )
 
 // network is a NetworkAttachmentDefinition.
@@ -39,6 +40,12 @@ func (n network) matches(patterns []string) bool {
 	})
 }
 
+// isServiceMesh reports whether the network is a mesh's plugin, which makes no interface. Newer Multus gives it no entry,
+// so only its name tells it from an attachment that is missing.
+func (n network) isServiceMesh() bool {
+	return n.matches([]string{"*istio-cni", "linkerd-cni", "kuma-cni", "consul-cni"})
+}
+
 // statusEntry is one item of the status annotation. A field of the wrong type reads as absent.
 type statusEntry struct {
 	network   network
@@ -51,7 +58,7 @@ type statusEntry struct {
 
 // MultusDigest is equal for annotations that Multus reads alike, and far cheaper than reading them.
 func MultusDigest(seed maphash.Seed, annotations map[string]string) uint64 {
-	return maphash.Comparable(seed, [2]string{statusOf(annotations), annotations[requestAnnotation]})
+	return maphash.Comparable(seed, [3]string{statusOf(annotations), annotations[requestAnnotation], annotations[defaultAnnotation]})
 }
 
 func statusOf(annotations map[string]string) string {
@@ -62,11 +69,13 @@ func statusOf(annotations map[string]string) string {
 }
 
 // Multus reads a pod's annotations. Tenants can write them, so whatever is wrong spoils only that value.
-func (r *Reader) Multus(namespace string, annotations map[string]string) (Attachments, SkipCounts) {
+// accelerator says that the pod asks for one: a default network that such a pod chooses itself is an underlay.
+func (r *Reader) Multus(namespace string, annotations map[string]string, accelerator bool) (Attachments, SkipCounts) {
 	b := builder{wantDetails: r.Details}
 	entries, statusOK := parseStatus(statusOf(annotations), namespace)
+	underlay := accelerator && strings.TrimSpace(annotations[defaultAnnotation]) != ""
 	for i := range entries {
-		if entry := &entries[i]; r.onFabric(entry, entries) {
+		if entry := &entries[i]; r.onFabric(entry, entries, underlay) {
 			b.add(entry.mac, entry.describe)
 		}
 	}
@@ -78,7 +87,9 @@ func (r *Reader) Multus(namespace string, annotations map[string]string) (Attach
 	if !statusOK {
 		b.unresolved = max(b.unresolved, 1)
 	}
-	return b.result()
+	attachments, skipped := b.result()
+	attachments.Reported = statusOK && len(entries) > 0
+	return attachments, skipped
 }
 
 func (r *Reader) wanted(n network) bool {
@@ -86,8 +97,9 @@ func (r *Reader) wanted(n network) bool {
 }
 
 // onFabric never goes by the interface's name, but for eth0: users choose those.
-func (r *Reader) onFabric(entry *statusEntry, all []statusEntry) bool {
-	if !r.wanted(entry.network) {
+func (r *Reader) onFabric(entry *statusEntry, all []statusEntry, underlay bool) bool {
+	// A plugin that only configures the pod leaves an entry with nothing but its name.
+	if !r.wanted(entry.network) || entry.ifName == "" && entry.mac == "" && entry.deviceInfo == "" && !gjson.Get(entry.ips, "0").Exists() {
 		return false
 	}
 	// The default flag alone is unreliable: some plugins set it on only one of the cluster network's entries.
@@ -95,7 +107,7 @@ func (r *Reader) onFabric(entry *statusEntry, all []statusEntry) bool {
 	for i := 0; i < len(all) && !clusterNetwork; i++ {
 		clusterNetwork = all[i].isDefault && all[i].network.name != "" && all[i].network == entry.network
 	}
-	return !clusterNetwork || len(r.Include) > 0 || gjson.Get(entry.deviceInfo, "pci.rdma-device").Str != ""
+	return !clusterNetwork || underlay && entry.mac != "" || len(r.Include) > 0 || gjson.Get(entry.deviceInfo, "pci.rdma-device").Str != ""
 }
 
 // countMissing counts the requests that have no entry. Older Multus leaves the namespace out, so names alone are compared.
@@ -110,7 +122,7 @@ next:
 				continue next
 			}
 		}
-		if r.wanted(request) {
+		if r.wanted(request) && !request.isServiceMesh() {
 			missing++
 		}
 	}

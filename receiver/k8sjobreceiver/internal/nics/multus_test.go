@@ -33,7 +33,9 @@ type multusCase struct {
 	reader                  Reader
 	status, legacy, request string
 	want                    mac.Set
-	unresolved              int
+	unresolved, nonEthernet int16
+	defaultNetwork string
+	accelerator bool
 	skipped                 SkipCounts
 }
 
@@ -57,7 +59,7 @@ func multusCases() map[string]multusCase {
 		"one MAC in two entries": {status: list(entry("ml/a", "net1", 1), entry("ml/bond", "bond0", 1)), want: macs(1)},
 		"InfiniBand is left out and not waited for": {
 			status: list(`{"name":"ml/ib","interface":"ib0","mac":"00:00:01:00:fe:80:00:00:00:00:00:00:02:00:00:ff:fe:00:07:01"}`), request: "ib",
-			skipped: SkipCounts{NonEthernetMAC: 1},
+			nonEthernet: 1, skipped: SkipCounts{NonEthernetMAC: 1},
 		},
 		"a user-defined primary network": {
 			status: list(entry("ovn-kubernetes", "eth0", 1), `{"name":"ovn-kubernetes","interface":"ovn-udn1","mac":"02:00:00:00:00:02","default":true}`, entry("ovn-kubernetes", "x", 3)),
@@ -65,6 +67,11 @@ func multusCases() map[string]multusCase {
 		"a default network with RDMA": {
 			status: list(`{"name":"ml/u","interface":"eth0","mac":"02:00:00:00:00:01","default":true,"device-info":{"pci":{"rdma-device":"mlx5_0"}}}`), want: macs(1),
 		},
+		"an underlay that the pod chose": {status: list(clusterEntry), defaultNetwork: "infra/roce-macvlan", accelerator: true, want: macs(0xee)},
+		"but not without an accelerator": {status: list(clusterEntry), defaultNetwork: "infra/macvlan"},
+		"nor the cluster's own default": {status: list(clusterEntry), accelerator: true},
+		"a plugin that makes no interface": {status: list(clusterEntry, `{"name":"ml/redirect","dns":{}}`), request: "redirect"},
+		"a mesh without an entry": {status: list(clusterEntry, entry("ml/a", "net1", 1)), request: "a, default/istio-cni", want: macs(1)},
 		"include by name":               {reader: Reader{Include: []string{"rail-*"}}, status: rails, request: "other", want: macs(1, 2)},
 		"include overrides the default": {reader: Reader{Include: []string{"cluster"}}, status: rails, want: macs(0xee)},
 		"exclude by namespace":          {reader: Reader{Exclude: []string{"infra/*"}}, status: rails, request: "infra/gone", want: macs(1, 2)},
@@ -84,7 +91,7 @@ func multusCases() map[string]multusCase {
 
 func (c multusCase) annotations() map[string]string {
 	annotations := map[string]string{}
-	for key, value := range map[string]string{statusAnnotation: c.status, legacyStatusAnnotation: c.legacy, requestAnnotation: c.request} {
+	for key, value := range map[string]string{statusAnnotation: c.status, legacyStatusAnnotation: c.legacy, requestAnnotation: c.request, defaultAnnotation: c.defaultNetwork} {
 		if value != "" {
 			annotations[key] = value
 		}
@@ -95,8 +102,8 @@ func (c multusCase) annotations() map[string]string {
 func TestMultus(t *testing.T) {
 	for name, c := range multusCases() {
 		t.Run(name, func(t *testing.T) {
-			got, skipped := c.reader.Multus("ml", c.annotations())
-			assert.Equal(t, Attachments{MACs: c.want, Unresolved: c.unresolved}, got)
+			got, skipped := c.reader.Multus("ml", c.annotations(), c.accelerator)
+			assert.Equal(t, Attachments{MACs: c.want, Unresolved: c.unresolved, NonEthernet: c.nonEthernet, Reported: got.Reported}, got)
 			assert.Equal(t, c.skipped, skipped)
 		})
 	}
@@ -105,10 +112,10 @@ func TestMultus(t *testing.T) {
 func TestDeepNestingSpoilsOnlyItsValue(t *testing.T) {
 	const depth = 128 << 10
 	deep := `{"name":"ml/a","mac":"02:00:00:00:00:01","ips":` + strings.Repeat("[", depth) + strings.Repeat("]", depth) + "}"
-	got, _ := (&Reader{Details: true}).Multus("ml", map[string]string{statusAnnotation: list(deep, entry("ml/b", "net2", 2))})
+	got, _ := (&Reader{Details: true}).Multus("ml", map[string]string{statusAnnotation: list(deep, entry("ml/b", "net2", 2))}, false)
 	assert.Equal(t, macs(1, 2), got.MACs)
 
-	got, skipped := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: strings.Repeat("[", 2*depth)})
+	got, skipped := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: strings.Repeat("[", 2*depth)}, false)
 	assert.Empty(t, got.MACs)
 	assert.Equal(t, SkipCounts{MalformedAnnotation: 1}, skipped)
 }
@@ -118,7 +125,7 @@ func TestAPodHasAtMostMaxPerPod(t *testing.T) {
 	for i := range entries {
 		entries[i] = fmt.Sprintf(`{"name":"a","mac":"02:00:00:00:%02x:%02x"}`, i>>8+1, i&255)
 	}
-	got, skipped := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: list(entries...)})
+	got, skipped := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: list(entries...)}, false)
 	assert.Len(t, got.MACs, MaxPerPod)
 	assert.Equal(t, SkipCounts{TooManyNICs: 3}, skipped)
 }
@@ -129,7 +136,7 @@ func detailed(rail int) string {
 }
 
 func TestDetailsMergeByMAC(t *testing.T) {
-	multus, _ := (&Reader{Details: true}).Multus("ml", map[string]string{statusAnnotation: list(clusterEntry, detailed(2))})
+	multus, _ := (&Reader{Details: true}).Multus("ml", map[string]string{statusAnnotation: list(clusterEntry, detailed(2))}, false)
 	claim := Attachments{MACs: macs(1, 2), Details: []record.Interface{{Name: "rail0", MAC: macs(1)[0]}, {Name: "rail1", MAC: macs(2)[0]}}, Unresolved: 1}
 	assert.Equal(t, Attachments{MACs: macs(1, 2), Unresolved: 1, Details: []record.Interface{
 		{Name: "rail0", MAC: macs(1)[0]},
@@ -144,7 +151,7 @@ func FuzzMultus(f *testing.F) {
 	f.Add(list(detailed(1)), "rail-1")
 	f.Fuzz(func(t *testing.T, status, request string) {
 		annotations := map[string]string{statusAnnotation: status, requestAnnotation: request}
-		got, _ := (&Reader{Details: true}).Multus("ml", annotations)
+		got, _ := (&Reader{Details: true}).Multus("ml", annotations, false)
 		require.LessOrEqual(t, len(got.MACs), MaxPerPod)
 		require.Equal(t, mac.NewSet(got.MACs...), got.MACs)
 		require.Len(t, got.Details, len(got.MACs))
@@ -153,7 +160,7 @@ func FuzzMultus(f *testing.F) {
 			require.NoError(t, err)
 			require.Equal(t, addr, got.Details[i].MAC)
 		}
-		plain, _ := (&Reader{}).Multus("ml", annotations)
+		plain, _ := (&Reader{}).Multus("ml", annotations, false)
 		require.Equal(t, got.MACs, plain.MACs)
 	})
 }
@@ -166,7 +173,7 @@ func BenchmarkMultus(b *testing.B) {
 	annotations := map[string]string{statusAnnotation: list(entries...), requestAnnotation: strings.Join(requests, ",")}
 	b.ReportAllocs()
 	for b.Loop() {
-		if got, _ := (&Reader{}).Multus("ml", annotations); len(got.MACs) != 8 {
+		if got, _ := (&Reader{}).Multus("ml", annotations, false); len(got.MACs) != 8 {
 			b.Fatal(got)
 		}
 	}

@@ -56,23 +56,34 @@ type Attachments struct {
 	// Details has one item for each MAC, in the same order, if the reader is asked for them.
 	Details []record.Interface
 	// Unresolved counts what was requested but has no usable MAC (yet).
-	Unresolved int
+	Unresolved int16
+	// NonEthernet counts InfiniBand ports and RDMA devices without an interface, which will never have a MAC.
+	NonEthernet int16
+	// MaybeInMultus counts those of Unresolved whose DRA driver may leave it to Multus to report them.
+	MaybeInMultus int16
+	// Reported is set if Multus's status has an entry, even if only that of the cluster network.
+	Reported bool
 }
 
 // Any reports whether the pod has or wants a fabric NIC.
-func (a Attachments) Any() bool { return len(a.MACs) > 0 || a.Unresolved > 0 }
+func (a Attachments) Any() bool { return a.Attached() || a.Unresolved > 0 }
+
+// Attached reports whether it has one.
+func (a Attachments) Attached() bool { return len(a.MACs) > 0 || a.NonEthernet > 0 }
 
 // Equal reports whether a and b would be reported alike.
 func (a Attachments) Equal(b Attachments) bool {
-	return a.Unresolved == b.Unresolved && slices.Equal(a.MACs, b.MACs) &&
+	return a.Unresolved == b.Unresolved && a.NonEthernet == b.NonEthernet && a.MaybeInMultus == b.MaybeInMultus && slices.Equal(a.MACs, b.MACs) &&
 		slices.EqualFunc(a.Details, b.Details, func(x, y record.Interface) bool {
 			return x.Name == y.Name && x.PCIAddress == y.PCIAddress && x.RDMADevice == y.RDMADevice && slices.Equal(x.IPs, y.IPs)
 		})
 }
 
 // CarryOver gives what to remember when a follows last. Teardown erases a pod's NICs, and its job's finish still needs them.
-func (a Attachments) CarryOver(last Attachments) Attachments {
-	if len(a.MACs) == 0 && len(last.MACs) > 0 {
+// An active pod has given up an attachment if it no longer asks for it, and its status is not erased.
+func (a Attachments) CarryOver(last Attachments, active bool) Attachments {
+	erased := len(a.MACs) == 0 && (!a.Reported || a.Unresolved > 0)
+	if len(a.MACs) < len(last.MACs) && (erased || !active) || !a.Attached() && last.NonEthernet > 0 && erased {
 		return last
 	}
 	return a
@@ -85,8 +96,16 @@ func (a Attachments) Merge(b Attachments) Attachments {
 	return Attachments{
 		MACs:       macs[:min(len(macs), MaxPerPod)],
 		Details:    details[:min(len(details), MaxPerPod)],
-		Unresolved: a.Unresolved + b.Unresolved,
+		Unresolved: min(a.Unresolved+b.Unresolved, MaxPerPod),
+		NonEthernet: min(a.NonEthernet+b.NonEthernet, MaxPerPod),
+		MaybeInMultus: min(a.MaybeInMultus+b.MaybeInMultus, MaxPerPod),
 	}
+}
+
+// WithMultus joins the NICs of a pod's claims with its Multus attachments, which stand for the devices that only Multus reports.
+func (a Attachments) WithMultus(multus Attachments) Attachments {
+	a.Unresolved -= min(a.MaybeInMultus, int16(len(multus.MACs))+multus.NonEthernet+multus.Unresolved)
+	return multus.Merge(a)
 }
 
 func mergeByMAC(details []record.Interface) []record.Interface {
@@ -113,7 +132,7 @@ type builder struct {
 	wantDetails bool
 	macs        []mac.Addr
 	details     []record.Interface
-	unresolved  int
+	unresolved, nonEthernet, maybeInMultus int
 	skipped     SkipCounts
 }
 
@@ -126,6 +145,7 @@ func (b *builder) add(address string, describe func() record.Interface) {
 	case errors.Is(err, mac.ErrNotEthernet):
 		// An InfiniBand port is resolved; it is just not on the Ethernet fabric.
 		b.skipped[NonEthernetMAC]++
+		b.nonEthernet++
 	case err != nil:
 		b.skipped[InvalidMAC]++
 		b.unresolved++
@@ -145,7 +165,9 @@ func (b *builder) result() (Attachments, SkipCounts) {
 	return Attachments{
 		MACs:       mac.NewSet(b.macs...),
 		Details:    slices.Clone(mergeByMAC(b.details)),
-		Unresolved: min(b.unresolved, MaxPerPod),
+		Unresolved: int16(min(b.unresolved, MaxPerPod)),
+		NonEthernet: int16(min(b.nonEthernet, MaxPerPod)),
+		MaybeInMultus: int16(min(b.maybeInMultus, MaxPerPod)),
 	}, b.skipped
 }
 

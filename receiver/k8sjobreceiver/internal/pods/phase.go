@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -44,14 +45,26 @@ func (p *Pod) readPhase(pod *corev1.Pod, now time.Time) {
 		return
 	}
 	p.DeletionTime = UnixTimeOf(pod.DeletionTimestamp.Time)
-	asked := p.DeletionTime
-	if pod.DeletionGracePeriodSeconds != nil {
-		asked -= UnixTime(*pod.DeletionGracePeriodSeconds)
-	}
 	// The kubelet gives a pod that it stops a phase by its exit codes, which says nothing of the work.
-	if p.Phase.Ended() && (p.End == 0 || p.End >= asked) {
+	// CarryOver knows better if the pod was seen before it ended.
+	if p.Phase.Ended() && showsStop(pod) {
 		p.Phase = record.PodRemoved
 	}
+}
+
+// showsStop reports whether a pod that has ended and is terminating was stopped, rather than deleted after it ended by itself.
+// Its times cannot tell: they come from two machines, and the kubelet rewrites the deletionTimestamp.
+func showsStop(pod *corev1.Pod) bool {
+	const firstSignal, lastSignal = 128 + 1, 128 + 64
+	for status := range mainContainerStatuses(pod) {
+		if ended := status.State.Terminated; ended != nil && ended.Reason != "OOMKilled" &&
+			(ended.Signal != 0 || ended.ExitCode >= firstSignal && ended.ExitCode <= lastSignal) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
+	})
 }
 
 func firstContainerStart(pod *corev1.Pod) UnixTime {
@@ -86,17 +99,31 @@ func containerStatuses(pod *corev1.Pod) iter.Seq[*corev1.ContainerStatus] {
 	}
 }
 
+// mainContainerStatuses leaves out the native sidecars, which the kubelet kills whenever the other containers have ended.
+func mainContainerStatuses(pod *corev1.Pod) iter.Seq[*corev1.ContainerStatus] {
+	return func(yield func(*corev1.ContainerStatus) bool) {
+		for status := range containerStatuses(pod) {
+			i := slices.IndexFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == status.Name })
+			if sidecar := i >= 0 && ptr.Deref(pod.Spec.InitContainers[i].RestartPolicy, "") == corev1.ContainerRestartPolicyAlways; !sidecar && !yield(status) {
+				return
+			}
+		}
+	}
+}
+
 // CarryOver takes from the pod's previous version what Kubernetes forgets or takes back.
 func (p *Pod) CarryOver(last *Pod, now time.Time) {
 	p.Start = cmp.Or(last.Start, p.Start)
-	p.Multus = p.Multus.CarryOver(last.Multus)
+	p.Multus = p.Multus.CarryOver(last.Multus, p.Active())
 	before, problem := last.Extras().Problem, p.Extras().Problem
 	switch {
 	case last.Phase.Ended():
 		// The first result stands: a restarted kubelet has been known to reject pods that had completed.
 		p.Phase, p.End, problem = last.Phase, cmp.Or(last.End, p.End), before
 	case p.Phase.Ended():
-		p.End = cmp.Or(p.End, UnixTimeOf(now))
+		if p.End = cmp.Or(p.End, UnixTimeOf(now)); last.DeletionTime != 0 {
+			p.Phase = record.PodRemoved
+		}
 	case last.Phase == record.PodRunning:
 		// A pod whose sandbox is rebuilt, as after a reboot, is Pending again and still has its node.
 		p.Phase = record.PodRunning
@@ -109,8 +136,8 @@ func (p *Pod) CarryOver(last *Pod, now time.Time) {
 		p.ensureExtra().Problem, p.ensureExtra().BackingOff = problem, last.Extras().BackingOff
 	}
 	// A pod stays in its group, even if it loses the label.
-	if group := last.Extras().Group; group != nil && p.Extras().Group == nil {
-		p.ensureExtra().Group = group
+	if last.InGroup() && !p.InGroup() {
+		p.ensureExtra().Group = last.Extra.Group
 	}
 }
 
@@ -136,5 +163,5 @@ func (p *Pod) Equal(other *Pod) bool {
 		return false
 	}
 	a, b := p.Extras(), other.Extras()
-	return a.Problem == b.Problem && slices.Equal(a.Claims, b.Claims) && a.Group.equal(b.Group)
+	return a.Problem == b.Problem && slices.Equal(a.Claims, b.Claims) && a.Group == b.Group && a.Meta.Equal(&b.Meta)
 }

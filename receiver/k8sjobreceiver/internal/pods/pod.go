@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/podgroups"
 )
 
 // Pod is what is kept of a pod. There may be 150,000, so what few of them need is in Extra.
@@ -34,10 +36,11 @@ type Core struct {
 	UID, Name, Namespace, Node string
 	Queue                      string
 	Owner                      kinds.Owner
+	ownerName unique.Handle[string]
 	HelperOf                   kinds.HelperSet
 	Phase                      record.Phase
 	// Start is zero unless the pod has run. DeletionTime is its deletionTimestamp.
-	Start, End, DeletionTime UnixTime
+	Created, Start, End, DeletionTime UnixTime
 	HostNetwork              bool
 	// Accelerator is set if it asks for a GPU, an RDMA device or the like.
 	Accelerator bool
@@ -51,9 +54,13 @@ type Extra struct {
 	Skipped    nics.SkipCounts
 	// Claims are the names of its ResourceClaims.
 	Claims []string
-	Group  *Group
+	// Group and Meta are read only if its owner is of no kind that can be a job.
+	Group podgroups.Member
+	Meta jobmeta.Meta
 	// UnknownOwner is its owner, if that is of no known kind.
-	UnknownOwner record.Workload
+	UnknownOwner *record.Workload
+	// Daemon is set for a DaemonSet's pod and a static pod, which are part of their node and of no job.
+	Daemon bool
 	// States has the pod's own state and then each container's, if the reader is asked for them.
 	States []record.PodDetail
 }
@@ -65,6 +72,28 @@ func (p *Pod) Extras() Extra {
 	}
 	return *p.Extra
 }
+
+// OwnerOrSelf describes what the pod's owner reference names, or the pod if it has none.
+func (p *Pod) OwnerOrSelf() record.Workload {
+	switch {
+	case p.Owner.Kind != nil:
+		return record.Workload{UID: p.Owner.UID, Name: p.ownerName.Value(), Namespace: p.Namespace, Kind: p.Owner.Kind.ID}
+	case p.Extras().UnknownOwner != nil:
+		return *p.Extra.UnknownOwner
+	}
+	return p.Describe()
+}
+
+// Describe names the pod.
+func (p *Pod) Describe() record.Workload {
+	return record.Workload{UID: p.UID, Name: p.Name, Namespace: p.Namespace, Kind: record.Kind{Name: "Pod"}}
+}
+
+// Active has the meaning that it has in Kubernetes: neither ended nor being deleted.
+func (p *Pod) Active() bool { return !p.Phase.Ended() && p.DeletionTime == 0 }
+
+// InGroup reports whether a label or annotation puts the pod in a group.
+func (p *Pod) InGroup() bool { return p.Extra != nil && p.Extra.Group.Name != "" }
 
 // WantsFabric reports whether the pod asks for an accelerator or a Multus fabric network.
 func (p *Pod) WantsFabric() bool { return p.Accelerator || p.Multus.Any() }
@@ -91,9 +120,10 @@ func (s UnixTime) Time() time.Time {
 // Reader holds the settings.
 type Reader struct {
 	Catalogue *kinds.Catalogue
+	Groups *podgroups.Catalogue
 	NICs      *nics.Reader
 	Meta      jobmeta.Reader
-	// Accelerators are path.Match patterns for the names of extended resources.
+	// Accelerators are path.Match patterns, in lower case, for the names of extended resources.
 	Accelerators []string
 	// States asks for Extra.States.
 	States bool
@@ -106,7 +136,7 @@ type Reader struct {
 // last is the pod's previous version, or nil; it saves parsing annotations that have not changed.
 func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 	// A pod that is already kept stays kept, or labelling it as a placeholder would hide its end.
-	if last == nil && isPlaceholder(pod) {
+	if last == nil && podgroups.IsPlaceholder(pod) {
 		return nil
 	}
 	extra := Extra{Claims: claimNames(pod)}
@@ -115,9 +145,10 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 		Name:        pod.Name,
 		Namespace:   record.Intern(pod.Namespace),
 		Node:        record.Intern(pod.Spec.NodeName),
-		Queue:       record.Intern(queueOf(pod)),
+		Queue:       record.Intern(cmp.Or(jobmeta.Queue(pod.Labels, pod.Annotations), podgroups.YuniKornQueue(pod))),
 		Owner:       r.Catalogue.OwnerOfPod(pod.OwnerReferences),
 		HelperOf:    r.Catalogue.HelperOf(pod.Labels),
+		Created: UnixTimeOf(pod.CreationTimestamp.Time),
 		HostNetwork: pod.Spec.HostNetwork,
 		Accelerator: len(extra.Claims) > 0 || r.asksForAccelerator(&pod.Spec),
 	}}
@@ -126,14 +157,12 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 	if small.multusDigest = nics.MultusDigest(r.seed, pod.Annotations); last != nil && last.multusDigest == small.multusDigest {
 		small.Multus, extra.Skipped = last.Multus, last.Extras().Skipped
 	} else {
-		small.Multus, extra.Skipped = r.NICs.Multus(pod.Namespace, pod.Annotations)
+		small.Multus, extra.Skipped = r.NICs.Multus(pod.Namespace, pod.Annotations, small.Accelerator)
 	}
 	extra.Problem, extra.BackingOff = problemOf(pod, small.Phase)
+	small.readOwner(pod, &extra)
 	if small.Owner.Kind == nil || small.Owner.Kind.Link {
-		extra.Group = r.groupOf(pod)
-		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-			extra.UnknownOwner = record.Workload{UID: string(owner.UID), Name: owner.Name, Namespace: small.Namespace, Kind: kinds.KindOf(owner)}
-		}
+		extra.Group, extra.Meta = r.Groups.GroupOf(pod), r.Meta.Read(pod)
 	}
 	if r.States {
 		extra.States = statesOf(pod)
@@ -144,16 +173,32 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 	return small
 }
 
-func (e *Extra) empty() bool {
-	return e.Problem == record.Problem{} && e.Skipped == nics.SkipCounts{} && e.Claims == nil && e.Group == nil && e.UnknownOwner.UID == "" && e.States == nil
+func (p *Pod) readOwner(pod *corev1.Pod, extra *Extra) {
+	_, extra.Daemon = pod.Annotations[corev1.MirrorPodAnnotationKey]
+	if len(pod.OwnerReferences) == 0 {
+		return
+	}
+	owner := cmp.Or(metav1.GetControllerOfNoCopy(pod), &pod.OwnerReferences[0])
+	if i := slices.IndexFunc(pod.OwnerReferences, func(o metav1.OwnerReference) bool { return string(o.UID) == p.Owner.UID }); i >= 0 && p.Owner.Known() {
+		owner = &pod.OwnerReferences[i]
+	}
+	if p.Owner.Kind != nil {
+		p.ownerName = unique.Make(record.Truncate(owner.Name))
+		return
+	}
+	// The API server does not bound the fields of an owner reference, and one that cannot name a job counts as none.
+	kind := kinds.KindOf(owner)
+	kind.Group, kind.Name = record.Truncate(kind.Group), record.Truncate(kind.Name)
+	extra.UnknownOwner = &record.Workload{UID: string(owner.UID), Name: owner.Name, Namespace: p.Namespace, Kind: kind}
+	extra.Daemon = extra.Daemon || owner.Kind == "DaemonSet" || kind == record.Kind{Name: "Node"}
+	if jobmeta.CheckName(owner.Name) != nil || jobmeta.CheckName(string(owner.UID)) != nil || strings.Contains(string(owner.UID), "/") {
+		extra.UnknownOwner = nil
+	}
 }
 
-func queueOf(pod *corev1.Pod) string {
-	queue := jobmeta.Queue(pod.Labels, pod.Annotations)
-	if pod.Spec.SchedulerName == yuniKornScheduler {
-		return cmp.Or(queue, pod.Labels["queue"])
-	}
-	return queue
+func (e *Extra) empty() bool {
+	return e.Problem == record.Problem{} && e.Skipped == nics.SkipCounts{} && e.Claims == nil && e.Group.Name == "" &&
+		e.Meta.Empty() && e.UnknownOwner == nil && !e.Daemon && e.States == nil
 }
 
 // claimNames follows all three ways in which a pod names a claim.
@@ -194,7 +239,7 @@ func (r *Reader) asksForAccelerator(spec *corev1.PodSpec) bool {
 
 func (r *Reader) isAccelerator(resource string) bool {
 	return strings.Contains(resource, "/") && slices.ContainsFunc(r.Accelerators, func(pattern string) bool {
-		matched, _ := path.Match(pattern, resource) // Validate has checked the patterns.
+		matched, _ := path.Match(pattern, strings.ToLower(resource)) // Validate has checked the patterns.
 		return matched
 	})
 }

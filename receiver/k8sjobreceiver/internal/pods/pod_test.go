@@ -2,6 +2,7 @@ package pods
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/podgroups"
 )
 
 // minute is a time on the day of the fixtures. It is now minute 50.
@@ -27,7 +29,9 @@ func newReader(tb testing.TB) *Reader {
 	tb.Helper()
 	catalogue, err := kinds.New(nil)
 	require.NoError(tb, err)
-	return &Reader{Catalogue: catalogue, NICs: &nics.Reader{}, Accelerators: []string{"*/gpu"}}
+	groups, err := podgroups.New(nil)
+	require.NoError(tb, err)
+	return &Reader{Catalogue: catalogue, Groups: groups, NICs: &nics.Reader{}, Accelerators: []string{"*/gpu"}}
 }
 
 // asWatched gives the pod as the watch decodes it.
@@ -75,6 +79,9 @@ func TestLife(t *testing.T) {
 		return fmt.Sprintf("metadata: {deletionTimestamp: %q, deletionGracePeriodSeconds: %d}\n", stamp(asked+grace), grace*60)
 	}
 	running, rejected := status("Running", "running: {}"), status("Failed", "")
+	killed := strings.Replace(exited("Failed", 19), "exitCode: 1", "exitCode: 143", 1)
+	outOfMemory := strings.Replace(killed, "143", "137, reason: OOMKilled", 1)
+	evicted := strings.Replace(exited("Failed", 19), "phase:", "conditions: [{type: DisruptionTarget, status: 'True'}], phase:", 1)
 	type life struct {
 		phase      record.Phase
 		start, end UnixTime
@@ -93,7 +100,12 @@ func TestLife(t *testing.T) {
 		"Pending again after a reboot":         {[]string{running, status("Pending", "")}, life{record.PodRunning, minute(1), 0}},
 		"still within its grace period":        {[]string{deleting(45, 10) + running}, life{record.PodRunning, minute(1), 0}},
 		"on a lost node":                       {[]string{deleting(20, 10) + running}, life{record.PodRemoved, minute(1), minute(30)}},
-		"killed by its deletion":               {[]string{deleting(20, 10) + exited("Failed", 21)}, life{record.PodRemoved, minute(1), minute(21)}},
+		"killed by its deletion, on a node whose clock is behind": {[]string{deleting(45, 10) + running, deleting(45, 0) + exited("Failed", 44)}, life{record.PodRemoved, minute(1), minute(44)}},
+		"first seen killed by a signal": {[]string{deleting(20, 10) + killed}, life{record.PodRemoved, minute(1), minute(19)}},
+		"first seen evicted": {[]string{running, deleting(20, 10) + evicted}, life{record.PodRemoved, minute(1), minute(19)}},
+		"first seen failed, on a node whose clock is ahead": {[]string{deleting(20, 10) + exited("Failed", 21)}, life{record.PodFailed, minute(1), minute(21)}},
+		"first seen out of memory": {[]string{deleting(20, 10) + outOfMemory}, life{record.PodFailed, minute(1), minute(19)}},
+		"killed by a signal before its deletion": {[]string{killed, deleting(20, 10) + killed}, life{record.PodFailed, minute(1), minute(19)}},
 		"failed by itself before its deletion": {[]string{deleting(20, 10) + exited("Failed", 19)}, life{record.PodFailed, minute(1), minute(19)}},
 	} {
 		pod := play(t, reader, c.forms...)
@@ -145,6 +157,25 @@ func TestNICsOutliveTeardown(t *testing.T) {
 	assert.Zero(t, pod.Multus.Unresolved)
 }
 
+func TestOnlyAnActivePodGivesUpAnAttachment(t *testing.T) {
+	form := func(metadata, request, nics string) string {
+		return fmt.Sprintf(`metadata: {%s annotations: {k8s.v1.cni.cncf.io/networks: %q, k8s.v1.cni.cncf.io/network-status: '[{"name":"cluster","interface":"eth0"}%s]'}}`,
+			metadata, request, nics) + "\nstatus: {phase: Running}"
+	}
+	attached := form("", "a", `,{"name":"a","mac":"02:00:00:00:00:01"}`)
+	for next, want := range map[string]int{form("", "", ""): 0, form("", "a", ""): 1, form("deletionTimestamp: '"+stamp(59)+"',", "", ""): 1} {
+		assert.Len(t, play(t, newReader(t), attached, next).Multus.MACs, want, next)
+	}
+}
+
+func TestANativeSidecarIsNotBlamed(t *testing.T) {
+	const form = `spec: {containers: [{name: main}], initContainers: [{name: proxy, restartPolicy: Always}]}
+status: {phase: Failed, initContainerStatuses: [{name: proxy, state: {terminated: {exitCode: 143}}}], containerStatuses: [{name: main, state: {terminated: {exitCode: 1}}}]}
+`
+	assert.Equal(t, record.Problem{Reason: record.PodFailure, Container: "main", Message: "exit code 1"}, play(t, newReader(t), form).Extras().Problem)
+	assert.Equal(t, record.PodFailed, play(t, newReader(t), form+"metadata: {deletionTimestamp: '"+stamp(59)+"'}").Phase)
+}
+
 func TestGroups(t *testing.T) {
 	const yuniKorn = "spec: {schedulerName: yunikorn, containers: []}\n"
 	reader := newReader(t)
@@ -157,11 +188,17 @@ func TestGroups(t *testing.T) {
 		yuniKorn + `metadata: {annotations: {yunikorn.apache.org/app-id: "a\nb"}}`:                                                               "",
 		"metadata: {labels: {applicationId: a}}":                                                                                                 "",
 		"metadata: {labels: {kueue.x-k8s.io/pod-group-name: g}, annotations: {kueue.x-k8s.io/pod-group-total-count: '4'}}":                       "KueuePodGroup g 4",
+		"metadata: {labels: {skypilot-cluster-name: tune}}": "SkyPilotCluster tune 0",
+		"metadata: {labels: {scheduling.x-k8s.io/pod-group: g}}": "CoschedulingPodGroup g 0",
+		"metadata: {annotations: {scheduling.k8s.io/group-name: g}}": "VolcanoPodGroup g 0",
+		"metadata: {annotations: {scheduling.k8s.io/group-name: podgroup-uid}}": "",
+		"metadata: {annotations: {pod-group-name: g}}": "KAIPodGroup g 0",
+		"spec: {containers: [], schedulingGroup: {podGroupName: g}}": "SchedulingGroup g 0",
 		"metadata: {labels: {spark-app-selector: s}}":                                                                                            "SparkSubmit s 0",
 		"metadata: {labels: {spark-app-selector: s}, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: j, uid: j}]}":                     "",
 	} {
 		var got string
-		if group := play(t, reader, form).Extras().Group; group != nil {
+		if group := play(t, reader, form).Extras().Group; group.Name != "" {
 			got = fmt.Sprint(group.Kind, " ", group.Name, " ", group.Size)
 		}
 		assert.Equal(t, want, got, form)
@@ -177,6 +214,7 @@ func TestAccelerators(t *testing.T) {
 	for spec, want := range map[string]bool{
 		"containers: [{name: c, resources: {limits: {example.com/gpu: 1}}}]":          true,
 		"containers: [{name: c, resources: {limits: {example.com/gpu: 0, cpu: 1}}}]":  false,
+		"containers: [{name: c, resources: {limits: {example.com/GPU: 1}}}]": true,
 		"containers: [{name: c, resources: {limits: {example.com/fuse: 1}}}]":         false,
 		"containers: [], volumes: [{name: ib, hostPath: {path: /dev/infiniband}}]":    true,
 		"containers: [], resourceClaims: [{name: gpus, resourceClaimName: the-gpus}]": true,

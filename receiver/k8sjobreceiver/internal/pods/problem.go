@@ -26,7 +26,7 @@ func problemOf(pod *corev1.Pod, phase record.Phase) (problem record.Problem, bac
 
 func failureOf(pod *corev1.Pod) record.Problem {
 	if pod.Status.Reason == "" {
-		for status := range containerStatuses(pod) {
+		for status := range mainContainerStatuses(pod) {
 			if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
 				return containerFailure(status.Name, ended)
 			}

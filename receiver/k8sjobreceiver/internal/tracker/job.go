@@ -16,21 +16,26 @@ const (
 	maxStartupDelay = 5 * time.Second
 )
 
-// job is a workload with all that it owns, or a group of pods.
+// job is a workload with all that it owns, or else pods with a group or an unreadable owner in common.
 type job struct {
 	key   string
 	scope *watchScope
-	// root is nil for a group of pods.
-	root *workload
+	// root is nil unless the job has an object that is watched. workload then describes it.
+	root *Workload
+	workload record.Workload
+	// leader is nil unless a pod owns the pods of a group.
+	leader *leader
+	// lostOwner is set once a pod has lost its owner reference, which is how the garbage collector orphans it.
+	lostOwner bool
 	// parts are the workloads under root that exist.
-	parts []*workload
+	parts []*Workload
 	// pods includes the deleted ones, until a snapshot that says so is accepted.
 	pods    []*pod
 	pending int
 	backlog backlog
 
 	countedAsIgnored bool
-	// warned has the keys of a group's annotations that were reported as unusable.
+	// warned has the keys of the pods' annotations that were reported as unusable.
 	warned []string
 }
 
@@ -45,7 +50,7 @@ func (t *Tracker) jobChanged(j *job) {
 	j.backlog.version++
 	t.jobs[j.key] = j
 	delay := keyqueue.CoalesceDelay
-	if j.pending > 0 && (j.root == nil || j.root.status.Active()) {
+	if j.pending > 0 && (j.root == nil || j.root.status().Active()) {
 		delay = min(max(delay, time.Duration(len(j.pods))*delayPerPod), maxStartupDelay)
 	}
 	t.settings.Schedule(Key{job: j}, delay)
@@ -86,7 +91,7 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 	b.inFlight = new(*b)
 	workload, status := j.describe()
 	if status.Ignored && !j.countedAsIgnored {
-		t.settings.Reporter.SkippedJob(workload, SkipIgnored)
+		t.settings.Reporter.SkippedJob(workload, SkipIgnored, "its annotation asks for that")
 	}
 	if j.countedAsIgnored = status.Ignored; t.GaugesOnly {
 		return
@@ -105,12 +110,12 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 }
 
 func (t *Tracker) ackJob(j *job) {
-	if j.backlog.inFlight == nil {
-		return
+	if j.backlog.inFlight != nil {
+		j.backlog.ack()
+		j.pods = slices.DeleteFunc(j.pods, func(p *pod) bool { return p.gone && p.version <= j.backlog.acked })
 	}
-	j.backlog.ack()
-	j.pods = slices.DeleteFunc(j.pods, func(p *pod) bool { return p.gone && p.version <= j.backlog.acked })
-	if j.backlog.empty() && len(j.pods) == 0 && (j.root == nil || j.root.status.Deleted) {
+	if j.backlog.empty() && len(j.pods) == 0 && (j.root == nil || j.root.deleted) && t.jobs[j.key] == j && !t.awaitsLeader(j, time.Now()) {
+		t.dropLeader(j)
 		delete(t.jobs, j.key)
 	}
 }

@@ -29,7 +29,7 @@ type membership struct {
 type ownerWalk struct {
 	namespace string
 	// chain has the workloads passed, lowest first.
-	chain []*workload
+	chain []*Workload
 	// missing is the owner at which the walk stopped, and stop says why it could go no higher.
 	missing kinds.Owner
 	stop    SkipReason
@@ -54,13 +54,13 @@ func (t *Tracker) walkOwners(w *ownerWalk, owner kinds.Owner, firstSeen, now tim
 			return
 		}
 		above := t.workloads[owner.UID]
-		if above == nil || above.kind != owner.Kind || above.description.Namespace != w.namespace {
+		if above == nil || above.kind != owner.Kind || above.namespace != w.namespace {
 			w.stopAt(owner, t.scopeOf(w.namespace).kinds[owner.Kind], now.Sub(firstSeen))
 			return
 		}
 		if i := slices.Index(w.chain, above); i >= 0 {
 			// A cycle has no top, so its members agree on the one with the lowest UID.
-			slices.SortFunc(w.chain[i:], func(a, b *workload) int { return cmp.Compare(b.description.UID, a.description.UID) })
+			slices.SortFunc(w.chain[i:], func(a, b *Workload) int { return cmp.Compare(b.uid, a.uid) })
 			return
 		}
 		w.chain = append(w.chain, above)
@@ -88,14 +88,14 @@ func (w *ownerWalk) stopAt(missing kinds.Owner, watch kube.SyncState, waited tim
 func (t *Tracker) assignJob(w *ownerWalk) (below membership) {
 	for _, member := range slices.Backward(w.chain) {
 		switch {
-		case member.job != nil:
+		case member.job != nil && !member.job.root.kind.Link:
 			below = member.membership
 			continue
 		case below.job == nil && member.kind.Link:
 			continue
 		case below.job == nil:
-			below.job = &job{key: member.description.UID, scope: t.scopeOf(w.namespace), root: member}
-		case !member.status.Deleted:
+			below.job = &job{key: member.uid, scope: t.scopeOf(w.namespace), root: member}
+		case !member.deleted:
 			below.job.parts = append(below.job.parts, member)
 		}
 		below.helpers |= member.kind.Helpers
@@ -107,11 +107,11 @@ func (t *Tracker) assignJob(w *ownerWalk) (below membership) {
 }
 
 // assignWorkload finds the job even of a workload without pods, since its status may end a run whose pods are gone.
-func (t *Tracker) assignWorkload(member *workload, now time.Time) {
+func (t *Tracker) assignWorkload(member *Workload, now time.Time) {
 	if member.job != nil || member.kind.Link {
 		return
 	}
-	w := ownerWalk{namespace: member.description.Namespace, chain: []*workload{member}}
+	w := ownerWalk{namespace: member.namespace, chain: []*Workload{member}}
 	if !t.settings.DirectOwner {
 		t.walkOwners(&w, member.owner, member.firstSeen, now)
 	}
@@ -132,10 +132,12 @@ func (t *Tracker) assignPod(p *pod, now time.Time) {
 		return
 	}
 	delete(t.waitingPods, p)
+	if w.stop == SkipForbiddenKind {
+		t.scopeOf(p.Namespace).hidesPods[w.missing.Kind] = true
+	}
 	found := t.assignJob(&w)
-	if group := p.Extras().Group; found.job == nil && group != nil {
-		key := groupKey(p.Namespace, group)
-		found.job = cmp.Or(t.jobs[key], &job{key: key, scope: t.scopeOf(p.Namespace)})
+	if found.job == nil {
+		found.job = t.jobWithoutKind(p, &w)
 	}
 	if found.job == nil {
 		t.skipPod(p, &w)
@@ -144,7 +146,10 @@ func (t *Tracker) assignPod(p *pod, now time.Time) {
 	t.forgetSkip(p)
 	p.job, p.helpers = found.job, found.helpers
 	if owner := t.workloads[p.Owner.UID]; owner != nil {
-		p.Owner.UID = owner.description.UID // One copy of the string serves all its pods.
+		p.Owner.UID = owner.uid // One copy of the string serves all its pods.
+	}
+	if p.job.isGroup() {
+		t.joinGroup(p)
 	}
 	p.job.pods = append(p.job.pods, p)
 	p.job.countPending(p.Pod, +1)
@@ -152,8 +157,22 @@ func (t *Tracker) assignPod(p *pod, now time.Time) {
 	t.podChanged(p)
 }
 
-func groupKey(namespace string, group *pods.Group) string {
-	return group.Kind.Name + "/" + namespace + "/" + group.Name
+// partsAbove gives the UIDs of the workloads, links aside, between the owner and the job's root.
+func (t *Tracker) partsAbove(owner kinds.Owner, j *job) (uids []string) {
+	for range maxOwners {
+		if p := t.pods[owner.UID]; owner.IsPod && p != nil {
+			owner = p.Owner
+			continue
+		}
+		above := t.workloads[owner.UID]
+		if above == nil || above == j.root || above.job != j {
+			break
+		}
+		if owner = above.owner; !above.kind.Link {
+			uids = append(uids, above.uid)
+		}
+	}
+	return uids
 }
 
 func (t *Tracker) assignWaiting(now time.Time) {
@@ -179,7 +198,7 @@ func (t *Tracker) assignWaiting(now time.Time) {
 // assignAll tries again all in the scope that has no job.
 func (t *Tracker) assignAll(s *watchScope, now time.Time) {
 	for _, w := range t.workloads {
-		if w.job == nil && t.scopeOf(w.description.Namespace) == s {
+		if w.job == nil && t.scopeOf(w.namespace) == s {
 			t.assignWorkload(w, now)
 		}
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/podgroups"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 )
 
@@ -63,7 +64,7 @@ type rig struct {
 	queue                 *keyqueue.Queue[Key]
 	pods                  watch[*corev1.Pod, pods.Pod]
 	claims                watch[*unstructured.Unstructured, nics.Claim]
-	jobs, sets, trainJobs watch[*unstructured.Unstructured, Object]
+	jobs, sets, trainJobs watch[*unstructured.Unstructured, Workload]
 
 	mu       sync.Mutex
 	refuse   bool
@@ -75,20 +76,22 @@ func newRig(tb testing.TB) *rig {
 	tb.Helper()
 	catalogue, err := kinds.New(nil)
 	require.NoError(tb, err)
+	groups, err := podgroups.New(nil)
+	require.NoError(tb, err)
 	r := &rig{t: tb}
 	r.tracker = New(Settings{
-		Receiver: "k8s_job", Catalogue: catalogue, Namespaces: []string{""}, Reporter: r,
+		Receiver: "k8s_job", Catalogue: catalogue, Groups: groups, Namespaces: []string{""}, Reporter: r,
 		Schedule: func(key Key, delay time.Duration) { r.queue.Schedule(key, delay) },
 	})
 	r.queue = keyqueue.New(r.tracker, r, "test", zap.NewNop())
 	var watched []*kinds.Kind
-	for name, w := range map[string]*watch[*unstructured.Unstructured, Object]{
+	for name, w := range map[string]*watch[*unstructured.Unstructured, Workload]{
 		"Job.batch": &r.jobs, "JobSet.jobset.x-k8s.io": &r.sets, "TrainJob.trainer.kubeflow.org": &r.trainJobs,
 	} {
 		kind := catalogue.All()[slices.IndexFunc(catalogue.All(), func(kind *kinds.Kind) bool { return kind.ID.String() == name })]
 		watched, w.Handler = append(watched, kind), r.tracker.WorkloadHandler(kind, "")
 	}
-	reader := &pods.Reader{Catalogue: catalogue, NICs: &nics.Reader{Drivers: []string{"dra.net"}}}
+	reader := &pods.Reader{Catalogue: catalogue, Groups: groups, NICs: &nics.Reader{Drivers: []string{"dra.net"}}}
 	r.pods.Handler, r.claims.Handler = r.tracker.PodHandler("", reader, nil), r.tracker.ClaimHandler("", reader.NICs)
 	r.tracker.SetWatched(watched, true)
 	go r.queue.Run(tb.Context())
@@ -136,7 +139,7 @@ func (r *rig) refusing(refuse bool) {
 	r.refuse = refuse
 }
 
-func (r *rig) SkippedJob(job record.Workload, reason SkipReason) {
+func (r *rig) SkippedJob(job record.Workload, reason SkipReason, _ string) {
 	r.reports = append(r.reports, fmt.Sprint(job, " ", reason))
 }
 

@@ -8,11 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
-	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 )
 
 // firstListTimeout is how long a watch that neither lists nor fails can hold back the jobs of other kinds.
@@ -23,6 +20,8 @@ type watchScope struct {
 	namespace    string
 	pods, claims kube.SyncState
 	kinds        map[*kinds.Kind]kube.SyncState
+	// hidesPods has the forbidden kinds at which the walk from a pod has stopped.
+	hidesPods map[*kinds.Kind]bool
 	// podsListed is when the list of pods last came in.
 	podsListed time.Time
 	// ready is set for good once every first list is in or has failed. Until then no pod has a job, and nothing is sent.
@@ -71,6 +70,19 @@ func (t *Tracker) resync(s *watchScope, now time.Time) {
 	t.scheduleMarker(s)
 }
 
+// revealPods follows a change in a kind's state. The jobs above a kind that is no longer forbidden may have let go meanwhile.
+func (t *Tracker) revealPods(s *watchScope, kind *kinds.Kind) {
+	if !s.hidesPods[kind] || s.kinds[kind] != kube.Synced {
+		return
+	}
+	delete(s.hidesPods, kind)
+	for _, j := range t.jobs {
+		if j.scope == s && j.root != nil && slices.Contains(j.root.kind.Descendants, kind) {
+			t.jobChanged(j)
+		}
+	}
+}
+
 // syncedFor reports whether every watch that the job's snapshot is made from is synced.
 // A finish that is made while one of them is behind could miss a node.
 func (s *watchScope) syncedFor(j *job) bool {
@@ -82,59 +94,4 @@ func (s *watchScope) syncedFor(j *job) bool {
 	}
 	syncing := func(kind *kinds.Kind) bool { return s.kinds[kind].Syncing() }
 	return j.root == nil || !syncing(j.root.kind) && !slices.ContainsFunc(j.root.kind.Descendants, syncing)
-}
-
-// scheduleMarker has the scope's changed jobs sent, and then a marker.
-func (t *Tracker) scheduleMarker(s *watchScope) {
-	for _, j := range t.jobs {
-		if j.scope == s && !j.backlog.empty() {
-			j.backlog.blocksMarker = true
-			t.settings.Schedule(Key{job: j}, 0)
-		}
-	}
-	t.settings.Schedule(Key{marker: s}, keyqueue.CoalesceDelay)
-}
-
-func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Time) {
-	if t.GaugesOnly || s.pods != kube.Synced {
-		return // The next list of pods schedules another.
-	}
-	marker := &record.Marker{Subject: record.SubjectJobs, GroupBy: t.settings.GroupBy, Scope: record.Scope{Kinds: pods.GroupKinds()}}
-	for key, j := range t.jobs {
-		if j.scope != s {
-			continue
-		}
-		if j.backlog.blocksMarker && s.syncedFor(j) {
-			t.settings.Schedule(Key{marker: s}, keyqueue.CoalesceDelay)
-			return
-		}
-		marker.Keys = append(marker.Keys, key)
-	}
-	// These become jobs of their own if their owners never come, so the processor must not take them for deleted.
-	for w := range t.waitingWorkloads {
-		marker.Keys = append(marker.Keys, w.description.UID)
-	}
-	for p := range t.waitingPods {
-		if group := p.Extras().Group; group != nil {
-			marker.Keys = append(marker.Keys, groupKey(p.Namespace, group))
-		}
-	}
-	watched := &record.Scope{Kinds: pods.GroupKinds()}
-	for kind, state := range s.kinds {
-		watched.Kinds = append(watched.Kinds, kind.ID)
-		if state == kube.Synced {
-			marker.Scope.Kinds = append(marker.Scope.Kinds, kind.ID)
-		}
-	}
-	if s.namespace != metav1.NamespaceAll {
-		marker.Scope.Namespaces, watched.Namespaces = []string{s.namespace}, t.settings.Namespaces
-	}
-	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Marker: marker}, now)
-	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Watched: watched}, now)
-}
-
-func (t *Tracker) addObservation(batch *record.Batch, observation record.Observation, now time.Time) {
-	if err := batch.AddObservation(observation, now); err != nil && observation.Job != nil {
-		t.settings.Reporter.UnusableField(observation.Job.Workload, "snapshot", err)
-	}
 }

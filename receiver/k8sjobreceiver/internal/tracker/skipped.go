@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -16,6 +17,7 @@ const (
 	SkipUnknownOwner  SkipReason = "unknown_owner_kind"
 	SkipForbiddenKind SkipReason = "forbidden_kind"
 	SkipMissingOwner  SkipReason = "missing_owner"
+	SkipDaemon SkipReason = "daemon_pod"
 	SkipIgnored       SkipReason = "ignored"
 )
 
@@ -28,18 +30,37 @@ func (t *Tracker) skipPod(p *pod, w *ownerWalk) {
 	if p.skippedAs != "" || p.Phase.Ended() || !ownerIsJob && !p.WantsFabric() {
 		return
 	}
-	owner := p.Extras().UnknownOwner
-	switch {
-	case ownerIsJob:
-		// Only the UID of an unreadable owner is kept, so the report has the pod's name.
-		owner = record.Workload{UID: w.missing.UID, Kind: w.missing.Kind.ID, Namespace: p.Namespace, Name: p.Name}
-	case owner.UID == "":
-		owner = p.description()
+	// Other workloads join a job when they get their NICs, so only a pod that runs without any is left out.
+	if !ownerIsJob && t.settings.OtherWorkloads && p.Start == 0 {
+		return
+	}
+	owner := p.OwnerOrSelf()
+	if standalone := w.standalone(); standalone != nil {
+		owner = standalone.describe()
 	}
 	p.skippedAs = owner.UID
 	if t.skipped[owner.UID]++; t.skipped[owner.UID] == 1 {
-		t.settings.Reporter.SkippedJob(owner, w.stop)
+		reason, advice := t.explainSkip(p, w, owner)
+		t.settings.Reporter.SkippedJob(owner, reason, advice)
 	}
+}
+
+// explainSkip gives advice that gets the pod a job, where there is any.
+func (t *Tracker) explainSkip(p *pod, w *ownerWalk, owner record.Workload) (SkipReason, string) {
+	const noFabric = "its pods ask for accelerators, but have no fabric NIC and belong to no known kind of workload; to report them all the same, "
+	switch {
+	case w.stop == SkipForbiddenKind:
+		return w.stop, fmt.Sprintf("the owner of its pods may not be read; grant list and watch on %s", w.missing.Kind.ID)
+	case w.stop == SkipMissingOwner:
+		return w.stop, "the owner that its pods name does not exist"
+	case p.Extras().Daemon:
+		return SkipDaemon, "the pods of a DaemonSet and static pods are part of their node, and of no job"
+	case !t.settings.OtherWorkloads && (p.Multus.Any() || p.HostNetwork || p.usesFabric()):
+		return w.stop, "its pods use the fabric, but belong to no known kind of workload; set `other_workloads: true`"
+	case p.Owner.Kind == nil && len(w.chain) == 0 && owner.Kind.Group != "" && owner.Kind.Group != "apps":
+		return w.stop, noFabric + fmt.Sprintf("add {group: %s, kind: %s} under `kinds`, and grant list and watch on it", owner.Kind.Group, owner.Kind.Name)
+	}
+	return w.stop, noFabric + "name a label that they have in common under `pod_groups`"
 }
 
 func (t *Tracker) forgetSkip(p *pod) {

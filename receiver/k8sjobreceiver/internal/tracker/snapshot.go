@@ -5,7 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 )
 
 // OpenJobs gives, for the gauges, a snapshot of each job that has not ended, or that still has a pod that has not.
@@ -18,7 +21,7 @@ func (t *Tracker) OpenJobs() []*record.JobSnapshot {
 		// Collect expires pods too, but a slow logs pipeline can hold it up.
 		t.expirePods(j, time.Now())
 		podsEnded := !slices.ContainsFunc(j.pods, func(p *pod) bool { return !p.Phase.Ended() })
-		if podsEnded && (j.root == nil || j.root.status.Outcome != "" || j.root.status.Deleted) {
+		if podsEnded && (j.root == nil || j.root.status().Outcome != "" || j.root.deleted) {
 			continue
 		}
 		if snapshot := t.snapshot(j, true); !snapshot.Status.Ignored {
@@ -26,6 +29,19 @@ func (t *Tracker) OpenJobs() []*record.JobSnapshot {
 		}
 	}
 	return snapshots
+}
+
+// EachPodNIC visits the NICs of every pod that has not ended, in a job or not. The tracker is locked meanwhile.
+func (t *Tracker) EachPodNIC(visit func(node string, addr mac.Addr)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, p := range t.pods {
+		if !p.Phase.Ended() {
+			for _, addr := range p.attachments(false).MACs {
+				visit(p.Node, addr)
+			}
+		}
+	}
 }
 
 // snapshot shares its maps and NICs with the tracker, which never changes them in place.
@@ -36,16 +52,21 @@ func (t *Tracker) snapshot(j *job, nicDetails bool) *record.JobSnapshot {
 
 func (t *Tracker) snapshotAs(j *job, workload record.Workload, status record.Status, nicDetails bool) *record.JobSnapshot {
 	snapshot := &record.JobSnapshot{Key: j.key, GroupBy: t.settings.GroupBy, Workload: workload, Status: status, Pods: make([]record.Pod, len(j.pods))}
+	var parts []string
 	for i, p := range j.pods {
+		if len(j.parts) > 0 && (i == 0 || p.Owner != j.pods[i-1].Owner) {
+			parts = t.partsAbove(p.Owner, j)
+		}
 		if snapshot.Pods[i] = p.snapshot(); !nicDetails {
 			snapshot.Pods[i].NICs = nil
 		}
+		snapshot.Pods[i].Parts = parts
 	}
 	return snapshot
 }
 
 func (p *pod) snapshot() record.Pod {
-	attachments, extra := p.attachments(), p.Extras()
+	attachments, extra := p.attachments(p.job.scope.claims == kube.Synced), p.Extras()
 	snapshot := record.Pod{
 		UID:            p.UID,
 		Name:           p.Name,
@@ -55,7 +76,11 @@ func (p *pod) snapshot() record.Pod {
 		End:            p.End.Time(),
 		MACs:           attachments.MACs,
 		NICs:           attachments.Details,
-		UnresolvedNICs: attachments.Unresolved,
+		UnresolvedNICs: int(attachments.Unresolved),
+		NonEthernetNICs: int(attachments.NonEthernet),
+		Created: p.Created.Time(),
+		Leader: p.job.isGroup() && extra.Group.Leader,
+		Overlaps: p.overlaps,
 		HostNetwork:    p.HostNetwork && p.Accelerator,
 		Helper:         p.HelperOf&p.helpers != 0 && !p.Accelerator && !attachments.Any(),
 		Terminating:    p.DeletionTime != 0,
@@ -65,18 +90,19 @@ func (p *pod) snapshot() record.Pod {
 	if p.Phase != record.PodRemoved {
 		snapshot.Problem = extra.Problem
 	}
-	if p.job.root == nil {
-		snapshot.Created, snapshot.Leader = extra.Group.Created.Time(), extra.Group.Leader
-	}
 	return snapshot
 }
 
 func (j *job) describe() (record.Workload, record.Status) {
 	if j.root == nil {
-		return j.describeGroup()
+		return j.describeByPods()
 	}
-	description, status := j.root.description, j.root.status
+	description, status := j.root.describe(), j.root.status()
 	status.ExpectedPods = j.expectedPods(j.root, len(j.parts))
+	status.PodsHidden = slices.ContainsFunc(j.root.kind.Descendants, func(kind *kinds.Kind) bool { return j.scope.hidesPods[kind] })
+	if (status.Deleting || status.Deleted) && (j.root.orphaning || j.lostOwner) {
+		status.EndsWithPods, status.Deleting, status.Deleted = true, false, status.Deleted && j.podsGone()
+	}
 	for i := 0; i < len(j.pods) && description.Queue == ""; i++ {
 		description.Queue = j.pods[i].Queue
 	}
@@ -84,13 +110,13 @@ func (j *job) describe() (record.Workload, record.Status) {
 }
 
 // expectedPods is the workload's own count, or else the sum over its active parts. It is 0 if unknown.
-func (j *job) expectedPods(w *workload, depth int) int {
+func (j *job) expectedPods(w *Workload, depth int) int {
 	if w.kind.HasExpectedPods() || depth == 0 {
-		return w.status.ExpectedPods
+		return int(w.expectedPods)
 	}
 	total := 0
 	for _, part := range j.parts {
-		if part.owner.UID == w.description.UID && part.status.Active() {
+		if part.owner.UID == w.uid && part.status().Active() {
 			count := j.expectedPods(part, depth-1)
 			if count == 0 {
 				return 0
@@ -101,28 +127,29 @@ func (j *job) expectedPods(w *workload, depth int) int {
 	return total
 }
 
-// describeGroup goes by the newest pod, since older ones may be left from an earlier use of the name.
-func (j *job) describeGroup() (record.Workload, record.Status) {
-	newest := slices.MaxFunc(j.pods, compareAge)
-	group := newest.Extra.Group
-	description := record.Workload{
-		Name:      cmp.Or(group.Meta.Name, group.Name),
-		Namespace: newest.Namespace,
-		Kind:      group.Kind,
-		Queue:     newest.Queue,
-		Labels:    group.Meta.Labels,
+func (j *job) podsGone() bool { return !slices.ContainsFunc(j.pods, func(p *pod) bool { return !p.gone }) }
+
+// describeByPods goes by the newest pod, since older ones may be left from an earlier use of a group's name.
+func (j *job) describeByPods() (record.Workload, record.Status) {
+	status := record.Status{EndsWithPods: !j.isGroup(), Outcome: j.leader.outcome(), LeaderRuns: j.leader.runs()}
+	status.Deleted = j.podsGone() && !status.LeaderRuns
+	if len(j.pods) == 0 {
+		return j.workload, status
 	}
-	status := record.Status{ExpectedPods: group.Size, Ignored: group.Meta.Ignored, Deleted: true}
+	newest := slices.MaxFunc(j.pods, func(a, b *pod) int { return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.UID, b.UID)) })
+	description, extra := j.workload, newest.Extras()
+	description.Name, description.Queue, description.Labels = cmp.Or(extra.Meta.Name, description.Name), newest.Queue, extra.Meta.Labels
+	status.Ignored = extra.Meta.Ignored
+	if j.isGroup() {
+		status.ExpectedPods = extra.Group.Size
+	} else if j.key == newest.UID {
+		status.ExpectedPods = 1
+	}
 	for _, p := range j.pods {
-		status.Deleted = status.Deleted && p.gone
-		if own := p.Extra.Group.Meta; !p.Phase.Ended() {
-			status.Ignored = status.Ignored || own.Ignored
-			description.Name = cmp.Or(own.Name, description.Name)
+		if p.Extra != nil && !p.Phase.Ended() {
+			status.Ignored = status.Ignored || p.Extra.Meta.Ignored
+			description.Name = cmp.Or(p.Extra.Meta.Name, description.Name)
 		}
 	}
 	return description, status
-}
-
-func compareAge(a, b *pod) int {
-	return cmp.Or(cmp.Compare(a.Extra.Group.Created, b.Extra.Group.Created), cmp.Compare(a.UID, b.UID))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/podgroups"
 )
 
 // Settings configure a Tracker.
@@ -18,12 +19,15 @@ type Settings struct {
 	// Receiver is the component's id.
 	Receiver  string
 	Catalogue *kinds.Catalogue
+	Groups *podgroups.Catalogue
 	Meta      jobmeta.Reader
 	// Namespaces has the namespace of each set of watches; "" stands for all.
 	Namespaces []string
 	GroupBy    string
 	// DirectOwner makes a pod's nearest workload its job, in place of the highest.
 	DirectOwner bool
+	// OtherWorkloads gives a job to the pods of no known kind or group that hold fabric NICs.
+	OtherWorkloads bool
 	// NICDetails puts more than MACs into snapshots.
 	NICDetails bool
 	Reporter   Reporter
@@ -33,7 +37,7 @@ type Settings struct {
 
 // Reporter is told, once each, of what is left out. It is called with the tracker locked.
 type Reporter interface {
-	SkippedJob(job record.Workload, reason SkipReason)
+	SkippedJob(job record.Workload, reason SkipReason, advice string)
 	SkippedValues(object record.Workload, reason string, count int)
 	// UnusableField is for an annotation or an expression, named by key, that gave nothing usable.
 	UnusableField(object record.Workload, key string, err error)
@@ -51,16 +55,18 @@ type Tracker struct {
 	scopes map[string]*watchScope
 	// pods and workloads are by UID, jobs by the key of their snapshots.
 	pods      map[string]*pod
-	workloads map[string]*workload
+	workloads map[string]*Workload
 	jobs      map[string]*job
 	claims    map[claimKey]*nics.Claim
 	// claimPods has the pods that name each claim.
 	claimPods map[claimKey][]*pod
 	// These have no job, as they wait for an owner that may yet be seen.
 	waitingPods      map[*pod]struct{}
-	waitingWorkloads map[*workload]struct{}
+	waitingWorkloads map[*Workload]struct{}
+	// leaders has the groups whose result is that of a pod which owns their pods, by its UID.
+	leaders map[string]*job
 	// tombstones has the deleted workloads, oldest first.
-	tombstones []*workload
+	tombstones []tombstone
 	// skipped counts the pods of each job that is left out, so that the job is reported once.
 	skipped      map[string]int
 	lastPodEvent time.Time
@@ -73,16 +79,17 @@ func New(settings Settings) *Tracker {
 		origin:           record.NewOrigin(settings.Receiver),
 		scopes:           map[string]*watchScope{},
 		pods:             map[string]*pod{},
-		workloads:        map[string]*workload{},
+		workloads:        map[string]*Workload{},
 		jobs:             map[string]*job{},
 		claims:           map[claimKey]*nics.Claim{},
 		claimPods:        map[claimKey][]*pod{},
 		waitingPods:      map[*pod]struct{}{},
-		waitingWorkloads: map[*workload]struct{}{},
+		waitingWorkloads: map[*Workload]struct{}{},
+		leaders: map[string]*job{},
 		skipped:          map[string]int{},
 	}
 	for _, namespace := range settings.Namespaces {
-		t.scopes[namespace] = &watchScope{namespace: namespace, kinds: map[*kinds.Kind]kube.SyncState{}}
+		t.scopes[namespace] = &watchScope{namespace: namespace, kinds: map[*kinds.Kind]kube.SyncState{}, hidesPods: map[*kinds.Kind]bool{}}
 	}
 	return t
 }

@@ -128,7 +128,7 @@ func TestAnOwnerThatNeverComesEndsTheWalk(t *testing.T) {
 		r.pods.put(newPod("pod-1", "pod-2", running), newPod("pod-2", "pod-1", running))
 		r.expect(ownerTimeout - time.Second)
 		r.expect(time.Minute, "job a=running", "marker Job JobSet TrainJob: job")
-		assert.Equal(t, []string{"Job ml/orphan missing_owner"}, r.reports)
+		assert.Equal(t, []string{"Job ml/job-gone missing_owner"}, r.reports)
 	})
 }
 
@@ -230,7 +230,7 @@ func TestWhatIsLeftOutIsReportedOnce(t *testing.T) {
 		r.sets.Interrupted(kube.Forbidden)
 		r.pods.put(newPod("e", "set", running))
 		assert.Equal(t, []string{
-			"Job ml/job suspended", "Pod ml/a malformed_annotation 1", "ReplicaSet ml/web-gpu unknown_owner_kind", "JobSet ml/e forbidden_kind",
+			"Job ml/job suspended", "Pod ml/a malformed_annotation 1", "ReplicaSet ml/web-gpu unknown_owner_kind", "JobSet ml/set forbidden_kind",
 		}, r.reports)
 		assert.NotContains(t, r.tracker.pods, "d", "a pod that is no job's costs no memory")
 	})

@@ -26,13 +26,11 @@ type pod struct {
 	version uint32
 	// gone is set once the object is deleted.
 	gone bool
+	// fromEvent is set unless it was first seen in a list. overlaps is that of record.Pod.
+	fromEvent, overlaps bool
 }
 
-func (p *pod) description() record.Workload {
-	return record.Workload{UID: p.UID, Name: p.Name, Namespace: p.Namespace, Kind: record.Kind{Name: "Pod"}}
-}
-
-// PodHandler takes a watch of pods, given the link kinds that are watched. Pods that can be in no job are
+// PodHandler takes a watch of pods, given the watched links that lead to a kind of job. Pods that can be in no job are
 // not kept at all, so the watch must be started anew when the links change.
 func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kinds.Kind) kube.Handler[*corev1.Pod, pods.Pod] {
 	s := t.scopes[namespace]
@@ -42,7 +40,7 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 	return kube.Handler[*corev1.Pod, pods.Pod]{
 		Trim: func(object *corev1.Pod) *pods.Pod {
 			last := t.lastVersion(string(object.UID))
-			if p := reader.Read(object, last, time.Now()); p != nil && (last != nil || mayBelong(p, links)) {
+			if p := reader.Read(object, last, time.Now()); p != nil && (last != nil || t.mayBelong(p, links)) {
 				return p
 			}
 			return nil
@@ -72,12 +70,33 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 	}
 }
 
-// mayBelong is false for a pod that nothing ties to a job. Such a pod is dropped with no report.
-func mayBelong(p *pods.Pod, links []*kinds.Kind) bool {
-	if kind := p.Owner.Kind; kind != nil && (!kind.Link || slices.Contains(links, kind)) {
+// mayBelong reports whether the pod can be in a job, or leads one. An owner that has not been seen may lead to a job.
+// Any other pod is dropped with no report.
+func (t *Tracker) mayBelong(p *pods.Pod, links []*kinds.Kind) bool {
+	if p.Owner.IsPod || p.InGroup() || p.WantsFabric() || p.Owner.Kind != nil && !p.Owner.Kind.Link {
 		return true
 	}
-	return p.Owner.IsPod || p.Extras().Group != nil || p.WantsFabric()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	owner := p.Owner
+	for i := 0; i < maxOwners && slices.Contains(links, owner.Kind); i++ {
+		above := t.workloads[owner.UID]
+		if above == nil {
+			return true
+		}
+		if owner = above.owner; owner.IsPod || owner.Kind != nil && !owner.Kind.Link {
+			return true
+		}
+	}
+	return t.leaders[p.UID] != nil
+}
+
+// LinksListed reports whether each of the links has listed or failed.
+// A list of pods that came before them would have to keep the pods of every Deployment.
+func (t *Tracker) LinksListed(namespace string, links []*kinds.Kind) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !slices.ContainsFunc(links, func(kind *kinds.Kind) bool { return t.scopes[namespace].kinds[kind] == kube.Starting })
 }
 
 // lastVersion gives a pod that is kept, or nil. Only its Core can change once the lock is released.
@@ -94,7 +113,7 @@ func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
 	p := t.pods[next.UID]
 	last := &pods.Pod{}
 	if p == nil {
-		p = &pod{membership: membership{firstSeen: now}}
+		p = &pod{membership: membership{firstSeen: now}, fromEvent: t.scopeOf(next.Namespace).pods == kube.Synced}
 		t.pods[next.UID] = p
 	} else {
 		last = p.Pod
@@ -105,16 +124,21 @@ func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
 		}
 	}
 	next.Expire(now)
+	if p.job != nil {
+		p.job.lostOwner = p.job.lostOwner || last.Owner.Known() && !next.Owner.Known()
+		if len(next.Multus.MACs) < len(last.Multus.MACs) && last.Start != 0 {
+			t.keepSnapshot(p.job, now) // The finish lists the NIC that the pod has given up.
+		}
+	}
 	p.Pod = next
+	t.leaderChanged(p)
 	changed := !next.Equal(last)
 	if changed {
 		t.updateClaims(p, last.Extras().Claims)
 	}
 
 	if p.job == nil {
-		if s := t.scopeOf(p.Namespace); s.ready && s.pods == kube.Synced {
-			t.assignPod(p, now)
-		}
+		t.assignIfSynced(p, now)
 		return
 	}
 	t.reportPod(p, last, now)
@@ -122,6 +146,12 @@ func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
 		p.job.countPending(last, -1)
 		p.job.countPending(next, +1)
 		t.podChanged(p)
+	}
+}
+
+func (t *Tracker) assignIfSynced(p *pod, now time.Time) {
+	if s := t.scopeOf(p.Namespace); s.ready && s.pods == kube.Synced {
+		t.assignPod(p, now)
 	}
 }
 
@@ -139,6 +169,7 @@ func (t *Tracker) dropPod(p *pod, now time.Time) {
 	if p.gone = true; !p.Expire(now) && !p.Phase.Ended() {
 		p.Phase, p.End = record.PodRemoved, pods.UnixTimeOf(now)
 	}
+	t.leaderChanged(p)
 	if p.job == nil {
 		// If it waits for its owner, it stays in waitingPods: a short job's pod can be deleted before its workload is seen.
 		t.forgetSkip(p)
@@ -156,9 +187,9 @@ func (t *Tracker) reportPod(p *pod, last *pods.Pod, now time.Time) {
 		return
 	}
 	before := last.Extras()
-	t.reportSkippedValues(p.description(), before.Skipped, p.Extra.Skipped)
-	if group := p.Extra.Group; group != nil && p.job.root == nil {
-		p.job.warned = t.reportUnusable(p.description(), group.Meta.Errors, p.job.warned)
+	t.reportSkippedValues(p.Describe(), before.Skipped, p.Extra.Skipped)
+	if p.job.root == nil {
+		p.job.warned = t.reportUnusable(p.Describe(), p.Extra.Meta.Errors, p.job.warned)
 	}
 	for _, state := range p.Extra.States {
 		// What the first list shows is not a change.
@@ -171,7 +202,7 @@ func (t *Tracker) reportPod(p *pod, last *pods.Pod, now time.Time) {
 func (t *Tracker) queuePodEvent(p *pod, state record.PodDetail, now time.Time) {
 	j := p.job
 	if len(j.backlog.podEvents) >= maxPodEvents {
-		t.settings.Reporter.SkippedValues(p.description(), "over_limit", 1)
+		t.settings.Reporter.SkippedValues(p.Describe(), "over_limit", 1)
 		return
 	}
 	t.lastPodEvent = record.NextTime(t.lastPodEvent, now)

@@ -29,13 +29,13 @@ func (t *Tracker) ClaimHandler(namespace string, reader *nics.Reader) kube.Handl
 	}
 	return kube.Handler[*unstructured.Unstructured, nics.Claim]{
 		Trim:    reader.Claim,
-		Changed: locked(t, func(claim *nics.Claim, _ time.Time) { t.putClaim(claim) }),
+		Changed: locked(t, t.putClaim),
 		Deleted: locked(t, func(claim *nics.Claim, _ time.Time) { delete(t.claims, keyOfClaim(claim)) }),
 		Listed: locked(t, func(all []*nics.Claim, now time.Time) {
 			present := make(map[claimKey]bool, len(all))
 			for _, claim := range all {
 				present[keyOfClaim(claim)] = true
-				t.putClaim(claim)
+				t.putClaim(claim, now)
 			}
 			for key := range t.claims {
 				if !present[key] && t.scopeOf(key.namespace) == s {
@@ -48,7 +48,7 @@ func (t *Tracker) ClaimHandler(namespace string, reader *nics.Reader) kube.Handl
 	}
 }
 
-func (t *Tracker) putClaim(claim *nics.Claim) {
+func (t *Tracker) putClaim(claim *nics.Claim, now time.Time) {
 	key := keyOfClaim(claim)
 	var skipped nics.SkipCounts
 	if before := t.claims[key]; before != nil {
@@ -57,8 +57,12 @@ func (t *Tracker) putClaim(claim *nics.Claim) {
 	t.claims[key] = claim
 	t.reportSkippedValues(record.Workload{Kind: record.Kind{Name: "ResourceClaim"}, Namespace: claim.Namespace, Name: claim.Name}, skipped, claim.Skipped)
 	for _, p := range t.claimPods[key] {
-		if p.applyClaim(claim) && p.job != nil {
+		switch {
+		case !p.applyClaim(claim):
+		case p.job != nil:
 			t.podChanged(p)
+		default:
+			t.assignIfSynced(p, now)
 		}
 	}
 }
@@ -97,7 +101,7 @@ func (p *pod) applyClaim(claim *nics.Claim) bool {
 		return false
 	}
 	last, known := p.claimed[claim.Name]
-	next := claim.Attachments.CarryOver(last)
+	next := claim.Attachments.CarryOver(last, p.Active())
 	if p.claimed == nil {
 		p.claimed = map[string]nics.Attachments{}
 	}
@@ -105,15 +109,18 @@ func (p *pod) applyClaim(claim *nics.Claim) bool {
 	return !known || !next.Equal(last)
 }
 
-// attachments merges all sources of the pod's NICs.
-func (p *pod) attachments() nics.Attachments {
-	all := p.Multus
-	for _, name := range p.Extras().Claims {
+// attachments merges all sources of the pod's NICs. With awaitClaims, a claim that has not been seen counts as unresolved.
+func (p *pod) attachments(awaitClaims bool) nics.Attachments {
+	if p.Extra == nil || len(p.Extra.Claims) == 0 {
+		return p.Multus
+	}
+	var all nics.Attachments
+	for _, name := range p.Extra.Claims {
 		claimed, known := p.claimed[name]
-		if !known && !p.Phase.Ended() && p.job.scope.claims == kube.Synced {
+		if !known && !p.Phase.Ended() && awaitClaims {
 			claimed.Unresolved = 1 // The watch of claims is behind that of pods.
 		}
 		all = all.Merge(claimed)
 	}
-	return all
+	return all.WithMultus(p.Multus)
 }

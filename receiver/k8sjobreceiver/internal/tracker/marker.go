@@ -1,0 +1,100 @@
+package tracker
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
+)
+
+// scheduleMarker has the scope's changed jobs sent, and then a marker.
+func (t *Tracker) scheduleMarker(s *watchScope) {
+	for _, j := range t.jobs {
+		if j.scope == s && !j.backlog.empty() {
+			j.backlog.blocksMarker = true
+			t.settings.Schedule(Key{job: j}, 0)
+		}
+	}
+	t.settings.Schedule(Key{marker: s}, keyqueue.CoalesceDelay)
+}
+
+func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Time) {
+	if t.GaugesOnly || s.pods != kube.Synced {
+		return // The next list of pods schedules another.
+	}
+	marker := &record.Marker{Subject: record.SubjectJobs, GroupBy: t.settings.GroupBy, Scope: record.Scope{Kinds: t.settings.Groups.Kinds()}}
+	for key, j := range t.jobs {
+		if j.scope != s {
+			continue
+		}
+		if j.backlog.blocksMarker && s.syncedFor(j) {
+			t.settings.Schedule(Key{marker: s}, keyqueue.CoalesceDelay)
+			return
+		}
+		marker.Keys = append(marker.Keys, key)
+	}
+	marker.Keys = append(marker.Keys, t.undecidedKeys(s)...)
+	watched := &record.Scope{Kinds: t.settings.Groups.Kinds()}
+	for _, kind := range t.settings.Catalogue.All() {
+		// Without other_workloads a Deployment is no job, so one that was must end.
+		off := kind.Standalone() && !t.settings.OtherWorkloads
+		if off || s.kinds[kind] != kube.Unwatched {
+			watched.Kinds = append(watched.Kinds, kind.ID)
+		}
+		if off || s.listsJobsOf(kind) {
+			marker.Scope.Kinds = append(marker.Scope.Kinds, kind.ID)
+		}
+	}
+	for _, w := range t.workloads {
+		if t.settings.OtherWorkloads && w.kind.Standalone() && w.job == nil && !w.deleted && t.scopeOf(w.namespace) == s {
+			marker.Podless = append(marker.Podless, w.uid)
+		}
+	}
+	if s.namespace != metav1.NamespaceAll {
+		marker.Scope.Namespaces, watched.Namespaces = []string{s.namespace}, t.settings.Namespaces
+	}
+	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Marker: marker}, now)
+	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Watched: watched}, now)
+}
+
+// listsJobsOf reports whether every job of the kind is known. A Deployment is a job only by its pods' NICs, which takes more watches.
+func (s *watchScope) listsJobsOf(kind *kinds.Kind) bool {
+	unsynced := func(kind *kinds.Kind) bool { return s.kinds[kind] != kube.Synced && s.kinds[kind] != kube.Unwatched }
+	return s.kinds[kind] == kube.Synced && !(kind.Standalone() && (s.claims.Syncing() || slices.ContainsFunc(kind.Descendants, unsynced)))
+}
+
+// undecidedKeys gives the keys that become jobs if an owner never comes, or a claim does. The processor must not take them for deleted.
+func (t *Tracker) undecidedKeys(s *watchScope) (keys []string) {
+	for w := range t.waitingWorkloads {
+		keys = append(keys, w.uid)
+	}
+	add := func(p *pod) {
+		if p.InGroup() {
+			keys = append(keys, groupKey(p))
+		} else if t.settings.OtherWorkloads && p.WantsFabric() {
+			keys = append(keys, p.OwnerOrSelf().UID)
+		}
+	}
+	for p := range t.waitingPods {
+		add(p)
+	}
+	if s.claims.Syncing() {
+		for _, p := range t.pods {
+			if p.job == nil {
+				add(p)
+			}
+		}
+	}
+	return keys
+}
+
+func (t *Tracker) addObservation(batch *record.Batch, observation record.Observation, now time.Time) {
+	if err := batch.AddObservation(observation, now); err != nil && observation.Job != nil {
+		t.settings.Reporter.UnusableField(observation.Job.Workload, "snapshot", err)
+	}
+}

@@ -1,0 +1,79 @@
+package tracker
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
+)
+
+// Workload is what is kept of an object of a kind in the catalogue, with its job.
+// Every Deployment and ReplicaSet of the cluster is one, so what those seldom have is in details.
+type Workload struct {
+	membership
+	kind                 *kinds.Kind
+	uid, name, namespace string
+	owner                kinds.Owner
+	expectedPods         int32
+	// orphaning is set from when a deletion is asked for that leaves the pods.
+	deleting, deleted, orphaning bool
+	// details is nil if it would be empty.
+	details *details
+}
+
+type details struct {
+	// status has what the kind's expressions gave, but for expectedPods.
+	status record.Status
+	// meta has the errors of the expressions too.
+	meta jobmeta.Meta
+	// warned has the keys of the errors that were reported.
+	warned []string
+}
+
+func (t *Tracker) trimMetadata(kind *kinds.Kind, object metav1.Object) *Workload {
+	deleting := object.GetDeletionTimestamp() != nil
+	return &Workload{
+		kind: kind, uid: string(object.GetUID()), name: object.GetName(), namespace: record.Intern(object.GetNamespace()),
+		owner:    t.settings.Catalogue.OwnerOf(kind, object.GetOwnerReferences()),
+		deleting: deleting, orphaning: deleting && slices.Contains(object.GetFinalizers(), metav1.FinalizerOrphanDependents),
+	}
+}
+
+func (t *Tracker) trimObject(kind *kinds.Kind, object *unstructured.Unstructured) *Workload {
+	w, reading := t.trimMetadata(kind, object), kind.Read(object)
+	d := details{status: reading.Status, meta: t.settings.Meta.Read(object)}
+	w.expectedPods, d.status.ExpectedPods = int32(d.status.ExpectedPods), 0
+	d.meta.Queue = cmp.Or(reading.Queue, d.meta.Queue)
+	if reading.Errors != nil {
+		maps.Copy(reading.Errors, d.meta.Errors)
+		d.meta.Errors = reading.Errors
+	}
+	if d.status != (record.Status{}) || !d.meta.Empty() {
+		w.details = new(d)
+	}
+	return w
+}
+
+func (w *Workload) detailsOrZero() details {
+	if w.details == nil {
+		return details{}
+	}
+	return *w.details
+}
+
+func (w *Workload) status() record.Status {
+	d := w.detailsOrZero()
+	d.status.ExpectedPods, d.status.Ignored, d.status.Deleting, d.status.Deleted = int(w.expectedPods), d.meta.Ignored, w.deleting, w.deleted
+	return d.status
+}
+
+func (w *Workload) describe() record.Workload {
+	meta := w.detailsOrZero().meta
+	return record.Workload{UID: w.uid, Name: cmp.Or(meta.Name, w.name), Namespace: w.namespace, Kind: w.kind.ID, Queue: meta.Queue, Labels: meta.Labels}
+}

@@ -1,0 +1,152 @@
+package tracker
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
+)
+
+// tombstoneTTL is how long a deleted workload is kept for pods that are seen late.
+const tombstoneTTL = 5 * time.Minute
+
+type tombstone struct {
+	uid     string
+	deleted time.Time
+}
+
+// WorkloadHandler takes the watch of a kind's whole objects.
+func (t *Tracker) WorkloadHandler(kind *kinds.Kind, namespace string) kube.Handler[*unstructured.Unstructured, Workload] {
+	return handleWorkloads(t, kind, namespace, func(object *unstructured.Unstructured) *Workload { return t.trimObject(kind, object) })
+}
+
+// LinkHandler takes the watch of a kind that only connects pods to a job.
+func (t *Tracker) LinkHandler(kind *kinds.Kind, namespace string) kube.Handler[*metav1.PartialObjectMetadata, Workload] {
+	return handleWorkloads(t, kind, namespace, func(object *metav1.PartialObjectMetadata) *Workload { return t.trimMetadata(kind, object) })
+}
+
+func handleWorkloads[O runtime.Object](t *Tracker, kind *kinds.Kind, namespace string, trim func(O) *Workload) kube.Handler[O, Workload] {
+	s := t.scopes[namespace]
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if before, watched := s.kinds[kind]; watched {
+		s.kinds[kind] = before.Restarted()
+	}
+	// SetWatched drops a kind before its watch stops, and a late call from that watch must not add it again.
+	setState := func(state kube.SyncState, now time.Time) {
+		if before, watched := s.kinds[kind]; watched && (state == kube.Synced || state != before) {
+			s.kinds[kind] = state
+			t.revealPods(s, kind)
+			t.resync(s, now)
+		}
+	}
+	return kube.Handler[O, Workload]{
+		Trim:    trim,
+		Changed: locked(t, t.putWorkload),
+		Deleted: locked(t, func(last *Workload, now time.Time) {
+			t.putWorkload(last, now)
+			t.dropWorkload(t.workloads[last.uid], now)
+		}),
+		Listed: locked(t, func(all []*Workload, now time.Time) {
+			present := make(map[string]bool, len(all))
+			for _, w := range all {
+				present[w.uid] = true
+				t.putWorkload(w, now)
+			}
+			for uid, w := range t.workloads {
+				if w.kind == kind && !present[uid] && t.scopeOf(w.namespace) == s {
+					t.dropWorkload(w, now)
+				}
+			}
+			setState(kube.Synced, now)
+		}),
+		Interrupted: locked(t, setState),
+	}
+}
+
+func (t *Tracker) putWorkload(next *Workload, now time.Time) {
+	w := t.workloads[next.uid]
+	if w == nil {
+		w, next.firstSeen = next, now
+		t.workloads[w.uid] = w
+		if above := t.workloads[w.owner.UID]; above != nil {
+			w.owner.UID = above.uid // One copy of the string serves both.
+		}
+		t.adoptJob(w)
+		if t.scopeOf(w.namespace).ready {
+			t.assignWorkload(w, now)
+			if len(t.waitingPods)+len(t.waitingWorkloads) > 0 {
+				t.checkTimeoutsAfter(keyqueue.CoalesceDelay / 5)
+			}
+		}
+	} else {
+		t.updateWorkload(w, next, now)
+	}
+	// Every Deployment is read, so only one that is a job is worth a warning.
+	if d := w.details; d != nil && (!w.kind.Link || w.job != nil) {
+		d.warned, d.meta.Errors = t.reportUnusable(w.describe(), d.meta.Errors, d.warned), nil
+	}
+}
+
+func (t *Tracker) updateWorkload(w, next *Workload, now time.Time) {
+	before := w.detailsOrZero()
+	next.uid, next.membership, next.deleted, next.orphaning = w.uid, w.membership, w.deleted, next.orphaning || w.orphaning
+	after := next.detailsOrZero()
+	if next.deleting {
+		// A controller may overwrite its status on a deletion, or take the stopping of the pods for a failure.
+		after.status.EarlyOutcome = before.status.EarlyOutcome
+	}
+	if after.warned = before.warned; w.details != nil || next.details != nil {
+		next.details = new(after)
+	}
+	changed := next.status() != w.status() || next.orphaning != w.orphaning || !before.meta.Equal(&after.meta)
+	if w.job != nil && w.job.root == w && takesBack(w.status(), next.status()) {
+		t.keepSnapshot(w.job, now)
+	}
+	*w = *next
+	if changed && w.job != nil {
+		t.workloadChanged(w)
+	}
+}
+
+// takesBack reports whether the next status would hide that the workload had stopped, or how.
+func takesBack(before, next record.Status) bool {
+	return before.Outcome != "" && next.Outcome != before.Outcome || before.Suspended && !next.Suspended || before.Ignored && !next.Ignored
+}
+
+func (t *Tracker) dropWorkload(w *Workload, now time.Time) {
+	if w.deleted {
+		return
+	}
+	w.deleted = true
+	t.tombstones = append(t.tombstones, tombstone{w.uid, now})
+	t.checkTimeoutsAfter(tombstoneTTL)
+	if w.job != nil {
+		w.job.parts = slices.DeleteFunc(w.job.parts, func(part *Workload) bool { return part == w })
+		t.workloadChanged(w)
+	}
+}
+
+func (t *Tracker) dropTombstones(now time.Time) {
+	for len(t.tombstones) > 0 && now.Sub(t.tombstones[0].deleted) >= tombstoneTTL {
+		delete(t.workloads, t.tombstones[0].uid)
+		t.tombstones = t.tombstones[1:]
+	}
+	if len(t.tombstones) > 0 {
+		t.checkTimeoutsAfter(tombstoneTTL / 10)
+	}
+}
+
+// workloadChanged marks the workload's job as changed, if the workload is its root or gives its size.
+func (t *Tracker) workloadChanged(w *Workload) {
+	if root := w.job.root; root == w || !root.kind.HasExpectedPods() && !root.deleted {
+		t.jobChanged(w.job)
+	}
+}
