@@ -1,0 +1,122 @@
+package cases
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
+)
+
+func TestPreemptionWithoutSuspension(t *testing.T) {
+	const volcanoJob = "batch.volcano.sh/v1alpha1 Job"
+	const running = "spec: {tasks: [{replicas: 2}]}, status: {state: {phase: Running}}"
+	for name, collectorDown := range map[string]bool{"seen": false, "while the collector is down": true} {
+		t.Run(name, func(t *testing.T) {
+			play(t, "", []string{volcanoJob}, func(s *scene) {
+				low := s.object(volcanoJob, "low", nil, running)
+				a, b := s.running("a", low, "gpu-1", 1), s.running("b", low, "gpu-2", 2)
+				s.after(time.Second, "low running [1 2]")
+				if collectorDown {
+					s.stop()
+				}
+				s.evict(a, b)
+				a, b = s.pending("a2", low, ""), s.pending("b2", low, "")
+				high := s.object(volcanoJob, "high", nil, running)
+				s.running("c", high, "gpu-1", 1)
+				s.running("d", high, "gpu-2", 2)
+				if collectorDown {
+					s.start("")
+				}
+				s.after(time.Second, "low cancelled [1 2]", "high running [1 2]")
+				assert.Equal(t, "released", s.last("low").Reason)
+
+				s.run(a, "gpu-3", 3)
+				s.run(b, "gpu-4", 4)
+				s.after(time.Second, "low cancelled [1 2]", "high running [1 2]", "low-2 running [3 4]")
+			})
+		})
+	}
+}
+
+func TestRayWorkersScaleToZeroBesideTheHead(t *testing.T) {
+	const rayCluster = "ray.io/v1 RayCluster"
+	play(t, "", []string{rayCluster}, func(s *scene) {
+		cluster := s.object(rayCluster, "ray", nil, "spec: {workerGroupSpecs: [{replicas: 1}]}")
+		s.running("head", cluster, "cpu-1")
+		worker := s.running("worker", cluster, "gpu-1", 1)
+		s.after(time.Minute, "ray running [1]")
+		letGo := time.Now()
+		s.evict(worker)
+		s.after(idle-2*time.Second, "ray running [1]")
+		s.after(2*time.Second, "ray cancelled [1]")
+		assert.WithinDuration(t, letGo, s.last("ray").End, 0)
+
+		s.restart("")
+		s.after(time.Hour, "ray cancelled [1]")
+		back := time.Now()
+		s.running("worker2", cluster, "gpu-2", 2)
+		s.after(time.Second, "ray cancelled [1]", "ray-2 running [2]")
+		assert.Equal(t, []string{"cpu-1", "gpu-2"}, s.last("ray-2").Nodes)
+		assert.WithinDuration(t, back, s.last("ray-2").Start, 0)
+	})
+}
+
+func TestAWorkflowSitsInACPUStep(t *testing.T) {
+	const workflow = "argoproj.io/v1alpha1 Workflow"
+	play(t, "processors::lifecycle::idle_timeout: 1m", []string{workflow}, func(s *scene) {
+		flow := s.object(workflow, "flow", nil, "status: {phase: Running}")
+		train := s.running("train", flow, "gpu-1", 1)
+		s.after(stable, "flow running [1]")
+		s.exit(train, 0, 0)
+		upload := s.running("upload", flow, "cpu-1")
+		s.after(61*time.Second, "flow completed [1]")
+		s.exit(upload, 1, 0)
+		s.object(workflow, "flow", nil, "status: {phase: Failed}")
+		s.after(time.Hour, "flow completed [1]")
+	})
+}
+
+func TestAForbiddenKindBeneathAJobReleasesNothing(t *testing.T) {
+	play(t, "exporters::cloudvision::allocation: node", []string{jobSet}, func(s *scene) {
+		set := s.object(jobSet, "set", nil, "")
+		pod := s.running("a", s.object(job, "part", set, ""), "cpu-1")
+		s.after(stable, "set running [cpu-1]")
+		s.stop()
+		s.APIServer.SetForbidden(gvk(job), true)
+		s.start("exporters::cloudvision::allocation: node")
+		s.after(time.Hour, "set running [cpu-1]")
+		s.evict(pod)
+		s.APIServer.SetForbidden(gvk(job), false)
+		s.after(idle+time.Minute, "set cancelled [cpu-1]")
+	})
+}
+
+func TestAWholePFStaysInItsNodesInventory(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		const spare = "{name: eno1, mac: '02:00:00:00:00:09'}"
+		names := func(d time.Duration) (names []string) {
+			time.Sleep(d)
+			for _, nic := range s.cloudVision.Nodes()["gpu-1"].Interfaces {
+				names = append(names, nic.Name)
+			}
+			return names
+		}
+		node := &corev1.Node{}
+		node.SetGroupVersionKind(apisim.NodeKind())
+		node.Name, node.UID = "gpu-1", "node"
+		s.put(node)
+		s.object(nodeState, "gpu-1", nil, "status: {interfaces: [{name: ens1f0, mac: '"+mac(1)+"'}, {name: ens1f1, mac: '"+mac(2)+"'}, "+spare+"]}")
+		pod := s.running("nccl-test", nil, "gpu-1", 1)
+		assert.Equal(t, []string{"eno1", "ens1f0", "ens1f1"}, names(time.Second))
+
+		s.object(nodeState, "gpu-1", nil, "status: {interfaces: ["+spare+"]}")
+		assert.Equal(t, []string{"eno1", "ens1f0"}, names(time.Second))
+		s.restart("")
+		assert.Equal(t, []string{"eno1", "ens1f0"}, names(time.Hour))
+		s.exit(pod, 0, 0)
+		assert.Equal(t, []string{"eno1"}, names(stable))
+	})
+}
