@@ -9,9 +9,12 @@ kinds:
       - RayJob.ray.io
       - RayCluster.ray.io
       - &appwrapper AppWrapper.workload.codeflare.dev
-    outcome: &complete_or_failed >-
-      'Complete' in conditions ? 'completed' : 'Failed' in conditions ? 'failed' : ''
-    reason: &failed_reason conditions.?Failed.?reason.orValue('')
+    # The final condition waits for every pod to stop, which may never be confirmed. The interim one cannot be taken back.
+    outcome: >-
+      'Complete' in conditions ? 'completed'
+      : 'Failed' in conditions || 'FailureTarget' in conditions ? 'failed'
+      : 'SuccessCriteriaMet' in conditions ? 'completed' : ''
+    reason: conditions.?Failed.or(conditions.?FailureTarget).?reason.orValue('')
     # On a resume the condition goes in the same write that brings the new start time.
     suspended: spec.?suspend.orValue(false) || 'Suspended' in conditions
     start_time: &start_time status.?startTime.orValue('')
@@ -21,6 +24,8 @@ kinds:
       .or(conditions.?Complete.?lastTransitionTime)
       .or(conditions.?Succeeded.?lastTransitionTime)
       .or(conditions.?Failed.?lastTransitionTime)
+      .or(conditions.?FailureTarget.?lastTransitionTime)
+      .or(conditions.?SuccessCriteriaMet.?lastTransitionTime)
       .or(conditions.?Suspended.?lastTransitionTime).orValue('')
     expected_pods: &job_size >-
       has(spec.completions)
@@ -33,8 +38,11 @@ kinds:
     outcome: >-
       'Completed' in conditions || status.?terminalState.orValue('') == 'Completed' ? 'completed'
       : 'Failed' in conditions || status.?terminalState.orValue('') == 'Failed' ? 'failed' : ''
-    reason: *failed_reason
+    reason: &failed_reason conditions.?Failed.?reason.orValue('')
     suspended: &spec_suspend spec.?suspend.orValue(false)
+    # Only a resume makes the condition false; until the first suspension there is none.
+    start_time: &resume_time >-
+      false_conditions.?Suspended.?lastTransitionTime.or(metadata.?creationTimestamp).orValue('')
     end_time: >-
       conditions.?Completed.or(conditions.?Failed).or(conditions.?Suspended).?lastTransitionTime.orValue('')
     expected_pods: >-
@@ -46,9 +54,11 @@ kinds:
   - group: trainer.kubeflow.org
     kind: TrainJob
     part_of: [*appwrapper]
-    outcome: *complete_or_failed
+    outcome: &complete_or_failed >-
+      'Complete' in conditions ? 'completed' : 'Failed' in conditions ? 'failed' : ''
     reason: *failed_reason
     suspended: *spec_suspend
+    start_time: *resume_time
     end_time: *completion_time
     helper_pods:
       - jobset.sigs.k8s.io/replicatedjob-name in (launcher, dataset-initializer, model-initializer)
@@ -80,6 +90,9 @@ kinds:
       'Succeeded' in conditions ? 'completed'
       : 'Failed' in conditions && (has(status.completionTime) || conditions.Failed.?reason.orValue('') != 'MPIJobEvicted')
       ? 'failed' : ''
+    # Failed stays true even after the job has recovered.
+    early_outcome: >-
+      'Failed' in conditions && !('Running' in conditions) ? 'failed' : ''
     end_time: >-
       status.?completionTime.or(conditions.?Succeeded.or(conditions.?Suspended).or(conditions.?Failed).?lastTransitionTime).orValue('')
     expected_pods: 1 + spec.?mpiReplicaSpecs.?Worker.?replicas.orValue(0)
@@ -91,26 +104,37 @@ kinds:
   - group: batch.volcano.sh
     kind: Job
     part_of: [*appwrapper]
+    # Completing and Terminating only wait for the pods to stop. Restarting with no retry left leads to Failed.
     outcome: >-
-      {'Completed': 'completed', 'Failed': 'failed', 'Terminated': 'cancelled'}[?status.?state.?phase.orValue('')].orValue('')
+      status.?state.?phase.orValue('') == 'Restarting' && status.?retryCount.orValue(0) >= spec.?maxRetry.orValue(3) ? 'failed'
+      : {'Completing': 'completed', 'Completed': 'completed', 'Failed': 'failed', 'Terminating': 'cancelled', 'Terminated': 'cancelled'}
+      [?status.?state.?phase.orValue('')].orValue('')
     reason: status.?state.?reason.orValue('')
-    suspended: status.?state.?phase.orValue('') == 'Aborted'
+    suspended: status.?state.?phase.orValue('') in ['Aborting', 'Aborted']
     end_time: status.?state.?lastTransitionTime.orValue('')
     expected_pods: spec.?tasks.orValue([]).map(task, task.?replicas.orValue(0)).sum()
     queue: spec.?queue.orValue('')
 
-  # Its size is that of its cluster and its submitter. jobStatus alone is not final: a retry may follow.
+  # Its size is that of its cluster and its submitter.
   - group: ray.io
     kind: RayJob
     part_of: [*appwrapper]
+    # While a retry is left, no jobStatus is final: a submitter that fails brings one even after a success.
     outcome: >-
-      status.?jobDeploymentStatus.orValue('') in ['Failed', 'ValidationFailed'] ? 'failed'
-      : status.?jobDeploymentStatus.orValue('') != 'Complete' ? ''
-      : {'STOPPED': 'cancelled', 'FAILED': 'failed'}[?status.?jobStatus.orValue('')].orValue('completed')
-    reason: status.?reason.orValue('')
+      cel.bind(deployment, status.?jobDeploymentStatus.orValue(''),
+      cel.bind(job, {'SUCCEEDED': 'completed', 'FAILED': 'failed', 'STOPPED': 'cancelled'}[?status.?jobStatus.orValue('')],
+        deployment in ['Failed', 'ValidationFailed'] ? 'failed'
+        : deployment == 'Complete' ? job.orValue('completed')
+        : deployment == 'Running' && status.?failed.orValue(0) >= spec.?backoffLimit.orValue(0) ? job.orValue('') : ''))
+    early_outcome: >-
+      {'SUCCEEDED': 'completed', 'FAILED': 'failed', 'STOPPED': 'cancelled'}[?status.?jobStatus.orValue('')].orValue('')
+    # AppFailed is what the controller will write once the submitter has ended.
+    reason: >-
+      status.?reason.orValue(
+        status.?jobDeploymentStatus.orValue('') == 'Running' && status.?jobStatus.orValue('') == 'FAILED' ? 'AppFailed' : '')
     suspended: >-
       spec.?suspend.orValue(false) || status.?jobDeploymentStatus.orValue('') in ['Suspending', 'Suspended']
-    end_time: status.?endTime.orValue('')
+    end_time: status.?endTime.or(status.?rayJobInfo.?endTime).orValue('')
     # The submitter is the pod of a Job.
     helper_pods: [batch.kubernetes.io/job-name, job-name]
 
@@ -119,6 +143,8 @@ kinds:
     part_of: [RayJob.ray.io, RayService.ray.io, *appwrapper]
     suspended: >-
       spec.?suspend.orValue(false) || 'RayClusterSuspending' in conditions || 'RayClusterSuspended' in conditions
+    # The condition is false from the first status on.
+    start_time: false_conditions.?RayClusterSuspended.?lastTransitionTime.orValue('')
     expected_pods: >-
       1 + spec.?workerGroupSpecs.orValue([]).filter(g, !g.?suspend.orValue(false))
       .map(g, g.?numOfHosts.orValue(1) * math.least(
@@ -127,6 +153,11 @@ kinds:
 
   - group: ray.io
     kind: RayService
+    # A release that has resumed it by spec.suspend applies the cluster's field to new clusters only, so that may stay true.
+    suspended: >-
+      spec.?suspend.orValue(false) || 'Suspending' in conditions || 'Suspended' in conditions
+      || spec.?rayClusterConfig.?suspend.orValue(false) && !('Suspended' in false_conditions)
+    start_time: *resume_time
 
   # Its Completed condition is true of every outcome, so only the phase will do.
   - group: argoproj.io
@@ -135,6 +166,12 @@ kinds:
       status.?phase.orValue('') == 'Succeeded' ? 'completed'
       : !(status.?phase.orValue('') in ['Failed', 'Error']) ? ''
       : spec.?shutdown.orValue('') in ['Stop', 'Terminate'] ? 'cancelled' : 'failed'
+    # The root node has the Workflow's name. It ends before the exit handler, which may run for long and fail.
+    early_outcome: >-
+      cel.bind(root, status.?nodes[?metadata.?name.orValue('')].?phase.orValue(''),
+        root == 'Succeeded' ? 'completed'
+        : !(root in ['Failed', 'Error']) ? ''
+        : spec.?shutdown.orValue('') in ['Stop', 'Terminate'] ? 'cancelled' : 'failed')
     reason: status.?message.orValue('')
     end_time: status.?finishedAt.orValue('')
     # The pod of a resource step has no label that tells it from any other step's.
@@ -143,8 +180,19 @@ kinds:
   - group: sparkoperator.k8s.io
     kind: SparkApplication
     part_of: [*appwrapper]
+    # The end of an attempt is final if the restart policy allows no other. OnFailure without a number allows none.
     outcome: >-
-      {'COMPLETED': 'completed', 'FAILED': 'failed'}[?status.?applicationState.?state.orValue('')].orValue('')
+      cel.bind(state, status.?applicationState.?state.orValue(''),
+      cel.bind(policy, spec.?restartPolicy.?type.orValue('Never'),
+        state == 'COMPLETED' || state == 'SUCCEEDING' && policy != 'Always' ? 'completed'
+        : state == 'FAILED' ? 'failed'
+        : policy == 'Always' ? ''
+        : state == 'FAILING' && (policy != 'OnFailure'
+          || status.?executionAttempts.orValue(0) > spec.restartPolicy.?onFailureRetries.orValue(-1)) ? 'failed'
+        : state == 'SUBMISSION_FAILED' && (policy != 'OnFailure'
+          || status.?submissionAttempts.orValue(0) > spec.restartPolicy.?onSubmissionFailureRetries.orValue(-1)) ? 'failed' : ''))
+    early_outcome: >-
+      {'SUCCEEDING': 'completed', 'FAILING': 'failed', 'SUBMISSION_FAILED': 'failed'}[?status.?applicationState.?state.orValue('')].orValue('')
     reason: status.?applicationState.?errorMessage.orValue('')
     suspended: >-
       spec.?suspend.orValue(false) || status.?applicationState.?state.orValue('') in ['SUSPENDING', 'SUSPENDED']
@@ -164,8 +212,15 @@ kinds:
     kind: AppWrapper
     outcome: >-
       {'Succeeded': 'completed', 'Failed': 'failed'}[?status.?phase.orValue('')].orValue('')
+    # Deletion overwrites the phase, but not the conditions. Unhealthy lingers into the next attempt, which begins with Resuming.
+    early_outcome: >-
+      conditions.?ResourcesDeployed.?reason.orValue('') == 'Succeeded' ? 'completed'
+      : status.?phase.orValue('') in ['Running', 'Resetting', 'Terminating']
+      && conditions.?Unhealthy.?reason.orValue('') in ['FailedComponent', 'FoundFailedPods'] ? 'failed' : ''
     suspended: >-
       spec.?suspend.orValue(false) || status.?phase.orValue('') in ['Suspending', 'Suspended']
+    # It keeps its quota over a reset.
+    start_time: conditions.?QuotaReserved.?lastTransitionTime.orValue('')
     expected_pods: >-
       status.?componentStatus.orValue([])
       .map(c, c.?podSets.orValue([]).map(set, set.?replicas.orValue(1)).sum()).sum()

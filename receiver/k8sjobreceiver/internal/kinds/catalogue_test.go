@@ -39,6 +39,21 @@ func TestOverrideReplacesOnlyWhatItSets(t *testing.T) {
 	assert.True(t, catalogue.OwnerOf(sibling, wrapper).Known())
 }
 
+func TestOwnOutcomeDropsTheBuiltInEarlyOne(t *testing.T) {
+	object := parseObject(t, `{spec: {backoffLimit: 1}, status: {jobDeploymentStatus: Running, jobStatus: SUCCEEDED}}`)
+	for keys, want := range map[string]record.State{
+		`queue: "''"`:                  record.Completed,
+		`outcome: "''"`:                "",
+		`outcome: ""`:                  "",
+		`early_outcome: ""`:            "",
+		`early_outcome: "'cancelled'"`: record.Cancelled,
+		`outcome: "''", early_outcome: "'cancelled'"`: record.Cancelled,
+	} {
+		catalogue := mustConfigure(t, "[{group: ray.io, kind: RayJob, "+keys+"}]")
+		assert.Equal(t, verdict{Early: want}, verdictOf(kindNamed(catalogue, "RayJob.ray.io").Read(object)), keys)
+	}
+}
+
 func TestAddedKindCanOwnABuiltInOne(t *testing.T) {
 	catalogue := mustConfigure(t, `[{group: example.com, kind: Sweep, outcome: status.result}, {group: batch, kind: Job, part_of: [Sweep.example.com]}]`)
 	sweep := kindNamed(catalogue, "Sweep.example.com")

@@ -26,7 +26,7 @@ type expression struct {
 
 // rules are a kind's expressions. One that the kind lacks has no program.
 type rules struct {
-	outcome, reason, suspended, startTime, endTime, expectedPods, queue expression
+	outcome, earlyOutcome, reason, suspended, startTime, endTime, expectedPods, queue expression
 }
 
 type compiler struct {
@@ -42,8 +42,10 @@ func newCompiler() (*compiler, error) {
 		cel.Variable("spec", object),
 		cel.Variable("status", object),
 		cel.Variable("conditions", object),
+		cel.Variable("false_conditions", object),
 		cel.Variable("version", cel.StringType),
 		cel.OptionalTypes(),
+		ext.Bindings(),
 		ext.Math(),
 		ext.Strings(),
 		cel.Function("sum", cel.MemberOverload(sumOverload, []*cel.Type{cel.ListType(cel.DynType)}, cel.IntType, cel.UnaryBinding(sum))),
@@ -82,6 +84,7 @@ func (c *compiler) compileRules(spec *Spec) (rules, []error) {
 	}
 	compiled := rules{
 		outcome:      field("outcome", spec.Outcome, cel.StringType),
+		earlyOutcome: field("early_outcome", spec.EarlyOutcome, cel.StringType),
 		reason:       field("reason", spec.Reason, cel.StringType),
 		suspended:    field("suspended", spec.Suspended, cel.BoolType),
 		startTime:    field("start_time", spec.StartTime, cel.StringType, cel.TimestampType),

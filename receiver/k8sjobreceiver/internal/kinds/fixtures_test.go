@@ -27,15 +27,17 @@ type fixture struct {
 
 // step is a write to the object, and how the object must read afterwards.
 type step struct {
-	// Spec replaces the fields that it names; null removes one. Status, if given, replaces the whole status.
-	Spec   fields  `json:"spec"`
-	Status fields  `json:"status"`
-	Want   verdict `json:"want"`
+	// Spec replaces the fields that it names; null removes one. Metadata and Status, if given, replace the whole part.
+	Metadata fields  `json:"metadata"`
+	Spec     fields  `json:"spec"`
+	Status   fields  `json:"status"`
+	Want     verdict `json:"want"`
 }
 
 // verdict is a Reading as fixtures write it.
 type verdict struct {
 	Outcome   record.State `json:"outcome"`
+	Early     record.State `json:"early"`
 	Reason    string       `json:"reason"`
 	Suspended bool         `json:"suspended"`
 	Start     time.Time    `json:"start"`
@@ -46,7 +48,10 @@ type verdict struct {
 
 func verdictOf(r Reading) verdict {
 	s := r.Status
-	return verdict{Outcome: s.Outcome, Reason: s.Reason, Suspended: s.Suspended, Start: s.StartTime, End: s.End, Pods: s.ExpectedPods, Queue: r.Queue}
+	return verdict{
+		Outcome: s.Outcome, Early: s.EarlyOutcome, Reason: s.Reason, Suspended: s.Suspended,
+		Start: s.StartTime, End: s.End, Pods: s.ExpectedPods, Queue: r.Queue,
+	}
 }
 
 // fields decodes whole numbers to int64, as a Kubernetes client does.
@@ -62,6 +67,9 @@ func (s *step) applyTo(object *unstructured.Unstructured) {
 	spec := object.Object["spec"].(map[string]any)
 	maps.Copy(spec, s.Spec)
 	maps.DeleteFunc(spec, func(_ string, value any) bool { return value == nil })
+	if s.Metadata != nil {
+		object.Object["metadata"] = map[string]any(s.Metadata)
+	}
 	if s.Status != nil {
 		object.Object["status"] = map[string]any(s.Status)
 	}

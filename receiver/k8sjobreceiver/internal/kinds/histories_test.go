@@ -78,7 +78,7 @@ func TestFixturesShowEveryRuleOfEveryKind(t *testing.T) {
 	}
 }
 
-// rulesOf gives the keys of a kind's expressions, with each outcome that it names in place of "outcome".
+// rulesOf gives the keys of a kind's expressions, with each outcome that it names in place of "outcome" and "early_outcome".
 func rulesOf(spec *Spec) []string {
 	var all []string
 	for key, source := range map[string]*string{
@@ -93,6 +93,9 @@ func rulesOf(spec *Spec) []string {
 		if spec.Outcome != nil && strings.Contains(*spec.Outcome, string(outcome)) {
 			all = append(all, string(outcome))
 		}
+		if spec.EarlyOutcome != nil && strings.Contains(*spec.EarlyOutcome, string(outcome)) {
+			all = append(all, "early "+string(outcome))
+		}
 	}
 	return all
 }
@@ -103,7 +106,8 @@ func shownBy(f fixture) map[string]bool {
 		for _, step := range steps {
 			want := step.Want
 			for rule, used := range map[string]bool{
-				string(want.Outcome): true, "reason": want.Reason != "", "suspended": want.Suspended, "start_time": !want.Start.IsZero(),
+				string(want.Outcome): true, "early " + string(want.Early): true,
+				"reason": want.Reason != "", "suspended": want.Suspended, "start_time": !want.Start.IsZero(),
 				"end_time": !want.End.IsZero(), "expected_pods": want.Pods > 0, "queue": want.Queue != "",
 			} {
 				shown[rule] = shown[rule] || used

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -30,7 +31,10 @@ func (k *Kind) Read(object *unstructured.Unstructured) Reading {
 		Suspended: evaluate[bool](e, k.rules.suspended, "a bool"),
 		StartTime: e.time(k.rules.startTime),
 	}
-	if status.Outcome != "" && status.Outcome != record.Completed {
+	if status.Outcome == "" {
+		status.EarlyOutcome = e.outcome(k.rules.earlyOutcome)
+	}
+	if outcome := cmp.Or(status.Outcome, status.EarlyOutcome); outcome != "" && outcome != record.Completed {
 		status.Reason = record.Truncate(evaluate[string](e, k.rules.reason, "a string"))
 	}
 	if status.Active() {
@@ -43,8 +47,8 @@ func (k *Kind) Read(object *unstructured.Unstructured) Reading {
 }
 
 func variables(object *unstructured.Unstructured) map[string]any {
-	conditions := map[string]any{}
-	all := map[string]any{"version": object.GroupVersionKind().Version, "conditions": conditions}
+	conditions, falseConditions := map[string]any{}, map[string]any{}
+	all := map[string]any{"version": object.GroupVersionKind().Version, "conditions": conditions, "false_conditions": falseConditions}
 	for _, name := range []string{"metadata", "spec", "status"} {
 		if all[name] = object.Object[name]; all[name] == nil {
 			all[name] = map[string]any{}
@@ -56,10 +60,13 @@ func variables(object *unstructured.Unstructured) map[string]any {
 		condition, _ := item.(map[string]any)
 		name, _ := condition["type"].(string)
 		// Some controllers append in place of updating, so the last entry of a type counts.
-		if condition["status"] == "True" {
+		delete(conditions, name)
+		delete(falseConditions, name)
+		switch condition["status"] {
+		case "True":
 			conditions[name] = condition
-		} else {
-			delete(conditions, name)
+		case "False":
+			falseConditions[name] = condition
 		}
 	}
 	return all

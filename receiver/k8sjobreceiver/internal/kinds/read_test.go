@@ -25,16 +25,17 @@ func TestFailingExpressionMeansUnknown(t *testing.T) {
 	for name, test := range map[string]struct {
 		key, source, wantError string
 	}{
-		"missing field":  {"outcome", "status.phase", "no such key: phase"},
-		"no outcome":     {"outcome", "status.word", `it gave "soon", not "completed"`},
-		"running":        {"outcome", "'running'", `it gave "running"`},
-		"no bool":        {"suspended", "status.word", "it gave string, not a bool"},
-		"no int":         {"expected_pods", "status.word", "it gave string, not an int"},
-		"sum of words":   {"expected_pods", "status.list.sum()", "no such overload"},
-		"sum of no list": {"expected_pods", "status.number.sum()", "no such overload"},
-		"overflow":       {"expected_pods", "[9223372036854775807, status.number].sum()", "overflow"},
-		"no time":        {"start_time", "status.word", "must be an RFC 3339 time"},
-		"a number":       {"start_time", "status.number", "not a time"},
+		"missing field":    {"outcome", "status.phase", "no such key: phase"},
+		"no outcome":       {"outcome", "status.word", `it gave "soon", not "completed"`},
+		"running":          {"outcome", "'running'", `it gave "running"`},
+		"no early outcome": {"early_outcome", "status.word", `it gave "soon", not "completed"`},
+		"no bool":          {"suspended", "status.word", "it gave string, not a bool"},
+		"no int":           {"expected_pods", "status.word", "it gave string, not an int"},
+		"sum of words":     {"expected_pods", "status.list.sum()", "no such overload"},
+		"sum of no list":   {"expected_pods", "status.number.sum()", "no such overload"},
+		"overflow":         {"expected_pods", "[9223372036854775807, status.number].sum()", "overflow"},
+		"no time":          {"start_time", "status.word", "must be an RFC 3339 time"},
+		"a number":         {"start_time", "status.number", "not a time"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			reading := readSweep(t, fmt.Sprintf(`%s: %q, queue: "'still read'"`, test.key, test.source), object)
@@ -63,6 +64,8 @@ status:
     - {type: Paused, status: "False"}
     - {type: Ready, status: "False"}
     - {type: Ready, status: "True", reason: Warm}
+    - {type: Warm, status: "False"}
+    - {type: Warm, status: Unknown}
     - no condition`)
 	ten := time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC)
 	for name, test := range map[string]struct {
@@ -72,6 +75,9 @@ status:
 		"null is unknown, and no failure": {`outcome: status.nothing, expected_pods: status.nothing, start_time: status.nothing`, verdict{}},
 		"a missing spec is empty":         {`expected_pods: "spec.?size.orValue(2)"`, verdict{Pods: 2}},
 		"the last condition of a type":    {`suspended: "'Paused' in conditions", queue: conditions.Ready.reason`, verdict{Queue: "Warm"}},
+		"conditions that are false":       {`queue: "false_conditions.map(name, name).join()"`, verdict{Queue: "Paused"}},
+		"an early outcome":                {`early_outcome: "'failed'", reason: "'why'", expected_pods: "2"`, verdict{Early: record.Failed, Reason: "why", Pods: 2}},
+		"an outcome hides an early one":   {`outcome: "'completed'", early_outcome: "'failed'", reason: "'why'"`, verdict{Outcome: record.Completed}},
 		"version, metadata and strings":   {`queue: version + metadata.labels.queue.lowerAscii()`, verdict{Queue: "v3night"}},
 		"a timestamp":                     {`start_time: timestamp(status.seconds)`, verdict{Start: ten}},
 		"a time in another zone":          {`start_time: "'2026-01-05T12:00:00+02:00'"`, verdict{Start: ten}},

@@ -31,6 +31,7 @@ type Spec struct {
 
 	// The rest are CEL expressions. An empty one removes a built-in one.
 	Outcome      *string `mapstructure:"outcome"`
+	EarlyOutcome *string `mapstructure:"early_outcome"`
 	Reason       *string `mapstructure:"reason"`
 	Suspended    *string `mapstructure:"suspended"`
 	StartTime    *string `mapstructure:"start_time"`
@@ -44,7 +45,11 @@ func (s *Spec) id() record.Kind { return record.Kind{Group: s.Group, Name: s.Kin
 func (s *Spec) override(with *Spec) {
 	s.Enabled = cmp.Or(with.Enabled, s.Enabled)
 	s.Link = cmp.Or(with.Link, s.Link)
-	s.Outcome = cmp.Or(with.Outcome, s.Outcome)
+	if with.Outcome != nil {
+		// The built-in early signs foretell the built-in outcome, not the user's.
+		s.Outcome, s.EarlyOutcome = with.Outcome, nil
+	}
+	s.EarlyOutcome = cmp.Or(with.EarlyOutcome, s.EarlyOutcome)
 	s.Reason = cmp.Or(with.Reason, s.Reason)
 	s.Suspended = cmp.Or(with.Suspended, s.Suspended)
 	s.StartTime = cmp.Or(with.StartTime, s.StartTime)

@@ -25,8 +25,9 @@ histories:
         phase: Resetting
         componentStatus: *components
         conditions:
-          - {type: Unhealthy, status: "True", reason: FoundFailedPods, message: "", lastTransitionTime: 2026-01-05T10:02:00Z}
-      want: {pods: 4}
+          - &unhealthy {type: Unhealthy, status: "True", reason: FoundFailedPods, message: "", lastTransitionTime: 2026-01-05T10:02:00Z}
+      want: {early: failed, pods: 4}
+    - {status: {phase: Resuming, componentStatus: *components, conditions: [*unhealthy]}, want: {pods: 4}}
     - {status: {phase: Succeeded, componentStatus: *components}, want: {outcome: completed}}
   fails:
     - *running
@@ -34,6 +35,25 @@ histories:
   is deleted:
     - *running
     - {status: {phase: Terminating, componentStatus: *components}, want: {pods: 4}}
+  is deleted after it failed:
+    - status:
+        phase: Terminating
+        conditions:
+          - {type: Unhealthy, status: "True", reason: FailedComponent, message: "", lastTransitionTime: 2026-01-05T10:02:00Z}
+      want: {early: failed}
+  is deleted after it succeeded:
+    - status:
+        phase: Terminating
+        conditions:
+          - {type: ResourcesDeployed, status: "True", reason: Succeeded, message: "", lastTransitionTime: 2026-01-05T10:00:00Z}
+      want: {early: completed}
+  is moved off a bad node, and keeps its start time:
+    - status:
+        phase: Resetting
+        conditions:
+          - {type: QuotaReserved, status: "True", reason: Resuming, message: "", lastTransitionTime: 2026-01-05T10:00:00Z}
+          - {type: Unhealthy, status: "True", reason: AutopilotNoExecute, message: "", lastTransitionTime: 2026-01-05T10:02:00Z}
+      want: {start: 2026-01-05T10:00:00Z}
   is suspended and resumed:
     - *running
     - {spec: {suspend: true}, want: {suspended: true}}

@@ -19,7 +19,7 @@ histories:
         failed: 1
         conditions:
           - &met {type: SuccessCriteriaMet, status: "True", reason: CompletionsReached, message: "", lastTransitionTime: 2026-01-05T10:08:00Z}
-      want: {start: 2026-01-05T10:00:00Z}
+      want: {outcome: completed, start: 2026-01-05T10:00:00Z, end: 2026-01-05T10:08:00Z}
     - status:
         startTime: 2026-01-05T10:00:00Z
         completionTime: 2026-01-05T10:09:00Z
@@ -36,7 +36,7 @@ histories:
         failed: 7
         conditions:
           - &target {type: FailureTarget, status: "True", reason: BackoffLimitExceeded, message: "", lastTransitionTime: 2026-01-05T10:08:00Z}
-      want: {pods: 4, start: 2026-01-05T10:00:00Z}
+      want: {outcome: failed, reason: BackoffLimitExceeded, start: 2026-01-05T10:00:00Z, end: 2026-01-05T10:08:00Z}
     - status:
         startTime: 2026-01-05T10:00:00Z
         failed: 7

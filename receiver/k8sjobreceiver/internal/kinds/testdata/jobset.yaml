@@ -51,4 +51,21 @@ histories:
         restarts: 0
         conditions:
           - {type: Suspended, status: "False", reason: ResumeJobs, message: "", lastTransitionTime: 2026-01-05T10:05:00Z}
-      want: {pods: 9}
+      want: {pods: 9, start: 2026-01-05T10:05:00Z}
+  has a start time that only a resume moves:
+    - metadata: {creationTimestamp: 2026-01-05T10:00:00Z}
+      want: {pods: 9, start: 2026-01-05T10:00:00Z}
+    - spec: {suspend: true}
+      status:
+        restarts: 0
+        conditions:
+          - {type: Suspended, status: "True", reason: SuspendedJobs, message: "", lastTransitionTime: 2026-01-05T10:03:00Z}
+      want: {suspended: true, start: 2026-01-05T10:00:00Z, end: 2026-01-05T10:03:00Z}
+    - spec: {suspend: false}
+      want: {pods: 9, start: 2026-01-05T10:00:00Z}
+    - status:
+        restarts: 0
+        conditions:
+          - {type: Suspended, status: "False", reason: ResumeJobs, message: "", lastTransitionTime: 2026-01-05T10:05:00Z}
+          - {type: Failed, status: "True", reason: FailedJobs, message: "", lastTransitionTime: 2026-01-05T10:09:00Z}
+      want: {outcome: failed, reason: FailedJobs, start: 2026-01-05T10:05:00Z, end: 2026-01-05T10:09:00Z}

@@ -26,6 +26,12 @@ histories:
         startTime: 2026-01-05T10:00:00Z
         conditions:
           - &evicted {type: Failed, status: "True", reason: MPIJobEvicted, message: "", lastTransitionTime: 2026-01-05T10:02:00Z}
+      want: {early: failed, reason: MPIJobEvicted, pods: 4, start: 2026-01-05T10:00:00Z}
+    - status:
+        startTime: 2026-01-05T10:00:00Z
+        conditions:
+          - *evicted
+          - {type: Running, status: "True", reason: MPIJobRunning, message: "", lastTransitionTime: 2026-01-05T10:03:00Z}
       want: {pods: 4, start: 2026-01-05T10:00:00Z}
     - status:
         startTime: 2026-01-05T10:00:00Z
@@ -54,7 +60,7 @@ histories:
         conditions:
           - *evicted
           - {type: Suspended, status: "True", reason: MPIJobSuspended, message: "", lastTransitionTime: 2026-01-05T10:03:00Z}
-      want: {suspended: true, end: 2026-01-05T10:03:00Z, queue: research}
+      want: {early: failed, reason: MPIJobEvicted, suspended: true, end: 2026-01-05T10:03:00Z, queue: research}
     - spec: {runPolicy: {suspend: false, schedulingPolicy: {queue: research}}}
       status:
         startTime: 2026-01-05T10:05:00Z

@@ -40,4 +40,4 @@ histories:
     - status:
         conditions:
           - {type: RayClusterSuspended, status: "False", reason: RayClusterSuspended, message: "", lastTransitionTime: 2026-01-05T10:05:00Z}
-      want: {pods: 9}
+      want: {pods: 9, start: 2026-01-05T10:05:00Z}

@@ -14,11 +14,21 @@ histories:
     - {status: {jobDeploymentStatus: Initializing, startTime: 2026-01-05T10:00:00Z}, want: {}}
     - {status: {jobDeploymentStatus: Waiting}, want: {}}
     - &running {status: {jobDeploymentStatus: Running, jobStatus: RUNNING}, want: {}}
-    - {status: {jobDeploymentStatus: Running, jobStatus: FAILED}, want: {}}
-    - {status: {jobDeploymentStatus: Retrying, jobStatus: FAILED, reason: AppFailed, failed: 1}, want: {}}
-    - {status: {jobDeploymentStatus: Running, jobStatus: SUCCEEDED}, want: {}}
-    - status: {jobDeploymentStatus: Complete, jobStatus: SUCCEEDED, endTime: 2026-01-05T10:09:00Z}
+    - {status: {jobDeploymentStatus: Running, jobStatus: FAILED}, want: {early: failed, reason: AppFailed}}
+    - {status: {jobDeploymentStatus: Retrying, jobStatus: FAILED, reason: AppFailed, failed: 1}, want: {early: failed, reason: AppFailed}}
+    - {status: {jobDeploymentStatus: Initializing, failed: 1}, want: {}}
+    - status: {jobDeploymentStatus: Running, jobStatus: SUCCEEDED, failed: 1, rayJobInfo: &info {endTime: 2026-01-05T10:08:00Z}}
+      want: {outcome: completed, end: 2026-01-05T10:08:00Z}
+    - status: {jobDeploymentStatus: Complete, jobStatus: SUCCEEDED, endTime: 2026-01-05T10:09:00Z, rayJobInfo: *info}
       want: {outcome: completed, end: 2026-01-05T10:09:00Z}
+  waits for its submitter, with a retry left:
+    - {status: {jobDeploymentStatus: Running, jobStatus: SUCCEEDED, failed: 0, rayJobInfo: *info}, want: {early: completed}}
+    - {status: {jobDeploymentStatus: Running, jobStatus: STOPPED, failed: 0, rayJobInfo: *info}, want: {early: cancelled}}
+  waits for its submitter, and allows no retry:
+    - {spec: {backoffLimit: null}, status: {jobDeploymentStatus: Running, jobStatus: RUNNING}, want: {}}
+    - status: {jobDeploymentStatus: Running, jobStatus: FAILED, rayJobInfo: *info}
+      want: {outcome: failed, reason: AppFailed, end: 2026-01-05T10:08:00Z}
+    - {status: {jobDeploymentStatus: Running, jobStatus: STOPPED}, want: {outcome: cancelled}}
   fails:
     - *running
     - status: {jobDeploymentStatus: Failed, jobStatus: FAILED, reason: AppFailed, endTime: 2026-01-05T10:09:00Z}

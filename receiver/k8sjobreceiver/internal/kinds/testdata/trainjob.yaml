@@ -33,4 +33,19 @@ histories:
       status:
         conditions:
           - {type: Suspended, status: "False", reason: Resumed, message: "", lastTransitionTime: 2026-01-05T10:05:00Z}
-      want: {}
+      want: {start: 2026-01-05T10:05:00Z}
+  has a start time that only a resume moves:
+    - metadata: {creationTimestamp: 2026-01-05T10:00:00Z}
+      want: {start: 2026-01-05T10:00:00Z}
+    - spec: {suspend: true}
+      status:
+        conditions:
+          - {type: Suspended, status: "True", reason: Suspended, message: "", lastTransitionTime: 2026-01-05T10:03:00Z}
+      want: {suspended: true, start: 2026-01-05T10:00:00Z, end: 2026-01-05T10:03:00Z}
+    - spec: {suspend: false}
+      want: {start: 2026-01-05T10:00:00Z}
+    - status:
+        conditions:
+          - {type: Suspended, status: "False", reason: Resumed, message: "", lastTransitionTime: 2026-01-05T10:05:00Z}
+          - {type: Failed, status: "True", reason: FailedJobs, message: "", lastTransitionTime: 2026-01-05T10:09:00Z}
+      want: {outcome: failed, reason: FailedJobs, start: 2026-01-05T10:05:00Z, end: 2026-01-05T10:09:00Z}

@@ -21,23 +21,32 @@ histories:
     - status: {state: {phase: Restarting, lastTransitionTime: 2026-01-05T10:02:00Z}}
       want: {pods: 5, queue: research}
     - status: {state: {phase: Completing, lastTransitionTime: 2026-01-05T10:08:00Z}}
-      want: {pods: 5, queue: research}
+      want: {outcome: completed, end: 2026-01-05T10:08:00Z, queue: research}
     - status: {state: {phase: Completed, lastTransitionTime: 2026-01-05T10:09:00Z}}
       want: {outcome: completed, end: 2026-01-05T10:09:00Z, queue: research}
   fails:
     - *running
     - status: {state: {phase: Failed, reason: PodFailed, lastTransitionTime: 2026-01-05T10:09:00Z}}
       want: {outcome: failed, reason: PodFailed, end: 2026-01-05T10:09:00Z, queue: research}
+  runs out of retries:
+    - status: {retryCount: 2, state: {phase: Restarting, lastTransitionTime: 2026-01-05T10:02:00Z}}
+      want: {pods: 5, queue: research}
+    - status: {retryCount: 3, state: {phase: Restarting, lastTransitionTime: 2026-01-05T10:08:00Z}}
+      want: {outcome: failed, end: 2026-01-05T10:08:00Z, queue: research}
+  has more retries than the default:
+    - spec: {maxRetry: 5}
+      status: {retryCount: 3, state: {phase: Restarting, lastTransitionTime: 2026-01-05T10:08:00Z}}
+      want: {pods: 5, queue: research}
   is terminated:
     - *running
     - status: {state: {phase: Terminating, lastTransitionTime: 2026-01-05T10:08:00Z}}
-      want: {pods: 5, queue: research}
+      want: {outcome: cancelled, end: 2026-01-05T10:08:00Z, queue: research}
     - status: {state: {phase: Terminated, lastTransitionTime: 2026-01-05T10:09:00Z}}
       want: {outcome: cancelled, end: 2026-01-05T10:09:00Z, queue: research}
   is aborted and resumed:
     - *running
     - status: {state: {phase: Aborting, lastTransitionTime: 2026-01-05T10:02:00Z}}
-      want: {pods: 5, queue: research}
+      want: {suspended: true, end: 2026-01-05T10:02:00Z, queue: research}
     - status: {state: {phase: Aborted, lastTransitionTime: 2026-01-05T10:03:00Z}}
       want: {suspended: true, end: 2026-01-05T10:03:00Z, queue: research}
     - status: {state: {phase: Restarting, lastTransitionTime: 2026-01-05T10:05:00Z}}

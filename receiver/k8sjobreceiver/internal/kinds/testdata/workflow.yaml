@@ -41,3 +41,11 @@ histories:
     - spec: {shutdown: Stop}
       status: {phase: Succeeded, finishedAt: 2026-01-05T10:09:00Z, conditions: *over}
       want: {outcome: completed, end: 2026-01-05T10:09:00Z}
+  runs its exit handler:
+    - metadata: {name: train}
+      status: {phase: Running, nodes: {train: {phase: Running}, train-1: {phase: Failed}}}
+      want: {}
+    - {status: {phase: Running, nodes: {train: {phase: Succeeded}, train-2: {phase: Running}}}, want: {early: completed}}
+    - {status: {phase: Running, nodes: {train: {phase: Error}, train-2: {phase: Running}}}, want: {early: failed}}
+    - {status: {phase: Running, nodes: {train: {phase: Failed}, train-2: {phase: Running}}}, want: {early: failed}}
+    - {spec: {shutdown: Stop}, want: {early: cancelled}}
