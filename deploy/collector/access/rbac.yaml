@@ -18,11 +18,20 @@ rules:
     verbs: [list, watch]
 
   # k8s_job: the built-in kinds of workload.
+  - apiGroups: [apps.nvidia.com]
+    resources: [nimservices]
+    verbs: [list, watch]
   - apiGroups: [argoproj.io]
     resources: [workflows]
     verbs: [list, watch]
   - apiGroups: [batch, batch.volcano.sh]
     resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [disaggregatedset.x-k8s.io]
+    resources: [disaggregatedsets]
+    verbs: [list, watch]
+  - apiGroups: [grove.io]
+    resources: [podcliquesets, podgangsets]
     verbs: [list, watch]
   - apiGroups: [jobset.x-k8s.io]
     resources: [jobsets]
@@ -30,8 +39,14 @@ rules:
   - apiGroups: [kubeflow.org]
     resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
     verbs: [list, watch]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [list, watch]
   - apiGroups: [leaderworkerset.x-k8s.io]
     resources: [leaderworkersets]
+    verbs: [list, watch]
+  - apiGroups: [nvidia.com]
+    resources: [dynamocomponentdeployments, dynamographdeployments]
     verbs: [list, watch]
   - apiGroups: [ray.io]
     resources: [rayclusters, rayjobs, rayservices]
@@ -40,10 +55,15 @@ rules:
     resources:
       - distributedinferenceworkloads
       - distributedworkloads
+      - externalworkloads
       - inferenceworkloads
       - interactiveworkloads
       - runaijobs
       - trainingworkloads
+      - workloadrunners
+    verbs: [list, watch]
+  - apiGroups: [serving.kserve.io]
+    resources: [inferenceservices, llminferenceservices]
     verbs: [list, watch]
   - apiGroups: [sparkoperator.k8s.io]
     resources: [sparkapplications]
@@ -55,9 +75,12 @@ rules:
     resources: [appwrappers]
     verbs: [list, watch]
 
-  # k8s_job: the links between a pod and its workload. Only their metadata is read.
+  # k8s_job: the links between a pod and its workload.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [grove.io]
+    resources: [podcliques, podcliquescalinggroups]
     verbs: [list, watch]
   - apiGroups: [serving.knative.dev]
     resources: [configurations, revisions, services]

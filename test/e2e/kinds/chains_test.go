@@ -52,6 +52,29 @@ func chains() []chain {
 		{"", []kind{inferenceWorkload, deployment, replicaSet}, "phase: Failed", failed},
 		{"", []kind{inferenceWorkload, knativeService, knativeConfiguration, knativeRevision, deployment, replicaSet}, "", cancelled},
 		{"", []kind{distributedInference, leaderWorkerSet, statefulSet}, "", cancelled},
+		{"", []kind{externalWorkload}, "observedStatus: {phase: Completed}", completed},
+		{virtualMachine, []kind{machineInstance}, "phase: Failed", failed},
+		{"", []kind{machineInstance, plainPod}, "phase: Succeeded", completed},
+	}
+	services := [][]kind{
+		{dynamoGraph, podCliqueSet, podClique},
+		{dynamoGraph, podGangSet, podClique},
+		{dynamoGraph, dynamoComponent, deployment, replicaSet},
+		{dynamoComponent, leaderWorkerSet, statefulSet},
+		{podCliqueSet, scalingGroup, podClique},
+		{podGangSet, scalingGroup, podClique},
+		{disaggregatedSet, leaderWorkerSet, statefulSet},
+		{inferenceService, deployment, replicaSet},
+		{inferenceService, knativeService, knativeConfiguration, knativeRevision, deployment, replicaSet},
+		{llmInferenceService, deployment, replicaSet},
+		{llmInferenceService, leaderWorkerSet, statefulSet},
+		{nimService, deployment, replicaSet},
+		{nimService, statefulSet},
+		{nimService, leaderWorkerSet, statefulSet},
+		{nimService, inferenceService, deployment, replicaSet},
+	}
+	for _, kinds := range services {
+		all = append(all, chain{"", kinds, "", cancelled})
 	}
 	wrapped := [][]kind{
 		{}, {batchJob}, {jobSet, batchJob}, {trainJob, jobSet, batchJob}, {volcanoJob}, {rayJob, rayCluster}, {rayCluster},
@@ -65,6 +88,15 @@ func chains() []chain {
 	}
 	for _, kinds := range wrapped {
 		all = append(all, chain{"", append([]kind{appWrapper}, kinds...), "phase: Succeeded", completed})
+	}
+	for _, k := range []kind{
+		rayService, workflow, appWrapper, runaiJob, machineInstance, dynamoGraph, dynamoComponent, podCliqueSet,
+		disaggregatedSet, inferenceService, llmInferenceService, nimService, knativeService,
+	} {
+		wrapped = append(wrapped, []kind{k})
+	}
+	for _, kinds := range wrapped {
+		all = append(all, chain{"", append([]kind{workloadRunner}, kinds...), "phase: Completed", completed})
 	}
 	return all
 }

@@ -192,6 +192,20 @@ const (
 	knativeRevision      kind = "serving.knative.dev/v1 Revision"
 	knativeConfiguration kind = "serving.knative.dev/v1 Configuration"
 	knativeService       kind = "serving.knative.dev/v1 Service"
+	workloadRunner       kind = "run.ai/v1alpha1 WorkloadRunner"
+	externalWorkload     kind = "run.ai/v1alpha1 ExternalWorkload"
+	dynamoGraph          kind = "nvidia.com/v1alpha1 DynamoGraphDeployment"
+	dynamoComponent      kind = "nvidia.com/v1alpha1 DynamoComponentDeployment"
+	podCliqueSet         kind = "grove.io/v1alpha1 PodCliqueSet"
+	podGangSet           kind = "grove.io/v1alpha1 PodGangSet"
+	scalingGroup         kind = "grove.io/v1alpha1 PodCliqueScalingGroup"
+	podClique            kind = "grove.io/v1alpha1 PodClique"
+	disaggregatedSet     kind = "disaggregatedset.x-k8s.io/v1 DisaggregatedSet"
+	inferenceService     kind = "serving.kserve.io/v1beta1 InferenceService"
+	llmInferenceService  kind = "serving.kserve.io/v1alpha1 LLMInferenceService"
+	nimService           kind = "apps.nvidia.com/v1alpha1 NIMService"
+	virtualMachine       kind = "kubevirt.io/v1 VirtualMachine"
+	machineInstance      kind = "kubevirt.io/v1 VirtualMachineInstance"
 	// sweep is invented.
 	sweep kind = "example.com/v1 Sweep"
 
@@ -203,7 +217,9 @@ func customKinds() []kind {
 	return []kind{
 		jobSet, trainJob, pyTorchJob, tfJob, xgBoostJob, paddleJob, jaxJob, mpiJob, volcanoJob, rayJob, rayCluster, rayService,
 		workflow, cronWorkflow, sparkApplication, scheduledSpark, leaderWorkerSet, appWrapper, runaiJob, trainingWorkload,
-		interactiveWorkload, distributedWorkload, inferenceWorkload, distributedInference,
+		interactiveWorkload, distributedWorkload, inferenceWorkload, distributedInference, workloadRunner, externalWorkload,
+		dynamoGraph, dynamoComponent, podCliqueSet, podGangSet, scalingGroup, podClique, disaggregatedSet,
+		inferenceService, llmInferenceService, nimService, virtualMachine, machineInstance,
 		knativeRevision, knativeConfiguration, knativeService, sweep,
 	}
 }

@@ -1,4 +1,6 @@
 # The built-in kinds. The receiver's `kinds` setting has the same schema; docs/kinds.md explains it.
+# Only this file has `added`. It marks the kinds that configurations define for themselves, as not every release has
+# them: a user's entry replaces such a kind whole, and the collector's role may lack it. Give it to every new kind.
 kinds:
   - group: batch
     kind: Job
@@ -9,6 +11,7 @@ kinds:
       - RayJob.ray.io
       - RayCluster.ray.io
       - &appwrapper AppWrapper.workload.codeflare.dev
+      - &runner WorkloadRunner.run.ai
     # The final condition waits for every pod to stop, which may never be confirmed. The interim one cannot be taken back.
     outcome: >-
       'Complete' in conditions ? 'completed'
@@ -34,7 +37,7 @@ kinds:
 
   - group: jobset.x-k8s.io
     kind: JobSet
-    part_of: [TrainJob.trainer.kubeflow.org, *appwrapper]
+    part_of: [TrainJob.trainer.kubeflow.org, *appwrapper, *runner]
     outcome: >-
       'Completed' in conditions || status.?terminalState.orValue('') == 'Completed' ? 'completed'
       : 'Failed' in conditions || status.?terminalState.orValue('') == 'Failed' ? 'failed' : ''
@@ -53,7 +56,7 @@ kinds:
   # Its size is that of its JobSet.
   - group: trainer.kubeflow.org
     kind: TrainJob
-    part_of: [*appwrapper]
+    part_of: [*appwrapper, *runner]
     outcome: &complete_or_failed >-
       'Complete' in conditions ? 'completed' : 'Failed' in conditions ? 'failed' : ''
     reason: *failed_reason
@@ -66,7 +69,7 @@ kinds:
   - &kubeflow
     group: kubeflow.org
     kind: PyTorchJob
-    part_of: [DistributedWorkload.run.ai, *appwrapper]
+    part_of: [DistributedWorkload.run.ai, *appwrapper, *runner]
     outcome: >-
       'Succeeded' in conditions ? 'completed' : 'Failed' in conditions ? 'failed' : ''
     reason: *failed_reason
@@ -103,7 +106,7 @@ kinds:
 
   - group: batch.volcano.sh
     kind: Job
-    part_of: [*appwrapper]
+    part_of: [*appwrapper, *runner]
     # Completing and Terminating only wait for the pods to stop. Restarting with no retry left leads to Failed.
     outcome: >-
       status.?state.?phase.orValue('') == 'Restarting' && status.?retryCount.orValue(0) >= spec.?maxRetry.orValue(3) ? 'failed'
@@ -118,7 +121,7 @@ kinds:
   # Its size is that of its cluster and its submitter.
   - group: ray.io
     kind: RayJob
-    part_of: [*appwrapper]
+    part_of: [*appwrapper, *runner]
     # While a retry is left, no jobStatus is final: a submitter that fails brings one even after a success.
     outcome: >-
       cel.bind(deployment, status.?jobDeploymentStatus.orValue(''),
@@ -140,7 +143,7 @@ kinds:
 
   - group: ray.io
     kind: RayCluster
-    part_of: [RayJob.ray.io, RayService.ray.io, *appwrapper]
+    part_of: [RayJob.ray.io, RayService.ray.io, *appwrapper, *runner]
     suspended: >-
       spec.?suspend.orValue(false) || 'RayClusterSuspending' in conditions || 'RayClusterSuspended' in conditions
     # The condition is false from the first status on.
@@ -153,6 +156,7 @@ kinds:
 
   - group: ray.io
     kind: RayService
+    part_of: [*runner]
     # A release that has resumed it by spec.suspend applies the cluster's field to new clusters only, so that may stay true.
     suspended: >-
       spec.?suspend.orValue(false) || 'Suspending' in conditions || 'Suspended' in conditions
@@ -162,6 +166,7 @@ kinds:
   # Its Completed condition is true of every outcome, so only the phase will do.
   - group: argoproj.io
     kind: Workflow
+    part_of: [*runner]
     outcome: >-
       status.?phase.orValue('') == 'Succeeded' ? 'completed'
       : !(status.?phase.orValue('') in ['Failed', 'Error']) ? ''
@@ -179,7 +184,7 @@ kinds:
 
   - group: sparkoperator.k8s.io
     kind: SparkApplication
-    part_of: [*appwrapper]
+    part_of: [*appwrapper, *runner]
     # The end of an attempt is final if the restart policy allows no other. OnFailure without a number allows none.
     outcome: >-
       cel.bind(state, status.?applicationState.?state.orValue(''),
@@ -205,11 +210,19 @@ kinds:
 
   - group: leaderworkerset.x-k8s.io
     kind: LeaderWorkerSet
-    part_of: [DistributedInferenceWorkload.run.ai, *appwrapper]
+    part_of:
+      - DistributedInferenceWorkload.run.ai
+      - DisaggregatedSet.disaggregatedset.x-k8s.io
+      - DynamoComponentDeployment.nvidia.com
+      - LLMInferenceService.serving.kserve.io
+      - NIMService.apps.nvidia.com
+      - *appwrapper
+      - *runner
     expected_pods: spec.?replicas.orValue(1) * spec.?leaderWorkerTemplate.?size.orValue(1)
 
   - group: workload.codeflare.dev
     kind: AppWrapper
+    part_of: [*runner]
     outcome: >-
       {'Succeeded': 'completed', 'Failed': 'failed'}[?status.?phase.orValue('')].orValue('')
     # Deletion overwrites the phase, but not the conditions. Unhealthy lingers into the next attempt, which begins with Resuming.
@@ -227,7 +240,7 @@ kinds:
 
   - group: run.ai
     kind: RunaiJob
-    part_of: [TrainingWorkload.run.ai, InteractiveWorkload.run.ai]
+    part_of: [TrainingWorkload.run.ai, InteractiveWorkload.run.ai, *runner]
     outcome: *complete_or_failed
     reason: *failed_reason
     suspended: *spec_suspend
@@ -246,10 +259,98 @@ kinds:
   - {<<: *runai, kind: InferenceWorkload}
   - {<<: *runai, kind: DistributedInferenceWorkload}
 
-  # Links: never jobs themselves, and watched only while a kind above them is installed.
-  - {link: true, group: apps, kind: StatefulSet, part_of: [LeaderWorkerSet.leaderworkerset.x-k8s.io, Pod, *appwrapper]}
+  # It wraps an object of any kind, and its size is that object's.
+  - group: run.ai
+    kind: WorkloadRunner
+    added: true
+    # Failed is also the phase of a service that is unwell, and of an object whose state could not be read.
+    outcome: >-
+      status.?phase.orValue('') == 'Completed' ? 'completed'
+      : status.?phase.orValue('') == 'Failed' && status.?resourcePhase.orValue('') != 'Unknown'
+      && !(spec.?template.?kind.orValue('') in [
+        'Deployment', 'StatefulSet', 'Service', 'LeaderWorkerSet', 'DisaggregatedSet', 'RayCluster', 'RayService', 'PodCliqueSet',
+        'DynamoGraphDeployment', 'DynamoComponentDeployment', 'InferenceService', 'LLMInferenceService', 'NIMService'])
+      ? 'failed' : ''
+    suspended: status.?phase.orValue('') in ['Suspending', 'Suspended', 'Stopped']
+
+  # It mirrors another workload and does not own it, so it is the job only of pods that name it as their owner.
+  - group: run.ai
+    kind: ExternalWorkload
+    added: true
+    outcome: >-
+      {'Completed': 'completed', 'Failed': 'failed'}[?status.?observedStatus.?phase.or(status.?phase).orValue('')].orValue('')
+    reason: status.?observedStatus.?message.orValue('')
+    suspended: status.?observedStatus.?phase.or(status.?phase).orValue('') in ['Stopping', 'Stopped']
+
+  # Not VirtualMachine: each instance that it starts is a run of its own.
+  - group: kubevirt.io
+    kind: VirtualMachineInstance
+    added: true
+    part_of: [*runner]
+    # Stopping a machine deletes its instance, which then reaches a final phase that only says how the guest went down.
+    outcome: >-
+      has(metadata.deletionTimestamp) ? ''
+      : {'Succeeded': 'completed', 'Failed': 'failed'}[?status.?phase.orValue('')].orValue('')
+    reason: status.?reason.orValue('')
+    end_time: >-
+      status.?phaseTransitionTimestamps.orValue([]).filter(t, t.?phase.orValue('') in ['Succeeded', 'Failed'])
+      [?0].?phaseTransitionTimestamp.orValue('')
+    expected_pods: '1'
+    helper_pods: [kubevirt.io=hotplug-disk]
+
+  # Services have no outcome: their controllers go on trying, even in a state that they call failed.
+  - {added: true, group: nvidia.com, kind: DynamoGraphDeployment, part_of: [*runner]}
+  - {added: true, group: nvidia.com, kind: DynamoComponentDeployment, part_of: [DynamoGraphDeployment.nvidia.com, *runner]}
+  - {added: true, group: disaggregatedset.x-k8s.io, kind: DisaggregatedSet, part_of: [*runner]}
+  - {added: true, group: apps.nvidia.com, kind: NIMService, part_of: [*runner]}
+
+  - &grove
+    group: grove.io
+    kind: PodCliqueSet
+    added: true
+    part_of: [DynamoGraphDeployment.nvidia.com, *runner]
+    # A clique is in one scaling group at most, and each replica of that group has a copy of it.
+    expected_pods: >-
+      spec.?replicas.orValue(1) * spec.?template.?cliques.orValue([]).map(clique,
+        clique.?spec.?replicas.orValue(1) * spec.template.?podCliqueScalingGroups.orValue([])
+        .filter(g, clique.name in g.?cliqueNames.orValue([]))[?0].?replicas.orValue(1)).sum()
+  # The same kind, as older releases of Grove name it.
+  - {<<: *grove, kind: PodGangSet, part_of: [DynamoGraphDeployment.nvidia.com]}
+
+  - &kserve
+    group: serving.kserve.io
+    kind: InferenceService
+    added: true
+    part_of: [NIMService.apps.nvidia.com, *runner]
+    suspended: metadata.?annotations[?'serving.kserve.io/stop'].orValue('').lowerAscii() == 'true'
+  - {<<: *kserve, kind: LLMInferenceService, part_of: [*runner]}
+
+  # Links connect pods to a job above them.
+  - link: true
+    group: apps
+    kind: StatefulSet
+    part_of: [LeaderWorkerSet.leaderworkerset.x-k8s.io, Pod, NIMService.apps.nvidia.com, *appwrapper, *runner]
+    expected_pods: &replicas spec.?replicas.orValue(1)
   - {link: true, group: apps, kind: ReplicaSet, part_of: [Deployment.apps]}
-  - {link: true, group: apps, kind: Deployment, part_of: [Revision.serving.knative.dev, InferenceWorkload.run.ai, *appwrapper]}
+  - link: true
+    group: apps
+    kind: Deployment
+    part_of:
+      - Revision.serving.knative.dev
+      - InferenceWorkload.run.ai
+      - DynamoComponentDeployment.nvidia.com
+      - InferenceService.serving.kserve.io
+      - LLMInferenceService.serving.kserve.io
+      - NIMService.apps.nvidia.com
+      - *appwrapper
+      - *runner
+    expected_pods: *replicas
   - {link: true, group: serving.knative.dev, kind: Revision, part_of: [Configuration.serving.knative.dev]}
   - {link: true, group: serving.knative.dev, kind: Configuration, part_of: [Service.serving.knative.dev]}
-  - {link: true, group: serving.knative.dev, kind: Service, part_of: [InferenceWorkload.run.ai]}
+  - {link: true, group: serving.knative.dev, kind: Service, part_of: [InferenceWorkload.run.ai, InferenceService.serving.kserve.io, *runner]}
+  - {link: true, added: true, group: grove.io, kind: PodCliqueScalingGroup, part_of: [PodCliqueSet.grove.io, PodGangSet.grove.io]}
+  - link: true
+    added: true
+    group: grove.io
+    kind: PodClique
+    part_of: [PodCliqueScalingGroup.grove.io, PodCliqueSet.grove.io, PodGangSet.grove.io]

@@ -63,6 +63,55 @@ func TestAddedKindCanOwnABuiltInOne(t *testing.T) {
 	assert.Same(t, sweep, owner.Kind)
 }
 
+func TestKindsMarkedAsAdded(t *testing.T) {
+	var added []string
+	for _, kind := range mustConfigure(t, "[{group: example.com, kind: Sweep}]").All() {
+		if kind.Added {
+			added = append(added, kind.ID.Name)
+		}
+	}
+	assert.ElementsMatch(t, []string{
+		"DynamoGraphDeployment", "DynamoComponentDeployment", "PodCliqueSet", "PodGangSet", "PodCliqueScalingGroup", "PodClique",
+		"DisaggregatedSet", "InferenceService", "LLMInferenceService", "NIMService", "VirtualMachineInstance",
+		"ExternalWorkload", "WorkloadRunner",
+	}, added)
+
+	_, err := parseKinds[Spec]([]byte("kinds: [{group: example.com, kind: Sweep, added: true}]"))
+	assert.ErrorContains(t, err, "invalid keys: added")
+}
+
+func TestEntryReplacesAKindMarkedAsAddedWhole(t *testing.T) {
+	t.Run("rules, helpers and owners", func(t *testing.T) {
+		catalogue := mustConfigure(t, `[{group: kubevirt.io, kind: VirtualMachineInstance, queue: "'mine'"}]`)
+		kind := kindNamed(catalogue, "VirtualMachineInstance.kubevirt.io")
+		assert.False(t, kind.Added)
+		assert.Equal(t, verdict{Queue: "mine"}, verdictOf(kind.Read(parseObject(t, `status: {phase: Failed}`))))
+		assert.False(t, kind.HasExpectedPods())
+		assert.Zero(t, catalogue.HelperOf(labels.Set{"kubevirt.io": "hotplug-disk"}))
+		assert.False(t, catalogue.OwnerOf(kind, []metav1.OwnerReference{ownedBy("run.ai/v1alpha1", "WorkloadRunner", true)}).Known())
+	})
+	t.Run("a link becomes a job", func(t *testing.T) {
+		catalogue := mustConfigure(t, `[{group: grove.io, kind: PodClique}]`)
+		kind := kindNamed(catalogue, "PodClique.grove.io")
+		assert.False(t, kind.Link)
+		assert.False(t, catalogue.OwnerOf(kind, []metav1.OwnerReference{ownedBy("grove.io/v1alpha1", "PodCliqueSet", true)}).Known())
+	})
+	t.Run("a job becomes a link, and keeps its parts", func(t *testing.T) {
+		catalogue := mustConfigure(t, `[{group: example.com, kind: Sweep}, {group: grove.io, kind: PodCliqueSet, link: true, part_of: [Sweep.example.com]}]`)
+		kind := kindNamed(catalogue, "PodCliqueSet.grove.io")
+		assert.True(t, kind.Link)
+		assert.False(t, kind.HasExpectedPods())
+		assert.False(t, catalogue.OwnerOf(kind, []metav1.OwnerReference{ownedBy("nvidia.com/v1alpha1", "DynamoGraphDeployment", true)}).Known())
+		assert.Subset(t, kindNamed(catalogue, "Sweep.example.com").Descendants, []*Kind{kind, kindNamed(catalogue, "PodClique.grove.io")})
+	})
+	t.Run("turned off", func(t *testing.T) {
+		catalogue := mustConfigure(t, `[{group: apps.nvidia.com, kind: NIMService, enabled: false}]`)
+		assert.Nil(t, kindNamed(catalogue, "NIMService.apps.nvidia.com"))
+		owners := []metav1.OwnerReference{ownedBy("apps.nvidia.com/v1alpha1", "NIMService", true)}
+		assert.False(t, catalogue.OwnerOf(kindNamed(catalogue, "Deployment.apps"), owners).Known())
+	})
+}
+
 func TestKindThatIsTurnedOffOwnsNothing(t *testing.T) {
 	catalogue := mustConfigure(t, `[{group: jobset.x-k8s.io, kind: JobSet, enabled: false}]`)
 	assert.Len(t, catalogue.All(), len(mustConfigure(t, "[]").All())-1)
@@ -112,6 +161,10 @@ func TestLinksAreNeededOnlyBelowAServedKind(t *testing.T) {
 		"LeaderWorkerSet": {
 			[]string{"LeaderWorkerSet.leaderworkerset.x-k8s.io"},
 			[]string{"Job.batch", "LeaderWorkerSet.leaderworkerset.x-k8s.io", "StatefulSet.apps"},
+		},
+		"Grove": {
+			[]string{"PodCliqueSet.grove.io", "PodCliqueScalingGroup.grove.io", "PodClique.grove.io"},
+			[]string{"Job.batch", "PodCliqueSet.grove.io", "PodCliqueScalingGroup.grove.io", "PodClique.grove.io"},
 		},
 		"Knative under Run:ai": {
 			append([]string{"InferenceWorkload.run.ai"}, knative...),

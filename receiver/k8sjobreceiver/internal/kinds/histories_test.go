@@ -49,12 +49,12 @@ func TestHelperPods(t *testing.T) {
 }
 
 func TestFixturesShowEveryRuleOfEveryKind(t *testing.T) {
-	specs, err := parseSpecs(builtIn)
+	specs, err := builtInSpecs()
 	require.NoError(t, err)
 	catalogue, fixtures := mustConfigure(t, "[]"), loadFixtures(t)
 	for _, spec := range specs {
 		kind := catalogue.byID[spec.id()]
-		if kind.Link {
+		if kind.Link && !kind.HasExpectedPods() {
 			continue // Nothing but its owners is read.
 		}
 		t.Run(kind.ID.String(), func(t *testing.T) {
