@@ -179,6 +179,8 @@ type Marker struct {
 	Subject Subject  `json:"subject"`
 	Scope   Scope    `json:"scope"`
 	Keys    []string `json:"keys,omitempty"`
+	// Undecided has the keys that pods may yet get, which wait for an owner or a claim. It says nothing of a workload's own object.
+	Undecided []string `json:"undecided,omitempty"`
 	// Podless has the UIDs of the Deployments and StatefulSets that exist, but of which no pod is in a job.
 	Podless []string `json:"podless,omitempty"`
 	GroupBy string   `json:"group_by,omitempty"`

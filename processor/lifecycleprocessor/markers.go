@@ -9,14 +9,7 @@ import (
 
 // applyMarker ends the jobs and nodes that a complete list lacks. It touches only those of its own receiver and scope.
 func (tx *txn) applyMarker(origin record.Origin, marker *record.Marker) {
-	present := make(map[string]bool, len(marker.Keys))
-	for _, name := range marker.Keys {
-		present[name] = true
-	}
-	podless := make(map[string]bool, len(marker.Podless))
-	for _, uid := range marker.Podless {
-		podless[uid] = true
-	}
+	present, undecided, podless := setOf(marker.Keys), setOf(marker.Undecided), setOf(marker.Podless)
 	// An entry that this transaction has just made came from the same list, so it is present.
 	for k := range tx.store.entries {
 		e := tx.get(k)
@@ -26,7 +19,7 @@ func (tx *txn) applyMarker(origin record.Origin, marker *record.Marker) {
 		switch {
 		case e.Job != nil && marker.Subject == record.SubjectJobs:
 			name := strings.TrimPrefix(string(k), jobPrefix)
-			tx.applyJobMarker(k, e, marker, present[name], podless[name])
+			tx.applyJobMarker(k, e, marker, present[name] || undecided[name] && e.Job.HasOnlyPods(), podless[name])
 		case e.Node == nil || present[e.Node.Name]:
 		case marker.Subject == record.SubjectNodes:
 			tx.setNode(k, tx.store.nodeRules.NodeDeleted(*e.Node, tx.now))
@@ -34,6 +27,14 @@ func (tx *txn) applyMarker(origin record.Origin, marker *record.Marker) {
 			tx.setNode(k, tx.store.nodeRules.StateDeleted(*e.Node, tx.now))
 		}
 	}
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }
 
 func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, podless bool) {

@@ -50,7 +50,7 @@ type Config struct {
 
 	// These are Kinds and PodGroups as Validate compiled them, so that the receiver need not do that again.
 	catalogue *kinds.Catalogue
-	groups *podgroups.Catalogue
+	groups    *podgroups.Catalogue
 }
 
 // NetworksConfig says which of a pod's attachments are on the fabric.

@@ -29,7 +29,7 @@ func createDefaultConfig() component.Config {
 	return &Config{
 		AuthType:         kube.AuthServiceAccount,
 		GroupBy:          groupByTopOwner,
-		OtherWorkloads: true,
+		OtherWorkloads:   true,
 		HonorAnnotations: true,
 		Networks: NetworksConfig{
 			DRADrivers: []string{"dra.net", nics.SRIOVDriver, "cni.dra.networking.x-k8s.io"},

@@ -51,17 +51,17 @@ func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.
 		gauges: metadata.NewMetricsBuilder(config.MetricsBuilderConfig, settings),
 	}
 	r.tracker = tracker.New(tracker.Settings{
-		Receiver:    settings.ID.String(),
-		Catalogue:   config.catalogue,
-		Meta:        r.metaReader(),
-		Groups: config.groups,
+		Receiver:       settings.ID.String(),
+		Catalogue:      config.catalogue,
+		Meta:           r.metaReader(),
+		Groups:         config.groups,
 		OtherWorkloads: config.OtherWorkloads,
-		Namespaces:  config.Namespaces.ToWatch(),
-		GroupBy:     string(config.GroupBy),
-		DirectOwner: config.GroupBy == groupByDirectOwner,
-		NICDetails:  config.NICDetails,
-		Reporter:    reporter,
-		Schedule:    func(key tracker.Key, delay time.Duration) { r.queue.Schedule(key, delay) },
+		Namespaces:     config.Namespaces.ToWatch(),
+		GroupBy:        string(config.GroupBy),
+		DirectOwner:    config.GroupBy == groupByDirectOwner,
+		NICDetails:     config.NICDetails,
+		Reporter:       reporter,
+		Schedule:       func(key tracker.Key, delay time.Duration) { r.queue.Schedule(key, delay) },
 	})
 	return r, nil
 }
@@ -97,7 +97,7 @@ func (r *jobReceiver) newPodReader(uses sharedreceiver.Uses) *pods.Reader {
 	}
 	return &pods.Reader{
 		Catalogue: r.config.catalogue,
-		Groups: r.config.groups,
+		Groups:    r.config.groups,
 		NICs: &nics.Reader{
 			Include: r.config.Networks.Include,
 			Exclude: r.config.Networks.Exclude,

@@ -25,11 +25,11 @@ const optionalKinds = "kinds"
 
 // watches keeps a watch running for pods, claims and each kind that the API server serves.
 type watches struct {
-	client     *kube.Client
-	tracker    *tracker.Tracker
-	pods       *pods.Reader
-	config *Config
-	logger     *zap.Logger
+	client  *kube.Client
+	tracker *tracker.Tracker
+	pods    *pods.Reader
+	config  *Config
+	logger  *zap.Logger
 
 	runner kube.Runner[watchKey]
 	// logged is the list of kinds in the last log line.

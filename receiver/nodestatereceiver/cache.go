@@ -49,9 +49,9 @@ type cache struct {
 	// dirty has the nodes that changed is yet to be called for.
 	dirty sets.Set[string]
 	// These are nil unless the gauge is in use. Their slices are never changed in place.
-	lastKnown map[string]inventory
+	lastKnown   map[string]inventory
 	unlistedPFs map[string][]record.Interface
-	holders sharedreceiver.HolderFinder
+	holders     sharedreceiver.HolderFinder
 }
 
 func newCache(config *Config, skipped func(object *stateObject, before skipCounts)) *cache {

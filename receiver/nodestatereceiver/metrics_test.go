@@ -37,9 +37,9 @@ func TestNICSeries(t *testing.T) {
 		pfSeries      = "fabric.nic.mac=02:00:00:00:00:01 fabric.nic.name=rail0 k8s.node.name=gpu-1 1"
 		vfSeries      = "fabric.nic.mac=02:00:00:00:00:02 fabric.nic.name=vf0 fabric.nic.parent=rail0 fabric.nic.pci_address=0000:3b:00.2 fabric.nic.rdma_device=mlx5_2 k8s.node.name=gpu-1 1"
 		otherSeries   = "fabric.nic.mac=02:00:00:00:00:09 fabric.nic.name=vf9 fabric.nic.parent=rail0 fabric.nic.pci_address=0000:3b:00.2 k8s.node.name=gpu-1 1"
-		threePFs = `{"interfaces":[{"name":"rail0","mac":"02:00:00:00:00:01"},{"name":"rail1","mac":"02:00:00:00:00:07"},{"name":"rail2","mac":"02:00:00:00:00:08"}]}`
-		takenSeries = "fabric.nic.mac=02:00:00:00:00:07 fabric.nic.name=rail1 k8s.node.name=gpu-1 1"
-		spareSeries = "fabric.nic.mac=02:00:00:00:00:08 fabric.nic.name=rail2 k8s.node.name=gpu-1 1"
+		threePFs      = `{"interfaces":[{"name":"rail0","mac":"02:00:00:00:00:01"},{"name":"rail1","mac":"02:00:00:00:00:07"},{"name":"rail2","mac":"02:00:00:00:00:08"}]}`
+		takenSeries   = "fabric.nic.mac=02:00:00:00:00:07 fabric.nic.name=rail1 k8s.node.name=gpu-1 1"
+		spareSeries   = "fabric.nic.mac=02:00:00:00:00:08 fabric.nic.name=rail2 k8s.node.name=gpu-1 1"
 		unknownSeries = "fabric.nic.parent=rail0 fabric.nic.pci_address=0000:3b:00.2 k8s.node.name=gpu-1 1"
 	)
 	type step func(t *testing.T, c *cache)
@@ -70,8 +70,8 @@ func TestNICSeries(t *testing.T) {
 		"a PF that a pod took stays, and one that was removed goes": {
 			steps: []step{status(threePFs), with(""), with("")}, want: []string{pfSeries, takenSeries},
 		},
-		"once, when it is back": {steps: []step{status(threePFs), with(""), status(threePFs)}, want: []string{pfSeries, takenSeries, spareSeries}},
-		"a deleted state object":          {steps: []step{with(""), func(_ *testing.T, c *cache) { c.statesListed(scopeA, nil) }}},
+		"once, when it is back":  {steps: []step{status(threePFs), with(""), status(threePFs)}, want: []string{pfSeries, takenSeries, spareSeries}},
+		"a deleted state object": {steps: []step{with(""), func(_ *testing.T, c *cache) { c.statesListed(scopeA, nil) }}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCache(&Config{Source: sourceDiscovery}, func(*stateObject, skipCounts) {})

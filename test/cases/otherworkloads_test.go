@@ -65,7 +65,8 @@ func TestWhichJobAPodOfNoKnownKindIsIn(t *testing.T) {
 		assert.Equal(t, record.Workload{UID: "sweep", Name: "sweep", Namespace: "ml", Kind: record.Kind{Group: "example.com", Name: "Sweep"}}, s.last("sweep").Workload)
 
 		s.restart("receivers::k8s_job::other_workloads: false, exporters::cloudvision::allocation: node")
-		s.after(time.Minute, "nccl-test cancelled [bare]", "on-host cancelled [host]", "sweep cancelled [sweep-1 sweep-2]", "vllm running [set-0 set-1]")
+		// vllm-1 is still reported, as its group's, and a pod stays in its run.
+		s.after(time.Minute, "nccl-test cancelled [bare]", "on-host cancelled [host]", "sweep cancelled [sweep-1 sweep-2]", "vllm running [set-1]")
 	})
 }
 

@@ -17,8 +17,6 @@
 //   - runs: the right result. Each run has its id, name, kind, last state, and the pods that held NICs.
 //     These results are model-labelled. They assume a stability_delay of 2s, and that a run which holds nothing
 //     for 20 s goes on.
-//   - known_wrong: why the product gets this recording wrong. The test then requires a wrong result, so that
-//     the fix must remove the mark.
 //
 // A run must start exactly when the first of those pods did. A pod that has no NIC but is no helper, such as a Ray
 // head, also starts a run: if it started in an earlier second than the others, list it too, without MACs.

@@ -48,7 +48,6 @@ type expectation struct {
 	StartedUnix   seconds       `json:"started_unix"`
 	CollectorDown [][2]seconds  `json:"collector_down"`
 	Runs          []expectedRun `json:"runs"`
-	KnownWrong    string        `json:"known_wrong"`
 }
 
 func (e expectation) timeOf(t seconds) time.Time {

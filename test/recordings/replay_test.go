@@ -42,17 +42,11 @@ func TestRecordings(t *testing.T) {
 			t.Parallel()
 			r := readRecording(t, testdata, name)
 			got := replay(t, config, r)
-			problems := judge(r, got)
 			t.Log(r.Story)
 			for _, call := range got.calls {
 				t.Logf("t=%.3f %s", call.Time.Sub(r.timeOf(0)).Seconds(), call)
 			}
-			if r.KnownWrong == "" {
-				assert.Empty(t, problems)
-			} else {
-				t.Logf("Known to be wrong: %s\n%q", r.KnownWrong, problems)
-				assert.NotEmpty(t, problems, "the result is right now: remove known_wrong from %s", name+expectationSuffix)
-			}
+			assert.Empty(t, judge(r, got))
 		})
 	}
 }

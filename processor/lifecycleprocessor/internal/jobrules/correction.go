@@ -44,7 +44,7 @@ func (s *step) correctFinish(status record.Status, pods []record.Pod) []record.P
 		stopped, _ := partition(late, inactive)
 		s.addEarlierPods(stopped)
 	}
-	return s.dropEarlierPods(pods)
+	return s.dropEarlierPods(status, pods)
 }
 
 // isLate reports whether a pod that was in no run when the last one finished belongs to it all the same.

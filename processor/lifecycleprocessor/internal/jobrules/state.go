@@ -142,6 +142,9 @@ func (s *State) Stage() Stage {
 	return StageFinished
 }
 
+// HasOnlyPods reports whether the job is known only by its pods: a group, a bare pod, or an owner that is unreadable or has orphaned them.
+func (s *State) HasOnlyPods() bool { return s.EndsWithPods || s.Workload.UID == "" }
+
 // NeedsSaving reports whether a restart would need the state.
 func (s *State) NeedsSaving() bool { return s.Runs > 0 || len(s.Blocked) > 0 }
 

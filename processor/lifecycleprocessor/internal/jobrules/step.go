@@ -30,8 +30,8 @@ func (s *step) observe(snapshot *record.JobSnapshot) {
 	status, group := snapshot.Status, snapshot.IsPodGroup()
 	s.hasSnapshot = true
 	pods := s.correctFinish(status, snapshot.Pods)
-	if !group && !status.EndsWithPods && status.Deleted && !s.Gone.IsZero() && s.Runs > 0 {
-		// Its pods may be forgotten, so a repeat of its last snapshot would open a new run.
+	if s.Runs > 0 && !s.HasOnlyPods() && !s.Gone.IsZero() && (status.Deleted || status.EndsWithPods) {
+		// The workload's pods may be forgotten, so a repeat of its last snapshot, or a pod that still names it, would open a new run.
 		return
 	}
 	s.Workload, s.EndsWithPods = snapshot.Workload, status.EndsWithPods
@@ -80,7 +80,7 @@ func (s *step) vanish(reason string) {
 
 func (s *step) markGone() {
 	s.observed = observed{}
-	if s.LastRun == nil && s.Workload.UID != "" && !s.EndsWithPods {
+	if s.LastRun == nil && !s.HasOnlyPods() {
 		s.EarlierPods = nil // A deleted workload opens no run, so only a correction needs them.
 	}
 	if s.Gone.IsZero() {
@@ -90,13 +90,14 @@ func (s *step) markGone() {
 
 // dropEarlierPods returns the pods of no earlier run, and forgets those of earlier runs that no longer exist.
 // A snapshot without any pod proves nothing: the kind between the workload and its pods may be unreadable.
-func (s *step) dropEarlierPods(pods []record.Pod) []record.Pod {
+func (s *step) dropEarlierPods(status record.Status, pods []record.Pod) []record.Pod {
 	if len(s.EarlierPods) == 0 || len(pods) == 0 {
 		return pods
 	}
 	earlier, current := partition(pods, func(pod *record.Pod) bool { return contains(s.EarlierPods, pod.UID) })
-	s.EarlierPods = nil
-	s.addEarlierPods(earlier)
+	if !status.PodsHidden {
+		s.EarlierPods = uidsOf(earlier)
+	}
 	return current
 }
 

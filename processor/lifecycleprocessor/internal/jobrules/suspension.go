@@ -51,7 +51,8 @@ func (s *step) finishLiftedSuspension(status record.Status, pods []record.Pod) [
 	case !run.WorkloadStart.IsZero() && status.StartTime.After(run.WorkloadStart):
 		// The workload was resumed, perhaps after a suspension that the collector missed.
 		before, after = partition(pods, func(pod *record.Pod) bool {
-			return run.has(pod) || pod.Ran() && !active(pod) && pod.Start.Before(status.StartTime) && pod.End.Before(status.StartTime)
+			return run.has(pod) || pod.Ran() && pod.Start.Before(status.StartTime) &&
+				(pod.Terminating || stopped(pod) || pod.Phase.Ended() && pod.End.Before(status.StartTime))
 		})
 		if anyPod(before, active) || len(run.Live) > len(run.Terminating) && !run.podsStopped(before) {
 			return pods // It stopped no pod.

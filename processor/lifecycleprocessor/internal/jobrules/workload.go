@@ -94,7 +94,7 @@ func (s *step) finishStopped(status record.Status, pods []record.Pod, noticed ti
 		s.cancel(ReasonIgnored)
 		return
 	default:
-		outcome = cmp.Or(status.EarlyOutcome, outcome)
+		outcome = cmp.Or(status.EarlyOutcome, s.Run.EarlyOutcome, outcome)
 	}
 	s.LastStop = Stop{
 		Suspended:     status.Suspended && status.Outcome == "",

@@ -174,7 +174,7 @@ func TestLinksAreNeededOnlyBelowAServedKind(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			served := slices.Concat(builtIntoKubernetes, test.installed)
 			var got []string
-			for _, kind := range catalogue.Needed(func(id record.Kind) bool { return slices.Contains(served, id.String()) }) {
+			for _, kind := range catalogue.Needed(func(id record.Kind) bool { return slices.Contains(served, id.String()) }, false) {
 				got = append(got, kind.ID.String())
 			}
 			assert.ElementsMatch(t, test.want, got)

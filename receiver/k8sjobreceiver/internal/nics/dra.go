@@ -39,12 +39,12 @@ type claimStatus struct {
 
 // claimDevice serves for both an allocation result and a device's status.
 type claimDevice struct {
-	Driver      string `json:"driver"`
-	Pool        string `json:"pool"`
-	Device      string `json:"device"`
-	ShareID     string `json:"shareID"`
-	AdminAccess bool   `json:"adminAccess"`
-	Conditions []metav1.Condition `json:"conditions"`
+	Driver      string             `json:"driver"`
+	Pool        string             `json:"pool"`
+	Device      string             `json:"device"`
+	ShareID     string             `json:"shareID"`
+	AdminAccess bool               `json:"adminAccess"`
+	Conditions  []metav1.Condition `json:"conditions"`
 	NetworkData *struct {
 		InterfaceName   string   `json:"interfaceName"`
 		HardwareAddress string   `json:"hardwareAddress"`

@@ -16,7 +16,7 @@ const (
 	statusAnnotation       = "k8s.v1.cni.cncf.io/network-status"
 	legacyStatusAnnotation = "k8s.v1.cni.cncf.io/networks-status"
 	requestAnnotation      = "k8s.v1.cni.cncf.io/networks"
-	defaultAnnotation = "v1.multus-cni.io/default-network"
+	defaultAnnotation      = "v1.multus-cni.io/default-network"
 )
 
 // network is a NetworkAttachmentDefinition.

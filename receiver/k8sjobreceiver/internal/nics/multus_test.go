@@ -34,8 +34,8 @@ type multusCase struct {
 	status, legacy, request string
 	want                    mac.Set
 	unresolved, nonEthernet int16
-	defaultNetwork string
-	accelerator bool
+	defaultNetwork          string
+	accelerator             bool
 	skipped                 SkipCounts
 }
 
@@ -67,15 +67,15 @@ func multusCases() map[string]multusCase {
 		"a default network with RDMA": {
 			status: list(`{"name":"ml/u","interface":"eth0","mac":"02:00:00:00:00:01","default":true,"device-info":{"pci":{"rdma-device":"mlx5_0"}}}`), want: macs(1),
 		},
-		"an underlay that the pod chose": {status: list(clusterEntry), defaultNetwork: "infra/roce-macvlan", accelerator: true, want: macs(0xee)},
-		"but not without an accelerator": {status: list(clusterEntry), defaultNetwork: "infra/macvlan"},
-		"nor the cluster's own default": {status: list(clusterEntry), accelerator: true},
+		"an underlay that the pod chose":   {status: list(clusterEntry), defaultNetwork: "infra/roce-macvlan", accelerator: true, want: macs(0xee)},
+		"but not without an accelerator":   {status: list(clusterEntry), defaultNetwork: "infra/macvlan"},
+		"nor the cluster's own default":    {status: list(clusterEntry), accelerator: true},
 		"a plugin that makes no interface": {status: list(clusterEntry, `{"name":"ml/redirect","dns":{}}`), request: "redirect"},
-		"a mesh without an entry": {status: list(clusterEntry, entry("ml/a", "net1", 1)), request: "a, default/istio-cni", want: macs(1)},
-		"include by name":               {reader: Reader{Include: []string{"rail-*"}}, status: rails, request: "other", want: macs(1, 2)},
-		"include overrides the default": {reader: Reader{Include: []string{"cluster"}}, status: rails, want: macs(0xee)},
-		"exclude by namespace":          {reader: Reader{Exclude: []string{"infra/*"}}, status: rails, request: "infra/gone", want: macs(1, 2)},
-		"exclude beats include":         {reader: Reader{Include: []string{"rail-*"}, Exclude: []string{"ml/rail-b"}}, status: rails, want: macs(1)},
+		"a mesh without an entry":          {status: list(clusterEntry, entry("ml/a", "net1", 1)), request: "a, default/istio-cni", want: macs(1)},
+		"include by name":                  {reader: Reader{Include: []string{"rail-*"}}, status: rails, request: "other", want: macs(1, 2)},
+		"include overrides the default":    {reader: Reader{Include: []string{"cluster"}}, status: rails, want: macs(0xee)},
+		"exclude by namespace":             {reader: Reader{Exclude: []string{"infra/*"}}, status: rails, request: "infra/gone", want: macs(1, 2)},
+		"exclude beats include":            {reader: Reader{Include: []string{"rail-*"}, Exclude: []string{"ml/rail-b"}}, status: rails, want: macs(1)},
 
 		"cut short":  {status: rails[:40], request: "rail-a,rail-b", unresolved: 2, skipped: SkipCounts{MalformedAnnotation: 1}},
 		"not a list": {status: `{"name":"a"}`, unresolved: 1, skipped: SkipCounts{MalformedAnnotation: 1}},

@@ -94,10 +94,10 @@ func (a Attachments) Merge(b Attachments) Attachments {
 	macs := mac.NewSet(slices.Concat(a.MACs, b.MACs)...)
 	details := mergeByMAC(slices.Concat(a.Details, b.Details))
 	return Attachments{
-		MACs:       macs[:min(len(macs), MaxPerPod)],
-		Details:    details[:min(len(details), MaxPerPod)],
-		Unresolved: min(a.Unresolved+b.Unresolved, MaxPerPod),
-		NonEthernet: min(a.NonEthernet+b.NonEthernet, MaxPerPod),
+		MACs:          macs[:min(len(macs), MaxPerPod)],
+		Details:       details[:min(len(details), MaxPerPod)],
+		Unresolved:    min(a.Unresolved+b.Unresolved, MaxPerPod),
+		NonEthernet:   min(a.NonEthernet+b.NonEthernet, MaxPerPod),
 		MaybeInMultus: min(a.MaybeInMultus+b.MaybeInMultus, MaxPerPod),
 	}
 }
@@ -129,11 +129,11 @@ func mergeByMAC(details []record.Interface) []record.Interface {
 
 // builder builds Attachments from the devices of one source.
 type builder struct {
-	wantDetails bool
-	macs        []mac.Addr
-	details     []record.Interface
+	wantDetails                            bool
+	macs                                   []mac.Addr
+	details                                []record.Interface
 	unresolved, nonEthernet, maybeInMultus int
-	skipped     SkipCounts
+	skipped                                SkipCounts
 }
 
 // add takes one device. It calls describe only if details are wanted.
@@ -163,10 +163,10 @@ func (b *builder) add(address string, describe func() record.Interface) {
 
 func (b *builder) result() (Attachments, SkipCounts) {
 	return Attachments{
-		MACs:       mac.NewSet(b.macs...),
-		Details:    slices.Clone(mergeByMAC(b.details)),
-		Unresolved: int16(min(b.unresolved, MaxPerPod)),
-		NonEthernet: int16(min(b.nonEthernet, MaxPerPod)),
+		MACs:          mac.NewSet(b.macs...),
+		Details:       slices.Clone(mergeByMAC(b.details)),
+		Unresolved:    int16(min(b.unresolved, MaxPerPod)),
+		NonEthernet:   int16(min(b.nonEthernet, MaxPerPod)),
 		MaybeInMultus: int16(min(b.maybeInMultus, MaxPerPod)),
 	}, b.skipped
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// readLife sets the phase and the times.
+// readPhase sets the phase and the times.
 func (p *Pod) readPhase(pod *corev1.Pod, now time.Time) {
 	switch pod.Status.Phase {
 	case corev1.PodRunning, corev1.PodUnknown:

@@ -36,12 +36,12 @@ type Core struct {
 	UID, Name, Namespace, Node string
 	Queue                      string
 	Owner                      kinds.Owner
-	ownerName unique.Handle[string]
+	ownerName                  unique.Handle[string]
 	HelperOf                   kinds.HelperSet
 	Phase                      record.Phase
 	// Start is zero unless the pod has run. DeletionTime is its deletionTimestamp.
 	Created, Start, End, DeletionTime UnixTime
-	HostNetwork              bool
+	HostNetwork                       bool
 	// Accelerator is set if it asks for a GPU, an RDMA device or the like.
 	Accelerator bool
 }
@@ -56,7 +56,7 @@ type Extra struct {
 	Claims []string
 	// Group and Meta are read only if its owner is of no kind that can be a job.
 	Group podgroups.Member
-	Meta jobmeta.Meta
+	Meta  jobmeta.Meta
 	// UnknownOwner is its owner, if that is of no known kind.
 	UnknownOwner *record.Workload
 	// Daemon is set for a DaemonSet's pod and a static pod, which are part of their node and of no job.
@@ -120,7 +120,7 @@ func (s UnixTime) Time() time.Time {
 // Reader holds the settings.
 type Reader struct {
 	Catalogue *kinds.Catalogue
-	Groups *podgroups.Catalogue
+	Groups    *podgroups.Catalogue
 	NICs      *nics.Reader
 	Meta      jobmeta.Reader
 	// Accelerators are path.Match patterns, in lower case, for the names of extended resources.
@@ -148,7 +148,7 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 		Queue:       record.Intern(cmp.Or(jobmeta.Queue(pod.Labels, pod.Annotations), podgroups.YuniKornQueue(pod))),
 		Owner:       r.Catalogue.OwnerOfPod(pod.OwnerReferences),
 		HelperOf:    r.Catalogue.HelperOf(pod.Labels),
-		Created: UnixTimeOf(pod.CreationTimestamp.Time),
+		Created:     UnixTimeOf(pod.CreationTimestamp.Time),
 		HostNetwork: pod.Spec.HostNetwork,
 		Accelerator: len(extra.Claims) > 0 || r.asksForAccelerator(&pod.Spec),
 	}}

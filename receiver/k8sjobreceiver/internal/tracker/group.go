@@ -33,7 +33,9 @@ func (l *leader) outcome() record.State {
 	return record.Cancelled
 }
 
-func groupKey(p *pod) string { return p.Extra.Group.Kind + "/" + p.Namespace + "/" + p.Extra.Group.Name }
+func groupKey(p *pod) string {
+	return p.Extra.Group.Kind + "/" + p.Namespace + "/" + p.Extra.Group.Name
+}
 
 func describeGroup(p *pod) record.Workload {
 	return record.Workload{Name: p.Extra.Group.Name, Namespace: p.Namespace, Kind: record.Kind{Name: p.Extra.Group.Kind}}

@@ -21,7 +21,7 @@ type job struct {
 	key   string
 	scope *watchScope
 	// root is nil unless the job has an object that is watched. workload then describes it.
-	root *Workload
+	root     *Workload
 	workload record.Workload
 	// leader is nil unless a pod owns the pods of a group.
 	leader *leader

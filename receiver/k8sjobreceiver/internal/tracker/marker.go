@@ -38,7 +38,10 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 		}
 		marker.Keys = append(marker.Keys, key)
 	}
-	marker.Keys = append(marker.Keys, t.undecidedKeys(s)...)
+	for w := range t.waitingWorkloads {
+		marker.Keys = append(marker.Keys, w.uid) // It is a job if its owner never comes.
+	}
+	marker.Undecided = t.undecidedKeys(s)
 	watched := &record.Scope{Kinds: t.settings.Groups.Kinds()}
 	for _, kind := range t.settings.Catalogue.All() {
 		// Without other_workloads a Deployment is no job, so one that was must end.
@@ -68,11 +71,8 @@ func (s *watchScope) listsJobsOf(kind *kinds.Kind) bool {
 	return s.kinds[kind] == kube.Synced && !(kind.Standalone() && (s.claims.Syncing() || slices.ContainsFunc(kind.Descendants, unsynced)))
 }
 
-// undecidedKeys gives the keys that become jobs if an owner never comes, or a claim does. The processor must not take them for deleted.
+// undecidedKeys gives the keys that pods without a job get if their owner never comes, or their claim does.
 func (t *Tracker) undecidedKeys(s *watchScope) (keys []string) {
-	for w := range t.waitingWorkloads {
-		keys = append(keys, w.uid)
-	}
 	add := func(p *pod) {
 		if p.InGroup() {
 			keys = append(keys, groupKey(p))
@@ -90,7 +90,8 @@ func (t *Tracker) undecidedKeys(s *watchScope) (keys []string) {
 			}
 		}
 	}
-	return keys
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 func (t *Tracker) addObservation(batch *record.Batch, observation record.Observation, now time.Time) {

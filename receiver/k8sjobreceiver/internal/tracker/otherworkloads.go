@@ -16,6 +16,8 @@ func (t *Tracker) jobWithoutKind(p *pod, w *ownerWalk) *job {
 		return cmp.Or(t.jobs[key], &job{key: key, scope: scope, workload: describeGroup(p)})
 	case !allowed || !p.InGroup() && !p.usesFabric():
 		return nil
+	case w.stop == SkipMissingOwner && !p.Active():
+		return nil // It is what is left of a deleted workload, which may have been part of a job that goes on.
 	case standalone != nil:
 		standalone.job = cmp.Or(standalone.job, &job{key: standalone.uid, scope: scope, root: standalone})
 		return standalone.job

@@ -45,6 +45,9 @@ func (t *Tracker) walkOwners(w *ownerWalk, owner kinds.Owner, firstSeen, now tim
 			// Pods come in one watch, in order, so an owner that is missing will not turn up.
 			p := t.pods[owner.UID]
 			if p == nil || p.Namespace != w.namespace {
+				if len(w.chain) > 0 {
+					w.stop = SkipMissingOwner // A LeaderWorkerSet's workers outlast their leader for a moment.
+				}
 				return
 			}
 			owner = p.Owner

@@ -80,7 +80,7 @@ func newRig(tb testing.TB) *rig {
 	require.NoError(tb, err)
 	r := &rig{t: tb}
 	r.tracker = New(Settings{
-		Receiver: "k8s_job", Catalogue: catalogue, Groups: groups, Namespaces: []string{""}, Reporter: r,
+		Receiver: "k8s_job", Catalogue: catalogue, Groups: groups, Namespaces: []string{""}, OtherWorkloads: true, Reporter: r,
 		Schedule: func(key Key, delay time.Duration) { r.queue.Schedule(key, delay) },
 	})
 	r.queue = keyqueue.New(r.tracker, r, "test", zap.NewNop())
@@ -210,7 +210,7 @@ func ownerNamed(name string) []metav1.OwnerReference {
 	for prefix, kind := range map[string]metav1.TypeMeta{
 		"job": {APIVersion: "batch/v1", Kind: "Job"}, "set": {APIVersion: "jobset.x-k8s.io/v1alpha2", Kind: "JobSet"},
 		"train": {APIVersion: "trainer.kubeflow.org/v1alpha1", Kind: "TrainJob"}, "web": {APIVersion: "apps/v1", Kind: "ReplicaSet"},
-		"pod": {APIVersion: "v1", Kind: "Pod"},
+		"pod": {APIVersion: "v1", Kind: "Pod"}, "daemon": {APIVersion: "apps/v1", Kind: "DaemonSet"},
 	} {
 		if strings.HasPrefix(name, prefix) {
 			return []metav1.OwnerReference{{APIVersion: kind.APIVersion, Kind: kind.Kind, Name: name, UID: types.UID(name), Controller: new(true)}}

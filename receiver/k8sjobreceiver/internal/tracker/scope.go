@@ -70,17 +70,23 @@ func (t *Tracker) resync(s *watchScope, now time.Time) {
 	t.scheduleMarker(s)
 }
 
-// revealPods follows a change in a kind's state. The jobs above a kind that is no longer forbidden may have let go meanwhile.
-func (t *Tracker) revealPods(s *watchScope, kind *kinds.Kind) {
-	if !s.hidesPods[kind] || s.kinds[kind] != kube.Synced {
-		return
+// setKindState notes the state of a kind's watch, and what that means for the jobs that are read through it.
+func (t *Tracker) setKindState(s *watchScope, kind *kinds.Kind, state kube.SyncState, now time.Time) {
+	before, revealed := s.kinds[kind], s.hidesPods[kind] && state == kube.Synced
+	if revealed {
+		delete(s.hidesPods, kind)
 	}
-	delete(s.hidesPods, kind)
 	for _, j := range t.jobs {
-		if j.scope == s && j.root != nil && slices.Contains(j.root.kind.Descendants, kind) {
+		switch {
+		case j.scope != s || j.root == nil:
+		case j.root.kind == kind && before == kube.Synced && state != kube.Synced && !j.root.status().Active():
+			// The workload may be resumed unseen, and the pods of that run must not be sent with this status.
+			t.keepSnapshot(j, now)
+		case j.root.kind == kind && before == kube.Forbidden, revealed && slices.Contains(j.root.kind.Descendants, kind):
 			t.jobChanged(j)
 		}
 	}
+	s.kinds[kind] = state
 }
 
 // syncedFor reports whether every watch that the job's snapshot is made from is synced.

@@ -17,7 +17,7 @@ const (
 	SkipUnknownOwner  SkipReason = "unknown_owner_kind"
 	SkipForbiddenKind SkipReason = "forbidden_kind"
 	SkipMissingOwner  SkipReason = "missing_owner"
-	SkipDaemon SkipReason = "daemon_pod"
+	SkipDaemon        SkipReason = "daemon_pod"
 	SkipIgnored       SkipReason = "ignored"
 )
 
@@ -30,8 +30,8 @@ func (t *Tracker) skipPod(p *pod, w *ownerWalk) {
 	if p.skippedAs != "" || p.Phase.Ended() || !ownerIsJob && !p.WantsFabric() {
 		return
 	}
-	// Other workloads join a job when they get their NICs, so only a pod that runs without any is left out.
-	if !ownerIsJob && t.settings.OtherWorkloads && p.Start == 0 {
+	// Until a pod of no known kind runs, it may yet get the NICs that give it a job.
+	if !ownerIsJob && p.Start == 0 {
 		return
 	}
 	owner := p.OwnerOrSelf()
@@ -55,7 +55,7 @@ func (t *Tracker) explainSkip(p *pod, w *ownerWalk, owner record.Workload) (Skip
 		return w.stop, "the owner that its pods name does not exist"
 	case p.Extras().Daemon:
 		return SkipDaemon, "the pods of a DaemonSet and static pods are part of their node, and of no job"
-	case !t.settings.OtherWorkloads && (p.Multus.Any() || p.HostNetwork || p.usesFabric()):
+	case !t.settings.OtherWorkloads && p.usesFabric():
 		return w.stop, "its pods use the fabric, but belong to no known kind of workload; set `other_workloads: true`"
 	case p.Owner.Kind == nil && len(w.chain) == 0 && owner.Kind.Group != "" && owner.Kind.Group != "apps":
 		return w.stop, noFabric + fmt.Sprintf("add {group: %s, kind: %s} under `kinds`, and grant list and watch on it", owner.Kind.Group, owner.Kind.Name)

@@ -68,23 +68,23 @@ func (t *Tracker) snapshotAs(j *job, workload record.Workload, status record.Sta
 func (p *pod) snapshot() record.Pod {
 	attachments, extra := p.attachments(p.job.scope.claims == kube.Synced), p.Extras()
 	snapshot := record.Pod{
-		UID:            p.UID,
-		Name:           p.Name,
-		Node:           p.Node,
-		Phase:          p.Phase,
-		Start:          p.Start.Time(),
-		End:            p.End.Time(),
-		MACs:           attachments.MACs,
-		NICs:           attachments.Details,
-		UnresolvedNICs: int(attachments.Unresolved),
+		UID:             p.UID,
+		Name:            p.Name,
+		Node:            p.Node,
+		Phase:           p.Phase,
+		Start:           p.Start.Time(),
+		End:             p.End.Time(),
+		MACs:            attachments.MACs,
+		NICs:            attachments.Details,
+		UnresolvedNICs:  int(attachments.Unresolved),
 		NonEthernetNICs: int(attachments.NonEthernet),
-		Created: p.Created.Time(),
-		Leader: p.job.isGroup() && extra.Group.Leader,
-		Overlaps: p.overlaps,
-		HostNetwork:    p.HostNetwork && p.Accelerator,
-		Helper:         p.HelperOf&p.helpers != 0 && !p.Accelerator && !attachments.Any(),
-		Terminating:    p.DeletionTime != 0,
-		Gone:           p.gone,
+		Created:         p.Created.Time(),
+		Leader:          p.job.isGroup() && extra.Group.Leader,
+		Overlaps:        p.overlaps,
+		HostNetwork:     p.HostNetwork && p.Accelerator,
+		Helper:          p.HelperOf&p.helpers != 0 && !p.Accelerator && !attachments.Any(),
+		Terminating:     p.DeletionTime != 0,
+		Gone:            p.gone,
 	}
 	// A pod that was deleted while it was stuck no longer blocks the job.
 	if p.Phase != record.PodRemoved {
@@ -98,6 +98,14 @@ func (j *job) describe() (record.Workload, record.Status) {
 		return j.describeByPods()
 	}
 	description, status := j.root.describe(), j.root.status()
+	if j.scope.kinds[j.root.kind] == kube.Forbidden && !status.Deleted {
+		// The last status may no longer be true, so the job goes by what its pods hold.
+		status = record.Status{Ignored: status.Ignored}
+	}
+	if status.Active() && slices.ContainsFunc(j.parts, (*Workload).failed) {
+		// A JobSet does not act on a Job that is stuck between FailureTarget and Failed.
+		status.EarlyOutcome = cmp.Or(status.EarlyOutcome, record.Failed)
+	}
 	status.ExpectedPods = j.expectedPods(j.root, len(j.parts))
 	status.PodsHidden = slices.ContainsFunc(j.root.kind.Descendants, func(kind *kinds.Kind) bool { return j.scope.hidesPods[kind] })
 	if (status.Deleting || status.Deleted) && (j.root.orphaning || j.lostOwner) {
@@ -127,7 +135,9 @@ func (j *job) expectedPods(w *Workload, depth int) int {
 	return total
 }
 
-func (j *job) podsGone() bool { return !slices.ContainsFunc(j.pods, func(p *pod) bool { return !p.gone }) }
+func (j *job) podsGone() bool {
+	return !slices.ContainsFunc(j.pods, func(p *pod) bool { return !p.gone })
+}
 
 // describeByPods goes by the newest pod, since older ones may be left from an earlier use of a group's name.
 func (j *job) describeByPods() (record.Workload, record.Status) {

@@ -19,7 +19,7 @@ type Settings struct {
 	// Receiver is the component's id.
 	Receiver  string
 	Catalogue *kinds.Catalogue
-	Groups *podgroups.Catalogue
+	Groups    *podgroups.Catalogue
 	Meta      jobmeta.Reader
 	// Namespaces has the namespace of each set of watches; "" stands for all.
 	Namespaces []string
@@ -85,7 +85,7 @@ func New(settings Settings) *Tracker {
 		claimPods:        map[claimKey][]*pod{},
 		waitingPods:      map[*pod]struct{}{},
 		waitingWorkloads: map[*Workload]struct{}{},
-		leaders: map[string]*job{},
+		leaders:          map[string]*job{},
 		skipped:          map[string]int{},
 	}
 	for _, namespace := range settings.Namespaces {

@@ -225,12 +225,12 @@ func TestWhatIsLeftOutIsReportedOnce(t *testing.T) {
 	onEmptyCluster(t, func(t *testing.T, r *rig) {
 		r.jobs.put(r.object("job", "", "spec: {suspend: maybe}"), r.object("job", "", "spec: {suspend: perhaps}"))
 		r.pods.put(newPod("a", "job", corev1.PodPending, withStatus("{")), newPod("a", "job", running, withStatus("{")))
-		r.pods.put(newPod("b", "web-gpu", running, withStatus(oneNIC)), newPod("c", "web-gpu", running, withStatus(oneNIC)))
+		r.pods.put(newPod("b", "daemon", running, withStatus(oneNIC)), newPod("c", "daemon", running, withStatus(oneNIC)))
 		r.pods.put(newPod("d", "web-plain", running))
 		r.sets.Interrupted(kube.Forbidden)
 		r.pods.put(newPod("e", "set", running))
 		assert.Equal(t, []string{
-			"Job ml/job suspended", "Pod ml/a malformed_annotation 1", "ReplicaSet ml/web-gpu unknown_owner_kind", "JobSet ml/set forbidden_kind",
+			"Job ml/job suspended", "Pod ml/a malformed_annotation 1", "DaemonSet ml/daemon daemon_pod", "JobSet ml/set forbidden_kind",
 		}, r.reports)
 		assert.NotContains(t, r.tracker.pods, "d", "a pod that is no job's costs no memory")
 	})

@@ -73,6 +73,8 @@ func (w *Workload) status() record.Status {
 	return d.status
 }
 
+func (w *Workload) failed() bool { return w.status().Outcome == record.Failed }
+
 func (w *Workload) describe() record.Workload {
 	meta := w.detailsOrZero().meta
 	return record.Workload{UID: w.uid, Name: cmp.Or(meta.Name, w.name), Namespace: w.namespace, Kind: w.kind.ID, Queue: meta.Queue, Labels: meta.Labels}

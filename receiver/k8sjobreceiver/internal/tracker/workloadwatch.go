@@ -37,13 +37,12 @@ func handleWorkloads[O runtime.Object](t *Tracker, kind *kinds.Kind, namespace s
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if before, watched := s.kinds[kind]; watched {
-		s.kinds[kind] = before.Restarted()
+		t.setKindState(s, kind, before.Restarted(), time.Now())
 	}
 	// SetWatched drops a kind before its watch stops, and a late call from that watch must not add it again.
 	setState := func(state kube.SyncState, now time.Time) {
 		if before, watched := s.kinds[kind]; watched && (state == kube.Synced || state != before) {
-			s.kinds[kind] = state
-			t.revealPods(s, kind)
+			t.setKindState(s, kind, state, now)
 			t.resync(s, now)
 		}
 	}
@@ -107,7 +106,7 @@ func (t *Tracker) updateWorkload(w, next *Workload, now time.Time) {
 		next.details = new(after)
 	}
 	changed := next.status() != w.status() || next.orphaning != w.orphaning || !before.meta.Equal(&after.meta)
-	if w.job != nil && w.job.root == w && takesBack(w.status(), next.status()) {
+	if w.job != nil && w.job.root == w && w.job.scope.kinds[w.kind] == kube.Synced && takesBack(w.status(), next.status()) {
 		t.keepSnapshot(w.job, now)
 	}
 	*w = *next
@@ -144,9 +143,9 @@ func (t *Tracker) dropTombstones(now time.Time) {
 	}
 }
 
-// workloadChanged marks the workload's job as changed, if the workload is its root or gives its size.
+// workloadChanged marks the workload's job as changed, if the workload is its root, gives its size or has failed.
 func (t *Tracker) workloadChanged(w *Workload) {
-	if root := w.job.root; root == w || !root.kind.HasExpectedPods() && !root.deleted {
+	if root := w.job.root; root == w || !root.deleted && (!root.kind.HasExpectedPods() || w.failed()) {
 		t.jobChanged(w.job)
 	}
 }
