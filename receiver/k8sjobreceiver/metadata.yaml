@@ -67,7 +67,7 @@ attributes:
     name_override: reason
     description: Why the job was left out.
     type: string
-    enum: [forbidden_kind, ignored, missing_owner, unknown_owner_kind]
+    enum: [daemon_pod, forbidden_kind, ignored, missing_owner, unknown_owner_kind]
   k8s.namespace.name:
     description: The job's namespace.
     type: string

@@ -55,12 +55,12 @@ func onNewPod(change func(c *cluster, p *pod, choice int) bool) actionFunc {
 }
 
 func (s *simulation) withNewPod(w *workload, next step, change func(c *cluster, p *pod, choice int) bool) (string, bool) {
-	childJobs := len(w.childJobs)
+	children := len(last(w.runs).children)
 	p := s.cluster.createPod(w)
 	if p == nil {
 		return "", false
 	}
-	ownerLags := len(w.childJobs) > childJobs && next.lagging == jobGVK || w.exists.from.Equal(time.Now()) && next.lagging == w.kind.gvk
+	ownerLags := len(last(w.runs).children) > children && next.lagging == w.kind.child || w.exists.from.Equal(time.Now()) && next.lagging == w.kind.gvk
 	s.coverage.noteIf(s.up && ownerLags, podBeforeOwner)
 	done := change(s.cluster, p, next.choice)
 	return p.String(), done
@@ -109,7 +109,7 @@ func podActions() []action {
 		})},
 		{"a pod is evicted", 2, onPod((*pod).exists, func(c *cluster, p *pod, _ int) bool { return c.evict(p) })},
 		{"a pod is removed", 4, onPod((*pod).exists, func(c *cluster, p *pod, _ int) bool { return c.removePod(p) })},
-		{"a pod is replaced", 3, onPod(func(p *pod) bool { return p.undisturbed() && p.run.active.open() }, func(c *cluster, p *pod, choice int) bool {
+		{"a pod is replaced", 3, onPod(func(p *pod) bool { return p.undisturbed() && p.run.active.open() && p.workload.active() }, func(c *cluster, p *pod, choice int) bool {
 			return c.removePod(p) && runPod(c, c.createPod(p.workload), choice)
 		})},
 		{"all pods are removed", 2, onWorkload(func(c *cluster, w *workload, _ int) bool { return c.eachPod(w, (*pod).exists, c.removePod) })},
@@ -122,22 +122,13 @@ func podActions() []action {
 	}
 }
 
-func (s *simulation) reactivate(w *workload) bool {
-	if w.active() || w.deleted() || !s.mayReactivate(w) {
-		return false
-	}
-	s.removeUnsavedPods(w)
-	s.cluster.reactivate(w)
-	return true
-}
-
 func suspendAndResume(s *simulation, next step) (string, bool) {
 	w := s.target(next)
 	if !s.cluster.suspend(w) {
 		return "", false
 	}
 	s.sleep(time.Until(nextSecond()))
-	if !s.reactivate(w) {
+	if !s.cluster.reactivate(w) {
 		return w.uid + " stays suspended", true
 	}
 	return w.uid, true
@@ -147,8 +138,8 @@ func workloadActions() []action {
 	return []action{
 		{"a workload is submitted, and a pod runs", 6, func(s *simulation, next step) (string, bool) {
 			// A new workload takes the older target's place, so it mostly waits for that one's deletion.
-			k := pick(next.target, workloadKinds()...)
-			if !s.cluster.workloads[len(s.cluster.workloads)-2].deleted() && next.choice%7 != 0 || !s.maySubmit(k) {
+			k := pick(next.target, s.history.kinds()...)
+			if !s.cluster.workloads[len(s.cluster.workloads)-2].deleted() && next.choice%7 != 0 {
 				return "", false
 			}
 			return s.withNewPod(s.cluster.submit(k, 1+next.choice/8%3), next, runPod)
@@ -156,7 +147,7 @@ func workloadActions() []action {
 		{"a workload is suspended", 8, onWorkload(func(c *cluster, w *workload, _ int) bool { return c.suspend(w) })},
 		{"a workload is resumed", 16, func(s *simulation, next step) (string, bool) {
 			w := s.target(next)
-			return w.uid, w.suspended && s.reactivate(w)
+			return w.uid, w.suspended && s.cluster.reactivate(w)
 		}},
 		{"a workload was suspended in the last second, and is resumed", 3, suspendAndResume},
 		{"the collector was killed, and a workload suspended and resumed", 1, func(s *simulation, next step) (string, bool) {
@@ -172,10 +163,26 @@ func workloadActions() []action {
 		{"a workload fails", 2, onWorkload(func(c *cluster, w *workload, _ int) bool { return c.conclude(w, record.Failed) })},
 		{"a final status turns non-final", 8, func(s *simulation, next step) (string, bool) {
 			w := s.target(next)
-			return w.uid, !w.suspended && s.reactivate(w)
+			return w.uid, !w.suspended && s.cluster.reactivate(w)
 		}},
 		{"a workload is deleted", 3, onWorkload(func(c *cluster, w *workload, _ int) bool { return c.deleteWorkload(w, false) })},
 		{"a workload is deleted, unless a finalizer keeps it", 1, onWorkload(func(c *cluster, w *workload, _ int) bool { return c.deleteWorkload(w, true) })},
+	}
+}
+
+// releaseActions make runs let go of their NICs while their status says nothing of it.
+func releaseActions() []action {
+	return []action{
+		{"a workload is preempted by another, with no suspension", 8, func(s *simulation, next step) (string, bool) {
+			victim := s.target(next)
+			next.target++
+			return victim.uid + " by " + s.target(next).uid, s.cluster.preempt(victim, s.target(next))
+		}},
+		{"a pod without NICs runs", 6, onNewPod((*cluster).startPod)},
+		{"a workload's pods with NICs scale to zero", 6, onWorkload(func(c *cluster, w *workload, choice int) bool {
+			return c.eachPod(w, func(p *pod) bool { return p.live() && len(p.attachments) > 0 }, pick(choice, c.evict, c.removePod))
+		})},
+		{"a workload is deleted, and its pods are orphaned", 2, onWorkload(func(c *cluster, w *workload, _ int) bool { return c.orphan(w) })},
 	}
 }
 
@@ -198,7 +205,7 @@ func nodeActions() []action {
 
 func processActions() []action {
 	return []action{
-		{"time has passed", 12, withOneOf((*simulation).wait, 3*time.Second, 9*time.Second, 12*time.Second, 17*time.Second, 35*time.Second, retention+time.Second)},
+		{"time has passed", 12, withOneOf((*simulation).sleep, 3*time.Second, 9*time.Second, 12*time.Second, 17*time.Second, 35*time.Second, retention+time.Second)},
 		{"the collector is killed", 2, onProcess((*simulation).kill)},
 		{"the collector is stopped", 2, onProcess((*simulation).stop)},
 		{"the collector starts", 14, onProcess((*simulation).start)},
@@ -249,7 +256,8 @@ func faultActions() []action {
 		{"a kind is forbidden", 1, func(s *simulation, next step) (string, bool) {
 			// JobSets stay readable: where an owner may not be read, the Jobs beneath it are rightly the jobs.
 			watch := pick(next.choice, apisim.PodKind(), jobGVK, trainingGVK, apisim.NodeKind(), nodeStateGVK)
-			return watch.Kind, s.forbid(watch)
+			s.forbid(watch)
+			return watch.Kind, true
 		}},
 		{"the collector restarts, with these kinds forbidden", 1, func(s *simulation, next step) (string, bool) {
 			s.stop()

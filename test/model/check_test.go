@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
@@ -33,36 +34,114 @@ func (s *simulation) check() *violation {
 	return cmp.Or(s.checkJobs(records), s.checkNodes(records))
 }
 
-func (s *simulation) checkJobs(records []record.Event) *violation {
-	// Each workload has a list of ids, and each id a list of records.
-	byWorkload := map[string][][]*record.Job{}
-	for _, event := range filter(records, func(e record.Event) bool { return e.Job != nil }) {
-		job, ids := event.Job, byWorkload[event.Job.UID]
-		if len(ids) == 0 || last(ids)[0].ID != job.ID {
-			ids = append(ids, nil)
+// reportedRun is the records of one id.
+type reportedRun struct {
+	records []*record.Job
+	// finished is the time of its first finish.
+	finished time.Time
+}
+
+func (r *reportedRun) job() *record.Job { return last(r.records) }
+
+// reportedRuns gives, for each UID, its runs in the order of their first records.
+func reportedRuns(events []record.Event) map[string][]*reportedRun {
+	byUID := map[string][]*reportedRun{}
+	for _, event := range filter(events, func(e record.Event) bool { return e.Job != nil }) {
+		job := event.Job
+		i := slices.IndexFunc(byUID[job.UID], func(r *reportedRun) bool { return r.job().ID == job.ID })
+		if i < 0 {
+			i, byUID[job.UID] = len(byUID[job.UID]), append(byUID[job.UID], &reportedRun{})
 		}
-		ids[len(ids)-1] = append(last(ids), job)
-		byWorkload[job.UID] = ids
+		r := byUID[job.UID][i]
+		if r.records = append(r.records, job); job.State.Final() && !job.Corrected {
+			r.finished = event.Time
+		}
 	}
-	posted := s.collector.cloudVision.Jobs()
+	return byUID
+}
+
+func (s *simulation) checkJobs(records []record.Event) *violation {
+	byUID, posted := reportedRuns(records), s.collector.cloudVision.Jobs()
+	broken := s.checkHolders(byUID)
 	s.coverage.runs, s.coverage.exactRuns = 0, 0
 	for _, w := range s.cluster.workloads {
-		exact, broken := jobOracle{w, s.outages.affecting(w.kind.watches()...), s.coverage}.check(byWorkload[w.uid])
-		for _, records := range byWorkload[w.uid] {
-			broken = cmp.Or(broken, s.checkPostedJob(records, posted[records[0].ID]))
-			delete(posted, records[0].ID)
+		var reported []*reportedRun
+		for _, uid := range w.uids() {
+			for i, r := range byUID[uid] {
+				if id := r.job().ID; i == 0 && id != uid || i > 0 && id != fmt.Sprint(uid, "-", i+1) {
+					return violated("ids are the UID, then -2, -3 and so on", "%s is run %d of %s", id, i+1, uid)
+				}
+				broken = cmp.Or(broken, s.checkPostedJob(r.records, posted[r.job().ID]))
+				delete(posted, r.job().ID)
+			}
+			reported = append(reported, byUID[uid]...)
+			delete(byUID, uid)
 		}
-		if broken != nil {
+		if broken = cmp.Or(broken, s.checkWorkload(w, reported)); broken != nil {
 			return broken
 		}
-		delete(byWorkload, w.uid)
-		s.coverage.exactRuns += exact
-		s.coverage.runs += len(filter(w.runs, func(r *run) bool { return slices.ContainsFunc(r.pods, (*pod).ran) }))
 	}
-	if len(byWorkload)+len(posted) > 0 {
-		return violated("no job is made up", "the records have %v, and CloudVision %v", slices.Sorted(maps.Keys(byWorkload)), posted)
+	if len(byUID)+len(posted) > 0 {
+		return violated("no job is made up", "the records have %v, and CloudVision %v", slices.Sorted(maps.Keys(byUID)), posted)
 	}
 	return nil
+}
+
+// checkWorkload gives the first runs to the jobOracle, and the rest to the holdingOracle.
+func (s *simulation) checkWorkload(w *workload, reported []*reportedRun) *violation {
+	outages := s.outages.affecting(w.kind.watches()...)
+	byStatus := *w
+	byStatus.runs = w.runs[:s.runsEndedByStatus(w, reported)]
+	rest := w.runs[len(byStatus.runs):]
+	var records [][]*record.Job
+	var others []*reportedRun
+	for _, r := range reported {
+		switch job := r.job(); {
+		case job.UID != w.uid && s.unreadableFrom(w).Equal(never):
+			return violated("a pod's job is its highest owner that can be read", "%s is reported, beneath %s", job.ID, w.uid)
+		case job.UID == w.uid && len(others) == 0 && (len(rest) == 0 || byStatus.runStartingAt(job.Start) >= 0):
+			records = append(records, r.records)
+		default:
+			others = append(others, r)
+		}
+	}
+	exact, broken := jobOracle{&byStatus, outages, s.coverage}.check(records)
+	s.coverage.exactRuns += exact
+	s.coverage.runs += len(filter(byStatus.runs, func(r *run) bool { return slices.ContainsFunc(r.pods, (*pod).ran) }))
+	return cmp.Or(broken, holdingOracle{w, s, outages}.check(rest, others))
+}
+
+// runsEndedByStatus counts the true runs before the first that was released, or whose pods may have given its outcome.
+func (s *simulation) runsEndedByStatus(w *workload, reported []*reportedRun) int {
+	o := jobOracle{workload: w, outages: s.outages.affecting(w.kind.watches()...)}
+	unreadable := s.unreadableFrom(w)
+	count := len(filter(w.runs, func(r *run) bool {
+		return unreadable.Equal(never) || o.outages.noticedBy(r.active.until).Before(unreadable)
+	}))
+	if i := slices.IndexFunc(reported, func(r *reportedRun) bool { return r.job().Reason == released }); i >= 0 {
+		count = min(count, max(w.runStartingAt(reported[i].job().Start), 0))
+	}
+	// Where an end was not witnessed, one id may stand for the runs on both sides of it.
+	for count > 0 && count < len(w.runs) && !o.endWitnessed(w.runs[count-1]) {
+		count--
+	}
+	return count
+}
+
+// unreadableFrom is the first time at which the workload's pods may have been reported as those of no readable owner, or never.
+func (s *simulation) unreadableFrom(w *workload) time.Time {
+	from := never
+	if w.kind.content == nil {
+		from = w.exists.from
+	} else if w.orphaned {
+		from = w.deletionTimestamp
+	}
+	for _, o := range s.outages.affecting(w.kind.gvk, w.kind.child) {
+		if s.history.releases && o.forbidden && o.until.After(w.exists.from) {
+			from = earlier(from, o.from)
+		}
+	}
+	return from
 }
 
 // checkPostedJob takes the zero Job if CloudVision has none.

@@ -17,12 +17,14 @@ type cluster struct {
 	workloads []*workload
 	nodes     []*node
 	serial    int
+	// handsOver lets a VF go from an open run to another workload.
+	handsOver bool
 	// err holds the writes that the API server refused.
 	err error
 }
 
-func newCluster() *cluster {
-	c := &cluster{api: apisim.New(jobGVK, jobSetGVK, trainingGVK, nodeStateGVK)}
+func newCluster(handsOver bool) *cluster {
+	c := &cluster{api: apisim.New(jobGVK, jobSetGVK, trainingGVK, deploymentGVK, replicaSetGVK, nodeStateGVK), handsOver: handsOver}
 	for i := range 3 {
 		c.addNode(fmt.Sprint("gpu-", i))
 	}

@@ -7,14 +7,14 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
 )
 
-// minExactPercent is the share of all true runs that must be judged with no excuse.
+// minExactPercent is the share of the jobOracle's true runs that must be judged with no excuse.
 const minExactPercent = 55
 
 // testCase is a situation that enough histories must reach, or the test proves little.
 type testCase struct {
 	name string
 	// minPercent is about half of the share of histories that reach it.
-	minPercent int
+	minPercent float64
 }
 
 var (
@@ -30,6 +30,14 @@ var (
 	finishWithReleasedPod  = newCase(29, "a finish listed what was no longer held")
 	podBeforeOwner         = newCase(9, "a pod was seen before its owner")
 	openJobForbidden       = newCase(3, "the collector started and could not list the kind of an open job")
+	releasedByTimeout      = newCase(4, "an idle run timed out")
+	releasedByTakeover     = newCase(2, "an idle run ended as another job took its NIC")
+	releasedBesideLivePod  = newCase(1, "a run was released while a pod without NICs ran")
+	runAfterRelease        = newCase(4, "a new run after a release")
+	nicChangedHands        = newCase(2, "a NIC in use had been another open run's")
+	otherWorkloadHeld      = newCase(7, "a NIC was held by a Deployment, an unknown owner or a bare pod")
+	orphanHeld             = newCase(0.3, "a NIC was held by an orphaned pod")
+	finishCorrected        = newCase(0.2, "a finish was corrected")
 	busyVFChecked          = newCase(36, "a busy VF kept its name and MAC")
 	nodeRemoved            = newCase(19, "a node was removed")
 	killedAtProcessorWrite = newCase(9, "a crash at a write of the processor")
@@ -47,7 +55,7 @@ var (
 	allCases []*testCase
 )
 
-func newCase(minPercent int, name string) *testCase {
+func newCase(minPercent float64, name string) *testCase {
 	allCases = append(allCases, &testCase{name, minPercent})
 	return last(allCases)
 }

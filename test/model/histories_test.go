@@ -28,13 +28,14 @@ func TestHistories(t *testing.T) {
 	// The heap is small and short-lived, so the default would spend much of the time collecting garbage.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	apisim.SetKubeconfig(t)
-	byMAC, err := newConfig("auto")
-	require.NoError(t, err)
-	byNode, err := newConfig("node")
-	require.NoError(t, err)
-	configs := map[bool]*pipeline.Config{false: byMAC, true: byNode}
+	configs := map[settings]*pipeline.Config{{}: nil, {byNode: true}: nil, {releases: true}: nil, {byNode: true, releases: true}: nil}
+	for s := range configs {
+		var err error
+		configs[s], err = s.config()
+		require.NoError(t, err)
+	}
 	playOnFakeClock := func(h history) (r result) {
-		synctest.Test(t, func(t *testing.T) { r = play(t.Context(), h, configs[h.byNode]) })
+		synctest.Test(t, func(t *testing.T) { r = play(t.Context(), h, configs[h.settings]) })
 		return r
 	}
 
@@ -75,10 +76,10 @@ func reportShortest(t *testing.T, seed uint64, failure result, play func(history
 
 func checkCoverage(t *testing.T, reached []*coverage) {
 	t.Helper()
-	checkShare := func(name string, count, total, minPercent int) {
+	checkShare := func(name string, count, total int, minPercent float64) {
 		t.Logf("%5d of %d (%2d%%) %s", count, total, 100*count/max(total, 1), name)
 		if len(reached) >= minHistories {
-			assert.GreaterOrEqual(t, 100*count/total, minPercent, "too few %s", name)
+			assert.GreaterOrEqual(t, 100*float64(count)/float64(total), minPercent, "too few %s", name)
 		}
 	}
 	for _, wanted := range allCases {

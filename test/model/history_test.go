@@ -11,8 +11,7 @@ import (
 
 // history is drawn whole before it is played. Any step may be left out of it, which is how it is shortened.
 type history struct {
-	// byNode has jobs sent with node names, not MACs.
-	byNode     bool
+	settings
 	pagedLists bool
 	// firstKinds are those of the workloads that exist from the start.
 	firstKinds []*kind
@@ -29,23 +28,33 @@ type step struct {
 	lagging schema.GroupVersionKind
 }
 
-func workloadKinds() []*kind { return []*kind{jobKind, jobSetKind, trainingKind} }
+func (h history) kinds() []*kind {
+	if h.releases {
+		return []*kind{jobKind, jobSetKind, trainingKind, deploymentKind, unknownKind, noOwner}
+	}
+	return []*kind{jobKind, jobSetKind, trainingKind}
+}
 
 func drawHistory(seed uint64) history {
-	var weighted []action
-	for _, a := range slices.Concat(podActions(), workloadActions(), nodeActions(), processActions(), faultActions()) {
-		weighted = append(weighted, slices.Repeat([]action{a}, a.weight)...)
-	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	h := history{
-		byNode: random.IntN(4) == 0, pagedLists: random.IntN(4) == 0,
-		firstKinds: []*kind{pick(random.Int(), workloadKinds()...), pick(random.Int(), workloadKinds()...)},
+		settings:   settings{byNode: random.IntN(4) == 0, releases: random.IntN(3) == 0},
+		pagedLists: random.IntN(4) == 0,
 		steps:      make([]step, 40+random.IntN(120)),
+	}
+	h.firstKinds = []*kind{pick(random.Int(), h.kinds()...), pick(random.Int(), h.kinds()...)}
+	actions := slices.Concat(podActions(), workloadActions(), nodeActions(), processActions(), faultActions())
+	if h.releases {
+		actions = append(actions, releaseActions()...)
+	}
+	var weighted []action
+	for _, a := range actions {
+		weighted = append(weighted, slices.Repeat([]action{a}, a.weight)...)
 	}
 	for i := range h.steps {
 		h.steps[i] = step{action: pick(random.Int(), weighted...), target: random.IntN(6), choice: random.IntN(840), late: random.IntN(2) == 0}
 		if random.IntN(3) == 0 {
-			h.steps[i].lagging = pick(random.Int(), apisim.PodKind(), jobGVK, jobSetGVK, trainingGVK)
+			h.steps[i].lagging = pick(random.Int(), apisim.PodKind(), jobGVK, jobSetGVK, trainingGVK, replicaSetGVK)
 		}
 	}
 	return h

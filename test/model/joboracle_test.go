@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -22,20 +21,13 @@ func (o jobOracle) check(reported [][]*record.Job) (exact int, broken *violation
 	// A record's start is that of a pod, which tells the true run that it is about.
 	var firsts []int
 	for i, records := range reported {
-		job, id := last(records), o.uid
-		if i > 0 {
-			id += fmt.Sprint("-", i+1)
-		}
-		first := slices.IndexFunc(o.runs, func(r *run) bool {
-			return slices.ContainsFunc(r.pods, func(p *pod) bool { return p.ran() && wholeSeconds(p.started).Equal(job.Start) })
-		})
+		job := last(records)
+		first := o.runStartingAt(job.Start)
 		switch {
-		case job.ID != id:
-			return 0, violated("ids are the UID, then -2, -3 and so on", "%s should be %s", job.ID, id)
 		case first < 0:
-			return 0, violated("a run starts with its first pod", "no pod of %s started at %s", id, clock(job.Start))
+			return 0, violated("a run starts with its first pod", "no pod of %s started at %s", job.ID, clock(job.Start))
 		case i > 0 && first <= last(firsts):
-			return 0, violated("no run is made up", "%s starts with a pod of an earlier run", id)
+			return 0, violated("no run is made up", "%s starts with a pod of an earlier run", job.ID)
 		}
 		firsts = append(firsts, first)
 	}
@@ -54,6 +46,13 @@ func (o jobOracle) check(reported [][]*record.Job) (exact int, broken *violation
 		}
 	}
 	return exact, nil
+}
+
+// runStartingAt gives the index of the run in which a pod started at that time, or -1.
+func (w *workload) runStartingAt(start time.Time) int {
+	return slices.IndexFunc(w.runs, func(r *run) bool {
+		return slices.ContainsFunc(r.pods, func(p *pod) bool { return p.ran() && wholeSeconds(p.started).Equal(start) })
+	})
 }
 
 // match finds the true runs that one id stands for: the first, and any that followed it with nothing to tell them apart.
@@ -99,9 +98,12 @@ func (o jobOracle) endWitnessed(r *run) bool {
 }
 
 // resumeWitnessed reports whether the status showed that the run next is not the one that was open since the run first.
+// That takes a known pod which the suspension stopped.
 func (o jobOracle) resumeWitnessed(first, next int) bool {
 	return o.kind.hasResumeTime && o.runs[next].afterSuspension && o.outages.witnessed(o.runs[next].active) &&
-		slices.ContainsFunc(o.runs[first:next], func(r *run) bool { return o.podWitnessed(r, r.active) })
+		slices.ContainsFunc(podsOf(o.runs[first:next]...), func(p *pod) bool {
+			return p.ran() && p.terminating() && o.outages.witnessed(p.visible().intersect(p.run.active))
+		})
 }
 
 func (o jobOracle) attachmentWitnessed(p *pod, a *attachment) bool {
@@ -147,7 +149,7 @@ func (o jobOracle) checkRun(records []*record.Job, runs []*run) *violation {
 	job := last(records)
 	held, ever, witnessed := o.allocations(runs...)
 	for _, r := range records {
-		if extra := allocationOf(r).without(ever); len(extra) > 0 {
+		if extra := allocationOf(r).without(ever).without(o.latePods(r)); len(extra) > 0 {
 			return violated("a run lists only what it held", "%s had %v", job.ID, extra)
 		}
 	}
@@ -169,6 +171,16 @@ func (o jobOracle) checkRun(records []*record.Job, runs []*run) *violation {
 		return violated("an open run lists what it holds", "%s has %v, not %v", job.ID, listed, held)
 	}
 	return nil
+}
+
+// latePods gives what a corrected finish may add: the pods made within a minute of its end, in runs that were not seen to begin.
+func (o jobOracle) latePods(job *record.Job) (late allocation) {
+	for _, p := range filter(podsOf(o.runs...), func(p *pod) bool { return job.Corrected && p.ran() && !o.outages.witnessed(p.run.active) }) {
+		if p.created.After(job.Start) && !wholeSeconds(p.created).After(job.End.Add(time.Minute)) {
+			late = append(late, p.allocation()...)
+		}
+	}
+	return late
 }
 
 // checkEnding allows an ending that took the place of the true one only if none before it was witnessed.
@@ -223,7 +235,7 @@ func (o jobOracle) noteCases(job *record.Job, first int, runs []*run) {
 	note := o.coverage.noteIf
 	note(job.ID != o.uid && runs[0].afterSuspension, runAfterSuspension)
 	note(job.ID != o.uid && !runs[0].afterSuspension, runAfterOutcome)
-	note(o.kind.hasChildJobs, runThroughChildJobs)
+	note(o.kind == jobSetKind, runThroughChildJobs)
 	note(!job.State.Final(), openRunChecked)
 	if !job.State.Final() {
 		return

@@ -10,34 +10,38 @@ import (
 )
 
 var (
-	jobGVK       = schema.GroupVersionKind{Group: "batch", Version: "v1", Kind: "Job"}
-	jobSetGVK    = schema.GroupVersionKind{Group: "jobset.x-k8s.io", Version: "v1alpha2", Kind: "JobSet"}
-	trainingGVK  = schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Training"}
-	nodeStateGVK = schema.GroupVersionKind{Group: "cloudvision.arista.io", Version: "v1", Kind: "NodeInterfaceState"}
+	jobGVK        = schema.GroupVersionKind{Group: "batch", Version: "v1", Kind: "Job"}
+	jobSetGVK     = schema.GroupVersionKind{Group: "jobset.x-k8s.io", Version: "v1alpha2", Kind: "JobSet"}
+	trainingGVK   = schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Training"}
+	deploymentGVK = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}
+	replicaSetGVK = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "ReplicaSet"}
+	nodeStateGVK  = schema.GroupVersionKind{Group: "cloudvision.arista.io", Version: "v1", Kind: "NodeInterfaceState"}
 
-	jobKind      = &kind{gvk: jobGVK, hasResumeTime: true, hasEndTime: true, content: jobContent}
-	jobSetKind   = &kind{gvk: jobSetGVK, hasEndTime: true, hasChildJobs: true, content: jobSetContent}
-	trainingKind = &kind{gvk: trainingGVK, content: trainingContent}
+	jobKind        = &kind{gvk: jobGVK, hasStatus: true, hasResumeTime: true, hasEndTime: true, content: jobContent}
+	jobSetKind     = &kind{gvk: jobSetGVK, child: jobGVK, hasStatus: true, hasResumeTime: true, hasEndTime: true, content: jobSetContent}
+	trainingKind   = &kind{gvk: trainingGVK, hasStatus: true, content: trainingContent}
+	deploymentKind = &kind{gvk: deploymentGVK, child: replicaSetGVK, content: deploymentContent}
+	unknownKind    = &kind{gvk: schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Sweep"}}
+	// noOwner stands for bare pods, each of which is a job.
+	noOwner = &kind{gvk: schema.GroupVersionKind{Kind: "Bare"}}
 )
 
 // kind is a kind of workload.
 type kind struct {
 	gvk schema.GroupVersionKind
-	// These say which times its status names.
-	hasResumeTime, hasEndTime bool
-	// hasChildJobs is set if Jobs stand between it and its pods.
-	hasChildJobs bool
-	content      func(*workload) (spec, status fields)
+	// child, unless empty, stands between it and its pods.
+	child schema.GroupVersionKind
+	// hasStatus is set if it can be suspended and has an outcome. The others say which times that status names.
+	hasStatus, hasResumeTime, hasEndTime bool
+	// content is nil if the collector can read no object of it.
+	content func(*workload) (spec, status fields)
 }
 
 type fields = map[string]any
 
 // watches gives what the collector must be able to watch to follow a workload.
 func (k *kind) watches() []schema.GroupVersionKind {
-	if k.hasChildJobs {
-		return []schema.GroupVersionKind{apisim.PodKind(), k.gvk, jobGVK}
-	}
-	return []schema.GroupVersionKind{apisim.PodKind(), k.gvk}
+	return []schema.GroupVersionKind{apisim.PodKind(), k.gvk, k.child}
 }
 
 func jobContent(w *workload) (spec, status fields) {
@@ -47,7 +51,15 @@ func jobContent(w *workload) (spec, status fields) {
 
 func jobSetContent(w *workload) (spec, status fields) {
 	workers := fields{"name": "workers", "replicas": int64(w.size), "template": fields{}}
-	return fields{"suspend": w.suspended, "replicatedJobs": []any{workers}}, fields{"conditions": conditions(w, "Completed")}
+	all := conditions(w, "Completed")
+	if !w.suspended && w.resumed.After(w.exists.from) {
+		all = append(all, fields{"type": "Suspended", "status": "False", "lastTransitionTime": timestamp(w.resumed)})
+	}
+	return fields{"suspend": w.suspended, "replicatedJobs": []any{workers}}, fields{"conditions": all}
+}
+
+func deploymentContent(w *workload) (spec, status fields) {
+	return fields{"replicas": int64(w.size)}, fields{}
 }
 
 func trainingContent(w *workload) (spec, status fields) {

@@ -35,9 +35,9 @@ type nodeVersion struct {
 	nics []nic
 }
 
-// availableTo keeps a VF for the run that last held it. A NIC that goes from an open run to another job is not covered.
-func (v *vf) availableTo(w *workload) bool {
-	return v.holder == nil && (v.lastHolder == nil || v.lastHolder.workload == w || !v.lastHolder.run.active.open())
+// leftByOpenRun reports whether the VF was last held by an open run of another workload.
+func (v *vf) leftByOpenRun(w *workload) bool {
+	return v.lastHolder != nil && v.lastHolder.workload != w && v.lastHolder.run.active.open()
 }
 
 func (n *node) detachVFs(p *pod) {

@@ -2,4 +2,4 @@
 
 package model
 
-const defaultHistories = 2000
+const defaultHistories = 3000

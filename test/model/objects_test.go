@@ -28,14 +28,23 @@ func ownedBy(gvk schema.GroupVersionKind, name, uid string) []metav1.OwnerRefere
 func (w *workload) object() *unstructured.Unstructured {
 	spec, status := w.kind.content(w)
 	object := newObject(w.kind.gvk, w.name(), w.uid, fields{"spec": spec, "status": status})
+	object.SetCreationTimestamp(metav1.NewTime(w.exists.from))
+	if w.orphaned {
+		object.SetFinalizers([]string{metav1.FinalizerOrphanDependents})
+	}
 	if w.deleted() {
 		object.SetDeletionTimestamp(&metav1.Time{Time: w.deletionTimestamp})
 	}
 	return object
 }
 
-func (w *workload) childJob(uid string) *unstructured.Unstructured {
-	object := newObject(jobGVK, uid, uid, fields{"spec": fields{"parallelism": int64(1)}})
+// child has the workload's outcome, or else is suspended once its run is over.
+func (w *workload) child(r *run, uid string) *unstructured.Unstructured {
+	content := fields{"spec": fields{"parallelism": int64(1), "suspend": !r.active.open()}}
+	if r == last(w.runs) && w.outcome != "" {
+		content = fields{"spec": fields{}, "status": fields{"conditions": conditions(w, "Complete")}}
+	}
+	object := newObject(w.kind.child, uid, uid, content)
 	object.SetOwnerReferences(ownedBy(w.kind.gvk, w.name(), w.uid))
 	return object
 }
@@ -43,15 +52,18 @@ func (w *workload) childJob(uid string) *unstructured.Unstructured {
 func (p *pod) object() *corev1.Pod {
 	object := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: namespace, Name: p.uid, UID: types.UID(p.uid),
-			OwnerReferences: ownedBy(p.workload.kind.gvk, p.workload.name(), p.ownerUID),
-			Annotations:     map[string]string{"k8s.v1.cni.cncf.io/networks": "rail"},
+			Namespace: namespace, Name: p.uid, UID: types.UID(p.uid), CreationTimestamp: metav1.NewTime(p.created),
+			Annotations: map[string]string{"k8s.v1.cni.cncf.io/networks": "rail"},
 		},
 		Spec:   corev1.PodSpec{Containers: []corev1.Container{{Name: "trainer"}}},
 		Status: corev1.PodStatus{Phase: p.phase},
 	}
-	if p.workload.kind.hasChildJobs {
-		object.OwnerReferences = ownedBy(jobGVK, p.ownerUID, p.ownerUID)
+	switch w := p.workload; {
+	case w.kind == noOwner || w.orphaned:
+	case w.kind.child.Empty():
+		object.OwnerReferences = ownedBy(w.kind.gvk, w.name(), w.uid)
+	default:
+		object.OwnerReferences = ownedBy(w.kind.child, p.ownerUID, p.ownerUID)
 	}
 	if p.terminating() {
 		object.DeletionTimestamp = &metav1.Time{Time: p.deletionTimestamp}

@@ -3,7 +3,6 @@ package model
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,12 +17,12 @@ type pod struct {
 	uid      string
 	workload *workload
 	run      *run
-	// ownerUID is the workload's, or that of a Job beneath it.
+	// ownerUID is the workload's, or that of a child of it.
 	ownerUID string
 	node     *node
 	phase    corev1.PodPhase
 	// started is zero if it never ran. The other times are never until they are known.
-	started, finished, deletionTimestamp, removed time.Time
+	created, started, finished, deletionTimestamp, removed time.Time
 	// attachments keeps those that it gave up too.
 	attachments []*attachment
 }
@@ -35,6 +34,8 @@ type attachment struct {
 	annotated interval
 	// givenUp is set if the pod let it go and went on running.
 	givenUp bool
+	// handedOver is set if an open run of another workload had the VF last.
+	handedOver bool
 }
 
 func (p *pod) exists() bool      { return p.removed.Equal(never) }
@@ -68,13 +69,13 @@ func (c *cluster) createPod(w *workload) *pod {
 	}
 	p := &pod{
 		uid: fmt.Sprint("pod", c.nextSerial()), workload: w, run: r, ownerUID: w.uid, phase: corev1.PodPending,
-		finished: never, deletionTimestamp: never, removed: never,
+		created: time.Now(), finished: never, deletionTimestamp: never, removed: never,
 	}
-	if w.kind.hasChildJobs {
+	if !w.kind.child.Empty() {
 		p.ownerUID = fmt.Sprintf("%s-child%d.%d", w.uid, len(w.runs), len(r.pods)%2)
-		if !slices.Contains(w.childJobs, p.ownerUID) {
-			w.childJobs = append(w.childJobs, p.ownerUID)
-			c.put(w.childJob(p.ownerUID))
+		if !slices.Contains(r.children, p.ownerUID) {
+			r.children = append(r.children, p.ownerUID)
+			c.put(w.child(r, p.ownerUID))
 		}
 	}
 	r.pods = append(r.pods, p)
@@ -85,14 +86,13 @@ func (c *cluster) createPod(w *workload) *pod {
 // startPod leaves the pod's NIC unresolved, until attachVF.
 func (c *cluster) startPod(p *pod, choice int) bool {
 	p.node, p.phase, p.started = pick(choice, c.nodes...), corev1.PodRunning, time.Now()
-	p.workload.lastBusy = time.Now()
 	c.put(p.object())
 	return true
 }
 
 // attachVF gives the pod one more of its node's VFs, or one in place of those that it has.
 func (c *cluster) attachVF(p *pod, replace bool) bool {
-	free := filter(p.node.vfs, func(v *vf) bool { return v.availableTo(p.workload) })
+	free := filter(p.node.vfs, func(v *vf) bool { return v.holder == nil && (c.handsOver || !v.leftByOpenRun(p.workload)) })
 	if len(free) == 0 || !p.run.active.open() {
 		return false
 	}
@@ -103,9 +103,12 @@ func (c *cluster) attachVF(p *pod, replace bool) bool {
 		}
 		p.node.detachVFs(p)
 	}
-	v := pick(c.nextSerial(), free...)
+	return c.attach(p, pick(c.nextSerial(), free...))
+}
+
+func (c *cluster) attach(p *pod, v *vf) bool {
+	p.attachments = append(p.attachments, &attachment{mac: v.mac, annotated: fromNow(), handedOver: v.leftByOpenRun(p.workload)})
 	v.holder, v.lastHolder = p, p
-	p.attachments = append(p.attachments, &attachment{mac: v.mac, annotated: fromNow()})
 	c.put(p.object())
 	c.publish(p.node)
 	return true
@@ -151,13 +154,15 @@ func (c *cluster) removePod(p *pod) bool {
 	return true
 }
 
-func (p *pod) String() string {
-	words := []string{p.uid, "of", p.workload.uid}
+// allocation gives its node, and every MAC that it has had.
+func (p *pod) allocation() (all allocation) {
 	if p.ran() {
-		words = append(words, "on", p.node.name)
+		all = append(all, p.node.name)
 	}
 	for _, a := range p.attachments {
-		words = append(words, a.mac)
+		all = append(all, a.mac)
 	}
-	return strings.Join(words, " ")
+	return all
 }
+
+func (p *pod) String() string { return fmt.Sprint(p.uid, " of ", p.workload.uid, " ", p.allocation()) }

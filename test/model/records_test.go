@@ -52,7 +52,7 @@ func (c *recordChecker) check(log plog.LogRecord) *violation {
 	}
 	var key string
 	if event.Job != nil {
-		key = event.Job.Name
+		key = event.Job.UID
 	} else {
 		key = event.Node.Name
 	}
@@ -85,7 +85,11 @@ func (c *recordChecker) checkJob(name record.Name, job *record.Job) *violation {
 		return violated("a run has one start, before any update", "%s has %s", job.ID, name)
 	case before == nil:
 	case before.State.Final() && job.State.Final():
-		return violated("a run has one finish", "%s has another", job.ID)
+		c.coverage.note(finishCorrected)
+		was, is := allocationOf(before), allocationOf(job)
+		if !job.Corrected || job.State != before.State || !job.Start.Equal(before.Start) || len(was.without(is)) > 0 || len(is) == len(was) {
+			return violated("a run has one finish, to which a correction only adds", "%s has another", job.ID)
+		}
 	case before.State.Final():
 		return violated("never running after a final state", "%s is", job.ID)
 	case !before.Start.Equal(job.Start):

@@ -38,7 +38,7 @@ type result struct {
 }
 
 func play(ctx context.Context, h history, config *pipeline.Config) result {
-	s := &simulation{ctx: ctx, history: h, cluster: newCluster(), result: result{transcript: &transcript{}, coverage: &coverage{}}}
+	s := &simulation{ctx: ctx, history: h, cluster: newCluster(h.releases), result: result{transcript: &transcript{}, coverage: &coverage{}}}
 	s.collector = newCollector(config, s.cluster.api, s.transcript, s.coverage)
 	s.cluster.api.SetPagedListsOnly(h.pagedLists)
 	for _, k := range h.firstKinds {
@@ -98,14 +98,6 @@ func (s *simulation) sleep(duration time.Duration) {
 	}
 }
 
-// wait lets time pass with no change to the cluster but the pods that keep runs from staying idle.
-func (s *simulation) wait(duration time.Duration) {
-	for _, p := range s.cluster.replaceMissingPods(time.Now().Add(duration + time.Minute)) {
-		s.transcript.add("an idle workload gets a pod: %s", p.String())
-	}
-	s.sleep(duration)
-}
-
 func (s *simulation) start() bool {
 	if s.up {
 		return false
@@ -148,18 +140,14 @@ func (s *simulation) failUnlessInjected(err error) {
 }
 
 func (s *simulation) beginOutage(cause outageCause, watch schema.GroupVersionKind) *outage {
-	s.outages = append(s.outages, &outage{fromNow(), cause, watch})
+	s.outages = append(s.outages, &outage{interval: fromNow(), cause: cause, watch: watch})
 	return last(s.outages)
 }
 
-func (s *simulation) forbid(watch schema.GroupVersionKind) bool {
-	if !s.mayForbid(watch) {
-		return false
-	}
+func (s *simulation) forbid(watch schema.GroupVersionKind) {
 	s.cluster.api.SetForbidden(watch, true)
 	s.forbidden = append(s.forbidden, watch)
-	s.beginOutage(watchBroken, watch)
-	return true
+	s.beginOutage(watchBroken, watch).forbidden = true
 }
 
 func (s *simulation) endFaults() {
@@ -187,7 +175,7 @@ func (s *simulation) checkOnceQuiet() {
 	s.endFaults()
 	s.sleep(0)
 	s.start()
-	s.wait(quietTime)
+	s.sleep(quietTime)
 	s.fail(s.check())
 }
 

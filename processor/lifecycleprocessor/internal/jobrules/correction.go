@@ -19,14 +19,16 @@ type FinishedRun struct {
 	Outcome record.State `json:"outcome"`
 	Reason  string       `json:"reason,omitempty"`
 	End     time.Time    `json:"end"`
+	// Stopped is when the workload stopped. End is earlier if it is that of the last pod known.
+	Stopped time.Time `json:"stopped"`
 	// Noticed is when the finish was made.
 	Noticed time.Time `json:"noticed"`
 }
 
 // finishCorrectably is finish for an end that a pod's watch may not have caught up with.
-func (s *step) finishCorrectably(outcome record.State, reason string, end time.Time) {
+func (s *step) finishCorrectably(outcome record.State, reason string, end, stopped time.Time) {
 	s.LastRun = s.finish(outcome, reason, end)
-	s.LastRun.Reported, s.LastRun.LetGo = Allocation{}, LetGo{}
+	s.LastRun.Reported, s.LastRun.LetGo, s.LastRun.Stopped = Allocation{}, LetGo{}, latest(s.LastRun.End, stopped).UTC()
 }
 
 // correctFinish sends the last finish again if its pods have held more than it listed. It returns the pods of no earlier run.
@@ -37,6 +39,9 @@ func (s *step) correctFinish(status record.Status, pods []record.Pod) []record.P
 		own, _ := partition(pods, func(pod *record.Pod) bool { return last.has(pod) && contains(s.EarlierPods, pod.UID) })
 		s.addHeld(&last.Run, append(own, late...))
 		if !last.EverHeld.equal(s.LastRun.EverHeld) {
+			for i := range late {
+				last.End = latest(last.End, earliest(late[i].End, last.Stopped))
+			}
 			s.LastRun = &last
 			s.sendFinish(&last).Corrected = true
 		}
@@ -50,10 +55,12 @@ func (s *step) correctFinish(status record.Status, pods []record.Pod) []record.P
 // isLate reports whether a pod that was in no run when the last one finished belongs to it all the same.
 func (s *step) isLate(status record.Status, pod *record.Pod) bool {
 	switch {
-	case s.LastRun == nil || !pod.Held() || s.Has(pod) || pod.Created.After(s.LastRun.End.Add(latePodMargin)):
+	case s.LastRun == nil || !pod.Held() || s.Has(pod) || pod.Created.After(s.LastRun.Stopped.Add(latePodMargin)):
 		return false
+	case s.LastStop.endMoved(status) && pod.Created.After(s.LastStop.End):
+		return false // The workload ran again unseen.
 	case s.Run != nil || s.LastStop.resumed(status):
-		return !active(pod) && pod.Start.Before(s.LastRun.End.Truncate(time.Second)) && !pod.Start.Before(s.LastRun.Start)
+		return !active(pod) && pod.Start.Before(s.LastRun.Stopped.Truncate(time.Second)) && !pod.Start.Before(s.LastRun.Start)
 	}
 	// An active pod of a suspended workload was seen before the resume that made it.
 	return !s.LastStop.Suspended || !active(pod)

@@ -116,7 +116,8 @@ func (s *step) finishWithPods(outcome record.State, pods []record.Pod) {
 	if outcome == record.Cancelled {
 		reason = ReasonDeleted
 	}
-	s.finishCorrectably(outcome, reason, s.endOfPods(anyPod(pods, running) && !anyPod(pods, endedLeader), s.now))
+	end := s.endOfPods(anyPod(pods, running) && !anyPod(pods, endedLeader), s.now)
+	s.finishCorrectably(outcome, reason, end, end)
 	s.addEarlierPods(pods)
 	s.LastStop.ActiveSince = true
 }

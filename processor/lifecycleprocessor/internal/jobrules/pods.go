@@ -14,6 +14,9 @@ func stopped(pod *record.Pod) bool {
 	return pod.Phase == record.PodRemoved || pod.Terminating && !pod.Phase.Ended()
 }
 
+// deleted is also true of a pod that answered its deletion with an ordinary exit code.
+func deleted(pod *record.Pod) bool { return pod.Terminating || pod.Phase == record.PodRemoved }
+
 func notEnded(pod *record.Pod) bool { return !pod.Phase.Ended() }
 
 func exists(pod *record.Pod) bool { return !pod.Gone }

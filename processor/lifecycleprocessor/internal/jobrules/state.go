@@ -113,6 +113,9 @@ func (s Stop) resumed(status record.Status) bool {
 		!s.WorkloadStart.IsZero() && status.StartTime.After(s.WorkloadStart)
 }
 
+// endMoved is true after a whole unseen run, but also when a final condition follows an early one.
+func (s Stop) endMoved(status record.Status) bool { return !s.End.IsZero() && status.End.After(s.End) }
+
 // Result is what one step gives. Its events still need a time and a resource.
 type Result struct {
 	State  State

@@ -10,7 +10,8 @@ import (
 // Suspension is one that has not stopped a pod of the open run, and so has not finished it.
 type Suspension struct {
 	InForce bool `json:"in_force,omitempty"`
-	// Lifted is when it was seen to be taken back.
+	// Began and Lifted are when it was seen to come, and to be taken back.
+	Began  time.Time `json:"began,omitzero"`
 	Lifted time.Time `json:"lifted,omitzero"`
 	// End and WorkloadStart are from the workload's status while it was in force.
 	End           time.Time `json:"end,omitzero"`
@@ -42,19 +43,22 @@ func (s *step) finishLiftedSuspension(status record.Status, pods []record.Pod) [
 	run, noticed := s.Run, s.now
 	justLifted := s.now.Sub(run.Suspension.Lifted) <= s.rules.MaxWait
 	isNew := func(pod *record.Pod) bool { return pod.Held() && !run.has(pod) }
+	// A pod that the run never saw is its own if it ran before the given time, and has been stopped.
+	splitAt := func(at time.Time) (before, after []record.Pod) {
+		return partition(pods, func(pod *record.Pod) bool {
+			return run.has(pod) || pod.Ran() && pod.Start.Before(at) && (deleted(pod) || pod.Phase.Ended() && pod.End.Before(at))
+		})
+	}
 	var before, after []record.Pod
 	switch {
 	case justLifted && run.podsStopped(pods) && (status.Active() || anyPod(pods, isNew)):
 		// The controller acted on the suspension after it was taken back, or the watch of pods is behind.
 		// With an outcome and no new pod, the pods were stopped for that.
-		before, after = partition(pods, func(pod *record.Pod) bool { return run.has(pod) })
+		before, after = splitAt(latest(run.Suspension.Began, status.StartTime))
 	case !run.WorkloadStart.IsZero() && status.StartTime.After(run.WorkloadStart):
 		// The workload was resumed, perhaps after a suspension that the collector missed.
-		before, after = partition(pods, func(pod *record.Pod) bool {
-			return run.has(pod) || pod.Ran() && pod.Start.Before(status.StartTime) &&
-				(pod.Terminating || stopped(pod) || pod.Phase.Ended() && pod.End.Before(status.StartTime))
-		})
-		if anyPod(before, active) || len(run.Live) > len(run.Terminating) && !run.podsStopped(before) {
+		before, after = splitAt(status.StartTime)
+		if anyPod(before, active) || len(run.Live) > len(run.Terminating) && !run.podsStopped(before) && !anyPod(before, deleted) {
 			return pods // It stopped no pod.
 		}
 		noticed = earliest(s.now, status.StartTime)

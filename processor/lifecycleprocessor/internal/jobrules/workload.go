@@ -25,7 +25,7 @@ func (s *step) observeWorkload(status record.Status, pods []record.Pod) {
 	inEffect := s.Run.suspensionTakesEffect(pods)
 	s.recordPods(pods, s.now)
 	if status.Suspended && !inEffect {
-		s.Run.Suspension = Suspension{InForce: true, End: status.End, WorkloadStart: s.Run.WorkloadStart}
+		s.Run.Suspension = Suspension{InForce: true, Began: cmp.Or(status.Noticed, status.End, s.now.UTC()).Truncate(time.Second), End: status.End, WorkloadStart: s.Run.WorkloadStart}
 		status.Suspended = false
 	}
 	// On a resume the controller writes its new start time after it has made the pods, so the first one seen may be the old run's.
@@ -40,7 +40,7 @@ func (s *step) observeWorkload(status record.Status, pods []record.Pod) {
 		s.Run.EarlyOutcome = status.EarlyOutcome
 		s.noteActive(status, pods, s.Workload.UID)
 	default:
-		s.finishStopped(status, pods, s.now)
+		s.finishStopped(status, pods, earliest(s.now, status.Noticed))
 	}
 }
 
@@ -70,10 +70,8 @@ func (s *step) openRunIfDue(status record.Status, pods []record.Pod) []record.Po
 		return pod.Ran() && (!status.Suspended || !active(pod))
 	})
 	if s.Runs > 0 {
-		// An end time that has moved belongs to another run if that had a pod, which is then not late for the last one.
-		endMoved := !s.LastStop.End.IsZero() && status.End.After(s.LastStop.End) &&
-			anyPod(ran, func(pod *record.Pod) bool { return !s.isLate(status, pod) })
-		if s.LastStop.ActiveSince = s.LastStop.resumed(status) || endMoved; !s.LastStop.ActiveSince {
+		ranUnseen := s.LastStop.endMoved(status) && anyPod(ran, func(pod *record.Pod) bool { return !s.isLate(status, pod) })
+		if s.LastStop.ActiveSince = s.LastStop.resumed(status) || ranUnseen; !s.LastStop.ActiveSince {
 			stopped, _ := partition(ran, inactive)
 			s.addEarlierPods(stopped)
 			return pods
@@ -101,7 +99,7 @@ func (s *step) finishStopped(status record.Status, pods []record.Pod, noticed ti
 		End:           status.End,
 		WorkloadStart: latest(latest(s.LastStop.WorkloadStart, s.Run.WorkloadStart), status.StartTime),
 	}
-	s.finishCorrectably(outcome, reason, cmp.Or(status.End, s.endOfPods(anyPod(pods, running), noticed)))
+	s.finishCorrectably(outcome, reason, cmp.Or(status.End, s.endOfPods(anyPod(pods, running), noticed)), cmp.Or(status.End, noticed))
 	// A pod that has yet to run may already belong to a resume.
 	stopped, _ := partition(pods, func(pod *record.Pod) bool { return pod.Ran() || !active(pod) })
 	s.addEarlierPods(stopped)

@@ -16,7 +16,9 @@ const (
 type backlog struct {
 	// version counts the changes to the job's snapshot, and acked is the last version that was accepted.
 	version, acked uint32
-	// earlier has the snapshots from just before a suspension or an outcome was taken back, which the present one hides.
+	// kept is the version of the last of earlier, and resumed the one in which the workload last became active again.
+	kept, resumed uint32
+	// earlier has the snapshots from just before a suspension, an outcome or a resume was taken back, which the present one hides.
 	earlier   []record.Observation
 	podEvents []podEvent
 	// inFlight is the backlog as the last Collect sent it, or nil if that sent nothing.
@@ -36,10 +38,8 @@ func (b *backlog) empty() bool { return !b.snapshotChanged() && len(b.podEvents)
 
 // ack drops what was in flight. What came since is copied, so that the rest can be freed.
 func (b *backlog) ack() {
-	*b = backlog{
-		version:   b.version,
-		acked:     b.inFlight.version,
-		earlier:   append([]record.Observation(nil), b.earlier[len(b.inFlight.earlier):]...),
-		podEvents: append([]podEvent(nil), b.podEvents[len(b.inFlight.podEvents):]...),
-	}
+	b.acked = b.inFlight.version
+	b.earlier = append([]record.Observation(nil), b.earlier[len(b.inFlight.earlier):]...)
+	b.podEvents = append([]podEvent(nil), b.podEvents[len(b.inFlight.podEvents):]...)
+	b.inFlight, b.blocksMarker = nil, false
 }

@@ -56,10 +56,11 @@ func (t *Tracker) jobChanged(j *job) {
 	t.settings.Schedule(Key{job: j}, delay)
 }
 
-// keepSnapshot adds the job as it is now to its backlog, unless that was already accepted.
+// keepSnapshot adds the job as it is now to its backlog, unless that was already accepted or kept.
 func (t *Tracker) keepSnapshot(j *job, now time.Time) {
-	if b := &j.backlog; b.snapshotChanged() && len(b.earlier) < maxEarlierSnapshots {
+	if b := &j.backlog; b.version > max(b.acked, b.kept) && len(b.earlier) < maxEarlierSnapshots {
 		t.expirePods(j, now)
+		b.kept = b.version
 		b.earlier = append(b.earlier, record.Observation{Origin: t.origin.Next(), Job: t.snapshot(j, t.settings.NICDetails)})
 	}
 }

@@ -14,7 +14,7 @@ func (t *Tracker) jobWithoutKind(p *pod, w *ownerWalk) *job {
 	case p.InGroup() && !yields:
 		key := groupKey(p)
 		return cmp.Or(t.jobs[key], &job{key: key, scope: scope, workload: describeGroup(p)})
-	case !allowed || !p.InGroup() && !p.usesFabric():
+	case !allowed || !p.InGroup() && !p.usesFabric() && !t.replacesPod(p):
 		return nil
 	case w.stop == SkipMissingOwner && !p.Active():
 		return nil // It is what is left of a deleted workload, which may have been part of a job that goes on.
@@ -46,6 +46,13 @@ func (w *ownerWalk) standalone() *Workload {
 func (p *pod) usesFabric() bool {
 	attachments := p.attachments(false)
 	return p.Node != "" && (attachments.Attached() || attachments.Any() && p.Start != 0 || p.HostNetwork && p.Accelerator)
+}
+
+// replacesPod reports whether a pod that waits for its NICs has an owner whose pods are already a job.
+// That job would otherwise end with the pod that this one replaces.
+func (t *Tracker) replacesPod(p *pod) bool {
+	j := t.jobs[p.OwnerOrSelf().UID]
+	return j != nil && j.root == nil && p.Active() && (p.attachments(false).Any() || p.HostNetwork && p.Accelerator)
 }
 
 // adoptJob makes a workload the root of the job that its pods had while it was missing or forbidden.

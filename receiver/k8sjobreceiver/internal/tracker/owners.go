@@ -205,9 +205,12 @@ func (t *Tracker) assignAll(s *watchScope, now time.Time) {
 			t.assignWorkload(w, now)
 		}
 	}
-	for _, p := range t.pods {
-		if p.job == nil && t.scopeOf(p.Namespace) == s {
-			t.assignPod(p, now)
+	// A pod that has not run may only join a job that another has made, so it comes last.
+	for _, ran := range []bool{true, false} {
+		for _, p := range t.pods {
+			if p.job == nil && (p.Start != 0) == ran && t.scopeOf(p.Namespace) == s {
+				t.assignPod(p, now)
+			}
 		}
 	}
 	t.assignWaiting(now)

@@ -79,9 +79,11 @@ func (t *Tracker) setKindState(s *watchScope, kind *kinds.Kind, state kube.SyncS
 	for _, j := range t.jobs {
 		switch {
 		case j.scope != s || j.root == nil:
-		case j.root.kind == kind && before == kube.Synced && state != kube.Synced && !j.root.status().Active():
-			// The workload may be resumed unseen, and the pods of that run must not be sent with this status.
-			t.keepSnapshot(j, now)
+		case j.root.kind == kind && before == kube.Synced && state != kube.Synced:
+			// The workload may be resumed unseen, and the pods of that run must not be taken for this one's.
+			if t.keepSnapshot(j, now); j.root.details != nil {
+				j.root.details.status.Noticed = time.Time{}
+			}
 		case j.root.kind == kind && before == kube.Forbidden, revealed && slices.Contains(j.root.kind.Descendants, kind):
 			t.jobChanged(j)
 		}

@@ -98,21 +98,42 @@ func (t *Tracker) updateWorkload(w, next *Workload, now time.Time) {
 	before := w.detailsOrZero()
 	next.uid, next.membership, next.deleted, next.orphaning = w.uid, w.membership, w.deleted, next.orphaning || w.orphaning
 	after := next.detailsOrZero()
-	if next.deleting {
-		// A controller may overwrite its status on a deletion, or take the stopping of the pods for a failure.
-		after.status.EarlyOutcome = before.status.EarlyOutcome
-	}
+	after.status = carryOver(w.status(), after.status, next.deleting, now)
 	if after.warned = before.warned; w.details != nil || next.details != nil {
 		next.details = new(after)
 	}
 	changed := next.status() != w.status() || next.orphaning != w.orphaning || !before.meta.Equal(&after.meta)
-	if w.job != nil && w.job.root == w && w.job.scope.kinds[w.kind] == kube.Synced && takesBack(w.status(), next.status()) {
-		t.keepSnapshot(w.job, now)
+	if j := w.job; j != nil && j.root == w {
+		// The pods of a whole run between two stops would pass for late pods of the run before.
+		hidesResume := j.backlog.resumed > j.backlog.acked && w.status().Active() && !next.status().Active()
+		if j.scope.kinds[w.kind] == kube.Synced && (hidesResume || takesBack(w.status(), next.status())) {
+			t.keepSnapshot(j, now)
+		}
+		if !w.status().Active() && next.status().Active() {
+			j.backlog.resumed = j.backlog.version + 1
+		}
 	}
 	*w = *next
 	if changed && w.job != nil {
 		t.workloadChanged(w)
 	}
+}
+
+// carryOver adds to the next status what its object no longer shows, or never does.
+func carryOver(last, next record.Status, deleting bool, now time.Time) record.Status {
+	if deleting {
+		// A controller may overwrite its status on a deletion, or take the stopping of the pods for a failure.
+		next.EarlyOutcome = last.EarlyOutcome
+	}
+	if last.StartTime.After(next.StartTime) {
+		next.StartTime = last.StartTime // A suspension erases the time of the last resume.
+	}
+	if !next.Active() {
+		if next.Noticed = last.Noticed; last.Active() {
+			next.Noticed = now.UTC()
+		}
+	}
+	return next
 }
 
 // takesBack reports whether the next status would hide that the workload had stopped, or how.
