@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
-	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
 )
 
 const linear = "at most 12× each"
@@ -183,33 +182,6 @@ func (b *bench) measureWhole(ctx context.Context) error {
 	paged, err := b.runTrial(ctx, whole)
 	if err == nil {
 		b.table.add("Peak RSS of those pods and nodes with paged lists", fmt.Sprintf("%s, %s", mib(paged.peak), times(paged.peak, t.used.peak)), "1.5×")
-	}
-	return err
-}
-
-func (b *bench) measureBystanders(ctx context.Context) error {
-	if b.bystanders == 0 {
-		return nil
-	}
-	const namespace = "web"
-	log.Printf("Writing %d pods of no job", b.bystanders)
-	// The one job among them shows when the collector has seen them all.
-	if err := b.putGang(ctx, namespace, 1, 0, 1); err != nil {
-		return err
-	}
-	without, err := b.runTrial(ctx, plan{jobs: 1, jobsIn: namespace})
-	if err != nil {
-		return err
-	}
-	if err := b.putPods(ctx, 0, b.bystanders, func(i int) object {
-		return trainingpod.Bystander(place(namespace, fmt.Sprint("frontend-", i/podsPerJob), i), b.seeder.created)
-	}); err != nil {
-		return err
-	}
-	with, err := b.runTrial(ctx, plan{jobs: 1, jobsIn: namespace})
-	if err == nil {
-		b.table.add(fmt.Sprintf("Peak RSS for each of %d pods of no job", b.bystanders),
-			fmt.Sprintf("%.2f KiB", with.above(without).peak/1024/float64(b.bystanders)), "0.5 KiB")
 	}
 	return err
 }

@@ -56,15 +56,13 @@ func TestFailedJobHasItsReason(t *testing.T) {
 
 func TestDeletedJobIsCancelled(t *testing.T) {
 	t.Parallel()
-	for _, policy := range []metav1.DeletionPropagation{inBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
+	for _, policy := range []metav1.DeletionPropagation{inBackground, metav1.DeletePropagationForeground} {
 		t.Run(string(policy), func(t *testing.T) {
 			t.Parallel()
 			env := suite.Start(t, labtest.NoTimers)
 			job, pods := startPair(env, lab.NewJob("train", 2))
 			env.Delete(job, policy)
-			if policy != metav1.DeletePropagationOrphan {
-				env.FinishDeletion(pods...)
-			}
+			env.FinishDeletion(pods...)
 			env.WaitForHistory(labtest.ID(job), labtest.Running(macA, macB), labtest.Cancelled(macA, macB))
 		})
 	}

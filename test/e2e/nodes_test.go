@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -96,4 +98,46 @@ func TestCRDThatComesLateIsPickedUp(t *testing.T) {
 	require.NoError(t, env.Cluster.InstallNodeStateCRD(t.Context(), lab.NodeInterfaceState))
 	env.SetNodeState(lab.NodeInterfaceState, "gpu-1", lab.NIC{Name: "ens1", MAC: macA})
 	env.WaitForNode("gpu-1", cvsim.Interface{Name: "ens1", MAC: macA})
+}
+
+func TestAWholePFThatAPodTakesStaysInTheInventoryAndTheGauge(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []lab.NodeStateKind{lab.NodeInterfaceState, lab.SriovNetworkNodeState} {
+		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
+			env := suite.Prepare(t)
+			require.NoError(t, env.Cluster.InstallNodeStateCRD(t.Context(), kind))
+			port, err := lab.ReservePort(t.Context())
+			require.NoError(t, err)
+			t.Cleanup(port.Release)
+			env.StartCollector("receivers::node_state::source: "+string(kind), "receivers::node_state::collection_interval: 200ms",
+				"exporters::prometheus::endpoint: "+port.Address(), "service::pipelines::metrics: {receivers: [node_state], exporters: [prometheus]}")
+			node := env.CreateNode("gpu-1")
+			expect := func(nics ...cvsim.Interface) {
+				env.WaitForNode(node, nics...)
+				env.WaitFor(func() error {
+					gauges, err := lab.Scrape(t.Context(), "http://"+port.Address()+"/metrics")
+					for _, nic := range nics {
+						if gauges.Sum("fabric_node_nic_info", "fabric_nic_mac", nic.MAC) != 1 || gauges.Sum("fabric_node_nic_info") != float64(len(nics)) {
+							err = errors.Join(err, fmt.Errorf("the gauge does not have just %v", nics))
+						}
+					}
+					return err
+				})
+			}
+			management, taken := cvsim.Interface{Name: "eno1", MAC: macA}, cvsim.Interface{Name: "ens1f0", MAC: macB}
+			env.SetNodeState(kind, node, lab.NIC{Name: "eno1", MAC: macA}, lab.NIC{Name: "ens1f0", MAC: macB}, lab.NIC{Name: "ens1f1", MAC: macC})
+			expect(management, taken, cvsim.Interface{Name: "ens1f1", MAC: macC})
+
+			job := env.CreatePlayedJob(lab.NewJob("train", 1))
+			pod := env.AddPod(job, "train-0")
+			env.Run(pod, node, macB)
+			env.WaitForJob(labtest.ID(job), labtest.Running(macB))
+			env.SetNodeState(kind, node, lab.NIC{Name: "eno1", MAC: macA})
+			expect(management, taken)
+
+			env.Succeed(pod)
+			expect(management)
+		})
+	}
 }

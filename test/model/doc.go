@@ -10,7 +10,9 @@
 //
 // The cluster writes Kubernetes objects: pods, Jobs, JobSets with their Jobs, a user-defined kind whose status has no
 // times, Nodes and NodeInterfaceStates. Pods run, take VFs from their node, end and are evicted; workloads are
-// suspended, resumed, concluded, retried and deleted; nodes change and go. Meanwhile:
+// suspended, resumed, concluded, retried and deleted; nodes change and go. A third of the histories also have
+// idle_timeout and other_workloads, with Deployments, unknown owners and bare pods: workloads are preempted without a
+// suspension, scale to zero and orphan their pods, and VFs go from an open run to another job. Meanwhile:
 //
 //   - The collector is stopped, killed, or killed just before or after a write to storage. The disk fills.
 //   - Watches expire, or lag by 40 ms. A kind is forbidden, or the API server is unreachable.
@@ -24,14 +26,19 @@
 // excused, in the ways that docs/guarantees.md lists under "What cannot be promised". At the end of a history, and at
 // random points before it, all faults stop and all timers run out. Then:
 //
+//   - Each NIC in use is in one running job, its pod's, unless that pod outlives its finished job. With idle_timeout, no
+//     running job lists any other NIC. Nothing is excused here.
 //   - Every witnessed run has records, with its state, start and end. The end is exact where the status names it, and
 //     otherwise lies between the true one and the time by which the collector had to notice.
 //   - A finish lists all that was witnessed, an open run exactly what it holds, and no record anything that the run
 //     never held. No run is made up, and the ids are the UID, then -2, -3 and so on.
+//   - From a workload's first release on, or from when its owner cannot be read, its runs are judged by what they held
+//     instead. Each witnessed NIC is in a run of its time. A release comes only after idle_timeout or another holder,
+//     and has the end and the state of the last holders.
 //   - Each node has its last inventory, with the last names and MACs of its busy VFs, or is removed.
 //   - CloudVision holds the last record of each run and node, and nothing else.
-//   - No backend ever saw running after a final state, a second finish, or a start time that moved. Each key's
-//     timestamps rose strictly, but for exact repeats.
+//   - No backend ever saw running after a final state, a second finish but for a correction, or a start time that
+//     moved. Each key's timestamps rose strictly, but for exact repeats.
 //   - A last restart, with nothing new, gives no record and no call.
 //
 // The test also fails if too few histories reach each of the cases that it exists for, or if too few runs are judged
@@ -39,15 +46,14 @@
 //
 // # Limits
 //
-// The histories leave out the cases in knownfaults_test.go, which the collector gets wrong. Nor do they have a watch
-// that lags for long, a suspension that stops no pod, a run that stays idle for 5 minutes, a NIC that goes from an open
-// run to another job, groups of pods, helpers, ResourceClaims, ignored jobs, a change of the configuration, or a clock
-// that steps back. When a record is sent is not checked, nor is its reason. An open run that holds nothing may have any
-// list that it once held, or no record.
+// The histories have no watch that lags for long, no suspension that stops no pod, and no groups of pods, helpers,
+// ResourceClaims, ignored jobs, change of the configuration, or clock that steps back. But for a release, neither the
+// time of a record nor its reason is checked. Without idle_timeout, an open run that holds nothing may have any list
+// that it once held, or no record.
 //
 // # Running it
 //
-//	go -C test test ./model -v                              # 2,000 histories from seed 1, and what they reached
+//	go -C test test ./model -v                              # 3,000 histories from seed 1, and what they reached
 //	go -C test test ./model -seed=50000 -histories=20000    # others
 //
 // Under the race detector it plays 150. A failure prints its seed, the history with as many steps left out as possible,
@@ -56,7 +62,7 @@
 //
 // # Extending it
 //
-// A new kind goes in kinds_test.go and workloadKinds. A new event is a method of cluster that writes the objects and
+// A new kind goes in kinds_test.go and history.kinds. A new event is a method of cluster that writes the objects and
 // records what became true, with an entry in actions_test.go. A fault that keeps the collector from seeing or saving
 // must begin an outage.
 package model

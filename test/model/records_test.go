@@ -41,6 +41,7 @@ func (c *recordChecker) add(logs plog.Logs) {
 func (c *recordChecker) check(log plog.LogRecord) *violation {
 	// A workload that fails before any pod has run is reported as blocked, which is no part of a run.
 	if log.EventName() == string(record.JobBlocked) {
+		c.transcript.add("  record: %s", log.Body().Str())
 		return nil
 	}
 	if !record.IsStateChange(log) {

@@ -180,6 +180,11 @@ func (s *simulation) checkOnceQuiet() {
 }
 
 func (s *simulation) checkIdleRestart() {
+	if slices.ContainsFunc(s.cluster.workloads, func(w *workload) bool { return w.kind.content != nil && s.unreadableFrom(w).Before(never) }) {
+		s.transcript.add("a restart, which gives another job to the pods of no run whose owner is gone or readable again")
+		s.kill()
+		s.checkOnceQuiet()
+	}
 	s.transcript.add("a last restart, with nothing new")
 	records, calls := s.collector.records.total(), s.collector.cloudVision.Counts().Calls
 	s.kill()

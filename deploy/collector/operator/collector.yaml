@@ -69,6 +69,7 @@ spec:
         auth_type: serviceAccount
         namespaces: []
         group_by: top_owner
+        other_workloads: true
       node_state:
         auth_type: serviceAccount
         source: discovery
@@ -78,6 +79,7 @@ spec:
         stability_delay: 10s
         max_wait: 60s
         pending_timeout: 10m
+        idle_timeout: 5m
         storage: file_storage
     exporters:
       cloudvision:

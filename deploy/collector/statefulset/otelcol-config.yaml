@@ -32,6 +32,8 @@ receivers:
     namespaces: []
     # direct_owner gives the job ids that cloudvision-job-kubernetes gives.
     group_by: top_owner
+    # Also report the Deployments, bare pods and other pods of no known kind that use the fabric.
+    other_workloads: true
 
   # Which NICs each node has.
   node_state:
@@ -51,6 +53,8 @@ processors:
     max_wait: 60s
     # How long pending pods may hold a start back.
     pending_timeout: 10m
+    # How long a job may hold nothing, as after a preemption, before its run ends.
+    idle_timeout: 5m
     # Not set by default.
     storage: file_storage
 

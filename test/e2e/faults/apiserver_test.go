@@ -178,7 +178,8 @@ func TestNarrowedSettingsEndNothing(t *testing.T) {
 	s := fillTwoNamespaces(t, env)
 	wide := env.Collector.Options
 	env.Collector.Options.Namespaces = []string{env.Namespace}
-	env.StartCollector(strings.Replace(withTrainers, "kind: Trainer", "kind: Trainer, enabled: false", 1))
+	// With other_workloads, the trainer's pod would keep its job watched.
+	env.StartCollector(strings.Replace(withTrainers, "kind: Trainer", "kind: Trainer, enabled: false", 1), "receivers::k8s_job::other_workloads: false")
 	env.WaitForLog(`\twarn\t.*Jobs are left open.*` + s.other + `/elsewhere \(` + labtest.ID(s.job))
 	env.WaitForLog(`\twarn\t.*Jobs are left open.*` + env.Namespace + `/trainer \(` + labtest.ID(s.trainer))
 	expectSilence(t, env, s.calls)

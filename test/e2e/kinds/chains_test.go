@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -24,6 +25,8 @@ type chain struct {
 	status string
 	want   func(macs ...string) labtest.Held
 }
+
+const suspendedByRunai = "phase: Stopped"
 
 func chains() []chain {
 	completed, failed, cancelled := labtest.Completed, labtest.Failed, labtest.Cancelled
@@ -48,7 +51,7 @@ func chains() []chain {
 		{"", []kind{leaderWorkerSet, statefulSet, plainPod, statefulSet}, "", cancelled},
 		{"", []kind{runaiJob}, condition("Complete"), completed},
 		{"", []kind{trainingWorkload, runaiJob}, "phase: Completed", completed},
-		{"", []kind{interactiveWorkload, runaiJob}, "phase: Stopped", cancelled},
+		{"", []kind{interactiveWorkload, runaiJob}, suspendedByRunai, cancelled},
 		{"", []kind{inferenceWorkload, deployment, replicaSet}, "phase: Failed", failed},
 		{"", []kind{inferenceWorkload, knativeService, knativeConfiguration, knativeRevision, deployment, replicaSet}, "", cancelled},
 		{"", []kind{distributedInference, leaderWorkerSet, statefulSet}, "", cancelled},
@@ -102,7 +105,7 @@ func chains() []chain {
 }
 
 // build makes the chain with a running pod at its foot, and gives the job.
-func (s *scene) build(c chain, mac string) *unstructured.Unstructured {
+func (s *scene) build(c chain, mac string) (*unstructured.Unstructured, *corev1.Pod) {
 	s.t.Helper()
 	var owner labtest.Object
 	if c.launcher != "" {
@@ -117,8 +120,7 @@ func (s *scene) build(c chain, mac string) *unstructured.Unstructured {
 			owner = s.create(k, owner)
 		}
 	}
-	s.runPod(owner, "gpu-2", mac)
-	return top
+	return top, s.runPod(owner, "gpu-2", mac)
 }
 
 func TestEveryOwnerChainIsOneJob(t *testing.T) {
@@ -126,9 +128,10 @@ func TestEveryOwnerChainIsOneJob(t *testing.T) {
 	s := start(t)
 	var jobs []*unstructured.Unstructured
 	var ids []string
+	var pods []*corev1.Pod
 	for i, c := range chains() {
-		jobs = append(jobs, s.build(c, labtest.MAC(i)))
-		ids = append(ids, labtest.ID(jobs[i]))
+		job, pod := s.build(c, labtest.MAC(i))
+		jobs, ids, pods = append(jobs, job), append(ids, labtest.ID(job)), append(pods, pod)
 	}
 	for i, job := range jobs {
 		assert.Equal(t, job.GetName(), s.WaitForJob(ids[i], labtest.Running(labtest.MAC(i))).Name)
@@ -143,6 +146,9 @@ func TestEveryOwnerChainIsOneJob(t *testing.T) {
 			s.Delete(jobs[i], metav1.DeletePropagationBackground)
 		} else {
 			s.setStatus(jobs[i], c.status)
+		}
+		if c.status == suspendedByRunai {
+			s.DeletePod(pods[i]) // A suspension counts once it stops a pod.
 		}
 	}
 	for i, c := range chains() {

@@ -85,15 +85,15 @@ func TestYuniKornPlaceholdersAndGeneratedIDsAreLeftOut(t *testing.T) {
 	s.runPod(nil, "spare-1", macA, yuniKorn, app, annotation("internal.yunikorn.apache.org/placeholder", "true"))
 	s.runPod(nil, "spare-2", macA, yuniKorn, app, label("placeholder", "true"))
 	s.runPod(nil, "gpu-1", macB, yuniKorn, app, label("queue", "root.research"))
-	s.runPod(nil, "gpu-2", macC, yuniKorn, label("applicationId", "yunikorn-"+s.Namespace+"-autogen"))
-	s.runPod(nil, "gpu-3", macC, yuniKorn, label("applicationId", s.Namespace+"-uniqueautogen"))
-	s.runPod(nil, "another-scheduler", macC, app)
+	s.runPod(nil, "web-1", "", yuniKorn, label("applicationId", "yunikorn-"+s.Namespace+"-autogen"))
+	s.runPod(nil, "web-2", "", yuniKorn, label("applicationId", s.Namespace+"-uniqueautogen"))
+	bare := s.runPod(nil, "another-scheduler", macC, app)
 	// A known owner wins over a group.
 	owner := s.create(pyTorchJob, nil)
 	s.runPod(owner, "gpu-4", macD, yuniKorn, app)
 
 	id := s.groupID("gang", 1)
-	s.expectOnly(id, labtest.ID(owner))
+	s.expectOnly(id, labtest.ID(owner), labtest.ID(bare))
 	s.WaitForHistory(id, labtest.Running().OnNodes("gpu-1"))
 	assert.Equal(t, "root.research", s.event(record.JobStarted, "gang")["fabric.job.queue"])
 }

@@ -28,7 +28,8 @@ func TestMissingOwnersAndLateCRDs(t *testing.T) {
 	namesake := before.DeepCopy()
 	namesake.SetUID("11111111-2222-3333-4444-555555555555")
 	s.runPod(namesake, "gpu-2", macB)
-	s.runPod(namesake, "gpu-3", macC)
+	s.runPod(namesake, "cpu-2", "")
+	s.runPod(namesake, "cpu-3", "")
 	require.NoError(t, s.Cluster.InstallSchemalessCRD(t.Context(), jobSet.gvk()))
 	set := s.create(jobSet, nil)
 	set.SetUID("66666666-7777-8888-9999-000000000000")
@@ -45,7 +46,8 @@ func TestMissingOwnersAndLateCRDs(t *testing.T) {
 
 	s.WaitForJob(labtest.ID(orphan), labtest.Running().OnNodes("gpu-4"))
 	s.WaitForLog(`A job is left out.*"missing_owner"`)
-	s.expectOnly(labtest.ID(before), labtest.ID(late), labtest.ID(orphan))
+	s.WaitForHistory(labtest.ID(namesake), labtest.Running().OnNodes("gpu-2"))
+	s.expectOnly(labtest.ID(before), labtest.ID(late), labtest.ID(orphan), labtest.ID(namesake))
 	s.expectCount(1, skippedByReceiver, "missing_owner")
 	s.WaitForHistory(labtest.ID(before), labtest.Running().OnNodes("gpu-1"))
 }
@@ -85,11 +87,13 @@ func TestOwnerCyclesEndTheWalk(t *testing.T) {
 	selfish := s.runPod(nil, "gpu-3", macC)
 	s.setOwner(selfish, selfish)
 	leader := s.runPod(nil, "gpu-4", macD)
-	s.setOwner(leader, s.create(statefulSet, leader))
+	set := s.create(statefulSet, leader)
+	s.setOwner(leader, set)
 
 	s.StartCollector("receivers::k8s_job::kinds: [{group: example.com, kind: Sweep, part_of: [Sweep.example.com]}]")
 	lowest := min(labtest.ID(first), labtest.ID(second))
 	s.WaitForHistory(lowest, labtest.Running(macA, macB))
-	s.expectOnly(lowest)
-	s.expectCount(2, skippedByReceiver, "unknown_owner_kind")
+	s.WaitForHistory(labtest.ID(selfish), labtest.Running(macC))
+	s.WaitForHistory(labtest.ID(set), labtest.Running(macD))
+	s.expectOnly(lowest, labtest.ID(selfish), labtest.ID(set))
 }

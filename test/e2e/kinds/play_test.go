@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -137,3 +138,16 @@ func asksFor(name corev1.ResourceName) podChange {
 }
 
 const gpu = "nvidia.com/gpu"
+
+// waitUntilGone waits for the garbage collector to take its finalizer off an object.
+func (s *scene) waitUntilGone(k kind, object labtest.Object) {
+	s.t.Helper()
+	objects, err := s.Cluster.Resource(k.gvk(), s.Namespace)
+	require.NoError(s.t, err)
+	s.WaitFor(func() error {
+		if _, err := objects.Get(s.t.Context(), object.GetName(), metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			return fmt.Errorf("%s is not gone: %w", object.GetName(), err)
+		}
+		return nil
+	})
+}

@@ -11,6 +11,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
@@ -78,18 +79,24 @@ func TestForbiddenOwnerLeavesTheHighestReadableOne(t *testing.T) {
 	unreadable := s.create(pyTorchJob, nil)
 	s.runPod(unreadable, "gpu-2", macB)
 	s.runPod(unreadable, "gpu-3", macC)
+	withoutNICs := s.create(tfJob, nil)
+	s.runPod(withoutNICs, "cpu-1", "")
+	s.runPod(withoutNICs, "cpu-2", "")
 	other := s.create(volcanoJob, nil)
 	s.runPod(other, "gpu-4", macD)
 
-	s.expectOnly(labtest.ID(set), labtest.ID(other))
+	s.WaitForJob(labtest.ID(unreadable), labtest.Running(macB, macC))
+	s.expectOnly(labtest.ID(set), labtest.ID(other), labtest.ID(unreadable))
 	s.setStatus(set, condition("Failed"))
 	s.WaitForHistory(labtest.ID(set), labtest.Running(macA), labtest.Failed(macA))
 	s.WaitForLog(`Forbidden to read.*trainjobs`)
-	s.WaitForLog(`A job is left out.*"forbidden_kind".*PyTorchJob`)
+	s.WaitForLog(`A job is left out.*"forbidden_kind".*TFJob`)
 	s.expectCount(1, skippedByReceiver, "forbidden_kind")
 
 	s.forbidOnly()
-	s.WaitForHistory(labtest.ID(unreadable), labtest.Running(macB, macC))
+	s.setStatus(unreadable, condition("Succeeded"))
+	s.WaitForJob(labtest.ID(unreadable), labtest.Completed(macB, macC))
+	s.event(record.JobStarted, withoutNICs.GetName())
 }
 
 func TestPodsStayInTheirRunWhenARightIsGranted(t *testing.T) {

@@ -124,8 +124,8 @@ func TestJobsOfUnknownKindsAreAllCountedButDoNotFloodTheLog(t *testing.T) {
 	s := start(t)
 	for range jobs {
 		owner := s.create(sweep, nil)
-		s.pod(owner, asksFor(gpu))
-		s.pod(owner, asksFor(gpu))
+		s.runPod(owner, "gpu-1", "", asksFor(gpu))
+		s.runPod(owner, "gpu-2", "", asksFor(gpu))
 	}
 	// A web server is nobody's idea of a job.
 	s.runPod(s.create(replicaSet, s.create(deployment, nil)), "cpu-1", "")

@@ -56,6 +56,7 @@ type AttributeJobSkipReason int
 
 const (
 	_ AttributeJobSkipReason = iota
+	AttributeJobSkipReasonDaemonPod
 	AttributeJobSkipReasonForbiddenKind
 	AttributeJobSkipReasonIgnored
 	AttributeJobSkipReasonMissingOwner
@@ -65,6 +66,8 @@ const (
 // String returns the string representation of the AttributeJobSkipReason.
 func (av AttributeJobSkipReason) String() string {
 	switch av {
+	case AttributeJobSkipReasonDaemonPod:
+		return "daemon_pod"
 	case AttributeJobSkipReasonForbiddenKind:
 		return "forbidden_kind"
 	case AttributeJobSkipReasonIgnored:
@@ -79,6 +82,7 @@ func (av AttributeJobSkipReason) String() string {
 
 // MapAttributeJobSkipReason is a helper map of string to AttributeJobSkipReason attribute value.
 var MapAttributeJobSkipReason = map[string]AttributeJobSkipReason{
+	"daemon_pod":         AttributeJobSkipReasonDaemonPod,
 	"forbidden_kind":     AttributeJobSkipReasonForbiddenKind,
 	"ignored":            AttributeJobSkipReasonIgnored,
 	"missing_owner":      AttributeJobSkipReasonMissingOwner,

@@ -30,8 +30,8 @@ func (t *Tracker) skipPod(p *pod, w *ownerWalk) {
 	if p.skippedAs != "" || p.Phase.Ended() || !ownerIsJob && !p.WantsFabric() {
 		return
 	}
-	// Until a pod of no known kind runs, it may yet get the NICs that give it a job.
-	if !ownerIsJob && p.Start == 0 {
+	// Until a pod runs, it may yet get the NICs that make it an other workload.
+	if p.Start == 0 {
 		return
 	}
 	owner := p.OwnerOrSelf()
