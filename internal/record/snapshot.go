@@ -31,7 +31,7 @@ type Status struct {
 	Suspended    bool  `json:"suspended,omitempty"`
 	// End is when it reached its outcome or was suspended.
 	End time.Time `json:"end,omitzero"`
-	// Noticed is when the receiver saw that happen, if it did. A snapshot may reach the processor much later.
+	// Noticed is when the receiver first saw that. A snapshot may reach the processor much later.
 	Noticed time.Time `json:"noticed,omitzero"`
 	// StartTime is when its controller last started or resumed it.
 	StartTime time.Time `json:"activated,omitzero"`

@@ -101,6 +101,36 @@ func TestAnOwnerThatBecomesReadableTakesItsJobOver(t *testing.T) {
 	})
 }
 
+func TestAJobThatWasDeletedWhileUnreadableEndsOnceThatIsSeen(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		train := s.object(job, "train", nil, "")
+		s.running("a", train, "gpu-1", 1)
+		s.after(time.Second, "train running [1]")
+		s.APIServer.SetForbidden(gvk(job), true)
+		s.restart("")
+		s.remove(train)
+		s.after(time.Hour, "train running [1]")
+		s.APIServer.SetForbidden(gvk(job), false)
+		s.after(time.Minute, "train cancelled [1]")
+		s.restart("")
+		s.after(2*time.Hour, "train cancelled [1]")
+	})
+}
+
+func TestAnUnknownOwnersRunOutlastsAPodThatIsBeingReplaced(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		unknown := s.describe(sweep, "sweep", nil, "")
+		first := s.running("a", unknown, "gpu-1", 1)
+		s.after(stable, "sweep running [1]")
+		next := s.pending("b", unknown, "metadata: {annotations: {k8s.v1.cni.cncf.io/networks: rail}}")
+		s.exit(first, 1, 0)
+		s.restart("")
+		s.after(time.Minute, "sweep running [1]")
+		s.run(next, "gpu-2", 2)
+		s.after(stable, "sweep running [2]")
+	})
+}
+
 func TestOlderPermissionsGetOneWarning(t *testing.T) {
 	const inferenceService, vmi = "serving.kserve.io/v1beta1 InferenceService", "kubevirt.io/v1 VirtualMachineInstance"
 	play(t, "", []string{inferenceService, vmi}, func(s *scene) {

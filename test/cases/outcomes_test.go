@@ -35,6 +35,19 @@ func TestAJobThatIsStuckAtFailureTargetHasFailed(t *testing.T) {
 	})
 }
 
+func TestAJobSetWhoseJobIsStuckAtFailureTargetHasFailedOnceDeleted(t *testing.T) {
+	play(t, "", []string{jobSet}, func(s *scene) {
+		set := s.object(jobSet, "set", nil, "")
+		pod := s.running("a", s.object(job, "part", set, ""), "gpu-1", 1)
+		s.after(stable, "set running [1]")
+		stuck := s.object(job, "part", set, "status: {conditions: [{type: FailureTarget, status: 'True'}]}")
+		s.terminate(pod)
+		s.after(time.Minute, "set running [1]")
+		s.remove(set, stuck)
+		s.after(time.Second, "set failed [1]")
+	})
+}
+
 func TestPodsRunAfterTheOutcome(t *testing.T) {
 	const spark = "sparkoperator.k8s.io/v1beta2 SparkApplication"
 	play(t, "", []string{spark}, func(s *scene) {

@@ -99,7 +99,7 @@ func (s *simulation) checkWorkload(w *workload, reported []*reportedRun) *violat
 		switch job := r.job(); {
 		case job.UID != w.uid && s.unreadableFrom(w).Equal(never):
 			return violated("a pod's job is its highest owner that can be read", "%s is reported, beneath %s", job.ID, w.uid)
-		case job.UID == w.uid && len(others) == 0 && (len(rest) == 0 || byStatus.runStartingAt(job.Start) >= 0):
+		case job.UID == w.uid && len(others) == 0 && r.finished.Before(s.unreadableFrom(w)) && (len(rest) == 0 || byStatus.runStartingAt(job.Start) >= 0):
 			records = append(records, r.records)
 		default:
 			others = append(others, r)
@@ -137,7 +137,9 @@ func (s *simulation) unreadableFrom(w *workload) time.Time {
 		from = w.deletionTimestamp
 	}
 	for _, o := range s.outages.affecting(w.kind.gvk, w.kind.child) {
-		if s.history.releases && o.forbidden && o.until.After(w.exists.from) {
+		// Without other_workloads, only a job that was listed before a lasting 403 is reported by its pods.
+		lasts := o.watch == w.kind.gvk && o.until.Sub(o.from) >= timeToBelieve403+timeToRewatch
+		if o.forbidden && (s.history.releases || lasts) && o.until.After(w.exists.from) {
 			from = earlier(from, o.from)
 		}
 	}

@@ -35,6 +35,9 @@ func (o holdingOracle) check(runs []*run, reported []*reportedRun) *violation {
 			return broken
 		}
 	}
+	if !o.simulation.history.releases && o.active() {
+		return nil // Without idle_timeout, an open run that holds nothing may never have had a record.
+	}
 	for _, h := range holdingsOf(runs...) {
 		saved := o.savedBy(h)
 		if saved.Before(never) && !slices.ContainsFunc(reported, func(r *reportedRun) bool { return covers(r.job(), h, saved) }) {

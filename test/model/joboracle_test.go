@@ -97,6 +97,11 @@ func (o jobOracle) endWitnessed(r *run) bool {
 	return slices.ContainsFunc(r.endings, func(e *ending) bool { return o.outages.witnessed(e.shown) })
 }
 
+// statusWitnessed is endWitnessed for an ending that the workload's object showed.
+func (o jobOracle) statusWitnessed(r *run) bool {
+	return slices.ContainsFunc(r.endings, func(e *ending) bool { return e.shown.from.Before(o.exists.until) && o.outages.witnessed(e.shown) })
+}
+
 // resumeWitnessed reports whether the status showed that the run next is not the one that was open since the run first.
 // That takes a known pod which the suspension stopped.
 func (o jobOracle) resumeWitnessed(first, next int) bool {
@@ -154,7 +159,8 @@ func (o jobOracle) checkRun(records []*record.Job, runs []*run) *violation {
 		}
 	}
 	for _, p := range podsOf(runs...) {
-		if p.ran() && wholeSeconds(p.started).Before(job.Start) && o.outages.witnessed(p.visible()) {
+		// A correction adds a pod, but may not move the start.
+		if p.ran() && !job.Corrected && wholeSeconds(p.started).Before(job.Start) && o.outages.witnessed(p.visible()) {
 			return violated("a run starts with its first pod", "%s starts at %s, after %s", job.ID, clock(job.Start), p.uid)
 		}
 	}
@@ -185,10 +191,17 @@ func (o jobOracle) latePods(job *record.Job) (late allocation) {
 
 // checkEnding allows an ending that took the place of the true one only if none before it was witnessed.
 func (o jobOracle) checkEnding(job *record.Job, runs []*run) *violation {
+	// If the run was never seen to begin or end, its pods pass for late pods of the one before.
+	if i := slices.Index(o.runs, runs[0]); i > 0 && !o.outages.witnessed(runs[0].active) && !o.statusWitnessed(last(runs)) && last(o.runs[i-1].endings).state == job.State {
+		return nil
+	}
 	broken := violated("a run has its true state", "%s is %s", job.ID, job.State)
 	for _, e := range last(runs).endings {
 		if e.state == job.State {
 			bounds := o.endBounds(e, runs)
+			if len(o.latePods(job)) > 0 {
+				bounds.until = later(bounds.until, o.outages.noticedBy(e.shown.from))
+			}
 			if !job.End.Before(bounds.from) && !job.End.After(bounds.until) && !job.End.Before(job.Start) {
 				return nil
 			}

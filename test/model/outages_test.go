@@ -15,6 +15,8 @@ const (
 	// timeToRewatch and timeToResend cover the longest back-off of a watch, and of a snapshot that was refused.
 	timeToRewatch = 16 * time.Second
 	timeToResend  = 11 * time.Second
+	// timeToBelieve403 is how long a kind that was readable must be forbidden.
+	timeToBelieve403 = 30 * time.Second
 )
 
 type outageCause int

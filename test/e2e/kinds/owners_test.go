@@ -28,8 +28,7 @@ func TestMissingOwnersAndLateCRDs(t *testing.T) {
 	namesake := before.DeepCopy()
 	namesake.SetUID("11111111-2222-3333-4444-555555555555")
 	s.runPod(namesake, "gpu-2", macB)
-	s.runPod(namesake, "cpu-2", "")
-	s.runPod(namesake, "cpu-3", "")
+	s.runPod(namesake, "gpu-3", macC)
 	require.NoError(t, s.Cluster.InstallSchemalessCRD(t.Context(), jobSet.gvk()))
 	set := s.create(jobSet, nil)
 	set.SetUID("66666666-7777-8888-9999-000000000000")
@@ -46,8 +45,7 @@ func TestMissingOwnersAndLateCRDs(t *testing.T) {
 
 	s.WaitForJob(labtest.ID(orphan), labtest.Running().OnNodes("gpu-4"))
 	s.WaitForLog(`A job is left out.*"missing_owner"`)
-	s.WaitForHistory(labtest.ID(namesake), labtest.Running().OnNodes("gpu-2"))
-	s.expectOnly(labtest.ID(before), labtest.ID(late), labtest.ID(orphan), labtest.ID(namesake))
+	s.expectOnly(labtest.ID(before), labtest.ID(late), labtest.ID(orphan))
 	s.expectCount(1, skippedByReceiver, "missing_owner")
 	s.WaitForHistory(labtest.ID(before), labtest.Running().OnNodes("gpu-1"))
 }

@@ -31,7 +31,7 @@ func (s *step) noteProblems(pods []record.Pod) {
 	s.observed.problems = nil
 	for i := range pods {
 		reason := pods[i].Problem.Reason
-		if reason == "" || findProblem(s.observed.problems, reason) >= 0 {
+		if reason == "" || pods[i].Terminating || findProblem(s.observed.problems, reason) >= 0 {
 			continue
 		}
 		if known := findProblem(before, reason); known >= 0 {

@@ -60,7 +60,7 @@ func (s *step) isLate(status record.Status, pod *record.Pod) bool {
 	case s.LastStop.endMoved(status) && pod.Created.After(s.LastStop.End):
 		return false // The workload ran again unseen.
 	case s.Run != nil || s.LastStop.resumed(status):
-		return !active(pod) && pod.Start.Before(s.LastRun.Stopped.Truncate(time.Second)) && !pod.Start.Before(s.LastRun.Start)
+		return !active(pod) && pod.Start.Before(s.LastRun.Stopped.Truncate(time.Second))
 	}
 	// An active pod of a suspended workload was seen before the resume that made it.
 	return !s.LastStop.Suspended || !active(pod)

@@ -22,10 +22,10 @@ func (s *step) observeWorkload(status record.Status, pods []record.Pod) {
 			return running(pod) && active(pod) && !s.Run.has(pod) && !pod.Start.Before(status.End)
 		})
 	}
-	inEffect := s.Run.suspensionTakesEffect(pods)
-	s.recordPods(pods, s.now)
+	inEffect, noticed := s.Run.suspensionTakesEffect(pods), earliest(s.now.UTC(), status.Noticed)
+	s.recordPods(pods, noticed)
 	if status.Suspended && !inEffect {
-		s.Run.Suspension = Suspension{InForce: true, Began: cmp.Or(status.Noticed, status.End, s.now.UTC()).Truncate(time.Second), End: status.End, WorkloadStart: s.Run.WorkloadStart}
+		s.Run.Suspension = Suspension{InForce: true, Began: earliest(noticed, status.End).Truncate(time.Second), End: status.End, WorkloadStart: s.Run.WorkloadStart}
 		status.Suspended = false
 	}
 	// On a resume the controller writes its new start time after it has made the pods, so the first one seen may be the old run's.
@@ -40,7 +40,7 @@ func (s *step) observeWorkload(status record.Status, pods []record.Pod) {
 		s.Run.EarlyOutcome = status.EarlyOutcome
 		s.noteActive(status, pods, s.Workload.UID)
 	default:
-		s.finishStopped(status, pods, earliest(s.now, status.Noticed))
+		s.finishStopped(status, pods, noticed)
 	}
 }
 

@@ -27,6 +27,8 @@ type job struct {
 	leader *leader
 	// lostOwner is set once a pod has lost its owner reference, which is how the garbage collector orphans it.
 	lostOwner bool
+	// ownerDeleted is set if its owner could not be read, and was gone once it could.
+	ownerDeleted bool
 	// parts are the workloads under root that exist.
 	parts []*Workload
 	// pods includes the deleted ones, until a snapshot that says so is accepted.

@@ -14,6 +14,7 @@ import (
 
 // scheduleMarker has the scope's changed jobs sent, and then a marker.
 func (t *Tracker) scheduleMarker(s *watchScope) {
+	s.markerOutdated = false
 	for _, j := range t.jobs {
 		if j.scope == s && !j.backlog.empty() {
 			j.backlog.blocksMarker = true
@@ -42,6 +43,7 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 		marker.Keys = append(marker.Keys, w.uid) // It is a job if its owner never comes.
 	}
 	marker.Undecided = t.undecidedKeys(s)
+	s.markedUndecided = len(marker.Undecided) > 0
 	watched := &record.Scope{Kinds: t.settings.Groups.Kinds()}
 	for _, kind := range t.settings.Catalogue.All() {
 		// Without other_workloads a Deployment is no job, so one that was must end.
@@ -81,11 +83,13 @@ func (t *Tracker) undecidedKeys(s *watchScope) (keys []string) {
 		}
 	}
 	for p := range t.waitingPods {
-		add(p)
+		if p.undecided && t.scopeOf(p.Namespace) == s {
+			add(p)
+		}
 	}
 	if s.claims.Syncing() {
 		for _, p := range t.pods {
-			if p.job == nil {
+			if p.job == nil && t.scopeOf(p.Namespace) == s {
 				add(p)
 			}
 		}

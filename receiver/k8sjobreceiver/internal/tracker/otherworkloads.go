@@ -3,6 +3,9 @@ package tracker
 import (
 	"cmp"
 	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 )
 
 // jobWithoutKind gives the job of a pod whose owners lead to no kind that is a job, or nil.
@@ -16,8 +19,8 @@ func (t *Tracker) jobWithoutKind(p *pod, w *ownerWalk) *job {
 		return cmp.Or(t.jobs[key], &job{key: key, scope: scope, workload: describeGroup(p)})
 	case !allowed || !p.InGroup() && !p.usesFabric() && !t.replacesPod(p):
 		return nil
-	case w.stop == SkipMissingOwner && !p.Active():
-		return nil // It is what is left of a deleted workload, which may have been part of a job that goes on.
+	case w.stop == SkipMissingOwner && (!p.Active() || scope.provesDeleted(w.missing.Kind)):
+		return nil // It outlives a deleted job, or a deleted part of one that goes on.
 	case standalone != nil:
 		standalone.job = cmp.Or(standalone.job, &job{key: standalone.uid, scope: scope, root: standalone})
 		return standalone.job
@@ -53,6 +56,11 @@ func (p *pod) usesFabric() bool {
 func (t *Tracker) replacesPod(p *pod) bool {
 	j := t.jobs[p.OwnerOrSelf().UID]
 	return j != nil && j.root == nil && p.Active() && (p.attachments(false).Any() || p.HostNetwork && p.Accelerator)
+}
+
+// provesDeleted reports whether a job of the kind is over if its object is missing. A link may be part of one that goes on.
+func (s *watchScope) provesDeleted(kind *kinds.Kind) bool {
+	return kind != nil && !kind.Link && s.kinds[kind] == kube.Synced
 }
 
 // adoptJob makes a workload the root of the job that its pods had while it was missing or forbidden.

@@ -98,6 +98,9 @@ func (t *Tracker) assignJob(w *ownerWalk) (below membership) {
 			continue
 		case below.job == nil:
 			below.job = &job{key: member.uid, scope: t.scopeOf(w.namespace), root: member}
+			if !below.job.scope.ready {
+				below.job.backlog.resumed = 1 // It may have been, while the collector was down.
+			}
 		case !member.deleted:
 			below.job.parts = append(below.job.parts, member)
 		}
@@ -129,7 +132,11 @@ func (t *Tracker) assignWorkload(member *Workload, now time.Time) {
 func (t *Tracker) assignPod(p *pod, now time.Time) {
 	w := ownerWalk{namespace: p.Namespace}
 	t.walkOwners(&w, p.Owner, p.firstSeen, now)
-	if w.undecided {
+	if s := t.scopeOf(p.Namespace); p.undecided && !w.undecided && s.markedUndecided {
+		s.markerOutdated = true
+		t.checkTimeoutsAfter(time.Second)
+	}
+	if p.undecided = w.undecided; w.undecided {
 		t.waitingPods[p] = struct{}{}
 		t.checkTimeoutsAfter(time.Second)
 		return
@@ -179,10 +186,9 @@ func (t *Tracker) partsAbove(owner kinds.Owner, j *job) (uids []string) {
 }
 
 func (t *Tracker) assignWaiting(now time.Time) {
-	timedOut := map[*watchScope]bool{}
 	for w := range t.waitingWorkloads {
 		if t.assignWorkload(w, now); w.job != nil && now.Sub(w.firstSeen) >= ownerTimeout {
-			timedOut[w.job.scope] = true
+			w.job.scope.markerOutdated = true
 		}
 	}
 	for p := range t.waitingPods {
@@ -191,10 +197,6 @@ func (t *Tracker) assignWaiting(now time.Time) {
 			t.forgetSkip(p)
 			delete(t.waitingPods, p)
 		}
-	}
-	// The last marker listed these workloads as possible jobs. The next one tells the processor which of them are.
-	for s := range timedOut {
-		t.scheduleMarker(s)
 	}
 }
 

@@ -26,6 +26,8 @@ type pod struct {
 	version uint32
 	// gone is set once the object is deleted.
 	gone bool
+	// undecided is set while its owner may yet be seen.
+	undecided bool
 	// fromEvent is set unless it was first seen in a list. overlaps is that of record.Pod.
 	fromEvent, overlaps bool
 }

@@ -22,6 +22,9 @@ type watchScope struct {
 	kinds        map[*kinds.Kind]kube.SyncState
 	// hidesPods has the forbidden kinds at which the walk from a pod has stopped.
 	hidesPods map[*kinds.Kind]bool
+	// markedUndecided is set if its last marker had undecided keys, and markerOutdated once what that listed as a possible
+	// job has been decided. Only the next marker can tell the processor that it is none.
+	markedUndecided, markerOutdated bool
 	// podsListed is when the list of pods last came in.
 	podsListed time.Time
 	// ready is set for good once every first list is in or has failed. Until then no pod has a job, and nothing is sent.
@@ -76,19 +79,22 @@ func (t *Tracker) setKindState(s *watchScope, kind *kinds.Kind, state kube.SyncS
 	if revealed {
 		delete(s.hidesPods, kind)
 	}
+	s.kinds[kind] = state
 	for _, j := range t.jobs {
 		switch {
-		case j.scope != s || j.root == nil:
+		case j.scope != s:
+		case j.root == nil:
+			if j.workload.Kind == kind.ID && s.provesDeleted(kind) && !j.lostOwner && !j.ownerDeleted {
+				j.ownerDeleted = true
+				t.jobChanged(j)
+			}
 		case j.root.kind == kind && before == kube.Synced && state != kube.Synced:
 			// The workload may be resumed unseen, and the pods of that run must not be taken for this one's.
-			if t.keepSnapshot(j, now); j.root.details != nil {
-				j.root.details.status.Noticed = time.Time{}
-			}
+			t.keepSnapshot(j, now)
 		case j.root.kind == kind && before == kube.Forbidden, revealed && slices.Contains(j.root.kind.Descendants, kind):
 			t.jobChanged(j)
 		}
 	}
-	s.kinds[kind] = state
 }
 
 // syncedFor reports whether every watch that the job's snapshot is made from is synced.

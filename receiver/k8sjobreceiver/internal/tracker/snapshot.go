@@ -98,6 +98,7 @@ func (j *job) describe() (record.Workload, record.Status) {
 		return j.describeByPods()
 	}
 	description, status := j.root.describe(), j.root.status()
+	status.Noticed = j.root.detailsOrZero().noticed
 	if j.scope.kinds[j.root.kind] == kube.Forbidden && !status.Deleted {
 		// The last status may no longer be true, so the job goes by what its pods hold.
 		status = record.Status{Ignored: status.Ignored}
@@ -141,8 +142,8 @@ func (j *job) podsGone() bool {
 
 // describeByPods goes by the newest pod, since older ones may be left from an earlier use of a group's name.
 func (j *job) describeByPods() (record.Workload, record.Status) {
-	status := record.Status{EndsWithPods: !j.isGroup(), Outcome: j.leader.outcome(), LeaderRuns: j.leader.runs()}
-	status.Deleted = j.podsGone() && !status.LeaderRuns
+	status := record.Status{EndsWithPods: !j.isGroup() && !j.ownerDeleted, Outcome: j.leader.outcome(), LeaderRuns: j.leader.runs()}
+	status.Deleted = j.podsGone() && !status.LeaderRuns || j.ownerDeleted
 	if len(j.pods) == 0 {
 		return j.workload, status
 	}

@@ -155,6 +155,8 @@ func (t *Tracker) checkTimeouts(now time.Time) {
 	for _, s := range t.scopes {
 		if !s.ready {
 			t.resync(s, now)
+		} else if s.markerOutdated {
+			t.scheduleMarker(s)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,6 +31,8 @@ type Workload struct {
 type details struct {
 	// status has what the kind's expressions gave, but for expectedPods.
 	status record.Status
+	// noticed is when its outcome or suspension was first seen, with no break of the watch since.
+	noticed time.Time
 	// meta has the errors of the expressions too.
 	meta jobmeta.Meta
 	// warned has the keys of the errors that were reported.
@@ -50,6 +53,9 @@ func (t *Tracker) trimObject(kind *kinds.Kind, object *unstructured.Unstructured
 	d := details{status: reading.Status, meta: t.settings.Meta.Read(object)}
 	w.expectedPods, d.status.ExpectedPods = int32(d.status.ExpectedPods), 0
 	d.meta.Queue = cmp.Or(reading.Queue, d.meta.Queue)
+	if !d.status.Active() {
+		d.noticed = time.Now().UTC()
+	}
 	if reading.Errors != nil {
 		maps.Copy(reading.Errors, d.meta.Errors)
 		d.meta.Errors = reading.Errors
@@ -58,6 +64,26 @@ func (t *Tracker) trimObject(kind *kinds.Kind, object *unstructured.Unstructured
 		w.details = new(d)
 	}
 	return w
+}
+
+// carryOver takes from the previous version what the object no longer shows, or never does.
+func (w *Workload) carryOver(last *Workload, synced bool) {
+	w.uid, w.membership, w.deleted, w.orphaning = last.uid, last.membership, last.deleted, w.orphaning || last.orphaning
+	if last.details == nil && w.details == nil {
+		return
+	}
+	before, d := last.detailsOrZero(), w.detailsOrZero()
+	if d.warned = before.warned; w.deleting {
+		// A controller may overwrite its status on a deletion, or take the stopping of the pods for a failure.
+		d.status.EarlyOutcome = before.status.EarlyOutcome
+	}
+	if before.status.StartTime.After(d.status.StartTime) {
+		d.status.StartTime = before.status.StartTime // A suspension erases the time of the last resume.
+	}
+	if synced && !d.status.Active() {
+		d.noticed = cmp.Or(before.noticed, d.noticed)
+	}
+	w.details = &d
 }
 
 func (w *Workload) detailsOrZero() details {

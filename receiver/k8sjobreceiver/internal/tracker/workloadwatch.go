@@ -95,21 +95,17 @@ func (t *Tracker) putWorkload(next *Workload, now time.Time) {
 }
 
 func (t *Tracker) updateWorkload(w, next *Workload, now time.Time) {
-	before := w.detailsOrZero()
-	next.uid, next.membership, next.deleted, next.orphaning = w.uid, w.membership, w.deleted, next.orphaning || w.orphaning
-	after := next.detailsOrZero()
-	after.status = carryOver(w.status(), after.status, next.deleting, now)
-	if after.warned = before.warned; w.details != nil || next.details != nil {
-		next.details = new(after)
-	}
-	changed := next.status() != w.status() || next.orphaning != w.orphaning || !before.meta.Equal(&after.meta)
+	synced := t.scopeOf(w.namespace).kinds[w.kind] == kube.Synced
+	next.carryOver(w, synced)
+	before, after := w.status(), next.status()
+	changed := after != before || next.orphaning != w.orphaning || !new(w.detailsOrZero().meta).Equal(new(next.detailsOrZero().meta))
 	if j := w.job; j != nil && j.root == w {
 		// The pods of a whole run between two stops would pass for late pods of the run before.
-		hidesResume := j.backlog.resumed > j.backlog.acked && w.status().Active() && !next.status().Active()
-		if j.scope.kinds[w.kind] == kube.Synced && (hidesResume || takesBack(w.status(), next.status())) {
+		hidesResume := j.backlog.resumed > j.backlog.acked && before.Active() && !after.Active()
+		if synced && (hidesResume || takesBack(before, after)) {
 			t.keepSnapshot(j, now)
 		}
-		if !w.status().Active() && next.status().Active() {
+		if !before.Active() && after.Active() {
 			j.backlog.resumed = j.backlog.version + 1
 		}
 	}
@@ -117,23 +113,6 @@ func (t *Tracker) updateWorkload(w, next *Workload, now time.Time) {
 	if changed && w.job != nil {
 		t.workloadChanged(w)
 	}
-}
-
-// carryOver adds to the next status what its object no longer shows, or never does.
-func carryOver(last, next record.Status, deleting bool, now time.Time) record.Status {
-	if deleting {
-		// A controller may overwrite its status on a deletion, or take the stopping of the pods for a failure.
-		next.EarlyOutcome = last.EarlyOutcome
-	}
-	if last.StartTime.After(next.StartTime) {
-		next.StartTime = last.StartTime // A suspension erases the time of the last resume.
-	}
-	if !next.Active() {
-		if next.Noticed = last.Noticed; last.Active() {
-			next.Noticed = now.UTC()
-		}
-	}
-	return next
 }
 
 // takesBack reports whether the next status would hide that the workload had stopped, or how.
