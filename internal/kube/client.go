@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/go-logr/logr"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
@@ -23,15 +24,16 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// The client's default of 5 requests a second would make a paged list of 150,000 pods take a minute.
+// The client's default of 5 requests a second would make the first lists of 200 namespaces take ten minutes.
 const (
-	requestsPerSecond = 100
-	requestBurst      = 200
+	requestsPerSecond = 500
+	requestBurst      = 1000
 )
 
 // Settings configure a Client.
 type Settings struct {
-	Auth AuthType
+	Auth       AuthType
+	Namespaces Namespaces
 	// OmitFromPods are the fields that Pods does not decode.
 	OmitFromPods Fields
 
@@ -64,7 +66,9 @@ func NewClient(settings Settings) (*Client, error) {
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	// Unpacking gzip costs more CPU than a cluster's own network saves.
 	config.DisableCompression = true
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readAhead{next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return &transport{next: next, connecting: make(chan struct{}, maxConnecting), readAhead: readAheadSize / len(settings.Namespaces.ToWatch())}
+	})
 	config.UserAgent = rest.DefaultKubernetesUserAgent()
 
 	client := &Client{reporter: &reporter{Settings: settings, failing: map[target]bool{}}, rediscover: make(chan struct{}, 1)}
@@ -90,7 +94,7 @@ type Collection[O runtime.Object] struct {
 	client *Client
 	target target
 	list   func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch  func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	watch  func(context.Context, metav1.ListOptions) (watch.Decoder, error)
 }
 
 // Optional gives a collection that the receiver works without, so that a 403 leaves the component's status alone.
@@ -108,7 +112,7 @@ func (c *Client) Pods(namespace string) Collection[*corev1.Pod] {
 // Objects reads any resource whole.
 func (c *Client) Objects(resource schema.GroupVersionResource, namespace string) Collection[*unstructured.Unstructured] {
 	collection := newCollection[*unstructured.Unstructured](c, resource.GroupResource(), namespace, c.dynamic.Resource(resource).Namespace(namespace))
-	collection.watch = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	collection.watch = func(ctx context.Context, options metav1.ListOptions) (watch.Decoder, error) {
 		return watchJSON(ctx, c.core.RESTClient(), resource, namespace, options)
 	}
 	return collection
@@ -131,6 +135,10 @@ func newCollection[O, L runtime.Object](c *Client, resource schema.GroupResource
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return api.List(ctx, options)
 		},
-		watch: api.Watch,
+		watch: func(ctx context.Context, options metav1.ListOptions) (watch.Decoder, error) {
+			// client-go would log what Watch reports once.
+			events, err := api.Watch(logr.NewContext(ctx, logr.Discard()), options)
+			return channelDecoder{events}, err
+		},
 	}
 }

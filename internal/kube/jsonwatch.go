@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 
-	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,9 +14,9 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
-// watchJSON is the dynamic client's Watch with each event parsed once. That client
+// watchJSON is the dynamic client's Watch with each event parsed once, and no goroutine. That client
 // parses it several times over to find its frame and its type.
-func watchJSON(ctx context.Context, client rest.Interface, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+func watchJSON(ctx context.Context, client rest.Interface, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions) (watch.Decoder, error) {
 	options.Watch = true
 	stream, err := client.Get().
 		AbsPath("/apis", resource.Group, resource.Version).
@@ -27,13 +24,12 @@ func watchJSON(ctx context.Context, client rest.Interface, resource schema.Group
 		Resource(resource.Resource).
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
 		SetHeader("Accept", runtime.ContentTypeJSON).
+		Throttle(nil).
 		Stream(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return watch.NewStreamWatcherWithLogger(logr.Discard(),
-		&eventDecoder{stream: stream, json: kjson.NewDecoderCaseSensitivePreserveInts(stream)},
-		apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
+	return &eventDecoder{stream: stream, json: kjson.NewDecoderCaseSensitivePreserveInts(stream)}, nil
 }
 
 type eventDecoder struct {

@@ -50,6 +50,8 @@ func (r *reporter) failed(what target, err error) {
 	if degrades(what, forbidden) {
 		r.degraded = true
 		componentstatus.ReportStatus(r.Host, componentstatus.NewRecoverableErrorEvent(fmt.Errorf("cannot read %s: %w", what, err)))
+	} else {
+		defer r.clearStatus()
 	}
 	if before, known := r.failing[what]; known && before == forbidden {
 		return
@@ -82,14 +84,20 @@ func (r *reporter) forget(what target) bool {
 		return false
 	}
 	delete(r.failing, what)
+	r.clearStatus()
+	return true
+}
+
+// clearStatus reports that all is well again, if it is.
+func (r *reporter) clearStatus() {
+	if !r.degraded {
+		return
+	}
 	for other, forbidden := range r.failing {
 		if degrades(other, forbidden) {
-			return true
+			return
 		}
 	}
-	if r.degraded {
-		r.degraded = false
-		componentstatus.ReportStatus(r.Host, componentstatus.NewEvent(componentstatus.StatusOK))
-	}
-	return true
+	r.degraded = false
+	componentstatus.ReportStatus(r.Host, componentstatus.NewEvent(componentstatus.StatusOK))
 }

@@ -4,22 +4,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"time"
 
-	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/features"
 	"k8s.io/utils/clock"
 )
+
+const (
+	// minWatchTimeout is when the server may end a request, so that one on a dead connection does not last for ever.
+	minWatchTimeout = 5 * time.Minute
+	// settleTime is how long a request must last to show that the server serves the watch.
+	settleTime = time.Second
+	// refusalGrace outlasts the 429s with which a server answers while it fills its cache for a new CRD.
+	refusalGrace = 5 * time.Second
+)
+
+var errEndedAtOnce = errors.New("the API server ends the watch at once")
 
 // pageSize bounds how many whole objects are in memory at once where the server cannot stream a list.
 const pageSize = 200
@@ -39,39 +47,60 @@ type Handler[O runtime.Object, T any] struct {
 
 // Watch lists and watches until ctx ends, whatever fails.
 //
-// It drives client-go's reflector straight into the handler. A shared informer would add a second cache
-// with an entry for each object, wanted or not, and would hide the moments at which a list is complete.
+// client-go's reflector would retry a 429 or a refused connection for ever without telling its caller, sleep through a
+// shutdown, and keep a key for every object of a streamed list, wanted or not.
 func Watch[O runtime.Object, T any](ctx context.Context, collection Collection[O], handler Handler[O, T]) {
 	w := &watcher[O, T]{Collection: collection, handler: handler}
 	defer w.client.reporter.forget(w.target)
 
-	// The reflector's own log lines would repeat what the reporter logs once.
-	ctx = logr.NewContext(ctx, logr.Discard())
 	retry := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 10 * time.Second, Steps: math.MaxInt}
 	_ = retry.DelayWithReset(clock.RealClock{}, time.Minute).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-		w.run(ctx)
+		if err := w.listAndWatch(ctx); ctx.Err() == nil {
+			w.interrupt(err)
+		}
 		return false, nil
 	})
 }
 
-// watcher is the reflector's store.
 type watcher[O runtime.Object, T any] struct {
 	Collection[O]
 	handler Handler[O, T]
 	history syncHistory
+	// version is the resource version up to which the handler knows. It is empty until a list is complete.
+	version string
+	// refusedSince is when the server began to answer with 429, or to end each request at once.
+	refusedSince time.Time
 }
 
-// run makes a new reflector each time, as one that has run would accept an old list from a lagging server.
-func (w *watcher[O, T]) run(ctx context.Context) {
-	source := &cache.ListWatch{ListWithContextFunc: w.listInPages, WatchFuncWithContext: w.openWatch}
-	err := cache.NewReflectorWithOptions(source, nil, w, cache.ReflectorOptions{
-		Name: w.target.String(), TypeDescription: w.target.resource,
-	}).ListAndWatchWithContext(ctx)
-	if ctx.Err() != nil {
-		return
+// listAndWatch returns once changes have been missed, or may be for long.
+func (w *watcher[O, T]) listAndWatch(ctx context.Context) error {
+	w.version = ""
+	for streams := features.FeatureGates().Enabled(features.WatchListClient); ctx.Err() == nil; {
+		if w.version == "" && !streams {
+			if err := w.listInPages(ctx); err != nil {
+				return err
+			}
+		}
+		switch err := w.follow(ctx); {
+		case w.version == "" && !apierrors.IsTooManyRequests(err):
+			streams = false // Servers that cannot stream a list say so in several ways.
+		case apierrors.IsTooManyRequests(err) || errors.Is(err, errEndedAtOnce):
+			if w.refusedSince.IsZero() {
+				w.refusedSince = time.Now()
+			}
+			if time.Since(w.refusedSince) >= refusalGrace {
+				return err
+			}
+			sleep(ctx, wait.Jitter(refusalGrace/10, 1), nil)
+		case err != nil:
+			return err
+		}
 	}
-	// A watch that expires ends without an error.
-	if err != nil {
+	return ctx.Err()
+}
+
+func (w *watcher[O, T]) interrupt(err error) {
+	if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
 		w.client.reporter.failed(w.target, err)
 	}
 	w.handler.Interrupted(w.history.failed(err))
@@ -83,90 +112,113 @@ func (w *watcher[O, T]) run(ctx context.Context) {
 	}
 }
 
-func (w *watcher[O, T]) openWatch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+// follow makes one watch request, which begins with a streamed list if there is no version to go on from.
+func (w *watcher[O, T]) follow(ctx context.Context) error {
+	options := metav1.ListOptions{
+		ResourceVersion: w.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(wait.Jitter(minWatchTimeout, 1).Seconds())),
+	}
+	if w.version == "" {
+		options.SendInitialEvents, options.ResourceVersionMatch = new(true), metav1.ResourceVersionMatchNotOlderThan
+	}
 	events, err := w.watch(ctx, options)
-	if utilnet.IsConnectionRefused(err) {
-		// The reflector retries this type of error without returning, so the watch would stay Synced through an outage.
-		return nil, errors.New(err.Error())
+	if err != nil {
+		return err
 	}
-	return events, err
-}
-
-// listInPages ignores the reflector's options: with their resource version, the server may send everything at once.
-func (w *watcher[O, T]) listInPages(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	all := &metainternal.List{}
-	options := metav1.ListOptions{Limit: pageSize}
-	for {
-		page, err := w.list(ctx, options)
-		if err != nil {
-			return nil, err
-		}
-		if err := meta.EachListItem(page, func(object runtime.Object) error {
-			small, err := w.trim(object)
-			if small != nil {
-				all.Items = append(all.Items, &trimmed[T]{small})
-			}
-			return err
-		}); err != nil {
-			return nil, err
-		}
-		position, err := meta.ListAccessor(page)
-		if err != nil {
-			return nil, err
-		}
-		if options.Continue = position.GetContinue(); options.Continue == "" {
-			all.ResourceVersion = position.GetResourceVersion()
-			return all, nil
-		}
-	}
-}
-
-// trim also accepts its own output, which is what Replace is given.
-func (w *watcher[O, T]) trim(object any) (*T, error) {
-	switch object := object.(type) {
-	case *T:
-		return object, nil
-	case *trimmed[T]:
-		return object.value, nil
-	case O:
-		return w.handler.Trim(object), nil
-	}
-	return nil, fmt.Errorf("the API server sent a %T for %s", object, w.target)
-}
-
-// Transformer trims each object of a streamed list as it arrives.
-func (w *watcher[O, T]) Transformer() cache.TransformFunc {
-	return func(object any) (any, error) { return w.trim(object) }
-}
-
-func (w *watcher[O, T]) Replace(objects []any, _ string) error {
-	var items []*T
-	for _, object := range objects {
-		if err := w.forward(object, func(item *T) { items = append(items, item) }); err != nil {
-			return err
-		}
-	}
-	w.history.synced()
-	w.client.reporter.recovered(w.target)
-	w.handler.Listed(items)
-	return nil
-}
-
-func (w *watcher[O, T]) Add(object any) error    { return w.forward(object, w.handler.Changed) }
-func (w *watcher[O, T]) Update(object any) error { return w.forward(object, w.handler.Changed) }
-func (w *watcher[O, T]) Delete(object any) error { return w.forward(object, w.handler.Deleted) }
-func (*watcher[O, T]) Resync() error             { return nil }
-
-func (w *watcher[O, T]) forward(object any, to func(*T)) error {
-	item, err := w.trim(object)
-	if item != nil {
-		to(item)
+	defer events.Close()
+	// A list alone proves nothing: the server may list, and still refuse every watch.
+	settled := time.AfterFunc(settleTime, func() { w.client.reporter.recovered(w.target) })
+	err = w.readEvents(events)
+	if !settled.Stop() {
+		w.refusedSince = time.Time{}
+	} else if err == nil && w.version == options.ResourceVersion {
+		return errEndedAtOnce
 	}
 	return err
 }
 
-// trimmed lets a small form stand in a list of API objects.
-type trimmed[T any] struct{ value *T }
+// readEvents returns nil when the stream ends or breaks, as the next request can go on from the version.
+func (w *watcher[O, T]) readEvents(events watch.Decoder) error {
+	var initial []*T
+	for {
+		eventType, object, err := events.Decode()
+		if err != nil {
+			return nil //nolint:nilerr // If the cause lasts, the next request fails or ends at once.
+		}
+		if eventType == watch.Error {
+			return apierrors.FromObject(object)
+		}
+		typed, ok := object.(O)
+		metadata, err := meta.Accessor(object)
+		if !ok || err != nil {
+			return fmt.Errorf("the API server sent a %T", object)
+		}
+		if eventType == watch.Bookmark {
+			if w.version != "" {
+				w.version = metadata.GetResourceVersion()
+			} else if metadata.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true" {
+				w.listed(initial, metadata.GetResourceVersion())
+				initial = nil
+			}
+			continue
+		}
+		if w.version != "" {
+			w.version = metadata.GetResourceVersion()
+		}
+		switch item := w.handler.Trim(typed); {
+		case item == nil:
+		case w.version == "":
+			initial = append(initial, item)
+		case eventType == watch.Deleted:
+			w.handler.Deleted(item)
+		default:
+			w.handler.Changed(item)
+		}
+	}
+}
 
-func (*trimmed[T]) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
-func (t *trimmed[T]) DeepCopyObject() runtime.Object { return &trimmed[T]{t.value} }
+// listInPages names no resource version, with which the server might send everything at once, or from an old cache.
+func (w *watcher[O, T]) listInPages(ctx context.Context) error {
+	var items []*T
+	options := metav1.ListOptions{Limit: pageSize}
+	for {
+		page, err := w.list(ctx, options)
+		if err != nil {
+			return err
+		}
+		if err := meta.EachListItem(page, func(object runtime.Object) error {
+			if item := w.handler.Trim(object.(O)); item != nil {
+				items = append(items, item)
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+		position, err := meta.ListAccessor(page)
+		if err != nil {
+			return err
+		}
+		if options.Continue = position.GetContinue(); options.Continue == "" {
+			w.listed(items, position.GetResourceVersion())
+			return nil
+		}
+	}
+}
+
+func (w *watcher[O, T]) listed(items []*T, version string) {
+	w.version = version
+	w.history.synced()
+	w.handler.Listed(items)
+}
+
+// channelDecoder gives a watch of client-go's clients the form of watchJSON's.
+type channelDecoder struct{ watch.Interface }
+
+func (d channelDecoder) Decode() (watch.EventType, runtime.Object, error) {
+	event, open := <-d.ResultChan()
+	if !open {
+		return "", nil, io.EOF
+	}
+	return event.Type, event.Object, nil
+}
+
+func (d channelDecoder) Close() { d.Stop() }

@@ -70,7 +70,7 @@ func (s *script) list(_ context.Context, options metav1.ListOptions) (runtime.Ob
 	return page, nil
 }
 
-func (s *script) watch(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
+func (s *script) watch(ctx context.Context, options metav1.ListOptions) (watch.Decoder, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch initial := options.SendInitialEvents != nil; {
@@ -89,7 +89,8 @@ func (s *script) watch(_ context.Context, options metav1.ListOptions) (watch.Int
 	default:
 		s.open = watch.NewRaceFreeFake()
 	}
-	return s.open, nil
+	context.AfterFunc(ctx, s.open.Stop)
+	return channelDecoder{s.open}, nil
 }
 
 // Add counts the watch errors.
@@ -164,7 +165,7 @@ func TestAWatchFollowsChangesAndOutlastsFaults(t *testing.T) {
 				assert.Equal(t, []string{"changed keep-a", "deleted keep-b", "stale", "listed 1"}, s.after(time.Minute))
 				assert.Zero(t, s.logs.Len(), "an expired watch is no trouble")
 
-				for failure, want := range map[error][]string{syscall.ECONNREFUSED: {"stale"}, forbidden(): {"stale", "forbidden"}} {
+				for failure, want := range map[error][]string{syscall.ECONNREFUSED: {"stale"}, forbidden(): {"stale", "forbidden"}, throttled(): {"stale"}} {
 					s.then(func() {
 						s.failure, s.errors = failure, 0
 						s.open.Stop()
@@ -194,6 +195,31 @@ func TestOnlyA404WakesDiscovery(t *testing.T) {
 		s.after(time.Minute)
 		assert.Len(t, s.rediscover, 1)
 	})
+}
+
+func throttled() error { return apierrors.NewTooManyRequests("later", 1) }
+
+func TestABrief429IsNoTrouble(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &script{failure: throttled(), streams: true}
+		s.run(t)
+		assert.Empty(t, s.after(refusalGrace/2))
+		s.then(func() { s.failure = nil })
+		assert.Equal(t, []string{"listed 0"}, s.after(time.Minute))
+		s.then(func() { s.open.Error(&apierrors.NewTooManyRequests("later", 1).ErrStatus) })
+		assert.Empty(t, s.after(time.Minute))
+		assert.Zero(t, s.logs.Len()+s.errors)
+	})
+}
+
+func TestAnOptionalWatchThatIsOnlyForbiddenAgainLeavesTheStatusHealthy(t *testing.T) {
+	var host testhost.Host
+	r := &reporter{Settings: Settings{Logger: zap.NewNop(), Host: &host, WatchErrors: noop.Int64Counter{}}, failing: map[target]bool{}}
+	optional := target{resource: "replicasets", optionalGroup: "kinds"}
+	r.failed(optional, syscall.ECONNREFUSED)
+	assert.False(t, host.Healthy())
+	r.failed(optional, forbidden())
+	assert.True(t, host.Healthy())
 }
 
 func forbidden() error { return apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no")) }

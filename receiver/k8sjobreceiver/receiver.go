@@ -69,7 +69,7 @@ func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.
 // Start does not wait for the API server.
 func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses sharedreceiver.Uses) (err error) {
 	r.client, err = kube.NewClient(kube.Settings{
-		Auth: r.config.AuthType, OmitFromPods: pods.UnreadFields(),
+		Auth: r.config.AuthType, Namespaces: r.config.Namespaces, OmitFromPods: pods.UnreadFields(),
 		ID: r.settings.ID, Host: host, Logger: r.settings.Logger, WatchErrors: r.reporter.telemetry.ReceiverK8sJobWatchErrors,
 	})
 	if err != nil {

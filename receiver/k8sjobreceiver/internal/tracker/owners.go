@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -58,7 +59,7 @@ func (t *Tracker) walkOwners(w *ownerWalk, owner kinds.Owner, firstSeen, now tim
 		}
 		above := t.workloads[owner.UID]
 		if above == nil || above.kind != owner.Kind || above.namespace != w.namespace {
-			w.stopAt(owner, t.scopeOf(w.namespace).kinds[owner.Kind], now.Sub(firstSeen))
+			w.stopAt(owner, t.scopeOf(w.namespace), now.Sub(firstSeen))
 			return
 		}
 		if i := slices.Index(w.chain, above); i >= 0 {
@@ -74,13 +75,14 @@ func (t *Tracker) walkOwners(w *ownerWalk, owner kinds.Owner, firstSeen, now tim
 	}
 }
 
-func (w *ownerWalk) stopAt(missing kinds.Owner, watch kube.SyncState, waited time.Duration) {
+func (w *ownerWalk) stopAt(missing kinds.Owner, s *watchScope, waited time.Duration) {
+	watch := s.kinds[missing.Kind]
 	switch w.missing = missing; {
 	case watch == kube.Forbidden:
 		w.stop = SkipForbiddenKind
 	case watch == kube.Unwatched && missing.Kind.Link:
 	case watch.Syncing():
-		w.undecided = true
+		w.undecided, s.awaited[awaitedKind{missing.Kind, w.namespace}] = true, true
 	default:
 		// Its watch may lag, or its CRD be too new for discovery. Or it is gone, and its name perhaps reused.
 		w.stop, w.undecided = SkipMissingOwner, waited < ownerTimeout
@@ -186,6 +188,13 @@ func (t *Tracker) partsAbove(owner kinds.Owner, j *job) (uids []string) {
 }
 
 func (t *Tracker) assignWaiting(now time.Time) {
+	for _, s := range t.scopes {
+		if before := s.awaited; len(before) > 0 {
+			// The walks fill it anew. The jobs that it held back are sent with the next marker.
+			s.awaited = map[awaitedKind]bool{}
+			defer func() { s.markerOutdated = s.markerOutdated || !maps.Equal(before, s.awaited) }()
+		}
+	}
 	for w := range t.waitingWorkloads {
 		if t.assignWorkload(w, now); w.job != nil && now.Sub(w.firstSeen) >= ownerTimeout {
 			w.job.scope.markerOutdated = true
@@ -215,5 +224,9 @@ func (t *Tracker) assignAll(s *watchScope, now time.Time) {
 			}
 		}
 	}
+	for _, p := range s.departed {
+		t.assignPod(p, now)
+	}
+	s.departed = nil
 	t.assignWaiting(now)
 }

@@ -174,7 +174,9 @@ func (t *Tracker) dropPod(p *pod, now time.Time) {
 	t.leaderChanged(p)
 	if p.job == nil {
 		// If it waits for its owner, it stays in waitingPods: a short job's pod can be deleted before its workload is seen.
-		t.forgetSkip(p)
+		if t.forgetSkip(p); !t.scopeOf(p.Namespace).ready {
+			t.scopeOf(p.Namespace).departed = append(t.scopeOf(p.Namespace).departed, p)
+		}
 		return
 	}
 	if states := p.Extras().States; len(states) > 0 {

@@ -22,6 +22,10 @@ type watchScope struct {
 	kinds        map[*kinds.Kind]kube.SyncState
 	// hidesPods has the forbidden kinds at which the walk from a pod has stopped.
 	hidesPods map[*kinds.Kind]bool
+	// awaited has the kinds whose watch is behind, in each namespace in which a pod or workload waits for that.
+	awaited map[awaitedKind]bool
+	// departed has the pods that were deleted before it was ready.
+	departed []*pod
 	// markedUndecided is set if its last marker had undecided keys, and markerOutdated once what that listed as a possible
 	// job has been decided. Only the next marker can tell the processor that it is none.
 	markedUndecided, markerOutdated bool
@@ -29,6 +33,11 @@ type watchScope struct {
 	podsListed time.Time
 	// ready is set for good once every first list is in or has failed. Until then no pod has a job, and nothing is sent.
 	ready bool
+}
+
+type awaitedKind struct {
+	kind      *kinds.Kind
+	namespace string
 }
 
 func (t *Tracker) scopeOf(namespace string) *watchScope {
@@ -106,6 +115,7 @@ func (s *watchScope) syncedFor(j *job) bool {
 	if s.claims.Syncing() && slices.ContainsFunc(j.pods, func(p *pod) bool { return len(p.Extras().Claims) > 0 }) {
 		return false
 	}
-	syncing := func(kind *kinds.Kind) bool { return s.kinds[kind].Syncing() }
-	return j.root == nil || !syncing(j.root.kind) && !slices.ContainsFunc(j.root.kind.Descendants, syncing)
+	// A kind that may lie beneath the job matters only while there are pods whose owner it hides.
+	return j.root == nil || !s.kinds[j.root.kind].Syncing() &&
+		!slices.ContainsFunc(j.root.kind.Descendants, func(kind *kinds.Kind) bool { return s.awaited[awaitedKind{kind, j.root.namespace}] })
 }

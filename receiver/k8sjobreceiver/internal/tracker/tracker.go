@@ -89,7 +89,7 @@ func New(settings Settings) *Tracker {
 		skipped:          map[string]int{},
 	}
 	for _, namespace := range settings.Namespaces {
-		t.scopes[namespace] = &watchScope{namespace: namespace, kinds: map[*kinds.Kind]kube.SyncState{}, hidesPods: map[*kinds.Kind]bool{}}
+		t.scopes[namespace] = &watchScope{namespace: namespace, kinds: map[*kinds.Kind]kube.SyncState{}, hidesPods: map[*kinds.Kind]bool{}, awaited: map[awaitedKind]bool{}}
 	}
 	return t
 }
