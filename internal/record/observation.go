@@ -16,10 +16,11 @@ const observationName Name = "fabric.observation"
 // Observation is what a receiver tells the lifecycle processor. It is no part of the public
 // record format, so it travels as one JSON attribute. Exactly one of the pointers is set.
 type Observation struct {
-	Origin Origin        `json:"origin"`
-	Job    *JobSnapshot  `json:"job,omitempty"`
-	Node   *NodeSnapshot `json:"node,omitempty"`
-	Marker *Marker       `json:"marker,omitempty"`
+	Origin   Origin        `json:"origin"`
+	Job      *JobSnapshot  `json:"job,omitempty"`
+	Node     *NodeSnapshot `json:"node,omitempty"`
+	Marker   *Marker       `json:"marker,omitempty"`
+	Attached *Attached     `json:"attached,omitempty"`
 	// Watched is all that a job receiver looks at. Open jobs outside it will get no more news.
 	Watched *Scope `json:"watched,omitempty"`
 }

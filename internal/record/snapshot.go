@@ -44,8 +44,8 @@ type Status struct {
 	// EndsWithPods is set for a bare pod, an owner that cannot be read, and a workload whose deletion orphans its pods.
 	// The pods then give the outcome, and Deleted waits for them too.
 	EndsWithPods bool `json:"ends_with_pods,omitempty"`
-	// LeaderRuns is set for a group whose pods are owned by a pod that has not ended, and whose result will be the Outcome.
-	LeaderRuns bool `json:"leader_runs,omitempty"`
+	// Leader is the UID of the pod that owns a group's pods, and whose result is the Outcome.
+	Leader string `json:"leader,omitempty"`
 	// PodsHidden is set while a kind between the workload and its pods is forbidden, so that the snapshot may lack pods that exist.
 	PodsHidden bool `json:"pods_hidden,omitempty"`
 }
@@ -54,6 +54,9 @@ type Status struct {
 func (s Status) Active() bool {
 	return s.Outcome == "" && !s.Suspended && !s.Ignored && !s.Deleting && !s.Deleted
 }
+
+// LeaderRuns reports whether a group waits for the result of the pod that owns its pods.
+func (s Status) LeaderRuns() bool { return s.Leader != "" && s.Outcome == "" }
 
 // Phase is where a pod stands.
 type Phase string
@@ -146,6 +149,13 @@ type NodeSnapshot struct {
 	NodeGone  bool `json:"node_gone,omitempty"`
 }
 
+// Attached is the NICs that the pods of a node have, from before they run and whether or not they are in a job.
+// It tells a PF that a pod took from one that was removed.
+type Attached struct {
+	Node string  `json:"node"`
+	MACs mac.Set `json:"macs,omitempty"`
+}
+
 // Subject says what the keys of a marker are.
 type Subject string
 
@@ -183,7 +193,9 @@ type Marker struct {
 	Keys    []string `json:"keys,omitempty"`
 	// Undecided has the keys that pods may yet get, which wait for an owner or a claim. It says nothing of a workload's own object.
 	Undecided []string `json:"undecided,omitempty"`
-	// Podless has the UIDs of the Deployments and StatefulSets that exist, but of which no pod is in a job.
+	// Leaders has the outcomes of the bare pods that have ended, by UID. One may have led a group whose pods are gone.
+	Leaders map[string]State `json:"leaders,omitempty"`
+	// Podless has the UIDs of the workloads that exist, but of which no pod with a NIC is in a job.
 	Podless []string `json:"podless,omitempty"`
 	GroupBy string   `json:"group_by,omitempty"`
 }

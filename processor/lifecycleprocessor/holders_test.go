@@ -49,32 +49,38 @@ func TestADeploymentThatLostItsPodsUnseenIsReleased(t *testing.T) {
 	})
 }
 
-func TestANodeKeepsAPFThatAJobHolds(t *testing.T) {
-	both := node("a")
-	both.Node.Interfaces = append(both.Node.Interfaces, record.Interface{Name: "ens1f0", MAC: mac.Addr{2, 'a'}})
+func TestANodeKeepsAPFThatAPodHas(t *testing.T) {
+	pf, both := mac.Addr{2, 'a'}, node("a")
+	both.Node.Interfaces = append(both.Node.Interfaces, record.Interface{Name: "ens1f0", MAC: pf})
+	attached := func(macs ...mac.Addr) record.Observation {
+		return record.Observation{Attached: &record.Attached{Node: "a", MACs: macs}}
+	}
 	onFakeClock(t, func(_ *testing.T, r *rig) {
-		r.send(both, job("train", "a"))
-		r.expect("a has 2", "train running [a]")
+		r.send(both, attached(pf))
+		r.expect("a has 2")
 		r.send(node("a"))
 		r.restart()
 		r.send(node("a"))
 		pass(time.Hour)
+		r.send(attached(pf), jobMarker(batchJob(), "ml"))
+		pass(time.Hour)
 		r.expect()
 
-		r.send(changed(job("train"), completed))
+		r.send(attached())
 		pass(time.Second)
 		r.send(both)
 		pass(time.Hour)
-		r.expect("train completed [a]")
+		r.expect()
 
 		r.send(node("a"))
 		r.expect("a has 1")
 		pass(time.Minute)
-		r.send(preemptor("a"))
-		r.expect("high running [a]", "a has 2")
-		r.send(changed(job("high"), completed))
+		r.send(attached(pf))
+		r.expect("a has 2")
+		r.restart()
+		r.send(node("a"), jobMarker(batchJob(), "ml"))
 		pass(r.config.StabilityDelay)
-		r.expect("high completed [a]", "a has 1")
+		r.expect("a has 1")
 	})
 }
 

@@ -10,8 +10,12 @@ import (
 // applyMarker ends the jobs and nodes that a complete list lacks. It touches only those of its own receiver and scope.
 func (tx *txn) applyMarker(origin record.Origin, marker *record.Marker) {
 	present, undecided, podless := setOf(marker.Keys), setOf(marker.Undecided), setOf(marker.Podless)
+	tx.store.attached.complete = tx.store.attached.complete || marker.Subject == record.SubjectJobs
 	// An entry that this transaction has just made came from the same list, so it is present.
 	for k := range tx.store.entries {
+		if marker.Subject == record.SubjectJobs && !k.isJob() {
+			tx.recheckPFs(k)
+		}
 		e := tx.get(k)
 		if e.Receiver != origin.Receiver || !origin.Follows(e.origin) {
 			continue
@@ -39,15 +43,21 @@ func setOf(names []string) map[string]bool {
 
 func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, podless bool) {
 	job := e.Job
+	observe := func(status record.Status) {
+		tx.setJob(k, tx.store.jobRules.Observe(*job, &record.JobSnapshot{Workload: job.Workload, GroupBy: marker.GroupBy, Status: status}, tx.now))
+	}
 	switch {
 	case e.regrouped != nil:
 		if marker.Scope.CoversNamespace(job.Workload.Namespace) {
 			tx.setRegrouped(k, regroupedJob{fragments: e.regrouped.fragments, complete: true})
 		}
-	case present || !job.Gone.IsZero() || !covers(marker.Scope, job):
-	case podless:
+	case !job.Gone.IsZero() || !covers(marker.Scope, job):
+	case podless && (!present || job.HoldsNICs()):
 		// The workload exists, so its run ends by release and its next one takes the next number.
-		tx.setJob(k, tx.store.jobRules.Observe(*job, &record.JobSnapshot{Workload: job.Workload, GroupBy: marker.GroupBy}, tx.now))
+		observe(record.Status{})
+	case present:
+	case marker.Leaders[job.Leader] != "":
+		observe(record.Status{Outcome: marker.Leaders[job.Leader], Deleted: true})
 	case job.GroupBy == marker.GroupBy:
 		tx.setJob(k, tx.store.jobRules.Vanish(*job, jobrules.ReasonVanished, tx.now))
 	default:

@@ -28,9 +28,10 @@ type store struct {
 	// mu guards all below. It is held over writes to storage, which keeps them in order.
 	mu      sync.Mutex
 	entries map[key]*entry
-	// podHomes has the job of each pod that is in a run, by UID.
-	podJobs map[string]key
-	holders holderIndex
+	// podJobs has the job of each pod that is in a run, by UID.
+	podJobs  map[string]key
+	holders  holderIndex
+	attached attachedNICs
 }
 
 func newStore(config *Config, storage *statestore.Store, report *reporter) *store {
@@ -50,6 +51,7 @@ func newStore(config *Config, storage *statestore.Store, report *reporter) *stor
 		seed:            maphash.MakeSeed(),
 		entries:         map[key]*entry{},
 		podJobs:         map[string]key{},
+		attached:        attachedNICs{byNode: map[string][]attachedBy{}},
 		holders:         holderIndex{byNode: map[string][]key{}},
 	}
 }
@@ -93,7 +95,7 @@ func (s *store) update(ctx context.Context, edit func(*txn) error) error {
 	if err := edit(tx); err != nil {
 		return err
 	}
-	tx.applyHolderChanges()
+	tx.releaseTakenOver()
 	for k, e := range tx.edited {
 		if expiry := s.expiry(e); !expiry.IsZero() && !tx.now.Before(expiry) && len(e.unsent) == 0 {
 			tx.edited[k] = nil

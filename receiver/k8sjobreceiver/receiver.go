@@ -114,14 +114,8 @@ func (r *jobReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
 	return gaugesOf(r.gauges, r.tracker.OpenJobs()), nil
 }
 
-// MarkHeld implements sharedreceiver.HolderFinder.
-func (r *jobReceiver) MarkHeld(nics map[sharedreceiver.NodeNIC]bool) {
-	r.tracker.EachPodNIC(func(node string, addr mac.Addr) {
-		if _, wanted := nics[sharedreceiver.NodeNIC{Node: node, MAC: addr}]; wanted {
-			nics[sharedreceiver.NodeNIC{Node: node, MAC: addr}] = true
-		}
-	})
-}
+// AttachedOn implements sharedreceiver.HolderFinder.
+func (r *jobReceiver) AttachedOn(node string) mac.Set { return r.tracker.AttachedOn(node) }
 
 // Shutdown sends the changes that are still being coalesced. After a restart, a job that was just deleted could not be read again.
 func (r *jobReceiver) Shutdown(ctx context.Context) error {

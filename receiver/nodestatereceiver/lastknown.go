@@ -31,17 +31,10 @@ func (c *cache) inventories() map[string]inventory {
 	if len(unlisted) == 0 || holders == nil {
 		return all
 	}
-	held := map[sharedreceiver.NodeNIC]bool{}
 	for node, pfs := range unlisted {
+		with, attached := inventory{nics: slices.Clip(all[node].nics), ips: slices.Clip(all[node].ips)}, holders.AttachedOn(node)
 		for _, pf := range pfs {
-			held[sharedreceiver.NodeNIC{Node: node, MAC: pf.MAC}] = false
-		}
-	}
-	holders.MarkHeld(held)
-	for node, pfs := range unlisted {
-		with := inventory{nics: slices.Clip(all[node].nics), ips: slices.Clip(all[node].ips)}
-		for _, pf := range pfs {
-			if held[sharedreceiver.NodeNIC{Node: node, MAC: pf.MAC}] {
+			if slices.Contains(attached, pf.MAC) {
 				with.add(pf, false)
 			}
 		}

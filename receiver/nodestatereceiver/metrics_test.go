@@ -10,7 +10,6 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
@@ -22,10 +21,8 @@ func newBuilder() *metadata.MetricsBuilder {
 // heldMAC is the one NIC that a pod has, on gpu-1.
 type heldMAC mac.Addr
 
-func (h heldMAC) MarkHeld(nics map[sharedreceiver.NodeNIC]bool) {
-	for nic := range nics {
-		nics[nic] = nic == sharedreceiver.NodeNIC{Node: "gpu-1", MAC: mac.Addr(h)}
-	}
+func (h heldMAC) AttachedOn(node string) mac.Set {
+	return map[string]mac.Set{"gpu-1": {mac.Addr(h)}}[node]
 }
 
 func TestNICSeries(t *testing.T) {

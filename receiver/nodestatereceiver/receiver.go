@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
@@ -46,7 +47,9 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 		return err
 	}
 	if uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled {
-		r.cache.useGauge(sharedreceiver.FindHolders(host))
+		// Gauges pass through no processor that could join what the two receivers know.
+		holders, _ := peer.Factory[sharedreceiver.HolderFinder](host, component.KindReceiver, "k8s_job")
+		r.cache.useGauge(holders)
 	}
 	watches := &watches{client: client, config: r.config, cache: r.cache, logger: r.settings.Logger}
 

@@ -117,15 +117,15 @@ func TestAJobThatWasDeletedWhileUnreadableEndsOnceThatIsSeen(t *testing.T) {
 	})
 }
 
-func TestAnUnknownOwnersRunOutlastsAPodThatIsBeingReplaced(t *testing.T) {
+func TestAnUnknownOwnersRunWaitsForItsPendingPods(t *testing.T) {
 	play(t, "", nil, func(s *scene) {
 		unknown := s.describe(sweep, "sweep", nil, "")
-		first := s.running("a", unknown, "gpu-1", 1)
-		s.after(stable, "sweep running [1]")
 		next := s.pending("b", unknown, "metadata: {annotations: {k8s.v1.cni.cncf.io/networks: rail}}")
-		s.exit(first, 1, 0)
+		first := s.running("a", unknown, "gpu-1", 1)
+		s.after(time.Minute)
+		s.exit(first, 0, 0)
+		s.after(time.Second)
 		s.restart("")
-		s.after(time.Minute, "sweep running [1]")
 		s.run(next, "gpu-2", 2)
 		s.after(stable, "sweep running [2]")
 	})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -94,19 +95,37 @@ func TestASparkDriverInClientModeGivesTheResult(t *testing.T) {
 	}
 }
 
+func TestASparkDriverInClientModeEndsWhileTheCollectorIsDown(t *testing.T) {
+	for _, stop := range []func(*scene, *corev1.Pod){(*scene).terminate, func(s *scene, pod *corev1.Pod) { s.evict(pod) }} {
+		play(t, "", nil, func(s *scene) {
+			driver := s.running("driver", nil, "cpu-1")
+			executor := s.run(s.pending("executor", driver, "metadata: {labels: {spark-app-selector: spark-1}}"), "gpu-1", 1)
+			s.after(stable, "executor running [1]")
+			s.stop()
+			stop(s, executor)
+			s.exit(driver, 0, 0)
+			s.start("")
+			s.after(time.Second, "executor completed [1]")
+		})
+	}
+}
+
 func TestAnOrphanedPodKeepsItsJob(t *testing.T) {
 	for name, restart := range map[string]bool{"in one process": false, "over a restart": true} {
 		t.Run(name, func(t *testing.T) {
 			play(t, "", nil, func(s *scene) {
 				train := s.object(job, "train", nil, "")
+				retried := s.running("failed", train, "gpu-1", 1)
+				s.exit(retried, 1, 0)
 				pod := s.running("a", train, "gpu-1", 1)
 				s.after(time.Second, "train running [1]")
 				train.SetDeletionTimestamp(new(metav1.Now()))
 				train.SetFinalizers([]string{metav1.FinalizerOrphanDependents})
 				s.put(train)
 				s.after(time.Second, "train running [1]")
-				pod.OwnerReferences = nil
+				pod.OwnerReferences, retried.OwnerReferences = nil, nil
 				s.put(pod)
+				s.put(retried)
 				s.remove(train)
 				if restart {
 					s.restart("")

@@ -94,6 +94,53 @@ func TestAForbiddenKindBeneathAJobReleasesNothing(t *testing.T) {
 	})
 }
 
+func TestARunBehindAForbiddenKindLosesItsNIC(t *testing.T) {
+	play(t, "", []string{jobSet}, func(s *scene) {
+		pod := s.running("a", s.object(job, "low-part", s.object(jobSet, "low", nil, ""), ""), "gpu-1", 1)
+		s.running("b", s.object(job, "other-part", s.object(jobSet, "other", nil, ""), ""), "gpu-2", 2)
+		s.after(stable, "low running [1]", "other running [2]")
+		s.stop()
+		s.APIServer.SetForbidden(gvk(job), true)
+		s.evict(pod)
+		s.running("c", s.object(job, "high-part", s.object(jobSet, "high", nil, ""), ""), "gpu-1", 1)
+		s.start("")
+		s.after(time.Hour, "low cancelled [1]", "other running [2]", "high-part running [1]")
+	})
+}
+
+func TestAGroupWhosePodsWaitToComeBackKeepsItsNumbering(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		const group = "metadata: {labels: {scheduling.x-k8s.io/pod-group: g}}"
+		first := s.run(s.pending("a", nil, group), "gpu-1", 1)
+		s.after(time.Minute, "a running [1]")
+		next := s.pending("b", nil, group)
+		s.evict(first)
+		s.after(idle, "a cancelled [1]")
+		s.run(next, "gpu-2", 2)
+		s.after(stable, "a cancelled [1]", "a-2 running [2]")
+	})
+}
+
+func TestASuspensionBetweenTwoAttemptsStopsNoPod(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		train := s.object(job, "train", nil, "")
+		pod := s.running("a", train, "gpu-1", 1)
+		s.after(stable, "train running [1]")
+		s.exit(pod, 1, 0)
+		s.after(time.Second, "train running [1]")
+		s.object(job, "train", nil, "spec: {suspend: true}")
+		s.after(time.Second, "train running [1]")
+		pod = s.running("b", s.object(job, "train", nil, ""), "gpu-2", 2)
+		s.after(2*time.Minute, "train running [2]")
+
+		s.exit(pod, 1, 0)
+		s.after(time.Second, "train running [2]")
+		s.object(job, "train", nil, "spec: {suspend: true}")
+		s.after(idle, "train cancelled [1 2]")
+		assert.Equal(t, "suspended", s.last("train").Reason)
+	})
+}
+
 func TestAWholePFStaysInItsNodesInventory(t *testing.T) {
 	play(t, "", nil, func(s *scene) {
 		const spare = "{name: eno1, mac: '02:00:00:00:00:09'}"
@@ -109,7 +156,7 @@ func TestAWholePFStaysInItsNodesInventory(t *testing.T) {
 		node.Name, node.UID = "gpu-1", "node"
 		s.put(node)
 		s.object(nodeState, "gpu-1", nil, "status: {interfaces: [{name: ens1f0, mac: '"+mac(1)+"'}, {name: ens1f1, mac: '"+mac(2)+"'}, "+spare+"]}")
-		pod := s.running("nccl-test", nil, "gpu-1", 1)
+		pod := s.running("storage", s.describe(daemonSet, "storage", nil, ""), "gpu-1", 1)
 		assert.Equal(t, []string{"eno1", "ens1f0", "ens1f1"}, names(time.Second))
 
 		s.object(nodeState, "gpu-1", nil, "status: {interfaces: ["+spare+"]}")

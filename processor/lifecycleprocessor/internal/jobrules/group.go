@@ -16,17 +16,20 @@ func (s *step) observeGroup(status record.Status, pods []record.Pod) {
 	if s.Run != nil {
 		known, others := partition(pods, s.Run.has)
 		last := useOf(known)
-		if !status.LeaderRuns && !anyPod(others, last.includes) && !last.open {
+		if !status.LeaderRuns() && !anyPod(others, last.includes) && !last.open {
 			s.observeUse(status, known)
 			pods = others
 		}
 	}
 	uses := splitByUse(pods)
-	if status.LeaderRuns || status.Outcome != "" && s.Run != nil {
+	if status.LeaderRuns() || status.Outcome != "" && s.Run != nil {
 		uses = [][]record.Pod{slices.Concat(uses...)} // All that one pod owns are one use.
 	}
 	for _, use := range uses {
 		s.observeUse(status, use)
+	}
+	if !anyPod(pods, notEnded) {
+		s.NICsReleased = time.Time{}
 	}
 }
 
@@ -84,10 +87,8 @@ func splitByUse(pods []record.Pod) [][]record.Pod {
 func (s *step) observeUse(status record.Status, pods []record.Pod) {
 	if s.Run == nil && !status.Ignored && len(pods) > 0 {
 		base := pods[0].UID
-		if !s.NICsReleased.IsZero() && anyPod(pods, notEnded) && pods[0].Created.Before(s.NICsReleased) {
-			base = s.BaseID // Pods that kept running make it the same use.
-		} else {
-			s.NICsReleased = time.Time{}
+		if !s.NICsReleased.IsZero() {
+			base = s.BaseID // The group has had pods ever since its release, so this is the same use.
 		}
 		pods = s.openRunFor(base, pods, pods)
 	}
@@ -133,7 +134,7 @@ func (s *step) groupOutcome(status record.Status, pods []record.Pod) record.Stat
 	switch {
 	case status.Outcome != "":
 		return status.Outcome
-	case status.LeaderRuns || anyPod(pods, notEnded):
+	case status.LeaderRuns() || anyPod(pods, notEnded):
 		return ""
 	case status.ExpectedPods > 0 && succeeded >= status.ExpectedPods:
 		return record.Completed

@@ -154,8 +154,8 @@ func TestPodsGiveTheOutcome(t *testing.T) {
 			h.see(30, allGone, with(ended("b", record.PodRemoved, 29, 30), gone))
 		}, []string{"11: u started [a] 1..", "20: u finished failed [a] 1..19", "30: u-2 finished cancelled deleted [b] 29..30"}},
 		"unless another pod owns them": {group(func(h *history) {
-			h.see(1, record.Status{ExpectedPods: 1, LeaderRuns: true}, runs("a", 1))
-			h.see(5, record.Status{LeaderRuns: true}, with(ended("a", record.PodRemoved, 1, 5), gone))
+			h.see(1, record.Status{ExpectedPods: 1, Leader: "driver"}, runs("a", 1))
+			h.see(5, record.Status{Leader: "driver"}, with(ended("a", record.PodRemoved, 1, 5), gone))
 			h.see(9, record.Status{Outcome: record.Completed, Deleted: true})
 		}), []string{"1: pod-a started [a] 1..", "9: pod-a finished completed [a] 1..5"}},
 		"with a replacement that the watch showed in time, whatever the clocks say": {group(func(h *history) {

@@ -94,29 +94,15 @@ func (s *State) Idle() bool {
 	return s.Run != nil && s.observed.active && !s.Run.LetGo.IdleSince.IsZero()
 }
 
-// Nodes gives the nodes on which the open run holds NICs or, if it is idle, last held them.
+// HoldsNICs reports whether the open run had NICs when it was last seen.
+func (s *State) HoldsNICs() bool { return s.Run != nil && s.Run.hasHeldNICs() && len(s.Run.Live) > 0 }
+
+// Nodes gives the nodes that the open run's last snapshot holds or, if it is idle, on which it last held NICs.
 func (s *State) Nodes() []string {
 	if s.Idle() {
 		return s.Run.LetGo.Nodes
 	}
-	return s.held().Nodes
-}
-
-// HoldsMAC reports whether the open run holds the MAC on one of its nodes.
-func (s *State) HoldsMAC(addr mac.Addr) bool {
-	_, found := slices.BinarySearchFunc(s.held().MACs, addr, mac.Compare)
-	return found
-}
-
-// held goes by the last record until the job has had a snapshot.
-func (s *State) held() Allocation {
-	switch {
-	case s.Run == nil:
-		return Allocation{}
-	case s.observed.active:
-		return s.observed.held.Allocation
-	}
-	return s.Run.Reported
+	return s.observed.held.Nodes
 }
 
 // TakenOverBy reports whether the run is idle, and another job's last snapshot has one of its last MACs on the same node.
@@ -149,7 +135,11 @@ func (r Rules) Release(state State, now time.Time) Result {
 func (s *step) release() {
 	run, problems := s.Run, s.observed.problems
 	last := run.LetGo
-	finished := s.finish(outcomeOf(last.Failed, last.Stopped || !last.Succeeded), ReasonReleased, last.End)
+	outcome, reason := outcomeOf(last.Failed, last.Stopped || !last.Succeeded), ReasonReleased
+	if run.Suspension.InForce {
+		outcome, reason = record.Cancelled, ReasonSuspended // It stopped no pod, but has kept the next from coming.
+	}
+	finished := s.finish(outcome, reason, last.End)
 	if run.hasHeldNICs() {
 		s.NICsReleased = finished.End
 	}
@@ -157,35 +147,4 @@ func (s *step) release() {
 	s.LastStop.ActiveSince = true
 	// The workload is still active, and its pending pods may be blocked.
 	s.observed = observed{active: true, nextID: s.nextID(s.BaseID), problems: problems}
-}
-
-// openRunFor opens a run if one of the pods that ran calls for it. It returns those of all pods that may be in that run.
-func (s *step) openRunFor(base string, ran, all []record.Pod) []record.Pod {
-	if s.NICsReleased.IsZero() {
-		if anyPod(ran, (*record.Pod).Held) {
-			s.openRun(base)
-		}
-		return all
-	}
-	var start time.Time
-	for i := range ran {
-		pod := &ran[i]
-		switch isNew := !pod.Start.Before(s.NICsReleased.Truncate(time.Second)); {
-		case !pod.Held():
-		case isNew && (len(pod.MACs) > 0 || pod.HostNetwork):
-			start = earliest(start, pod.Start)
-		case len(pod.MACs) > 0:
-			start = earliest(start, s.now.UTC()) // A pod that kept running has gained a NIC.
-		}
-	}
-	// Pods that ended while the job was idle are in no run.
-	idle, rest := partition(all, func(pod *record.Pod) bool {
-		return pod.Phase.Ended() && (start.IsZero() || len(pod.MACs) == 0 && pod.End.Before(start))
-	})
-	s.addEarlierPods(idle)
-	if !start.IsZero() {
-		s.openRun(base)
-		s.Run.Start, s.Run.StartFixed, s.NICsReleased = start, true, time.Time{}
-	}
-	return rest
 }

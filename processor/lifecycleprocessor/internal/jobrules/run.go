@@ -29,6 +29,37 @@ func (s *step) openRun(base string) {
 	s.Runs++
 }
 
+// openRunFor opens a run if one of the pods that ran calls for it. It returns those of all pods that may be in that run.
+func (s *step) openRunFor(base string, ran, all []record.Pod) []record.Pod {
+	if s.NICsReleased.IsZero() {
+		if anyPod(ran, (*record.Pod).Held) {
+			s.openRun(base)
+		}
+		return all
+	}
+	var start time.Time
+	for i := range ran {
+		pod := &ran[i]
+		switch isNew := !pod.Start.Before(s.NICsReleased.Truncate(time.Second)); {
+		case !pod.Held():
+		case isNew && (len(pod.MACs) > 0 || pod.HostNetwork):
+			start = earliest(start, pod.Start)
+		case len(pod.MACs) > 0:
+			start = earliest(start, s.now.UTC()) // A pod that kept running has gained a NIC.
+		}
+	}
+	// Pods that ended while the job was idle are in no run.
+	idle, rest := partition(all, func(pod *record.Pod) bool {
+		return pod.Phase.Ended() && (start.IsZero() || len(pod.MACs) == 0 && pod.End.Before(start))
+	})
+	s.addEarlierPods(idle)
+	if !start.IsZero() {
+		s.openRun(base)
+		s.Run.Start, s.Run.StartFixed, s.NICsReleased = start, true, time.Time{}
+	}
+	return rest
+}
+
 // recordPods adds what the pods did to the open run. Afterwards the step has its own copy of the run.
 func (s *step) recordPods(pods []record.Pod, noticed time.Time) {
 	before := s.Run

@@ -51,6 +51,8 @@ type State struct {
 	NICsReleased time.Time `json:"nics_released,omitzero"`
 	// EndsWithPods is that of the last snapshot. Such a job exists only as long as its pods, whatever its kind.
 	EndsWithPods bool `json:"ends_with_pods,omitempty"`
+	// Leader is that of the last snapshot too.
+	Leader string `json:"leader,omitempty"`
 	// Blocked has the reasons that were reported for the coming or open run.
 	Blocked []record.BlockReason `json:"blocked,omitempty"`
 	// Gone is when the workload and its pods ceased to exist.

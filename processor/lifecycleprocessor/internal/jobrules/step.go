@@ -34,7 +34,11 @@ func (s *step) observe(snapshot *record.JobSnapshot) {
 		// The workload's pods may be forgotten, so a repeat of its last snapshot, or a pod that still names it, would open a new run.
 		return
 	}
-	s.Workload, s.EndsWithPods = snapshot.Workload, status.EndsWithPods
+	if status.EndsWithPods && !s.EndsWithPods && s.Run != nil {
+		s.Run = new(*s.Run)
+		s.Run.PodFailed = false // Its controller has dealt with the failures so far.
+	}
+	s.Workload, s.EndsWithPods, s.Leader = snapshot.Workload, status.EndsWithPods, status.Leader
 
 	if s.Run != nil && s.GroupBy != snapshot.GroupBy && status.Active() && !anyPod(pods, s.Run.has) {
 		s.cancel(ReasonGroupByChanged)

@@ -18,9 +18,11 @@ type Suspension struct {
 	WorkloadStart time.Time `json:"workload_start,omitzero"`
 }
 
-// suspensionTakesEffect reports whether a suspension has begun to stop the pods, or has none left to stop.
-func (r *Run) suspensionTakesEffect(pods []record.Pod) bool {
-	return r.podsStopped(pods) || !anyPod(pods, func(pod *record.Pod) bool { return active(pod) && pod.Held() })
+// suspensionTakesEffect reports whether a suspension has begun to stop the pods. Their watch may have shown that first.
+func (s *step) suspensionTakesEffect(pods []record.Pod) bool {
+	justStopped := anyPod(pods, func(pod *record.Pod) bool { return pod.Terminating && !pod.Gone }) ||
+		s.Run.LastRemoved && s.now.Sub(s.Run.LastEnd) <= s.rules.MaxWait
+	return s.Run.podsStopped(pods) || justStopped && !anyPod(pods, func(pod *record.Pod) bool { return active(pod) && pod.Held() })
 }
 
 // podsStopped reports whether the deletion of a pod has begun since the last snapshot.
@@ -46,7 +48,8 @@ func (s *step) finishLiftedSuspension(status record.Status, pods []record.Pod) [
 	// A pod that the run never saw is its own if it ran before the given time, and has been stopped.
 	splitAt := func(at time.Time) (before, after []record.Pod) {
 		return partition(pods, func(pod *record.Pod) bool {
-			return run.has(pod) || pod.Ran() && pod.Start.Before(at) && (deleted(pod) || pod.Phase.Ended() && pod.End.Before(at))
+			over := deleted(pod) || (pod.Phase.Ended() && pod.End.Before(at))
+			return run.has(pod) || (pod.Ran() && pod.Start.Before(at) && over)
 		})
 	}
 	var before, after []record.Pod
@@ -58,7 +61,8 @@ func (s *step) finishLiftedSuspension(status record.Status, pods []record.Pod) [
 	case !run.WorkloadStart.IsZero() && status.StartTime.After(run.WorkloadStart):
 		// The workload was resumed, perhaps after a suspension that the collector missed.
 		before, after = splitAt(status.StartTime)
-		if anyPod(before, active) || len(run.Live) > len(run.Terminating) && !run.podsStopped(before) && !anyPod(before, deleted) {
+		hadActivePods, stoppedSome := len(run.Live) > len(run.Terminating), run.podsStopped(before) || anyPod(before, deleted)
+		if anyPod(before, active) || (hadActivePods && !stoppedSome) {
 			return pods // It stopped no pod.
 		}
 		noticed = earliest(s.now, status.StartTime)

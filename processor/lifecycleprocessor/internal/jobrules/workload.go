@@ -22,7 +22,7 @@ func (s *step) observeWorkload(status record.Status, pods []record.Pod) {
 			return running(pod) && active(pod) && !s.Run.has(pod) && !pod.Start.Before(status.End)
 		})
 	}
-	inEffect, noticed := s.Run.suspensionTakesEffect(pods), earliest(s.now.UTC(), status.Noticed)
+	inEffect, noticed := s.suspensionTakesEffect(pods), earliest(s.now.UTC(), status.Noticed)
 	s.recordPods(pods, noticed)
 	if status.Suspended && !inEffect {
 		s.Run.Suspension = Suspension{InForce: true, Began: earliest(noticed, status.End).Truncate(time.Second), End: status.End, WorkloadStart: s.Run.WorkloadStart}

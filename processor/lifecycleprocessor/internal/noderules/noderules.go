@@ -108,7 +108,7 @@ func (r Rules) NodeDeleted(state State, now time.Time) Result {
 	return r.removeIfDue(state, now)
 }
 
-// Tick applies the passing of time, and any change in what jobs hold on the node.
+// Tick applies the passing of time, and any change in what pods have on the node.
 func (r Rules) Tick(state State, held Held, now time.Time) Result {
 	if len(state.Unlisted) > 0 && state.observed && state.StateGone.IsZero() {
 		return r.setInventory(state, state.listed(), held, now)

@@ -44,7 +44,7 @@ func (h *history) take(result Result) {
 	}
 }
 
-func (h *history) holds(addr mac.Addr) bool { return addr == h.held }
+func (h *history) holds(pf UnlistedPF) bool { return pf.MAC == h.held }
 
 func (h *history) see(snapshot record.NodeSnapshot) {
 	snapshot.Name = "gpu-a"

@@ -5,20 +5,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// Held reports whether a job holds the MAC on the node.
-type Held func(mac.Addr) bool
+// Held reports whether a pod on the node has the PF.
+type Held func(UnlistedPF) bool
 
 // UnlistedPF is a PF that its node no longer lists.
-// A pod takes it before it runs, so it is remembered for the grace period even if no job holds it.
+// The node may say so before the pod does, so it is remembered for the grace period even if no pod has it.
 type UnlistedPF struct {
 	record.Interface
-	// Kept is set while it is in the inventory: while a job holds it, and for the stability delay in which the node can list it again.
+	// Kept is set while it is in the inventory: while a pod has it, and for the stability delay in which the node can list it again.
 	Kept bool `json:"kept,omitempty"`
-	// FreeSince is since when no job has held it, or zero while one does.
+	// FreeSince is since when no pod has had it, or zero while one does.
 	FreeSince time.Time `json:"free_since,omitzero"`
 }
 
@@ -44,7 +43,7 @@ func (r Rules) unlistedPFs(state *State, listed []record.Interface, held Held, n
 	}
 	for _, nic := range record.UnlistedPFs(listed, known) {
 		pf := state.unlisted(nic)
-		if held(pf.MAC) {
+		if held(pf) {
 			pf.Kept, pf.FreeSince = true, time.Time{}
 		} else {
 			pf.FreeSince = cmp.Or(pf.FreeSince, now.UTC())
@@ -57,7 +56,7 @@ func (r Rules) unlistedPFs(state *State, listed []record.Interface, held Held, n
 	return unlisted
 }
 
-// pfDue is when the PF leaves the inventory or, once it has, is forgotten. It is zero while a job holds it.
+// pfDue is when the PF leaves the inventory or, once it has, is forgotten. It is zero while a pod has it.
 func (r Rules) pfDue(pf UnlistedPF) time.Time {
 	switch {
 	case pf.FreeSince.IsZero():

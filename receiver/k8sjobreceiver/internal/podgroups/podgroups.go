@@ -79,12 +79,12 @@ func New(user []Spec) (*Catalogue, error) {
 	rest := builtIn()
 	for i, spec := range user {
 		sameKind := func(r rule) bool { return r.Kind == spec.Kind }
-		off := spec.Enabled != nil && !*spec.Enabled
-		if err := spec.check(); !off && err != nil {
-			errs = append(errs, fmt.Errorf("pod_groups[%d]: %w", i, err))
-		} else if !off {
+		if spec.Enabled == nil || *spec.Enabled {
 			rules = append(rules, rule{Spec: spec})
-		} else if err != nil && !slices.ContainsFunc(builtIn(), sameKind) {
+			if err := spec.check(); err != nil {
+				errs = append(errs, fmt.Errorf("pod_groups[%d]: %w", i, err))
+			}
+		} else if !slices.ContainsFunc(builtIn(), sameKind) {
 			errs = append(errs, fmt.Errorf("pod_groups[%d]: %q cannot be turned off, as it is not built in; check its spelling and letter case", i, spec.Kind))
 		}
 		rest = slices.DeleteFunc(rest, sameKind)
@@ -99,8 +99,9 @@ func (s *Spec) check() error {
 	if s.Label == "" && s.Annotation == "" {
 		return errors.New("label or annotation is required")
 	}
-	for _, key := range []string{s.Label, s.Annotation, s.SizeLabel, s.SizeAnnotation} {
-		if problems := validation.IsQualifiedName(strings.ToLower(key)); key != "" && len(problems) > 0 {
+	// The API server allows capitals in the prefix of an annotation, but not of a label.
+	for _, key := range []string{s.Label, s.SizeLabel, strings.ToLower(s.Annotation), strings.ToLower(s.SizeAnnotation)} {
+		if problems := validation.IsQualifiedName(key); key != "" && len(problems) > 0 {
 			return fmt.Errorf("%q is not the key of a label or annotation: %s", key, strings.Join(problems, "; "))
 		}
 	}

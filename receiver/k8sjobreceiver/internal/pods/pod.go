@@ -42,6 +42,8 @@ type Core struct {
 	// Start is zero unless the pod has run. DeletionTime is its deletionTimestamp.
 	Created, Start, End, DeletionTime UnixTime
 	HostNetwork                       bool
+	// Bare is set if it has no owner.
+	Bare bool
 	// Accelerator is set if it asks for a GPU, an RDMA device or the like.
 	Accelerator bool
 }
@@ -149,6 +151,7 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 		Owner:       r.Catalogue.OwnerOfPod(pod.OwnerReferences),
 		HelperOf:    r.Catalogue.HelperOf(pod.Labels),
 		Created:     UnixTimeOf(pod.CreationTimestamp.Time),
+		Bare:        len(pod.OwnerReferences) == 0,
 		HostNetwork: pod.Spec.HostNetwork,
 		Accelerator: len(extra.Claims) > 0 || r.asksForAccelerator(&pod.Spec),
 	}}

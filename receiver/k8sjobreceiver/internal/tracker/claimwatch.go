@@ -57,11 +57,12 @@ func (t *Tracker) putClaim(claim *nics.Claim, now time.Time) {
 	t.claims[key] = claim
 	t.reportSkippedValues(record.Workload{Kind: record.Kind{Name: "ResourceClaim"}, Namespace: claim.Namespace, Name: claim.Name}, skipped, claim.Skipped)
 	for _, p := range t.claimPods[key] {
-		switch {
-		case !p.applyClaim(claim):
-		case p.job != nil:
+		if !p.applyClaim(claim) {
+			continue
+		}
+		if t.attachmentsChanged(p); p.job != nil {
 			t.podChanged(p)
-		default:
+		} else {
 			t.assignIfSynced(p, now)
 		}
 	}

@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -22,15 +23,25 @@ type leader struct {
 func (l *leader) runs() bool { return l != nil && (l.phase == "" || !l.phase.Ended()) }
 
 func (l *leader) outcome() record.State {
-	switch {
-	case l == nil || l.runs():
+	if l == nil || l.runs() {
 		return ""
-	case l.phase == record.PodSucceeded:
-		return record.Completed
-	case l.phase == record.PodFailed:
-		return record.Failed
 	}
-	return record.Cancelled
+	return outcomeOf(l.phase)
+}
+
+func outcomeOf(ended record.Phase) record.State {
+	return cmp.Or(map[record.Phase]record.State{record.PodSucceeded: record.Completed, record.PodFailed: record.Failed}[ended], record.Cancelled)
+}
+
+// endedLeaders gives the outcomes of the bare pods that may have led a group.
+func (t *Tracker) endedLeaders(s *watchScope) map[string]record.State {
+	outcomes := map[string]record.State{}
+	for uid, p := range t.pods {
+		if p.Bare && p.Phase.Ended() && t.scopeOf(p.Namespace) == s {
+			outcomes[uid] = outcomeOf(p.Phase)
+		}
+	}
+	return outcomes
 }
 
 func groupKey(p *pod) string {

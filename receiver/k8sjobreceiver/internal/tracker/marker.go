@@ -38,11 +38,15 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 			return
 		}
 		marker.Keys = append(marker.Keys, key)
+		// Its hidden pods are other workloads if they have NICs, and the processor finds those that are its own.
+		if t.settings.OtherWorkloads && len(j.pods) == 0 && j.podsHidden() && j.root.status().Active() {
+			marker.Podless = append(marker.Podless, key)
+		}
 	}
 	for w := range t.waitingWorkloads {
 		marker.Keys = append(marker.Keys, w.uid) // It is a job if its owner never comes.
 	}
-	marker.Undecided = t.undecidedKeys(s)
+	marker.Undecided, marker.Leaders = t.undecidedKeys(s), t.endedLeaders(s)
 	s.markedUndecided = len(marker.Undecided) > 0
 	watched := &record.Scope{Kinds: t.settings.Groups.Kinds()}
 	for _, kind := range t.settings.Catalogue.All() {

@@ -5,22 +5,24 @@ import (
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 )
 
 // jobWithoutKind gives the job of a pod whose owners lead to no kind that is a job, or nil.
 func (t *Tracker) jobWithoutKind(p *pod, w *ownerWalk) *job {
-	extra, scope := p.Extras(), t.scopeOf(p.Namespace)
+	extra, scope, standalone := p.Extras(), t.scopeOf(p.Namespace), w.standalone()
 	allowed := t.settings.OtherWorkloads && !extra.Daemon
-	standalone := w.standalone()
-	switch yields := extra.Group.PreferOwner && (extra.Daemon || allowed && standalone != nil); {
-	case p.InGroup() && !yields:
+	ownerComesFirst := extra.Group.PreferOwner && (extra.Daemon || (allowed && standalone != nil))
+	onFabric := p.InGroup() || p.usesFabric() || (standalone == nil && t.awaitsNICs(p))
+	// Such a pod outlives a deleted job, or a deleted part of one that goes on.
+	leftover := w.stop == SkipMissingOwner && (!p.Active() || scope.provesDeleted(w.missing.Kind))
+	switch {
+	case p.InGroup() && !ownerComesFirst:
 		key := groupKey(p)
 		return cmp.Or(t.jobs[key], &job{key: key, scope: scope, workload: describeGroup(p)})
-	case !allowed || !p.InGroup() && !p.usesFabric() && !t.replacesPod(p):
+	case !allowed || !onFabric || leftover:
 		return nil
-	case w.stop == SkipMissingOwner && (!p.Active() || scope.provesDeleted(w.missing.Kind)):
-		return nil // It outlives a deleted job, or a deleted part of one that goes on.
 	case standalone != nil:
 		standalone.job = cmp.Or(standalone.job, &job{key: standalone.uid, scope: scope, root: standalone})
 		return standalone.job
@@ -48,14 +50,15 @@ func (w *ownerWalk) standalone() *Workload {
 // A request counts only once the pod has run: until its status comes, it may be for a plugin that makes no interface.
 func (p *pod) usesFabric() bool {
 	attachments := p.attachments(false)
-	return p.Node != "" && (attachments.Attached() || attachments.Any() && p.Start != 0 || p.HostNetwork && p.Accelerator)
+	return p.Node != "" && (attachments.Attached() || (attachments.Any() && p.Start != 0) || (p.HostNetwork && p.Accelerator))
 }
 
-// replacesPod reports whether a pod that waits for its NICs has an owner whose pods are already a job.
-// That job would otherwise end with the pod that this one replaces.
-func (t *Tracker) replacesPod(p *pod) bool {
-	j := t.jobs[p.OwnerOrSelf().UID]
-	return j != nil && j.root == nil && p.Active() && (p.attachments(false).Any() || p.HostNetwork && p.Accelerator)
+// awaitsNICs reports whether a pod has asked for NICs, and has an owner whose job would otherwise end with its other pods.
+// A claim that is not allocated yet may be for a GPU alone, so it counts only if the owner has a job already.
+func (t *Tracker) awaitsNICs(p *pod) bool {
+	owner := p.OwnerOrSelf().UID
+	asked := p.attachments(false).Any() || (p.HostNetwork && p.Accelerator) || (len(p.Extras().Claims) > 0 && t.jobs[owner] != nil)
+	return asked && owner != p.UID && p.Phase == record.PodPending
 }
 
 // provesDeleted reports whether a job of the kind is over if its object is missing. A link may be part of one that goes on.

@@ -25,7 +25,8 @@ type pod struct {
 	// version is the first version of the job's snapshot that has the pod's last change.
 	version uint32
 	// gone is set once the object is deleted.
-	gone bool
+	gone       bool
+	inNodePods bool
 	// undecided is set while its owner may yet be seen.
 	undecided bool
 	// fromEvent is set unless it was first seen in a list. overlaps is that of record.Pod.
@@ -73,9 +74,9 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 }
 
 // mayBelong reports whether the pod can be in a job, or leads one. An owner that has not been seen may lead to a job.
-// Any other pod is dropped with no report.
+// A bare pod that has ended may have been a Spark driver. Any other pod is dropped with no report.
 func (t *Tracker) mayBelong(p *pods.Pod, links []*kinds.Kind) bool {
-	if p.Owner.IsPod || p.InGroup() || p.WantsFabric() || p.Owner.Kind != nil && !p.Owner.Kind.Link {
+	if p.Owner.IsPod || p.InGroup() || p.WantsFabric() || p.Owner.Kind != nil && !p.Owner.Kind.Link || p.Bare && p.Phase.Ended() {
 		return true
 	}
 	t.mu.Lock()
@@ -137,6 +138,7 @@ func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
 	changed := !next.Equal(last)
 	if changed {
 		t.updateClaims(p, last.Extras().Claims)
+		t.attachmentsChanged(p)
 	}
 
 	if p.job == nil {
@@ -172,6 +174,7 @@ func (t *Tracker) dropPod(p *pod, now time.Time) {
 		p.Phase, p.End = record.PodRemoved, pods.UnixTimeOf(now)
 	}
 	t.leaderChanged(p)
+	t.attachmentsChanged(p)
 	if p.job == nil {
 		// If it waits for its owner, it stays in waitingPods: a short job's pod can be deleted before its workload is seen.
 		if t.forgetSkip(p); !t.scopeOf(p.Namespace).ready {

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
 )
 
 // OpenJobs gives, for the gauges, a snapshot of each job that has not ended, or that still has a pod that has not.
@@ -29,19 +29,6 @@ func (t *Tracker) OpenJobs() []*record.JobSnapshot {
 		}
 	}
 	return snapshots
-}
-
-// EachPodNIC visits the NICs of every pod that has not ended, in a job or not. The tracker is locked meanwhile.
-func (t *Tracker) EachPodNIC(visit func(node string, addr mac.Addr)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, p := range t.pods {
-		if !p.Phase.Ended() {
-			for _, addr := range p.attachments(false).MACs {
-				visit(p.Node, addr)
-			}
-		}
-	}
 }
 
 // snapshot shares its maps and NICs with the tracker, which never changes them in place.
@@ -82,7 +69,7 @@ func (p *pod) snapshot() record.Pod {
 		Leader:          p.job.isGroup() && extra.Group.Leader,
 		Overlaps:        p.overlaps,
 		HostNetwork:     p.HostNetwork && p.Accelerator,
-		Helper:          p.HelperOf&p.helpers != 0 && !p.Accelerator && !attachments.Any(),
+		Helper:          p.isHelper(attachments),
 		Terminating:     p.DeletionTime != 0,
 		Gone:            p.gone,
 	}
@@ -91,6 +78,11 @@ func (p *pod) snapshot() record.Pod {
 		snapshot.Problem = extra.Problem
 	}
 	return snapshot
+}
+
+// isHelper is also true of a pod that joined its owner's job for a network which turned out to make no interface.
+func (p *pod) isHelper(attachments nics.Attachments) bool {
+	return (p.HelperOf&p.helpers != 0 || p.job.root == nil && !p.job.isGroup()) && !p.Accelerator && !attachments.Any()
 }
 
 func (j *job) describe() (record.Workload, record.Status) {
@@ -108,9 +100,9 @@ func (j *job) describe() (record.Workload, record.Status) {
 		status.EarlyOutcome = cmp.Or(status.EarlyOutcome, record.Failed)
 	}
 	status.ExpectedPods = j.expectedPods(j.root, len(j.parts))
-	status.PodsHidden = slices.ContainsFunc(j.root.kind.Descendants, func(kind *kinds.Kind) bool { return j.scope.hidesPods[kind] })
+	status.PodsHidden = j.podsHidden()
 	if (status.Deleting || status.Deleted) && (j.root.orphaning || j.lostOwner) {
-		status.EndsWithPods, status.Deleting, status.Deleted = true, false, status.Deleted && j.podsGone()
+		status.EndsWithPods, status.ExpectedPods, status.Deleting, status.Deleted = true, 0, false, status.Deleted && j.podsGone()
 	}
 	for i := 0; i < len(j.pods) && description.Queue == ""; i++ {
 		description.Queue = j.pods[i].Queue
@@ -136,14 +128,21 @@ func (j *job) expectedPods(w *Workload, depth int) int {
 	return total
 }
 
+func (j *job) podsHidden() bool {
+	return j.root != nil && slices.ContainsFunc(j.root.kind.Descendants, func(kind *kinds.Kind) bool { return j.scope.hidesPods[kind] })
+}
+
 func (j *job) podsGone() bool {
 	return !slices.ContainsFunc(j.pods, func(p *pod) bool { return !p.gone })
 }
 
 // describeByPods goes by the newest pod, since older ones may be left from an earlier use of a group's name.
 func (j *job) describeByPods() (record.Workload, record.Status) {
-	status := record.Status{EndsWithPods: !j.isGroup() && !j.ownerDeleted, Outcome: j.leader.outcome(), LeaderRuns: j.leader.runs()}
-	status.Deleted = j.podsGone() && !status.LeaderRuns || j.ownerDeleted
+	status := record.Status{EndsWithPods: !j.isGroup() && !j.ownerDeleted, Outcome: j.leader.outcome()}
+	if j.leader != nil {
+		status.Leader = j.leader.uid
+	}
+	status.Deleted = j.ownerDeleted || (j.podsGone() && !j.leader.runs())
 	if len(j.pods) == 0 {
 		return j.workload, status
 	}

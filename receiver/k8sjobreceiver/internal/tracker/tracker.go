@@ -60,6 +60,8 @@ type Tracker struct {
 	claims    map[claimKey]*nics.Claim
 	// claimPods has the pods that name each claim.
 	claimPods map[claimKey][]*pod
+	// nodePods has the pods that have NICs, by node.
+	nodePods map[string][]*pod
 	// These have no job, as they wait for an owner that may yet be seen.
 	waitingPods      map[*pod]struct{}
 	waitingWorkloads map[*Workload]struct{}
@@ -83,6 +85,7 @@ func New(settings Settings) *Tracker {
 		jobs:             map[string]*job{},
 		claims:           map[claimKey]*nics.Claim{},
 		claimPods:        map[claimKey][]*pod{},
+		nodePods:         map[string][]*pod{},
 		waitingPods:      map[*pod]struct{}{},
 		waitingWorkloads: map[*Workload]struct{}{},
 		leaders:          map[string]*job{},
@@ -94,9 +97,10 @@ func New(settings Settings) *Tracker {
 	return t
 }
 
-// Key is what the queue holds: a job, the scope of a marker or, if it is zero, the tracker's timeouts.
+// Key is what the queue holds: a job, a node, the scope of a marker or, if it is zero, the tracker's timeouts.
 type Key struct {
 	job    *job
+	node   string
 	marker *watchScope
 }
 
@@ -104,6 +108,9 @@ type Key struct {
 func (k Key) String() string {
 	if k.job != nil {
 		return "job " + k.job.key
+	}
+	if k.node != "" {
+		return "node " + k.node
 	}
 	return "marker"
 }
@@ -115,6 +122,8 @@ func (t *Tracker) Collect(key Key, batch *record.Batch) {
 	switch now := time.Now(); {
 	case key.job != nil:
 		t.collectJob(key.job, batch, now)
+	case key.node != "":
+		t.collectAttached(key.node, batch, now)
 	case key.marker != nil:
 		t.collectMarker(key.marker, batch, now)
 	default:

@@ -41,8 +41,12 @@ type details struct {
 
 func (t *Tracker) trimMetadata(kind *kinds.Kind, object metav1.Object) *Workload {
 	deleting := object.GetDeletionTimestamp() != nil
+	var name string
+	if !kind.Link || kind.Standalone() || kind.HasExpectedPods() {
+		name = object.GetName() // A ReplicaSet is never named, and there may be ten for each Deployment.
+	}
 	return &Workload{
-		kind: kind, uid: string(object.GetUID()), name: object.GetName(), namespace: record.Intern(object.GetNamespace()),
+		kind: kind, uid: string(object.GetUID()), name: name, namespace: record.Intern(object.GetNamespace()),
 		owner:    t.settings.Catalogue.OwnerOf(kind, object.GetOwnerReferences()),
 		deleting: deleting, orphaning: deleting && slices.Contains(object.GetFinalizers(), metav1.FinalizerOrphanDependents),
 	}

@@ -63,6 +63,7 @@ func handleWorkloads[O runtime.Object](t *Tracker, kind *kinds.Kind, namespace s
 				if w.kind == kind && !present[uid] && t.scopeOf(w.namespace) == s {
 					t.dropWorkload(w, now)
 				}
+				t.shareOwnerUID(w)
 			}
 			setState(kube.Synced, now)
 		}),
@@ -75,9 +76,6 @@ func (t *Tracker) putWorkload(next *Workload, now time.Time) {
 	if w == nil {
 		w, next.firstSeen = next, now
 		t.workloads[w.uid] = w
-		if above := t.workloads[w.owner.UID]; above != nil {
-			w.owner.UID = above.uid // One copy of the string serves both.
-		}
 		t.adoptJob(w)
 		if t.scopeOf(w.namespace).ready {
 			t.assignWorkload(w, now)
@@ -88,9 +86,17 @@ func (t *Tracker) putWorkload(next *Workload, now time.Time) {
 	} else {
 		t.updateWorkload(w, next, now)
 	}
+	t.shareOwnerUID(w)
 	// Every Deployment is read, so only one that is a job is worth a warning.
 	if d := w.details; d != nil && (!w.kind.Link || w.job != nil) {
 		d.warned, d.meta.Errors = t.reportUnusable(w.describe(), d.meta.Errors, d.warned), nil
+	}
+}
+
+// shareOwnerUID lets one copy of the string serve an owner and all that it owns.
+func (t *Tracker) shareOwnerUID(w *Workload) {
+	if above := t.workloads[w.owner.UID]; above != nil {
+		w.owner.UID = above.uid
 	}
 }
 

@@ -1,0 +1,52 @@
+package lifecycleprocessor
+
+import (
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/noderules"
+)
+
+// attachedNICs has the NICs of the pods on each node. The receivers send them again after a restart, so they are not
+// stored, and need not be undone if a transaction fails.
+type attachedNICs struct {
+	// byNode has an item for each receiver.
+	byNode map[string][]attachedBy
+	// complete is set once pods have been listed.
+	complete bool
+}
+
+type attachedBy struct {
+	origin record.Origin
+	macs   mac.Set
+}
+
+func (tx *txn) observeAttached(origin record.Origin, attached *record.Attached) {
+	byNode := tx.store.attached.byNode
+	all := byNode[attached.Node]
+	origin.Receiver, origin.Session = record.Intern(origin.Receiver), record.Intern(origin.Session)
+	if i := slices.IndexFunc(all, func(a attachedBy) bool { return a.origin.Receiver == origin.Receiver }); i < 0 {
+		byNode[attached.Node] = append(all, attachedBy{origin, attached.MACs})
+	} else if origin.Follows(all[i].origin) {
+		all[i] = attachedBy{origin, attached.MACs}
+	}
+	if !slices.ContainsFunc(byNode[attached.Node], func(a attachedBy) bool { return len(a.macs) > 0 }) {
+		delete(byNode, attached.Node)
+	}
+	tx.recheckPFs(nodeKey(attached.Node))
+}
+
+func (tx *txn) recheckPFs(k key) {
+	if e := tx.get(k); e != nil && len(e.Node.Unlisted) > 0 {
+		tx.setNode(k, tx.store.nodeRules.Tick(*e.Node, tx.heldOn(e.Node.Name), tx.now))
+	}
+}
+
+func (tx *txn) heldOn(node string) noderules.Held {
+	return func(pf noderules.UnlistedPF) bool {
+		attached := &tx.store.attached
+		return !attached.complete && pf.Kept && pf.FreeSince.IsZero() ||
+			slices.ContainsFunc(attached.byNode[node], func(a attachedBy) bool { return slices.Contains(a.macs, pf.MAC) })
+	}
+}
