@@ -30,7 +30,11 @@ groups:
           description: The collector's log says what to fix. See "Nothing reaches CloudVision".
 
       - alert: CloudVisionRefusedRecords
-        expr: increase(otelcol_exporter_cloudvision_calls{result="refused"}[30m]) > 0
+        # increase() misses what a new series, or a restarted collector, counted before its first scrape.
+        expr: >-
+          increase(otelcol_exporter_cloudvision_calls{result="refused"}[30m]) > 0
+          or (otelcol_exporter_cloudvision_calls{result="refused"} > 0 unless otelcol_exporter_cloudvision_calls{result="refused"} offset 30m)
+          or (otelcol_exporter_cloudvision_calls{result="refused"} > 0 and on (job, instance) otelcol_process_uptime < 1800)
         labels: {severity: warning}
         annotations:
           summary: CloudVision refused a record for good.

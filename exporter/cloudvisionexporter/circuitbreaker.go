@@ -1,55 +1,93 @@
 package cloudvisionexporter
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 	"time"
 )
 
-// breakerThreshold is how many keys must fail in a row before all keys are paused.
-const breakerThreshold = 8
+const (
+	// breakerThreshold is how many keys must fail in a row before the others are held.
+	breakerThreshold = 8
+	// probeInterval keeps the three operations together under five calls a second.
+	probeInterval = 700 * time.Millisecond
+)
 
-// circuitBreaker pauses all keys when the set-up is wrong or the server sends Retry-After, or thousands of them
-// would each make the same failing call. It treats each operation apart, since a
-// token may be good for jobs and not for nodes.
+// circuitBreaker holds the keys of one operation while its calls fail, or thousands of them would each make the same
+// failing call. It lets one through now and then, and all once the API answers.
+// Each operation has its own, since a token may be good for jobs and not for nodes.
 type circuitBreaker struct {
+	// release has a key sent, and failures says how often it has failed in a row.
+	release  func(key)
+	failures func(key) int
+
 	mu sync.Mutex
 	// failing holds the keys that have failed since the last pause or the last answer.
-	failing map[operation]map[key]struct{}
-	until   map[operation]time.Time
+	failing map[key]struct{}
+	// probeTimer is nil while calls flow.
+	probeTimer *time.Timer
+	held       []key
+	probe      key
 }
 
-func newCircuitBreaker() *circuitBreaker {
-	return &circuitBreaker{failing: map[operation]map[key]struct{}{}, until: map[operation]time.Time{}}
-}
-
-// delay is positive while calls are paused.
-func (b *circuitBreaker) delay(op operation) time.Duration {
+// admit reports whether the key may be called now. If not, it is held until it is released.
+func (b *circuitBreaker) admit(k key) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return time.Until(b.until[op])
+	if b.probeTimer == nil || k == b.probe {
+		b.probe = key{}
+		return true
+	}
+	b.held = append(b.held, k)
+	return false
 }
 
-// recordFailure notes a failure after which the key itself must pause.
-func (b *circuitBreaker) recordFailure(op operation, k key, pause time.Duration) {
+// recordFailure takes the pause that the reply calls for, if any.
+func (b *circuitBreaker) recordFailure(k key, pause time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if time.Until(b.until[op]) > 0 {
-		return // The call was in flight when the pause began.
+	if b.failing == nil {
+		b.failing = map[key]struct{}{}
 	}
-	if b.failing[op] == nil {
-		b.failing[op] = map[key]struct{}{}
+	if b.failing[k] = struct{}{}; len(b.failing) < breakerThreshold {
+		return
 	}
-	b.failing[op][k] = struct{}{}
-	if len(b.failing[op]) >= breakerThreshold {
-		b.until[op] = time.Now().Add(pause)
-		delete(b.failing, op)
+	clear(b.failing)
+	if b.probeTimer == nil {
+		b.probeTimer = time.AfterFunc(max(pause, probeInterval), b.releaseProbe)
+	} else if pause > 0 {
+		b.probeTimer.Reset(max(pause, probeInterval))
 	}
 }
 
-// recordSuccess notes that the API answered a call.
-func (b *circuitBreaker) recordSuccess(op operation) {
+// byFailures puts first the keys that have failed least, so that keys which always fail cannot block the others.
+func (b *circuitBreaker) byFailures(x, y key) int { return cmp.Compare(b.failures(x), b.failures(y)) }
+
+func (b *circuitBreaker) releaseProbe() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	delete(b.failing, op)
-	delete(b.until, op)
+	if b.probeTimer == nil {
+		return
+	}
+	b.probeTimer.Reset(probeInterval)
+	if len(b.held) > 0 {
+		b.probe = slices.MinFunc(b.held, b.byFailures)
+		b.held = slices.DeleteFunc(b.held, func(k key) bool { return k == b.probe })
+		b.release(b.probe)
+	}
+}
+
+// reset lets all keys through. It is called when the API has answered a call.
+func (b *circuitBreaker) reset() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.probeTimer != nil {
+		b.probeTimer.Stop()
+	}
+	slices.SortStableFunc(b.held, b.byFailures)
+	for _, k := range b.held {
+		b.release(k)
+	}
+	b.failing, b.probeTimer, b.held, b.probe = nil, nil, nil, key{}
 }

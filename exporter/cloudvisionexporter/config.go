@@ -54,7 +54,7 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	// `keepalive` into fields that later releases lack. Decoding once more without it makes all releases agree.
 	direct := directConfig{Fields: configFields(*c)}
 	if err := conf.Unmarshal(c); err != nil {
-		return err
+		return setting.Explain(err)
 	}
 	if err := conf.Unmarshal(&direct); err != nil {
 		return err

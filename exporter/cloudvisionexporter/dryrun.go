@@ -33,23 +33,19 @@ func (c callLogger) call(_ context.Context, r request) reply {
 	return reply{result: resultDryRun}
 }
 
-// dryRunOperations stores records as they came, since the settings may change before they are used.
-func dryRunOperations(updates []update) ([]*storage.Operation, error) {
-	var operations []*storage.Operation
-	for i := range updates {
-		u := &updates[i]
-		if u.event == nil || !u.admission.changesEntry() {
-			continue
-		}
-		u.event.Time = u.time
-		value, err := json.Marshal(u.event)
-		if err != nil {
-			return nil, fmt.Errorf("encoding %s: %w", u.key, err)
-		}
-		name := dryRunPrefix + url.PathEscape(u.event.Resource.Cluster()) + "/" + keyOf(*u.event).storageKey()
-		operations = append(operations, storage.SetOperation(name, value))
+// dryRunOperation stores a record as it came, since the settings may change before it is used.
+// The end of a key that no real run knows of leaves nothing to send, and so nothing to keep.
+func dryRunOperation(u *update, known bool) (*storage.Operation, error) {
+	name := dryRunPrefix + url.PathEscape(u.event.Resource.Cluster()) + "/" + keyOf(u.event).storageKey()
+	if u.final && !known {
+		return storage.DeleteOperation(name), nil
 	}
-	return operations, nil
+	u.event.Time = u.time
+	value, err := json.Marshal(u.event)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", u.key, err)
+	}
+	return storage.SetOperation(name, value), nil
 }
 
 // resumeAfterDryRun takes in the records that dry runs stored. A job that both began and ended during them is dropped.
@@ -68,8 +64,7 @@ func (e *cloudVisionExporter) resumeAfterDryRun(ctx context.Context, box *outbox
 		if err != nil {
 			return err
 		}
-		_, known := box.get(u.key)
-		wanted := known || !u.final
+		wanted := !box.get(u.key).Time.IsZero() || !u.final
 		if wanted {
 			updates = append(updates, u)
 		}

@@ -19,6 +19,8 @@ type entry struct {
 	Accepted members `json:"accepted,omitzero"`
 	// Skipped is set once the job has been counted as left out.
 	Skipped bool `json:"skipped,omitempty"`
+	// Outdated is set from a change of the settings until the key is queued under the new ones.
+	Outdated bool `json:"outdated,omitempty"`
 	// Pending is what is still to be sent. The key is "in the outbox" while it is set.
 	Pending *payload `json:"pending,omitempty"`
 	// Since is, by our own clock, when the key began to wait or, without Pending, when it last changed.
@@ -56,23 +58,29 @@ func (e entry) apply(u *update, now, latestClock time.Time) (entry, admission) {
 	case at.After(latestClock.Add(maxClockSkew)) && at.After(e.Time.Add(time.Second)):
 		return e, fromTheFuture
 	}
-	e.Time, e.Final = at, u.final
-	if e.Pending == nil {
+	e.Time = at
+	return e.take(u, now)
+}
+
+// take makes an update the newest.
+func (e entry) take(u *update, now time.Time) (entry, admission) {
+	if e.Final = u.final; e.Pending == nil {
 		e.Since = now
 	}
 	next := u.payload
 	if u.key.kind == jobKey {
 		list := cmp.Or(e.List, u.prefers)
 		next.members = next.only(list)
-		if next.len() == 0 && u.final {
+		if next.len() == 0 && (u.final || e.Outdated) {
 			next.members = e.lastList()
 		}
 		if next.len() == 0 {
+			e.Outdated = false
 			return e.skip()
 		}
 		e.List = list
 	}
-	e.Pending = &next
+	e.Pending, e.Outdated = &next, false
 	return e, queued
 }
 
@@ -111,8 +119,17 @@ func (e entry) fallback(rejected *payload, tooLarge bool) *payload {
 	return &next
 }
 
-func (e entry) expired(now time.Time, retention time.Duration) bool {
-	return e.Final && e.Pending == nil && now.Sub(e.Since) > retention
+// done reports whether all that is left to do for the key is to keep late records from reviving it.
+func (e entry) done() bool { return e.Final && e.Pending == nil }
+
+func (e entry) priority(k key) priority {
+	switch {
+	case k.kind == nodeKey:
+		return anyNode
+	case e.Final && e.Accepted.len() == 0:
+		return pastJob
+	}
+	return currentJob
 }
 
 func later(a, b time.Time) time.Time {

@@ -22,7 +22,7 @@ import (
 
 const (
 	formatVersion = 1
-	// maxListedRefusals keeps the error for a batch of bad records readable.
+	// maxListedRejections keeps the error for a batch of bad records readable.
 	maxListedRejections = 10
 )
 
@@ -31,8 +31,9 @@ type cloudVisionExporter struct {
 	config    *Config
 	telemetry *telemetry
 
-	missingProcessor sync.Once
-	skippedJobsLog   *throttledLog
+	missingProcessor       sync.Once
+	skippedJobsLog         *throttledLog
+	refusalLog, invalidLog *throttledLog
 
 	// These are set by start.
 	outbox *outbox
@@ -49,6 +50,8 @@ func newExporter(settings exporter.Settings, config *Config) (*cloudVisionExport
 		config:         config,
 		telemetry:      telemetry,
 		skippedJobsLog: newThrottledLog(settings.Logger, keyLogInterval, keyLogBurst),
+		refusalLog:     newThrottledLog(settings.Logger, failureLogInterval, 1),
+		invalidLog:     newThrottledLog(settings.Logger, keyLogInterval, keyLogBurst),
 	}, nil
 }
 
@@ -65,7 +68,10 @@ func (e *cloudVisionExporter) start(ctx context.Context, host component.Host) er
 	}
 	health := newHealth(host, e.settings.Logger)
 	box := newOutbox(store, health, e.config)
-	if err = box.load(ctx); err == nil {
+	if err = box.load(ctx); err == nil && !e.config.DryRun {
+		err = e.followSettings(ctx, box)
+	}
+	if err == nil {
 		err = e.resumeAfterDryRun(ctx, box)
 	}
 	if err == nil {
@@ -73,6 +79,9 @@ func (e *cloudVisionExporter) start(ctx context.Context, host component.Host) er
 	}
 	if err != nil {
 		return errors.Join(err, store.Close(ctx))
+	}
+	if !e.config.DryRun {
+		e.askForOutdated(host, box)
 	}
 	box.startSaving()
 	e.outbox, e.sender = box, newSender(box, api, health, e.telemetry, e.settings.Logger)
@@ -103,8 +112,18 @@ func (e *cloudVisionExporter) shutdown(ctx context.Context) error {
 	return e.outbox.close(context.WithoutCancel(ctx))
 }
 
-// consume returns once the records are saved. It never waits for CloudVision.
 func (e *cloudVisionExporter) consume(ctx context.Context, logs plog.Logs) error {
+	err := e.admit(ctx, logs)
+	if consumererror.IsPermanent(err) {
+		e.invalidLog.log(zap.ErrorLevel, "Invalid records are dropped", zap.Error(err))
+	} else if err != nil {
+		e.refusalLog.log(zap.WarnLevel, "Records are refused, and their sender must try again", zap.Error(err))
+	}
+	return err
+}
+
+// admit returns once the records are saved. It never waits for CloudVision.
+func (e *cloudVisionExporter) admit(ctx context.Context, logs plog.Logs) error {
 	updates, invalid := e.read(ctx, logs)
 	due, err := e.outbox.admit(ctx, updates, e.config.MaxOutboxKeys)
 	if err != nil {
@@ -163,9 +182,6 @@ func (e *cloudVisionExporter) read(ctx context.Context, logs plog.Logs) (updates
 					continue
 				}
 				e.telemetry.valuesSkipped(ctx, reasonInvalid, skipped)
-				if e.config.DryRun {
-					u.event = new(event)
-				}
 				updates = append(updates, u)
 			}
 		}

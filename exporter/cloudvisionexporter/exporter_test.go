@@ -34,6 +34,7 @@ func TestAJobsLife(t *testing.T) {
 			assert.Equal(t, job, r.job("a"))
 			assert.Equal(t, 2.0, r.metric("calls", "result", "delivered"))
 			assert.Empty(t, r.logged(""))
+			assert.Equal(t, 1, r.logs.FilterMessageSnippet(firstDelivery).Len())
 		})
 	}
 }
@@ -185,7 +186,7 @@ func TestOtherRecordsAreIgnored(t *testing.T) {
 		pass(time.Minute)
 		assert.Len(t, r.logged("`lifecycle` processor is missing"), 1)
 		assert.Zero(t, r.calls())
-		assert.Zero(t, r.Disk.Batches.Load())
+		assert.Equal(t, int64(1), r.Disk.Batches.Load(), "only the settings, at the start")
 	})
 }
 
@@ -212,6 +213,15 @@ func TestDryRun(t *testing.T) {
 		assert.Equal(t, 4, r.calls())
 		r.send(finished("brief", 2, 1))
 		assert.True(t, r.job("brief").Final(), "it does not count as delivered")
+	})
+}
+
+func TestADryRunKeepsNothingOfJobsThatEndedInIt(t *testing.T) {
+	onFakeClock(t, settings{"dry_run": true}, func(t *testing.T, r *rig) {
+		r.send(running("brief", 1, 1), running("open", 1, 1), inventory("gpu-1", 1, 1))
+		r.send(finished("brief", 2, 1), removed("gpu-1", 2))
+		r.send(running("brief", 1, 1))
+		assert.ElementsMatch(t, []string{"format_version", "dry_run//job/open"}, r.storedKeys())
 	})
 }
 

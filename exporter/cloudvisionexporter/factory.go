@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
+	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadata"
 )
@@ -38,6 +39,8 @@ func createLogs(ctx context.Context, settings exporter.Settings, config componen
 	if err != nil {
 		return nil, err
 	}
+	// The helper would log each refusal with a stack trace, and advise a sending_queue. consume logs them sparingly.
+	settings.Logger = zap.NewNop()
 	// The outbox stands in for the helper's queue, retry and timeout: that queue reorders records after a restart.
 	return exporterhelper.NewLogs(ctx, settings, config, e.consume,
 		exporterhelper.WithStart(e.start),

@@ -27,6 +27,7 @@ type health struct {
 	storageLog *throttledLog
 	// failureLogged is set from a logged failure until the log says that calls work again.
 	failureLogged bool
+	delivered     bool
 }
 
 func newHealth(host component.Host, logger *zap.Logger) *health {
@@ -59,9 +60,13 @@ func (h *health) failed(k key, answer reply) {
 	}
 }
 
-func (h *health) answered(k key) {
+func (h *health) answered(k key, answer reply) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if answer.result == resultDelivered && !h.delivered {
+		h.delivered = true
+		h.logger.Info("CloudVision has taken a first record since the start", zap.String(string(k.kind), k.id))
+	}
 	delete(h.failing, k)
 	if len(h.failing) > 0 || h.callErr == nil {
 		return

@@ -14,15 +14,18 @@ import (
 
 var errClosed = errors.New("the exporter has shut down")
 
-// outbox holds an entry for each key, in memory and in storage.
+// outbox holds an entry for each key that is not done, in memory and in storage, and a tombstone for the others.
 //
 // A new record is saved before it can be sent. The result of a call is saved afterwards, in the
 // background and for many keys at once: losing that to a crash only repeats the call.
 type outbox struct {
-	store     *statestore.Store
-	health    *health
-	dryRun    bool
-	retention time.Duration
+	store  *statestore.Store
+	health *health
+	dryRun bool
+	// tombstones has a store of its own in a dry run, which leaves the stored entries as they are.
+	tombstones statestore.Tombstones[tombstone]
+	// beforeDryRun has the keys that were open when a dry run began.
+	beforeDryRun map[key]bool
 
 	// writeLock is held from reading entries until they are written, so that an older entry never overwrites a newer one.
 	// It is a channel so that waiting for it can be cancelled. It guards closed.
@@ -44,15 +47,19 @@ type outbox struct {
 }
 
 func newOutbox(store *statestore.Store, health *health, config *Config) *outbox {
+	tombstones := statestore.Tombstones[tombstone]{Store: store, Retention: config.Retention}
+	if config.DryRun {
+		tombstones.Store = statestore.InMemory(statestore.Owner{})
+	}
 	return &outbox{
-		store:     store,
-		health:    health,
-		dryRun:    config.DryRun,
-		retention: config.Retention,
-		writeLock: make(chan struct{}, 1),
-		wakeSaver: make(chan struct{}, 1),
-		entries:   map[key]entry{},
-		unsaved:   map[key]struct{}{},
+		store:      store,
+		health:     health,
+		dryRun:     config.DryRun,
+		tombstones: tombstones,
+		writeLock:  make(chan struct{}, 1),
+		wakeSaver:  make(chan struct{}, 1),
+		entries:    map[key]entry{},
+		unsaved:    map[key]struct{}{},
 	}
 }
 
@@ -71,25 +78,25 @@ func (o *outbox) admit(ctx context.Context, updates []update, maxSize int, alsoW
 	if o.closed {
 		return nil, errClosed
 	}
-	staged := o.stage(updates, maxSize)
-	var operations []*storage.Operation
-	var err error
-	if o.dryRun {
-		operations, err = dryRunOperations(updates)
-	} else {
-		operations, err = entryOperations(staged)
+	done, err := o.readTombstones(ctx, updates)
+	if err != nil {
+		return nil, err
 	}
+	staged := o.stage(updates, done, maxSize)
+	operations, err := o.recordOperations(updates, staged)
 	if err == nil {
-		err = o.write(ctx, append(operations, alsoWrite...))
+		err = o.writeEntries(ctx, staged, append(operations, alsoWrite...))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return o.commit(updates, staged), nil
+	due := o.commit(updates, staged)
+	o.dropDone(staged)
+	return due, nil
 }
 
 // stage works out the entries that the updates lead to.
-func (o *outbox) stage(updates []update, maxSize int) map[key]entry {
+func (o *outbox) stage(updates []update, done map[key]entry, maxSize int) map[key]entry {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	now, size := o.now(), o.size
@@ -98,7 +105,9 @@ func (o *outbox) stage(updates []update, maxSize int) map[key]entry {
 		u := &updates[i]
 		before, found := staged[u.key]
 		if !found {
-			before = o.entries[u.key]
+			if before, found = o.entries[u.key]; !found {
+				before = done[u.key]
+			}
 		}
 		var after entry
 		after, u.admission = before.apply(u, now, o.latestClock)
@@ -120,13 +129,14 @@ func (o *outbox) stage(updates []update, maxSize int) map[key]entry {
 func (o *outbox) commit(updates []update, staged map[key]entry) (due []key) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	committed := make(map[key]bool, len(staged))
 	for i := range updates {
 		k := updates[i].key
 		next, found := staged[k]
-		if !found {
+		if !found || committed[k] {
 			continue
 		}
-		delete(staged, k)
+		committed[k] = true
 		// A call may have ended during the write. If so, the key is marked as unsaved.
 		current := o.entries[k]
 		next.Accepted = current.Accepted
@@ -145,7 +155,9 @@ func (o *outbox) put(k key, e entry) {
 	if e.Pending != nil {
 		o.size++
 	}
-	o.entries[k] = e
+	if o.entries[k] = e; e.Time.IsZero() {
+		delete(o.entries, k)
+	}
 }
 
 // now reads the wall clock. The caller holds mu.
@@ -155,11 +167,10 @@ func (o *outbox) now() time.Time {
 	return now
 }
 
-func (o *outbox) get(k key) (e entry, known bool) {
+func (o *outbox) get(k key) entry {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	e, known = o.entries[k]
-	return e, known
+	return o.entries[k]
 }
 
 // ack notes that sent needs no more sending. Unless a newer payload has come meanwhile, fallback

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
@@ -130,14 +131,7 @@ func TestFinishedKeysAreForgottenAfterAWeek(t *testing.T) {
 		r.send(running("done", 3, 1), inventory("gone", 1, 1))
 		assert.Equal(t, 2.0, r.metric("skipped_records", "reason", "stale"))
 		pass(3 * time.Hour)
-		r.withFile(func(file storage.Client) {
-			var names []string
-			require.NoError(t, file.(storage.Walker).Walk(t.Context(), func(name string, _ []byte) ([]*storage.Operation, error) {
-				names = append(names, name)
-				return nil, nil
-			}))
-			assert.ElementsMatch(t, []string{"format_version", "job/open", "job/undelivered", "node/there"}, names)
-		})
+		assert.ElementsMatch(t, []string{"format_version", "settings", "job/open", "last/job/open", "job/undelivered", "node/there", "last/node/there"}, r.storedKeys())
 	})
 }
 
@@ -149,7 +143,7 @@ func TestRetentionHoldsOverFrequentRestarts(t *testing.T) {
 			r.restart(short)
 			pass(30 * time.Minute)
 			r.withFile(func(file storage.Client) {
-				value, err := file.Get(t.Context(), "job/done")
+				value, err := file.Get(t.Context(), "gone/job/done")
 				require.NoError(t, err)
 				assert.Equal(t, halfHours <= 16, value != nil, "after %d half hours", halfHours)
 			})
@@ -171,6 +165,19 @@ func TestAFullOutboxRefusesOnlyNewKeys(t *testing.T) {
 		assert.True(t, r.job("a").Final())
 		assert.True(t, consumererror.IsPermanent(r.offer(batch...)))
 		assert.Len(t, r.sim.Jobs(), 3)
+	})
+}
+
+func TestRefusalsAreLoggedOnceAMinuteWithoutAStack(t *testing.T) {
+	onFakeClock(t, settings{"max_outbox_keys": 1}, func(t *testing.T, r *rig) {
+		r.sim.SetToken("another")
+		r.send(running("a", 1, 1))
+		for range 599 {
+			require.Error(t, r.offer(running("b", 1, 1)))
+			pass(time.Second)
+		}
+		assert.Len(t, r.logged("the outbox is full"), 10)
+		assert.Zero(t, r.logs.Filter(func(line observer.LoggedEntry) bool { return line.Stack != "" }).Len())
 	})
 }
 
@@ -206,6 +213,7 @@ func TestStoredFormat(t *testing.T) {
 				"job/a": `{` + times + `,"list":"interfaces","of_a_later_release":1,"pending":` +
 					`{"location":"east","name":"train","state":"running","start":"2000-01-01T00:00:00Z","macs":"AgAAAAAH"}}`,
 				"node/gpu-1":  `{` + times + `,"pending":{"location":"east","inventory":[["eth0","02:00:00:00:00:07","192.0.2.1"]]}}`,
+				"job/done":    `{` + times + `,"final":true,"list":"interfaces","accepted":{"macs":"AgAAAAAH"}}`,
 				"job/torn":    `{"time":`,
 				"job/empty":   `{` + times + `,"pending":{}}`,
 				"node/empty":  `{` + times + `,"pending":{}}`,
@@ -220,6 +228,9 @@ func TestStoredFormat(t *testing.T) {
 		assert.Equal(t, []cvsim.Interface{{Name: "eth0", MAC: "02:00:00:00:00:07", IPs: []string{"192.0.2.1"}}}, r.sim.Nodes()["gpu-1"].Interfaces)
 		assert.Equal(t, 2, r.calls())
 		assert.Len(t, r.logged("corrupt"), 4)
+		r.send(running("done", 2, 1))
+		assert.Equal(t, 2, r.calls())
+		assert.Contains(t, r.storedKeys(), "gone/job/done")
 
 		r.withFile(func(file storage.Client) { require.NoError(t, file.Set(t.Context(), "format_version", []byte("2"))) })
 		assert.ErrorContains(t, r.start(nil), "format version 2")

@@ -1,40 +1,88 @@
 package cloudvisionexporter
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 )
 
-const (
-	// firstSweep comes after the processor has repeated its unsent records, yet soon enough for a collector that often restarts.
-	firstSweep           = time.Minute
-	longestSweepInterval = time.Hour
-	saveRetryInterval    = 5 * time.Second
-)
+const saveRetryInterval = 5 * time.Second
+
+// tombstone is what is stored of an entry that is done. There may be a million, so its names are short.
+type tombstone struct {
+	Time int64    `json:"t"`
+	List listKind `json:"l,omitempty"`
+}
 
 func (k key) storageKey() string { return string(k.kind) + "/" + k.id }
 
 // load is called before anything else uses the outbox.
 func (o *outbox) load(ctx context.Context) error {
+	o.beforeDryRun = map[key]bool{}
 	for _, kind := range []keyKind{jobKey, nodeKey} {
-		err := o.store.Load(ctx, key{kind: kind}.storageKey(), func(id string, value []byte) error {
-			e, err := decodeEntry(kind, value)
-			if err == nil {
-				o.put(key{kind, id}, e)
-				o.latestClock = later(o.latestClock, e.Since)
+		if !o.dryRun {
+			if err := o.convertDone(ctx, kind); err != nil {
+				return err
 			}
-			return err
-		})
-		if err != nil {
+		}
+		if err := o.store.Load(ctx, key{kind: kind}.storageKey(), func(id string, value []byte) error {
+			e, err := decodeEntry(kind, value)
+			if err != nil || e.done() {
+				return err
+			}
+			o.put(key{kind, id}, e)
+			if o.latestClock = later(o.latestClock, e.Since); o.dryRun {
+				o.beforeDryRun[key{kind, id}] = true
+			}
+			return nil
+		}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// convertDone gives tombstones to the entries that an earlier release kept whole.
+func (o *outbox) convertDone(ctx context.Context, kind keyKind) error {
+	_, err := o.store.Rewrite(ctx, key{kind: kind}.storageKey(), func(id string, value []byte) (operations []*storage.Operation) {
+		if !bytes.Contains(value, []byte(`"final":true`)) {
+			return nil
+		}
+		if e, err := decodeEntry(kind, value); err == nil && e.done() {
+			o.latestClock = later(o.latestClock, e.Since)
+			operations, _ = o.entryOperations(map[key]entry{{kind, id}: e}) // A tombstone can always be encoded.
+		}
+		return operations
+	})
+	return err
+}
+
+// readTombstones gives the entries that are done, of the updates' keys that are not in memory.
+func (o *outbox) readTombstones(ctx context.Context, updates []update) (map[key]entry, error) {
+	keys := map[string]key{}
+	for i := range updates {
+		if k := updates[i].key; o.get(k).Time.IsZero() {
+			keys[k.storageKey()] = k
+		}
+	}
+	found, err := o.tombstones.Get(ctx, slices.Collect(maps.Keys(keys)))
+	if err != nil && ctx.Err() == nil {
+		o.health.wrote(err)
+	}
+	done := make(map[key]entry, len(found))
+	for name, t := range found {
+		done[keys[name]] = entry{Time: time.Unix(0, t.Value.Time).UTC(), Final: true, List: t.Value.List, Skipped: t.Value.List == "", Since: t.Since}
+	}
+	return done, err
 }
 
 func decodeEntry(kind keyKind, value []byte) (e entry, err error) {
@@ -56,11 +104,19 @@ func decodeEntry(kind keyKind, value []byte) (e entry, err error) {
 }
 
 // entryOperations stores the entries. A zero entry stands for a key to forget.
-func entryOperations(entries map[key]entry) ([]*storage.Operation, error) {
+func (o *outbox) entryOperations(entries map[key]entry) ([]*storage.Operation, error) {
 	operations := make([]*storage.Operation, 0, len(entries))
 	for k, e := range entries {
 		if e.Time.IsZero() {
 			operations = append(operations, storage.DeleteOperation(k.storageKey()))
+			continue
+		}
+		if e.done() {
+			put, err := o.tombstones.Put(k.storageKey(), statestore.Tombstone[tombstone]{Since: e.Since, Value: tombstone{e.Time.UnixNano(), e.List}})
+			if err != nil {
+				return nil, err
+			}
+			operations = append(operations, put...)
 			continue
 		}
 		value, err := json.Marshal(e)
@@ -72,11 +128,54 @@ func entryOperations(entries map[key]entry) ([]*storage.Operation, error) {
 	return operations, nil
 }
 
-func (o *outbox) write(ctx context.Context, operations []*storage.Operation) error {
-	if len(operations) == 0 {
-		return nil
+// recordOperations stores the records that the outbox has taken, for a later run with other settings.
+func (o *outbox) recordOperations(updates []update, staged map[key]entry) (operations []*storage.Operation, err error) {
+	for i := range updates {
+		var operation *storage.Operation
+		switch u := &updates[i]; {
+		case !u.admission.changesEntry():
+			continue
+		case o.dryRun:
+			operation, err = dryRunOperation(u, o.beforeDryRun[u.key])
+		default:
+			operation, err = lastRecordOperation(u, staged[u.key])
+		}
+		if err != nil {
+			return nil, err
+		}
+		operations = append(operations, operation)
 	}
-	err := o.store.Write(ctx, operations...)
+	return operations, nil
+}
+
+// replace saves entries and makes them current. It is for the start, when nothing else uses the outbox.
+func (o *outbox) replace(ctx context.Context, entries map[key]entry, alsoWrite []*storage.Operation) error {
+	for k, e := range entries {
+		o.put(k, e)
+	}
+	return o.writeEntries(ctx, entries, alsoWrite)
+}
+
+// dropDone leaves to their tombstones those of the saved entries that are done.
+func (o *outbox) dropDone(saved map[key]entry) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for k, e := range saved {
+		if _, changed := o.unsaved[k]; e.done() && !changed {
+			o.put(k, entry{})
+		}
+	}
+}
+
+func (o *outbox) writeEntries(ctx context.Context, entries map[key]entry, alsoWrite []*storage.Operation) error {
+	operations, err := o.entryOperations(entries)
+	if err == nil && o.dryRun {
+		operations, err = nil, o.tombstones.Store.Write(ctx, operations...)
+	}
+	if operations = append(operations, alsoWrite...); err != nil || len(operations) == 0 {
+		return err
+	}
+	err = o.store.Write(ctx, operations...)
 	if err == nil || ctx.Err() == nil {
 		o.health.wrote(err)
 	}
@@ -86,18 +185,13 @@ func (o *outbox) write(ctx context.Context, operations []*storage.Operation) err
 func (o *outbox) startSaving() {
 	ctx, cancel := context.WithCancel(context.Background())
 	o.stopSaving = cancel
+	o.saver.Go(func() { o.tombstones.SweepUntilDone(ctx, func(_ int, err error) { o.health.wrote(err) }) })
 	o.saver.Go(func() {
-		interval := min(o.retention/4, longestSweepInterval)
-		sweep := time.NewTimer(min(firstSweep, interval))
-		defer sweep.Stop()
 		wake, retry := o.wakeSaver, (<-chan time.Time)(nil)
 		for {
 			select {
 			case <-ctx.Done():
 				return
-			case <-sweep.C:
-				o.forgetExpired()
-				sweep.Reset(interval)
 			case <-wake:
 			case <-retry:
 			}
@@ -109,38 +203,20 @@ func (o *outbox) startSaving() {
 	})
 }
 
-func (o *outbox) forgetExpired() {
-	o.writeLock <- struct{}{}
-	defer func() { <-o.writeLock }()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	now := o.now()
-	for k, e := range o.entries {
-		if e.expired(now, o.retention) {
-			delete(o.entries, k)
-			o.unsaved[k] = struct{}{}
-		}
-	}
-}
-
 // save writes all that has changed since it last did. The slower the disk, the more each write carries.
 func (o *outbox) save(ctx context.Context) error {
 	o.writeLock <- struct{}{}
 	defer func() { <-o.writeLock }()
 	changed := o.takeUnsaved()
-	if o.dryRun {
+	err := o.writeEntries(ctx, changed, nil)
+	if err == nil {
+		o.dropDone(changed)
 		return nil
 	}
-	operations, err := entryOperations(changed)
-	if err == nil {
-		err = o.write(ctx, operations)
-	}
-	if err != nil {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		for k := range changed {
-			o.unsaved[k] = struct{}{}
-		}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for k := range changed {
+		o.unsaved[k] = struct{}{}
 	}
 	return err
 }

@@ -2,39 +2,56 @@ package cloudvisionexporter
 
 import "k8s.io/client-go/util/workqueue"
 
-// jobsPerNode is how many jobs go before each node while both are due.
-const jobsPerNode = 7
+// priority orders the keys that are due.
+type priority int
 
-func newQueue() workqueue.TypedDelayingInterface[key] {
-	order := &jobsFirst{jobs: workqueue.DefaultQueue[key](), nodes: workqueue.DefaultQueue[key]()}
+const (
+	// currentJob is a job that runs, or that CloudVision shows as running.
+	currentJob priority = iota
+	anyNode
+	// pastJob had ended before it was first sent, as thousands have at a first install.
+	pastJob
+	priorities
+)
+
+// turnsInARow is how many keys go before one of a lower priority, while both are due.
+const turnsInARow = 7
+
+func newQueue(priorityOf func(key) priority) workqueue.TypedDelayingInterface[key] {
+	order := &byPriority{priorityOf: priorityOf}
+	for i := range order.queues {
+		order.queues[i] = workqueue.DefaultQueue[key]()
+	}
 	return workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[key]{
 		Queue: workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[key]{Queue: order}),
 	})
 }
 
-// jobsFirst keeps jobs from waiting behind a whole cluster's nodes. The workqueue's lock guards it.
-type jobsFirst struct {
-	jobs, nodes workqueue.Queue[key]
-	jobsInARow  int
+// byPriority keeps running jobs from waiting behind a whole cluster's nodes or past. The workqueue's lock guards it.
+type byPriority struct {
+	priorityOf func(key) priority
+	queues     [priorities]workqueue.Queue[key]
+	turns      [priorities]int
 }
 
-func (*jobsFirst) Touch(key) {}
+func (*byPriority) Touch(key) {}
 
-func (q *jobsFirst) Len() int { return q.jobs.Len() + q.nodes.Len() }
+func (q *byPriority) Len() int { return q.lenFrom(currentJob) }
 
-func (q *jobsFirst) Push(k key) {
-	if k.kind == jobKey {
-		q.jobs.Push(k)
-	} else {
-		q.nodes.Push(k)
+func (q *byPriority) lenFrom(first priority) (total int) {
+	for _, queue := range q.queues[first:] {
+		total += queue.Len()
 	}
+	return total
 }
 
-func (q *jobsFirst) Pop() key {
-	if q.jobs.Len() == 0 || q.nodes.Len() > 0 && q.jobsInARow >= jobsPerNode {
-		q.jobsInARow = 0
-		return q.nodes.Pop()
+func (q *byPriority) Push(k key) { q.queues[q.priorityOf(k)].Push(k) }
+
+func (q *byPriority) Pop() key {
+	p := currentJob
+	for ; q.lenFrom(p+1) > 0 && (q.queues[p].Len() == 0 || q.turns[p] >= turnsInARow); p++ {
+		q.turns[p] = 0
 	}
-	q.jobsInARow++
-	return q.jobs.Pop()
+	q.turns[p]++
+	return q.queues[p].Pop()
 }

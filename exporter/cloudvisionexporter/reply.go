@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"google.golang.org/grpc/codes"
 )
 
 // maxRetryAfter keeps one absurd header from stopping a key for good.
@@ -89,8 +91,13 @@ func classifyError(err error) reply {
 func classifyResponse(sent *http.Request, response *http.Response, body []byte, readErr error) reply {
 	status := response.StatusCode
 	success := status/100 == 2
-	if success && readErr == nil && isAPISuccess(body) ||
-		status == http.StatusNotFound && sent.Method == http.MethodDelete {
+	var code codes.Code
+	if !success {
+		code = grpcCode(body)
+	}
+	// A proxy's 404 says nothing of the node.
+	alreadyDeleted := status == http.StatusNotFound && sent.Method == http.MethodDelete && code == codes.NotFound
+	if alreadyDeleted || (success && readErr == nil && isAPISuccess(body)) {
 		return reply{result: resultDelivered, status: status}
 	}
 	answer := reply{
@@ -107,6 +114,8 @@ func classifyResponse(sent *http.Request, response *http.Response, body []byte, 
 	case status == http.StatusBadRequest && sent.URL.Scheme == "http" && bytes.Contains(body, []byte("HTTPS")):
 		// Go and nginx answer plain HTTP on a TLS port with a 400, which must not drop the record.
 		answer.fix = fixScheme
+	case status == http.StatusBadRequest && code == codes.FailedPrecondition:
+		answer.result = resultRetry
 	case answer.tooLarge, status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
 		answer.result = resultRejected
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooManyRequests, status >= 500:
@@ -121,6 +130,15 @@ func classifyResponse(sent *http.Request, response *http.Response, body []byte, 
 		answer.fix = fixEndpoint
 	}
 	return answer
+}
+
+// grpcCode gives the code of an error in the API's own form, and else OK.
+func grpcCode(body []byte) codes.Code {
+	var reply struct {
+		Code codes.Code `json:"code"`
+	}
+	_ = json.Unmarshal(body, &reply) // Whatever a proxy sends has no code.
+	return reply.Code
 }
 
 // isAPISuccess asks only for JSON or nothing: no schema is published, but a login page is neither.

@@ -17,6 +17,10 @@ type operation struct {
 	resource string
 }
 
+func operations() []operation {
+	return []operation{{http.MethodPost, "JobConfig"}, {http.MethodPost, "NodeConfig"}, {http.MethodDelete, "NodeConfig"}}
+}
+
 func operationFor(k key, p *payload) operation {
 	switch {
 	case k.kind == jobKey:

@@ -36,6 +36,8 @@ import (
 
 const testToken = "eyJhbGciOiJSUzI1NiJ9.c2VjcmV0LXBheWxvYWQ.c2lnbmF0dXJlLW9mLXRoZS10b2tlbg"
 
+const firstDelivery = "CloudVision has taken a first record"
+
 // settings are the YAML keys that differ from the rig's own. A nil value removes a key.
 type settings = map[string]any
 
@@ -95,7 +97,7 @@ func (r *rig) start(changes settings) error {
 	core, logs := observer.New(zap.InfoLevel)
 	r.logs, r.telemetry = logs, componenttest.NewTelemetry()
 	set := metadatatest.NewSettings(r.telemetry)
-	set.ID, set.Logger = component.NewID(metadata.Type), zap.New(core)
+	set.ID, set.Logger = component.NewID(metadata.Type), zap.New(core, zap.AddStacktrace(zap.ErrorLevel))
 	r.exporter, err = NewFactory().CreateLogs(r.t.Context(), set, config)
 	require.NoError(r.t, err)
 	return r.exporter.Start(r.t.Context(), r)
@@ -141,11 +143,11 @@ func (r *rig) job(id string) cvsim.Job {
 func (r *rig) calls() int { return r.sim.Counts().Calls }
 
 // logged gives the lines at info level and above that hold the text, in their message or a field,
-// less the one that every start logs.
+// less the two that every start logs.
 func (r *rig) logged(text string) (lines []string) {
 	for _, entry := range r.logs.All() {
 		line := fmt.Sprint(entry.Message, " ", entry.ContextMap())
-		if strings.Contains(line, text) && !strings.HasPrefix(line, "Opening the stored state") {
+		if strings.Contains(line, text) && !strings.HasPrefix(line, "Opening the stored state") && !strings.HasPrefix(line, firstDelivery) {
 			lines = append(lines, line)
 		}
 	}
@@ -175,6 +177,17 @@ func (r *rig) metric(name string, label ...string) float64 {
 func (r *rig) withFile(use func(file storage.Client)) {
 	r.stop()
 	r.Disk.WithFile(r.t, component.KindExporter, component.NewID(metadata.Type), use)
+}
+
+// storedKeys stops the exporter.
+func (r *rig) storedKeys() (names []string) {
+	r.withFile(func(file storage.Client) {
+		require.NoError(r.t, file.(storage.Walker).Walk(r.t.Context(), func(name string, _ []byte) ([]*storage.Operation, error) {
+			names = append(names, name)
+			return nil, nil
+		}))
+	})
+	return names
 }
 
 func pass(d time.Duration) {

@@ -32,25 +32,29 @@ type sender struct {
 	rejectionLog *throttledLog
 	finishLog    *throttledLog
 
-	queue   workqueue.TypedDelayingInterface[key]
-	backOff workqueue.TypedRateLimiter[key]
-	breaker *circuitBreaker
-	workers sync.WaitGroup
-	abort   context.CancelFunc
+	queue    workqueue.TypedDelayingInterface[key]
+	backOff  workqueue.TypedRateLimiter[key]
+	breakers map[operation]*circuitBreaker
+	workers  sync.WaitGroup
+	abort    context.CancelFunc
 }
 
 func newSender(box *outbox, api caller, health *health, telemetry *telemetry, logger *zap.Logger) *sender {
-	return &sender{
+	s := &sender{
 		outbox:       box,
 		api:          api,
 		health:       health,
 		telemetry:    telemetry,
 		rejectionLog: newThrottledLog(logger, keyLogInterval, keyLogBurst),
 		finishLog:    newThrottledLog(logger, keyLogInterval, keyLogBurst),
-		queue:        newQueue(),
+		queue:        newQueue(func(k key) priority { return box.get(k).priority(k) }),
 		backOff:      workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstBackOff, lastBackOff),
-		breaker:      newCircuitBreaker(),
+		breakers:     map[operation]*circuitBreaker{},
 	}
+	for _, op := range operations() {
+		s.breakers[op] = &circuitBreaker{release: s.queue.Add, failures: s.backOff.NumRequeues}
+	}
+	return s
 }
 
 func (s *sender) start(workers int) {
@@ -84,20 +88,18 @@ func (s *sender) stop(ctx context.Context) {
 	context.AfterFunc(ctx, s.abort)
 	s.queue.ShutDown()
 	s.workers.Wait()
+	for _, breaker := range s.breakers {
+		breaker.reset()
+	}
 }
 
 func (s *sender) send(ctx context.Context, k key) {
-	e, _ := s.outbox.get(k)
+	e := s.outbox.get(k)
 	if e.Pending == nil {
 		return
 	}
-	op := operationFor(k, e.Pending)
-	if delay := s.breaker.delay(op); delay > 0 {
-		if s.backOff.NumRequeues(k) > 0 {
-			// Untried keys go first, and the rest in any order, so that keys which always fail cannot block the others.
-			delay += wait.Jitter(time.Millisecond, 1000)
-		}
-		s.queue.AddAfter(k, delay)
+	breaker := s.breakers[operationFor(k, e.Pending)]
+	if !breaker.admit(k) {
 		return
 	}
 	answer := s.call(ctx, k, e.Pending)
@@ -107,12 +109,12 @@ func (s *sender) send(ctx context.Context, k key) {
 	}
 	s.telemetry.called(ctx, answer.result)
 	if failed {
-		s.retry(k, op, answer)
+		s.retry(k, breaker, answer)
 		return
 	}
-	s.breaker.recordSuccess(op)
+	breaker.reset()
 	s.backOff.Forget(k)
-	s.health.answered(k)
+	s.health.answered(k, answer)
 	var fallback *payload
 	if answer.result == resultRejected {
 		fallback = s.rejected(ctx, k, e, answer)
@@ -130,14 +132,12 @@ func (s *sender) call(ctx context.Context, k key, p *payload) reply {
 	return s.api.call(ctx, r)
 }
 
-func (s *sender) retry(k key, op operation, answer reply) {
+func (s *sender) retry(k key, breaker *circuitBreaker, answer reply) {
 	backOff, pause := wait.Jitter(s.backOff.When(k), backOffJitter), answer.retryAfter
 	if answer.result == resultSetupError {
 		pause = max(pause, setupRetry)
 	}
-	if pause > 0 {
-		s.breaker.recordFailure(op, k, pause)
-	}
+	breaker.recordFailure(k, pause)
 	s.health.failed(k, answer)
 	s.queue.AddAfter(k, max(backOff, pause))
 }

@@ -26,6 +26,7 @@ func TestRepliesThatAreRetried(t *testing.T) {
 		"408":                   {cvsim.Status(408, 0), second, ""},
 		"409":                   {cvsim.Status(409, 0), second, ""},
 		"429":                   {cvsim.Status(429, 0), second, ""},
+		"a failed precondition": {cvsim.Reply(400, nil, `{"code":9,"message":"not yet"}`), second, ""},
 		"500":                   {cvsim.Status(500, 0), second, ""},
 		"502 from a proxy":      {cvsim.Reply(502, nil, "<html>"), second, ""},
 		"Retry-After":           {cvsim.Status(429, 90*second), 90 * second, ""},
@@ -151,6 +152,59 @@ func TestThousandsOfKeysDoNotHammerAServerThatRefusesAll(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnOutageCostsUnderFiveCallsASecond(t *testing.T) {
+	for name, fault := range map[string]cvsim.Fault{"503": cvsim.Status(503, 0), "down": cvsim.Down()} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, nil, func(t *testing.T, r *rig) {
+				r.sim.SetLatency(time.Millisecond)
+				r.sim.SetFault(fault)
+				backlog := manyJobs(2000)
+				for i := range 200 {
+					backlog = append(backlog, inventory(fmt.Sprint("new-", i), 1, 1), removed(fmt.Sprint("old-", i), 1))
+				}
+				r.send(backlog...)
+				pass(time.Second)
+				first := r.calls()
+				assert.LessOrEqual(t, first, 3*(32+breakerThreshold))
+				pass(time.Minute)
+				assert.LessOrEqual(t, r.calls()-first, 5*60)
+				r.sim.ClearFaults()
+				pass(31 * time.Second)
+				assert.Zero(t, r.metric("outbox_size"))
+			})
+		})
+	}
+}
+
+func TestOnlyTheAPIsOwn404DeletesANode(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.send(inventory("gpu-1", 1, 1), removed("never-sent", 1))
+		assert.Zero(t, r.metric("outbox_size"))
+		for _, body := range []string{"<html>Not Found</html>", "", `{"message":"no route"}`, `{"code":404}`} {
+			r.sim.SetFault(cvsim.Reply(404, nil, body))
+			r.send(removed("gpu-1", 2))
+			pass(time.Minute)
+			assert.Equal(t, 1.0, r.metric("outbox_size"), body)
+		}
+		assert.NotEmpty(t, r.logged(fixEndpoint))
+		r.sim.ClearFaults()
+		pass(time.Minute)
+		assert.Empty(t, r.sim.Nodes())
+	})
+}
+
+func TestRunningJobsGoBeforeThoseThatHadEnded(t *testing.T) {
+	onFakeClock(t, settings{"max_concurrent_requests": 1}, func(t *testing.T, r *rig) {
+		r.sim.SetLatency(time.Second)
+		for i := range 100 {
+			r.send(finished(fmt.Sprint("past-", i), 1, 1))
+		}
+		r.send(manyJobs(7)...)
+		pass(9 * time.Second)
+		assert.Contains(t, r.sim.Jobs(), "job-6")
+	})
 }
 
 func TestManyKeysThatAlwaysFailStarveNone(t *testing.T) {

@@ -48,8 +48,8 @@ type update struct {
 	namespace      string
 	unresolvedNICs bool
 
-	// event is set if the record is to be stored for a real run after this dry run.
-	event *record.Event
+	// event is the record as it came.
+	event record.Event
 	// admission is set by the outbox.
 	admission admission
 }
@@ -62,7 +62,7 @@ func newUpdate(event record.Event, config *Config) (update, error) {
 	if location == "" {
 		location = strings.TrimSpace(config.Location)
 	}
-	u := update{key: keyOf(event), time: event.Time, payload: payload{Location: location}}
+	u := update{key: keyOf(event), time: event.Time, payload: payload{Location: location}, event: event}
 	switch {
 	case location == "":
 		return update{}, errNoLocation

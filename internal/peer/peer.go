@@ -13,3 +13,9 @@ func Factory[T any](host component.Host, kind component.Kind, componentType stri
 	}
 	return factory, found
 }
+
+// Repeater is the factory of the lifecycle processor. Exporters start before processors, and may call it as they do.
+type Repeater interface {
+	// Repeat has the present records of these runs and nodes sent again.
+	Repeat(jobIDs, nodes []string)
+}

@@ -21,6 +21,7 @@ const (
 	attrJobNodes          = "fabric.job.nodes"
 	attrJobMACs           = "fabric.job.macs"
 	attrJobNICs           = "fabric.job.nics"
+	attrJobNICsTruncated  = "fabric.job.nics_truncated"
 	attrJobUnresolvedNICs = "fabric.job.unresolved_nics"
 	attrJobHostNetwork    = "fabric.job.host_network"
 	attrJobCorrected      = "fabric.job.corrected"

@@ -48,6 +48,14 @@ type Resource map[string]string
 // Cluster gives the name of the cluster, or "".
 func (r Resource) Cluster() string { return r[attrClusterName] }
 
+// OnlyCluster gives the resource without its other attributes.
+func (r Resource) OnlyCluster() Resource {
+	if r.Cluster() == "" {
+		return nil
+	}
+	return Resource{attrClusterName: r.Cluster()}
+}
+
 // State is where a run stands.
 type State string
 
@@ -98,6 +106,8 @@ type Job struct {
 	Nodes  []string  `json:"nodes,omitempty"`
 	MACs   mac.Set   `json:"macs,omitempty"`
 	NICs   []PodNIC  `json:"nics,omitempty"`
+	// NICsTruncated is set if NICs lacks some, for want of room.
+	NICsTruncated bool `json:"nics_truncated,omitempty"`
 	// UnresolvedNICs counts attachments that were requested but have no usable MAC.
 	UnresolvedNICs int  `json:"unresolved_nics,omitempty"`
 	HostNetwork    bool `json:"host_network,omitempty"`

@@ -46,6 +46,9 @@ type Status struct {
 	EndsWithPods bool `json:"ends_with_pods,omitempty"`
 	// Leader is the UID of the pod that owns a group's pods, and whose result is the Outcome.
 	Leader string `json:"leader,omitempty"`
+	// SettledPods counts the pods that the snapshot leaves out, as they had ended in one that was accepted.
+	// Only an active workload's does that, and only if it has many.
+	SettledPods int `json:"settled_pods,omitempty"`
 	// PodsHidden is set while a kind between the workload and its pods is forbidden, so that the snapshot may lack pods that exist.
 	PodsHidden bool `json:"pods_hidden,omitempty"`
 }

@@ -64,9 +64,13 @@ func writeJob(attrs pcommon.Map, job *Job) {
 	if job.UnresolvedNICs > 0 {
 		attrs.PutInt(attrJobUnresolvedNICs, int64(job.UnresolvedNICs))
 	}
-	if len(job.NICs) > 0 {
+	nics, _ := FitNICs(job.NICs, MaxSize-job.listsSize())
+	if job.NICsTruncated || len(nics) < len(job.NICs) {
+		attrs.PutBool(attrJobNICsTruncated, true)
+	}
+	if len(nics) > 0 {
 		list := attrs.PutEmptySlice(attrJobNICs)
-		for _, nic := range job.NICs {
+		for _, nic := range nics {
 			item := list.AppendEmpty().SetEmptyMap()
 			item.PutStr(keyPod, nic.Pod)
 			item.PutStr(keyNode, nic.Node)

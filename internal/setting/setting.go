@@ -21,6 +21,14 @@ func Choose[T ~string](dst *T, text []byte, allowed ...T) error {
 	return fmt.Errorf("%q is not one of %s", text, strings.Join(names, ", "))
 }
 
+// Explain adds to an error of decoding what to write instead, where it does not say.
+func Explain(err error) error {
+	if err != nil && strings.Contains(err.Error(), "time: unknown unit") {
+		return fmt.Errorf("%w; the units are s, m and h, so write 168h for 7 days", err)
+	}
+	return err
+}
+
 // CheckDuration fails on a negative duration, and on a bare number, which the Collector reads as nanoseconds.
 // The bound is a millisecond, so the smallest bare number that passes is a million.
 func CheckDuration(key string, value time.Duration) error {

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	versionKey       = "format_version"
-	unreadablePrefix = "unreadable/"
+	versionKey        = "format_version"
+	unreadablePrefix  = "unreadable/"
+	entriesInARewrite = 20_000
 )
 
 // Owner is the component whose state is kept.
@@ -29,20 +30,24 @@ type Owner struct {
 	FormatVersion int
 }
 
-// Store is a component's durable state. Without a storage extension it keeps nothing.
+// Store is a component's durable state. Without a storage extension it is InMemory.
 type Store struct {
 	owner  Owner
 	name   string
-	client storage.Client
-	// walker is nil without a storage extension.
-	walker storage.Walker
+	client client
+}
+
+type client interface {
+	storage.Walker
+	Batch(context.Context, ...*storage.Operation) error
+	Close(context.Context) error
 }
 
 // Open opens the owner's state in the extension with the given id, which may be nil.
 func Open(ctx context.Context, host component.Host, extensionID *component.ID, owner Owner) (store *Store, err error) {
 	if extensionID == nil {
 		owner.Logger.Warn("No `storage` is set, so a restart forgets what was reported and what was still to be sent")
-		return &Store{owner: owner, client: storage.NewNopClient()}, nil
+		return InMemory(owner), nil
 	}
 	name := extensionID.String()
 	extension, ok := host.GetExtensions()[*extensionID].(storage.Extension)
@@ -52,18 +57,18 @@ func Open(ctx context.Context, host component.Host, extensionID *component.ID, o
 	// bbolt checks its pages in a goroutine of its own, whose panic cannot be caught. This line is then the last in the log.
 	owner.Logger.Info("Opening the stored state; a bbolt panic right after this line means that its file is corrupt", zap.String("storage", name))
 	defer explainPanic(name, &err)
-	client, err := extension.GetClient(ctx, owner.Kind, owner.ID, "")
+	opened, err := extension.GetClient(ctx, owner.Kind, owner.ID, "")
 	if err != nil {
 		return nil, fmt.Errorf("storage %q: cannot open the state of %s (%s): %w", name, owner.ID, openHint(err), err)
 	}
-	store = &Store{owner: owner, name: name, client: client}
-	if store.walker, ok = client.(storage.Walker); !ok {
+	store = &Store{owner: owner, name: name}
+	if store.client, ok = opened.(client); !ok {
 		err = errors.New("it cannot list its keys; use file_storage")
 	} else {
-		err = store.checkVersion(ctx)
+		err = store.checkVersion(ctx, opened)
 	}
 	if err != nil {
-		return nil, errors.Join(store.wrap(err), client.Close(ctx))
+		return nil, errors.Join(store.wrap(err), opened.Close(ctx))
 	}
 	return store, nil
 }
@@ -83,13 +88,13 @@ func explainPanic(name string, err *error) {
 	}
 }
 
-func (s *Store) checkVersion(ctx context.Context) error {
-	stored, err := s.client.Get(ctx, versionKey)
+func (s *Store) checkVersion(ctx context.Context, opened storage.Client) error {
+	stored, err := opened.Get(ctx, versionKey)
 	if err != nil {
 		return err
 	}
 	if stored == nil {
-		return s.client.Set(ctx, versionKey, []byte(strconv.Itoa(s.owner.FormatVersion)))
+		return opened.Set(ctx, versionKey, []byte(strconv.Itoa(s.owner.FormatVersion)))
 	}
 	version, err := strconv.Atoi(string(stored))
 	if err != nil {
@@ -105,11 +110,8 @@ func (s *Store) checkVersion(ctx context.Context) error {
 // Load calls read with every entry whose key has the prefix, less the prefix. The value is valid only during the call.
 // An entry on which read fails is logged and set aside in the file, so that it costs no other entry.
 func (s *Store) Load(ctx context.Context, prefix string, read func(key string, value []byte) error) (err error) {
-	if s.walker == nil {
-		return nil
-	}
 	defer explainPanic(s.name, &err)
-	return s.wrap(s.walker.Walk(ctx, func(key string, value []byte) ([]*storage.Operation, error) {
+	return s.wrap(s.client.Walk(ctx, func(key string, value []byte) ([]*storage.Operation, error) {
 		rest, found := strings.CutPrefix(key, prefix)
 		if !found {
 			return nil, nil
@@ -122,6 +124,27 @@ func (s *Store) Load(ctx context.Context, prefix string, read func(key string, v
 			zap.String("key", key), zap.String("kept_as", unreadablePrefix+key), zap.Error(readErr))
 		return []*storage.Operation{storage.SetOperation(unreadablePrefix+key, bytes.Clone(value)), storage.DeleteOperation(key)}, nil
 	}))
+}
+
+// Rewrite applies the operations that change gives for each entry whose key has the prefix, and counts the entries that had some.
+// It may visit an entry again, so they must remove it. The storage holds a transaction in memory, so each has a part of them.
+func (s *Store) Rewrite(ctx context.Context, prefix string, change func(key string, value []byte) []*storage.Operation) (count int, err error) {
+	defer explainPanic(s.name, &err)
+	for inThisWalk := entriesInARewrite; inThisWalk == entriesInARewrite; count += inThisWalk {
+		inThisWalk = 0
+		if err := s.client.Walk(ctx, func(key string, value []byte) (operations []*storage.Operation, err error) {
+			if rest, found := strings.CutPrefix(key, prefix); found {
+				operations = change(rest, value)
+			}
+			if inThisWalk += min(len(operations), 1); inThisWalk == entriesInARewrite {
+				err = storage.SkipAll
+			}
+			return operations, err
+		}); err != nil {
+			return count, s.wrap(err)
+		}
+	}
+	return count, nil
 }
 
 // Write applies all of the operations or none.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
@@ -33,6 +34,9 @@ type Config struct {
 
 	_ struct{} // Prevents unkeyed literals.
 }
+
+// Unmarshal implements confmap.Unmarshaler.
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return setting.Explain(conf.Unmarshal(c)) }
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {

@@ -34,16 +34,22 @@ type entry struct {
 	Job      *jobrules.State  `json:"job,omitempty"`
 	Node     *noderules.State `json:"node,omitempty"`
 
+	// HasPast is set in storage if Job lacks what is stored as its jobrules.Past.
+	HasPast bool `json:"has_past,omitempty"`
+
 	// unsent is stored under a key of its own, so that clearing it does not rewrite the rest.
-	unsent []record.Event
-	// collected is how many of unsent the last Collect took.
-	inFlight int
-	// uncleared is set while storage still has records that were accepted.
+	unsent unsent
+	// emitted has the events of the present transaction.
+	emitted []record.Event
+	// offered is the timestamp of the newest record that Collect has taken.
+	offered time.Time
+	// clearFailed is set while storage still has records that were accepted.
 	clearFailed bool
 	// origin is that of the last snapshot.
 	origin record.Origin
-	// savedSum is the checksum of what storage holds, or 0 if it holds nothing.
-	savedSum    uint64
+	saved  saved
+	// repeat asks for its record to be sent again, and nextRefresh is when.
+	repeat      bool
 	nextRefresh time.Time
 	// warnedUnwatched is set once a warning has said that the job's kind or namespace is not watched.
 	warnedUnwatched bool
@@ -58,7 +64,8 @@ func (e *entry) emit(now time.Time, events ...record.Event) {
 	for _, event := range events {
 		e.LastTime = record.NextTime(e.LastTime, now)
 		event.Time, event.Resource = e.LastTime, e.Resource
-		e.unsent = append(slices.Clip(e.unsent), event)
+		e.unsent, e.emitted = append(slices.Clip(e.unsent), event), append(e.emitted, event)
+		e.repeat = e.repeat && event.Name == record.JobBlocked
 	}
 }
 
@@ -76,11 +83,12 @@ func (e *entry) refresh() (record.Event, bool) {
 	return e.Node.Refresh()
 }
 
-func (e *entry) pods() []string {
-	if e == nil || e.Job == nil {
+// job is nil for a node, and for no entry.
+func (e *entry) job() *jobrules.State {
+	if e == nil {
 		return nil
 	}
-	return e.Job.Pods()
+	return e.Job
 }
 
 func newEntry(k key) *entry {

@@ -14,7 +14,15 @@ import (
 
 // NewFactory returns the factory of the lifecycle processor.
 func NewFactory() processor.Factory {
-	return processor.NewFactory(metadata.Type, createDefaultConfig, processor.WithLogs(createLogs, metadata.LogsStability))
+	f := &factory{}
+	f.Factory = processor.NewFactory(metadata.Type, createDefaultConfig, processor.WithLogs(f.createLogs, metadata.LogsStability))
+	return f
+}
+
+// factory is also a peer.Repeater.
+type factory struct {
+	processor.Factory
+	repeatRequests
 }
 
 func createDefaultConfig() component.Config {
@@ -29,12 +37,16 @@ func createDefaultConfig() component.Config {
 	}
 }
 
-func createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
+func (f *factory) createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
 	telemetry, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
 	if err != nil {
 		return nil, err
 	}
-	p := &lifecycle{settings: settings, config: config.(*Config), next: next, telemetry: telemetry}
+	outgoing, err := newOutgoingCounter(settings.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
+	p := &lifecycle{settings: settings, config: config.(*Config), next: next, telemetry: telemetry, outgoing: outgoing, repeats: &f.repeatRequests}
 	return processorhelper.NewLogs(ctx, settings, config, next, p.processLogs,
 		processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: true}),
 		processorhelper.WithStart(p.start),

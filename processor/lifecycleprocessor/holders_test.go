@@ -8,17 +8,17 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// preemptor is another job, whose own pod has the node and MAC that job gives a pod there.
-func preemptor(node string) record.Observation {
-	return changed(job("high", node), func(s *record.JobSnapshot) { s.Pods[0].UID = "another" })
+// preemptor is another job, whose own pod has the node and MAC that job gives a pod on b.
+func preemptor() record.Observation {
+	return changed(job("high", "b"), func(s *record.JobSnapshot) { s.Pods[0].UID = "another" })
 }
 
 func TestAnIdleRunEndsWhenAnotherJobHoldsItsNIC(t *testing.T) {
 	for name, play := range map[string]func(r *rig){
-		"idle first":       func(r *rig) { r.send(job("low")); r.send(preemptor("b")) },
-		"the holder first": func(r *rig) { r.send(preemptor("b")); r.send(job("low")) },
-		"in one batch":     func(r *rig) { r.send(preemptor("b"), job("low")) },
-		"after a restart":  func(r *rig) { r.restart(); r.send(preemptor("b")); r.send(job("low")) },
+		"idle first":       func(r *rig) { r.send(job("low")); r.send(preemptor()) },
+		"the holder first": func(r *rig) { r.send(preemptor()); r.send(job("low")) },
+		"in one batch":     func(r *rig) { r.send(preemptor(), job("low")) },
+		"after a restart":  func(r *rig) { r.restart(); r.send(preemptor()); r.send(job("low")) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			onFakeClock(t, func(_ *testing.T, r *rig) {

@@ -11,6 +11,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processorhelper"
+	"go.opentelemetry.io/otel/metric"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
@@ -24,6 +26,8 @@ const (
 	timerBatch = 64
 	// timerRetry is how long a timer waits when its result could not be saved.
 	timerRetry = 5 * time.Second
+	// unheardAfter is how long a receiver may take to send anything.
+	unheardAfter = 20 * time.Second
 )
 
 // lifecycle connects the store to the pipeline and the clock.
@@ -32,6 +36,8 @@ type lifecycle struct {
 	config    *Config
 	next      consumer.Logs
 	telemetry *metadata.TelemetryBuilder
+	outgoing  metric.Int64Counter
+	repeats   *repeatRequests
 
 	// These are set by start.
 	store  *store
@@ -48,7 +54,7 @@ func (p *lifecycle) start(ctx context.Context, host component.Host) error {
 	if err != nil {
 		return err
 	}
-	s := newStore(p.config, storage, &reporter{id: p.settings.ID, logger: p.settings.Logger, host: host, telemetry: p.telemetry})
+	s := newStore(p.config, storage, &reporter{id: p.settings.ID, logger: p.settings.Logger, host: host, telemetry: p.telemetry, outgoing: p.outgoing})
 	if err = s.load(ctx); err == nil {
 		err = s.registerGauges()
 	}
@@ -58,11 +64,16 @@ func (p *lifecycle) start(ctx context.Context, host component.Host) error {
 
 	p.output = keyqueue.New[key](s, p.next, metadata.ScopeName, p.settings.Logger)
 	p.store, p.timers = s, workqueue.NewTypedDelayingQueue[key]()
+	p.repeats.take(s.entries)
 	s.resume(p.output.Schedule, p.timers.AddAfter)
 
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	p.loops.Go(func() { p.output.Run(ctx) })
 	p.loops.Go(func() { p.runTimers(ctx) })
+	p.loops.Go(func() { s.tombstones.SweepUntilDone(ctx, s.swept) })
+	p.loops.Go(func() {
+		_ = wait.PollUntilContextCancel(ctx, unheardAfter, false, func(context.Context) (bool, error) { return s.warnOfUnheard(), nil })
+	})
 	return nil
 }
 

@@ -69,18 +69,49 @@ func TestARefusedKeyIsRetriedAloneAndUnchanged(t *testing.T) {
 	})
 }
 
-func TestAStuckKeyRefusesSnapshotsInPlaceOfGrowing(t *testing.T) {
+func TestAStuckKeyDropsReplacedRecordsAndOffersItsFinish(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
-		r.refusing("ml/j")
-		for i := range maxUnsent {
-			r.send(job("j", fmt.Sprint("n", i)))
-			pass(10 * time.Second)
+		r.refusing("train")
+		for i := range 3 * trimmedCount {
+			r.send(job("train", string(rune('a'+i%2))))
+			pass(time.Minute)
 		}
-		require.ErrorContains(t, r.offer(changed(job("j"), completed)), "job/j has 64 records")
+		r.send(changed(job("train"), completed))
+		r.restart()
+		assert.Equal(t, string(record.JobFinished), r.offered[len(r.offered)-1].EventName())
 		r.refusing("")
 		pass(time.Minute)
-		r.send(changed(job("j"), completed))
-		assert.Len(t, r.taken(), maxUnsent+1)
+		taken := r.taken()
+		require.Len(t, taken, trimmedCount)
+		assert.Equal(t, []string{string(record.JobStarted), string(record.JobFinished)}, []string{taken[0].EventName(), taken[trimmedCount-1].EventName()})
+	})
+}
+
+func TestAStuckKeyWithOnlyFinishesRefusesSnapshotsInPlaceOfGrowing(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.refusing("train")
+		run := func(i int) []record.Observation {
+			ownPod := func(s *record.JobSnapshot) { s.Status.ExpectedPods, s.Pods[0].UID = 2, fmt.Sprint(i) }
+			return []record.Observation{changed(job("train", "a"), ownPod), changed(changed(job("train", "a"), ownPod), completed)}
+		}
+		for i := range maxCount {
+			r.send(run(i)...)
+		}
+		require.ErrorContains(t, r.offer(run(maxCount)...), "job/train has 512 records")
+		r.send(job("other", "b"))
+		r.expect("other running [b]")
+	})
+}
+
+func TestAChangeOfTheClustersNameRepeatsWhatIsOpen(t *testing.T) {
+	onFakeClock(t, func(_ *testing.T, r *rig) {
+		r.send(job("train", "a"), changed(job("done", "b"), completed), node("a"))
+		r.expect("train running [a]", "done completed [b]", "a has 1")
+		r.restart()
+		r.cluster = "east"
+		r.send(job("train", "a"), changed(job("done", "b"), completed), node("a"))
+		pass(time.Hour)
+		r.expect("train running [a]", "a has 1")
 	})
 }
 

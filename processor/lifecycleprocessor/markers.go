@@ -70,6 +70,29 @@ func covers(scope record.Scope, job *jobrules.State) bool {
 	return scope.Covers(job.Workload.Kind, job.Workload.Namespace) || job.EndsWithPods && scope.CoversNamespace(job.Workload.Namespace)
 }
 
+// warnOfUnheard names the open jobs of each receiver that has been silent while another has not, and reports whether one has not.
+// They stay open, as no other receiver's marker may judge them.
+func (s *store) warnOfUnheard() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.attached.complete {
+		return false
+	}
+	jobs := map[string][]string{}
+	for _, e := range s.entries {
+		if e.Job != nil && e.Job.Run != nil && !s.heard[e.Receiver] {
+			jobs[e.Receiver] = append(jobs[e.Receiver], e.describeRun())
+		}
+	}
+	for receiver, names := range jobs {
+		s.report.leftOpen("Jobs are left open, as the receiver that reported them is silent; if it was renamed or removed, "+
+			"run one under its old name until they have ended", receiver, names)
+	}
+	return true
+}
+
+func (e *entry) describeRun() string { return e.Job.Workload.String() + " (" + e.Job.Run.ID + ")" }
+
 // warnOfUnwatched names the open jobs whose kind or namespace the receiver no longer watches. They stay open.
 func (tx *txn) warnOfUnwatched(origin record.Origin, watched record.Scope) {
 	for k := range tx.store.entries {
@@ -79,6 +102,6 @@ func (tx *txn) warnOfUnwatched(origin record.Origin, watched record.Scope) {
 			continue
 		}
 		tx.edit(k).warnedUnwatched = true
-		tx.unwatched[e.Receiver] = append(tx.unwatched[e.Receiver], e.Job.Workload.String()+" ("+e.Job.Run.ID+")")
+		tx.unwatched[e.Receiver] = append(tx.unwatched[e.Receiver], e.describeRun())
 	}
 }

@@ -54,6 +54,21 @@ func TestJobsOutOfSightAreNamedOnce(t *testing.T) {
 	})
 }
 
+func TestTheJobsOfARenamedReceiverAreNamed(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.send(job("goes-on", "a"), job("deleted", "b"))
+		r.restart()
+		pass(time.Hour)
+		assert.Zero(t, r.logs.FilterMessageSnippet("Jobs are left open").Len(), "the API server may be down")
+		r.origin.Receiver = "k8s_job/renamed"
+		r.send(job("goes-on", "a"), jobMarker(batchJob(), "ml", "goes-on"))
+		pass(time.Hour)
+		warnings := r.logs.FilterMessageSnippet("the receiver that reported them is silent").All()
+		require.Len(t, warnings, 1)
+		assert.Equal(t, map[string]any{"receiver": "k8s_job", "jobs": []any{"Job ml/deleted (deleted)"}}, warnings[0].ContextMap())
+	})
+}
+
 func TestPodsStayInTheirRunWhenTheOwnerComesIntoSight(t *testing.T) {
 	onFakeClock(t, func(_ *testing.T, r *rig) {
 		r.send(job("one", "a"), job("two", "b"))

@@ -1,76 +1,168 @@
 package lifecycleprocessor
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 )
 
-// formatVersion covers the keys below and the JSON of entry and record.Event.
+// formatVersion covers the keys below and the JSON of entry, tombstone, jobrules.Past and record.Event.
 const formatVersion = 1
 
-const unsentPrefix = "unsent/"
+const (
+	unsentPrefix = "unsent/"
+	pastPrefix   = "past/"
+)
 
-func (s *store) load(ctx context.Context) error {
-	for _, prefix := range []string{jobPrefix, nodePrefix} {
-		if err := s.storage.Load(ctx, prefix, func(name string, value []byte) error {
-			k, e := key(prefix+name), &entry{savedSum: maphash.Bytes(s.seed, value)}
-			if err := json.Unmarshal(value, e); err != nil {
-				return err
-			}
-			if k.isJob() != (e.Job != nil) || k.isJob() == (e.Node != nil) {
-				return errors.New("its content does not fit its key")
-			}
-			s.put(k, e)
-			return nil
-		}); err != nil {
+// tombstone is what is stored of a job that is gone.
+type tombstone struct {
+	LastTime int64 `json:"t,omitempty"`
+	jobrules.Tombstone
+}
+
+// saved is what storage holds of an entry.
+type saved struct {
+	// sum is the checksum of the entry or its tombstone, or 0 if there is neither.
+	sum         uint64
+	isTombstone bool
+	past        *jobrules.Past
+}
+
+func (s *store) load(ctx context.Context) (err error) {
+	if _, err = s.storage.Rewrite(ctx, jobPrefix, s.convertGone); err != nil {
+		return err
+	}
+	for _, part := range []struct {
+		prefix string
+		read   func(name string, value []byte) error
+	}{
+		{jobPrefix, func(name string, value []byte) error { return s.loadEntry(jobKey(name), value) }},
+		{nodePrefix, func(name string, value []byte) error { return s.loadEntry(nodeKey(name), value) }},
+		{pastPrefix, s.loadPast},
+	} {
+		if err := s.storage.Load(ctx, part.prefix, part.read); err != nil {
 			return err
 		}
 	}
-	return s.storage.Load(ctx, unsentPrefix, func(name string, value []byte) error {
-		var events []record.Event
+	if s.tombstoneCount, err = s.tombstones.Count(ctx); err != nil {
+		return err
+	}
+	return s.loadUnsent(ctx)
+}
+
+// convertGone gives a tombstone to a job that an earlier release kept whole.
+func (s *store) convertGone(name string, value []byte) (operations []*storage.Operation) {
+	var e entry
+	if bytes.Contains(value, []byte(`"gone":`)) && json.Unmarshal(value, &e) == nil && e.gone() {
+		operations, _ = s.tombstones.Put(string(jobKey(name)), e.tombstone()) // A tombstone can always be encoded.
+	}
+	return operations
+}
+
+func (s *store) loadEntry(k key, value []byte) error {
+	e := &entry{saved: saved{sum: maphash.Bytes(s.seed, value)}}
+	if err := json.Unmarshal(value, e); err != nil {
+		return err
+	}
+	if k.isJob() != (e.Job != nil) || k.isJob() == (e.Node != nil) {
+		return errors.New("its content does not fit its key")
+	}
+	e.Receiver = record.Intern(e.Receiver)
+	s.put(k, e)
+	return nil
+}
+
+func (s *store) loadPast(name string, value []byte) error {
+	if e := s.entries[key(name)]; e == nil || e.Job == nil || !e.HasPast {
+		return errors.New("its job has no use for it")
+	}
+	e := *s.entries[key(name)]
+	if err := json.Unmarshal(value, &e.saved.past); err != nil || e.saved.past == nil {
+		return errors.Join(err, errors.New("it has no lists"))
+	}
+	e.Job = new(e.Job.Join(e.saved.past))
+	s.put(key(name), &e)
+	return nil
+}
+
+func (s *store) loadUnsent(ctx context.Context) error {
+	waiting := map[key]unsent{}
+	if err := s.storage.Load(ctx, unsentPrefix, func(name string, value []byte) error {
+		var events unsent
 		if err := json.Unmarshal(value, &events); err != nil {
 			return err
 		}
-		k := key(name)
 		if slices.ContainsFunc(events, func(event record.Event) bool { return !event.WellFormed() }) {
 			return errors.New("an event lacks its job or node")
 		}
-		// The entry is missing only if it was corrupt, which need not cost its records too.
-		if s.entries[k] == nil {
-			s.entries[k] = newEntry(k)
-		}
-		s.entries[k].unsent = events
+		waiting[key(name)] = events
 		return nil
-	})
+	}); err != nil {
+		return err
+	}
+	restored, err := s.restore(ctx, slices.Collect(maps.Keys(waiting)))
+	for k, events := range waiting {
+		// Without a tombstone the entry is missing only if it was corrupt, which need not cost its records too.
+		e := cmp.Or(s.entries[k], restored[k], newEntry(k))
+		e.unsent, s.entries[k] = events, e
+	}
+	return err
 }
 
-// save writes new states and their records in one batch. A nil entry is a key to forget.
-func (s *store) save(ctx context.Context, edited map[key]*entry) error {
+// restore gives an entry for each of the jobs that are not in memory, and have a tombstone.
+func (s *store) restore(ctx context.Context, keys []key) (map[key]*entry, error) {
+	var names []string
+	for _, k := range keys {
+		if k.isJob() && s.entries[k] == nil {
+			names = append(names, string(k))
+		}
+	}
+	found, err := s.tombstones.Get(ctx, names)
+	entries := make(map[key]*entry, len(found))
+	for name, t := range found {
+		e := &entry{Job: new(t.Value.State(strings.TrimPrefix(name, jobPrefix), t.Since)), saved: saved{isTombstone: true}}
+		if entries[key(name)] = e; t.Value.LastTime != 0 {
+			e.LastTime = time.Unix(0, t.Value.LastTime).UTC()
+		}
+		operations, _ := s.tombstones.Put(name, e.tombstone()) // It has just been decoded.
+		e.saved.sum = maphash.Bytes(s.seed, operations[1].Value)
+	}
+	return entries, err
+}
+
+func (e *entry) gone() bool { return e.Job != nil && !e.Job.Gone.IsZero() }
+
+func (e *entry) tombstone() statestore.Tombstone[tombstone] {
+	t := statestore.Tombstone[tombstone]{Since: e.Job.Gone, Value: tombstone{Tombstone: e.Job.Tombstone()}}
+	if !e.LastTime.IsZero() {
+		t.Value.LastTime = e.LastTime.UnixNano()
+	}
+	return t
+}
+
+// save writes new states and their records in one batch.
+func (s *store) save(ctx context.Context, edited map[key]*entry, now time.Time) error {
 	var operations []*storage.Operation
 	for k, e := range edited {
-		if e == nil || !e.needsSaving() {
-			if before := s.entries[k]; before != nil && before.savedSum != 0 {
-				operations = append(operations, storage.DeleteOperation(string(k)), storage.DeleteOperation(unsentPrefix+string(k)))
-			}
-			continue
-		}
-		value, err := json.Marshal(e)
+		more, err := s.entryOperations(k, e, now)
 		if err != nil {
 			return fmt.Errorf("encoding the state of %s: %w", k, err)
 		}
-		if sum := maphash.Bytes(s.seed, value); sum != e.savedSum {
-			e.savedSum = sum
-			operations = append(operations, storage.SetOperation(string(k), value))
-		}
-		if len(e.unsent) > s.unsentCount(k) || e.clearFailed {
+		if operations = append(operations, more...); len(e.emitted) > 0 || e.clearFailed {
 			e.clearFailed = false
 			operation, err := unsentOperation(k, e.unsent)
 			if err != nil {
@@ -80,6 +172,46 @@ func (s *store) save(ctx context.Context, edited map[key]*entry) error {
 		}
 	}
 	return s.write(ctx, operations)
+}
+
+// entryOperations brings storage to the entry, and notes that in it.
+func (s *store) entryOperations(k key, e *entry, now time.Time) (operations []*storage.Operation, err error) {
+	before := e.saved
+	e.saved = saved{}
+	switch {
+	case !e.needsSaving() || (e.Node != nil && s.expired(e, now)):
+		operations = []*storage.Operation{storage.DeleteOperation(string(k))}
+	case e.gone():
+		if operations, err = s.tombstones.Put(string(k), e.tombstone()); err != nil {
+			return nil, err
+		}
+		e.saved = saved{sum: maphash.Bytes(s.seed, operations[1].Value), isTombstone: true}
+	default:
+		stored := *e
+		if e.Job != nil {
+			recent, past := e.Job.Split(before.past)
+			stored.Job, stored.HasPast, e.saved.past = &recent, past != nil, past
+		}
+		value, err := json.Marshal(stored)
+		if err != nil {
+			return nil, err
+		}
+		operations, e.saved.sum = []*storage.Operation{storage.SetOperation(string(k), value)}, maphash.Bytes(s.seed, value)
+	}
+	if e.saved.sum == before.sum {
+		operations = nil
+	}
+	if before.isTombstone && !e.saved.isTombstone {
+		operations = append(operations, s.tombstones.Delete(string(k)))
+	}
+	if e.saved.past == before.past {
+		return operations, nil
+	}
+	if e.saved.past == nil {
+		return append(operations, storage.DeleteOperation(pastPrefix+string(k))), nil
+	}
+	value, err := json.Marshal(e.saved.past)
+	return append(operations, storage.SetOperation(pastPrefix+string(k), value)), err
 }
 
 // saveUnsent leaves a failed write to each key's timer. Until that succeeds, a restart repeats the records, unchanged.
@@ -98,7 +230,7 @@ func (s *store) saveUnsent(ctx context.Context, keys []key) {
 	}
 }
 
-func unsentOperation(k key, events []record.Event) (*storage.Operation, error) {
+func unsentOperation(k key, events unsent) (*storage.Operation, error) {
 	if len(events) == 0 {
 		return storage.DeleteOperation(unsentPrefix + string(k)), nil
 	}

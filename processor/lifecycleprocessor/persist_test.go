@@ -2,6 +2,7 @@ package lifecycleprocessor
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -83,10 +85,64 @@ func TestFinishedKeysAreForgottenOnceGoneForTheRetention(t *testing.T) {
 		r.send(changed(job("kept", "a"), completed), changed(job("deleted", "b"), completed), node("n"))
 		r.send(jobMarker(batchJob(), "ml", "kept"), record.Observation{Node: &record.NodeSnapshot{Name: "n", StateGone: true, NodeGone: true}})
 		pass(r.config.Retention - time.Minute)
-		assert.ElementsMatch(t, []string{"format_version", "job/kept", "job/deleted", "node/n"}, storedKeys(t, r))
+		assert.ElementsMatch(t, []string{"format_version", "job/kept", "gone/job/deleted", "node/n"}, storedKeys(t, r))
 		r.restart()
-		pass(time.Minute)
+		pass(time.Hour + 2*time.Minute)
 		assert.ElementsMatch(t, []string{"format_version", "job/kept"}, storedKeys(t, r))
+	})
+}
+
+func TestATombstoneKeepsADeletedJobOverAndNumbersTheNextRun(t *testing.T) {
+	deleted := func(s *record.JobSnapshot) {
+		s.Status.Deleted, s.Pods[0].Phase, s.Pods[0].Gone = true, record.PodRemoved, true
+	}
+	unreadable := func(s *record.JobSnapshot) { s.Status.EndsWithPods = true }
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.withFile(func(file storage.Client) {
+			require.NoError(t, file.Set(t.Context(), "job/old", []byte(`{"receiver":"k8s_job","job":{"workload":{"uid":"old","name":"old"},`+
+				`"base_id":"old","runs":1,"gone":"2000-01-01T00:00:00Z"}}`)))
+		})
+		r.restart()
+		r.send(changed(job("train", "a"), deleted), changed(changed(job("sweep", "b"), deleted), unreadable))
+		r.expect("train cancelled deleted [a]", "sweep cancelled deleted [b]")
+		for _, next := range []func(){func() { pass(time.Hour) }, r.restart} {
+			next()
+			r.send(changed(job("train", "a"), deleted), changed(job("old", "a"), deleted))
+			r.expect()
+		}
+		r.send(changed(job("sweep", "c"), unreadable))
+		r.expect("sweep-2 running [c]")
+		assert.ElementsMatch(t, []string{"format_version", "gone/job/old", "gone/job/train", "job/sweep"}, storedKeys(t, r))
+	})
+}
+
+func TestALongPastIsWrittenOnceAndComesBackWhole(t *testing.T) {
+	const ended = 3000
+	pod := func(i int, phase record.Phase) record.Pod {
+		return record.Pod{UID: fmt.Sprint("pod-", i), Node: "a", Phase: phase, Start: time.Unix(1e8, 0), MACs: mac.Set{{2, 0, 0, 0, byte(i >> 8), byte(i)}}}
+	}
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		snapshot := job("sweep")
+		for i := range ended {
+			snapshot.Job.Pods = append(snapshot.Job.Pods, pod(i, record.PodSucceeded))
+		}
+		snapshot.Job.Pods = append(snapshot.Job.Pods, pod(ended, record.PodRunning))
+		r.send(snapshot)
+		pass(time.Minute)
+		before := r.Disk.Bytes.Load()
+		for i := ended; i < ended+10; i++ {
+			r.send(changed(job("sweep"), func(s *record.JobSnapshot) {
+				s.Status.SettledPods, s.Pods = i, []record.Pod{pod(i, record.PodSucceeded), pod(i+1, record.PodRunning)}
+			}))
+		}
+		assert.Less(t, r.Disk.Bytes.Load()-before, int64(20_000))
+		r.restart()
+		r.send(changed(job("sweep"), completed))
+		finish, _, err := record.ReadStateChange(nil, r.taken()[len(r.taken())-1])
+		require.NoError(t, err)
+		assert.Len(t, finish.Job.MACs, ended+11)
+		r.send(changed(job("sweep"), func(s *record.JobSnapshot) { s.Status.Outcome, s.Status.Deleted = record.Completed, true }))
+		assert.ElementsMatch(t, []string{"format_version", "gone/job/sweep"}, storedKeys(t, r))
 	})
 }
 
@@ -106,7 +162,9 @@ func TestFormatVersion1(t *testing.T) {
 		})
 		r.restart()
 		r.expect("j-2 running [a]")
-		r.send(job("j", "a", "old"), node("n"))
+		r.send(node("n"))
+		r.cluster = "west"
+		r.send(job("j", "a", "old"))
 		pass(time.Hour)
 		r.expect()
 		r.send(changed(job("j", "a"), completed))

@@ -27,7 +27,9 @@ type reporter struct {
 	host      component.Host
 	telemetry *metadata.TelemetryBuilder
 
-	firstUnreadable sync.Once
+	outgoing metric.Int64Counter
+
+	firstUnreadable, firstReplaced sync.Once
 	// storageFailing is guarded by the store's lock.
 	storageFailing bool
 }
@@ -40,6 +42,25 @@ func (r *reporter) attributes(others ...attribute.KeyValue) metric.MeasurementOp
 func (r *reporter) emitted(ctx context.Context, events []record.Event) {
 	for _, event := range events {
 		r.telemetry.ProcessorLifecycleRecords.Add(ctx, 1, r.attributes(attribute.String("event", string(event.Name))))
+	}
+}
+
+// newOutgoingCounter gives processorhelper's own counter, which counts only the records that pass straight through.
+func newOutgoingCounter(settings component.TelemetrySettings) (metric.Int64Counter, error) {
+	return settings.MeterProvider.Meter("go.opentelemetry.io/collector/processor/processorhelper").Int64Counter("otelcol_processor_outgoing_items",
+		metric.WithDescription("Number of items emitted from the processor. [Alpha]"), metric.WithUnit("{item}"))
+}
+
+func (r *reporter) sent(count int) {
+	r.outgoing.Add(context.Background(), int64(count), r.attributes(attribute.String("otel.signal", "logs")))
+}
+
+func (r *reporter) replaced(ctx context.Context, count int) {
+	if count > 0 {
+		r.telemetry.ProcessorLifecycleSkippedValues.Add(ctx, int64(count), r.attributes(attribute.String("reason", "replaced_record")))
+		r.firstReplaced.Do(func() {
+			r.logger.Warn("Too many records of one job or node are refused, so some that later ones replace are dropped; further ones are only counted")
+		})
 	}
 }
 
@@ -57,15 +78,14 @@ func (r *reporter) unreadable(ctx context.Context, err error) {
 
 func (r *reporter) tooLarge(ctx context.Context, workload record.Workload) {
 	r.skipped(ctx, "over_limit")
-	r.logger.Warn("A run has held more nodes or NICs than the limit; further ones are left out of its finish",
+	r.logger.Warn("A run has held more nodes or NICs than the limit; further ones, or their details, are left out of its finish",
 		zap.Stringer("job", workload), zap.Int("limit", jobrules.MaxItems))
 }
 
-func (r *reporter) unwatched(receiver string, jobs []string) {
+func (r *reporter) leftOpen(message, receiver string, jobs []string) {
 	slices.Sort(jobs)
 	for some := range slices.Chunk(jobs, jobsInAWarning) {
-		r.logger.Warn("Jobs are left open, as their namespace or kind is no longer watched; they end once it is watched again",
-			zap.String("receiver", receiver), zap.Strings("jobs", some))
+		r.logger.Warn(message, zap.String("receiver", receiver), zap.Strings("jobs", some))
 	}
 }
 
@@ -105,9 +125,10 @@ func (s *store) count() (stages map[jobrules.Stage]int64, unsent int64) {
 	stages = map[jobrules.Stage]int64{jobrules.StageWaiting: 0, jobrules.StageRunning: 0, jobrules.StageFinished: 0}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	stages[jobrules.StageFinished] = int64(s.tombstoneCount)
 	for _, e := range s.entries {
 		unsent += int64(len(e.unsent))
-		if e.Job != nil {
+		if e.Job != nil && !e.saved.isTombstone {
 			stages[e.Job.Stage()]++
 		}
 	}

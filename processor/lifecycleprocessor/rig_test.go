@@ -36,6 +36,8 @@ type rig struct {
 	logs      *observer.ObservedLogs
 	telemetry *componenttest.Telemetry
 	origin    record.Origin
+	// cluster, unless empty, is named by the resource of each observation.
+	cluster string
 
 	mu sync.Mutex
 	// refuse, if not empty, makes the consumer refuse the batches with a body that has this text.
@@ -135,7 +137,11 @@ func (r *rig) encode(observations ...record.Observation) plog.Logs {
 		}
 		require.NoError(r.t, batch.AddObservation(observation, time.Now()))
 	}
-	return batch.Logs()
+	logs := batch.Logs()
+	if r.cluster != "" {
+		logs.ResourceLogs().At(0).Resource().Attributes().PutStr("k8s.cluster.name", r.cluster)
+	}
+	return logs
 }
 
 func (r *rig) offer(observations ...record.Observation) error {

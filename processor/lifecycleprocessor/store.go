@@ -3,6 +3,7 @@ package lifecycleprocessor
 import (
 	"context"
 	"hash/maphash"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +20,7 @@ type store struct {
 	nodeRules       noderules.Rules
 	refreshInterval time.Duration
 	storage         *statestore.Store
+	tombstones      statestore.Tombstones[tombstone]
 	report          *reporter
 	seed            maphash.Seed
 
@@ -26,8 +28,12 @@ type store struct {
 	send, wake func(key, time.Duration)
 
 	// mu guards all below. It is held over writes to storage, which keeps them in order.
-	mu      sync.Mutex
-	entries map[key]*entry
+	mu sync.Mutex
+	// entries lacks the jobs that have been gone for a while, which have only their tombstones.
+	entries        map[key]*entry
+	tombstoneCount int
+	// heard has the receivers that have sent anything since the start.
+	heard map[string]bool
 	// podJobs has the job of each pod that is in a run, by UID.
 	podJobs  map[string]key
 	holders  holderIndex
@@ -47,6 +53,8 @@ func newStore(config *Config, storage *statestore.Store, report *reporter) *stor
 		nodeRules:       noderules.Rules{StabilityDelay: config.StabilityDelay, GracePeriod: config.NodeGracePeriod, Retention: config.Retention},
 		refreshInterval: config.RefreshInterval,
 		storage:         storage,
+		tombstones:      statestore.Tombstones[tombstone]{Store: storage, Retention: config.Retention},
+		heard:           map[string]bool{},
 		report:          report,
 		seed:            maphash.MakeSeed(),
 		entries:         map[key]*entry{},
@@ -69,6 +77,18 @@ func (s *store) resume(send, wake func(key, time.Duration)) {
 // observe applies all of the inputs or none.
 func (s *store) observe(ctx context.Context, inputs []input) error {
 	return s.update(ctx, func(tx *txn) error {
+		var jobs []key
+		for _, in := range inputs {
+			if in.Job != nil {
+				jobs = append(jobs, jobKey(in.Job.Key))
+			}
+		}
+		restored, err := s.restore(ctx, jobs)
+		if err != nil {
+			s.report.wrote(ctx, err)
+			return err
+		}
+		maps.Copy(tx.edited, restored)
 		for _, in := range inputs {
 			if err := tx.observe(in); err != nil {
 				return err
@@ -96,17 +116,23 @@ func (s *store) update(ctx context.Context, edit func(*txn) error) error {
 		return err
 	}
 	tx.releaseTakenOver()
-	for k, e := range tx.edited {
-		if expiry := s.expiry(e); !expiry.IsZero() && !tx.now.Before(expiry) && len(e.unsent) == 0 {
-			tx.edited[k] = nil
+	dropped := 0
+	for _, e := range tx.edited {
+		if waiting := len(e.unsent); len(e.emitted) > 0 {
+			e.unsent = e.unsent.trim(e.offered)
+			dropped += waiting - len(e.unsent)
 		}
 	}
-	if err := s.save(ctx, tx.edited); err != nil {
+	tombstones := countTombstones(tx.edited)
+	if err := s.save(ctx, tx.edited, tx.now); err != nil {
 		return err
 	}
+	s.tombstoneCount += countTombstones(tx.edited) - tombstones
+	s.report.replaced(ctx, dropped)
 	for k, e := range tx.edited {
-		if e != nil {
-			s.report.emitted(ctx, e.unsent[s.unsentCount(k):])
+		s.report.emitted(ctx, e.emitted)
+		if e.emitted = nil; s.expired(e, tx.now) {
+			e = nil
 		}
 		s.put(k, e)
 		s.schedule(k, e)
@@ -115,27 +141,21 @@ func (s *store) update(ctx context.Context, edit func(*txn) error) error {
 		s.report.tooLarge(ctx, workload)
 	}
 	for receiver, jobs := range tx.unwatched {
-		s.report.unwatched(receiver, jobs)
+		s.report.leftOpen("Jobs are left open, as their namespace or kind is no longer watched; they end once it is watched again", receiver, jobs)
 	}
 	return nil
-}
-
-func (s *store) unsentCount(k key) int {
-	if e := s.entries[k]; e != nil {
-		return len(e.unsent)
-	}
-	return 0
 }
 
 // put replaces a key's entry, or forgets the key if e is nil.
 func (s *store) put(k key, e *entry) {
 	s.holders.replace(k, s.entries[k], e)
-	for _, uid := range s.entries[k].pods() {
-		if s.podJobs[uid] == k {
+	left, joined := e.job().PodsSince(s.entries[k].job())
+	for _, uid := range left {
+		if s.podJobs[uid] == k && (e == nil || !e.Job.Has(&record.Pod{UID: uid})) {
 			delete(s.podJobs, uid)
 		}
 	}
-	for _, uid := range e.pods() {
+	for _, uid := range joined {
 		s.podJobs[uid] = k
 	}
 	if e != nil {
@@ -149,7 +169,7 @@ func (s *store) schedule(k key, e *entry) {
 	if e == nil {
 		return
 	}
-	due := []time.Time{s.rulesDue(e), s.planRefresh(k, e)}
+	due := []time.Time{s.rulesDue(e), s.planRepeat(k, e)}
 	if e.clearFailed {
 		due = append(due, time.Now().Add(timerRetry))
 	}
@@ -161,20 +181,6 @@ func (s *store) schedule(k key, e *entry) {
 	if due = slices.DeleteFunc(due, time.Time.IsZero); len(due) > 0 {
 		s.wake(k, time.Until(slices.MinFunc(due, time.Time.Compare)))
 	}
-}
-
-// planRefresh gives each key its own phase within the interval, so that repeats are spread out.
-func (s *store) planRefresh(k key, e *entry) time.Time {
-	if s.refreshInterval == 0 {
-		return time.Time{}
-	}
-	if _, open := e.refresh(); !open {
-		e.nextRefresh = time.Time{}
-	} else if e.nextRefresh.IsZero() {
-		phase := maphash.Comparable(s.seed, k) >> 1
-		e.nextRefresh = time.Now().Add(s.refreshInterval - time.Duration(phase)%s.refreshInterval)
-	}
-	return e.nextRefresh
 }
 
 func (s *store) rulesDue(e *entry) time.Time {
@@ -189,6 +195,29 @@ func (s *store) expiry(e *entry) time.Time {
 		return s.jobRules.Expiry(e.Job)
 	}
 	return s.nodeRules.Expiry(e.Node)
+}
+
+// expired reports whether the entry may be dropped from memory.
+func (s *store) expired(e *entry, now time.Time) bool {
+	expiry := s.expiry(e)
+	return !expiry.IsZero() && !now.Before(expiry) && len(e.unsent) == 0
+}
+
+func countTombstones(entries map[key]*entry) (count int) {
+	for _, e := range entries {
+		if e.saved.isTombstone {
+			count++
+		}
+	}
+	return count
+}
+
+// swept takes the result of deleting the tombstones that have expired.
+func (s *store) swept(count int, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tombstoneCount = max(s.tombstoneCount-count, 0)
+	s.report.wrote(context.Background(), err)
 }
 
 // keysWithUnsent gives the keys that have records for the next component.
@@ -210,8 +239,8 @@ func (s *store) Collect(k key, batch *record.Batch) {
 	if e := s.entries[k]; e != nil {
 		for _, event := range e.unsent {
 			batch.AddEvent(event)
+			e.offered = event.Time
 		}
-		e.inFlight = len(e.unsent)
 	}
 }
 
@@ -221,9 +250,10 @@ func (s *store) Ack(keys []key) {
 	defer s.mu.Unlock()
 	var cleared []key
 	for _, k := range keys {
-		if e := s.entries[k]; e != nil && e.inFlight > 0 {
-			// A fresh slice, so that the sent events can be freed.
-			e.unsent, e.inFlight = append([]record.Event(nil), e.unsent[e.inFlight:]...), 0
+		if e := s.entries[k]; e != nil && len(e.unsent) > 0 && !e.unsent[0].Time.After(e.offered) {
+			waiting := len(e.unsent)
+			e.unsent = e.unsent.after(e.offered)
+			s.report.sent(waiting - len(e.unsent))
 			cleared = append(cleared, k)
 			s.schedule(k, e)
 		}

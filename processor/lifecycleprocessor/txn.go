@@ -1,17 +1,12 @@
 package lifecycleprocessor
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/noderules"
 )
-
-// maxUnsent is how many records a key may have waiting before its snapshots are refused.
-// The receiver then coalesces them, which bounds memory while the pipeline is stuck.
-const maxUnsent = 64
 
 // input is an observation with the resource that it came under.
 type input struct {
@@ -50,6 +45,7 @@ func (tx *txn) edit(k key) *entry {
 }
 
 func (tx *txn) observe(in input) error {
+	tx.store.heard[in.Origin.Receiver] = true
 	switch {
 	case in.Job != nil:
 		return tx.observeSnapshot(jobKey(in.Job.Key), in, func(k key) { tx.observeJob(k, in.Job) })
@@ -72,9 +68,13 @@ func (tx *txn) observeSnapshot(k key, in input, apply func(key)) error {
 	if !in.Origin.Follows(e.origin) {
 		return nil
 	}
-	if waiting := tx.store.unsentCount(k); waiting >= maxUnsent {
-		return fmt.Errorf("%s has %d records that the next component has not accepted", k, waiting)
+	if before := tx.store.entries[k]; before != nil {
+		if err := before.unsent.checkRoom(k); err != nil {
+			return err
+		}
 	}
+	// The cluster's name is the location in CloudVision, which must follow a change of it.
+	e.repeat = e.repeat || (!e.LastTime.IsZero() && e.Resource.Cluster() != in.resource.Cluster())
 	e.origin, e.Receiver, e.Resource = in.Origin, in.Origin.Receiver, in.resource
 	apply(k)
 	return nil
@@ -104,12 +104,5 @@ func (tx *txn) tick(k key) {
 	default:
 		tx.setNode(k, tx.store.nodeRules.Tick(*e.Node, tx.heldOn(e.Node.Name), tx.now))
 	}
-	e := tx.edit(k)
-	if e.nextRefresh.IsZero() || tx.now.Before(e.nextRefresh) {
-		return
-	}
-	e.nextRefresh = tx.now.Add(tx.store.refreshInterval)
-	if event, open := e.refresh(); open && len(e.unsent) == 0 {
-		e.emit(tx.now, event)
-	}
+	tx.repeatIfDue(k)
 }

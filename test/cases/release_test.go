@@ -136,7 +136,7 @@ func TestASuspensionBetweenTwoAttemptsStopsNoPod(t *testing.T) {
 		s.exit(pod, 1, 0)
 		s.after(time.Second, "train running [2]")
 		s.object(job, "train", nil, "spec: {suspend: true}")
-		s.after(idle, "train cancelled [1 2]")
+		s.after(stable, "train cancelled [1 2]")
 		assert.Equal(t, "suspended", s.last("train").Reason)
 	})
 }

@@ -66,8 +66,9 @@ type Disk struct {
 	Directory string
 	Broken    atomic.Bool
 	// Delay is a time.Duration.
-	Delay   atomic.Int64
-	Batches atomic.Int64
+	Delay atomic.Int64
+	// Batches and Bytes count what is written.
+	Batches, Bytes atomic.Int64
 }
 
 // GetClient implements storage.Extension.
@@ -95,10 +96,16 @@ type diskClient struct {
 }
 
 func (c diskClient) Batch(ctx context.Context, operations ...*storage.Operation) error {
+	if !slices.ContainsFunc(operations, func(o *storage.Operation) bool { return o.Type != storage.Get }) {
+		return c.Client.Batch(ctx, operations...)
+	}
 	time.Sleep(time.Duration(c.disk.Delay.Load()))
 	if c.disk.Broken.Load() {
 		return storage.ErrStorageFull
 	}
 	c.disk.Batches.Add(1)
+	for _, operation := range operations {
+		c.disk.Bytes.Add(int64(len(operation.Value)))
+	}
 	return c.Client.Batch(ctx, operations...)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
+	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -30,9 +31,9 @@ type heldResources struct {
 	Allocation
 	nics []record.PodNIC
 	// nicHashes has a sorted hash of each pair of a node and a MAC, which the two lists cannot tell.
-	nicHashes               []uint32
-	unresolved, nonEthernet int
-	hostNetwork             bool
+	nicHashes                  []uint32
+	unresolved, nonEthernet    int
+	hostNetwork, nicsTruncated bool
 }
 
 // unusable counts the attachments without a MAC. InfiniBand ports count only in a job that has nothing else,
@@ -81,37 +82,10 @@ func hashNICs(pods []record.Pod, counts func(*record.Pod) bool) []uint32 {
 }
 
 func compareNICs(a, b record.PodNIC) int {
-	return cmp.Or(cmp.Compare(a.Pod, b.Pod), mac.Compare(a.MAC, b.MAC), cmp.Compare(a.Node, b.Node))
-}
-
-// union adds the items of more to the sorted list have, up to MaxItems. It returns have itself if nothing is new.
-func union[S ~[]T, T any](have, more S, compare func(a, b T) int) (all S, overflowed bool) {
-	var added S
-	for _, item := range more {
-		if _, found := slices.BinarySearchFunc(have, item, compare); !found {
-			added = append(added, item)
-		}
+	if a.Pod != b.Pod {
+		return strings.Compare(a.Pod, b.Pod)
 	}
-	if room := max(MaxItems-len(have), 0); len(added) > room {
-		added, overflowed = added[:room], true
-	}
-	if len(added) == 0 {
-		return have, overflowed
-	}
-	all = slices.Concat(have, added)
-	slices.SortFunc(all, compare)
-	return all, overflowed
-}
-
-// intersect reports whether two sorted lists have an item in common.
-func intersect[S ~[]T, T any](a, b S, compare func(a, b T) int) bool {
-	if len(a) > len(b) {
-		a, b = b, a
-	}
-	return slices.ContainsFunc(a, func(item T) bool {
-		_, found := slices.BinarySearchFunc(b, item, compare)
-		return found
-	})
+	return cmp.Or(mac.Compare(a.MAC, b.MAC), strings.Compare(a.Node, b.Node))
 }
 
 func capped[S ~[]T, T any](items S) S { return items[:min(len(items), MaxItems)] }

@@ -20,8 +20,9 @@ type Fragment struct {
 // ObserveFragments applies all of a regrouped job's fragments as one snapshot.
 func (r Rules) ObserveFragments(state State, fragments []Fragment, now time.Time) Result {
 	snapshot := &record.JobSnapshot{Workload: state.Workload, GroupBy: state.GroupBy}
+	settled := 0
 	for _, fragment := range fragments {
-		snapshot.Pods = append(snapshot.Pods, fragment.Pods...)
+		snapshot.Pods, settled = append(snapshot.Pods, fragment.Pods...), settled+fragment.Status.SettledPods
 	}
 	deciding := slices.MaxFunc(fragments, func(a, b Fragment) int {
 		return cmp.Or(cmp.Compare(a.precedence(), b.precedence()), a.Status.End.Compare(b.Status.End))
@@ -30,8 +31,9 @@ func (r Rules) ObserveFragments(state State, fragments []Fragment, now time.Time
 		// Another workload's size would start the job early, and its start time would pass for a resume.
 		snapshot.Status.ExpectedPods, snapshot.Status.StartTime = 0, time.Time{}
 	}
+	snapshot.Status.SettledPods = settled
 	s := &step{State: state, rules: r, now: now}
-	if s.observe(snapshot); !deciding.Own && !anyPod(snapshot.Pods, exists) {
+	if s.observe(snapshot); !deciding.Own && settled == 0 && !anyPod(snapshot.Pods, exists) {
 		s.vanish(ReasonRegrouped)
 	}
 	return s.result()

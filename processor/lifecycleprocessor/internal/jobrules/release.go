@@ -135,11 +135,7 @@ func (r Rules) Release(state State, now time.Time) Result {
 func (s *step) release() {
 	run, problems := s.Run, s.observed.problems
 	last := run.LetGo
-	outcome, reason := outcomeOf(last.Failed, last.Stopped || !last.Succeeded), ReasonReleased
-	if run.Suspension.InForce {
-		outcome, reason = record.Cancelled, ReasonSuspended // It stopped no pod, but has kept the next from coming.
-	}
-	finished := s.finish(outcome, reason, last.End)
+	finished := s.finish(outcomeOf(last.Failed, last.Stopped || !last.Succeeded), ReasonReleased, last.End)
 	if run.hasHeldNICs() {
 		s.NICsReleased = finished.End
 	}

@@ -86,6 +86,9 @@ func (s *step) recordPods(pods []record.Pod, noticed time.Time) {
 		}
 	}
 	run.Live, run.Ended, run.Terminating = sortedSet(run.Live), sortedSet(run.Ended), sortedSet(run.Terminating)
+	if s.partial {
+		run.Ended = merge(before.Ended, missing(before.Ended, run.Ended, cmp.Compare), cmp.Compare)
+	}
 	s.addHeld(&run, pods)
 	s.noteLetGo(before, pods, noticed)
 	if slices.ContainsFunc(before.Live, func(uid string) bool { return !contains(run.Live, uid) && !contains(run.Ended, uid) }) {
@@ -102,7 +105,12 @@ func (s *step) addHeld(run *Run, pods []record.Pod) {
 	var over [3]bool
 	run.EverHeld.Nodes, over[0] = union(run.EverHeld.Nodes, held.Nodes, cmp.Compare)
 	run.EverHeld.MACs, over[1] = union(run.EverHeld.MACs, held.MACs, mac.Compare)
-	run.EverHeldNICs, over[2] = union(run.EverHeldNICs, held.nics, compareNICs)
+	if added := missing(run.EverHeldNICs, held.nics, compareNICs); len(added) > 0 {
+		kept, room := record.FitNICs(run.EverHeldNICs, record.MaxSize)
+		fitting, _ := record.FitNICs(added, room)
+		over[2] = len(kept)+len(fitting) < len(run.EverHeldNICs)+len(added)
+		run.EverHeldNICs, run.NICsTruncated = merge(kept, fitting, compareNICs), run.NICsTruncated || over[2]
+	}
 	if slices.Contains(over[:], true) && !run.Overflowed {
 		run.Overflowed, s.overflowed = true, true
 	}
@@ -139,7 +147,7 @@ func (s *step) finish(outcome record.State, reason string, end time.Time) *Finis
 func (s *step) sendFinish(run *FinishedRun) *record.Job {
 	job := s.describeRun(&run.Run, run.EverHeld)
 	job.State, job.Reason, job.End = run.Outcome, run.Reason, run.End
-	job.NICs, job.UnresolvedNICs = run.EverHeldNICs, run.UnresolvedNICs
+	job.NICs, job.NICsTruncated, job.UnresolvedNICs = run.EverHeldNICs, run.NICsTruncated, run.UnresolvedNICs
 	s.events = append(s.events, record.Event{Name: record.JobFinished, Job: job})
 	return job
 }

@@ -5,7 +5,7 @@
 package jobrules
 
 import (
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -61,6 +61,8 @@ type State struct {
 	// hasSnapshot is set once the job has had a snapshot since the last restart.
 	hasSnapshot bool
 	observed    observed
+	// podsMayExist is set if only a marker says that the job is gone, which a change of settings can also make it say.
+	podsMayExist bool
 }
 
 // Run lasts from a first running pod to a finish.
@@ -71,7 +73,7 @@ type Run struct {
 	StartFixed bool `json:"start_fixed,omitempty"`
 	// WorkloadStart is the workload's own start time for this run, once it is known.
 	WorkloadStart time.Time `json:"activated,omitzero"`
-	// Live and Ended have the UIDs, sorted, of its pods in the last snapshot.
+	// Live and Ended have the UIDs, sorted, of its pods in the last snapshot, with those that it left out as settled.
 	Live  []string `json:"live,omitempty"`
 	Ended []string `json:"ended,omitempty"`
 	// Terminating has those of Live that were being deleted.
@@ -81,12 +83,14 @@ type Run struct {
 	LastRemoved bool      `json:"last_removed,omitempty"`
 	PodFailed   bool      `json:"pod_failed,omitempty"`
 	// Reported is the allocation in the last record. It is empty until the start has been sent.
-	Reported       Allocation      `json:"reported,omitzero"`
-	EverHeld       Allocation      `json:"ever"`
-	EverHeldNICs   []record.PodNIC `json:"ever_nics,omitempty"`
-	Overflowed     bool            `json:"overflowed,omitempty"`
-	UnresolvedNICs int             `json:"unresolved_nics,omitempty"`
-	HostNetwork    bool            `json:"host_network,omitempty"`
+	Reported     Allocation      `json:"reported,omitzero"`
+	EverHeld     Allocation      `json:"ever"`
+	EverHeldNICs []record.PodNIC `json:"ever_nics,omitempty"`
+	// NICsTruncated is set once EverHeldNICs has had no room for a NIC.
+	NICsTruncated  bool `json:"nics_truncated,omitempty"`
+	Overflowed     bool `json:"overflowed,omitempty"`
+	UnresolvedNICs int  `json:"unresolved_nics,omitempty"`
+	HostNetwork    bool `json:"host_network,omitempty"`
 	// EarlyOutcome is that of the last snapshot. It is stored, as the workload may be deleted while the collector is down.
 	EarlyOutcome record.State `json:"early_outcome,omitempty"`
 	Suspension   Suspension   `json:"suspension,omitzero"`
@@ -153,28 +157,29 @@ func (s *State) HasOnlyPods() bool { return s.EndsWithPods || s.Workload.UID == 
 // NeedsSaving reports whether a restart would need the state.
 func (s *State) NeedsSaving() bool { return s.Runs > 0 || len(s.Blocked) > 0 }
 
-// Pods gives the UIDs of the pods that belong to its runs.
-func (s *State) Pods() []string {
-	if s.Run == nil {
-		return s.EarlierPods
+// PodsSince gives the UIDs of the pods that have left its runs since it was as before, and of those that have joined them.
+// A pod that has moved within them is in both. Either state may be nil.
+func (s *State) PodsSince(before *State) (left, joined []string) {
+	was, is := before.podLists(), s.podLists()
+	for i := range was {
+		gone, added := difference(was[i], is[i], strings.Compare)
+		left, joined = append(left, gone...), append(joined, added...)
 	}
-	return slices.Concat(s.EarlierPods, s.Run.Live, s.Run.Ended)
+	return left, joined
+}
+
+func (s *State) podLists() (lists [3][]string) {
+	if s != nil {
+		if lists[0] = s.EarlierPods; s.Run != nil {
+			lists[1], lists[2] = s.Run.Live, s.Run.Ended
+		}
+	}
+	return lists
 }
 
 // Has reports whether the pod belongs to one of its runs.
 func (s *State) Has(pod *record.Pod) bool {
 	return contains(s.EarlierPods, pod.UID) || s.Run != nil && s.Run.has(pod)
-}
-
-func contains(sorted []string, item string) bool {
-	_, found := slices.BinarySearch(sorted, item)
-	return found
-}
-
-// sortedSet sorts and compacts items in place.
-func sortedSet(items []string) []string {
-	slices.Sort(items)
-	return slices.Compact(items)
 }
 
 func latest(a, b time.Time) time.Time {

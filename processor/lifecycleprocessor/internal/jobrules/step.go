@@ -1,6 +1,7 @@
 package jobrules
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -13,6 +14,8 @@ type step struct {
 	now        time.Time
 	events     []record.Event
 	overflowed bool
+	// partial is set if the snapshot leaves out pods that have ended.
+	partial bool
 }
 
 func (s *step) result() Result {
@@ -28,7 +31,7 @@ func (r Rules) Observe(state State, snapshot *record.JobSnapshot, now time.Time)
 
 func (s *step) observe(snapshot *record.JobSnapshot) {
 	status, group := snapshot.Status, snapshot.IsPodGroup()
-	s.hasSnapshot = true
+	s.hasSnapshot, s.partial = true, status.SettledPods > 0
 	pods := s.correctFinish(status, snapshot.Pods)
 	if s.Runs > 0 && !s.HasOnlyPods() && !s.Gone.IsZero() && (status.Deleted || status.EndsWithPods) {
 		// The workload's pods may be forgotten, so a repeat of its last snapshot, or a pod that still names it, would open a new run.
@@ -56,7 +59,7 @@ func (s *step) observe(snapshot *record.JobSnapshot) {
 
 	if status.Deleted && !anyPod(snapshot.Pods, exists) {
 		s.markGone()
-		if group {
+		if s.podsMayExist = false; group {
 			s.Blocked = nil // Pods that take up the name again are another job.
 		}
 	} else {
@@ -80,6 +83,7 @@ func (s *step) vanish(reason string) {
 		s.cancel(reason)
 	}
 	s.markGone()
+	s.podsMayExist = true
 }
 
 func (s *step) markGone() {
@@ -99,14 +103,12 @@ func (s *step) dropEarlierPods(status record.Status, pods []record.Pod) []record
 		return pods
 	}
 	earlier, current := partition(pods, func(pod *record.Pod) bool { return contains(s.EarlierPods, pod.UID) })
-	if !status.PodsHidden {
+	if !status.PodsHidden && !s.partial {
 		s.EarlierPods = uidsOf(earlier)
 	}
 	return current
 }
 
 func (s *step) addEarlierPods(pods []record.Pod) {
-	if len(pods) > 0 {
-		s.EarlierPods = sortedSet(append(uidsOf(pods), s.EarlierPods...))
-	}
+	s.EarlierPods = merge(s.EarlierPods, missing(s.EarlierPods, uidsOf(pods), cmp.Compare), cmp.Compare)
 }

@@ -25,6 +25,14 @@ func (s *step) suspensionTakesEffect(pods []record.Pod) bool {
 	return s.Run.podsStopped(pods) || justStopped && !anyPod(pods, func(pod *record.Pod) bool { return active(pod) && pod.Held() })
 }
 
+// suspensionDue is when a suspension takes effect that finds no pod to stop, but keeps the next from coming. It is zero for any other.
+func (r Rules) suspensionDue(s *State) time.Time {
+	if !s.Idle() || !s.Run.Suspension.InForce || !s.observed.held.empty() {
+		return time.Time{}
+	}
+	return s.Run.Suspension.Began.Add(r.StabilityDelay)
+}
+
 // podsStopped reports whether the deletion of a pod has begun since the last snapshot.
 func (r *Run) podsStopped(pods []record.Pod) bool {
 	wasActive := func(uid string) bool { return !contains(r.Ended, uid) && !contains(r.Terminating, uid) }

@@ -26,7 +26,8 @@ type observed struct {
 // noteActive sets the timers by the snapshot of an active job.
 func (s *step) noteActive(status record.Status, pods []record.Pod, baseID string) {
 	held := heldBy(pods, (*record.Pod).Holds)
-	held.Nodes, held.MACs, held.nics = capped(held.Nodes), capped(held.MACs), capped(held.nics)
+	fitting, _ := record.FitNICs(held.nics, record.MaxSize)
+	held.Nodes, held.MACs, held.nics, held.nicsTruncated = capped(held.Nodes), capped(held.MACs), fitting, len(fitting) < len(held.nics)
 	if s.Run != nil && held.equal(s.Run.EverHeld) {
 		held.Allocation = s.Run.EverHeld // The usual case: one copy serves both.
 	}
@@ -78,19 +79,11 @@ func (r Rules) reportDue(s *State) time.Time {
 
 // Due is when Tick next has something to do, or zero.
 func (r Rules) Due(state *State) time.Time {
-	due := earliest(earliest(r.reportDue(state), r.releaseDue(state)), state.correctionsEnd())
+	due := earliest(earliest(r.reportDue(state), r.releaseDue(state)), earliest(r.suspensionDue(state), state.correctionsEnd()))
 	for _, problem := range state.observed.problems {
 		due = earliest(due, r.problemDue(state, problem))
 	}
 	return due
-}
-
-// Expiry is when the job may be forgotten, or zero.
-func (r Rules) Expiry(state *State) time.Time {
-	if state.Gone.IsZero() || !state.NeedsSaving() {
-		return state.Gone
-	}
-	return state.Gone.Add(r.Retention)
 }
 
 // Tick applies the passing of time.
@@ -101,6 +94,9 @@ func (r Rules) Tick(state State, now time.Time) Result {
 }
 
 func (s *step) fireTimers() {
+	if s.reached(s.rules.suspensionDue(&s.State)) {
+		s.finishStopped(record.Status{Suspended: true, End: s.Run.Suspension.End}, nil, s.Run.Suspension.Began)
+	}
 	if s.reached(s.rules.releaseDue(&s.State)) {
 		s.release()
 	}
@@ -142,7 +138,7 @@ func (s *State) Refresh() (record.Event, bool) {
 func (s *State) describeHeld(name record.Name) record.Event {
 	job := s.describeRun(s.Run, s.Run.Reported)
 	if s.observed.held.equal(s.Run.Reported) {
-		job.NICs, job.UnresolvedNICs = s.observed.held.nics, s.observed.held.unusable()
+		job.NICs, job.NICsTruncated, job.UnresolvedNICs = s.observed.held.nics, s.observed.held.nicsTruncated, s.observed.held.unusable()
 	}
 	return record.Event{Name: name, Job: job}
 }

@@ -2,6 +2,7 @@ package jobrules
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -103,4 +104,5 @@ func (s *step) finishStopped(status record.Status, pods []record.Pod, noticed ti
 	// A pod that has yet to run may already belong to a resume.
 	stopped, _ := partition(pods, func(pod *record.Pod) bool { return pod.Ran() || !active(pod) })
 	s.addEarlierPods(stopped)
+	s.EarlierPods = sortedSet(slices.Concat(s.EarlierPods, s.LastRun.Ended))
 }

@@ -262,7 +262,7 @@ func TestRetentionCountsFromWhenAllIsGone(t *testing.T) {
 	h.see(10, record.Status{Outcome: record.Completed, Deleted: true}, done)
 	require.Zero(t, h.rules.Expiry(&h.state), "its pod is still there")
 	h.see(20, record.Status{Outcome: record.Completed, Deleted: true}, with(done, gone))
-	require.Equal(t, at(20+3600), h.rules.Expiry(&h.state))
+	require.Equal(t, at(20).Add(goneLinger), h.rules.Expiry(&h.state))
 }
 
 func BenchmarkObserve(b *testing.B) {

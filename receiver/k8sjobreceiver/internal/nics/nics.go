@@ -18,6 +18,8 @@ const (
 	maxIPs = 16
 	// maxField bounds the name or address of a device.
 	maxField = 128
+	// maxDetailBytes is room for the details of MaxPerPod real NICs. Past it, a NIC has only its MAC.
+	maxDetailBytes = 48 << 10
 )
 
 // Reader holds the settings.
@@ -133,6 +135,7 @@ type builder struct {
 	macs                                   []mac.Addr
 	details                                []record.Interface
 	unresolved, nonEthernet, maybeInMultus int
+	detailBytes                            int
 	skipped                                SkipCounts
 }
 
@@ -155,6 +158,10 @@ func (b *builder) add(address string, describe func() record.Interface) {
 		b.macs = append(b.macs, addr)
 		if b.wantDetails {
 			nic := describe()
+			if b.detailBytes += nic.Size(); b.detailBytes > maxDetailBytes {
+				nic = record.Interface{}
+				b.skipped[TooManyNICs]++
+			}
 			nic.MAC = addr
 			b.details = append(b.details, nic)
 		}

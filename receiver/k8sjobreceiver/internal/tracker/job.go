@@ -32,13 +32,20 @@ type job struct {
 	// parts are the workloads under root that exist.
 	parts []*Workload
 	// pods includes the deleted ones, until a snapshot that says so is accepted.
-	pods    []*pod
-	pending int
-	backlog backlog
+	pods []*pod
+	// settled has those that are left out of pods. goneSinceWhole counts the deletions since it was last empty.
+	settled        map[*pod]struct{}
+	goneSinceWhole int
+	pending        int
+	backlog        backlog
 
 	countedAsIgnored bool
 	// warned has the keys of the pods' annotations that were reported as unusable.
 	warned []string
+}
+
+func (j *job) hasLivePods() bool {
+	return slices.ContainsFunc(j.pods, func(p *pod) bool { return !p.Phase.Ended() })
 }
 
 func (j *job) countPending(p *pods.Pod, delta int) {
@@ -63,7 +70,8 @@ func (t *Tracker) keepSnapshot(j *job, now time.Time) {
 	if b := &j.backlog; b.version > max(b.acked, b.kept) && len(b.earlier) < maxEarlierSnapshots {
 		t.expirePods(j, now)
 		b.kept = b.version
-		b.earlier = append(b.earlier, record.Observation{Origin: t.origin.Next(), Job: t.snapshot(j, t.settings.NICDetails)})
+		workload, status := j.describe()
+		b.earlier = append(b.earlier, record.Observation{Origin: t.origin.Next(), Job: t.snapshotToSend(j, workload, status)})
 	}
 }
 
@@ -108,7 +116,7 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 		for _, observation := range b.earlier {
 			t.addObservation(batch, observation, now)
 		}
-		t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Job: t.snapshotAs(j, workload, status, t.settings.NICDetails)}, now)
+		t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Job: t.snapshotToSend(j, workload, status)}, now)
 	}
 }
 
@@ -116,8 +124,9 @@ func (t *Tracker) ackJob(j *job) {
 	if j.backlog.inFlight != nil {
 		j.backlog.ack()
 		j.pods = slices.DeleteFunc(j.pods, func(p *pod) bool { return p.gone && p.version <= j.backlog.acked })
+		j.settle()
 	}
-	if j.backlog.empty() && len(j.pods) == 0 && (j.root == nil || j.root.deleted) && t.jobs[j.key] == j && !t.awaitsLeader(j, time.Now()) {
+	if j.backlog.empty() && len(j.pods)+len(j.settled) == 0 && (j.root == nil || j.root.deleted) && t.jobs[j.key] == j && !t.awaitsLeader(j, time.Now()) {
 		t.dropLeader(j)
 		delete(t.jobs, j.key)
 	}

@@ -15,11 +15,19 @@ import (
 // scheduleMarker has the scope's changed jobs sent, and then a marker.
 func (t *Tracker) scheduleMarker(s *watchScope) {
 	s.markerOutdated = false
+	var rest []*job
 	for _, j := range t.jobs {
 		if j.scope == s && !j.backlog.empty() {
-			j.backlog.blocksMarker = true
-			t.settings.Schedule(Key{job: j}, 0)
+			if j.backlog.blocksMarker = true; j.hasLivePods() {
+				t.settings.Schedule(Key{job: j}, 0)
+			} else {
+				rest = append(rest, j)
+			}
 		}
+	}
+	// At a first install there may be thousands that have ended.
+	for _, j := range rest {
+		t.settings.Schedule(Key{job: j}, 0)
 	}
 	t.settings.Schedule(Key{marker: s}, keyqueue.CoalesceDelay)
 }
@@ -39,7 +47,7 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 		}
 		marker.Keys = append(marker.Keys, key)
 		// Its hidden pods are other workloads if they have NICs, and the processor finds those that are its own.
-		if t.settings.OtherWorkloads && len(j.pods) == 0 && j.podsHidden() && j.root.status().Active() {
+		if t.settings.OtherWorkloads && len(j.pods)+len(j.settled) == 0 && j.podsHidden() && j.root.status().Active() {
 			marker.Podless = append(marker.Podless, key)
 		}
 	}
@@ -74,7 +82,8 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 // listsJobsOf reports whether every job of the kind is known. A Deployment is a job only by its pods' NICs, which takes more watches.
 func (s *watchScope) listsJobsOf(kind *kinds.Kind) bool {
 	unsynced := func(kind *kinds.Kind) bool { return s.kinds[kind] != kube.Synced && s.kinds[kind] != kube.Unwatched }
-	return s.kinds[kind] == kube.Synced && !(kind.Standalone() && (s.claims.Syncing() || slices.ContainsFunc(kind.Descendants, unsynced)))
+	podsUnknown := kind.Standalone() && (s.claims.Syncing() || slices.ContainsFunc(kind.Descendants, unsynced))
+	return s.kinds[kind] == kube.Synced && !podsUnknown
 }
 
 // undecidedKeys gives the keys that pods without a job get if their owner never comes, or their claim does.

@@ -160,6 +160,7 @@ func (t *Tracker) assignIfSynced(p *pod, now time.Time) {
 }
 
 func (t *Tracker) podChanged(p *pod) {
+	p.job.unsettle(p)
 	t.jobChanged(p.job)
 	p.version = p.job.backlog.version
 }

@@ -20,28 +20,27 @@ func (t *Tracker) OpenJobs() []*record.JobSnapshot {
 	for _, j := range t.jobs {
 		// Collect expires pods too, but a slow logs pipeline can hold it up.
 		t.expirePods(j, time.Now())
-		podsEnded := !slices.ContainsFunc(j.pods, func(p *pod) bool { return !p.Phase.Ended() })
-		if podsEnded && (j.root == nil || j.root.status().Outcome != "" || j.root.deleted) {
+		if !j.hasLivePods() && (j.root == nil || j.root.status().Outcome != "" || j.root.deleted) {
 			continue
 		}
-		if snapshot := t.snapshot(j, true); !snapshot.Status.Ignored {
-			snapshots = append(snapshots, snapshot)
+		if workload, status := j.describe(); !status.Ignored {
+			snapshots = append(snapshots, t.snapshot(j, workload, status, j.allPods(), true))
 		}
 	}
 	return snapshots
 }
 
-// snapshot shares its maps and NICs with the tracker, which never changes them in place.
-func (t *Tracker) snapshot(j *job, nicDetails bool) *record.JobSnapshot {
-	workload, status := j.describe()
-	return t.snapshotAs(j, workload, status, nicDetails)
+func (t *Tracker) snapshotToSend(j *job, workload record.Workload, status record.Status) *record.JobSnapshot {
+	pods := j.podsToSend(&status)
+	return t.snapshot(j, workload, status, pods, t.settings.NICDetails)
 }
 
-func (t *Tracker) snapshotAs(j *job, workload record.Workload, status record.Status, nicDetails bool) *record.JobSnapshot {
-	snapshot := &record.JobSnapshot{Key: j.key, GroupBy: t.settings.GroupBy, Workload: workload, Status: status, Pods: make([]record.Pod, len(j.pods))}
+// snapshot shares its maps and NICs with the tracker, which never changes them in place.
+func (t *Tracker) snapshot(j *job, workload record.Workload, status record.Status, pods []*pod, nicDetails bool) *record.JobSnapshot {
+	snapshot := &record.JobSnapshot{Key: j.key, GroupBy: t.settings.GroupBy, Workload: workload, Status: status, Pods: make([]record.Pod, len(pods))}
 	var parts []string
-	for i, p := range j.pods {
-		if len(j.parts) > 0 && (i == 0 || p.Owner != j.pods[i-1].Owner) {
+	for i, p := range pods {
+		if len(j.parts) > 0 && (i == 0 || p.Owner != pods[i-1].Owner) {
 			parts = t.partsAbove(p.Owner, j)
 		}
 		if snapshot.Pods[i] = p.snapshot(); !nicDetails {
@@ -133,7 +132,7 @@ func (j *job) podsHidden() bool {
 }
 
 func (j *job) podsGone() bool {
-	return !slices.ContainsFunc(j.pods, func(p *pod) bool { return !p.gone })
+	return len(j.settled) == 0 && !slices.ContainsFunc(j.pods, func(p *pod) bool { return !p.gone })
 }
 
 // describeByPods goes by the newest pod, since older ones may be left from an earlier use of a group's name.

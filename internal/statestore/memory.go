@@ -1,0 +1,54 @@
+package statestore
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+)
+
+// InMemory gives a store that keeps only tombstones, and not over a restart. All else is in its owner's memory anyway.
+func InMemory(owner Owner) *Store {
+	return &Store{owner: owner, client: &memoryClient{tombstones: map[string][]byte{}}}
+}
+
+type memoryClient struct {
+	mu         sync.Mutex
+	tombstones map[string][]byte
+}
+
+func (c *memoryClient) Batch(_ context.Context, operations ...*storage.Operation) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.apply(operations)
+	return nil
+}
+
+func (c *memoryClient) apply(operations []*storage.Operation) {
+	for _, operation := range operations {
+		switch {
+		case operation.Type == storage.Get:
+			operation.Value = c.tombstones[operation.Key]
+		case operation.Type == storage.Delete:
+			delete(c.tombstones, operation.Key)
+		case strings.HasPrefix(operation.Key, tombstonePrefix):
+			c.tombstones[operation.Key] = operation.Value
+		}
+	}
+}
+
+func (c *memoryClient) Walk(_ context.Context, visit storage.WalkFunc) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, value := range c.tombstones {
+		operations, err := visit(key, value)
+		if c.apply(operations); errors.Is(err, storage.SkipAll) {
+			break
+		}
+	}
+	return nil
+}
+
+func (*memoryClient) Close(context.Context) error { return nil }
