@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
@@ -19,6 +20,8 @@ type Uses struct {
 	// Logs is nil if it is in no logs pipeline.
 	Logs    consumer.Logs
 	Metrics bool
+	// Listed is called once the first lists are in, so that the gauges need not wait for the next interval. It does not block.
+	Listed func()
 }
 
 // Receiver is what the pipelines share.
@@ -66,9 +69,11 @@ func (r *Registry[C]) CreateMetrics(_ context.Context, settings receiver.Setting
 	if err != nil {
 		return nil, err
 	}
-	controller, err := scraperhelper.NewMetricsController(r.schedule(config.(C)), settings, newSeriesEnder(next),
-		scraperhelper.AddMetricsScraper(settings.ID.Type(), gauges))
-	return &metricsSide{shared: shared, controller: controller}, err
+	m := &metricsSide{shared: shared, interval: r.schedule(config.(C)).CollectionInterval, ticks: make(chan time.Time, 1)}
+	shared.uses.Listed = sync.OnceFunc(m.collect)
+	m.controller, err = scraperhelper.NewMetricsController(r.schedule(config.(C)), settings, newSeriesEnder(next),
+		scraperhelper.AddMetricsScraper(settings.ID.Type(), gauges), scraperhelper.WithTickerChannel(m.ticks))
+	return m, err
 }
 
 func (r *Registry[C]) instanceFor(settings receiver.Settings, config C) (*instance, error) {
@@ -79,7 +84,7 @@ func (r *Registry[C]) instanceFor(settings receiver.Settings, config C) (*instan
 		if err != nil {
 			return nil, err
 		}
-		r.instances[config] = &instance{receiver: created, forget: func() {
+		r.instances[config] = &instance{receiver: created, uses: Uses{Listed: func() {}}, forget: func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			delete(r.instances, config)
@@ -113,7 +118,29 @@ func (i *instance) Shutdown(ctx context.Context) (err error) {
 type metricsSide struct {
 	shared     *instance
 	controller component.Component
-	stopOnce   sync.Once
+	interval   time.Duration
+	// ticks has the controller collect.
+	ticks       chan time.Time
+	stopTicking context.CancelFunc
+	ticking     sync.WaitGroup
+	stopOnce    sync.Once
+}
+
+func (m *metricsSide) collect() {
+	select {
+	case m.ticks <- time.Now():
+	default:
+	}
+}
+
+func (m *metricsSide) tick(ctx context.Context) {
+	for ticker := time.Tick(m.interval); ; m.collect() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker:
+		}
+	}
 }
 
 func (m *metricsSide) Start(ctx context.Context, host component.Host) error {
@@ -122,10 +149,17 @@ func (m *metricsSide) Start(ctx context.Context, host component.Host) error {
 			return err
 		}
 	}
+	untilShutdown, stop := context.WithCancel(context.WithoutCancel(ctx))
+	m.stopTicking = stop
+	m.ticking.Go(func() { m.tick(untilShutdown) })
 	return m.controller.Start(ctx, host)
 }
 
 func (m *metricsSide) Shutdown(ctx context.Context) (err error) {
+	if m.stopTicking != nil {
+		m.stopTicking()
+		m.ticking.Wait()
+	}
 	m.stopOnce.Do(func() { err = m.controller.Shutdown(ctx) })
 	if m.shared.uses.Logs == nil {
 		err = errors.Join(err, m.shared.Shutdown(ctx))

@@ -63,6 +63,11 @@ func TestBothPipelinesShareOneReceiverWhichTheLogsPipelineRuns(t *testing.T) {
 		assert.NotNil(t, s.uses.Logs)
 		time.Sleep(45 * time.Second)
 		assert.Len(t, sink.AllMetrics(), 2)
+		for range 2 {
+			s.uses.Listed()
+			synctest.Wait()
+			assert.Len(t, sink.AllMetrics(), 3)
+		}
 
 		require.NoError(t, metrics.Shutdown(ctx))
 		assert.Equal(t, []string{"create", "start"}, s.calls)
@@ -84,7 +89,8 @@ func TestEachConfigurationHasItsOwnReceiver(t *testing.T) {
 	assert.Equal(t, []string{"create", "start", "shutdown"}, forLogs.calls)
 	assert.False(t, forLogs.uses.Metrics)
 	assert.Equal(t, []string{"create", "start", "shutdown"}, forMetrics.calls)
-	assert.Equal(t, Uses{Metrics: true}, forMetrics.uses)
+	assert.True(t, forMetrics.uses.Metrics)
+	assert.Nil(t, forMetrics.uses.Logs)
 }
 
 func TestRecordsAreCounted(t *testing.T) {

@@ -23,10 +23,7 @@ import (
 // formatVersion covers the keys below and the JSON of entry, tombstone, jobrules.Past and record.Event.
 const formatVersion = 1
 
-const (
-	unsentPrefix = "unsent/"
-	pastPrefix   = "past/"
-)
+const unsentPrefix = "unsent/"
 
 // tombstone is what is stored of a job that is gone.
 type tombstone struct {
@@ -39,24 +36,20 @@ type saved struct {
 	// sum is the checksum of the entry or its tombstone, or 0 if there is neither.
 	sum         uint64
 	isTombstone bool
-	past        *jobrules.Past
+	past        savedPast
 }
 
 func (s *store) load(ctx context.Context) (err error) {
 	if _, err = s.storage.Rewrite(ctx, jobPrefix, s.convertGone); err != nil {
 		return err
 	}
-	for _, part := range []struct {
-		prefix string
-		read   func(name string, value []byte) error
-	}{
-		{jobPrefix, func(name string, value []byte) error { return s.loadEntry(jobKey(name), value) }},
-		{nodePrefix, func(name string, value []byte) error { return s.loadEntry(nodeKey(name), value) }},
-		{pastPrefix, s.loadPast},
-	} {
-		if err := s.storage.Load(ctx, part.prefix, part.read); err != nil {
+	for _, prefix := range []string{jobPrefix, nodePrefix} {
+		if err := s.storage.Load(ctx, prefix, func(name string, value []byte) error { return s.loadEntry(key(prefix+name), value) }); err != nil {
 			return err
 		}
+	}
+	if err = s.loadPasts(ctx); err != nil {
+		return err
 	}
 	if s.tombstoneCount, err = s.tombstones.Count(ctx); err != nil {
 		return err
@@ -83,19 +76,6 @@ func (s *store) loadEntry(k key, value []byte) error {
 	}
 	e.Receiver = record.Intern(e.Receiver)
 	s.put(k, e)
-	return nil
-}
-
-func (s *store) loadPast(name string, value []byte) error {
-	if e := s.entries[key(name)]; e == nil || e.Job == nil || !e.HasPast {
-		return errors.New("its job has no use for it")
-	}
-	e := *s.entries[key(name)]
-	if err := json.Unmarshal(value, &e.saved.past); err != nil || e.saved.past == nil {
-		return errors.Join(err, errors.New("it has no lists"))
-	}
-	e.Job = new(e.Job.Join(e.saved.past))
-	s.put(key(name), &e)
 	return nil
 }
 
@@ -178,6 +158,7 @@ func (s *store) save(ctx context.Context, edited map[key]*entry, now time.Time) 
 func (s *store) entryOperations(k key, e *entry, now time.Time) (operations []*storage.Operation, err error) {
 	before := e.saved
 	e.saved = saved{}
+	var past *jobrules.Past
 	switch {
 	case !e.needsSaving() || (e.Node != nil && s.expired(e, now)):
 		operations = []*storage.Operation{storage.DeleteOperation(string(k))}
@@ -189,8 +170,9 @@ func (s *store) entryOperations(k key, e *entry, now time.Time) (operations []*s
 	default:
 		stored := *e
 		if e.Job != nil {
-			recent, past := e.Job.Split(before.past)
-			stored.Job, stored.HasPast, e.saved.past = &recent, past != nil, past
+			var recent jobrules.State
+			recent, past = e.Job.Split(before.past.Past)
+			stored.Job, stored.HasPast = &recent, past != nil
 		}
 		value, err := json.Marshal(stored)
 		if err != nil {
@@ -204,14 +186,9 @@ func (s *store) entryOperations(k key, e *entry, now time.Time) (operations []*s
 	if before.isTombstone && !e.saved.isTombstone {
 		operations = append(operations, s.tombstones.Delete(string(k)))
 	}
-	if e.saved.past == before.past {
-		return operations, nil
-	}
-	if e.saved.past == nil {
-		return append(operations, storage.DeleteOperation(pastPrefix+string(k))), nil
-	}
-	value, err := json.Marshal(e.saved.past)
-	return append(operations, storage.SetOperation(pastPrefix+string(k), value)), err
+	var more []*storage.Operation
+	e.saved.past, more, err = before.past.replace(k, past)
+	return append(operations, more...), err
 }
 
 // saveUnsent leaves a failed write to each key's timer. Until that succeeds, a restart repeats the records, unchanged.

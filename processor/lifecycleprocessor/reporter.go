@@ -82,6 +82,10 @@ func (r *reporter) tooLarge(ctx context.Context, workload record.Workload) {
 		zap.Stringer("job", workload), zap.Int("limit", jobrules.MaxItems))
 }
 
+func (r *reporter) corruptPast(workload record.Workload, err error) {
+	r.logger.Error("A stored list of a job's earlier pods and NICs is corrupt, so its finish will lack them", zap.Stringer("job", workload), zap.Error(err))
+}
+
 func (r *reporter) leftOpen(message, receiver string, jobs []string) {
 	slices.Sort(jobs)
 	for some := range slices.Chunk(jobs, jobsInAWarning) {

@@ -75,7 +75,7 @@ func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses share
 	if err != nil {
 		return err
 	}
-	r.tracker.GaugesOnly = uses.Logs == nil
+	r.tracker.GaugesOnly, r.tracker.Ready = uses.Logs == nil, uses.Listed
 	r.queue = keyqueue.New(r.tracker, uses.Logs, metadata.ScopeName, r.settings.Logger)
 	w := &watches{client: r.client, tracker: r.tracker, pods: r.newPodReader(uses), config: r.config, logger: r.settings.Logger}
 

@@ -38,6 +38,8 @@ type cache struct {
 	skipped func(object *stateObject, before skipCounts)
 	// changed is called for each snapshot or marker that may be new. It is set before the first watch starts, and must not block.
 	changed func(queueKey)
+	// listed is set at the same time, and called whenever all state objects are known.
+	listed func()
 
 	// mu guards all that follows, and is held while the functions above are called.
 	mu     sync.Mutex
@@ -56,7 +58,7 @@ type cache struct {
 
 func newCache(config *Config, skipped func(object *stateObject, before skipCounts)) *cache {
 	return &cache{
-		config: config, skipped: skipped, changed: func(queueKey) {},
+		config: config, skipped: skipped, changed: func(queueKey) {}, listed: func() {},
 		states: map[string][]*stateObject{}, nodes: sets.New[string](), dirty: sets.New[string](),
 	}
 }
@@ -282,5 +284,6 @@ func (c *cache) notifyWithMarker() {
 	c.notify()
 	if c.statesSynced() {
 		c.changed(queueKey{marker: record.SubjectNodeStates})
+		c.listed()
 	}
 }

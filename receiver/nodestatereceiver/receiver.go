@@ -50,6 +50,7 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 		// Gauges pass through no processor that could join what the two receivers know.
 		holders, _ := peer.Factory[sharedreceiver.HolderFinder](host, component.KindReceiver, "k8s_job")
 		r.cache.useGauge(holders)
+		r.cache.listed = uses.Listed
 	}
 	watches := &watches{client: client, config: r.config, cache: r.cache, logger: r.settings.Logger}
 

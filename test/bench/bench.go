@@ -24,13 +24,13 @@ type bench struct {
 	dir     string
 	cluster *lab.Cluster
 	seeder  seeder
-	table   table
+	table   *table
 	// idle is a collector on an empty cluster.
 	idle usage
 }
 
-func newBench(ctx context.Context, o options) (_ *bench, err error) {
-	b := &bench{options: o}
+func newBench(ctx context.Context, o options, results *table) (_ *bench, err error) {
+	b := &bench{options: o, table: results}
 	if b.dir, err = os.MkdirTemp("", "bench-"); err != nil {
 		return nil, err
 	}
@@ -86,13 +86,28 @@ type trial struct {
 // plan says how to run a trial, and what it must deliver.
 type plan struct {
 	jobs, nodes int
-	// jobsIn, if set, is the one namespace that k8s_job watches.
+	// jobsIn, if set, has the namespaces that k8s_job watches, with commas between them.
 	jobsIn string
 	paged  bool
+	// config, if set, takes the shipped configuration's place.
+	config    string
+	overrides []string
 }
 
 // startTrial returns once the collector has delivered and is at rest. Close the trial afterwards.
-func (b *bench) startTrial(ctx context.Context, p plan) (_ *trial, err error) {
+func (b *bench) startTrial(ctx context.Context, p plan) (*trial, error) {
+	t, err := b.launchTrial(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if t.used, err = usageAtRest(ctx, t.collector.Process); err != nil {
+		t.close()
+	}
+	return t, err
+}
+
+// launchTrial returns once the collector has delivered.
+func (b *bench) launchTrial(ctx context.Context, p plan) (_ *trial, err error) {
 	t := &trial{}
 	if t.cv, err = lab.StartCloudVision(cvsim.Options{Latency: cloudVisionLatency, NoCallLog: true}); err != nil {
 		return nil, err
@@ -103,7 +118,7 @@ func (b *bench) startTrial(ctx context.Context, p plan) (_ *trial, err error) {
 		}
 	}()
 	settings := lab.Connect(b.cluster, t.cv)
-	settings.Binary, settings.NoEvents = b.collector, true
+	settings.Binary, settings.NoEvents, settings.Config, settings.Overrides = b.collector, true, p.config, p.overrides
 	settings.Env = []string{"GOMEMLIMIT=" + b.memoryLimit, fmt.Sprint("KUBE_FEATURE_WatchListClient=", !p.paged)}
 	if p.jobsIn != "" {
 		settings.Overrides = append(settings.Overrides, "receivers::k8s_job::namespaces: ["+p.jobsIn+"]")
@@ -123,8 +138,7 @@ func (b *bench) startTrial(ctx context.Context, p plan) (_ *trial, err error) {
 		return nil, err
 	}
 	t.took = time.Since(began)
-	t.used, err = usageAtRest(ctx, t.collector.Process)
-	return t, err
+	return t, nil
 }
 
 // runTrial is startTrial for when only the figures are needed.

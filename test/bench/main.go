@@ -10,12 +10,16 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
 
 type options struct {
 	pods, nodes, bystanders, gang, updates, rounds int
+	finished, past, namespaces, gauges             int
+	only                                           string
 	collector, memoryLimit                         string
 	packagedEtcd                                   bool
 	timeout                                        time.Duration
@@ -28,6 +32,11 @@ func main() {
 	flag.IntVar(&o.bystanders, "bystanders", 100_000, "pods that belong to no job; 0 leaves them out")
 	flag.IntVar(&o.gang, "gang", 2_048, "pods of the one big job; 0 leaves it out")
 	flag.IntVar(&o.updates, "updates", 10_000, "pod updates that change nothing; 0 leaves them out")
+	flag.IntVar(&o.finished, "finished", 7*24*3600, "finished jobs in the stored state")
+	flag.IntVar(&o.past, "past", 16_000, "pods that a long job has had")
+	flag.IntVar(&o.namespaces, "namespaces", 200, "listed namespaces")
+	flag.IntVar(&o.gauges, "gauges", 5_000, "pods under the Prometheus example")
+	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges; all if empty")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the round with the median CPU ratio is shown")
 	flag.StringVar(&o.memoryLimit, "gomemlimit", "320MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
@@ -56,16 +65,40 @@ func run(o options, floor bool) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, o.timeout)
 	defer cancel()
-	b, err := newBench(ctx, o)
-	if err != nil {
-		return err
-	}
-	defer b.close()
-	defer b.table.print(os.Stdout)
-	for _, stage := range []func(context.Context) error{b.measureIdle, b.measurePods, b.measureNodes, b.measureGang, b.measureBystanders} {
-		if err := stage(ctx); err != nil {
+	var results table
+	defer results.print(os.Stdout)
+	// Each has a cluster of its own.
+	for _, stage := range []struct {
+		name  string
+		steps []func(*bench, context.Context) error
+	}{
+		{"size", steps((*bench).measureIdle, (*bench).measurePods, (*bench).measureNodes, (*bench).measureGang, (*bench).measureBystanders)},
+		{"finished", steps((*bench).measureFinished)},
+		{"long-jobs", steps((*bench).measureLongJobs)},
+		{"tenant", steps((*bench).measureTenant)},
+		{"namespaces", steps((*bench).measureNamespaces)},
+		{"gauges", steps((*bench).measureGauges)},
+	} {
+		if o.only != "" && !slices.Contains(strings.Split(o.only, ","), stage.name) {
+			continue
+		}
+		b, err := newBench(ctx, o, &results)
+		if err != nil {
+			return err
+		}
+		for i := 0; i < len(stage.steps) && err == nil; i++ {
+			err = stage.steps[i](b, ctx)
+		}
+		if b.close(); err != nil {
 			return err
 		}
 	}
+	if len(results.rows) == 0 {
+		return fmt.Errorf("-only %s names no stage", o.only)
+	}
 	return nil
+}
+
+func steps(all ...func(*bench, context.Context) error) []func(*bench, context.Context) error {
+	return all
 }

@@ -37,8 +37,8 @@ func place(namespace, job string, serial int) trainingpod.Place {
 	return trainingpod.Place{Namespace: namespace, Job: job, JobUID: string(uidOf(namespace, job)), Node: nodeName(serial), Serial: serial}
 }
 
-func (b *bench) trainingPod(i int) *corev1.Pod {
-	return trainingpod.Running(place(jobsNamespace, jobName(i/podsPerJob), i), b.seeder.created)
+func (b *bench) trainingPod(namespace string, i int) *corev1.Pod {
+	return trainingpod.Running(place(namespace, jobName(i/podsPerJob), i), b.seeder.created)
 }
 
 // putPods returns once the API server's cache has the pods, so that its catching up is in no measurement.
@@ -58,13 +58,13 @@ func (b *bench) putPods(ctx context.Context, first, end int, build func(i int) o
 	return sleep(ctx, 2*time.Second)
 }
 
-func (b *bench) putJobs(ctx context.Context, first, end int) error {
+func (b *bench) putJobsIn(ctx context.Context, namespace string, first, end int) error {
 	if err := b.seeder.put(ctx, "jobs", first, end, func(i int) object {
-		return trainingpod.Job(jobsNamespace, jobName(i), podsPerJob, b.seeder.created)
+		return trainingpod.Job(namespace, jobName(i), podsPerJob, b.seeder.created)
 	}); err != nil {
 		return err
 	}
-	return b.putPods(ctx, first*podsPerJob, end*podsPerJob, func(i int) object { return b.trainingPod(i) })
+	return b.putPods(ctx, first*podsPerJob, end*podsPerJob, func(i int) object { return b.trainingPod(namespace, i) })
 }
 
 func (b *bench) putNodes(ctx context.Context, first, end int) error {

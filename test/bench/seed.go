@@ -39,31 +39,25 @@ func uidOf(namespace, name string) types.UID {
 	return types.UID(uuid.NewSHA1(uuid.NameSpaceOID, []byte(namespace+"/"+name)).String())
 }
 
-// put writes the objects from first up to end, over any that have the same names.
-func (s seeder) put(ctx context.Context, folder string, first, end int, build func(i int) object) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(2)
-	for from := first; from < end && ctx.Err() == nil; from += transactionSize {
-		group.Go(func() error {
-			var objects []object
-			for i := from; i < min(from+transactionSize, end); i++ {
-				objects = append(objects, build(i))
-			}
-			return s.transact(ctx, folder, objects)
-		})
-	}
-	return group.Wait()
+// operation is one of an etcd transaction.
+type operation struct {
+	Put    *keyValue `json:"request_put,omitempty"`
+	Delete *keyValue `json:"request_delete_range,omitempty"`
 }
 
-func (s seeder) transact(ctx context.Context, folder string, objects []object) error {
-	type operation struct {
-		Put struct {
-			Key   []byte `json:"key"`
-			Value []byte `json:"value"`
-		} `json:"request_put"`
-	}
-	operations := make([]operation, len(objects))
-	for i, o := range objects {
+type keyValue struct {
+	Key   []byte `json:"key"`
+	Value []byte `json:"value,omitempty"`
+}
+
+func keyOf(folder string, o object) []byte {
+	return []byte(path.Join("/registry", folder, o.GetNamespace(), o.GetName()))
+}
+
+// put writes the objects from first up to end, over any that have the same names.
+func (s seeder) put(ctx context.Context, folder string, first, end int, build func(i int) object) error {
+	return s.apply(ctx, first, end, func(i int) (operation, error) {
+		o := build(i)
 		o.SetUID(uidOf(o.GetNamespace(), o.GetName()))
 		o.SetCreationTimestamp(metav1.NewTime(s.created))
 		var encoder runtime.Encoder = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
@@ -71,11 +65,32 @@ func (s seeder) transact(ctx context.Context, folder string, objects []object) e
 			encoder = unstructured.UnstructuredJSONScheme
 		}
 		value, err := runtime.Encode(encoder, o)
-		if err != nil {
-			return err
-		}
-		operations[i].Put.Key, operations[i].Put.Value = []byte(path.Join("/registry", folder, o.GetNamespace(), o.GetName())), value
+		return operation{Put: &keyValue{keyOf(folder, o), value}}, err
+	})
+}
+
+func (s seeder) delete(ctx context.Context, folder string, first, end int, build func(i int) object) error {
+	return s.apply(ctx, first, end, func(i int) (operation, error) { return operation{Delete: &keyValue{Key: keyOf(folder, build(i))}}, nil })
+}
+
+func (s seeder) apply(ctx context.Context, first, end int, build func(i int) (operation, error)) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(2)
+	for from := first; from < end && ctx.Err() == nil; from += transactionSize {
+		group.Go(func() (err error) {
+			operations := make([]operation, min(transactionSize, end-from))
+			for i := range operations {
+				if operations[i], err = build(from + i); err != nil {
+					return err
+				}
+			}
+			return s.transact(ctx, operations)
+		})
 	}
+	return group.Wait()
+}
+
+func (s seeder) transact(ctx context.Context, operations []operation) error {
 	body, err := json.Marshal(map[string]any{"success": operations})
 	if err != nil {
 		return err

@@ -26,14 +26,14 @@ func (b *bench) jobs() int { return b.pods / podsPerJob }
 func (b *bench) measurePods(ctx context.Context) error {
 	jobs, pods := b.jobs(), b.jobs()*podsPerJob
 	log.Printf("Writing %d pods", pods)
-	if err := b.putJobs(ctx, 0, jobs/10); err != nil {
+	if err := b.putJobsIn(ctx, jobsNamespace, 0, jobs/10); err != nil {
 		return err
 	}
 	tenth, err := b.runTrial(ctx, plan{jobs: jobs / 10})
 	if err != nil {
 		return err
 	}
-	if err := b.putJobs(ctx, jobs/10, jobs); err != nil {
+	if err := b.putJobsIn(ctx, jobsNamespace, jobs/10, jobs); err != nil {
 		return err
 	}
 	// This one goes first, so that the floor is not the one to meet an API server that has just been filled.
@@ -63,7 +63,7 @@ func (b *bench) measurePods(ctx context.Context) error {
 	b.table.add(fmt.Sprintf("Peak RSS, %d pods, %s", pods, how), fmt.Sprintf("%s (floor %s)", mib(median.used.peak), mib(median.floorUsed.peak)), "145 MiB at 20,000")
 	b.table.add("The same with paged lists", fmt.Sprintf("%s, %s", mib(paged.peak), times(paged.peak, median.used.peak)), "1.5×")
 	b.table.add("CPU to take them in", fmt.Sprintf("%s, %.2f× the floor's %s (rounds: %.2f× to %.2f×)",
-		seconds(median.used.cpu), median.ratio(), seconds(median.floorUsed.cpu), intakes[0].ratio(), intakes[len(intakes)-1].ratio()), "2× at 20,000")
+		seconds(median.used.cpu), median.ratio(), seconds(median.floorUsed.cpu), intakes[0].ratio(), intakes[len(intakes)-1].ratio()), "1.5× at 20,000")
 	b.table.add(fmt.Sprintf("Cold start until %d jobs are in CloudVision", jobs),
 		fmt.Sprintf("%s, %s after the floor's sync", seconds(median.took), seconds(median.took-median.floorTook)), "5 s after, at 1,250")
 	b.table.add("Ten times the pods and jobs", growth(median.used.above(b.idle), tenth.above(b.idle)), linear)
@@ -112,7 +112,7 @@ func (b *bench) measureUpdates(ctx context.Context, t *trial, floor *lab.Process
 	}
 	calls, pods := t.cv.Counts().Calls, b.jobs()*podsPerJob
 	if err := b.seeder.put(ctx, "pods", 0, b.updates, func(i int) object {
-		pod := b.trainingPod(i % pods)
+		pod := b.trainingPod(jobsNamespace, i%pods)
 		pod.Labels["step"], pod.Status.ContainerStatuses[0].Ready = fmt.Sprint(i), i%2 == 0
 		return pod
 	}); err != nil {
@@ -175,7 +175,7 @@ func (b *bench) measureWhole(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.table.add("A restart with nothing changed", fmt.Sprintf("%d calls; peak RSS %s", t.cv.Counts().Calls-calls-1, mib(restarted.peak)), "no calls")
+	b.table.add("A restart with nothing changed", fmt.Sprintf("%d calls; peak RSS %s", t.cv.Counts().Calls-calls-1, mib(restarted.peak)), "no calls; 384 MiB at 150,000 and 5,000")
 	t.collector.Kill()
 
 	whole.jobs, whole.paged = whole.jobs+1, true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -16,6 +17,8 @@ type usage struct {
 	cpu time.Duration
 	// peak is its highest resident memory, in bytes. That counts the pages of the binary and of the state files too.
 	peak float64
+	// written is the bytes that it has sent to the disk.
+	written float64
 }
 
 func usageOf(process *lab.Process) (usage, error) {
@@ -27,12 +30,16 @@ func usageOf(process *lab.Process) (usage, error) {
 	if err != nil {
 		return usage{}, err
 	}
+	io, err := proc.IO()
+	if err != nil {
+		return usage{}, err
+	}
 	threads, err := procfs.AllThreads(proc.PID)
 	if err != nil {
 		return usage{}, err
 	}
 	// The scheduler counts nanoseconds, where stat counts hundredths of a second. Go's threads do not exit.
-	used := usage{peak: float64(status.VmHWM)}
+	used := usage{peak: float64(status.VmHWM), written: float64(io.WriteBytes)}
 	for _, thread := range threads {
 		stat, err := thread.Schedstat()
 		if err != nil {
@@ -57,6 +64,40 @@ func usageAtRest(ctx context.Context, process *lab.Process) (usage, error) {
 		before = after
 	}
 	return usage{}, err
+}
+
+func anonymousMemory(process *lab.Process) float64 {
+	proc, _ := procfs.NewProc(process.PID())
+	status, _ := proc.NewStatus() // A process that has gone has none.
+	return float64(status.RssAnon)
+}
+
+func openSockets(process *lab.Process) (count float64) {
+	proc, _ := procfs.NewProc(process.PID())
+	targets, _ := proc.FileDescriptorTargets() // A process that has gone has none.
+	for _, target := range targets {
+		if strings.HasPrefix(target, "socket:") {
+			count++
+		}
+	}
+	return count
+}
+
+// samplePeak reads a value every 20 ms. The function that it returns ends that, and gives the highest.
+func samplePeak(ctx context.Context, read func() float64) func() float64 {
+	ctx, stop := context.WithCancel(ctx)
+	result := make(chan float64, 1)
+	go func() {
+		peak := read()
+		for sleep(ctx, 20*time.Millisecond) == nil {
+			peak = max(peak, read())
+		}
+		result <- peak
+	}()
+	return func() float64 {
+		stop()
+		return <-result
+	}
 }
 
 // await polls finely, so that it can time things, and for as long as ctx lasts.

@@ -77,6 +77,14 @@ func NewCollector(ctx context.Context, options CollectorOptions) (*Collector, er
 // Start runs the collector, or runs it again, and waits for its health check. The receivers may
 // still be listing then. After a failed start, Log still gives all that the collector said.
 func (c *Collector) Start(ctx context.Context) error {
+	if err := c.Launch(); err != nil {
+		return err
+	}
+	return c.WaitReady(ctx, answers(c.HealthURL()))
+}
+
+// Launch is Start without the wait.
+func (c *Collector) Launch() error {
 	if c.Running() {
 		return errors.New("the collector is already running")
 	}
@@ -106,7 +114,7 @@ func (c *Collector) Start(ctx context.Context) error {
 		return err
 	}
 	c.Process = process
-	return c.WaitReady(ctx, answers(c.HealthURL()))
+	return nil
 }
 
 // Terminate is Process.Terminate. The Collector passes its health check a moment before it

@@ -99,7 +99,7 @@ func (s *simulation) checkWorkload(w *workload, reported []*reportedRun) *violat
 		switch job := r.job(); {
 		case job.UID != w.uid && s.unreadableFrom(w).Equal(never):
 			return violated("a pod's job is its highest owner that can be read", "%s is reported, beneath %s", job.ID, w.uid)
-		case job.UID == w.uid && len(others) == 0 && r.finished.Before(s.unreadableFrom(w)) && (len(rest) == 0 || byStatus.runStartingAt(job.Start) >= 0):
+		case job.UID == w.uid && len(others) == 0 && r.finished.Before(earlier(s.unreadableFrom(w), s.laggedFrom(w))) && (len(rest) == 0 || byStatus.runStartingAt(job.Start) >= 0):
 			records = append(records, r.records)
 		default:
 			others = append(others, r)
@@ -111,10 +111,10 @@ func (s *simulation) checkWorkload(w *workload, reported []*reportedRun) *violat
 	return cmp.Or(broken, holdingOracle{w, s, outages}.check(rest, others))
 }
 
-// runsEndedByStatus counts the true runs before the first that was released, or whose pods may have given its outcome.
+// runsEndedByStatus counts the true runs before the first that was released, whose pods may have given its outcome, or whose watches lagged.
 func (s *simulation) runsEndedByStatus(w *workload, reported []*reportedRun) int {
 	o := jobOracle{workload: w, outages: s.outages.affecting(w.kind.watches()...)}
-	unreadable := s.unreadableFrom(w)
+	unreadable := earlier(s.unreadableFrom(w), s.laggedFrom(w))
 	count := len(filter(w.runs, func(r *run) bool {
 		return unreadable.Equal(never) || o.outages.noticedBy(r.active.until).Before(unreadable)
 	}))
@@ -144,6 +144,16 @@ func (s *simulation) unreadableFrom(w *workload) time.Time {
 		}
 	}
 	return from
+}
+
+// laggedFrom is the first time at which one of the workload's watches was far behind the others, or never.
+func (s *simulation) laggedFrom(w *workload) time.Time {
+	for _, o := range s.outages.affecting(w.kind.watches()...) {
+		if o.lag && o.until.After(w.exists.from) {
+			return o.from
+		}
+	}
+	return never
 }
 
 // checkPostedJob takes the zero Job if CloudVision has none.

@@ -15,7 +15,7 @@
 // suspension, scale to zero and orphan their pods, and VFs go from an open run to another job. Meanwhile:
 //
 //   - The collector is stopped, killed, or killed just before or after a write to storage. The disk fills.
-//   - Watches expire, or lag by 40 ms. A kind is forbidden, or the API server is unreachable.
+//   - Watches expire, or lag by 40 ms or until the faults end. A kind is forbidden, or the API server is unreachable.
 //   - Records are refused before the processor, before the exporter or after it. Old snapshots arrive again.
 //   - CloudVision fails, hangs, loses replies or refuses the token.
 //
@@ -32,8 +32,9 @@
 //     otherwise lies between the true one and the time by which the collector had to notice.
 //   - A finish lists all that was witnessed, an open run exactly what it holds, and no record anything that the run
 //     never held. No run is made up, and the ids are the UID, then -2, -3 and so on.
-//   - From a workload's first release on, or from when its owner cannot be read, its runs are judged by what they held
-//     instead. Each witnessed NIC is in a run of its time. A release comes only after idle_timeout or another holder,
+//   - From a workload's first release on, or from when its owner cannot be read or a watch lags for long, its runs are
+//     judged by what they held instead. Each witnessed NIC is in a run of its time, or in some finish if a watch lagged.
+//     A release comes only after idle_timeout or another holder,
 //     and has the end and the state of the last holders.
 //   - Each node has its last inventory, with the last names and MACs of its busy VFs, or is removed.
 //   - CloudVision holds the last record of each run and node, and nothing else.
@@ -46,7 +47,7 @@
 //
 // # Limits
 //
-// The histories have no watch that lags for long, no suspension that stops no pod, and no groups of pods, helpers,
+// The histories have no long lag of a kind without times, no suspension that stops no pod, and no groups of pods, helpers,
 // ResourceClaims, ignored jobs, change of the configuration, or clock that steps back. But for a release, neither the
 // time of a record nor its reason is checked. Without idle_timeout, an open run that holds nothing may have any list
 // that it once held, or no record.

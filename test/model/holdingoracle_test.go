@@ -43,6 +43,13 @@ func (o holdingOracle) check(runs []*run, reported []*reportedRun) *violation {
 		if saved.Before(never) && !slices.ContainsFunc(reported, func(r *reportedRun) bool { return covers(r.job(), h, saved) }) {
 			return violated("a NIC that was held is in a run of that time", "%s of %s is not", h.mac, h.pod.uid)
 		}
+		listed := func(r *reportedRun) bool {
+			return !r.job().State.Final() || slices.Contains(r.job().MACs.Strings(), h.mac)
+		}
+		if o.seenLate(h) && !slices.ContainsFunc(reported, listed) {
+			return violated("a NIC that was seen late is in a finish", "%s of %s is not", h.mac, h.pod.uid)
+		}
+		o.simulation.coverage.noteIf(o.seenLate(h) && saved.Equal(never), nicSeenLate)
 	}
 	return nil
 }
@@ -53,6 +60,15 @@ func (o holdingOracle) savedBy(h holding) time.Time {
 		return o.outages.savedBy(shown)
 	}
 	return never
+}
+
+// seenLate reports whether a lag alone kept the collector from saving that a workload with a readable owner held the NIC.
+func (o holdingOracle) seenLate(h holding) bool {
+	shown := h.held().intersect(h.annotated).intersect(h.pod.run.active)
+	onlyLags := !slices.ContainsFunc(o.outages, func(other *outage) bool {
+		return (!other.lag || other.cause != cannotSave) && other.until.After(h.pod.run.active.from) && other.from.Before(o.outages.noticedBy(shown.until))
+	})
+	return onlyLags && !h.givenUp && shown.until.After(shown.from) && o.simulation.unreadableFrom(o.workload).Equal(never)
 }
 
 // covers goes by the times alone for an open run, which lists only what it still holds.
@@ -76,8 +92,8 @@ func (o holdingOracle) checkLists(r *reportedRun) *violation {
 
 func (o holdingOracle) checkRelease(r *reportedRun) *violation {
 	job := r.job()
-	if job.UID != o.uid || !o.simulation.unreadableFrom(o.workload).After(r.finished) {
-		return nil // Its pods may be spread over several jobs.
+	if job.UID != o.uid || !earlier(o.simulation.unreadableFrom(o.workload), o.simulation.laggedFrom(o.workload)).After(r.finished) {
+		return nil // Its pods may be spread over several jobs, or not seen yet.
 	}
 	// The run let go no earlier than the last NIC that was saved, and no later than the last pod that might have been.
 	var letGo interval

@@ -34,8 +34,8 @@ type outage struct {
 	cause outageCause
 	// watch is the only one that is broken. If it is empty, all are.
 	watch schema.GroupVersionKind
-	// forbidden is set if that is by a 403.
-	forbidden bool
+	// forbidden is set if that is by a 403, and lag if the watch is only behind.
+	forbidden, lag bool
 }
 
 // outages is the only source of excuses. It is kept from the faults that were injected, not from what the collector did.

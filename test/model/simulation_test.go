@@ -14,8 +14,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
 )
 
-// maxLag is how long a lagging watch gets its events after the others. A lag that outlasts the receiver's 250 ms of
-// coalescing is not covered.
+// maxLag is how long a watch that lags within a step gets its events after the others.
 const maxLag = 40 * time.Millisecond
 
 // simulation plays one history. It lives in a synctest bubble.
@@ -25,8 +24,9 @@ type simulation struct {
 	cluster   *cluster
 	collector *collector
 	up        bool
-	forbidden []schema.GroupVersionKind
-	outages   outages
+	// lagging has the watches that get no events until the faults end.
+	forbidden, lagging []schema.GroupVersionKind
+	outages            outages
 	result
 }
 
@@ -74,7 +74,7 @@ func (s *simulation) take(next step) {
 		at = at.Add(900 * time.Millisecond)
 	}
 	s.sleep(time.Until(at))
-	if !next.lagging.Empty() {
+	if !next.lagging.Empty() && !slices.Contains(s.lagging, next.lagging) {
 		s.cluster.api.HoldEvents(next.lagging)
 		// A timer ends the lag, since an action may itself let time pass.
 		time.AfterFunc(maxLag, func() { s.cluster.api.ReleaseEvents(next.lagging) })
@@ -140,6 +140,11 @@ func (s *simulation) failUnlessInjected(err error) {
 }
 
 func (s *simulation) beginOutage(cause outageCause, watch schema.GroupVersionKind) *outage {
+	for _, o := range s.outages {
+		if cause == watchBroken && o.lag && o.open() && (watch.Empty() || watch == o.watch) {
+			o.cause = watchBroken // The events that it held back are lost.
+		}
+	}
 	s.outages = append(s.outages, &outage{interval: fromNow(), cause: cause, watch: watch})
 	return last(s.outages)
 }
@@ -150,7 +155,19 @@ func (s *simulation) forbid(watch schema.GroupVersionKind) {
 	s.beginOutage(watchBroken, watch).forbidden = true
 }
 
+// beginLag is an outage of the kind in which facts are seen, and saved late.
+func (s *simulation) beginLag(watch schema.GroupVersionKind) {
+	s.sleep(maxLag) // The step's own lag must not end this one.
+	s.cluster.api.HoldEvents(watch)
+	s.lagging = append(s.lagging, watch)
+	s.beginOutage(cannotSave, watch).lag = true
+}
+
 func (s *simulation) endFaults() {
+	for _, watch := range s.lagging {
+		s.cluster.api.ReleaseEvents(watch)
+	}
+	s.lagging = nil
 	s.collector.disk.crashAtWrite(0, false)
 	s.collector.disk.fill()
 	s.collector.refuseBeforeProcessor.Store(false)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
@@ -14,8 +16,11 @@ import (
 const timeToSettle = 20 * time.Second
 
 func (s *soak) judge(ctx context.Context) error {
-	quiet := timeToSettle + s.retention*5/4
-	s.say("The churn is over; waiting %s for the retention to pass", quiet)
+	quiet := timeToSettle
+	if s.outlastsRetention() {
+		quiet += s.retention*5/4 + time.Second
+	}
+	s.say("The churn is over; waiting %s", quiet)
 	pause(ctx, quiet, time.Now().Add(quiet))
 
 	var v *verdict
@@ -42,12 +47,22 @@ func (s *soak) judge(ctx context.Context) error {
 	return errors.Join(wrong, s.checkLevels(), s.checkForgotten(ctx, v.exact[cvsim.StateRunning]+len(s.nodes)))
 }
 
+// outlastsRetention reports whether keys go as fast as they come in the time without faults.
+func (s *soak) outlastsRetention() bool { return s.duration/3 >= 2*(time.Minute+s.retention) }
+
+// maxTombstoneBytes is what the key and value of a finished job may take in each file.
+const maxTombstoneBytes = 120
+
 // checkForgotten finds a leak that is too small to show in a size.
 func (s *soak) checkForgotten(ctx context.Context, open int) error {
 	errs := []error{s.collector.Terminate()}
 	for _, file := range []lab.StateFile{lab.ProcessorState, lab.ExporterState} {
 		stored, err := s.collector.ReadState(ctx, file)
-		delete(stored, "format_version")
+		maps.DeleteFunc(stored, func(key, value string) bool {
+			name, isLast := strings.CutPrefix(key, "last/")
+			mayRemain := strings.HasPrefix(key, "gone/") && len(key)+len(value) <= maxTombstoneBytes || strings.Contains(value, `"removed":`)
+			return key == "format_version" || key == "settings" || (isLast && stored[name] != "") || (mayRemain && !s.outlastsRetention())
+		})
 		fmt.Printf("Keys:     %d in %s, for %d running jobs and nodes\n", len(stored), file, open)
 		if err == nil && len(stored) != open {
 			err = fmt.Errorf("%s has %d keys, not %d: %.2000s", file, len(stored), open, fmt.Sprint(stored))

@@ -52,8 +52,7 @@ func (s *soak) usedKiB(file lab.StateFile) (float64, error) {
 }
 
 func (s *soak) checkLevels() error {
-	// Only after a job's life and its retention do keys go as fast as they come.
-	if calm := s.duration / 3; calm < 2*(time.Minute+s.retention) || len(s.samples) < 4 {
+	if calm := s.duration / 3; calm < 2*time.Minute || len(s.samples) < 4 {
 		fmt.Printf("Levels:   not judged, as %s without faults is too short\n", calm.Round(time.Second))
 		return nil
 	}
@@ -62,9 +61,12 @@ func (s *soak) checkLevels() error {
 	peakRSS := func(samples []sample) float64 {
 		return slices.MaxFunc(samples, func(a, b sample) int { return int(a.rss - b.rss) }).rss
 	}
+	err := checkLevel("RSS", peakRSS(s.samples[quarter:2*quarter]), peakRSS(s.samples[3*quarter:]), memoryGrowth)
+	if !s.outlastsRetention() {
+		return err
+	}
 	first, last := s.samples[0], s.samples[len(s.samples)-1]
-	return errors.Join(
-		checkLevel("RSS", peakRSS(s.samples[quarter:2*quarter]), peakRSS(s.samples[3*quarter:]), memoryGrowth),
+	return errors.Join(err,
 		checkLevel(string(lab.ProcessorState), first.processorFile, last.processorFile, fileGrowth),
 		checkLevel(string(lab.ExporterState), first.exporterFile, last.exporterFile, fileGrowth),
 	)

@@ -116,8 +116,8 @@ func TestRetentionForgetsOnlyJobsThatAreGone(t *testing.T) {
 		env.StartCollector()
 		assert.Contains(t, fmt.Sprint(processor), labtest.ID(stays))
 		assert.NotContains(t, fmt.Sprint(processor), labtest.ID(goes))
-		if len(exporter) > 1 {
-			return fmt.Errorf("the exporter has more than its format's version: %v", exporter)
+		if len(exporter) > 2 {
+			return fmt.Errorf("the exporter has more than its format's version and its settings: %v", exporter)
 		}
 		return nil
 	}))

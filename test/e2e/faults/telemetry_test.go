@@ -84,43 +84,47 @@ func TestEveryNamedMetricIsExposed(t *testing.T) {
 	waitForValue(t, env, 1, "otelcol_exporter_cloudvision_skipped_jobs", "reason", "unresolved_nics")
 }
 
+const (
+	componentStatus = "--feature-gates=+extension.healthcheck.useComponentStatus"
+	failing, fine   = "StatusRecoverableError", "StatusOK"
+)
+
+func waitForStatus(t *testing.T, env *labtest.Env, want string, components ...string) {
+	t.Helper()
+	env.WaitFor(func() error {
+		body, err := lab.Get(t.Context(), env.Collector.HealthURL()+"?verbose")
+		require.NoError(t, err, "the liveness probe")
+		for _, component := range components {
+			if gjson.GetBytes(body, "components.pipeline:logs.components."+component+".status").Str != want {
+				return fmt.Errorf("%s is not %s: %s", component, want, body)
+			}
+		}
+		return nil
+	})
+}
+
 func TestComponentStatusFollowsTroublesWhileTheProbePasses(t *testing.T) {
 	t.Parallel()
 	env := suite.Prepare(t)
 	denied := env.AddNamespace()
 	useAccount(t, env)
 	grant(t, env, env.Namespace, `["*"]`)
-	env.Collector.Options.Flags = []string{"--feature-gates=+extension.healthcheck.useComponentStatus"}
+	env.Collector.Options.Flags = []string{componentStatus}
 	env.StartCollector(smallDisk)
-	waitForStatus := func(want string, components ...string) {
-		t.Helper()
-		env.WaitFor(func() error {
-			body, err := lab.Get(t.Context(), env.Collector.HealthURL()+"?verbose")
-			require.NoError(t, err, "the liveness probe")
-			for _, component := range components {
-				if gjson.GetBytes(body, "components.pipeline:logs.components."+component+".status").Str != want {
-					return fmt.Errorf("%s is not %s: %s", component, want, body)
-				}
-			}
-			return nil
-		})
-	}
-	const failing, fine = "StatusRecoverableError", "StatusOK"
-
-	waitForStatus(failing, "receiver:k8s_job", "receiver:node_state")
+	waitForStatus(t, env, failing, "receiver:k8s_job", "receiver:node_state")
 	grant(t, env, denied, `["*"]`)
 
 	env.CloudVision.SetFault(cvsim.Down())
 	runJob(env, "train", macA)
-	waitForStatus(failing, "exporter:cloudvision")
+	waitForStatus(t, env, failing, "exporter:cloudvision")
 	env.WaitForMetric(0.5, "otelcol_exporter_cloudvision_outbox_oldest_age")
 	env.CloudVision.ClearFaults()
-	waitForStatus(fine, "exporter:cloudvision", "receiver:k8s_job", "receiver:node_state", "processor:lifecycle")
+	waitForStatus(t, env, fine, "exporter:cloudvision", "receiver:k8s_job", "receiver:node_state", "processor:lifecycle")
 	waitForValue(t, env, 0, "otelcol_exporter_cloudvision_outbox_oldest_age")
 
 	setHugeNode(env, "huge")
-	waitForStatus(failing, "processor:lifecycle")
+	waitForStatus(t, env, failing, "processor:lifecycle")
 	reportNode(env, "huge", macA)
-	waitForStatus(fine, "processor:lifecycle")
+	waitForStatus(t, env, fine, "processor:lifecycle")
 	assert.Len(t, env.CloudVision.Jobs(), 1)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"os"
 	"regexp"
@@ -21,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
@@ -92,6 +94,7 @@ func TestANICPassesFromOneJobToAnother(t *testing.T) {
 		assert.Equal(t, byJob{want: 1}, s.values(then, "fabric_job_name", time.Now()), then)
 	}
 	s.checkRulesAreHealthy()
+	s.checkARefusalBeforeTheFirstScrapeIsNoticed()
 	s.checkOneSetOfWatches()
 	s.checkAnAbsentCollectorIsNoticed()
 }
@@ -103,6 +106,7 @@ func newScene(t *testing.T) *scene {
 	s.SetNodeState(lab.NodeInterfaceState, "gpu-2", lab.NIC{
 		Name: "rail0", MAC: labtest.MAC(2), PCIAddress: pfPCI, RDMADevice: "mlx5_0", VFs: []lab.NIC{{Name: "rail0v0", MAC: labtest.MAC(3), PCIAddress: passedPCI}},
 	})
+	s.CloudVision.SetKeyFault("gpu-2", cvsim.Status(http.StatusBadRequest, 0))
 	address := reserve(t).Address()
 	s.Collector.Options.Config = s.checkout.Path("examples/prometheus/collector.yaml")
 	s.StartCollector("exporters::prometheus::endpoint: "+address, "receivers::k8s_job::collection_interval: 500ms", "receivers::node_state::collection_interval: 500ms")
@@ -114,6 +118,8 @@ func newScene(t *testing.T) *scene {
 		}
 		return err
 	})
+
+	s.WaitForMetric(1, "otelcol_exporter_cloudvision_calls", "result", "refused")
 
 	// Prometheus sees the same map twice, as it does when the collector's pod is replaced.
 	collector := func(instance string) target {
@@ -226,6 +232,10 @@ func (s *scene) checkRulesAreHealthy() {
 	require.NoError(s.t, err)
 	assert.Positive(s.t, metrics.Sum("prometheus_rule_evaluations_total"))
 	assert.Zero(s.t, metrics.Sum("prometheus_rule_evaluation_failures_total"))
+}
+
+func (s *scene) checkARefusalBeforeTheFirstScrapeIsNoticed() {
+	assert.Len(s.t, s.query(`ALERTS{alertname="CloudVisionRefusedRecords", alertstate="firing"}`, time.Now()), 1)
 }
 
 func (s *scene) checkAnAbsentCollectorIsNoticed() {

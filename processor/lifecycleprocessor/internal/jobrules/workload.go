@@ -101,8 +101,10 @@ func (s *step) finishStopped(status record.Status, pods []record.Pod, noticed ti
 		WorkloadStart: latest(latest(s.LastStop.WorkloadStart, s.Run.WorkloadStart), status.StartTime),
 	}
 	s.finishCorrectably(outcome, reason, cmp.Or(status.End, s.endOfPods(anyPod(pods, running), noticed)), cmp.Or(status.End, noticed))
-	// A pod that has yet to run may already belong to a resume.
-	stopped, _ := partition(pods, func(pod *record.Pod) bool { return pod.Ran() || !active(pod) })
+	// A pod that has yet to run, or that was made after the end, may already belong to a resume.
+	stopped, _ := partition(pods, func(pod *record.Pod) bool {
+		return !active(pod) || (pod.Ran() && (status.End.IsZero() || !pod.Created.After(status.End)))
+	})
 	s.addEarlierPods(stopped)
 	s.EarlierPods = sortedSet(slices.Concat(s.EarlierPods, s.LastRun.Ended))
 }

@@ -78,7 +78,12 @@ func (t *Tracker) resync(s *watchScope, now time.Time) {
 		return
 	}
 	t.assignAll(s, now)
-	s.ready = true
+	if !s.ready {
+		s.ready = true
+		if t.readyScopes++; t.readyScopes == len(t.scopes) && t.Ready != nil {
+			t.Ready()
+		}
+	}
 	t.scheduleMarker(s)
 }
 

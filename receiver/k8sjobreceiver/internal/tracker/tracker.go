@@ -49,10 +49,13 @@ type Tracker struct {
 	// GaugesOnly is for a receiver in no logs pipeline, and is set before the first watch starts.
 	// Collect then writes no record, and deleted pods and jobs are dropped as if their snapshots had been accepted.
 	GaugesOnly bool
+	// Ready, if set at the same time, is called with the tracker locked once every namespace has had its first lists.
+	Ready func()
 
-	mu     sync.Mutex
-	origin record.Origin
-	scopes map[string]*watchScope
+	mu          sync.Mutex
+	origin      record.Origin
+	scopes      map[string]*watchScope
+	readyScopes int
 	// pods and workloads are by UID, jobs by the key of their snapshots.
 	pods      map[string]*pod
 	workloads map[string]*Workload

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
+)
+
+// podsPerNode gives each of a node's VFs to a pod.
+const podsPerNode = pfsPerNode * vfsPerPF / trainingpod.NICs
+
+// measureGauges runs the Prometheus example for over a minute, so that node_state collects twice.
+func (b *bench) measureGauges(ctx context.Context) error {
+	const name, scrapes, interval = "gauges", 5, 15 * time.Second
+	log.Printf("Writing %d pods for the gauges", b.gauges)
+	nodes := max(b.gauges/podsPerNode, 1)
+	checkout, findErr := lab.FindCheckout()
+	port, portErr := lab.ReservePort(ctx)
+	if err := errors.Join(findErr, portErr, b.putNodes(ctx, 0, nodes), b.putJobsIn(ctx, name, 0, b.gauges/podsPerJob)); err != nil {
+		return err
+	}
+	defer port.Release()
+	began := time.Now()
+	t, err := b.launchTrial(ctx, plan{
+		jobs: b.gauges / podsPerJob, jobsIn: name, nodes: nodes, config: checkout.Path("examples/prometheus/collector.yaml"),
+		overrides: []string{"exporters::prometheus::endpoint: " + port.Address()},
+	})
+	if err != nil {
+		return err
+	}
+	defer t.close()
+	var series int
+	scrape := func() error {
+		page, err := lab.Get(ctx, "http://"+port.Address()+"/metrics")
+		series = bytes.Count(page, []byte("\nfabric_"))
+		if held, listed := bytes.Count(page, []byte("\nfabric_job_nic_info")), bytes.Count(page, []byte("\nfabric_node_nic_info")); err == nil &&
+			(held < b.gauges/podsPerJob*podsPerJob*trainingpod.NICs || listed < nodes*pfsPerNode) {
+			return errors.Join(fmt.Errorf("only %d NICs of jobs and %d of nodes", held, listed), sleep(ctx, time.Second))
+		}
+		return err
+	}
+	if err := await(ctx, t.collector.Process, scrape); err != nil {
+		return err
+	}
+	took := time.Since(began)
+	var costliest time.Duration
+	for range scrapes {
+		before, beforeErr := usageOf(t.collector.Process)
+		err := errors.Join(beforeErr, sleep(ctx, interval), scrape())
+		if t.used, _ = usageOf(t.collector.Process); err != nil {
+			return err
+		}
+		costliest = max(costliest, t.used.cpu-before.cpu)
+	}
+	b.table.add(fmt.Sprintf("The Prometheus example, %d pods on %d nodes", b.gauges, nodes),
+		fmt.Sprintf("%d series after %s; peak RSS %s; up to %s of CPU in %s with a scrape", series, seconds(took), mib(t.used.peak), seconds(costliest), interval),
+		"400 MiB; as soon as the lists are in")
+	return nil
+}
