@@ -67,7 +67,7 @@ func NewClient(settings Settings) (*Client, error) {
 	// Unpacking gzip costs more CPU than a cluster's own network saves.
 	config.DisableCompression = true
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return &transport{next: next, connecting: make(chan struct{}, maxConnecting), readAhead: readAheadSize / len(settings.Namespaces.ToWatch())}
+		return &transport{next: next, connecting: make(chan struct{}, 1), readAhead: readAheadSize / len(settings.Namespaces.ToWatch())}
 	})
 	config.UserAgent = rest.DefaultKubernetesUserAgent()
 

@@ -9,17 +9,14 @@ import (
 	"sync"
 )
 
-const (
-	// maxConnecting bounds the requests that wait for a connection. While there is none each would dial its own, so
-	// thousands of watches would flood an API server that is starting.
-	maxConnecting = 4
-	// readAheadSize is shared among the watches of pods.
-	readAheadSize = 256 << 10
-)
+// readAheadSize is shared among the watches of pods.
+const readAheadSize = 256 << 10
 
 // transport adapts client-go's HTTP client to many long watches.
 type transport struct {
-	next       http.RoundTripper
+	next http.RoundTripper
+	// connecting lets one request at a time wait for a connection. While there is none each would dial its own, so
+	// thousands of watches would flood an API server that is starting.
 	connecting chan struct{}
 	// readAhead is the size of the buffer of each watch of pods.
 	readAhead int

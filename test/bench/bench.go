@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,6 +93,8 @@ type plan struct {
 	// config, if set, takes the shipped configuration's place.
 	config    string
 	overrides []string
+	// memoryLimit, if set, takes the place of -gomemlimit.
+	memoryLimit string
 }
 
 // startTrial returns once the collector has delivered and is at rest. Close the trial afterwards.
@@ -119,7 +122,7 @@ func (b *bench) launchTrial(ctx context.Context, p plan) (_ *trial, err error) {
 	}()
 	settings := lab.Connect(b.cluster, t.cv)
 	settings.Binary, settings.NoEvents, settings.Config, settings.Overrides = b.collector, true, p.config, p.overrides
-	settings.Env = []string{"GOMEMLIMIT=" + b.memoryLimit, fmt.Sprint("KUBE_FEATURE_WatchListClient=", !p.paged)}
+	settings.Env = []string{"GOMEMLIMIT=" + cmp.Or(p.memoryLimit, b.memoryLimit), fmt.Sprint("KUBE_FEATURE_WatchListClient=", !p.paged)}
 	if p.jobsIn != "" {
 		settings.Overrides = append(settings.Overrides, "receivers::k8s_job::namespaces: ["+p.jobsIn+"]")
 	}

@@ -12,24 +12,33 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
 )
 
+const gaugesNamespace = "gauges"
+
 // podsPerNode gives each of a node's VFs to a pod.
 const podsPerNode = pfsPerNode * vfsPerPF / trainingpod.NICs
 
-// measureGauges runs the Prometheus example for over a minute, so that node_state collects twice.
 func (b *bench) measureGauges(ctx context.Context) error {
-	const name, scrapes, interval = "gauges", 5, 15 * time.Second
 	log.Printf("Writing %d pods for the gauges", b.gauges)
 	nodes := max(b.gauges/podsPerNode, 1)
+	if err := errors.Join(b.putNodes(ctx, 0, nodes), b.putJobsIn(ctx, gaugesNamespace, 0, b.gauges/podsPerJob)); err != nil {
+		return err
+	}
+	return errors.Join(b.scrapeExample(ctx, nodes, "all", "640MiB"), b.scrapeExample(ctx, nodes, "pf", b.memoryLimit))
+}
+
+// scrapeExample runs the Prometheus example for over a minute, so that node_state collects twice.
+func (b *bench) scrapeExample(ctx context.Context, nodes int, interfaceType, memoryLimit string) error {
+	const scrapes, interval = 5, 15 * time.Second
 	checkout, findErr := lab.FindCheckout()
 	port, portErr := lab.ReservePort(ctx)
-	if err := errors.Join(findErr, portErr, b.putNodes(ctx, 0, nodes), b.putJobsIn(ctx, name, 0, b.gauges/podsPerJob)); err != nil {
+	if err := errors.Join(findErr, portErr); err != nil {
 		return err
 	}
 	defer port.Release()
 	began := time.Now()
 	t, err := b.launchTrial(ctx, plan{
-		jobs: b.gauges / podsPerJob, jobsIn: name, nodes: nodes, config: checkout.Path("examples/prometheus/collector.yaml"),
-		overrides: []string{"exporters::prometheus::endpoint: " + port.Address()},
+		jobs: b.gauges / podsPerJob, jobsIn: gaugesNamespace, nodes: nodes, config: checkout.Path("examples/prometheus/collector.yaml"),
+		overrides: []string{"exporters::prometheus::endpoint: " + port.Address(), "receivers::node_state::interface_type: " + interfaceType}, memoryLimit: memoryLimit,
 	})
 	if err != nil {
 		return err
@@ -58,7 +67,7 @@ func (b *bench) measureGauges(ctx context.Context) error {
 		}
 		costliest = max(costliest, t.used.cpu-before.cpu)
 	}
-	b.table.add(fmt.Sprintf("The Prometheus example, %d pods on %d nodes", b.gauges, nodes),
+	b.table.add(fmt.Sprintf("The Prometheus example, %d pods on %d nodes, interface_type %s, GOMEMLIMIT %s", b.gauges, nodes, interfaceType, memoryLimit),
 		fmt.Sprintf("%d series after %s; peak RSS %s; up to %s of CPU in %s with a scrape", series, seconds(took), mib(t.used.peak), seconds(costliest), interval),
 		"400 MiB; as soon as the lists are in")
 	return nil

@@ -182,7 +182,7 @@ func releaseActions() []action {
 		{"a workload's pods with NICs scale to zero", 6, onWorkload(func(c *cluster, w *workload, choice int) bool {
 			return c.eachPod(w, func(p *pod) bool { return p.live() && len(p.attachments) > 0 }, pick(choice, c.evict, c.removePod))
 		})},
-		{"a watch lags until the faults end", 4, withOneOf((*simulation).beginLag, apisim.PodKind(), apisim.PodKind(), jobGVK, jobSetGVK, replicaSetGVK)},
+		{"a watch lags until the faults end", 10, withOneOf((*simulation).beginLag, apisim.PodKind(), apisim.PodKind(), jobGVK, jobSetGVK, replicaSetGVK)},
 		{"a workload is deleted, and its pods are orphaned", 2, onWorkload(func(c *cluster, w *workload, _ int) bool { return c.orphan(w) })},
 	}
 }

@@ -17,6 +17,8 @@ const (
 	timeToResend  = 11 * time.Second
 	// timeToBelieve403 is how long a kind that was readable must be forbidden.
 	timeToBelieve403 = 30 * time.Second
+	// timeToAwaitOwner is how long an owner may be missing before what it owns is reported on its own.
+	timeToAwaitOwner = 30 * time.Second
 )
 
 type outageCause int

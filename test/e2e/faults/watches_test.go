@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -118,7 +119,7 @@ func TestAPodThatGoesBeforeTheFirstListsAreInGetsItsFinish(t *testing.T) {
 		env.StartCollector()
 		env.WaitFor(func() error { return proxy.checkFollows("pods") })
 		env.Succeed(pod)
-		env.FinishDeletion(pod)
+		require.NoError(t, env.Cluster.Client.CoreV1().Pods(pod.Namespace).Delete(t.Context(), pod.Name, metav1.DeleteOptions{}))
 		complete(env, job)
 		reportNode(env, "clock", macB)
 	})
