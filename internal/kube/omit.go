@@ -2,12 +2,14 @@ package kube
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 	"slices"
 	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
@@ -21,18 +23,16 @@ type Fields map[protowire.Number]Fields
 
 // PodSerializer gives client-go's protobuf serializer, but for dropping the given fields of each pod before it is decoded.
 func PodSerializer(omit Fields) runtime.Serializer {
-	const object, items = 2, 2 // The field numbers in runtime.Unknown and in a list.
-	return &omittingSerializer{
-		Serializer: protobuf.NewSerializer(scheme.Scheme, scheme.Scheme),
-		byKind:     map[string]Fields{"Pod": {object: omit}, "PodList": {object: {items: omit}}},
-	}
+	return &omittingSerializer{Serializer: protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), omit: omit}
 }
 
 func newPodClient(base *rest.Config, httpClient *http.Client, omit Fields) (*corev1client.CoreV1Client, error) {
 	codecs := podCodecs{scheme.Codecs.WithoutConversion(), slices.Clone(scheme.Codecs.SupportedMediaTypes())}
 	for i, info := range codecs.mediaTypes {
 		if info.MediaType == runtime.ContentTypeProtobuf && omit != nil {
-			codecs.mediaTypes[i].Serializer = PodSerializer(omit)
+			stream := *info.StreamSerializer
+			stream.Serializer = eventSerializer{stream.Serializer}
+			codecs.mediaTypes[i].Serializer, codecs.mediaTypes[i].StreamSerializer = PodSerializer(omit), &stream
 		}
 	}
 	config := *base
@@ -50,36 +50,67 @@ func (c podCodecs) SupportedMediaTypes() []runtime.SerializerInfo { return c.med
 
 type omittingSerializer struct {
 	runtime.Serializer
-	byKind map[string]Fields
+	omit Fields
 	// buffers holds *[]byte. Decoding copies all that it keeps.
 	buffers sync.Pool
 }
 
 // Decode leaves whatever it does not understand to the real serializer.
 func (s *omittingSerializer) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
-	const magic = "k8s\x00"
-	envelope, hasMagic := bytes.CutPrefix(data, []byte(magic))
-	if omit := s.byKind[kindIn(envelope)]; hasMagic && omit != nil {
-		buffer, _ := s.buffers.Get().(*[]byte)
-		if buffer == nil {
-			buffer = new([]byte)
-		}
-		defer s.buffers.Put(buffer)
-		if stripped, ok := omit.strip(append((*buffer)[:0], magic...), envelope); ok {
-			data, *buffer = stripped, stripped
+	const typeMeta, kind, raw, items = 1, 2, 2, 2 // The field numbers in runtime.Unknown, its TypeMeta, and a list.
+	envelope := bytes.TrimPrefix(data, []byte("k8s\x00"))
+	var object interface {
+		runtime.Object
+		Unmarshal([]byte) error
+	}
+	kindName, omit := string(fieldOf(fieldOf(envelope, typeMeta), kind)), s.omit
+	switch list, intoList := into.(*corev1.PodList); {
+	case kindName == "Pod" && into == nil:
+		object = &corev1.Pod{}
+	case kindName == "PodList" && (intoList || into == nil):
+		object, omit = cmp.Or(list, &corev1.PodList{}), Fields{items: omit}
+	}
+	buffer, _ := s.buffers.Get().(*[]byte)
+	buffer = cmp.Or(buffer, new([]byte))
+	defer s.buffers.Put(buffer)
+	if message := fieldOf(envelope, raw); object != nil && message != nil {
+		if stripped, ok := omit.strip((*buffer)[:0], message); ok {
+			*buffer = stripped
+			actual := corev1.SchemeGroupVersion.WithKind(kindName)
+			object.GetObjectKind().SetGroupVersionKind(actual)
+			return object, &actual, object.Unmarshal(stripped)
 		}
 	}
 	return s.Serializer.Decode(data, defaults, into)
 }
 
-// kindIn reads the TypeMeta with which an envelope begins.
-func kindIn(envelope []byte) string {
-	var typeMeta runtime.TypeMeta
-	if number, _, size := protowire.ConsumeTag(envelope); number == 1 && size > 0 {
-		encoded, _ := protowire.ConsumeBytes(envelope[size:])
-		_ = typeMeta.Unmarshal(encoded) // A broken one has no kind.
+// eventSerializer does not copy an event's object out of the stream's buffer, as client-go decodes it before it reads the next.
+type eventSerializer struct{ runtime.Serializer }
+
+func (s eventSerializer) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+	const eventType, object, raw = 1, 2, 1 // The field numbers in a WatchEvent and its RawExtension.
+	event, ok := into.(*metav1.WatchEvent)
+	if !ok {
+		return s.Serializer.Decode(data, defaults, into)
 	}
-	return typeMeta.Kind
+	event.Type, event.Object.Raw = string(fieldOf(data, eventType)), fieldOf(fieldOf(data, object), raw)
+	return event, defaults, nil
+}
+
+// fieldOf gives the content of a message's string or message field, or nil.
+func fieldOf(message []byte, wanted protowire.Number) []byte {
+	for len(message) > 0 {
+		number, wireType, size := protowire.ConsumeField(message)
+		if size < 0 {
+			break
+		}
+		if number == wanted && wireType == protowire.BytesType {
+			content, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):size])
+			return content
+		}
+		message = message[size:]
+	}
+	return nil
 }
 
 // strip appends the message to out, less the fields. It fails on one that is malformed.

@@ -164,6 +164,7 @@ func (b *bench) measureWhole(ctx context.Context) error {
 	if err := errors.Join(t.collector.Terminate(), t.collector.Start(ctx)); err != nil {
 		return err
 	}
+	anonymous := samplePeak(ctx, func() float64 { return anonymousMemory(t.collector.Process) })
 	// A job that is new shows when the restarted collector has caught up.
 	if err := b.putGang(ctx, "after-restart", 1, 0, 1); err != nil {
 		return err
@@ -175,7 +176,7 @@ func (b *bench) measureWhole(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.table.add("A restart with nothing changed", fmt.Sprintf("%d calls; peak RSS %s", t.cv.Counts().Calls-calls-1, mib(restarted.peak)), "no calls; 384 MiB at 150,000 and 5,000")
+	b.table.add("A restart with nothing changed", fmt.Sprintf("%d calls; peak RSS %s, of which %s anonymous", t.cv.Counts().Calls-calls-1, mib(restarted.peak), mib(anonymous())), "no calls; 384 MiB at 150,000 and 5,000")
 	t.collector.Kill()
 
 	whole.jobs, whole.paged = whole.jobs+1, true

@@ -1,6 +1,10 @@
 package jobrules
 
-import "github.com/fabricjobs/otelcol-cloudvision/internal/record"
+import (
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
 
 func running(pod *record.Pod) bool { return pod.Phase == record.PodRunning }
 
@@ -40,7 +44,14 @@ func countPods(pods []record.Pod, test func(*record.Pod) bool) int {
 	return count
 }
 
+// partition copies nothing if all pods fall on one side, as they mostly do.
 func partition(pods []record.Pod, test func(*record.Pod) bool) (yes, no []record.Pod) {
+	switch countPods(pods, test) {
+	case 0:
+		return nil, slices.Clip(pods)
+	case len(pods):
+		return slices.Clip(pods), nil
+	}
 	for i := range pods {
 		if test(&pods[i]) {
 			yes = append(yes, pods[i])
