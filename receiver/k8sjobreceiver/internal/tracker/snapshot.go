@@ -89,7 +89,7 @@ func (j *job) describe() (record.Workload, record.Status) {
 		return j.describeByPods()
 	}
 	description, status := j.root.describe(), j.root.status()
-	status.Noticed = j.root.detailsOrZero().noticed
+	status.Noticed = valueOf(j.root.progress).noticed
 	if j.scope.kinds[j.root.kind] == kube.Forbidden && !status.Deleted {
 		// The last status may no longer be true, so the job goes by what its pods hold.
 		status = record.Status{Ignored: status.Ignored}

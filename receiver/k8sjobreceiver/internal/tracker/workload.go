@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
@@ -15,7 +16,7 @@ import (
 )
 
 // Workload is what is kept of an object of a kind in the catalogue, with its job.
-// Every Deployment and ReplicaSet of the cluster is one, so what those seldom have is in details.
+// Every Deployment and ReplicaSet of the cluster is one, so what those seldom have is behind pointers.
 type Workload struct {
 	membership
 	kind                 *kinds.Kind
@@ -24,15 +25,19 @@ type Workload struct {
 	expectedPods         int32
 	// orphaning is set from when a deletion is asked for that leaves the pods.
 	deleting, deleted, orphaning bool
-	// details is nil if it would be empty.
-	details *details
+	// These are nil if they would be empty.
+	progress *progress
+	details  *details
 }
 
-type details struct {
+type progress struct {
 	// status has what the kind's expressions gave, but for expectedPods.
 	status record.Status
 	// noticed is when its outcome or suspension was first seen, with no break of the watch since.
 	noticed time.Time
+}
+
+type details struct {
 	// meta has the errors of the expressions too.
 	meta jobmeta.Meta
 	// warned has the keys of the errors that were reported.
@@ -54,58 +59,62 @@ func (t *Tracker) trimMetadata(kind *kinds.Kind, object metav1.Object) *Workload
 
 func (t *Tracker) trimObject(kind *kinds.Kind, object *unstructured.Unstructured) *Workload {
 	w, reading := t.trimMetadata(kind, object), kind.Read(object)
-	d := details{status: reading.Status, meta: t.settings.Meta.Read(object)}
-	w.expectedPods, d.status.ExpectedPods = int32(d.status.ExpectedPods), 0
+	p, d := progress{status: reading.Status}, details{meta: t.settings.Meta.Read(object)}
+	w.expectedPods, p.status.ExpectedPods = int32(p.status.ExpectedPods), 0
 	d.meta.Queue = cmp.Or(reading.Queue, d.meta.Queue)
-	if !d.status.Active() {
-		d.noticed = time.Now().UTC()
+	if !p.status.Active() {
+		p.noticed = time.Now().UTC()
 	}
 	if reading.Errors != nil {
 		maps.Copy(reading.Errors, d.meta.Errors)
 		d.meta.Errors = reading.Errors
 	}
-	if d.status != (record.Status{}) || !d.meta.Empty() {
+	if w.setProgress(p); !d.meta.Empty() {
 		w.details = new(d)
 	}
 	return w
 }
 
+func (w *Workload) setProgress(p progress) {
+	if w.progress = nil; p != (progress{}) {
+		w.progress = new(p)
+	}
+}
+
 // carryOver takes from the previous version what the object no longer shows, or never does.
 func (w *Workload) carryOver(last *Workload, synced bool) {
 	w.uid, w.membership, w.deleted, w.orphaning = last.uid, last.membership, last.deleted, w.orphaning || last.orphaning
-	if last.details == nil && w.details == nil {
-		return
+	if warned := valueOf(last.details).warned; warned != nil {
+		w.details = &details{meta: valueOf(w.details).meta, warned: warned}
 	}
-	before, d := last.detailsOrZero(), w.detailsOrZero()
-	if d.warned = before.warned; w.deleting {
+	before, p := valueOf(last.progress), valueOf(w.progress)
+	if w.deleting {
 		// A controller may overwrite its status on a deletion, or take the stopping of the pods for a failure.
-		d.status.EarlyOutcome = before.status.EarlyOutcome
+		p.status.EarlyOutcome = before.status.EarlyOutcome
 	}
-	if before.status.StartTime.After(d.status.StartTime) {
-		d.status.StartTime = before.status.StartTime // A suspension erases the time of the last resume.
+	if before.status.StartTime.After(p.status.StartTime) {
+		p.status.StartTime = before.status.StartTime // A suspension erases the time of the last resume.
 	}
-	if synced && !d.status.Active() {
-		d.noticed = cmp.Or(before.noticed, d.noticed)
+	if synced && !p.status.Active() {
+		p.noticed = cmp.Or(before.noticed, p.noticed)
 	}
-	w.details = &d
+	w.setProgress(p)
 }
 
-func (w *Workload) detailsOrZero() details {
-	if w.details == nil {
-		return details{}
-	}
-	return *w.details
+func valueOf[T any](pointer *T) T {
+	var zero T
+	return ptr.Deref(pointer, zero)
 }
 
 func (w *Workload) status() record.Status {
-	d := w.detailsOrZero()
-	d.status.ExpectedPods, d.status.Ignored, d.status.Deleting, d.status.Deleted = int(w.expectedPods), d.meta.Ignored, w.deleting, w.deleted
-	return d.status
+	status := valueOf(w.progress).status
+	status.ExpectedPods, status.Ignored, status.Deleting, status.Deleted = int(w.expectedPods), valueOf(w.details).meta.Ignored, w.deleting, w.deleted
+	return status
 }
 
 func (w *Workload) failed() bool { return w.status().Outcome == record.Failed }
 
 func (w *Workload) describe() record.Workload {
-	meta := w.detailsOrZero().meta
+	meta := valueOf(w.details).meta
 	return record.Workload{UID: w.uid, Name: cmp.Or(meta.Name, w.name), Namespace: w.namespace, Kind: w.kind.ID, Queue: meta.Queue, Labels: meta.Labels}
 }

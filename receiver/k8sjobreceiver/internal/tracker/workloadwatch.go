@@ -104,7 +104,7 @@ func (t *Tracker) updateWorkload(w, next *Workload, now time.Time) {
 	synced := t.scopeOf(w.namespace).kinds[w.kind] == kube.Synced
 	next.carryOver(w, synced)
 	before, after := w.status(), next.status()
-	changed := after != before || next.orphaning != w.orphaning || !new(w.detailsOrZero().meta).Equal(new(next.detailsOrZero().meta))
+	changed := after != before || next.orphaning != w.orphaning || !new(valueOf(w.details).meta).Equal(new(valueOf(next.details).meta))
 	if j := w.job; j != nil && j.root == w {
 		// The pods of a whole run between two stops would pass for late pods of the run before.
 		hidesResume := j.backlog.resumed > j.backlog.acked && before.Active() && !after.Active()
