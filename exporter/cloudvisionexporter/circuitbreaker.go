@@ -43,6 +43,15 @@ func (b *circuitBreaker) admit(k key) bool {
 	return false
 }
 
+// postpone puts off the next probe, if calls are held.
+func (b *circuitBreaker) postpone(retryAfter time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.probeTimer != nil && retryAfter > probeInterval {
+		b.probeTimer.Reset(retryAfter)
+	}
+}
+
 // recordFailure takes the pause that the reply calls for, if any.
 func (b *circuitBreaker) recordFailure(k key, pause time.Duration) {
 	b.mu.Lock()

@@ -64,7 +64,7 @@ func (e *cloudVisionExporter) resumeAfterDryRun(ctx context.Context, box *outbox
 		if err != nil {
 			return err
 		}
-		wanted := !box.get(u.key).Time.IsZero() || !u.final
+		wanted := !box.get(u.key).Time.IsZero() || box.beforeDryRun[u.key.unqualified()] || !u.final
 		if wanted {
 			updates = append(updates, u)
 		}

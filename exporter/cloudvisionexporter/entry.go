@@ -17,6 +17,8 @@ type entry struct {
 	List listKind `json:"list,omitempty"`
 	// Accepted is the last list that CloudVision took.
 	Accepted members `json:"accepted,omitzero"`
+	// Rejected is the list of a running job's newest record, if CloudVision would not take that. Other settings may mend it.
+	Rejected members `json:"rejected,omitzero"`
 	// Skipped is set once the job has been counted as left out.
 	Skipped bool `json:"skipped,omitempty"`
 	// Outdated is set from a change of the settings until the key is queued under the new ones.
@@ -72,7 +74,7 @@ func (e entry) take(u *update, now time.Time) (entry, admission) {
 		list := cmp.Or(e.List, u.prefers)
 		next.members = next.only(list)
 		if next.len() == 0 && (u.final || e.Outdated) {
-			next.members = e.lastList()
+			next.members = e.lastList(u.final)
 		}
 		if next.len() == 0 {
 			e.Outdated = false
@@ -84,9 +86,12 @@ func (e entry) take(u *update, now time.Time) (entry, admission) {
 	return e, queued
 }
 
-func (e entry) lastList() members {
+func (e entry) lastList(forFinish bool) members {
 	if e.Pending != nil {
 		return e.Pending.members
+	}
+	if e.Rejected.len() > 0 && !forFinish {
+		return e.Rejected
 	}
 	return e.Accepted
 }

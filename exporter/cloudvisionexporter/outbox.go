@@ -139,7 +139,7 @@ func (o *outbox) commit(updates []update, staged map[key]entry) (due []key) {
 		committed[k] = true
 		// A call may have ended during the write. If so, the key is marked as unsaved.
 		current := o.entries[k]
-		next.Accepted = current.Accepted
+		next.Accepted, next.Rejected = current.Accepted, current.Rejected
 		if current.Pending == nil && next.Pending != nil {
 			due = append(due, k)
 		}
@@ -179,8 +179,8 @@ func (o *outbox) ack(k key, sent *payload, accepted bool, fallback *payload) boo
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	e := o.entries[k]
-	if accepted {
-		e.Accepted = sent.members
+	if e.Rejected = sent.members; accepted {
+		e.Accepted, e.Rejected = sent.members, members{}
 	}
 	if e.Pending == sent {
 		e.Pending = fallback

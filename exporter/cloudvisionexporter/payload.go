@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -28,6 +29,18 @@ type payload struct {
 	Fallback bool `json:"fallback,omitempty"`
 
 	Inventory json.RawMessage `json:"inventory,omitempty"`
+}
+
+// movedTo gives the payload in another location, which qualify_node_names also puts before each node's name.
+func (p payload) movedTo(location string) *payload {
+	p.Nodes = slices.Clone(p.Nodes)
+	for i, node := range p.Nodes {
+		if name, qualified := strings.CutPrefix(node, p.Location+"/"); qualified {
+			p.Nodes[i] = location + "/" + name
+		}
+	}
+	p.Location = location
+	return &p
 }
 
 type listKind string

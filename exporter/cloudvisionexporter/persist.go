@@ -41,7 +41,7 @@ func (o *outbox) load(ctx context.Context) error {
 			}
 			o.put(key{kind, id}, e)
 			if o.latestClock = later(o.latestClock, e.Since); o.dryRun {
-				o.beforeDryRun[key{kind, id}] = true
+				o.beforeDryRun[key{kind, id}.unqualified()] = true
 			}
 			return nil
 		}); err != nil {
@@ -136,7 +136,7 @@ func (o *outbox) recordOperations(updates []update, staged map[key]entry) (opera
 		case !u.admission.changesEntry():
 			continue
 		case o.dryRun:
-			operation, err = dryRunOperation(u, o.beforeDryRun[u.key])
+			operation, err = dryRunOperation(u, o.beforeDryRun[u.key.unqualified()])
 		default:
 			operation, err = lastRecordOperation(u, staged[u.key])
 		}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"strings"
 	"time"
 
@@ -101,8 +100,8 @@ func (o *outbox) markOutdated(before, now sentSettings) map[key]entry {
 			changed[k] = e
 		}
 		if e.Pending != nil && e.Pending.Location == before.Location && now.Location != before.Location && now.Location != "" {
-			e.Pending = new(*e.Pending)
-			e.Pending.Location, changed[k] = now.Location, e
+			e.Pending = e.Pending.movedTo(now.Location)
+			changed[k] = e
 		}
 	}
 	return changed
@@ -147,7 +146,7 @@ func (e *cloudVisionExporter) askForOutdated(host component.Host, box *outbox) {
 		if entry.Outdated && k.kind == jobKey {
 			jobs = append(jobs, k.id)
 		} else if entry.Outdated {
-			nodes = append(nodes, path.Base(k.id))
+			nodes = append(nodes, k.unqualified().id)
 		}
 	}
 	if len(jobs)+len(nodes) == 0 {

@@ -2,6 +2,7 @@ package cloudvisionexporter
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -75,5 +76,33 @@ func TestStateOfAnEarlierReleaseCountsAsUnchangedAndLacksTheRecords(t *testing.T
 		r.restart(settings{"location": "south"})
 		assert.Equal(t, "south", r.job("open").Location)
 		assert.Empty(t, r.logged(""))
+	})
+}
+
+func TestNewSettingsSendWhatTheOldOnesHadRejected(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.send(running("grown", 1, 2))
+		r.sim.SetFault(cvsim.Status(http.StatusBadRequest, 0))
+		r.send(running("new", 1, 2), running("grown", 2, 5))
+		r.stop()
+		r.sim.ClearFaults()
+		r.restart(settings{"endpoint": "other.invalid"})
+		assert.Len(t, r.job("new").Interfaces, 2)
+		assert.Len(t, r.job("grown").Interfaces, 5)
+	})
+}
+
+func TestQualifiedNamesFollowTheLocationThroughADryRun(t *testing.T) {
+	east := settings{"qualify_node_names": true, "allocation": "node", "location": "east"}
+	onFakeClock(t, settings{"qualify_node_names": true, "allocation": "node"}, func(t *testing.T, r *rig) {
+		r.send(inventory("gpu-1", 1, 1))
+		r.sim.SetFault(cvsim.Down())
+		r.send(finished("done", 1, 1))
+		r.restart(settings{"qualify_node_names": true, "location": "east", "dry_run": true})
+		r.send(removed("gpu-1", 5))
+		r.sim.ClearFaults()
+		r.restart(east)
+		assert.Equal(t, []string{"east/gpu-1", "east/gpu-2"}, r.job("done").Nodes)
+		assert.NotContains(t, r.sim.Nodes(), "east/gpu-1")
 	})
 }

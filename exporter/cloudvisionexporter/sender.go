@@ -137,6 +137,7 @@ func (s *sender) retry(k key, breaker *circuitBreaker, answer reply) {
 	if answer.result == resultSetupError {
 		pause = max(pause, setupRetry)
 	}
+	breaker.postpone(answer.retryAfter)
 	breaker.recordFailure(k, pause)
 	s.health.failed(k, answer)
 	s.queue.AddAfter(k, max(backOff, pause))

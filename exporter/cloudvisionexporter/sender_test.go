@@ -309,3 +309,14 @@ func TestShutdownIsPrompt(t *testing.T) {
 		})
 	}
 }
+
+func TestAProbeHeedsRetryAfter(t *testing.T) {
+	onFakeClock(t, settings{"max_concurrent_requests": 1}, func(t *testing.T, r *rig) {
+		r.sim.SetFault(cvsim.Status(http.StatusServiceUnavailable, 0))
+		r.send(manyJobs(100)...)
+		r.sim.SetFault(cvsim.Status(http.StatusTooManyRequests, 10*time.Minute))
+		before := r.calls()
+		pass(9 * time.Minute)
+		assert.Equal(t, before+1, r.calls())
+	})
+}

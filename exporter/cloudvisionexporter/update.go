@@ -3,6 +3,7 @@ package cloudvisionexporter
 import (
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -26,6 +27,14 @@ type key struct {
 }
 
 func (k key) String() string { return fmt.Sprintf("%s %.300q", k.kind, k.id) }
+
+// unqualified drops the location that qualify_node_names puts before a node's name.
+func (k key) unqualified() key {
+	if k.kind == nodeKey {
+		k.id = path.Base(k.id)
+	}
+	return k
+}
 
 func keyOf(event record.Event) key {
 	if event.Job != nil {

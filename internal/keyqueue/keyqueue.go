@@ -114,15 +114,16 @@ func GetBatch[K comparable](queue workqueue.TypedInterface[K], limit int) []K {
 }
 
 func (q *Queue[K]) send(ctx context.Context, keys []K) {
-	batch := record.NewBatch(q.scope)
+	batch := record.NewSplitBatch(q.scope)
 	for _, key := range keys {
 		q.source.Collect(key, batch)
 	}
-	var err error
-	if batch.Len() > 0 {
-		err = q.next.ConsumeLogs(ctx, batch.Logs())
+	// Every part is offered, or one exporter's refusal of the first would keep the later ones from the others.
+	var errs []error
+	for _, logs := range batch.Parts() {
+		errs = append(errs, q.next.ConsumeLogs(ctx, logs))
 	}
-	switch {
+	switch err := errors.Join(errs...); {
 	case err == nil:
 		q.ack(keys)
 	case ctx.Err() != nil:

@@ -3,6 +3,7 @@ package keyqueue
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -78,5 +79,30 @@ func TestRefusalsStayWithTheirKey(t *testing.T) {
 			delete(n.refusals, "busy")
 		})
 		n.after(lastRetry, func() { assert.ElementsMatch(t, []string{"bad", "good", "busy"}, n.acked) })
+	})
+}
+
+// bigNodes has records of which no two fit in one message.
+type bigNodes struct{ *nodes }
+
+func (bigNodes) Collect(key string, batch *record.Batch) {
+	for _, name := range []string{key + "-first", key + "-second"} {
+		nic := record.Interface{Name: strings.Repeat("n", record.MaxSize*2/3)}
+		batch.AddEvent(record.Event{Name: record.NodeUpdated, Node: &record.Node{Name: name, Interfaces: []record.Interface{nic}}})
+	}
+}
+
+func TestBigRecordsGoInCallsOfTheirOwnAndAreAllOffered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := &nodes{refusals: map[string]error{"big-first": errors.New("full")}}
+		p := New[string](bigNodes{n}, n, "test", zap.NewNop())
+		p.Schedule("big", 0)
+		go p.Run(t.Context())
+		n.after(0, func() {
+			assert.Equal(t, 2, n.calls)
+			assert.Empty(t, n.acked)
+			clear(n.refusals)
+		})
+		n.after(lastRetry, func() { assert.Equal(t, []string{"big"}, n.acked) })
 	})
 }

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// minWatchTimeout is when the server may end a request, so that one on a dead connection does not last for ever.
+	// minWatchTimeout is when the server may end a request, which spreads the watches over its replicas again.
 	minWatchTimeout = 5 * time.Minute
 	// settleTime is how long a request must last to show that the server serves the watch.
 	settleTime = time.Second
@@ -70,6 +70,8 @@ type watcher[O runtime.Object, T any] struct {
 	version string
 	// refusedSince is when the server began to answer with 429, or to end each request at once.
 	refusedSince time.Time
+	// refusedAfter is how long the server took to put its last 429 into a stream. A request must last well beyond that.
+	refusedAfter time.Duration
 }
 
 // listAndWatch returns once changes have been missed, or may be for long.
@@ -126,11 +128,15 @@ func (w *watcher[O, T]) follow(ctx context.Context) error {
 	}
 	defer events.Close()
 	// A list alone proves nothing: the server may list, and still refuse every watch.
-	settled := time.AfterFunc(settleTime, func() { w.client.reporter.recovered(w.target) })
+	settled := time.AfterFunc(max(settleTime, 2*w.refusedAfter), func() { w.client.reporter.recovered(w.target) })
+	began := time.Now()
 	err = w.readEvents(events)
-	if !settled.Stop() {
-		w.refusedSince = time.Time{}
-	} else if err == nil && w.version == options.ResourceVersion {
+	switch lasted, advanced := !settled.Stop(), w.version != options.ResourceVersion; {
+	case apierrors.IsTooManyRequests(err) && !advanced:
+		w.refusedAfter = min(time.Since(began), refusalGrace)
+	case lasted:
+		w.refusedSince, w.refusedAfter = time.Time{}, 0
+	case err == nil && !advanced:
 		return errEndedAtOnce
 	}
 	return err

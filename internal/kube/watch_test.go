@@ -241,3 +241,16 @@ func TestA403IsBelievedAtOnceOnlyBeforeTheFirstList(t *testing.T) {
 		}
 	})
 }
+
+func TestA429ThatIsSlowToComeIsReportedToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &script{streams: true, names: []string{"keep"}}
+		s.run(t)
+		s.after(2 * time.Second)
+		for range 5 {
+			s.after(time.Second + settleTime)
+			s.then(func() { s.open.Error(&apierrors.NewTooManyRequests("later", 1).ErrStatus) })
+		}
+		assert.Equal(t, 1, s.logs.FilterMessageSnippet("Cannot read").Len())
+	})
+}

@@ -13,6 +13,7 @@ import (
 
 // AddEvent appends an event. Equal events give equal records, log.record.uid included.
 func (b *Batch) AddEvent(event Event) {
+	b.makeRoom(event.Size())
 	attrs := b.add(event.Name, event.Time, event.Resource, event.severity(), event.summary())
 	if event.Job != nil {
 		writeJob(attrs, event.Job)

@@ -19,6 +19,12 @@ type memoryClient struct {
 	tombstones map[string][]byte
 }
 
+func (c *memoryClient) Get(_ context.Context, key string) ([]byte, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.tombstones[key], nil
+}
+
 func (c *memoryClient) Batch(_ context.Context, operations ...*storage.Operation) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -29,8 +35,6 @@ func (c *memoryClient) Batch(_ context.Context, operations ...*storage.Operation
 func (c *memoryClient) apply(operations []*storage.Operation) {
 	for _, operation := range operations {
 		switch {
-		case operation.Type == storage.Get:
-			operation.Value = c.tombstones[operation.Key]
 		case operation.Type == storage.Delete:
 			delete(c.tombstones, operation.Key)
 		case strings.HasPrefix(operation.Key, tombstonePrefix):

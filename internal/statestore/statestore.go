@@ -39,6 +39,7 @@ type Store struct {
 
 type client interface {
 	storage.Walker
+	Get(context.Context, string) ([]byte, error)
 	Batch(context.Context, ...*storage.Operation) error
 	Close(context.Context) error
 }

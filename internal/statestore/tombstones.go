@@ -50,21 +50,16 @@ func (Tombstones[V]) Delete(key string) *storage.Operation {
 
 // Get gives the tombstones that the keys have. One that is corrupt counts as none.
 func (t Tombstones[V]) Get(ctx context.Context, keys []string) (map[string]Tombstone[V], error) {
-	if len(keys) == 0 {
-		return nil, nil
-	}
-	operations := make([]*storage.Operation, len(keys))
-	for i, key := range keys {
-		operations[i] = storage.GetOperation(tombstonePrefix + key)
-	}
-	if err := t.Store.Write(ctx, operations...); err != nil {
-		return nil, err
-	}
 	found := map[string]Tombstone[V]{}
-	for i, operation := range operations {
+	for _, key := range keys {
+		// A batch would be a write transaction, and so wait for the disk.
+		stored, err := t.Store.client.Get(ctx, tombstonePrefix+key)
+		if err != nil {
+			return nil, t.Store.wrap(err)
+		}
 		var value V
-		if since, text := splitTombstone(operation.Value); json.Unmarshal(text, &value) == nil {
-			found[keys[i]] = Tombstone[V]{since, value}
+		if since, text := splitTombstone(stored); stored != nil && json.Unmarshal(text, &value) == nil {
+			found[key] = Tombstone[V]{since, value}
 		}
 	}
 	return found, nil

@@ -61,6 +61,7 @@ func (s *store) load(ctx context.Context) (err error) {
 func (s *store) convertGone(name string, value []byte) (operations []*storage.Operation) {
 	var e entry
 	if bytes.Contains(value, []byte(`"gone":`)) && json.Unmarshal(value, &e) == nil && e.gone() {
+		e.Job.PodsMayExist = e.Job.HasOnlyPods()                              // That release did not note whether it was only a marker's word.
 		operations, _ = s.tombstones.Put(string(jobKey(name)), e.tombstone()) // A tombstone can always be encoded.
 	}
 	return operations
@@ -119,9 +120,17 @@ func (s *store) restore(ctx context.Context, keys []key) (map[key]*entry, error)
 			e.LastTime = time.Unix(0, t.Value.LastTime).UTC()
 		}
 		operations, _ := s.tombstones.Put(name, e.tombstone()) // It has just been decoded.
-		e.saved.sum = maphash.Bytes(s.seed, operations[1].Value)
+		e.saved.sum = s.sumOf(operations)
 	}
 	return entries, err
+}
+
+// sumOf gives the checksum of the values that the operations store.
+func (s *store) sumOf(operations []*storage.Operation) (sum uint64) {
+	for _, operation := range operations {
+		sum ^= maphash.Bytes(s.seed, operation.Value)
+	}
+	return sum
 }
 
 func (e *entry) gone() bool { return e.Job != nil && !e.Job.Gone.IsZero() }
@@ -166,7 +175,7 @@ func (s *store) entryOperations(k key, e *entry, now time.Time) (operations []*s
 		if operations, err = s.tombstones.Put(string(k), e.tombstone()); err != nil {
 			return nil, err
 		}
-		e.saved = saved{sum: maphash.Bytes(s.seed, operations[1].Value), isTombstone: true}
+		e.saved = saved{sum: s.sumOf(operations), isTombstone: true}
 	default:
 		stored := *e
 		if e.Job != nil {

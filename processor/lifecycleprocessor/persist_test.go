@@ -205,3 +205,18 @@ func TestWithoutStorageItWarnsAndWorks(t *testing.T) {
 		assert.Equal(t, 1, r.logs.FilterMessageSnippet("restart forgets").Len())
 	})
 }
+
+func TestAGroupThatAnEarlierReleaseTookForGoneIsNotReportedAgain(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.withFile(func(file storage.Client) {
+			require.NoError(t, file.Set(t.Context(), "job/g", []byte(`{"receiver":"k8s_job","job":{"workload":{"name":"g","namespace":"ml"},`+
+				`"group_by":"top_owner","base_id":"pod-on-a","runs":1,"spent":["pod-on-a"],"gone":"2000-01-01T00:00:00Z"}}`)))
+		})
+		r.restart()
+		r.send(changed(job("g", "a"), func(s *record.JobSnapshot) {
+			s.Workload.UID, s.Pods[0].Phase, s.Pods[0].End = "", record.PodSucceeded, time.Now()
+		}))
+		pass(time.Hour)
+		assert.Empty(t, r.taken())
+	})
+}

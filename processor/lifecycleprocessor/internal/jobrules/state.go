@@ -57,12 +57,12 @@ type State struct {
 	Blocked []record.BlockReason `json:"blocked,omitempty"`
 	// Gone is when the workload and its pods ceased to exist.
 	Gone time.Time `json:"gone,omitzero"`
+	// PodsMayExist is set if the job may be gone only by a change of settings, so that its pods can come back.
+	PodsMayExist bool `json:"-"`
 
 	// hasSnapshot is set once the job has had a snapshot since the last restart.
 	hasSnapshot bool
 	observed    observed
-	// podsMayExist is set if only a marker says that the job is gone, which a change of settings can also make it say.
-	podsMayExist bool
 }
 
 // Run lasts from a first running pod to a finish.

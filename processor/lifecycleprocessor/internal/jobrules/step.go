@@ -58,8 +58,8 @@ func (s *step) observe(snapshot *record.JobSnapshot) {
 	}
 
 	if status.Deleted && !anyPod(snapshot.Pods, exists) {
-		s.markGone()
-		if s.podsMayExist = false; group {
+		s.PodsMayExist = false
+		if s.markGone(); group {
 			s.Blocked = nil // Pods that take up the name again are another job.
 		}
 	} else {
@@ -82,13 +82,13 @@ func (s *step) vanish(reason string) {
 	} else if s.Run != nil {
 		s.cancel(reason)
 	}
+	s.PodsMayExist = s.HasOnlyPods() || reason != ReasonVanished
 	s.markGone()
-	s.podsMayExist = true
 }
 
 func (s *step) markGone() {
 	s.observed = observed{}
-	if s.LastRun == nil && !s.HasOnlyPods() {
+	if s.LastRun == nil && !s.HasOnlyPods() && !s.PodsMayExist {
 		s.EarlierPods = nil // A deleted workload opens no run, so only a correction needs them.
 	}
 	if s.Gone.IsZero() {

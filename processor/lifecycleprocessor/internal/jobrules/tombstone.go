@@ -27,7 +27,7 @@ func (s *State) Tombstone() Tombstone {
 	if s.Workload.UID == "" {
 		t.BaseID = s.BaseID
 	}
-	if s.podsMayExist {
+	if s.PodsMayExist {
 		t.EarlierPods = s.EarlierPods
 	}
 	return t
@@ -37,7 +37,7 @@ func (s *State) Tombstone() Tombstone {
 func (t Tombstone) State(key string, gone time.Time) State {
 	s := State{
 		Runs: t.Runs, EndsWithPods: t.EndsWithPods, EarlierPods: t.EarlierPods, Gone: gone,
-		LastStop: Stop{ActiveSince: t.ActiveSince, Suspended: t.Suspended}, podsMayExist: true,
+		LastStop: Stop{ActiveSince: t.ActiveSince, Suspended: t.Suspended}, PodsMayExist: true,
 	}
 	if t.Runs > 0 {
 		s.BaseID = cmp.Or(t.BaseID, key)

@@ -18,7 +18,7 @@ const (
 	maxIPs = 16
 	// maxField bounds the name or address of a device.
 	maxField = 128
-	// maxDetailBytes is room for the details of MaxPerPod real NICs. Past it, a NIC has only its MAC.
+	// maxDetailBytes is room for the details of about 200 dual-stack NICs. Past it, a NIC has only its MAC.
 	maxDetailBytes = 48 << 10
 )
 

@@ -36,8 +36,10 @@ type job struct {
 	// settled has those that are left out of pods. goneSinceWhole counts the deletions since it was last empty.
 	settled        map[*pod]struct{}
 	goneSinceWhole int
-	pending        int
-	backlog        backlog
+	// wholeFrom is the version of a whole snapshot. No pod is settled until that is accepted.
+	wholeFrom uint32
+	pending   int
+	backlog   backlog
 
 	countedAsIgnored bool
 	// warned has the keys of the pods' annotations that were reported as unusable.

@@ -20,7 +20,7 @@ func (j *job) settle() {
 			ended++
 		}
 	}
-	if j.root == nil || len(j.settled)+ended < minSettled {
+	if j.root == nil || len(j.settled)+ended < minSettled || j.backlog.acked < j.wholeFrom {
 		return
 	}
 	if j.settled == nil {
@@ -43,7 +43,7 @@ func (j *job) unsettle(p *pod) {
 	// Only a whole snapshot lets the processor forget the pods that are gone.
 	if p.gone && j.settled != nil {
 		if j.goneSinceWhole++; j.goneSinceWhole > len(j.settled) {
-			j.pods, j.settled, j.goneSinceWhole = j.allPods(), nil, 0
+			j.pods, j.settled, j.goneSinceWhole, j.wholeFrom = j.allPods(), nil, 0, j.backlog.version+1
 		}
 	}
 }
