@@ -1,5 +1,6 @@
 # Go cross-compiles, so the build stage needs no emulation.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+RUN apt-get update && apt-get install -y --no-install-recommends libcap2-bin
 WORKDIR /src
 COPY go.mod ./
 COPY cmd/go.mod cmd/go.sum cmd/
@@ -9,6 +10,8 @@ RUN go -C cmd mod download
 COPY . .
 ARG TARGETARCH
 RUN GOOS=linux GOARCH=$TARGETARCH make build-shipped OUT=/out/bin && mkdir -p /out/state/otelcol
+# A container's NET_RAW reaches a user other than root only through the file. With "=ep" the agent could not start without it.
+RUN setcap cap_net_raw=p /out/bin/interface-discovery
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

@@ -21,13 +21,13 @@ DIST_ARCHS ?= amd64 arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The tests that `make test` leaves out.
-TEST_TAGS := prometheus,publishedcrds,release,writestate
+TEST_TAGS := prometheus,lldp,publishedcrds,release,writestate
 
 FUZZTIME ?= 5m
-FUZZ_TARGETS := ./receiver/k8sjobreceiver/internal/nics ./receiver/nodestatereceiver ./internal/record
+FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver internal/record cmd/interface-discovery/internal/lldp
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-lldp test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -78,6 +78,9 @@ test-race: ## Run the components' tests and the model test under the race detect
 test-prometheus: build ## Check the example rules and dashboard against a real Prometheus
 	go -C test test $(TEST_FLAGS) -tags prometheus ./e2e/prometheus/ $(ARGS)
 
+test-lldp: build ## Follow a real lldpd's frames to Prometheus, in network namespaces (needs root, lldpd, iproute2 and libcap2-bin)
+	go -C test test $(TEST_FLAGS) -tags lldp ./e2e/prometheus/ $(ARGS)
+
 test-schemas: ## Check fixtures and manifests against published CRDs in the folder PUBLISHED_CRDS
 	@test -d "$(PUBLISHED_CRDS)" || { echo "Set PUBLISHED_CRDS to a folder with the published CRDs"; exit 1; }
 	PUBLISHED_CRDS=$(abspath $(PUBLISHED_CRDS)) go -C test test $(TEST_FLAGS) -tags publishedcrds -run Published \
@@ -91,7 +94,7 @@ test-ocb: ## Build examples/distribution from the last commit on the oldest and 
 
 fuzz: ## Run each fuzz target for FUZZTIME (5m)
 	@for target in $(FUZZ_TARGETS); do \
-		go test -vet=off -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 1s $(ARGS) $$target || exit; \
+		go -C $$target test -vet=off -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 1s $(ARGS) || exit; \
 	done
 
 soak: build ## Churn jobs under kills and CloudVision faults for 15 minutes; ARGS=-help lists its flags

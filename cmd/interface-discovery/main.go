@@ -1,4 +1,4 @@
-// Command interface-discovery publishes a Kubernetes node's physical NICs as a NodeInterfaceState object.
+// Command interface-discovery publishes a Kubernetes node's physical NICs, with their switch ports, as a NodeInterfaceState object.
 package main
 
 import (
@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/fabricjobs/otelcol-cloudvision/cmd/interface-discovery/internal/host"
+	"github.com/fabricjobs/otelcol-cloudvision/cmd/interface-discovery/internal/lldp"
 	"github.com/fabricjobs/otelcol-cloudvision/cmd/interface-discovery/internal/publish"
 )
 
@@ -32,7 +33,7 @@ var version = "dev"
 
 type options struct {
 	node, namespace, kubeconfig, sysfsRoot string
-	interval                               time.Duration
+	interval, lldpWait                     time.Duration
 	print, version                         bool
 }
 
@@ -63,8 +64,15 @@ func run(ctx context.Context, args []string, out io.Writer, logger *slog.Logger)
 	if err != nil {
 		return fmt.Errorf("--sysfs-root: %w", err)
 	}
+	hardware := lldp.NewListener(scanner, logger)
+	defer hardware.Close()
+	if options.lldpWait > 0 {
+		if inventory, err = hardware.Survey(ctx, options.lldpWait); err != nil {
+			return fmt.Errorf("--sysfs-root: %w", err)
+		}
+	}
 	if options.print {
-		return printInventory(out, inventory)
+		return printInventory(out, inventory, options.lldpWait > 0)
 	}
 
 	if options.node == "" {
@@ -79,7 +87,7 @@ func run(ctx context.Context, args []string, out io.Writer, logger *slog.Logger)
 	}
 	logger = logger.With("node", options.node, "namespace", namespace)
 	logger.Info("Starting", "version", version)
-	publish.Run(ctx, scanner, publish.NewObject(client, namespace, options.node, logger), options.interval, logger)
+	publish.Run(ctx, hardware, publish.NewObject(client, namespace, options.node, logger), options.interval, logger)
 	return nil
 }
 
@@ -92,6 +100,7 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.StringVar(&o.sysfsRoot, "sysfs-root", "/sys", "where sysfs is mounted")
 	flags.DurationVar(&o.interval, "interval", time.Minute, "the longest time between two scans")
 	flags.BoolVar(&o.print, "print", false, "show the inventory as a table and exit; needs no cluster")
+	flags.DurationVar(&o.lldpWait, "lldp-wait", 0, "with --print, listen to LLDP for this long, such as 35s, and show each NIC's switch and port")
 	flags.BoolVar(&o.version, "version", false, "show the version and exit")
 	flags.SetOutput(io.Discard)
 
@@ -106,6 +115,10 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 		return o, fmt.Errorf("unexpected argument %q; see --help", flags.Arg(0))
 	case o.interval < time.Second:
 		return o, fmt.Errorf("--interval: must be at least 1s, not %s", o.interval)
+	case o.lldpWait < 0:
+		return o, fmt.Errorf("--lldp-wait: must not be negative, as %s is", o.lldpWait)
+	case o.lldpWait > 0 && !o.print:
+		return o, errors.New("--lldp-wait: needs --print; without that the agent listens for as long as it runs")
 	}
 	return o, nil
 }

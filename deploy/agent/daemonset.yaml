@@ -49,4 +49,5 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+            # NET_RAW is for listening to LLDP. Without it the agent learns no switch port, and does all else.
+            capabilities: {drop: [ALL], add: [NET_RAW]}

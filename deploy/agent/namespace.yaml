@@ -3,6 +3,6 @@ kind: Namespace
 metadata:
   name: interface-discovery
   labels:
-    # No lower level allows the host network. In all else the agent meets the restricted level.
+    # No lower level allows the host network or NET_RAW. In all else the agent meets the restricted level.
     pod-security.kubernetes.io/enforce: privileged
     pod-security.kubernetes.io/warn: privileged

@@ -41,6 +41,8 @@ spec:
                     Each has name, mac, pciAddress, rdmaDevice, ip (its first IPv4 address) and, where
                     it has other addresses, ips (a list of them all). An SR-IOV physical function also
                     has totalvfs, numVfs and Vfs, a list whose items have the first six fields.
+                    A bond's member has bond, the bond's name. A port on which LLDP is listened to has
+                    lldp, with its state and the switch and port at the far end.
                     Empty or absent means unknown.
                   x-kubernetes-preserve-unknown-fields: true
                 syncStatus:

@@ -1,4 +1,4 @@
-# Recording rules that give each job's traffic, drops and GPU use. See docs/prometheus.md.
+# Recording rules that give each job's traffic, drops, GPU use and ports. See docs/prometheus.md.
 #
 # A NIC is known by `instance`, which must be the node's name, and `pciAddr`. In every join, the side
 # that must be unique is first reduced to one series, so a NIC with two jobs is counted for both and
@@ -170,3 +170,191 @@ groups:
       - record: fabric_job:gpu_utilization:avg
         expr: |
           avg by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name) (fabric_gpu:utilization:percent)
+
+      # Physical ports. A port is known by `instance` and `device`, as in node_exporter.
+
+      - record: fabric_port:info
+        expr: |
+          topk by (instance, device) (1,
+            group by (instance, device, fabric_nic_mac, fabric_nic_bond, fabric_port_index,
+                fabric_switch_name, fabric_switch_port, fabric_switch_management_address, fabric_cable_stale) (
+              label_replace(label_replace(group without (instance) (fabric_node_port_info),
+                "instance", "$1", "k8s_node_name", "(.*)"),
+                "device", "$1", "fabric_nic_name", "(.*)")
+            )
+          )
+
+      # Each NIC of a job, with its own name or its PF's as `device`: by MAC, else by PCI address, else with none.
+      # A bond has the MAC of one member and may use any, so that MAC ties a NIC to no port.
+      - record: fabric_job:nic:port
+        expr: |
+          group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance, device) (
+            label_replace(label_replace(label_replace(
+              group without (instance) (
+                group without (fabric_nic_name) (fabric_job_nic_info)
+                  * on (k8s_node_name, fabric_nic_mac) group_left (fabric_nic_name, fabric_nic_parent)
+                  topk by (k8s_node_name, fabric_nic_mac) (1,
+                    fabric_node_nic_info unless on (k8s_node_name, fabric_nic_mac) fabric_node_port_info{fabric_nic_bond!=""})
+                or on (fabric_job_key, k8s_node_name, fabric_nic_mac)
+                group without (fabric_nic_name) (fabric_job_nic_info{fabric_nic_pci_address!=""})
+                  * on (k8s_node_name, fabric_nic_pci_address) group_left (fabric_nic_name, fabric_nic_parent)
+                  topk by (k8s_node_name, fabric_nic_pci_address) (1, fabric_node_nic_info)
+                or on (fabric_job_key, k8s_node_name, fabric_nic_mac)
+                group without (fabric_nic_name) (fabric_job_nic_info)
+              ),
+              "instance", "$1", "k8s_node_name", "(.*)"),
+              "device", "$1", "fabric_nic_name", "(.*)"),
+              "device", "$1", "fabric_nic_parent", "(.+)")
+          )
+
+      # The nodes on which a job may use any fabric port: it is on the host network, or has a NIC such as a macvlan.
+      - record: fabric_job:node:inferred
+        expr: |
+          group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance) (
+            fabric_job:host:held or (fabric_job:nic:port unless on (instance, device) fabric_port:info)
+          )
+
+      # PromQL cannot pair many jobs with many ports, so it takes a node's fabric ports one at a time.
+      - record: fabric_job:port:inferred
+        expr: |
+          fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="0"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="1"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="2"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="3"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="4"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="5"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="6"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="7"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="8"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="9"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="10"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="11"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="12"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="13"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="14"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="15"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="16"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="17"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="18"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="19"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="20"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="21"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="22"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="23"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="24"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="25"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="26"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="27"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="28"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="29"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="30"}
+          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="31"}
+
+      - record: fabric_job:port:info
+        expr: |
+          (
+            label_replace(fabric_job:nic:port, "inferred", "false", "", "")
+            or on (fabric_job_key, instance, device)
+            label_replace(fabric_job:port:inferred, "inferred", "true", "", "")
+          )
+          * on (instance, device) group_left (fabric_nic_mac, fabric_switch_name, fabric_switch_port, fabric_cable_stale) fabric_port:info
+
+      # What hurts on each port. rate() drops a series' name, so where one rule takes several counters the name goes into `counter` first.
+
+      # The second pair is mlx5's, and the last ice's.
+      - record: fabric_port:drops:rate2m
+        expr: |
+          sum by (instance, device) (
+            max by (instance, device, counter) (rate(label_replace(
+              {__name__=~"node_network_(receive|transmit)_drop_total|node_ethtool_(received|transmitted)_discards_phy|node_ethtool_received_dropped_nic"},
+              "counter", "$1", "__name__", "(.+)")[2m:]))
+          ) and on (instance, device) fabric_port:info
+      # Link-level and priority flow control, as mlx5, bnxt and ice count them.
+      - record: fabric_port:pause_frames:rate2m
+        expr: |
+          sum by (instance, device) (
+            max by (instance, device, counter) (rate(label_replace(
+              {__name__=~"node_ethtool_(received|transmitted)_(pause_ctrl_phy|prio[0-7]_pause|pause_frames|pfc_frames)|node_ethtool_link_xoff_(received|transmitted)_nic"},
+              "counter", "$1", "__name__", "(.+)")[2m:]))
+          ) and on (instance, device) fabric_port:info
+      # These two add up the RDMA devices of a PF and its VFs.
+      - record: fabric_port:congestion_notifications:rate2m
+        expr: |
+          sum by (instance, device) (
+            label_replace(fabric_nic:netdev:info, "device", "$1", "fabric_nic_parent", "(.+)") * on (instance, pciAddr) group_left ()
+            max by (instance, pciAddr) (fabric_nic:rdma_device:info * on (instance, device) group_left () sum by (instance, device) (
+            max by (instance, device, port, counter) (rate(label_replace(
+              {__name__=~"node_infiniband_(np_cnp_packets_sent|rp_cnp_packets_handled)_total"},
+              "counter", "$1", "__name__", "(.+)")[2m:]))
+            ))
+          )
+      - record: fabric_port:rdma_retransmits:rate2m
+        expr: |
+          sum by (instance, device) (
+            label_replace(fabric_nic:netdev:info, "device", "$1", "fabric_nic_parent", "(.+)") * on (instance, pciAddr) group_left ()
+            max by (instance, pciAddr) (fabric_nic:rdma_device:info * on (instance, device) group_left () sum by (instance, device) (
+            max by (instance, device, port, counter) (rate(label_replace(
+              {__name__=~"node_infiniband_(roce_adp_retransmits|local_ack_timeout_errors|packet_sequence_errors|implied_nak_seq_errors)_total"},
+              "counter", "$1", "__name__", "(.+)")[2m:]))
+            ))
+          )
+      # A flap is two changes. The RDMA device may still be in view when a pod has taken the interface.
+      - record: fabric_port:link_flaps:increase15m
+        expr: |
+          (
+            max by (instance, device) (increase(node_network_carrier_changes_total[15m])) / 2
+            or
+            max by (instance, device) (
+              fabric_nic:netdev:info * on (instance, pciAddr) group_left () max by (instance, pciAddr) (
+                fabric_nic:rdma_device:info * on (instance, device) group_left ()
+                max by (instance, device) (increase(node_infiniband_link_downed_total[15m]))
+              )
+            )
+          ) and on (instance, device) fabric_port:info
+
+      # The switch's own counters. `switch` is a name without its domain, or an address, in either case without a TCP port.
+
+      - record: fabric_port:switch:info
+        expr: |
+          group by (instance, device, switch, switch_port) (label_replace(
+            label_replace(fabric_port:info{fabric_switch_name!=""}, "switch", "$1$2", "fabric_switch_name", `([^.:]*[a-zA-Z][^.:]*)\..*|(.+)`)
+            or
+            label_replace(fabric_port:info{fabric_switch_management_address!=""}, "switch", "$1", "fabric_switch_management_address", "(.+)"),
+            # Junos names a unit of the port.
+            "switch_port", "$1", "fabric_switch_port", `(.+?)(?:\.0)?`))
+      # gnmic puts its metric-prefix and the subscription's name before OpenConfig's path.
+      - record: fabric_switch:counter:rate2m
+        labels: {exporter: gnmic}
+        expr: |
+          max by (switch, switch_port, counter) (label_replace(label_replace(
+            rate(label_replace({__name__=~"(.+_)?interfaces_interface_state_counters_(in|out)_(discards|errors)"},
+              "counter", "$1", "__name__", ".*_counters_(.+)")[2m:]),
+            "switch_port", "$1", "interface_name", "(.+)"),
+            "switch", "$1$2$3$4", "source", `([^.:]*[a-zA-Z][^.:]*)(?:\.[^:]*)?(?::\d+)?|([0-9.]+)(?::\d+)?|\[(.+)\](?::\d+)?|(.+)`))
+      - record: fabric_switch:counter:rate2m
+        labels: {exporter: snmp_exporter}
+        expr: |
+          max by (switch, switch_port, counter) (label_replace(label_replace(
+            rate(label_replace({__name__=~"if(In|Out)(Discards|Errors)"},
+              "counter", "$1", "__name__", "(.+)")[2m:]),
+            "switch_port", "$1", "ifName", "(.+)"),
+            "switch", "$1$2$3$4", "instance", `([^.:]*[a-zA-Z][^.:]*)(?:\.[^:]*)?(?::\d+)?|([0-9.]+)(?::\d+)?|\[(.+)\](?::\d+)?|(.+)`))
+      - record: fabric_port:switch_drops:rate2m
+        expr: |
+          max by (instance, device) (
+            fabric_port:switch:info * on (switch, switch_port) group_left ()
+            max by (switch, switch_port) (sum by (switch, switch_port, exporter) (fabric_switch:counter:rate2m{counter=~"(?i).*discards"}))
+          )
+      - record: fabric_port:switch_errors:rate2m
+        expr: |
+          max by (instance, device) (
+            fabric_port:switch:info * on (switch, switch_port) group_left ()
+            max by (switch, switch_port) (sum by (switch, switch_port, exporter) (fabric_switch:counter:rate2m{counter=~"(?i).*errors"}))
+          )
+
+      # A port's drops are not in those of its VFs.
+      - record: fabric_job:port_drops:rate2m
+        expr: |
+          sum by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name) (
+            fabric_job:port:info * on (instance, device) group_left () fabric_port:drops:rate2m
+          )

@@ -23,6 +23,8 @@ type entry struct {
 	Skipped bool `json:"skipped,omitempty"`
 	// Outdated is set from a change of the settings until the key is queued under the new ones.
 	Outdated bool `json:"outdated,omitempty"`
+	// Sums are those of a node's newest record.
+	Sums nodeSums `json:"sums,omitzero"`
 	// Pending is what is still to be sent. The key is "in the outbox" while it is set.
 	Pending *payload `json:"pending,omitempty"`
 	// Since is, by our own clock, when the key began to wait or, without Pending, when it last changed.
@@ -37,13 +39,17 @@ const (
 	// stillSkipped and newlySkipped are for a job without the list that it needs, which causes no call.
 	stillSkipped
 	newlySkipped
+	// onlyRecabled is for a node of which nothing has changed that CloudVision takes, which causes no call either.
+	onlyRecabled
 	stale
 	fromTheFuture
 	outboxFull
 )
 
 // changesEntry reports whether the update was taken.
-func (v admission) changesEntry() bool { return v == queued || v == stillSkipped || v == newlySkipped }
+func (v admission) changesEntry() bool {
+	return v == queued || v == stillSkipped || v == newlySkipped || v == onlyRecabled
+}
 
 // apply gives the entry after an update. latestClock is the latest that our clock has ever read:
 // records that were stamped before it stepped back are not from the future.
@@ -81,6 +87,12 @@ func (e entry) take(u *update, now time.Time) (entry, admission) {
 			return e.skip()
 		}
 		e.List = list
+	} else {
+		// A record that repeats the cables too is a refresh, which is meant to be sent.
+		before := e.Sums
+		if e.Sums = u.nodeSums(); e.Sums.Sent == before.Sent && e.Sums.Cables != before.Cables && !e.Outdated {
+			return e, onlyRecabled
+		}
 	}
 	e.Pending, e.Outdated = &next, false
 	return e, queued

@@ -145,7 +145,7 @@ func (e *cloudVisionExporter) admit(ctx context.Context, logs plog.Logs) error {
 				u.key, u.time.Format(time.RFC3339), maxClockSkew.Hours()))
 		case newlySkipped:
 			e.explainSkip(ctx, u)
-		case queued, stillSkipped:
+		case queued, stillSkipped, onlyRecabled:
 		}
 	}
 	// A permanent error would stop the caller from sending the batch again, so invalid records wait for that retry.

@@ -42,7 +42,7 @@ func lastRecordOperation(u *update, e entry) (*storage.Operation, error) {
 	}
 	last := lastRecord{Event: record.Event{Name: u.event.Name, Time: u.time, Resource: u.event.Resource.OnlyCluster()}, Inventory: u.payload.Inventory}
 	if job := u.event.Job; job == nil {
-		last.Node = &record.Node{Name: u.event.Node.Name}
+		last.Node = &record.Node{Name: u.event.Node.Name, Cables: u.event.Node.Cables}
 	} else {
 		last.Job = &record.Job{
 			ID: job.ID, Workload: record.Workload{Name: job.Name}, State: job.State, Start: job.Start, HostNetwork: job.HostNetwork, Tenant: job.Tenant,

@@ -3,6 +3,7 @@ package cloudvisionexporter
 import (
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"path"
 	"strings"
 	"time"
@@ -106,6 +107,19 @@ func (u *update) setJob(job *record.Job, mode allocation, nodePrefix string) {
 	for i, node := range job.Nodes {
 		p.Nodes[i] = nodePrefix + node
 	}
+}
+
+// nodeSums are checksums of what a node's record has for CloudVision, and of its switch ports.
+type nodeSums struct {
+	Sent   uint64 `json:"sent"`
+	Cables uint64 `json:"cables"`
+}
+
+func (u *update) nodeSums() nodeSums {
+	sent, cables := fnv.New64a(), fnv.New64a()
+	fmt.Fprintf(sent, "%q %s", u.payload.Location, []byte(u.payload.Inventory))
+	fmt.Fprintf(cables, "%q", u.event.Node.Cables)
+	return nodeSums{sent.Sum64(), cables.Sum64()}
 }
 
 func (a allocation) listFor(job *record.Job) listKind {

@@ -22,6 +22,9 @@ type Interface struct {
 	TotalVFs int   `json:"totalvfs,omitempty"`
 	NumVFs   int   `json:"numVfs,omitempty"`
 	VFs      []NIC `json:"Vfs,omitempty"`
+	// Bond names the bond that the port is a member of. A CRD may lack this field and the next, and drop them.
+	Bond string `json:"bond,omitempty"`
+	LLDP *LLDP  `json:"lldp,omitempty"`
 }
 
 // NIC is what ports and virtual functions have in common.

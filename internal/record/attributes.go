@@ -46,6 +46,8 @@ const (
 	keyPCIAddress = "pci_address"
 	keyRDMADevice = "rdma_device"
 	keyParent     = "parent"
+	keySwitch     = "switch"
+	keySwitchPort = "switch_port"
 	keyPod        = "pod"
 	keyNode       = "node"
 )

@@ -152,4 +152,5 @@ type PodNIC struct {
 type Node struct {
 	Name       string      `json:"name"`
 	Interfaces []Interface `json:"interfaces,omitempty"`
+	Cables     Cables      `json:"cables,omitempty"`
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -115,6 +116,9 @@ func readNode(attrs *fields, name Name) *Node {
 			return
 		}
 		node.Interfaces = append(node.Interfaces, nic)
+		if name, port := item.text(keySwitch), item.text(keySwitchPort); name != "" && port != "" && len(node.Cables) < MaxCables && node.Cables.Of(nic) == (Cable{}) {
+			node.Cables = append(node.Cables, Cable{cmp.Or(nic.Parent, nic.Name), name, port})
+		}
 	})
 	if len(node.Interfaces) == 0 {
 		attrs.invalid(attrNodeInterfaces, fmt.Sprintf("must have an item with a %s and a %s", keyName, keyMAC))

@@ -108,7 +108,10 @@ func writeNode(attrs pcommon.Map, node *Node) {
 	list := attrs.PutEmptySlice(attrNodeInterfaces)
 	list.EnsureCapacity(len(node.Interfaces))
 	for _, nic := range node.Interfaces {
-		writeInterface(list.AppendEmpty().SetEmptyMap(), nic)
+		item, cable := list.AppendEmpty().SetEmptyMap(), node.Cables.Of(nic)
+		writeInterface(item, nic)
+		putText(item, keySwitch, cable.Switch)
+		putText(item, keySwitchPort, cable.Port)
 	}
 }
 

@@ -34,8 +34,8 @@ func (k queueKey) String() string { return k.node + string(k.marker) }
 
 // cache has the Nodes and state objects that the watches have seen. It does not know what was sent.
 type cache struct {
-	config  *Config
-	skipped func(object *stateObject, before skipCounts)
+	config *Config
+	report *telemetry
 	// changed is called for each snapshot or marker that may be new. It is set before the first watch starts, and must not block.
 	changed func(queueKey)
 	// listed is set at the same time, and called whenever all state objects are known.
@@ -45,21 +45,31 @@ type cache struct {
 	mu     sync.Mutex
 	scopes map[scope]kube.SyncState
 	// states has the state objects of each node that has any.
-	states    map[string][]*stateObject
-	nodes     sets.Set[string]
+	states map[string][]*stateObject
+	// agents has the agent's objects, if the source is another.
+	agents    map[string][]*stateObject
+	nodes     map[string]plan
 	nodeWatch kube.SyncState
+	// unsettled has the sources of switch ports that have yet to list. Snapshots wait for them while awaiting is set.
+	unsettled sets.Set[scope]
+	awaiting  bool
+	// uncheckedPlans has the nodes whose annotation has yet to be compared with their NICs.
+	uncheckedPlans sets.Set[string]
 	// dirty has the nodes that changed is yet to be called for.
 	dirty sets.Set[string]
+	// markerDue is set from a list of state objects until the marker that follows their snapshots.
+	markerDue bool
 	// These are nil unless the gauge is in use. Their slices are never changed in place.
 	lastKnown   map[string]inventory
 	unlistedPFs map[string][]record.Interface
 	holders     sharedreceiver.HolderFinder
 }
 
-func newCache(config *Config, skipped func(object *stateObject, before skipCounts)) *cache {
+func newCache(config *Config, report *telemetry) *cache {
 	return &cache{
-		config: config, skipped: skipped, changed: func(queueKey) {}, listed: func() {},
-		states: map[string][]*stateObject{}, nodes: sets.New[string](), dirty: sets.New[string](),
+		config: config, report: report, changed: func(queueKey) {}, listed: func() {},
+		states: map[string][]*stateObject{}, agents: map[string][]*stateObject{}, nodes: map[string]plan{},
+		unsettled: sets.New[scope](), uncheckedPlans: sets.New[string](), dirty: sets.New[string](),
 	}
 }
 
@@ -67,14 +77,16 @@ func newCache(config *Config, skipped func(object *stateObject, before skipCount
 func (c *cache) snapshot(node string) *record.NodeSnapshot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	snapshot := &record.NodeSnapshot{Name: node, NodeGone: c.nodeWatch == kube.Synced && !c.nodes.Has(node)}
+	snapshot := &record.NodeSnapshot{Name: node, NodeGone: c.nodeWatch == kube.Synced && !c.hasNode(node)}
 	if len(c.states[node]) == 0 {
 		snapshot.StateGone = c.statesSynced()
 		return snapshot
 	}
 	best := slices.MaxFunc(c.states[node], compareObjects)
 	snapshot.Kind, snapshot.Namespace = best.kind, best.namespace
-	snapshot.Interfaces = best.interfaces(c.config.InterfaceType)
+	known := c.inventoryOf(node)
+	snapshot.Interfaces, snapshot.Cables = known.interfaces(c.config.InterfaceType), known.cables(c.nodes[node].cables)
+	snapshot.CablesUnknown = len(c.unsettled) > 0
 	return snapshot
 }
 
@@ -84,7 +96,7 @@ func (c *cache) marker(subject record.Subject) *record.Marker {
 	defer c.mu.Unlock()
 	switch {
 	case subject == record.SubjectNodes && c.nodeWatch == kube.Synced:
-		return &record.Marker{Subject: subject, Keys: sets.List(c.nodes)}
+		return &record.Marker{Subject: subject, Keys: c.nodeNames()}
 	case subject == record.SubjectNodeStates && c.statesSynced():
 		kinds := slices.DeleteFunc(c.config.Source.kinds(), func(kind record.Kind) bool {
 			return c.scopes[scope{kind, c.config.Namespaces.ToWatch()[0]}] == kube.Unwatched
@@ -105,10 +117,13 @@ func (c *cache) setScopes(scopes []scope) {
 	before := c.scopes
 	c.scopes = map[scope]kube.SyncState{}
 	for _, scope := range scopes {
-		c.scopes[scope] = cmp.Or(before[scope], kube.Starting)
+		if c.scopes[scope] = cmp.Or(before[scope], kube.Starting); before[scope] == kube.Unwatched && c.isAgentBesideOperator(scope.kind) {
+			c.unsettled.Insert(scope)
+		}
 		delete(before, scope)
 	}
 	for stopped := range before {
+		c.cableSourceSettled(stopped)
 		// A watch that stops proves no deletion, so its objects stay, with an unknown inventory.
 		for _, object := range c.objectsIn(stopped) {
 			c.put(&stateObject{node: object.node, kind: object.kind, namespace: object.namespace})
@@ -134,6 +149,7 @@ func (c *cache) statesListed(scope scope, objects []*stateObject) {
 		}
 	}
 	c.scopes[scope] = kube.Synced
+	c.cableSourceSettled(scope)
 	c.notifyWithMarker()
 }
 
@@ -157,77 +173,30 @@ func (c *cache) statesInterrupted(scope scope, state kube.SyncState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.scopes[scope] != kube.Unwatched {
-		c.scopes[scope] = state
+		if c.scopes[scope] = state; state == kube.Forbidden {
+			c.cableSourceSettled(scope)
+		}
 		c.notify()
 	}
-}
-
-func (c *cache) nodesListed(names []*string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	before := c.nodes
-	c.nodes, c.nodeWatch = make(sets.Set[string], len(names)), kube.Synced
-	for _, name := range names {
-		c.nodes.Insert(*name)
-	}
-	for node := range before {
-		if !c.nodes.Has(node) {
-			c.dirty.Insert(node)
-		}
-	}
-	for node := range c.states {
-		// Before the first list, every snapshot said that its Node may exist, so one that does exist is no change.
-		if confirmed := len(before) == 0 && c.nodes.Has(node); !confirmed && !before.Has(node) {
-			c.dirty.Insert(node)
-		}
-	}
-	c.notify()
-	c.changed(queueKey{marker: record.SubjectNodes})
-}
-
-func (c *cache) nodeSeen(node string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.nodes.Has(node) {
-		return
-	}
-	c.nodes.Insert(node)
-	// A new Node that is known to have no state object has no inventory, so it needs no snapshot.
-	if len(c.states[node]) > 0 || !c.statesSynced() {
-		c.dirty.Insert(node)
-		c.notify()
-	}
-}
-
-// nodeDeleted sends a snapshot even without a state object: the processor may remember the node from before a restart.
-func (c *cache) nodeDeleted(node string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.nodes.Delete(node)
-	c.dirty.Insert(node)
-	c.notify()
-}
-
-func (c *cache) nodesInterrupted(state kube.SyncState) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.nodeWatch = state
 }
 
 // The methods below need mu held.
 
 func (c *cache) statesSynced() bool {
-	for _, state := range c.scopes {
-		if state != kube.Synced {
-			return false
+	synced := false
+	for scope, state := range c.scopes {
+		if !c.isAgentBesideOperator(scope.kind) {
+			if synced = state == kube.Synced; !synced {
+				break
+			}
 		}
 	}
-	return len(c.scopes) > 0
+	return synced
 }
 
 func (c *cache) objectsIn(scope scope) []*stateObject {
 	var covered []*stateObject
-	for _, objects := range c.states {
+	for _, objects := range c.objectsOf(scope.kind) {
 		for _, object := range objects {
 			if scope.covers(object) {
 				covered = append(covered, object)
@@ -238,27 +207,29 @@ func (c *cache) objectsIn(scope scope) []*stateObject {
 }
 
 func (c *cache) put(object *stateObject) {
-	objects := c.states[object.node]
+	byNode := c.objectsOf(object.kind)
+	objects := byNode[object.node]
 	index := slices.IndexFunc(objects, object.sameObject)
 	if index < 0 {
-		c.states[object.node] = append(objects, object)
-		c.skipped(object, skipCounts{})
+		byNode[object.node] = append(objects, object)
+		c.report.noteSkipped(object, skipCounts{})
 		c.dirty.Insert(object.node)
 		return
 	}
 	before := objects[index]
 	objects[index] = object
-	c.skipped(object, before.skipped)
+	c.report.noteSkipped(object, before.skipped)
 	if !before.sameContent(object) {
 		c.dirty.Insert(object.node)
 	}
 }
 
 func (c *cache) remove(object *stateObject) {
-	if rest := slices.DeleteFunc(c.states[object.node], object.sameObject); len(rest) > 0 {
-		c.states[object.node] = rest
+	byNode := c.objectsOf(object.kind)
+	if rest := slices.DeleteFunc(byNode[object.node], object.sameObject); len(rest) > 0 {
+		byNode[object.node] = rest
 	} else {
-		delete(c.states, object.node)
+		delete(byNode, object.node)
 	}
 	c.dirty.Insert(object.node)
 }
@@ -266,24 +237,33 @@ func (c *cache) remove(object *stateObject) {
 // notify waits until each watch has listed or failed. Otherwise, at each start, a leftover object in the
 // namespace that is listed first would be sent in place of the node's newer one.
 func (c *cache) notify() {
-	for _, state := range c.scopes {
-		if state == kube.Starting {
+	for scope, state := range c.scopes {
+		if state == kube.Starting && !c.isAgentBesideOperator(scope.kind) {
 			return
 		}
 	}
+	if c.awaiting && len(c.unsettled) > 0 {
+		return
+	}
 	for node := range c.dirty {
+		c.checkPlan(node)
 		c.changed(queueKey{node: node})
 		if c.lastKnown != nil {
 			c.updateLastKnown(node)
 		}
 	}
 	c.dirty = sets.New[string]()
+	if !c.statesSynced() {
+		return
+	}
+	if c.markerDue {
+		c.markerDue = false
+		c.changed(queueKey{marker: record.SubjectNodeStates})
+	}
+	c.listed()
 }
 
 func (c *cache) notifyWithMarker() {
+	c.markerDue = true
 	c.notify()
-	if c.statesSynced() {
-		c.changed(queueKey{marker: record.SubjectNodeStates})
-		c.listed()
-	}
 }

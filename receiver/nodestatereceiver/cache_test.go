@@ -66,7 +66,7 @@ func withRig(t *testing.T, test func(r *rig)) {
 			return r.sink.ConsumeLogs(ctx, logs)
 		})
 		require.NoError(t, err)
-		r.cache = newCache(&Config{Source: sourceDiscovery, Namespaces: kube.Namespaces{"a", "b"}}, telemetry.noteSkipped)
+		r.cache = newCache(&Config{Source: sourceDiscovery, Namespaces: kube.Namespaces{"a", "b"}}, telemetry)
 		queue := newQueue(r.cache, settings, next)
 
 		ctx, cancel := context.WithCancel(t.Context())
@@ -94,7 +94,7 @@ func (r *rig) object(in scope, node, nic string, created int64) *stateObject {
 func (r *rig) listAll() {
 	r.statesListed(scopeA, []*stateObject{r.object(scopeA, "gpu-1", "rail0", 1)})
 	r.statesListed(scopeB, nil)
-	r.nodesListed([]*string{new("gpu-1"), new("cpu-1")})
+	r.nodesListed([]*nodeObject{{name: "gpu-1"}, {name: "cpu-1"}})
 	r.sends("gpu-1: a/rail0", "node_states: gpu-1", "nodes: cpu-1 gpu-1")
 }
 
@@ -118,8 +118,8 @@ func TestWhatIsSent(t *testing.T) {
 	for name, test := range map[string]func(r *rig){
 		"nothing for an update or a new list that changes no NIC": func(r *rig) {
 			r.stateChanged(scopeA, r.object(scopeA, "gpu-1", "rail0", 1))
-			r.nodeSeen("gpu-1")
-			r.nodeSeen("cpu-2")
+			r.nodeSeen(&nodeObject{name: "gpu-1"})
+			r.nodeSeen(&nodeObject{name: "cpu-2"})
 			r.sends()
 			r.statesInterrupted(scopeA, kube.Stale)
 			r.statesListed(scopeA, []*stateObject{r.object(scopeA, "gpu-1", "rail0", 1)})
@@ -151,7 +151,7 @@ func TestWhatIsSent(t *testing.T) {
 		"no marker if a watch fails before its turn": func(r *rig) {
 			r.statesListed(scopeB, nil)
 			r.statesInterrupted(scopeB, kube.Stale)
-			r.nodesListed([]*string{new("gpu-1"), new("cpu-1")})
+			r.nodesListed([]*nodeObject{{name: "gpu-1"}, {name: "cpu-1"}})
 			r.nodesInterrupted(kube.Stale)
 			r.sends()
 		},
@@ -160,13 +160,13 @@ func TestWhatIsSent(t *testing.T) {
 			r.nodesInterrupted(kube.Stale)
 			r.sends()
 			r.statesListed(scopeA, nil)
-			r.nodesListed([]*string{new("cpu-1")})
+			r.nodesListed([]*nodeObject{{name: "cpu-1"}})
 			r.sends("gpu-1: StateGone NodeGone", "node_states:", "nodes: cpu-1")
 		},
 		"no StateGone for the objects of a stopped watch": func(r *rig) {
 			r.setScopes([]scope{scopeB})
 			r.statesListed(scopeA, nil)
-			r.nodeDeleted("gpu-1")
+			r.nodeDeleted(&nodeObject{name: "gpu-1"})
 			r.sends("gpu-1: NodeGone", "node_states: gpu-1")
 			r.setScopes([]scope{scopeA, scopeB})
 			r.statesListed(scopeA, nil)
@@ -174,17 +174,17 @@ func TestWhatIsSent(t *testing.T) {
 		},
 		"no StateGone when no kind is served": func(r *rig) {
 			r.setScopes(nil)
-			r.nodeDeleted("cpu-1")
+			r.nodeDeleted(&nodeObject{name: "cpu-1"})
 			r.sends("gpu-1:", "cpu-1: NodeGone")
 		},
 		"a Node that goes and comes back": func(r *rig) {
-			r.nodeDeleted("gpu-1")
+			r.nodeDeleted(&nodeObject{name: "gpu-1"})
 			r.sends("gpu-1: a/rail0 NodeGone")
-			r.nodeSeen("gpu-1")
+			r.nodeSeen(&nodeObject{name: "gpu-1"})
 			r.sends("gpu-1: a/rail0")
 		},
 		"the deletion of a Node without a state object": func(r *rig) {
-			r.nodeDeleted("cpu-1")
+			r.nodeDeleted(&nodeObject{name: "cpu-1"})
 			r.sends("cpu-1: StateGone NodeGone")
 		},
 		"no NodeGone while Nodes cannot be read": func(r *rig) {
@@ -198,7 +198,7 @@ func TestWhatIsSent(t *testing.T) {
 			r.statesListed(scopeB, nil)
 			r.sends()
 			r.stateChanged(scopeA, r.object(scopeA, "gpu-1", "rail2", 1))
-			r.nodeSeen("gpu-2")
+			r.nodeSeen(&nodeObject{name: "gpu-2"})
 			r.stateChanged(scopeB, r.object(scopeB, "gpu-2", "rail0", 1))
 			r.sends()
 			r.refusing.Store(false)

@@ -14,12 +14,12 @@ func (c *cache) updateLastKnown(node string) {
 	if len(c.states[node]) == 0 {
 		delete(c.lastKnown, node)
 		delete(c.unlistedPFs, node)
-	} else if best := slices.MaxFunc(c.states[node], compareObjects); !best.empty() {
+	} else if best := c.inventoryOf(node); !best.empty() {
 		known := append(c.lastKnown[node].interfaces(interfacesPF), c.unlistedPFs[node]...)
 		if c.unlistedPFs[node] = record.UnlistedPFs(best.interfaces(interfacesAll), known); c.unlistedPFs[node] == nil {
 			delete(c.unlistedPFs, node)
 		}
-		c.lastKnown[node] = restoreBusyVFs(best.inventory, c.lastKnown[node])
+		c.lastKnown[node] = restoreBusyVFs(best, c.lastKnown[node])
 	}
 }
 
@@ -32,7 +32,7 @@ func (c *cache) inventories() map[string]inventory {
 		return all
 	}
 	for node, pfs := range unlisted {
-		with, attached := inventory{nics: slices.Clip(all[node].nics), ips: slices.Clip(all[node].ips)}, holders.AttachedOn(node)
+		with, attached := inventory{nics: slices.Clip(all[node].nics), ips: slices.Clip(all[node].ips), links: all[node].links}, holders.AttachedOn(node)
 		for _, pf := range pfs {
 			if slices.Contains(attached, pf.MAC) {
 				with.add(pf, false)
@@ -41,6 +41,13 @@ func (c *cache) inventories() map[string]inventory {
 		all[node] = with
 	}
 	return all
+}
+
+// plans gives each Node's cabling annotation.
+func (c *cache) plans() map[string]plan {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.nodes)
 }
 
 // useGauge is called before the first watch starts. holders may be nil.
@@ -54,7 +61,7 @@ func restoreBusyVFs(listed, last inventory) inventory {
 	if !slices.ContainsFunc(listed.nics, func(n nic) bool { return n.mac.IsZero() }) {
 		return listed
 	}
-	restored := inventory{nics: make([]nic, 0, len(listed.nics))}
+	restored := inventory{nics: make([]nic, 0, len(listed.nics)), links: listed.links}
 	for i, fields := range record.RestoreBusyVFs(listed.interfaces(interfacesAll), last.interfaces(interfacesAll)) {
 		restored.add(fields, listed.nics[i].device.Value().vf)
 	}

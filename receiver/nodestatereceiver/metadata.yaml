@@ -10,6 +10,31 @@ status:
 
 # No attribute of a metric is optional for the user: without one, series that mean different things would merge.
 attributes:
+  fabric.cable.differs:
+    description: Whether LLDP names another switch or port than the annotation.
+    type: bool
+    requirement_level: required
+  fabric.cable.planned:
+    description: The switch and port in the Node's cabling annotation, with a colon between them.
+    type: string
+    requirement_level: conditionally_required
+  fabric.cable.source:
+    description: Where the switch and port come from.
+    type: string
+    enum: [lldp, annotation, none]
+    requirement_level: required
+  fabric.cable.stale:
+    description: Whether they are the last that LLDP named, and are no longer heard.
+    type: bool
+    requirement_level: required
+  fabric.lldp.problem:
+    description: Why the agent names no switch, which is `silent` or `ambiguous`.
+    type: string
+    requirement_level: conditionally_required
+  fabric.nic.bond:
+    description: The bond that the port is a member of.
+    type: string
+    requirement_level: conditionally_required
   fabric.nic.mac:
     description: The NIC's MAC, in lower case with colons. A VF that was only ever seen inside a pod has none.
     type: string
@@ -30,6 +55,26 @@ attributes:
     description: The NIC's RDMA device, if known.
     type: string
     requirement_level: conditionally_required
+  fabric.port.index:
+    description: The port's place among its node's fabric ports, by name and from 0, with which PromQL can pair several jobs with several ports. A management port has none.
+    type: string
+    requirement_level: conditionally_required
+  fabric.switch.chassis_id:
+    description: The switch's chassis id, from LLDP.
+    type: string
+    requirement_level: conditionally_required
+  fabric.switch.management_address:
+    description: The switch's management address, from LLDP.
+    type: string
+    requirement_level: conditionally_required
+  fabric.switch.name:
+    description: The switch that the port is cabled to.
+    type: string
+    requirement_level: conditionally_required
+  fabric.switch.port:
+    description: The port of that switch.
+    type: string
+    requirement_level: conditionally_required
   k8s.node.name:
     description: The node's name.
     type: string
@@ -37,7 +82,7 @@ attributes:
   reason:
     description: Why the value was left out.
     type: string
-    enum: [malformed, missing_name, missing_mac, not_ethernet, zero_mac, multicast_mac, over_limit, empty_status]
+    enum: [malformed, missing_name, missing_mac, not_ethernet, zero_mac, multicast_mac, over_limit, empty_status, bad_cabling]
   receiver:
     description: The id of the receiver.
     type: string
@@ -60,13 +105,35 @@ metrics:
       - fabric.nic.pci_address
       - fabric.nic.parent
       - fabric.nic.rdma_device
+  fabric.node.port.info:
+    enabled: true
+    stability: alpha
+    description: A physical port of a node, with the switch port that it is cabled to. Always 1.
+    unit: "{port}"
+    gauge:
+      value_type: int
+    attributes:
+      - k8s.node.name
+      - fabric.nic.name
+      - fabric.nic.mac
+      - fabric.nic.bond
+      - fabric.port.index
+      - fabric.switch.name
+      - fabric.switch.port
+      - fabric.switch.chassis_id
+      - fabric.switch.management_address
+      - fabric.cable.source
+      - fabric.cable.stale
+      - fabric.cable.differs
+      - fabric.cable.planned
+      - fabric.lldp.problem
 
 telemetry:
   metrics:
     receiver_node_state_skipped_values:
       enabled: true
       stability: alpha
-      description: Values of state objects that were left out. A value counts once for as long as it stays in its object.
+      description: Values of state objects and cabling annotations that were left out. A value counts once for as long as it stays in its object.
       unit: "{value}"
       attributes: [receiver, reason]
       sum:

@@ -6,6 +6,7 @@ import (
 	"unique"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
@@ -71,13 +72,15 @@ func TestNICSeries(t *testing.T) {
 		"a deleted state object": {steps: []step{with(""), func(_ *testing.T, c *cache) { c.statesListed(scopeA, nil) }}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := newCache(&Config{Source: sourceDiscovery}, func(*stateObject, skipCounts) {})
+			report, err := newTelemetry(receivertest.NewNopSettings(metadata.Type))
+			require.NoError(t, err)
+			c := newCache(&Config{Source: sourceDiscovery}, report)
 			c.useGauge(heldMAC{2, 0, 0, 0, 0, 7})
 			c.setScopes([]scope{scopeA})
 			for _, step := range test.steps {
 				step(t, c)
 			}
-			assert.Equal(t, test.want, gaugetest.Lines(gaugesOf(newBuilder(), c.inventories(), test.wanted), "fabric.node.nic.info"))
+			assert.Equal(t, test.want, gaugetest.Lines(gaugesOf(newBuilder(), c.inventories(), nil, test.wanted), "fabric.node.nic.info"))
 		})
 	}
 }
@@ -99,7 +102,7 @@ func BenchmarkScrape(b *testing.B) {
 			builder := newBuilder()
 			b.ReportAllocs()
 			for b.Loop() {
-				gaugesOf(builder, known.inventories(), interfacesAll)
+				gaugesOf(builder, known.inventories(), nil, interfacesAll)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size*nicsPerNode), "ns/NIC")
 		})

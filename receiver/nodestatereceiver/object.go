@@ -25,7 +25,8 @@ type stateObject struct {
 type inventory struct {
 	nics []nic
 	// ips holds the addresses of all the NICs, in their order.
-	ips []netip.Addr
+	ips   []netip.Addr
+	links []link
 }
 
 type nic struct {
@@ -70,7 +71,7 @@ func (s *stateObject) sameObject(other *stateObject) bool {
 }
 
 func (s *stateObject) sameContent(other *stateObject) bool {
-	return s.created == other.created && slices.Equal(s.nics, other.nics) && slices.Equal(s.ips, other.ips)
+	return s.created == other.created && slices.Equal(s.nics, other.nics) && slices.Equal(s.ips, other.ips) && slices.Equal(s.links, other.links)
 }
 
 // compareObjects puts last the object that a node's inventory is taken from: the newest that is not empty.

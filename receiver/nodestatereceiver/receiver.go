@@ -33,7 +33,7 @@ func newNodeStateReceiver(settings receiver.Settings, config *Config) (sharedrec
 	}
 	return &nodeStateReceiver{
 		config: config, settings: settings, telemetry: telemetry,
-		cache:  newCache(config, telemetry.noteSkipped),
+		cache:  newCache(config, telemetry),
 		gauges: metadata.NewMetricsBuilder(config.MetricsBuilderConfig, settings),
 	}, nil
 }
@@ -46,7 +46,7 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 	if err != nil {
 		return err
 	}
-	if uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled {
+	if gauges := r.config.MetricsBuilderConfig.Metrics; uses.Metrics && (gauges.FabricNodeNicInfo.Enabled || gauges.FabricNodePortInfo.Enabled) {
 		// Gauges pass through no processor that could join what the two receivers know.
 		holders, _ := peer.Factory[sharedreceiver.HolderFinder](host, component.KindReceiver, "k8s_job")
 		r.cache.useGauge(holders)
@@ -59,10 +59,12 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 	if uses.Logs != nil {
 		queue := newQueue(r.cache, r.settings, uses.Logs)
 		running.Go(func() { queue.Run(ctx) })
-		running.Go(func() { watches.watchNodes(ctx) })
 	}
+	stopAwaiting := r.cache.awaitCableSources()
+	running.Go(func() { watches.watchNodes(ctx) })
 	running.Go(func() { watches.watchStates(ctx) })
 	r.stop = func() {
+		stopAwaiting()
 		cancel()
 		running.Wait()
 		client.Close()
@@ -71,7 +73,7 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 }
 
 func (r *nodeStateReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
-	return gaugesOf(r.gauges, r.cache.inventories(), r.config.InterfaceType), nil
+	return gaugesOf(r.gauges, r.cache.inventories(), r.cache.plans(), r.config.InterfaceType), nil
 }
 
 func (r *nodeStateReceiver) Shutdown(context.Context) error {

@@ -41,7 +41,7 @@ func readObject(kind record.Kind, object *unstructured.Unstructured) *stateObjec
 		namespace: object.GetNamespace(),
 		created:   object.GetCreationTimestamp().Unix(),
 		// The copies shed the spare capacity.
-		inventory: inventory{nics: slices.Clone(reader.nics), ips: slices.Clone(reader.ips)},
+		inventory: inventory{nics: slices.Clone(reader.nics), ips: slices.Clone(reader.ips), links: slices.Clone(reader.links)},
 		skipped:   reader.skipped,
 	}
 }
@@ -68,6 +68,7 @@ func (r *statusReader) readPF(fields map[string]any) {
 		r.skipped[skipMissingName]++
 	default:
 		r.addWithIPs(pf, false, fields)
+		r.readLink(pf.Name, fields)
 	}
 
 	for _, item := range vfs {

@@ -23,6 +23,7 @@ const (
 	skipMulticastMAC
 	skipOverLimit
 	skipEmptyStatus
+	skipBadCabling
 	skipReasons
 )
 
@@ -36,6 +37,7 @@ func (r skipReason) String() string {
 		skipMulticastMAC: "multicast_mac",
 		skipOverLimit:    "over_limit",
 		skipEmptyStatus:  "empty_status",
+		skipBadCabling:   "bad_cabling",
 	}[r]
 }
 
@@ -60,7 +62,7 @@ func (t *telemetry) noteSkipped(object *stateObject, before skipCounts) {
 		if gained <= 0 {
 			continue
 		}
-		t.metrics.ReceiverNodeStateSkippedValues.Add(context.Background(), gained, metric.WithAttributes(t.receiver, attribute.Stringer("reason", reason)))
+		t.count(reason, gained)
 
 		logger := t.settings.Logger
 		where := []zap.Field{zap.Stringer("kind", object.kind), zap.String("namespace", object.namespace), zap.String("node", object.node)}
@@ -74,5 +76,25 @@ func (t *telemetry) noteSkipped(object *stateObject, before skipCounts) {
 			// Healthy nodes have these, InfiniBand ports for one.
 			logger.Debug("Left out values of a state object", append(where, what...)...)
 		}
+	}
+}
+
+func (t *telemetry) count(reason skipReason, count int64) {
+	t.metrics.ReceiverNodeStateSkippedValues.Add(context.Background(), count, metric.WithAttributes(t.receiver, attribute.Stringer("reason", reason)))
+}
+
+func (t *telemetry) badCabling(node *nodeObject) {
+	if node.badCount > 0 {
+		t.count(skipBadCabling, int64(node.badCount))
+		t.settings.Logger.Warn("Left out entries of a Node's "+cablingAnnotation+" annotation; write each NIC once, as rail0=leaf-7:Ethernet12/1, with commas between them",
+			zap.String("node", node.name), zap.Strings("entries", node.badEntries))
+	}
+}
+
+func (t *telemetry) unknownNICs(node string, names []string) {
+	if len(names) > 0 {
+		t.count(skipBadCabling, int64(len(names)))
+		t.settings.Logger.Warn("A Node's "+cablingAnnotation+" annotation names NICs that are none of its physical ones",
+			zap.String("node", node), zap.Strings("nics", names))
 	}
 }

@@ -3,6 +3,7 @@ package nodestatereceiver
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // watches keeps a cache in step with the API server.
@@ -27,13 +29,13 @@ type stateWatch struct {
 	resource schema.GroupVersionResource
 }
 
-// watchStates watches the source's kinds, as their CRDs come and go, until ctx ends.
+// watchStates watches the source's kinds and the agent's, as their CRDs come and go, until ctx ends.
 func (w *watches) watchStates(ctx context.Context) {
 	var runner kube.Runner[stateWatch]
 	defer runner.Sync(ctx, nil)
 
 	var before kube.Served
-	w.client.Discover(ctx, w.config.Source.kinds(), func(served kube.Served) {
+	w.client.Discover(ctx, slices.Compact(append(w.config.Source.kinds(), sourceDiscovery.kinds()...)), func(served kube.Served) {
 		if before != nil && maps.Equal(before, served) {
 			return
 		}
@@ -55,7 +57,7 @@ func (w *watches) watchStates(ctx context.Context) {
 }
 
 func (w *watches) logServed(served kube.Served) {
-	if len(served) == 0 {
+	if !slices.ContainsFunc(w.config.Source.kinds(), func(kind record.Kind) bool { return !served[kind].Empty() }) {
 		w.logger.Warn("The CRD of this source is not installed, so no NICs are reported until it is. Install it, or change the source setting",
 			zap.String("source", string(w.config.Source)), zap.Stringers("kinds", w.config.Source.kinds()))
 	}
@@ -66,7 +68,11 @@ func (w *watches) logServed(served kube.Served) {
 
 func (w *watches) watchScope(ctx context.Context, watch stateWatch) {
 	defer w.cache.statesInterrupted(watch.scope, kube.Stale)
-	kube.Watch(ctx, w.client.Objects(watch.resource, watch.namespace), kube.Handler[*unstructured.Unstructured, stateObject]{
+	objects := w.client.Objects(watch.resource, watch.namespace)
+	if w.cache.isAgentBesideOperator(watch.kind) {
+		objects = objects.Optional("agent")
+	}
+	kube.Watch(ctx, objects, kube.Handler[*unstructured.Unstructured, stateObject]{
 		Trim:        func(object *unstructured.Unstructured) *stateObject { return readObject(watch.kind, object) },
 		Listed:      func(states []*stateObject) { w.cache.statesListed(watch.scope, states) },
 		Changed:     func(state *stateObject) { w.cache.stateChanged(watch.scope, state) },
@@ -75,15 +81,10 @@ func (w *watches) watchScope(ctx context.Context, watch stateWatch) {
 	})
 }
 
-// watchNodes watches which Nodes exist until ctx ends. Without permission to, a node's removal waits for its grace period.
+// watchNodes watches Nodes until ctx ends. Without permission to, a node's removal waits for its grace period, and its annotation is not read.
 func (w *watches) watchNodes(ctx context.Context) {
 	nodes := w.client.Metadata(corev1.SchemeGroupVersion.WithResource("nodes"), metav1.NamespaceNone).Optional("nodes")
-	kube.Watch(ctx, nodes, kube.Handler[*metav1.PartialObjectMetadata, string]{
-		// A pointer into the object would keep all of it alive until the list is complete.
-		Trim:        func(node *metav1.PartialObjectMetadata) *string { return new(node.Name) },
-		Listed:      w.cache.nodesListed,
-		Changed:     func(name *string) { w.cache.nodeSeen(*name) },
-		Deleted:     func(name *string) { w.cache.nodeDeleted(*name) },
-		Interrupted: w.cache.nodesInterrupted,
+	kube.Watch(ctx, nodes, kube.Handler[*metav1.PartialObjectMetadata, nodeObject]{
+		Trim: readNode, Listed: w.cache.nodesListed, Changed: w.cache.nodeSeen, Deleted: w.cache.nodeDeleted, Interrupted: w.cache.nodesInterrupted,
 	})
 }

@@ -88,6 +88,12 @@ func (d Device) RDMA(name string) Device {
 	return d
 }
 
+// Driver binds the device to a driver.
+func (d Device) Driver(name string) Device {
+	d.link("driver", filepath.Join(d.tree.Root, "bus/pci/drivers", name))
+	return d
+}
+
 // Under puts the interface below another, such as a VLAN or a bridge.
 func (n Netdev) Under(upper Netdev) { n.link("upper_"+filepath.Base(upper.path), upper.path) }
 

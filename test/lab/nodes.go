@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 )
 
 // NodeStateKind is a kind of object that lists a node's NICs. It is also the value of node_state's source setting.
@@ -27,16 +29,23 @@ func (k NodeStateKind) GroupVersionKind() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: "cloudvision.arista.io", Version: "v1", Kind: "NodeInterfaceState"}
 }
 
-// NIC is an item of a node state's interfaces. The SR-IOV operator writes no IP or RDMADevice.
+// NIC is an item of a node state's interfaces. The SR-IOV operator writes no IP, RDMADevice, Bond or LLDP.
 type NIC struct {
-	Name       string `json:"name,omitempty"`
-	MAC        string `json:"mac,omitempty"`
-	IP         string `json:"ip,omitempty"`
-	PCIAddress string `json:"pciAddress,omitempty"`
-	RDMADevice string `json:"rdmaDevice,omitempty"`
-	VFs        []NIC  `json:"Vfs,omitempty"`
+	Name       string               `json:"name,omitempty"`
+	MAC        string               `json:"mac,omitempty"`
+	IP         string               `json:"ip,omitempty"`
+	PCIAddress string               `json:"pciAddress,omitempty"`
+	RDMADevice string               `json:"rdmaDevice,omitempty"`
+	VFs        []NIC                `json:"Vfs,omitempty"`
+	Bond       string               `json:"bond,omitempty"`
+	LLDP       *interfacestate.LLDP `json:"lldp,omitempty"`
 	// VFID is set by SetNodeState for the operator's kind, which requires it.
 	VFID *int `json:"vfID,omitempty"`
+}
+
+// Heard is what the agent writes of a port that hears a switch.
+func Heard(switchName, port string) *interfacestate.LLDP {
+	return &interfacestate.LLDP{State: interfacestate.Heard, Neighbor: interfacestate.Neighbor{Switch: switchName, Port: port}}
 }
 
 func withVFIDs(nics []NIC) []NIC {

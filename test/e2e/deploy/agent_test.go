@@ -169,7 +169,7 @@ func statesAs(t *testing.T, kubeconfig string) dynamic.ResourceInterface {
 	return dynamic.NewForConfigOrDie(config).Resource(states).Namespace(agentName)
 }
 
-func TestOnlyTheHostNetworkKeepsTheAgentFromTheRestrictedLevel(t *testing.T) {
+func TestOnlyTheHostNetworkAndNetRawKeepTheAgentFromTheRestrictedLevel(t *testing.T) {
 	t.Parallel()
 	s := installAgent(t)
 	s.kubectl("label", "namespace", s.Namespace, "pod-security.kubernetes.io/enforce=restricted")
@@ -181,7 +181,9 @@ func TestOnlyTheHostNetworkKeepsTheAgentFromTheRestrictedLevel(t *testing.T) {
 		}
 		return nil
 	})
-	pod.HostNetwork = false
+	capabilities := pod.Containers[0].SecurityContext.Capabilities
+	assert.EqualValues(t, "[NET_RAW]", fmt.Sprint(capabilities.Add))
+	pod.HostNetwork, capabilities.Add = false, nil
 	_, err := s.admit(s.Namespace, pod)
 	assert.NoError(t, err)
 }

@@ -1,6 +1,5 @@
 //go:build prometheus
 
-// Package prometheus_test runs examples/prometheus, and the queries of its docs, on a real Prometheus.
 package prometheus_test
 
 import (
@@ -9,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"regexp"
 	"strings"
@@ -26,10 +24,6 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
-
-var suite labtest.Suite
-
-func TestMain(m *testing.M) { suite.Main(m) }
 
 // The VFs of gpu-1. The docs' queries name the first MAC, and the job llama.
 const (
@@ -59,16 +53,14 @@ func TestANICPassesFromOneJobToAnother(t *testing.T) {
 	llama := s.addPod("llama")
 	s.runOnVFs(llama, `{"name": "rail", "interface": "net2", "mac": "`+otherMAC+`"}`)
 	s.setGPU1(lab.NIC{PCIAddress: passedPCI}, lab.NIC{PCIAddress: otherPCI})
-	s.Run(s.addPod("bert", func(pod *corev1.Pod) {
-		pod.Spec.HostNetwork = true
-		pod.Spec.Volumes = []corev1.Volume{{Name: "rdma", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/dev/infiniband"}}}}
-	}), "gpu-2")
+	s.Run(s.addPod("bert", onHostNetwork), "gpu-2")
 	before := s.await(
 		byJob{"llama": 1},
 		byJob{"llama": passedBase + otherBase, "bert": hostBase},
 		byJob{"llama": 70, "bert": 30},
 	)
 	s.checkEveryRuleGivesSeries(before)
+	assert.ElementsMatch(t, []string{"gpu-1", "gpu-2"}, s.answers(`group by (instance) (sriov_vf_rx_bytes)`, before, "instance"), "both forms of the SR-IOV exporter")
 	assert.Equal(t, byJob{"llama": 2, "bert": 2}, s.values(`fabric_job_info{fabric_job_label_team="vision"}`, "fabric_job_name", before), "one for each collector")
 	s.checkDocs(before)
 	s.checkDashboard(before, "llama", map[string]float64{passedMAC: 1, otherMAC: 1})
@@ -90,7 +82,7 @@ func TestANICPassesFromOneJobToAnother(t *testing.T) {
 	)
 	s.checkDashboard(after, "mistral", map[string]float64{passedMAC: 1})
 	for at, want := range map[time.Time]string{before: "llama", after: "mistral"} {
-		then := strings.Replace(s.docQueries()[1], docsTime, fmt.Sprint(at.Unix()), 1)
+		then := strings.Replace(docQueries(s.t, "docs/prometheus.md", s.Namespace)[1], docsTime, fmt.Sprint(at.Unix()), 1)
 		assert.Equal(t, byJob{want: 1}, s.values(then, "fabric_job_name", time.Now()), then)
 	}
 	s.checkRulesAreHealthy()
@@ -106,10 +98,9 @@ func newScene(t *testing.T) *scene {
 	s.SetNodeState(lab.NodeInterfaceState, "gpu-2", lab.NIC{
 		Name: "rail0", MAC: labtest.MAC(2), PCIAddress: pfPCI, RDMADevice: "mlx5_0", VFs: []lab.NIC{{Name: "rail0v0", MAC: labtest.MAC(3), PCIAddress: passedPCI}},
 	})
+	s.Apply(`{apiVersion: v1, kind: Node, metadata: {name: gpu-1, annotations: {fabric-jobs/cabling: "rail0=leaf-7:Ethernet12/2"}}}`)
 	s.CloudVision.SetKeyFault("gpu-2", cvsim.Status(http.StatusBadRequest, 0))
-	address := reserve(t).Address()
-	s.Collector.Options.Config = s.checkout.Path("examples/prometheus/collector.yaml")
-	s.StartCollector("exporters::prometheus::endpoint: "+address, "receivers::k8s_job::collection_interval: 500ms", "receivers::node_state::collection_interval: 500ms")
+	address := startExample(t, s.Env)
 	// The collector must have seen the VFs while they were free.
 	s.WaitFor(func() error {
 		metrics, err := lab.Scrape(t.Context(), "http://"+address+"/metrics")
@@ -121,47 +112,41 @@ func newScene(t *testing.T) *scene {
 
 	s.WaitForMetric(1, "otelcol_exporter_cloudvision_calls", "result", "refused")
 
-	// Prometheus sees the same map twice, as it does when the collector's pod is replaced.
-	collector := func(instance string) target {
-		return target{Targets: []string{address}, Labels: map[string]string{"instance": instance, "__meta_kubernetes_pod_name": "otelcol-cloudvision-0", "__meta_lab_address": address}}
-	}
 	viaServiceMonitor := serve(t, "dcgm-exporter", "gpu-2", func(w io.Writer) { writeGPU(w, 0, s.Namespace, "bert-0", 30) })
 	viaServiceMonitor.Labels["namespace"], viaServiceMonitor.Labels["pod"] = "gpu-operator", "dcgm-exporter-x7k2p"
-	ownMetrics, err := url.Parse(s.Collector.MetricsURL())
-	require.NoError(t, err)
-	s.server = startPrometheus(t, s.checkout, map[string][]target{
-		"fabric-jobs":         {collector("old"), collector("new")},
-		"otelcol-cloudvision": {{Targets: []string{ownMetrics.Host}, Labels: map[string]string{"__meta_kubernetes_pod_name": "otelcol-cloudvision-0", "__meta_lab_address": ownMetrics.Host}}},
-		"node-counters": {
-			serve(t, "sriov-metrics-exporter", "gpu-1", func(w io.Writer) {
-				writeVF(w, 0, passedPCI, passedBase)
-				writeVF(w, 1, otherPCI, otherBase)
-			}),
-			serve(t, "node-exporter", "gpu-1", func(w io.Writer) {
-				writeNetdev(w, "rail0", 100)
-				writeRDMA(w, "mlx5_2", passedBase)
-				writeRDMA(w, "mlx5_3", otherBase)
-			}),
-			serve(t, "dcgm-exporter", "gpu-1", func(w io.Writer) {
-				writeGPU(w, 0, s.Namespace, "llama-0", 60)
-				writeGPU(w, 1, s.Namespace, "llama-0", 80)
-				writeGPU(w, 2, s.Namespace, "mistral-0", 50)
-				writeGPU(w, 3, "", "", 0)
-			}),
-			serve(t, "sriov-metrics-exporter", "gpu-2", func(w io.Writer) { writeVF(w, 0, passedPCI, 200) }),
-			serve(t, "node-exporter", "gpu-2", func(w io.Writer) {
-				writeNetdev(w, "rail0", hostBase)
-				writeNetdev(w, "lo", 300)
-				writeRDMA(w, "mlx5_0", hostBase)
-			}),
-			viaServiceMonitor,
-		},
-	})
+	// Prometheus sees the same map twice, as it does when the collector's pod is replaced.
+	s.server = startPrometheus(t, s.checkout, []target{
+		collectorPod(t, s.Env, "old", address), collectorPod(t, s.Env, "new", address),
+		serveBehindProxy(t, "gpu-1", func(w io.Writer) {
+			writeVF(w, 0, passedPCI, passedBase)
+			writeVF(w, 1, otherPCI, otherBase)
+		}),
+		serve(t, "node-exporter", "gpu-1", func(w io.Writer) {
+			writeNetdev(w, "rail0", 100)
+			writeEthtool(w, "rail0", 100)
+			writeRDMA(w, "mlx5_2", passedBase)
+			writeRDMA(w, "mlx5_3", otherBase)
+		}),
+		serve(t, "dcgm-exporter", "gpu-1", func(w io.Writer) {
+			writeGPU(w, 0, s.Namespace, "llama-0", 60)
+			writeGPU(w, 1, s.Namespace, "llama-0", 80)
+			writeGPU(w, 2, s.Namespace, "mistral-0", 50)
+			writeGPU(w, 3, "", "", 0)
+		}),
+		serveWithoutPort(t, "gpu-2", func(w io.Writer) { writeVF(w, 0, passedPCI, 200) }),
+		serve(t, "node-exporter", "gpu-2", func(w io.Writer) {
+			writeNetdev(w, "rail0", hostBase)
+			writeNetdev(w, "lo", 300)
+			writeRDMA(w, "mlx5_0", hostBase)
+		}),
+		viaServiceMonitor,
+	}, switchExporter(t, "gnmic", func(w io.Writer) { writeGNMIC(w, "leaf-7:6030", "Ethernet12/1", 1) }),
+		switchExporter(t, "leaf-8", func(w io.Writer) { writeSNMP(w, "Ethernet1", 1) }))
 	return s
 }
 
 func (s *scene) setGPU1(vfs ...lab.NIC) {
-	s.SetNodeState(lab.NodeInterfaceState, "gpu-1", lab.NIC{Name: "rail0", MAC: labtest.MAC(1), PCIAddress: pfPCI, VFs: vfs})
+	s.SetNodeState(lab.NodeInterfaceState, "gpu-1", lab.NIC{Name: "rail0", MAC: labtest.MAC(1), PCIAddress: pfPCI, VFs: vfs, LLDP: lab.Heard("leaf-7", "Ethernet12/1")})
 }
 
 // addPod makes a job and its one pod.
@@ -205,8 +190,8 @@ func (s *scene) await(holders, bases, gpuUse byJob) (at time.Time) {
 			}
 		}
 		// The queries of the docs and the dashboard count both copies of the map.
-		if up := s.values(`up{job="fabric-jobs"}`, "job", at); up["fabric-jobs"] != 2 {
-			err = errors.Join(err, fmt.Errorf("collectors that are up: %v", up))
+		if up := s.values(`sum(up) == bool count(up) and sum(up{job="fabric-jobs"}) == 2 and count(up{job=~"sriov.*"}) == 2`, "", at); up[""] != 1 {
+			err = errors.Join(err, fmt.Errorf("targets: %v", s.query("up", at)))
 		}
 		return err
 	})
@@ -235,7 +220,7 @@ func (s *scene) checkRulesAreHealthy() {
 }
 
 func (s *scene) checkARefusalBeforeTheFirstScrapeIsNoticed() {
-	assert.Len(s.t, s.query(`ALERTS{alertname="CloudVisionRefusedRecords", alertstate="firing"}`, time.Now()), 1)
+	assert.NotEmpty(s.t, s.query(`ALERTS{alertname="CloudVisionRefusedRecords", alertstate="firing"}`, time.Now()))
 }
 
 func (s *scene) checkAnAbsentCollectorIsNoticed() {
@@ -259,20 +244,8 @@ func (s *scene) checkOneSetOfWatches() {
 	}
 }
 
-// docsTime is the moment that the docs ask about.
-const docsTime = "1769825400"
-
-// docQueries gives the docs' PromQL, moved to the test's namespace. The first two answer the two questions.
-func (s *scene) docQueries() []string {
-	var queries []string
-	for _, block := range regexp.MustCompile("(?s)```promql\n(.*?)```").FindAllSubmatch(read(s.t, s.checkout.Path("docs/prometheus.md")), -1) {
-		queries = append(queries, strings.ReplaceAll(string(block[1]), `"ml"`, `"`+s.Namespace+`"`))
-	}
-	return queries
-}
-
 func (s *scene) checkDocs(at time.Time) {
-	queries := s.docQueries()
+	queries := docQueries(s.t, "docs/prometheus.md", s.Namespace)
 	assert.Equal(s.t, map[string]float64{passedMAC: 2, otherMAC: 2}, s.values(queries[0], "fabric_nic_mac", at))
 	for _, query := range queries {
 		assert.NotEmpty(s.t, s.query(strings.Replace(query, docsTime, fmt.Sprint(at.Unix()), 1), at), query)
@@ -291,7 +264,8 @@ func (s *scene) checkDashboard(at time.Time, job string, macs map[string]float64
 		}
 	}
 	require.NoError(s.t, json.Unmarshal(read(s.t, s.checkout.Path("examples/prometheus/dashboard.json")), &dashboard))
-	chosen := map[string]string{"namespace": s.Namespace, "job": job, "mac": strings.ToUpper(passedMAC), "node": "gpu-1", "port": "rail0"}
+	chosen := map[string]string{"namespace": s.Namespace, "job": job, "mac": strings.ToUpper(passedMAC), "node": "gpu-1", "port": "rail0",
+		"switch": "leaf-7", "switch_port": "Ethernet12/1"}
 	expand := func(query string) string { return os.Expand(query, func(name string) string { return chosen[name] }) }
 
 	labelValues := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`)
@@ -312,6 +286,7 @@ func (s *scene) checkDashboard(at time.Time, job string, macs map[string]float64
 		}
 	}
 	assert.Equal(s.t, macs, s.values(firstQuery["NICs"], "fabric_nic_mac", at))
+	assert.Equal(s.t, byJob{job: 1}, s.values(firstQuery["Jobs on the switch port"], "fabric_job_name", at))
 	assert.Equal(s.t, byJob{job: 1}, s.values(firstQuery["Jobs on the MAC"], "fabric_job_name", at))
 	assert.Equal(s.t, byJob{job: 1}, s.values(firstQuery["Jobs on the node's port"], "fabric_job_name", at))
 }

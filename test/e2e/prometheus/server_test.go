@@ -1,5 +1,6 @@
-//go:build prometheus
+//go:build prometheus || lldp
 
+// Package prometheus_test runs examples/prometheus, and the queries of its docs, on a real Prometheus.
 package prometheus_test
 
 import (
@@ -9,7 +10,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +21,56 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/tool"
+)
+
+var suite labtest.Suite
+
+func TestMain(m *testing.M) { suite.Main(m) }
+
+// accountToken is that of Prometheus's service account.
+const accountToken = "prometheus-token"
+
+// startExample starts the example's collector, and gives the address of its map.
+func startExample(t *testing.T, env *labtest.Env, overrides ...string) string {
+	t.Helper()
+	address := reserve(t).Address()
+	env.Collector.Options.Config = suite.Checkout(t).Path("examples/prometheus/collector.yaml")
+	env.StartCollector(append(overrides, "exporters::prometheus::endpoint: "+address,
+		"receivers::k8s_job::collection_interval: 500ms", "receivers::node_state::collection_interval: 500ms")...)
+	return address
+}
+
+func collectorPod(t *testing.T, env *labtest.Env, instance, mapAddress string) target {
+	t.Helper()
+	ownMetrics, err := url.Parse(env.Collector.MetricsURL())
+	require.NoError(t, err)
+	return target{Targets: []string{mapAddress}, Labels: map[string]string{
+		"instance": instance, "__meta_kubernetes_pod_name": "otelcol-cloudvision-0",
+		"__meta_lab_fabric_jobs": mapAddress, "__meta_lab_otelcol_cloudvision": ownMetrics.Host,
+	}}
+}
+
+// docsTime is the moment that the docs ask about.
+const docsTime = "1769825400"
+
+// docQueries gives a page's PromQL, moved to the test's namespace.
+func docQueries(t *testing.T, page, namespace string) (queries []string) {
+	t.Helper()
+	for _, block := range regexp.MustCompile("(?s)```promql\n(.*?)```").FindAllSubmatch(read(t, suite.Checkout(t).Path(page)), -1) {
+		queries = append(queries, strings.ReplaceAll(string(block[1]), `"ml"`, `"`+namespace+`"`))
+	}
+	return queries
+}
+
+// The order of the queries in docs/switch-ports.md.
+const (
+	jobsOnThePort = iota
+	portsOfTheJob
+	jobsOnTheLeaf
+	notAsPlanned
+	ranking
 )
 
 // target stands for a pod that Kubernetes service discovery would find.
@@ -32,28 +84,26 @@ type server struct {
 	url string
 }
 
-// startPrometheus runs the example's configuration, with the given targets in place of discovery, by scrape job.
-func startPrometheus(t *testing.T, checkout lab.Checkout, targets map[string][]target) *server {
+// startPrometheus runs the example's configuration, with the given pods in place of discovery. Every scrape job is offered all of them.
+func startPrometheus(t *testing.T, checkout lab.Checkout, pods []target, otherJobs ...any) *server {
 	t.Helper()
 	var example struct {
-		RuleFiles     []string `json:"rule_files"`
-		ScrapeConfigs []struct {
-			JobName        string `json:"job_name"`
-			RelabelConfigs []any  `json:"relabel_configs"`
-		} `json:"scrape_configs"`
+		RuleFiles     []string         `json:"rule_files"`
+		ScrapeConfigs []map[string]any `json:"scrape_configs"`
 	}
-	require.NoError(t, yaml.Unmarshal(read(t, checkout.Path("examples/prometheus/prometheus.yaml")), &example))
-	relabelling := map[string][]any{}
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "token"), []byte(accountToken), 0o600))
+	text := strings.ReplaceAll(string(read(t, checkout.Path("examples/prometheus/prometheus.yaml"))), "/var/run/secrets/kubernetes.io/serviceaccount", dir)
+	require.NoError(t, yaml.Unmarshal([]byte(text), &example))
+	jobs := otherJobs
 	for _, job := range example.ScrapeConfigs {
-		require.Contains(t, targets, job.JobName)
-		relabelling[job.JobName] = job.RelabelConfigs
-	}
-	require.Len(t, relabelling, len(targets), "the example lacks a scrape job")
-	var jobs []any
-	for name, static := range targets {
-		// The example's port for the collector is not this test's to use.
-		ownPort := map[string]any{"source_labels": []string{"__meta_lab_address"}, "regex": "(.+)", "target_label": "__address__"}
-		jobs = append(jobs, map[string]any{"job_name": name, "static_configs": static, "relabel_configs": append(relabelling[name], ownPort)})
+		delete(job, "kubernetes_sd_configs")
+		// The example's ports for the collector are not this test's to use.
+		ownPort := map[string]any{
+			"source_labels": []string{"__meta_lab_" + strings.ReplaceAll(job["job_name"].(string), "-", "_")}, "regex": "(.+)", "target_label": "__address__",
+		}
+		job["static_configs"], job["relabel_configs"] = pods, append(job["relabel_configs"].([]any), ownPort)
+		jobs = append(jobs, job)
 	}
 	rules := []string{checkout.Path("deploy/alerts.yaml")}
 	for _, file := range example.RuleFiles {
@@ -63,7 +113,6 @@ func startPrometheus(t *testing.T, checkout lab.Checkout, targets map[string][]t
 		"global": map[string]string{"scrape_interval": "1s", "evaluation_interval": "1s"}, "rule_files": rules, "scrape_configs": jobs,
 	})
 	require.NoError(t, err)
-	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yaml"), config, 0o644))
 
 	program, err := tool.Find(t.Context(), tool.Prometheus)
@@ -119,6 +168,22 @@ func (s *server) values(expr, label string, at time.Time) map[string]float64 {
 		values[string(sample.Metric[model.LabelName(label)])] += float64(sample.Value)
 	}
 	return values
+}
+
+// answers gives the values of some labels in each series of a query's result, and the value if it is not 1.
+func (s *server) answers(expr string, at time.Time, labels ...string) (lines []string) {
+	s.t.Helper()
+	for _, sample := range s.query(expr, at) {
+		var words []string
+		for _, label := range labels {
+			words = append(words, string(sample.Metric[model.LabelName(label)]))
+		}
+		if sample.Value != 1 {
+			words = append(words, fmt.Sprintf("%.0f", sample.Value))
+		}
+		lines = append(lines, strings.Join(words, " "))
+	}
+	return lines
 }
 
 type rule struct{ Name, Type, Health, LastError string }

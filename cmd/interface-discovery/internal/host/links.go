@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"net/netip"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -11,8 +10,6 @@ import (
 type linkSource interface {
 	// links gives the interfaces by name. With an error, it gives what could still be learned, or nil.
 	links() (map[string]link, error)
-	// watch calls changed whenever a link or an address may have changed, until ctx ends.
-	watch(ctx context.Context, changed func()) error
 }
 
 type link struct {
@@ -26,5 +23,4 @@ type link struct {
 // noLinks goes with a tree that is not a live sysfs, of which this machine's kernel knows nothing.
 type noLinks struct{}
 
-func (noLinks) links() (map[string]link, error)     { return nil, nil }
-func (noLinks) watch(context.Context, func()) error { return nil }
+func (noLinks) links() (map[string]link, error) { return nil, nil }

@@ -81,7 +81,9 @@ func joinLinks(interfaces []net.Interface, addresses []netlink.Addr, detailed []
 	return links
 }
 
-func (kernelLinks) watch(ctx context.Context, changed func()) error {
+// watchLinks calls changed whenever a link or an address may have changed, until ctx ends.
+// It goes with a made-up sysfs too, since LLDP is listened to on the live interfaces.
+func watchLinks(ctx context.Context, changed func()) error {
 	socket, err := nl.Subscribe(unix.NETLINK_ROUTE, unix.RTNLGRP_LINK, unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV6_IFADDR)
 	if err != nil {
 		return fmt.Errorf("subscribing to link events: %w", err)

@@ -85,7 +85,7 @@ func TestKernelLinks(t *testing.T) {
 	// The first event ends the watch.
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
-	go func() { ended <- kernelLinks{}.watch(ctx, cancel) }()
+	go func() { ended <- watchLinks(ctx, cancel) }()
 	require.Eventually(t, func() bool { return netlink.AddrReplace(loopback, address) == nil && ctx.Err() != nil }, time.Minute, 10*time.Millisecond)
 	require.NoError(t, <-ended)
 

@@ -18,6 +18,15 @@ import (
 type Inventory struct {
 	Interfaces []interfacestate.Interface
 	Omissions  []Omission
+	// Ports has those of Interfaces that have a cable: all but the bonds.
+	Ports []Port
+}
+
+// Port is what it takes to listen on a PF or a plain NIC.
+type Port struct {
+	Name, Driver string
+	// HasMaster is set for a port of a bond, a bridge or Open vSwitch.
+	HasMaster bool
 }
 
 // Omission is a device for which no MAC is reported.
@@ -57,7 +66,7 @@ func NewScanner(root string, logger *slog.Logger) *Scanner {
 
 // Watch calls changed whenever the inventory may have changed, until ctx ends.
 func (s *Scanner) Watch(ctx context.Context, changed func()) {
-	if err := s.source.watch(ctx, changed); err != nil {
+	if err := watchLinks(ctx, changed); err != nil {
 		s.logger.Warn("Cannot follow link events; changes are found by the periodic scan only", "error", err)
 	}
 }
@@ -101,7 +110,13 @@ func (s *Scanner) Scan() (Inventory, error) {
 	}
 	ports = s.withTakenPFs(ports, netdevs)
 	inventory.Interfaces = append(s.nestVFs(ports), s.bondsOf(ports)...)
-	s.rememberPFs(ports, inventory.Interfaces)
+	ports = slices.DeleteFunc(ports, func(p port) bool {
+		return !slices.ContainsFunc(inventory.Interfaces, func(i interfacestate.Interface) bool { return i.Name == p.nic.Name })
+	})
+	s.rememberPFs(ports)
+	for _, pf := range ports {
+		inventory.Ports = append(inventory.Ports, Port{pf.nic.Name, pf.device.target("driver"), pf.target("master") != ""})
+	}
 	for _, pf := range inventory.Interfaces {
 		for _, vf := range pf.VFs {
 			if vf.MAC == "" {
@@ -129,10 +144,10 @@ func (s *Scanner) withTakenPFs(ports []port, netdevs []netdev) []port {
 	return ports
 }
 
-func (s *Scanner) rememberPFs(ports []port, interfaces []interfacestate.Interface) {
+func (s *Scanner) rememberPFs(ports []port) {
 	clear(s.lastPFs)
 	for _, port := range ports {
-		if port.nic.PCIAddress != "" && slices.ContainsFunc(interfaces, func(i interfacestate.Interface) bool { return i.Name == port.nic.Name }) {
+		if port.nic.PCIAddress != "" {
 			s.lastPFs[port.nic.PCIAddress] = port
 		}
 	}
@@ -215,6 +230,9 @@ func (s *Scanner) nestVFs(ports []port) []interfacestate.Interface {
 	nested := map[string]bool{}
 	for _, port := range ports {
 		pf := interfacestate.Interface{NIC: port.nic}
+		if bond, found := port.bond(); found {
+			pf.Bond = bond.name()
+		}
 		if byDevice[pf.PCIAddress].Name == pf.Name {
 			pf.VFs = s.describeVFs(port, byDevice)
 			pf.TotalVFs, pf.NumVFs = port.device.number("sriov_totalvfs"), len(pf.VFs)

@@ -24,7 +24,7 @@ const (
 	lastRetry  = time.Minute
 )
 
-// Hardware is what host.Scanner does.
+// Hardware is what host.Scanner and lldp.Listener do.
 type Hardware interface {
 	Scan() (host.Inventory, error)
 	Restore(earlier []interfacestate.Interface)

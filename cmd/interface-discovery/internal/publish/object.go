@@ -122,6 +122,12 @@ func (o *Object) updateStatus(ctx context.Context, object *unstructured.Unstruct
 	if object, err = o.states.UpdateStatus(ctx, object, metav1.UpdateOptions{}); err != nil {
 		return nil, fmt.Errorf("writing the status: %w", err)
 	}
+	hasLLDP := func(status interfacestate.Status) bool {
+		return slices.ContainsFunc(status.Interfaces, func(pf interfacestate.Interface) bool { return pf.LLDP != nil })
+	}
+	if kept := statusOf(object); hasLLDP(status) && !hasLLDP(kept) && !hasLLDP(o.sent) {
+		o.logger.Warn("The CRD drops the lldp field, so the collector learns no switch port; apply this project's CRD")
+	}
 	o.sent, o.kept = status, statusOf(object)
 	vfs := 0
 	for _, pf := range status.Interfaces {

@@ -29,6 +29,7 @@ type State struct {
 	Namespace string      `json:"namespace,omitempty"`
 	// Interfaces is the inventory as reported, sorted. It is empty before the first report and after removal.
 	Interfaces []record.Interface `json:"interfaces,omitempty"`
+	Cables     record.Cables      `json:"cables,omitempty"`
 	// Unlisted has the PFs that the state object has lately stopped listing.
 	Unlisted []UnlistedPF `json:"unlisted,omitempty"`
 	// StateGone is when its last state object was found missing.
@@ -62,14 +63,20 @@ func (r Rules) Observe(state State, snapshot *record.NodeSnapshot, held Held, no
 	if len(listed) == 0 {
 		return Result{State: state}
 	}
-	return r.setInventory(state, listed, held, now)
+	cables := snapshot.Cables
+	if snapshot.CablesUnknown && state.Cables != nil {
+		cables = state.Cables
+	}
+	return r.setInventory(state, listed, cables, held, now)
 }
 
-func (r Rules) setInventory(state State, listed []record.Interface, held Held, now time.Time) Result {
-	before := state.Interfaces
+func (r Rules) setInventory(state State, listed []record.Interface, cables record.Cables, held Held, now time.Time) Result {
+	before := state
 	state.Unlisted = r.unlistedPFs(&state, listed, held, now)
-	state.Interfaces, state.Removed = withKeptPFs(listed, state.Unlisted), time.Time{}
-	if slices.EqualFunc(before, state.Interfaces, func(a, b record.Interface) bool { return compare(a, b) == 0 }) {
+	state.Interfaces, state.Cables, state.Removed = withKeptPFs(listed, state.Unlisted), cables, time.Time{}
+	if slices.EqualFunc(before.Interfaces, state.Interfaces, func(a, b record.Interface) bool {
+		return compare(a, b) == 0 && before.Cables.Of(a) == cables.Of(b)
+	}) {
 		return Result{State: state}
 	}
 	return Result{state, []record.Event{state.describe(record.NodeUpdated)}}
@@ -111,7 +118,7 @@ func (r Rules) NodeDeleted(state State, now time.Time) Result {
 // Tick applies the passing of time, and any change in what pods have on the node.
 func (r Rules) Tick(state State, held Held, now time.Time) Result {
 	if len(state.Unlisted) > 0 && state.observed && state.StateGone.IsZero() {
-		return r.setInventory(state, state.listed(), held, now)
+		return r.setInventory(state, state.listed(), state.Cables, held, now)
 	}
 	return r.removeIfDue(state, now)
 }
@@ -120,7 +127,7 @@ func (r Rules) removeIfDue(state State, now time.Time) Result {
 	if due := r.Due(&state); state.StateGone.IsZero() || due.IsZero() || !state.nodeGone && now.Before(due) {
 		return Result{State: state}
 	}
-	state.Interfaces, state.Unlisted, state.Removed = nil, nil, now.UTC()
+	state.Interfaces, state.Cables, state.Unlisted, state.Removed = nil, nil, nil, now.UTC()
 	return Result{state, []record.Event{state.describe(record.NodeRemoved)}}
 }
 
@@ -155,5 +162,5 @@ func (s *State) Refresh() (record.Event, bool) {
 }
 
 func (s *State) describe(name record.Name) record.Event {
-	return record.Event{Name: name, Node: &record.Node{Name: s.Name, Interfaces: s.Interfaces}}
+	return record.Event{Name: name, Node: &record.Node{Name: s.Name, Interfaces: s.Interfaces, Cables: s.Cables}}
 }

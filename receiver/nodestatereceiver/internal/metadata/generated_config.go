@@ -26,14 +26,38 @@ func (ms *FabricNodeNicInfoMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// FabricNodePortInfoMetricConfig provides config for the fabric.node.port.info metric.
+type FabricNodePortInfoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *FabricNodePortInfoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // MetricsConfig provides config for node_state metrics.
 type MetricsConfig struct {
-	FabricNodeNicInfo FabricNodeNicInfoMetricConfig `mapstructure:"fabric.node.nic.info"`
+	FabricNodeNicInfo  FabricNodeNicInfoMetricConfig  `mapstructure:"fabric.node.nic.info"`
+	FabricNodePortInfo FabricNodePortInfoMetricConfig `mapstructure:"fabric.node.port.info"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
 	return MetricsConfig{
 		FabricNodeNicInfo: FabricNodeNicInfoMetricConfig{
+			Enabled: true,
+		},
+		FabricNodePortInfo: FabricNodePortInfoMetricConfig{
 			Enabled: true,
 		},
 	}

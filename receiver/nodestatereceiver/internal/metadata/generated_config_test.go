@@ -29,6 +29,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					FabricNodeNicInfo: FabricNodeNicInfoMetricConfig{
 						Enabled: true,
 					},
+					FabricNodePortInfo: FabricNodePortInfoMetricConfig{
+						Enabled: true,
+					},
 				},
 			},
 		},
@@ -39,6 +42,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					FabricNodeNicInfo: FabricNodeNicInfoMetricConfig{
 						Enabled: false,
 					},
+					FabricNodePortInfo: FabricNodePortInfoMetricConfig{
+						Enabled: false,
+					},
 				},
 			},
 		},
@@ -46,7 +52,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(FabricNodeNicInfoMetricConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(FabricNodeNicInfoMetricConfig{}, FabricNodePortInfoMetricConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

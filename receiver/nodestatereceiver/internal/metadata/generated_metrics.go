@@ -3,11 +3,12 @@
 package metadata
 
 import (
+	"time"
+
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
-	"time"
 )
 
 const (
@@ -16,6 +17,36 @@ const (
 	AggregationStrategyMin = "min"
 	AggregationStrategyMax = "max"
 )
+
+// AttributeFabricCableSource specifies the value fabric.cable.source attribute.
+type AttributeFabricCableSource int
+
+const (
+	_ AttributeFabricCableSource = iota
+	AttributeFabricCableSourceLldp
+	AttributeFabricCableSourceAnnotation
+	AttributeFabricCableSourceNone
+)
+
+// String returns the string representation of the AttributeFabricCableSource.
+func (av AttributeFabricCableSource) String() string {
+	switch av {
+	case AttributeFabricCableSourceLldp:
+		return "lldp"
+	case AttributeFabricCableSourceAnnotation:
+		return "annotation"
+	case AttributeFabricCableSourceNone:
+		return "none"
+	}
+	return ""
+}
+
+// MapAttributeFabricCableSource is a helper map of string to AttributeFabricCableSource attribute value.
+var MapAttributeFabricCableSource = map[string]AttributeFabricCableSource{
+	"lldp":       AttributeFabricCableSourceLldp,
+	"annotation": AttributeFabricCableSourceAnnotation,
+	"none":       AttributeFabricCableSourceNone,
+}
 
 // AttributeReason specifies the value reason attribute.
 type AttributeReason int
@@ -30,6 +61,7 @@ const (
 	AttributeReasonMulticastMac
 	AttributeReasonOverLimit
 	AttributeReasonEmptyStatus
+	AttributeReasonBadCabling
 )
 
 // String returns the string representation of the AttributeReason.
@@ -51,6 +83,8 @@ func (av AttributeReason) String() string {
 		return "over_limit"
 	case AttributeReasonEmptyStatus:
 		return "empty_status"
+	case AttributeReasonBadCabling:
+		return "bad_cabling"
 	}
 	return ""
 }
@@ -65,6 +99,7 @@ var MapAttributeReason = map[string]AttributeReason{
 	"multicast_mac": AttributeReasonMulticastMac,
 	"over_limit":    AttributeReasonOverLimit,
 	"empty_status":  AttributeReasonEmptyStatus,
+	"bad_cabling":   AttributeReasonBadCabling,
 }
 
 var MetricsInfo = metricsInfo{
@@ -72,10 +107,15 @@ var MetricsInfo = metricsInfo{
 		Name:       "fabric.node.nic.info",
 		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.pci_address", "fabric.nic.parent", "fabric.nic.rdma_device"},
 	},
+	FabricNodePortInfo: metricInfo{
+		Name:       "fabric.node.port.info",
+		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.bond", "fabric.port.index", "fabric.switch.name", "fabric.switch.port", "fabric.switch.chassis_id", "fabric.switch.management_address", "fabric.cable.source", "fabric.cable.stale", "fabric.cable.differs", "fabric.cable.planned", "fabric.lldp.problem"},
+	},
 }
 
 type metricsInfo struct {
-	FabricNodeNicInfo metricInfo
+	FabricNodeNicInfo  metricInfo
+	FabricNodePortInfo metricInfo
 }
 
 type metricInfo struct {
@@ -91,6 +131,24 @@ type metricAttributeOptionFunc func(pmetric.NumberDataPoint)
 
 func (maof metricAttributeOptionFunc) apply(dp pmetric.NumberDataPoint) {
 	maof(dp)
+}
+
+func WithFabricCablePlannedMetricAttribute(fabricCablePlannedAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.cable.planned", fabricCablePlannedAttributeValue)
+	})
+}
+
+func WithFabricLldpProblemMetricAttribute(fabricLldpProblemAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.lldp.problem", fabricLldpProblemAttributeValue)
+	})
+}
+
+func WithFabricNicBondMetricAttribute(fabricNicBondAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.nic.bond", fabricNicBondAttributeValue)
+	})
 }
 
 func WithFabricNicMacMetricAttribute(fabricNicMacAttributeValue string) MetricAttributeOption {
@@ -120,6 +178,36 @@ func WithFabricNicPciAddressMetricAttribute(fabricNicPciAddressAttributeValue st
 func WithFabricNicRdmaDeviceMetricAttribute(fabricNicRdmaDeviceAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("fabric.nic.rdma_device", fabricNicRdmaDeviceAttributeValue)
+	})
+}
+
+func WithFabricPortIndexMetricAttribute(fabricPortIndexAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.port.index", fabricPortIndexAttributeValue)
+	})
+}
+
+func WithFabricSwitchChassisIDMetricAttribute(fabricSwitchChassisIDAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.switch.chassis_id", fabricSwitchChassisIDAttributeValue)
+	})
+}
+
+func WithFabricSwitchManagementAddressMetricAttribute(fabricSwitchManagementAddressAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.switch.management_address", fabricSwitchManagementAddressAttributeValue)
+	})
+}
+
+func WithFabricSwitchNameMetricAttribute(fabricSwitchNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.switch.name", fabricSwitchNameAttributeValue)
+	})
+}
+
+func WithFabricSwitchPortMetricAttribute(fabricSwitchPortAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.switch.port", fabricSwitchPortAttributeValue)
 	})
 }
 
@@ -178,15 +266,74 @@ func newMetricFabricNodeNicInfo(cfg FabricNodeNicInfoMetricConfig) metricFabricN
 	return m
 }
 
+type metricFabricNodePortInfo struct {
+	data     pmetric.Metric                 // data buffer for generated metric.
+	config   FabricNodePortInfoMetricConfig // metric config provided by user.
+	capacity int                            // max observed number of data points added to the metric.
+}
+
+// init fills fabric.node.port.info metric with initial data.
+func (m *metricFabricNodePortInfo) init() {
+	m.data.SetName("fabric.node.port.info")
+	m.data.SetDescription("A physical port of a node, with the switch port that it is cabled to. Always 1.")
+	m.data.SetUnit("{port}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricFabricNodePortInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricCableSourceAttributeValue string, fabricCableStaleAttributeValue bool, fabricCableDiffersAttributeValue bool, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("k8s.node.name", k8sNodeNameAttributeValue)
+	dp.Attributes().PutStr("fabric.cable.source", fabricCableSourceAttributeValue)
+	dp.Attributes().PutBool("fabric.cable.stale", fabricCableStaleAttributeValue)
+	dp.Attributes().PutBool("fabric.cable.differs", fabricCableDiffersAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricFabricNodePortInfo) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricFabricNodePortInfo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricFabricNodePortInfo(cfg FabricNodePortInfoMetricConfig) metricFabricNodePortInfo {
+	m := metricFabricNodePortInfo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
-	config                  MetricsBuilderConfig // config of the metrics builder.
-	startTime               pcommon.Timestamp    // start time that will be applied to all recorded data points.
-	metricsCapacity         int                  // maximum observed number of metrics per resource.
-	metricsBuffer           pmetric.Metrics      // accumulates metrics data before emitting.
-	buildInfo               component.BuildInfo  // contains version information.
-	metricFabricNodeNicInfo metricFabricNodeNicInfo
+	config                   MetricsBuilderConfig // config of the metrics builder.
+	startTime                pcommon.Timestamp    // start time that will be applied to all recorded data points.
+	metricsCapacity          int                  // maximum observed number of metrics per resource.
+	metricsBuffer            pmetric.Metrics      // accumulates metrics data before emitting.
+	buildInfo                component.BuildInfo  // contains version information.
+	metricFabricNodeNicInfo  metricFabricNodeNicInfo
+	metricFabricNodePortInfo metricFabricNodePortInfo
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -208,11 +355,12 @@ func WithStartTime(startTime pcommon.Timestamp) MetricBuilderOption {
 }
 func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, options ...MetricBuilderOption) *MetricsBuilder {
 	mb := &MetricsBuilder{
-		config:                  mbc,
-		startTime:               pcommon.NewTimestampFromTime(time.Now()),
-		metricsBuffer:           pmetric.NewMetrics(),
-		buildInfo:               settings.BuildInfo,
-		metricFabricNodeNicInfo: newMetricFabricNodeNicInfo(mbc.Metrics.FabricNodeNicInfo),
+		config:                   mbc,
+		startTime:                pcommon.NewTimestampFromTime(time.Now()),
+		metricsBuffer:            pmetric.NewMetrics(),
+		buildInfo:                settings.BuildInfo,
+		metricFabricNodeNicInfo:  newMetricFabricNodeNicInfo(mbc.Metrics.FabricNodeNicInfo),
+		metricFabricNodePortInfo: newMetricFabricNodePortInfo(mbc.Metrics.FabricNodePortInfo),
 	}
 
 	for _, op := range options {
@@ -279,6 +427,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	ils.Scope().SetVersion(mb.buildInfo.Version)
 	ils.Metrics().EnsureCapacity(mb.metricsCapacity)
 	mb.metricFabricNodeNicInfo.emit(ils.Metrics())
+	mb.metricFabricNodePortInfo.emit(ils.Metrics())
 
 	for _, op := range options {
 		op.apply(rm)
@@ -303,6 +452,11 @@ func (mb *MetricsBuilder) Emit(options ...ResourceMetricsOption) pmetric.Metrics
 // RecordFabricNodeNicInfoDataPoint adds a data point to fabric.node.nic.info metric.
 func (mb *MetricsBuilder) RecordFabricNodeNicInfoDataPoint(ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricFabricNodeNicInfo.recordDataPoint(mb.startTime, ts, val, k8sNodeNameAttributeValue, options...)
+}
+
+// RecordFabricNodePortInfoDataPoint adds a data point to fabric.node.port.info metric.
+func (mb *MetricsBuilder) RecordFabricNodePortInfoDataPoint(ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricCableSourceAttributeValue AttributeFabricCableSource, fabricCableStaleAttributeValue bool, fabricCableDiffersAttributeValue bool, options ...MetricAttributeOption) {
+	mb.metricFabricNodePortInfo.recordDataPoint(mb.startTime, ts, val, k8sNodeNameAttributeValue, fabricCableSourceAttributeValue.String(), fabricCableStaleAttributeValue, fabricCableDiffersAttributeValue, options...)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

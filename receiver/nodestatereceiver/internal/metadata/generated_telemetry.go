@@ -61,7 +61,7 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	var err, errs error
 	builder.ReceiverNodeStateSkippedValues, err = builder.meter.Int64Counter(
 		"otelcol_receiver_node_state_skipped_values",
-		metric.WithDescription("Values of state objects that were left out. A value counts once for as long as it stays in its object. [Alpha]"),
+		metric.WithDescription("Values of state objects and cabling annotations that were left out. A value counts once for as long as it stays in its object. [Alpha]"),
 		metric.WithUnit("{value}"),
 	)
 	errs = errors.Join(errs, err)

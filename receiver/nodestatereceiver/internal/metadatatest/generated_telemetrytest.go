@@ -24,7 +24,7 @@ func NewSettings(tt *componenttest.Telemetry) receiver.Settings {
 func AssertEqualReceiverNodeStateSkippedValues(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_receiver_node_state_skipped_values",
-		Description: "Values of state objects that were left out. A value counts once for as long as it stays in its object. [Alpha]",
+		Description: "Values of state objects and cabling annotations that were left out. A value counts once for as long as it stays in its object. [Alpha]",
 		Unit:        "{value}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,

@@ -3,7 +3,11 @@ all_set:
   metrics:
     fabric.node.nic.info:
       enabled: true
+    fabric.node.port.info:
+      enabled: true
 none_set:
   metrics:
     fabric.node.nic.info:
+      enabled: false
+    fabric.node.port.info:
       enabled: false

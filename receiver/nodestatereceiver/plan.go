@@ -1,0 +1,76 @@
+package nodestatereceiver
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+const cablingAnnotation = "fabric-jobs/cabling"
+
+// nodeObject is what is kept of a Node.
+type nodeObject struct {
+	name string
+	plan
+}
+
+// plan is a Node's cabling annotation.
+type plan struct {
+	cables record.Cables
+	// badEntries has the first few entries that were left out, and badCount counts them all.
+	badEntries []string
+	badCount   int
+}
+
+const maxBadEntries = 8
+
+// readNode takes entries such as "rail0=leaf-7:Ethernet12/1", with commas or line breaks between them.
+func readNode(object *metav1.PartialObjectMetadata) *nodeObject {
+	node := &nodeObject{name: object.Name}
+	for entry := range strings.FieldsFuncSeq(object.Annotations[cablingAnnotation], func(r rune) bool { return r == ',' || r == '\n' }) {
+		if entry = strings.TrimSpace(entry); entry == "" {
+			continue
+		}
+		var reader statusReader
+		nic, far, _ := strings.Cut(entry, "=")
+		name, port, _ := strings.Cut(far, ":")
+		cable := record.Cable{NIC: record.Intern(reader.text(nic)), Switch: record.Intern(reader.text(name)), Port: record.Intern(reader.text(port))}
+		// A second "=" is two entries that lack the comma between them.
+		usable := cable.NIC != "" && cable.Switch != "" && cable.Port != "" && !strings.Contains(far, "=")
+		if usable && len(node.cables) < record.MaxCables && node.cables.Of(record.Interface{Name: cable.NIC}).NIC == "" {
+			node.cables = append(node.cables, cable)
+		} else if node.badCount++; node.badCount <= maxBadEntries {
+			node.badEntries = append(node.badEntries, fmt.Sprintf("%.200s", entry))
+		}
+	}
+	return node
+}
+
+func (p plan) equal(other plan) bool {
+	return slices.Equal(p.cables, other.cables) && slices.Equal(p.badEntries, other.badEntries) && p.badCount == other.badCount
+}
+
+// sameSwitchPort allows for the ways in which people shorten what a switch sends.
+func sameSwitchPort(a, b record.Cable) bool {
+	// The dot makes a name equal to itself with a domain.
+	sameSwitch := eitherBegins(a.Switch+".", b.Switch+".")
+	kindA, numberA := splitPort(a.Port)
+	kindB, numberB := splitPort(b.Port)
+	return sameSwitch && strings.EqualFold(numberA, numberB) && eitherBegins(kindA, kindB)
+}
+
+func eitherBegins(a, b string) bool {
+	shorter := min(len(a), len(b))
+	return strings.EqualFold(a[:shorter], b[:shorter])
+}
+
+// splitPort gives "Et" and "12/1" for Et12/1. It drops the unit that Junos adds to a physical port's name.
+func splitPort(port string) (kind, number string) {
+	number = strings.TrimLeftFunc(port, unicode.IsLetter)
+	return port[:len(port)-len(number)], strings.TrimSuffix(strings.TrimSpace(number), ".0")
+}

@@ -1,0 +1,151 @@
+package nodestatereceiver
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
+)
+
+func annotated(cabling string) *nodeObject {
+	return readNode(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: "gpu-1", Annotations: map[string]string{cablingAnnotation: cabling}}})
+}
+
+func cablesText(cables record.Cables) string {
+	var entries []string
+	for _, cable := range cables {
+		entries = append(entries, fmt.Sprintf("%s=%s:%s", cable.NIC, cable.Switch, cable.Port))
+	}
+	return strings.Join(entries, " ")
+}
+
+func TestABadEntrySpoilsOnlyItself(t *testing.T) {
+	bad := []string{"rail2", "rail2=leaf-9", "=leaf-9:Et1", "rail2=:Et1", "rail2=leaf-9:", "rail0=again:Et1", "a=b:c d=e:f", "rail2=leaf\x009:Et1"}
+	node := annotated(" rail0 = leaf-7 : Ethernet12/1,, " + strings.Join(bad, ",") + ",x=y:" + strings.Repeat("z", 129) + "\r\nrail1=qfx:et-0/0/1:3\r\n")
+	assert.Equal(t, record.Cables{{NIC: "rail0", Switch: "leaf-7", Port: "Ethernet12/1"}, {NIC: "rail1", Switch: "qfx", Port: "et-0/0/1:3"}}, node.cables)
+	assert.Equal(t, bad, node.badEntries)
+	assert.Equal(t, len(bad)+1, node.badCount)
+}
+
+func TestShortenedNamesAreNoDifference(t *testing.T) {
+	for pair, same := range map[string]bool{
+		"leaf-7:Ethernet12/1 LEAF-7.example.com:Et12/1": true,
+		"qfx:xe-0/0/13.0 qfx:xe-0/0/13":                 true,
+		"leaf-7:Ethernet1 leaf-70:Ethernet1":            false,
+		"leaf-7.a.com:swp1 leaf-7.b.com:swp1":           false,
+		"leaf-7:Ethernet1 leaf-7:Ethernet12":            false,
+		"leaf-7:Ethernet1 leaf-7:Management1":           false,
+		"qfx:xe-0/0/1 qfx:et-0/0/1":                     false,
+	} {
+		a, b, _ := strings.Cut(pair, " ")
+		cables := annotated("a=" + a + ",b=" + b).cables
+		assert.Equal(t, same, sameSwitchPort(cables[0], cables[1]), pair)
+		assert.Equal(t, same, sameSwitchPort(cables[1], cables[0]), pair)
+	}
+}
+
+const agentStatus = `{"interfaces":[
+	{"name":"eno1","mac":"02:00:00:00:00:01","lldp":{"state":"heard","switch":"mgmt","port":"ge1"}},
+	{"name":"rail0","mac":"02:00:00:00:00:02","pciAddress":"0000:3b:00.0","rdmaDevice":"mlx5_0","bond":"bond0",
+	 "lldp":{"state":"stale","switch":"leaf-7","port":"Ethernet1","chassisId":"00:1c:73:00:00:07","managementAddress":"192.0.2.7"}},
+	{"name":"rail1","mac":"02:00:00:00:00:03","bond":"bond0","lldp":{"state":"silent"}},
+	{"name":"rail2","mac":"02:00:00:00:00:04","lldp":{"state":"ambiguous"},"Vfs":[{"name":"vf0","mac":"02:00:00:00:00:05"}]},
+	{"name":"bond0","mac":"02:00:00:00:00:02"}]}`
+
+func TestLLDPWinsAndThePlanFillsIn(t *testing.T) {
+	known, node := mustRead(t, agentStatus).inventory, annotated("rail0=leaf-7:Et2, rail1=leaf-8:Et2")
+	assert.Equal(t, "bond0=leaf-7,leaf-8:Ethernet1,Et2 eno1=mgmt:ge1 rail0=leaf-7:Ethernet1 rail1=leaf-8:Et2", cablesText(known.cables(node.cables)))
+
+	gauges := gaugesOf(newBuilder(), map[string]inventory{"gpu-1": known}, map[string]plan{"gpu-1": node.plan}, interfacesVF)
+	lines := strings.NewReplacer("fabric.", "", "02:00:00:00:00:", "", " k8s.node.name=gpu-1 1", "").Replace(strings.Join(gaugetest.Lines(gauges, "fabric.node.port.info"), "\n"))
+	assert.ElementsMatch(t, []string{
+		"cable.differs=false cable.source=lldp cable.stale=false nic.mac=01 nic.name=eno1 switch.name=mgmt switch.port=ge1",
+		"cable.differs=true cable.planned=leaf-7:Et2 cable.source=lldp cable.stale=true nic.bond=bond0 nic.mac=02 nic.name=rail0 port.index=0 " +
+			"switch.chassis_id=00:1c:73:00:00:07 switch.management_address=192.0.2.7 switch.name=leaf-7 switch.port=Ethernet1",
+		"cable.differs=false cable.planned=leaf-8:Et2 cable.source=annotation cable.stale=false lldp.problem=silent nic.bond=bond0 nic.mac=03 nic.name=rail1 " +
+			"port.index=1 switch.name=leaf-8 switch.port=Et2",
+		"cable.differs=false cable.source=none cable.stale=false lldp.problem=ambiguous nic.mac=04 nic.name=rail2 port.index=2",
+	}, strings.Split(lines, "\n"))
+}
+
+// snapshotsAfter gives each snapshot's cables, with a question mark while some may be missing.
+func (r *rig) snapshotsAfter(wait time.Duration) (snapshots []string) {
+	for _, observation := range r.take(wait) {
+		if node := observation.Node; node != nil {
+			snapshots = append(snapshots, cablesText(node.Cables)+map[bool]string{true: "?"}[node.CablesUnknown])
+		}
+	}
+	return snapshots
+}
+
+func TestTheFirstSnapshotWaitsForTheAnnotation(t *testing.T) {
+	begin := func(r *rig) {
+		r.awaitCableSources()
+		r.statesListed(scopeA, []*stateObject{r.object(scopeA, "gpu-1", "rail0", 1)})
+		r.statesListed(scopeB, nil)
+		r.nodesInterrupted(kube.Stale)
+		assert.Empty(r.t, r.take(cableSourceTimeout/2))
+	}
+	withRig(t, func(r *rig) {
+		begin(r)
+		r.nodesListed([]*nodeObject{annotated("rail0=leaf-7:Et1")})
+		assert.Equal(t, []string{"rail0=leaf-7:Et1"}, r.snapshotsAfter(time.Minute))
+
+		r.nodeSeen(annotated("rail0=leaf-7:Et1"))
+		assert.Empty(t, r.snapshotsAfter(time.Minute))
+		r.nodeSeen(annotated("rail0=leaf-8:Et1, rial1=leaf-8:Et2, rail2"))
+		assert.Equal(t, []string{"rail0=leaf-8:Et1 rial1=leaf-8:Et2"}, r.snapshotsAfter(time.Minute))
+		r.stateChanged(scopeA, r.object(scopeA, "gpu-1", "rail0", 2))
+		assert.EqualValues(t, 2, r.skippedValues(), "a malformed entry and a misspelt NIC, each once")
+	})
+	withRig(t, func(r *rig) {
+		begin(r)
+		assert.Equal(t, []string{"?"}, r.snapshotsAfter(time.Minute))
+		r.nodesInterrupted(kube.Forbidden)
+		assert.Equal(t, []string{""}, r.snapshotsAfter(time.Minute))
+	})
+}
+
+func TestTheAgentAddsToTheOperatorsInventory(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.config.Source = sourceSRIOVOperator
+		operator := scope{sourceSRIOVOperator.kinds()[0], "a"}
+		in := func(where scope, status string) *stateObject {
+			object := mustRead(r.t, status)
+			object.node, object.kind, object.namespace = "gpu-1", where.kind, where.namespace
+			return object
+		}
+		r.setScopes(nil)
+		r.setScopes([]scope{operator, scopeB})
+		r.statesListed(operator, []*stateObject{in(operator, `{"interfaces":[{"name":"ens1","mac":"02:00:00:00:00:02","pciAddress":"0000:3b:00.0"}]}`)})
+		assert.Equal(t, []string{"?"}, r.snapshotsAfter(time.Minute))
+
+		r.statesListed(scopeB, []*stateObject{in(scopeB, agentStatus)})
+		node := r.take(time.Minute)[0].Node
+		require.Len(t, node.Interfaces, 1)
+		assert.Equal(t, "mlx5_0", node.Interfaces[0].RDMADevice)
+		assert.Equal(t, record.Cable{NIC: "ens1", Switch: "leaf-7", Port: "Ethernet1"}, node.Cables.Of(node.Interfaces[0]))
+
+		r.statesInterrupted(scopeB, kube.Stale)
+		r.stateDeleted(in(operator, `{}`))
+		r.sends("gpu-1: StateGone")
+	})
+}
+
+func (r *rig) skippedValues() (total int64) {
+	metric, err := r.telemetry.GetMetric("otelcol_receiver_node_state_skipped_values")
+	require.NoError(r.t, err)
+	for _, point := range metric.Data.(metricdata.Sum[int64]).DataPoints {
+		total += point.Value
+	}
+	return total
+}
