@@ -56,6 +56,8 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		"not defined: -colour":                 {"--colour"},
 		`unexpected argument "print"`:          {"print"},
 		"--interval: must be at least 1s":      {"--interval=0"},
+		"--lldp-wait: needs --print":           {"--lldp-wait=35s"},
+		"--lldp-wait: must not be negative":    {"--print", "--lldp-wait=-1s"},
 		"--sysfs-root: listing":                {"--sysfs-root", missing},
 		"--node-name or NODE_NAME must be set": nil,
 		`--node-name: "a/b"`:                   {"--node-name=a/b"},

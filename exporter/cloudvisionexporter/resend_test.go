@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
@@ -104,5 +105,32 @@ func TestQualifiedNamesFollowTheLocationThroughADryRun(t *testing.T) {
 		r.restart(east)
 		assert.Equal(t, []string{"east/gpu-1", "east/gpu-2"}, r.job("done").Nodes)
 		assert.NotContains(t, r.sim.Nodes(), "east/gpu-1")
+	})
+}
+
+func TestRecablingAloneCausesNoCall(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		cabled := func(second, nicCount int, port string) record.Event {
+			event := inventory("gpu-1", second, nicCount)
+			event.Node.Cables = record.Cables{{NIC: event.Node.Interfaces[0].Name, Switch: "leaf-7", Port: port}}
+			return event
+		}
+		r.sim.SetFault(cvsim.Down())
+		r.send(inventory("gpu-1", 1, 1))
+		r.send(cabled(2, 1, "Et1"))
+		r.sim.ClearFaults()
+		r.restart(nil)
+		require.Contains(t, r.sim.Nodes(), "gpu-1", "what waited is still sent")
+		before := r.calls()
+
+		r.send(cabled(3, 1, "Et2"))
+		assert.Equal(t, before, r.calls())
+		r.send(cabled(4, 1, "Et2"))
+		assert.Equal(t, before+1, r.calls(), "a refresh")
+		r.send(cabled(5, 2, "Et3"))
+		assert.Equal(t, before+2, r.calls(), "another NIC too")
+		r.send(cabled(6, 2, "Et4"))
+		r.restart(settings{"location": "east"})
+		assert.Equal(t, "east", r.sim.Nodes()["gpu-1"].Location)
 	})
 }

@@ -33,7 +33,7 @@ func finish() Event {
 }
 
 func inventory() Event {
-	return Event{Name: NodeUpdated, Time: at(1), Node: &Node{Name: "gpu-a", Interfaces: []Interface{rail()}}}
+	return Event{Name: NodeUpdated, Time: at(1), Node: &Node{Name: "gpu-a", Interfaces: []Interface{rail()}, Cables: Cables{{rail().Parent, "leaf-7", "Ethernet12/1"}}}}
 }
 
 func encode(event Event) (Resource, plog.LogRecord) {

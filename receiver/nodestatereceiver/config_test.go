@@ -24,6 +24,7 @@ func TestConfigDefaults(t *testing.T) {
 	want := &Config{AuthType: "serviceAccount", Source: "discovery", InterfaceType: "all"}
 	want.ControllerConfig.CollectionInterval, want.ControllerConfig.InitialDelay = 30*time.Second, time.Second
 	want.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled = true
+	want.MetricsBuilderConfig.Metrics.FabricNodePortInfo.Enabled = true
 	require.Equal(t, want, config)
 }
 

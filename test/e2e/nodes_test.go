@@ -141,3 +141,40 @@ func TestAWholePFThatAPodTakesStaysInTheInventoryAndTheGauge(t *testing.T) {
 		})
 	}
 }
+
+func TestSwitchPortsAreNewsForOtherBackendsAlone(t *testing.T) {
+	t.Parallel()
+	env := suite.Prepare(t)
+	require.NoError(t, env.Cluster.InstallNodeStateCRD(t.Context(), lab.SriovNetworkNodeState))
+	node := env.CreateNode("gpu-1")
+	annotate := func(cabling string) {
+		env.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s, annotations: {fabric-jobs/cabling: %q}}}`, node, cabling))
+	}
+	annotate("ens1=leaf-7:Ethernet1, oops, ens2=leaf-8:Ethernet1")
+	first := lab.NIC{Name: "ens1", MAC: macA, PCIAddress: "0000:17:00.0", VFs: []lab.NIC{{Name: "ens1v0", MAC: macC, PCIAddress: "0000:17:00.2"}}}
+	env.SetNodeState(lab.SriovNetworkNodeState, node, first, lab.NIC{Name: "ens2", MAC: macB, PCIAddress: "0000:18:00.0"})
+	env.StartCollector("receivers::node_state::source: sriov_operator")
+	env.WaitForEvents(1)
+	env.WaitForLog(`\twarn\t.*fabric-jobs/cabling.*"entries": \["oops"\]`)
+
+	first.LLDP = lab.Heard("leaf-9", "swp1")
+	env.SetNodeState(lab.NodeInterfaceState, node, first)
+	env.WaitForEvents(2)
+	env.StopCollector()
+	env.StartCollector()
+	annotate("ens2=leaf-8:Ethernet2")
+
+	var got []string
+	for _, event := range env.WaitForEvents(3) {
+		var line string
+		for _, nic := range event.Attributes["fabric.node.interfaces"].([]any) {
+			line += fmt.Sprintf("%s:%s ", nic.(map[string]any)["switch"], nic.(map[string]any)["switch_port"])
+		}
+		got = append(got, line)
+	}
+	assert.Equal(t, []string{
+		"leaf-7:Ethernet1 leaf-7:Ethernet1 leaf-8:Ethernet1 ", "leaf-9:swp1 leaf-9:swp1 leaf-8:Ethernet1 ", "leaf-9:swp1 leaf-9:swp1 leaf-8:Ethernet2 ",
+	}, got)
+	outlastNodeChanges(env, lab.SriovNetworkNodeState)
+	assert.Len(t, env.CloudVision.CallsFor(node), 1)
+}

@@ -18,12 +18,10 @@ import (
 type Inventory struct {
 	Interfaces []interfacestate.Interface
 	Omissions  []Omission
-	// Ports has those of Interfaces that have a cable: all but the bonds.
-	Ports []Port
 }
 
-// Port is what it takes to listen on a PF or a plain NIC.
-type Port struct {
+// PhysicalPort is what it takes to listen on a PF or a plain NIC.
+type PhysicalPort struct {
 	Name, Driver string
 	// HasMaster is set for a port of a bond, a bridge or Open vSwitch.
 	HasMaster bool
@@ -56,7 +54,8 @@ type Scanner struct {
 	// lastSeen has VFs by their PF's PCI address and then their own.
 	lastSeen map[string]map[string]interfacestate.NIC
 	// lastPFs has the PFs and plain NICs of the last scan, by PCI address.
-	lastPFs map[string]port
+	lastPFs  map[string]port
+	physical []PhysicalPort
 }
 
 // NewScanner reads the sysfs at root. It asks the kernel too only if that is a live one.
@@ -114,9 +113,6 @@ func (s *Scanner) Scan() (Inventory, error) {
 		return !slices.ContainsFunc(inventory.Interfaces, func(i interfacestate.Interface) bool { return i.Name == p.nic.Name })
 	})
 	s.rememberPFs(ports)
-	for _, pf := range ports {
-		inventory.Ports = append(inventory.Ports, Port{pf.nic.Name, pf.device.target("driver"), pf.target("master") != ""})
-	}
 	for _, pf := range inventory.Interfaces {
 		for _, vf := range pf.VFs {
 			if vf.MAC == "" {
@@ -126,6 +122,9 @@ func (s *Scanner) Scan() (Inventory, error) {
 	}
 	return inventory, nil
 }
+
+// PhysicalPorts gives those of the last scan's interfaces that have a cable: all but the bonds.
+func (s *Scanner) PhysicalPorts() []PhysicalPort { return s.physical }
 
 // withTakenPFs adds the PFs whose device is still there, but has no interface on the host: a pod has taken it whole.
 func (s *Scanner) withTakenPFs(ports []port, netdevs []netdev) []port {
@@ -146,7 +145,9 @@ func (s *Scanner) withTakenPFs(ports []port, netdevs []netdev) []port {
 
 func (s *Scanner) rememberPFs(ports []port) {
 	clear(s.lastPFs)
+	s.physical = nil
 	for _, port := range ports {
+		s.physical = append(s.physical, PhysicalPort{port.nic.Name, port.device.target("driver"), port.target("master") != ""})
 		if port.nic.PCIAddress != "" {
 			s.lastPFs[port.nic.PCIAddress] = port
 		}

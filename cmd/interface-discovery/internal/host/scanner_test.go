@@ -104,8 +104,8 @@ func TestScan(t *testing.T) {
 			},
 			links: map[string]link{"bond0.7": withIPs(mac1, "192.0.2.7")},
 			want: Inventory{Interfaces: []iface{
-				{NIC: nic{Name: "rail0", MAC: mac1, PCIAddress: pfPCI}},
-				{NIC: nic{Name: "rail1", MAC: mac2, PCIAddress: "0000:3b:00.1"}},
+				{NIC: nic{Name: "rail0", MAC: mac1, PCIAddress: pfPCI}, Bond: "bond0"},
+				{NIC: nic{Name: "rail1", MAC: mac2, PCIAddress: "0000:3b:00.1"}, Bond: "bond0"},
 				{NIC: nic{Name: "bond0", MAC: mac1, IP: "192.0.2.7"}},
 			}},
 		},

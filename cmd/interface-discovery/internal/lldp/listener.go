@@ -188,7 +188,7 @@ func (l *Listener) follow(inventory host.Inventory) {
 		}
 	}
 	gone := maps.Clone(l.ports)
-	for _, physical := range inventory.Ports {
+	for _, physical := range l.scanner.PhysicalPorts() {
 		delete(gone, physical.Name)
 		if err := l.followPort(physical, links[physical.Name]); errors.Is(err, os.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
 			l.logger.Warn("Not listening to LLDP, so no switch port is learned. That takes NET_RAW in the container, "+
@@ -204,7 +204,7 @@ func (l *Listener) follow(inventory host.Inventory) {
 }
 
 // followPort takes a nil link if the host has no interface of the port's name.
-func (l *Listener) followPort(physical host.Port, link *net.Interface) (err error) {
+func (l *Listener) followPort(physical host.PhysicalPort, link *net.Interface) (err error) {
 	p := l.port(physical.Name)
 	if p.socket != nil && (link == nil || p.boundTo != (binding{link.Index, physical.HasMaster})) {
 		p.close()

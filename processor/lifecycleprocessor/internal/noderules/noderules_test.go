@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -130,4 +131,25 @@ func TestANodeOfWhichNothingWasSaidIsForgottenAtOnce(t *testing.T) {
 	h := &history{t: t, now: time.Unix(1_800_000_000, 0)}
 	h.see(record.NodeSnapshot{NodeGone: true})
 	require.WithinRange(t, h.rules.Expiry(&h.state), time.Unix(0, 0), h.now)
+}
+
+func TestRecablingIsAChangeOnceItIsKnown(t *testing.T) {
+	h := &history{t: t}
+	vf := nic("vf0", 1)
+	vf.Parent = "rail0"
+	cable := func(name, port string) record.Cable { return record.Cable{NIC: name, Switch: "leaf-7", Port: port} }
+	for i, step := range []struct {
+		cables  record.Cables
+		unknown bool
+		events  int
+	}{
+		{cables: record.Cables{cable("rail0", "Et1")}, events: 1},
+		{cables: record.Cables{cable("rail0", "Et1"), cable("absent", "Et2")}, events: 1},
+		{unknown: true, events: 1},
+		{cables: record.Cables{cable("rail0", "Et3")}, events: 2},
+		{events: 3},
+	} {
+		h.see(record.NodeSnapshot{Namespace: "net", Interfaces: []record.Interface{vf}, Cables: step.cables, CablesUnknown: step.unknown})
+		assert.Len(t, h.lines, step.events, "step %d", i)
+	}
 }
