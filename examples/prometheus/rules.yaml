@@ -173,28 +173,42 @@ groups:
 
       # Physical ports. A port is known by `instance` and `device`, as in node_exporter.
 
+      # `switch` is a switch's name without its domain, unless that would make two switches one.
+      - record: fabric_switch:name:info
+        expr: |
+          (
+            label_replace(group by (fabric_switch_name) (fabric_node_port_info{fabric_switch_name=~`([^.:]*[a-zA-Z][^.:]*)\..*`}),
+              "switch", "$1", "fabric_switch_name", `([^.]*).*`)
+            and on (switch) 1 == count by (switch) (label_replace(group by (fabric_switch_name) (fabric_node_port_info{fabric_switch_name=~`([^.:]*[a-zA-Z][^.:]*)\..*`}),
+              "switch", "$1", "fabric_switch_name", `([^.]*).*`))
+          )
+          or on (fabric_switch_name) label_replace(group by (fabric_switch_name) (fabric_node_port_info), "switch", "$1", "fabric_switch_name", "(.*)")
+
       - record: fabric_port:info
         expr: |
           topk by (instance, device) (1,
-            group by (instance, device, fabric_nic_mac, fabric_nic_bond, fabric_port_index,
+            group by (instance, device, fabric_nic_mac, fabric_nic_bond, fabric_port_index, fabric_port_management,
                 fabric_switch_name, fabric_switch_port, fabric_switch_management_address, fabric_cable_stale) (
               label_replace(label_replace(group without (instance) (fabric_node_port_info),
                 "instance", "$1", "k8s_node_name", "(.*)"),
                 "device", "$1", "fabric_nic_name", "(.*)")
             )
-          )
+          ) * on (fabric_switch_name) group_left (switch) fabric_switch:name:info
 
-      # Each NIC of a job, with its own name or its PF's as `device`: by MAC, else by PCI address, else with none.
-      # A bond has the MAC of one member and may use any, so that MAC ties a NIC to no port.
-      - record: fabric_job:nic:port
+      - record: fabric_port:index:info
+        expr: |
+          topk by (instance, fabric_port_index) (1, group by (instance, device, fabric_port_index) (fabric_port:info))
+
+      # The host's device behind each NIC of a job: a bond or a NIC by MAC, else a NIC by PCI address, else none. A VF stands for its PF.
+      - record: fabric_job:nic:device
         expr: |
           group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance, device) (
-            label_replace(label_replace(label_replace(
+            label_replace(label_replace(label_replace(label_replace(
               group without (instance) (
                 group without (fabric_nic_name) (fabric_job_nic_info)
-                  * on (k8s_node_name, fabric_nic_mac) group_left (fabric_nic_name, fabric_nic_parent)
+                  * on (k8s_node_name, fabric_nic_mac) group_left (fabric_nic_name, fabric_nic_parent, fabric_nic_bond)
                   topk by (k8s_node_name, fabric_nic_mac) (1,
-                    fabric_node_nic_info unless on (k8s_node_name, fabric_nic_mac) fabric_node_port_info{fabric_nic_bond!=""})
+                    fabric_node_port_info{fabric_nic_bond!=""} or on (k8s_node_name, fabric_nic_mac) fabric_node_nic_info)
                 or on (fabric_job_key, k8s_node_name, fabric_nic_mac)
                 group without (fabric_nic_name) (fabric_job_nic_info{fabric_nic_pci_address!=""})
                   * on (k8s_node_name, fabric_nic_pci_address) group_left (fabric_nic_name, fabric_nic_parent)
@@ -204,60 +218,72 @@ groups:
               ),
               "instance", "$1", "k8s_node_name", "(.*)"),
               "device", "$1", "fabric_nic_name", "(.*)"),
-              "device", "$1", "fabric_nic_parent", "(.+)")
+              "device", "$1", "fabric_nic_parent", "(.+)"),
+              "device", "$1", "fabric_nic_bond", "(.+)")
           )
 
-      # The nodes on which a job may use any fabric port: it is on the host network, or has a NIC such as a macvlan.
-      - record: fabric_job:node:inferred
+      # The nodes on which a job has no single port: it is on a bond, which the label then names, on the host network, or on a macvlan.
+      - record: fabric_job:node:portless
         expr: |
-          group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance) (
-            fabric_job:host:held or (fabric_job:nic:port unless on (instance, device) fabric_port:info)
+          group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance, fabric_nic_bond) (
+            fabric_job:host:held
+            or (
+              label_replace(fabric_job:nic:device{device!=""}, "fabric_nic_bond", "$1", "device", "(.+)") and on (instance, fabric_nic_bond) fabric_port:info
+              or on (fabric_job_key, instance, device)
+              (fabric_job:nic:device unless on (instance, device) fabric_port:info)
+            )
           )
 
-      # PromQL cannot pair many jobs with many ports, so it takes a node's fabric ports one at a time.
-      - record: fabric_job:port:inferred
+      # Each of those with each port of its node. PromQL cannot pair many with many, so it takes the ports one at a time.
+      - record: fabric_job:node:ports
         expr: |
-          fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="0"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="1"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="2"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="3"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="4"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="5"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="6"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="7"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="8"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="9"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="10"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="11"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="12"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="13"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="14"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="15"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="16"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="17"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="18"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="19"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="20"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="21"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="22"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="23"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="24"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="25"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="26"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="27"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="28"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="29"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="30"}
-          or fabric_job:node:inferred * on (instance) group_left (device) fabric_port:info{fabric_port_index="31"}
+          fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="0"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="1"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="2"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="3"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="4"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="5"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="6"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="7"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="8"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="9"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="10"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="11"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="12"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="13"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="14"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="15"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="16"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="17"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="18"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="19"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="20"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="21"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="22"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="23"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="24"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="25"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="26"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="27"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="28"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="29"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="30"}
+          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="31"}
 
       - record: fabric_job:port:info
         expr: |
-          (
-            label_replace(fabric_job:nic:port, "inferred", "false", "", "")
+          group without (fabric_nic_bond) (
+            label_replace(
+              fabric_job:nic:device
+              or on (fabric_job_key, instance, device)
+              (fabric_job:node:ports{fabric_nic_bond!=""} and on (instance, device, fabric_nic_bond) fabric_port:info),
+              "inferred", "false", "", "")
             or on (fabric_job_key, instance, device)
-            label_replace(fabric_job:port:inferred, "inferred", "true", "", "")
+            label_replace(
+              fabric_job:node:ports{fabric_nic_bond=""} and on (instance, device) fabric_port:info{fabric_port_management="false"},
+              "inferred", "true", "", "")
           )
-          * on (instance, device) group_left (fabric_nic_mac, fabric_switch_name, fabric_switch_port, fabric_cable_stale) fabric_port:info
+          * on (instance, device) group_left (fabric_nic_mac, switch, fabric_switch_name, fabric_switch_port, fabric_cable_stale) fabric_port:info
 
       # What hurts on each port. rate() drops a series' name, so where one rule takes several counters the name goes into `counter` first.
 
@@ -281,7 +307,8 @@ groups:
       - record: fabric_port:congestion_notifications:rate2m
         expr: |
           sum by (instance, device) (
-            label_replace(fabric_nic:netdev:info, "device", "$1", "fabric_nic_parent", "(.+)") * on (instance, pciAddr) group_left ()
+            label_replace(topk by (instance, pciAddr) (1, fabric_nic:netdev:info), "device", "$1", "fabric_nic_parent", "(.+)")
+            * on (instance, pciAddr) group_left ()
             max by (instance, pciAddr) (fabric_nic:rdma_device:info * on (instance, device) group_left () sum by (instance, device) (
             max by (instance, device, port, counter) (rate(label_replace(
               {__name__=~"node_infiniband_(np_cnp_packets_sent|rp_cnp_packets_handled)_total"},
@@ -291,7 +318,8 @@ groups:
       - record: fabric_port:rdma_retransmits:rate2m
         expr: |
           sum by (instance, device) (
-            label_replace(fabric_nic:netdev:info, "device", "$1", "fabric_nic_parent", "(.+)") * on (instance, pciAddr) group_left ()
+            label_replace(topk by (instance, pciAddr) (1, fabric_nic:netdev:info), "device", "$1", "fabric_nic_parent", "(.+)")
+            * on (instance, pciAddr) group_left ()
             max by (instance, pciAddr) (fabric_nic:rdma_device:info * on (instance, device) group_left () sum by (instance, device) (
             max by (instance, device, port, counter) (rate(label_replace(
               {__name__=~"node_infiniband_(roce_adp_retransmits|local_ack_timeout_errors|packet_sequence_errors|implied_nak_seq_errors)_total"},
@@ -312,49 +340,72 @@ groups:
             )
           ) and on (instance, device) fabric_port:info
 
-      # The switch's own counters. `switch` is a name without its domain, or an address, in either case without a TCP port.
+      # The switch's own counters, both ways together. `target` is the exporter's name or address for the switch, without a TCP port.
 
-      - record: fabric_port:switch:info
-        expr: |
-          group by (instance, device, switch, switch_port) (label_replace(
-            label_replace(fabric_port:info{fabric_switch_name!=""}, "switch", "$1$2", "fabric_switch_name", `([^.:]*[a-zA-Z][^.:]*)\..*|(.+)`)
-            or
-            label_replace(fabric_port:info{fabric_switch_management_address!=""}, "switch", "$1", "fabric_switch_management_address", "(.+)"),
-            # Junos names a unit of the port.
-            "switch_port", "$1", "fabric_switch_port", `(.+?)(?:\.0)?`))
       # gnmic puts its metric-prefix and the subscription's name before OpenConfig's path.
       - record: fabric_switch:counter:rate2m
         labels: {exporter: gnmic}
         expr: |
-          max by (switch, switch_port, counter) (label_replace(label_replace(
-            rate(label_replace({__name__=~"(.+_)?interfaces_interface_state_counters_(in|out)_(discards|errors)"},
-              "counter", "$1", "__name__", ".*_counters_(.+)")[2m:]),
-            "switch_port", "$1", "interface_name", "(.+)"),
-            "switch", "$1$2$3$4", "source", `([^.:]*[a-zA-Z][^.:]*)(?:\.[^:]*)?(?::\d+)?|([0-9.]+)(?::\d+)?|\[(.+)\](?::\d+)?|(.+)`))
+          sum by (target, switch_port, counter) (max by (target, switch_port, counter, name) (
+            label_replace(label_replace(label_replace(label_replace(
+              rate(label_replace({__name__=~"(.+_)?interfaces_interface_state_counters_(in|out)_(discards|errors)"}, "name", "$1", "__name__", "(.+)")[2m:]),
+              "counter", "discards", "name", "(?i).*discards"),
+              "counter", "errors", "name", "(?i).*errors"),
+              "switch_port", "$1", "interface_name", "(.+)"),
+              "target", "$1$2$3", "source", `([^:]+):\d+|\[(.+)\](?::\d+)?|(.+)`)
+          ))
       - record: fabric_switch:counter:rate2m
         labels: {exporter: snmp_exporter}
         expr: |
-          max by (switch, switch_port, counter) (label_replace(label_replace(
-            rate(label_replace({__name__=~"if(In|Out)(Discards|Errors)"},
-              "counter", "$1", "__name__", "(.+)")[2m:]),
-            "switch_port", "$1", "ifName", "(.+)"),
-            "switch", "$1$2$3$4", "instance", `([^.:]*[a-zA-Z][^.:]*)(?:\.[^:]*)?(?::\d+)?|([0-9.]+)(?::\d+)?|\[(.+)\](?::\d+)?|(.+)`))
+          sum by (target, switch_port, counter) (max by (target, switch_port, counter, name) (
+            label_replace(label_replace(label_replace(label_replace(
+              rate(label_replace({__name__=~"if(In|Out)(Discards|Errors)"}, "name", "$1", "__name__", "(.+)")[2m:]),
+              "counter", "discards", "name", "(?i).*discards"),
+              "counter", "errors", "name", "(?i).*errors"),
+              "switch_port", "$1", "ifName", "(.+)"),
+              "target", "$1$2$3", "instance", `([^:]+):\d+|\[(.+)\](?::\d+)?|(.+)`)
+          ))
+
+      # As fabric_switch:name:info, for the targets.
+      - record: fabric_switch:target:info
+        expr: |
+          (
+            label_replace(group by (target) (fabric_switch:counter:rate2m{target=~`([^.:]*[a-zA-Z][^.:]*)\..*`}),
+              "switch", "$1", "target", `([^.]*).*`)
+            and on (switch) 1 == count by (switch) (label_replace(group by (target) (fabric_switch:counter:rate2m{target=~`([^.:]*[a-zA-Z][^.:]*)\..*`}),
+              "switch", "$1", "target", `([^.]*).*`))
+          )
+          or on (target) label_replace(group by (target) (fabric_switch:counter:rate2m), "switch", "$1", "target", "(.*)")
+
+      # Each name by which an exporter may know a port's switch. Junos adds a unit to the port's.
+      - record: fabric_port:switch:info
+        expr: |
+          group by (instance, device, switch, switch_port) (label_replace(
+            fabric_port:info{switch!=""}
+            or label_replace(fabric_port:info{switch!=""}, "switch", "$1", "fabric_switch_name", "(.+)")
+            or label_replace(fabric_port:info{switch!=""}, "switch", "$1", "fabric_switch_management_address", "(.+)"),
+            "switch_port", "$1", "fabric_switch_port", `(.+?)(?:\.0)?`))
+
       - record: fabric_port:switch_drops:rate2m
         expr: |
           max by (instance, device) (
-            fabric_port:switch:info * on (switch, switch_port) group_left ()
-            max by (switch, switch_port) (sum by (switch, switch_port, exporter) (fabric_switch:counter:rate2m{counter=~"(?i).*discards"}))
+            fabric_port:switch:info * on (switch, switch_port) group_left () max by (switch, switch_port) (
+              fabric_switch:counter:rate2m{counter="discards"} * on (target) group_left (switch) fabric_switch:target:info
+              or label_replace(fabric_switch:counter:rate2m{counter="discards"}, "switch", "$1", "target", "(.+)")
+            )
           )
       - record: fabric_port:switch_errors:rate2m
         expr: |
           max by (instance, device) (
-            fabric_port:switch:info * on (switch, switch_port) group_left ()
-            max by (switch, switch_port) (sum by (switch, switch_port, exporter) (fabric_switch:counter:rate2m{counter=~"(?i).*errors"}))
+            fabric_port:switch:info * on (switch, switch_port) group_left () max by (switch, switch_port) (
+              fabric_switch:counter:rate2m{counter="errors"} * on (target) group_left (switch) fabric_switch:target:info
+              or label_replace(fabric_switch:counter:rate2m{counter="errors"}, "switch", "$1", "target", "(.+)")
+            )
           )
 
       # A port's drops are not in those of its VFs.
       - record: fabric_job:port_drops:rate2m
         expr: |
-          sum by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name) (
+          sum by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, inferred) (
             fabric_job:port:info * on (instance, device) group_left () fabric_port:drops:rate2m
           )

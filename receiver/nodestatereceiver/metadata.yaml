@@ -56,9 +56,13 @@ attributes:
     type: string
     requirement_level: conditionally_required
   fabric.port.index:
-    description: The port's place among its node's fabric ports, by name and from 0, with which PromQL can pair several jobs with several ports. A management port has none.
+    description: The port's place among its node's, by name and from 0, with which PromQL can pair several jobs with several ports.
     type: string
-    requirement_level: conditionally_required
+    requirement_level: required
+  fabric.port.management:
+    description: Whether the port is taken to be for management, and so is inferred for no job.
+    type: bool
+    requirement_level: required
   fabric.switch.chassis_id:
     description: The switch's chassis id, from LLDP.
     type: string
@@ -118,6 +122,7 @@ metrics:
       - fabric.nic.mac
       - fabric.nic.bond
       - fabric.port.index
+      - fabric.port.management
       - fabric.switch.name
       - fabric.switch.port
       - fabric.switch.chassis_id

@@ -35,8 +35,7 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			ifKnown(metadata.WithFabricNicRdmaDeviceMetricAttribute, device.rdmaDevice)
 			builder.RecordFabricNodeNicInfoDataPoint(now, 1, node, details...)
 		}
-		fabricPorts := 0
-		for _, port := range inventory.physicalPorts(plans[node].cables) {
+		for index, port := range inventory.physicalPorts(plans[node].cables) {
 			heard := port.link.heard()
 			cable, source := cmp.Or(heard, port.planned), metadata.AttributeFabricCableSourceNone
 			if heard.NIC != "" {
@@ -58,12 +57,8 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			if state := port.link.state; state == interfacestate.Silent || state == interfacestate.Ambiguous {
 				ifKnown(metadata.WithFabricLldpProblemMetricAttribute, string(state))
 			}
-			if port.fabric {
-				ifKnown(metadata.WithFabricPortIndexMetricAttribute, strconv.Itoa(fabricPorts))
-				fabricPorts++
-			}
 			differs := port.planned.NIC != "" && !sameSwitchPort(cable, port.planned)
-			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, source, port.link.state == interfacestate.Stale, differs, details...)
+			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), port.management, source, port.link.state == interfacestate.Stale, differs, details...)
 		}
 	}
 	return builder.Emit()

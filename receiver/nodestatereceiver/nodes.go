@@ -94,9 +94,9 @@ func (c *cache) checkPlan(node string) {
 	}
 	c.uncheckedPlans.Delete(node)
 	var unknown []string
-	pfs := known.interfaces(interfacesPF)
+	ports := known.physicalPorts(planned)
 	for _, cable := range planned {
-		if !slices.ContainsFunc(pfs, func(pf record.Interface) bool { return pf.Name == cable.NIC }) {
+		if !slices.ContainsFunc(ports, func(port physicalPort) bool { return port.Name == cable.NIC }) {
 			unknown = append(unknown, cable.NIC)
 		}
 	}

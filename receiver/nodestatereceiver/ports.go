@@ -36,13 +36,17 @@ func (i inventory) linkOf(nic string) link {
 	return link{nic: nic}
 }
 
+func (i inventory) isBond(nic string) bool {
+	return slices.ContainsFunc(i.links, func(l link) bool { return l.bond == nic })
+}
+
 // physicalPort is a PF or a plain NIC, with all that is known of the far end of its cable.
 type physicalPort struct {
 	record.Interface
 	link    link
 	planned record.Cable
-	// fabric is unset for a port that is taken to be for management.
-	fabric bool
+	// management is set if nothing suggests that the port is on the fabric, and another port has RDMA.
+	management bool
 }
 
 // physicalPorts is sorted by name.
@@ -52,7 +56,7 @@ func (i inventory) physicalPorts(planned record.Cables) (ports []physicalPort) {
 		hasVFs[nic.device.Value().parent] = true
 	}
 	for _, pf := range i.interfaces(interfacesPF) {
-		if isBond := slices.ContainsFunc(i.links, func(l link) bool { return l.bond == pf.Name }); !isBond && len(ports) < record.MaxCables {
+		if !i.isBond(pf.Name) && len(ports) < record.MaxCables {
 			ports, anyRDMA = append(ports, physicalPort{Interface: pf, link: i.linkOf(pf.Name), planned: planned.Of(pf)}), anyRDMA || pf.RDMADevice != ""
 		}
 	}
@@ -62,7 +66,7 @@ func (i inventory) physicalPorts(planned record.Cables) (ports []physicalPort) {
 		rdmaBonds[p.link.bond] = rdmaBonds[p.link.bond] || p.link.bond != "" && p.RDMADevice != ""
 	}
 	for index, p := range ports {
-		ports[index].fabric = !anyRDMA || p.RDMADevice != "" || rdmaBonds[p.link.bond] || hasVFs[p.Name] || p.planned.NIC != ""
+		ports[index].management = anyRDMA && p.RDMADevice == "" && !rdmaBonds[p.link.bond] && !hasVFs[p.Name] && p.planned.NIC == ""
 	}
 	slices.SortStableFunc(ports, func(a, b physicalPort) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(ports, func(a, b physicalPort) bool { return a.Name == b.Name })
@@ -87,7 +91,9 @@ func (i inventory) cables(planned record.Cables) (cables record.Cables) {
 		add(l.heard())
 	}
 	for _, cable := range planned {
-		add(cable)
+		if !i.isBond(cable.NIC) {
+			add(cable)
+		}
 	}
 	for _, l := range i.links {
 		if l.bond != "" {

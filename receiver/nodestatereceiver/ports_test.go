@@ -62,24 +62,24 @@ const agentStatus = `{"interfaces":[
 	{"name":"bond0","mac":"02:00:00:00:00:02"}]}`
 
 func TestLLDPWinsAndThePlanFillsIn(t *testing.T) {
-	known, node := mustRead(t, agentStatus).inventory, annotated("rail0=leaf-7:Et2, rail1=leaf-8:Et2")
+	known, node := mustRead(t, agentStatus).inventory, annotated("rail0=leaf-7:Et2, rail1=leaf-8:Et2, bond0=leaf-9:Po1")
 	assert.Equal(t, "bond0=leaf-7,leaf-8:Ethernet1,Et2 eno1=mgmt:ge1 rail0=leaf-7:Ethernet1 rail1=leaf-8:Et2", cablesText(known.cables(node.cables)))
 
 	gauges := gaugesOf(newBuilder(), map[string]inventory{"gpu-1": known}, map[string]plan{"gpu-1": node.plan}, interfacesVF)
 	lines := strings.NewReplacer("fabric.", "", "02:00:00:00:00:", "", " k8s.node.name=gpu-1 1", "").Replace(strings.Join(gaugetest.Lines(gauges, "fabric.node.port.info"), "\n"))
 	assert.ElementsMatch(t, []string{
-		"cable.differs=false cable.source=lldp cable.stale=false nic.mac=01 nic.name=eno1 switch.name=mgmt switch.port=ge1",
-		"cable.differs=true cable.planned=leaf-7:Et2 cable.source=lldp cable.stale=true nic.bond=bond0 nic.mac=02 nic.name=rail0 port.index=0 " +
+		"cable.differs=false cable.source=lldp cable.stale=false nic.mac=01 nic.name=eno1 port.index=0 port.management=true switch.name=mgmt switch.port=ge1",
+		"cable.differs=true cable.planned=leaf-7:Et2 cable.source=lldp cable.stale=true nic.bond=bond0 nic.mac=02 nic.name=rail0 port.index=1 port.management=false " +
 			"switch.chassis_id=00:1c:73:00:00:07 switch.management_address=192.0.2.7 switch.name=leaf-7 switch.port=Ethernet1",
 		"cable.differs=false cable.planned=leaf-8:Et2 cable.source=annotation cable.stale=false lldp.problem=silent nic.bond=bond0 nic.mac=03 nic.name=rail1 " +
-			"port.index=1 switch.name=leaf-8 switch.port=Et2",
-		"cable.differs=false cable.source=none cable.stale=false lldp.problem=ambiguous nic.mac=04 nic.name=rail2 port.index=2",
+			"port.index=2 port.management=false switch.name=leaf-8 switch.port=Et2",
+		"cable.differs=false cable.source=none cable.stale=false lldp.problem=ambiguous nic.mac=04 nic.name=rail2 port.index=3 port.management=false",
 	}, strings.Split(lines, "\n"))
 }
 
-// snapshotsAfter gives each snapshot's cables, with a question mark while some may be missing.
-func (r *rig) snapshotsAfter(wait time.Duration) (snapshots []string) {
-	for _, observation := range r.take(wait) {
+// snapshots gives each snapshot's cables, with a question mark while some may be missing.
+func (r *rig) snapshots() (snapshots []string) {
+	for _, observation := range r.take(time.Minute) {
 		if node := observation.Node; node != nil {
 			snapshots = append(snapshots, cablesText(node.Cables)+map[bool]string{true: "?"}[node.CablesUnknown])
 		}
@@ -98,20 +98,20 @@ func TestTheFirstSnapshotWaitsForTheAnnotation(t *testing.T) {
 	withRig(t, func(r *rig) {
 		begin(r)
 		r.nodesListed([]*nodeObject{annotated("rail0=leaf-7:Et1")})
-		assert.Equal(t, []string{"rail0=leaf-7:Et1"}, r.snapshotsAfter(time.Minute))
+		assert.Equal(t, []string{"rail0=leaf-7:Et1"}, r.snapshots())
 
 		r.nodeSeen(annotated("rail0=leaf-7:Et1"))
-		assert.Empty(t, r.snapshotsAfter(time.Minute))
+		assert.Empty(t, r.snapshots())
 		r.nodeSeen(annotated("rail0=leaf-8:Et1, rial1=leaf-8:Et2, rail2"))
-		assert.Equal(t, []string{"rail0=leaf-8:Et1 rial1=leaf-8:Et2"}, r.snapshotsAfter(time.Minute))
+		assert.Equal(t, []string{"rail0=leaf-8:Et1 rial1=leaf-8:Et2"}, r.snapshots())
 		r.stateChanged(scopeA, r.object(scopeA, "gpu-1", "rail0", 2))
 		assert.EqualValues(t, 2, r.skippedValues(), "a malformed entry and a misspelt NIC, each once")
 	})
 	withRig(t, func(r *rig) {
 		begin(r)
-		assert.Equal(t, []string{"?"}, r.snapshotsAfter(time.Minute))
+		assert.Equal(t, []string{"?"}, r.snapshots())
 		r.nodesInterrupted(kube.Forbidden)
-		assert.Equal(t, []string{""}, r.snapshotsAfter(time.Minute))
+		assert.Equal(t, []string{""}, r.snapshots())
 	})
 }
 
@@ -127,7 +127,7 @@ func TestTheAgentAddsToTheOperatorsInventory(t *testing.T) {
 		r.setScopes(nil)
 		r.setScopes([]scope{operator, scopeB})
 		r.statesListed(operator, []*stateObject{in(operator, `{"interfaces":[{"name":"ens1","mac":"02:00:00:00:00:02","pciAddress":"0000:3b:00.0"}]}`)})
-		assert.Equal(t, []string{"?"}, r.snapshotsAfter(time.Minute))
+		assert.Equal(t, []string{"?"}, r.snapshots())
 
 		r.statesListed(scopeB, []*stateObject{in(scopeB, agentStatus)})
 		node := r.take(time.Minute)[0].Node

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -166,11 +167,11 @@ func TestSwitchPortsAreNewsForOtherBackendsAlone(t *testing.T) {
 
 	var got []string
 	for _, event := range env.WaitForEvents(3) {
-		var line string
+		var line strings.Builder
 		for _, nic := range event.Attributes["fabric.node.interfaces"].([]any) {
-			line += fmt.Sprintf("%s:%s ", nic.(map[string]any)["switch"], nic.(map[string]any)["switch_port"])
+			fmt.Fprintf(&line, "%s:%s ", nic.(map[string]any)["switch"], nic.(map[string]any)["switch_port"])
 		}
-		got = append(got, line)
+		got = append(got, line.String())
 	}
 	assert.Equal(t, []string{
 		"leaf-7:Ethernet1 leaf-7:Ethernet1 leaf-8:Ethernet1 ", "leaf-9:swp1 leaf-9:swp1 leaf-8:Ethernet1 ", "leaf-9:swp1 leaf-9:swp1 leaf-8:Ethernet2 ",

@@ -182,7 +182,7 @@ func TestOnlyTheHostNetworkAndNetRawKeepTheAgentFromTheRestrictedLevel(t *testin
 		return nil
 	})
 	capabilities := pod.Containers[0].SecurityContext.Capabilities
-	assert.EqualValues(t, "[NET_RAW]", fmt.Sprint(capabilities.Add))
+	assert.Equal(t, "[NET_RAW]", fmt.Sprint(capabilities.Add))
 	pod.HostNetwork, capabilities.Add = false, nil
 	_, err := s.admit(s.Namespace, pod)
 	assert.NoError(t, err)

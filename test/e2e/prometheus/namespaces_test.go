@@ -41,7 +41,7 @@ func run(t *testing.T, command ...string) string {
 func newNamespace(t *testing.T) namespace {
 	t.Helper()
 	n := namespace{t: t, name: "lldp-" + rand.Text()[:8]}
-	n.dir = filepath.Join(os.TempDir(), n.name) //nolint:usetesting // A test's own folder is closed to other users, and too long for a socket's path.
+	n.dir = filepath.Join(os.TempDir(), n.name) // A test's own folder is closed to other users, and too long for a socket's path.
 	require.NoError(t, os.Mkdir(n.dir, 0o755))
 	run(t, "ip", "netns", "add", n.name)
 	t.Cleanup(func() {

@@ -33,7 +33,6 @@ const (
 var rail0 = nic{Name: "rail0", MAC: pfMAC, PCIAddress: pfPCI}
 
 type fakeLinks struct {
-	noLinks
 	byName map[string]link
 	err    error
 }

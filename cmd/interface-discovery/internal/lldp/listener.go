@@ -84,8 +84,7 @@ func (l *Listener) Restore(earlier []interfacestate.Interface) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, pf := range earlier {
-		if pf.LLDP != nil && l.reported[pf.Name] == nil {
-			l.port(pf.Name).restore(pf.LLDP, time.Now())
+		if pf.LLDP != nil && l.port(pf.Name).restore(pf.LLDP, time.Now()) {
 			l.reported[pf.Name] = pf.LLDP
 		}
 	}
@@ -244,16 +243,22 @@ func (p *port) close() {
 	}
 }
 
-// read returns once the port has closed the socket. Any other error is passing, as when the interface is set down.
+// read closes the socket after an error, for the next scan to open anew. The kernel unbinds it for good when its interface
+// moves into a pod, though that may be back under the same index before any scan.
 func (l *Listener) read(p *port, socket io.Reader) {
 	buffer, limiter := make([]byte, maxFrameSize), rate.NewLimiter(framesPerSecond, framesPerSecond)
 	for open := true; open; time.Sleep(limiter.Reserve().Delay()) {
 		size, err := socket.Read(buffer)
 		l.mu.Lock()
-		if open = p.socket == socket; open && err == nil {
-			if f, ok := parse(buffer[:size]); ok && !l.ownMACs[f.source] && !l.ownMACs[f.ChassisID] {
-				p.hear(f, time.Now())
-			}
+		switch f, ok := parse(buffer[:max(size, 0)]); {
+		case p.socket != socket:
+			open = false
+		case err != nil:
+			p.close()
+			p.setHearing(false, time.Now())
+			open = false
+		case ok && !l.ownMACs[f.source] && !l.ownMACs[f.ChassisID]:
+			p.hear(f, time.Now())
 		}
 		l.mu.Unlock()
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -25,7 +26,7 @@ import (
 
 const ownMAC = "\x02\x00\x00\x00\x00\x01"
 
-// wire is a socket with a receive queue.
+// wire is a socket with a receive queue, in which nil stands for its interface going away.
 type wire struct {
 	binding
 	frames chan []byte
@@ -36,6 +37,9 @@ type wire struct {
 func (w *wire) Read(buffer []byte) (int, error) {
 	select {
 	case ethernet := <-w.frames:
+		if ethernet == nil {
+			return 0, syscall.ENETDOWN
+		}
 		w.reads.Add(1)
 		return copy(buffer, ethernet), nil
 	case <-w.closed:
@@ -145,15 +149,16 @@ func TestARefreshWritesNothingAndTheLastNeighborStays(t *testing.T) {
 
 func TestRecablingIsFollowedAtOnce(t *testing.T) {
 	for name, unplug := range map[string]func(n *node){
-		"a withdrawal": func(n *node) { n.send(fromSwitch("leaf-7", 0)) },
-		"a lost link":  func(n *node) { n.links[0].Flags = 0 },
-		"a pod's turn": func(n *node) { n.links[0].Name = "" },
+		"a withdrawal":                       func(n *node) { n.send(fromSwitch("leaf-7", 0)) },
+		"a lost link":                        func(n *node) { n.links[0].Flags = 0 },
+		"a visit to a pod between two scans": func(n *node) { n.send(nil) },
+		"a pod's turn":                       func(n *node) { n.links[0].Name = "" },
 	} {
 		onNode(t, nil, func(n *node) {
 			n.send(fromHost(1), fromSwitch("leaf-7", 120))
 			unplug(n)
 			assert.Equal(t, "stale leaf-7:Et1", n.after(time.Second), name)
-			n.links[0] = net.Interface{Index: 3, Name: "rail0", Flags: net.FlagRunning}
+			n.links[0] = net.Interface{Index: 2, Name: "rail0", Flags: net.FlagRunning}
 			n.after(0)
 			n.send(fromSwitch("leaf-8", 120))
 			assert.Equal(t, "heard leaf-8:Et1", n.after(time.Second), name)
@@ -178,6 +183,12 @@ func TestTheSwitchIsChosenAmongSeveralNeighbors(t *testing.T) {
 		assert.Equal(t, "heard leaf-7:Et1", n.after(10*time.Second))
 
 		n.after(time.Hour)
+		n.send(fromHost(1))
+		assert.Equal(t, "stale leaf-7:Et1", n.after(time.Second), "the switch has only gone quiet")
+		n.links[0].Flags = 0
+		n.after(time.Second)
+		n.links[0].Flags = net.FlagRunning
+		n.after(silentAfter)
 		n.send(fromHost(1))
 		assert.Equal(t, "heard host:eth1", n.after(time.Second), "cabled back to back")
 	})
@@ -204,6 +215,12 @@ func TestARestartWritesNothingUnlessTheNeighborIsGone(t *testing.T) {
 		assert.Zero(t, n.writes.Load())
 	})
 	onNode(t, earlier, func(n *node) { assert.Equal(t, "stale leaf-7:Et1", n.after(70*time.Second)) })
+	onNode(t, nil, func(n *node) {
+		n.links[0].Flags = 0
+		n.after(time.Minute)
+		n.Restore([]interfacestate.Interface{{NIC: interfacestate.NIC{Name: "rail0"}, LLDP: earlier}})
+		assert.Equal(t, "stale leaf-7:Et1", n.after(time.Second), "the object was slow to be read")
+	})
 	onNode(t, earlier, func(n *node) {
 		n.rail0.MoveToPod()
 		n.links = nil

@@ -48,10 +48,13 @@ func (h heard) rank() (rank int) {
 
 func byRank(a, b heard) int { return cmp.Compare(a.rank(), b.rank()) }
 
-func (n *neighbors) restore(earlier *interfacestate.LLDP, now time.Time) {
-	if n.last.Switch == "" && len(n.live) == 0 {
-		n.earlier, n.last = earlier, heard{Neighbor: earlier.Neighbor, at: now}
+// restore does nothing, and reports false, if the port has already heard a neighbour.
+func (n *neighbors) restore(earlier *interfacestate.LLDP, now time.Time) bool {
+	if n.last.Switch != "" || len(n.live) > 0 {
+		return false
 	}
+	n.earlier, n.last = earlier, heard{Neighbor: earlier.Neighbor, at: now}
+	return true
 }
 
 // setHearing forgets the live neighbours when the link goes down, as the cable may come up in another switch before their TTL is over.
@@ -79,8 +82,9 @@ func (n *neighbors) hear(f frame, now time.Time) {
 // choose gives the best of the live neighbours, one for each switch and port. A single one becomes the last.
 func (n *neighbors) choose(now time.Time) (best []heard) {
 	for _, h := range n.live {
-		// While a switch is only late, a host that is also heard must not take its place.
-		outranked := n.last.Switch != "" && byRank(h, n.last) < 0 && h.at.Sub(n.last.at) < silentAfter
+		// A host takes a switch's place only if the link has been down since, and no switch has spoken for a while after that.
+		replugged := n.since.After(n.last.at) && h.at.Sub(n.since) >= silentAfter
+		outranked := n.last.Switch != "" && h.PortIDSubtype == portMAC && n.last.PortIDSubtype != portMAC && !replugged
 		if now.Before(h.expires) && !outranked && (best == nil || byRank(h, best[0]) == 0) {
 			best = append(best, h)
 		}

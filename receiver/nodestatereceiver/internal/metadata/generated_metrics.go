@@ -3,12 +3,11 @@
 package metadata
 
 import (
-	"time"
-
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
+	"time"
 )
 
 const (
@@ -109,7 +108,7 @@ var MetricsInfo = metricsInfo{
 	},
 	FabricNodePortInfo: metricInfo{
 		Name:       "fabric.node.port.info",
-		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.bond", "fabric.port.index", "fabric.switch.name", "fabric.switch.port", "fabric.switch.chassis_id", "fabric.switch.management_address", "fabric.cable.source", "fabric.cable.stale", "fabric.cable.differs", "fabric.cable.planned", "fabric.lldp.problem"},
+		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.bond", "fabric.port.index", "fabric.port.management", "fabric.switch.name", "fabric.switch.port", "fabric.switch.chassis_id", "fabric.switch.management_address", "fabric.cable.source", "fabric.cable.stale", "fabric.cable.differs", "fabric.cable.planned", "fabric.lldp.problem"},
 	},
 }
 
@@ -178,12 +177,6 @@ func WithFabricNicPciAddressMetricAttribute(fabricNicPciAddressAttributeValue st
 func WithFabricNicRdmaDeviceMetricAttribute(fabricNicRdmaDeviceAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("fabric.nic.rdma_device", fabricNicRdmaDeviceAttributeValue)
-	})
-}
-
-func WithFabricPortIndexMetricAttribute(fabricPortIndexAttributeValue string) MetricAttributeOption {
-	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
-		dp.Attributes().PutStr("fabric.port.index", fabricPortIndexAttributeValue)
 	})
 }
 
@@ -281,7 +274,7 @@ func (m *metricFabricNodePortInfo) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricFabricNodePortInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricCableSourceAttributeValue string, fabricCableStaleAttributeValue bool, fabricCableDiffersAttributeValue bool, options ...MetricAttributeOption) {
+func (m *metricFabricNodePortInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricPortIndexAttributeValue string, fabricPortManagementAttributeValue bool, fabricCableSourceAttributeValue string, fabricCableStaleAttributeValue bool, fabricCableDiffersAttributeValue bool, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -290,6 +283,8 @@ func (m *metricFabricNodePortInfo) recordDataPoint(start pcommon.Timestamp, ts p
 	dp.SetTimestamp(ts)
 	dp.SetIntValue(val)
 	dp.Attributes().PutStr("k8s.node.name", k8sNodeNameAttributeValue)
+	dp.Attributes().PutStr("fabric.port.index", fabricPortIndexAttributeValue)
+	dp.Attributes().PutBool("fabric.port.management", fabricPortManagementAttributeValue)
 	dp.Attributes().PutStr("fabric.cable.source", fabricCableSourceAttributeValue)
 	dp.Attributes().PutBool("fabric.cable.stale", fabricCableStaleAttributeValue)
 	dp.Attributes().PutBool("fabric.cable.differs", fabricCableDiffersAttributeValue)
@@ -455,8 +450,8 @@ func (mb *MetricsBuilder) RecordFabricNodeNicInfoDataPoint(ts pcommon.Timestamp,
 }
 
 // RecordFabricNodePortInfoDataPoint adds a data point to fabric.node.port.info metric.
-func (mb *MetricsBuilder) RecordFabricNodePortInfoDataPoint(ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricCableSourceAttributeValue AttributeFabricCableSource, fabricCableStaleAttributeValue bool, fabricCableDiffersAttributeValue bool, options ...MetricAttributeOption) {
-	mb.metricFabricNodePortInfo.recordDataPoint(mb.startTime, ts, val, k8sNodeNameAttributeValue, fabricCableSourceAttributeValue.String(), fabricCableStaleAttributeValue, fabricCableDiffersAttributeValue, options...)
+func (mb *MetricsBuilder) RecordFabricNodePortInfoDataPoint(ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricPortIndexAttributeValue string, fabricPortManagementAttributeValue bool, fabricCableSourceAttributeValue AttributeFabricCableSource, fabricCableStaleAttributeValue bool, fabricCableDiffersAttributeValue bool, options ...MetricAttributeOption) {
+	mb.metricFabricNodePortInfo.recordDataPoint(mb.startTime, ts, val, k8sNodeNameAttributeValue, fabricPortIndexAttributeValue, fabricPortManagementAttributeValue, fabricCableSourceAttributeValue.String(), fabricCableStaleAttributeValue, fabricCableDiffersAttributeValue, options...)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

@@ -62,7 +62,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordFabricNodeNicInfoDataPoint(ts, 1, "k8s.node.name-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicParentMetricAttribute("fabric.nic.parent-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordFabricNodePortInfoDataPoint(ts, 1, "k8s.node.name-val", AttributeFabricCableSourceLldp, true, true, WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicBondMetricAttribute("fabric.nic.bond-val"), WithFabricPortIndexMetricAttribute("fabric.port.index-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"), WithFabricSwitchChassisIDMetricAttribute("fabric.switch.chassis_id-val"), WithFabricSwitchManagementAddressMetricAttribute("fabric.switch.management_address-val"), WithFabricCablePlannedMetricAttribute("fabric.cable.planned-val"), WithFabricLldpProblemMetricAttribute("fabric.lldp.problem-val"))
+			mb.RecordFabricNodePortInfoDataPoint(ts, 1, "k8s.node.name-val", "fabric.port.index-val", true, AttributeFabricCableSourceLldp, true, true, WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicBondMetricAttribute("fabric.nic.bond-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"), WithFabricSwitchChassisIDMetricAttribute("fabric.switch.chassis_id-val"), WithFabricSwitchManagementAddressMetricAttribute("fabric.switch.management_address-val"), WithFabricCablePlannedMetricAttribute("fabric.cable.planned-val"), WithFabricLldpProblemMetricAttribute("fabric.lldp.problem-val"))
 
 			res := pcommon.NewResource()
 			metrics := mb.Emit(WithResource(res))
@@ -149,6 +149,9 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricPortIndexAttrVal, ok := dp.Attributes().Get("fabric.port.index")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.port.index-val", fabricPortIndexAttrVal.Str())
+					fabricPortManagementAttrVal, ok := dp.Attributes().Get("fabric.port.management")
+					assert.True(t, ok)
+					assert.True(t, fabricPortManagementAttrVal.Bool())
 					fabricSwitchNameAttrVal, ok := dp.Attributes().Get("fabric.switch.name")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.switch.name-val", fabricSwitchNameAttrVal.Str())
