@@ -167,3 +167,22 @@ func TestAWholePFStaysInItsNodesInventory(t *testing.T) {
 		assert.Equal(t, []string{"eno1"}, names(stable))
 	})
 }
+
+func TestTheLastHolderCountsThoughItsNICsWereErasedUnseen(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		train := s.object(job, "train", nil, "spec: {parallelism: 2}")
+		first := s.running("first", train, "gpu-a", 1)
+		time.Sleep(time.Second)
+		s.exit(first, 0, 0)
+		time.Sleep(time.Second)
+		last := s.running("last", train, "gpu-b", 2)
+		time.Sleep(3 * time.Second)
+		s.stop()
+		end := time.Now()
+		last.Annotations = nil
+		s.exit(last, 1, 0)
+		s.start("")
+		s.after(idle, "train failed [1 2]")
+		assert.WithinDuration(t, end, s.last("train").End, time.Second)
+	})
+}

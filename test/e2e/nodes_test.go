@@ -145,8 +145,11 @@ func TestAWholePFThatAPodTakesStaysInTheInventoryAndTheGauge(t *testing.T) {
 
 func TestSwitchPortsAreNewsForOtherBackendsAlone(t *testing.T) {
 	t.Parallel()
-	env := suite.Prepare(t)
-	require.NoError(t, env.Cluster.InstallNodeStateCRD(t.Context(), lab.SriovNetworkNodeState))
+	// Every collector on a shared cluster would warn of the bad entry.
+	env := suite.PrepareAlone(t, lab.ClusterOptions{})
+	for _, kind := range []lab.NodeStateKind{lab.NodeInterfaceState, lab.SriovNetworkNodeState} {
+		require.NoError(t, env.Cluster.InstallNodeStateCRD(t.Context(), kind))
+	}
 	node := env.CreateNode("gpu-1")
 	annotate := func(cabling string) {
 		env.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s, annotations: {fabric-jobs/cabling: %q}}}`, node, cabling))

@@ -170,7 +170,11 @@ func workloadActions() []action {
 	}
 }
 
-// releaseActions make runs let go of their NICs while their status says nothing of it, or says it late.
+func lagAction() action {
+	return action{"a watch lags until the faults end", 16, withOneOf((*simulation).beginLag, apisim.PodKind(), apisim.PodKind(), jobGVK, jobSetGVK, replicaSetGVK)}
+}
+
+// releaseActions make runs let go of their NICs while their status says nothing of it.
 func releaseActions() []action {
 	return []action{
 		{"a workload is preempted by another, with no suspension", 8, func(s *simulation, next step) (string, bool) {
@@ -182,7 +186,6 @@ func releaseActions() []action {
 		{"a workload's pods with NICs scale to zero", 6, onWorkload(func(c *cluster, w *workload, choice int) bool {
 			return c.eachPod(w, func(p *pod) bool { return p.live() && len(p.attachments) > 0 }, pick(choice, c.evict, c.removePod))
 		})},
-		{"a watch lags until the faults end", 10, withOneOf((*simulation).beginLag, apisim.PodKind(), apisim.PodKind(), jobGVK, jobSetGVK, replicaSetGVK)},
 		{"a workload is deleted, and its pods are orphaned", 2, onWorkload(func(c *cluster, w *workload, _ int) bool { return c.orphan(w) })},
 	}
 }

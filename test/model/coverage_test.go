@@ -37,7 +37,7 @@ var (
 	nicChangedHands        = newCase(2, "a NIC in use had been another open run's")
 	otherWorkloadHeld      = newCase(7, "a NIC was held by a Deployment, an unknown owner or a bare pod")
 	orphanHeld             = newCase(0.3, "a NIC was held by an orphaned pod")
-	nicSeenLate            = newCase(1, "a NIC was held and let go while a watch lagged")
+	nicSeenLate            = newCase(0.2, "a NIC was held and let go while a watch lagged")
 	finishCorrected        = newCase(0.2, "a finish was corrected")
 	busyVFChecked          = newCase(36, "a busy VF kept its name and MAC")
 	nodeRemoved            = newCase(19, "a node was removed")

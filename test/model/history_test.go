@@ -46,6 +46,10 @@ func drawHistory(seed uint64) history {
 	actions := slices.Concat(podActions(), workloadActions(), nodeActions(), processActions(), faultActions())
 	if h.releases {
 		actions = append(actions, releaseActions()...)
+		// The times of a release cannot be judged after a long lag, so most histories have none.
+		if seed%3 == 0 {
+			actions = append(actions, lagAction())
+		}
 	}
 	var weighted []action
 	for _, a := range actions {

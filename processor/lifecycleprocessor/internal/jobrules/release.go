@@ -40,7 +40,11 @@ func (r *Run) hasHeldNICs() bool { return len(r.EverHeld.MACs) > 0 }
 // noteLetGo adds the holders that have ended since the run was as in before.
 func (s *step) noteLetGo(before *Run, pods []record.Pod, noticed time.Time) {
 	r := s.Run
-	holders, _ := partition(pods, func(pod *record.Pod) bool { return pod.Held() && (len(pod.MACs) > 0 || !r.hasHeldNICs()) })
+	// If the run had NICs, and none of the pods that it had shows any, teardown erased them while the collector was down.
+	erased := before.LetGo.IdleSince.IsZero() && !anyPod(pods, func(pod *record.Pod) bool { return len(pod.MACs) > 0 && !contains(before.Ended, pod.UID) })
+	holders, _ := partition(pods, func(pod *record.Pod) bool {
+		return pod.Held() && (len(pod.MACs) > 0 || !r.hasHeldNICs() || erased && pod.Phase.Ended() && contains(before.Live, pod.UID))
+	})
 	var lastStart time.Time
 	for i := range holders {
 		lastStart = latest(lastStart, holders[i].Start)
