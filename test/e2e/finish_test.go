@@ -35,10 +35,15 @@ func TestCompletedJobEndsWhenItsStatusSays(t *testing.T) {
 	env.Succeed(pods...)
 
 	held := env.WaitForHistory(labtest.ID(job), labtest.Running(macA, macB), labtest.Completed(macA, macB))
-	job, err := env.Cluster.Client.BatchV1().Jobs(env.Namespace).Get(t.Context(), job.Name, metav1.GetOptions{})
-	require.NoError(t, err)
-	require.NotNil(t, job.Status.CompletionTime)
-	assert.Equal(t, job.Status.CompletionTime.UTC(), held.End)
+	// The controller writes SuccessCriteriaMet and then the completion time, and the first that the collector sees ends the run.
+	env.WaitFor(func() (err error) {
+		if job, err = env.Cluster.Client.BatchV1().Jobs(env.Namespace).Get(t.Context(), job.Name, metav1.GetOptions{}); err == nil && job.Status.CompletionTime == nil {
+			err = errors.New("the Job has no completion time yet")
+		}
+		return err
+	})
+	require.Equal(t, batchv1.JobSuccessCriteriaMet, job.Status.Conditions[0].Type)
+	assert.Contains(t, []time.Time{job.Status.Conditions[0].LastTransitionTime.UTC(), job.Status.CompletionTime.UTC()}, held.End)
 }
 
 func TestFailedJobHasItsReason(t *testing.T) {
