@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
@@ -35,6 +36,8 @@ type Store struct {
 	owner  Owner
 	name   string
 	client client
+	// lastWriteError is nil if the last write worked.
+	lastWriteError atomic.Pointer[error]
 }
 
 type client interface {
@@ -150,7 +153,13 @@ func (s *Store) Rewrite(ctx context.Context, prefix string, change func(key stri
 
 // Write applies all of the operations or none.
 func (s *Store) Write(ctx context.Context, operations ...*storage.Operation) error {
-	return s.wrap(s.client.Batch(ctx, operations...))
+	err := s.wrap(s.client.Batch(ctx, operations...))
+	if err != nil {
+		s.lastWriteError.Store(&err)
+	} else {
+		s.lastWriteError.Store(nil)
+	}
+	return err
 }
 
 // Close releases the state.

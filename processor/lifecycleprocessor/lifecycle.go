@@ -64,8 +64,8 @@ func (p *lifecycle) start(ctx context.Context, host component.Host) error {
 
 	p.output = keyqueue.New[key](s, p.next, metadata.ScopeName, p.settings.Logger)
 	p.store, p.timers = s, workqueue.NewTypedDelayingQueue[key]()
-	p.repeats.take(s.entries)
 	s.resume(p.output.Schedule, p.timers.AddAfter)
+	p.repeats.take(s)
 
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	p.loops.Go(func() { p.output.Run(ctx) })
@@ -82,6 +82,7 @@ func (p *lifecycle) shutdown(ctx context.Context) error {
 	if p.store == nil {
 		return nil
 	}
+	p.repeats.drop(p.store)
 	p.stop()
 	p.timers.ShutDown()
 	p.loops.Wait()

@@ -6,12 +6,18 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 )
 
-// repeatRequests has the runs and nodes that an exporter has asked to be sent again, until a processor that has them starts.
+// repeatRequests passes on what an exporter asks to be sent again: to the processors that run, and to those that start next.
 type repeatRequests struct {
 	mu          sync.Mutex
 	jobs, nodes sets.Set[string]
+	// all is set by a request that came while no processor ran, and lasts until one stops.
+	all     bool
+	running sets.Set[*store]
 }
 
 // Repeat implements peer.Repeater.
@@ -21,18 +27,55 @@ func (r *repeatRequests) Repeat(jobIDs, nodes []string) {
 	r.jobs, r.nodes = r.jobs.Union(sets.New(jobIDs...)), r.nodes.Union(sets.New(nodes...))
 }
 
-func (r *repeatRequests) take(entries map[key]*entry) {
+// RepeatAll implements peer.Repeater.
+func (r *repeatRequests) RepeatAll() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, e := range entries {
-		if e.Node != nil {
-			e.repeat = r.nodes.Has(e.Node.Name)
-			r.nodes.Delete(e.Node.Name)
-		} else if e.Job.Run != nil {
-			e.repeat = r.jobs.Has(e.Job.Run.ID)
-			r.jobs.Delete(e.Job.Run.ID)
-		}
+	r.all = r.all || len(r.running) == 0
+	for s := range r.running {
+		s.repeatAll()
 	}
+}
+
+// take is called once the store's timers run.
+func (r *repeatRequests) take(s *store) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.running = r.running.Union(sets.New(s))
+	taken := s.repeat(func(run string) bool { return r.all || r.jobs.Has(run) }, func(node string) bool { return r.all || r.nodes.Has(node) })
+	r.jobs.Delete(taken.Runs...)
+	r.nodes.Delete(taken.Nodes...)
+}
+
+func (r *repeatRequests) drop(s *store) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.running.Delete(s)
+	r.all = false
+}
+
+func (s *store) repeatAll() fabricapi.Keys {
+	every := func(string) bool { return true }
+	return s.repeat(every, every)
+}
+
+// repeat has the wanted runs and nodes sent again, each as soon as it has been observed since the start, and gives them.
+func (s *store) repeat(wantsRun, wantsNode func(string) bool) (keys fabricapi.Keys) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for k, e := range s.entries {
+		switch {
+		case e.Node != nil && len(e.Node.Interfaces) > 0 && wantsNode(e.Node.Name):
+			keys.Nodes = append(keys.Nodes, e.Node.Name)
+		case e.Job != nil && e.Job.Stage() == jobrules.StageRunning && wantsRun(e.Job.Run.ID):
+			keys.Runs = append(keys.Runs, e.Job.Run.ID)
+		default:
+			continue
+		}
+		e.repeat = true
+		s.schedule(k, e)
+	}
+	return keys
 }
 
 // planRepeat gives the time at which the key's record is repeated, or zero.

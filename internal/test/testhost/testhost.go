@@ -18,7 +18,7 @@ import (
 // DiskID is the id of the host's storage extension.
 func DiskID() *component.ID { return new(component.MustNewID("disk")) }
 
-// Host has a storage extension, and notes the statuses that are reported to it.
+// Host has a storage extension and a stand-in for fabric_api, and notes the statuses that are reported to it.
 type Host struct {
 	Disk *Disk
 	// Extensions may be added to before a component starts.
@@ -33,7 +33,7 @@ func New() *Host { return WithDisk(&Disk{Extension: &memory{files: map[string]*m
 
 // WithDisk makes a host that has the given storage.
 func WithDisk(disk *Disk) *Host {
-	return &Host{Disk: disk, Extensions: map[component.ID]component.Component{*DiskID(): disk}}
+	return &Host{Disk: disk, Extensions: map[component.ID]component.Component{*DiskID(): disk, registryID(): &registry{}}}
 }
 
 // GetExtensions implements component.Host.

@@ -1,0 +1,57 @@
+package fabricapi
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Checker is a component that can check its own set-up, without changing anything.
+type Checker interface {
+	Check(ctx context.Context) []Check
+}
+
+// Status is the result of a check.
+type Status string
+
+// The results of a check.
+const (
+	OK Status = "ok"
+	// Warning may be as intended.
+	Warning Status = "warning"
+	Failed  Status = "failed"
+	// NotVerified could not be tried, which is no failure.
+	NotVerified Status = "not_verified"
+)
+
+// Check is one part of the set-up.
+type Check struct {
+	// Component is filled in by the extension.
+	Component string `json:"component"`
+	// Name says what was checked, such as "permissions". Several checks may have the same.
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	// Fix is set for every failure and warning.
+	Fix string `json:"fix,omitempty"`
+}
+
+// Report is the answer to Check.
+type Report struct {
+	// OK says that no check has failed.
+	OK     bool    `json:"ok"`
+	Checks []Check `json:"checks"`
+}
+
+// namesInADetail keeps a sentence about 5,000 nodes readable.
+const namesInADetail = 8
+
+// Some lists the first few of the names in order, and counts the rest.
+func Some(names []string) string {
+	sorted := slices.Sorted(slices.Values(names))
+	if len(sorted) <= namesInADetail {
+		return strings.Join(sorted, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(sorted[:namesInADetail], ", "), len(sorted)-namesInADetail)
+}

@@ -1,0 +1,122 @@
+package fabricapi
+
+import (
+	"context"
+	"strings"
+	"time"
+)
+
+// Name is what a person asks to have explained: namespace/name, a bare name, or an id.
+type Name struct{ Namespace, Name string }
+
+// ParseName splits at the first slash.
+func ParseName(text string) Name {
+	if namespace, name, found := strings.Cut(text, "/"); found {
+		return Name{namespace, name}
+	}
+	return Name{Name: text}
+}
+
+// Matches reports whether it names an object, or its UID or id.
+func (n Name) Matches(namespace, name, id string) bool {
+	return (n.Namespace == "" || n.Namespace == namespace) && n.Name == name || n.Namespace == "" && n.Name == id
+}
+
+// SubjectType is what a name turned out to be.
+type SubjectType string
+
+// The types of subject.
+const (
+	SubjectJob  SubjectType = "job"
+	SubjectPod  SubjectType = "pod"
+	SubjectNode SubjectType = "node"
+	// SubjectUnknown is a name that no component has found. Receivers may still say why they have not.
+	SubjectUnknown SubjectType = "unknown"
+)
+
+// Subject is a job, pod or node. What several components have found of one is merged before any explains it.
+type Subject struct {
+	Type      SubjectType `json:"type"`
+	Kind      string      `json:"kind,omitempty"`
+	Cluster   string      `json:"cluster,omitempty"`
+	Namespace string      `json:"namespace,omitempty"`
+	Name      string      `json:"name"`
+	// UID is that of its object, if it has one.
+	UID string `json:"uid,omitempty"`
+	// JobKey is the key in snapshots of the job, or of the pod's job, if that is known.
+	JobKey string `json:"-"`
+	// RunID is the id of that job's open or last run, if it has had one.
+	RunID string `json:"run_id,omitempty"`
+}
+
+// Finder is a component that knows jobs, pods or nodes by name.
+type Finder interface {
+	Find(ctx context.Context, name Name) ([]Subject, error)
+	// Names gives the full names of some jobs and nodes, among which candidates for an unknown name are sought.
+	Names(ctx context.Context) []string
+}
+
+// RunFinder is a component that knows the ids of a job's runs.
+type RunFinder interface {
+	// RunID gives the id of the open or last run of the job with that key, or "".
+	RunID(ctx context.Context, jobKey string) string
+}
+
+// Explainer is a stage of the pipeline.
+type Explainer interface {
+	// Explain gives no step if the subject is none of the component's business.
+	Explain(ctx context.Context, subject Subject) []Step
+}
+
+// State is where a subject stands in one component.
+type State string
+
+// The states of a step.
+const (
+	Seen    State = "seen"
+	NotSeen State = "not_seen"
+	// HeldBack waits for something outside, such as a watch or a backend.
+	HeldBack State = "held_back"
+	// Waiting waits for a timer or for its pods.
+	Waiting State = "waiting"
+	Blocked State = "blocked"
+	Skipped State = "skipped"
+	// Reported has been passed on by the processor, and Recorded is in the history.
+	Reported State = "reported"
+	Recorded State = "recorded"
+	// Rejected is a record that the server will not take. Its text is "refused", as in the log and the metrics.
+	Rejected  State = "refused"
+	Delivered State = "delivered"
+	// Leftover is a pod that outlives its finished job.
+	Leftover State = "leftover"
+)
+
+// Step is one thing that a component has to say of a subject.
+type Step struct {
+	// Component is filled in by the extension.
+	Component string `json:"component"`
+	State     State  `json:"state"`
+	// Reason is a name, the same as in the log and the metrics where they have one.
+	Reason string `json:"reason,omitempty"`
+	// Detail is a sentence for a person. It has no times, which the reader is shown in their own zone.
+	Detail string `json:"detail"`
+	// Since is when it came to be so, and Until when a wait ends at the latest.
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until,omitzero"`
+	// Fix says what to do, if there is anything.
+	Fix string `json:"fix,omitempty"`
+}
+
+// Explanation is the answer to Explain.
+type Explanation struct {
+	// Subjects has all that bear the name.
+	Subjects []Explained `json:"subjects"`
+	// Candidates are what may have been meant by an unknown name.
+	Candidates []string `json:"candidates,omitempty"`
+}
+
+// Explained is a subject with its steps, in the order of the pipeline.
+type Explained struct {
+	Subject
+	Steps []Step `json:"steps"`
+}

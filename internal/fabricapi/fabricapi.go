@@ -1,0 +1,74 @@
+// Package fabricapi has the questions that the fabric_api extension puts to components, and their answers.
+// Components, the extension and fabricctl share it, as they never import each other.
+//
+// The JSON tags are the public API, which extension/fabricapiextension/README.md describes.
+package fabricapi
+
+import (
+	"context"
+	"fmt"
+
+	"go.opentelemetry.io/collector/component"
+)
+
+// Service answers every question. The extension is one, and so is its client.
+type Service interface {
+	History
+	Explain(ctx context.Context, name string) (*Explanation, error)
+	Check(ctx context.Context) (*Report, error)
+	Resend(ctx context.Context) (*Resent, error)
+	// Reconcile ends the unknown jobs that have the given ids, and lists them all.
+	Reconcile(ctx context.Context, end []string) (*Reconciliation, error)
+}
+
+// Registry is the extension, as components see it.
+type Registry interface {
+	Register(kind component.Kind, id component.ID, answerer any) (unregister func())
+}
+
+// Register offers a started component to each fabric_api extension of the host, if there is any. The answerer is asked
+// through those of History, Finder, RunFinder, Explainer, Checker, Watcher, RunLister, Resender and Reconciler that it implements,
+// from many goroutines. Unregister ends the contexts of the calls in progress and waits for them.
+func Register(host component.Host, kind component.Kind, id component.ID, answerer any) (unregister func()) {
+	var all []func()
+	for _, extension := range host.GetExtensions() {
+		if registry, ok := extension.(Registry); ok {
+			all = append(all, registry.Register(kind, id, answerer))
+		}
+	}
+	return func() {
+		for _, unregister := range all {
+			unregister()
+		}
+	}
+}
+
+// Code says why a question has no answer.
+type Code string
+
+// The codes of an Error.
+const (
+	// Invalid is a question that is badly put.
+	Invalid   Code = "invalid"
+	NotFound  Code = "not_found"
+	Ambiguous Code = "ambiguous"
+	// Refused is an action that is not safe now.
+	Refused Code = "refused"
+	// Unavailable is a component or server that is missing, or cannot answer.
+	Unavailable Code = "unavailable"
+)
+
+// Error is the reply to a question that has no answer.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	// Candidates are what may have been meant. Each can be asked as it is.
+	Candidates []string `json:"candidates,omitempty"`
+}
+
+// Errorf makes an Error.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }

@@ -1,0 +1,65 @@
+package fabricapi
+
+import (
+	"context"
+	"time"
+)
+
+// Keys names runs by their ids, and nodes by their names in Kubernetes.
+type Keys struct{ Runs, Nodes []string }
+
+// Resender is a component that can send its open jobs and nodes again.
+type Resender interface {
+	// Resend leaves out those that a processor repeats, and gives the others. It does not wait for their delivery.
+	Resend(ctx context.Context, repeated Keys) (Keys, error)
+}
+
+// Resent is the answer to Resend. It counts what is on its way.
+type Resent struct {
+	Jobs  int `json:"jobs"`
+	Nodes int `json:"nodes"`
+}
+
+// Watcher is a receiver.
+type Watcher interface {
+	// OutOfStep says of each watch that is not in step with the cluster why not.
+	OutOfStep() []string
+}
+
+// RunLister is a component that knows runs which an exporter may not have been told of yet.
+type RunLister interface {
+	// OpenRuns gives the ids of the runs that are open or about to open, or whose records have yet to be passed on.
+	OpenRuns() []string
+}
+
+// Reconciler is an exporter whose backend can be read.
+type Reconciler interface {
+	// Unknown lists what the backend holds as running at the exporter's locations, but for what the exporter has open or is to send.
+	Unknown(ctx context.Context) ([]UnknownJob, error)
+	// End cancels a job that Unknown has just given, and returns once the backend has taken that.
+	End(ctx context.Context, job UnknownJob) error
+}
+
+// UnknownJob is a job that a backend holds as running, and that the collector does not know.
+type UnknownJob struct {
+	// Component is filled in by the extension.
+	Component string    `json:"component"`
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Location  string    `json:"location"`
+	Start     time.Time `json:"start,omitzero"`
+	// One of Nodes and MACs is the list that the backend holds.
+	Nodes  []string `json:"nodes,omitempty"`
+	MACs   []string `json:"macs,omitempty"`
+	Tenant bool     `json:"tenant,omitempty"`
+	// Ended is set if this request has ended it, and Error if it tried and failed.
+	Ended bool   `json:"ended,omitempty"`
+	Error string `json:"error,omitempty"`
+}
+
+// Reconciliation is the answer to Reconcile.
+type Reconciliation struct {
+	Jobs []UnknownJob `json:"jobs"`
+	// OutOfStep, if it is not empty, says why the list may have jobs that do run. None can be ended then.
+	OutOfStep []string `json:"out_of_step,omitempty"`
+}
