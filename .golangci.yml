@@ -36,14 +36,14 @@ linters:
     depguard:
       rules:
         no-test-code-in-the-product:
-          files: ["**/receiver/**", "**/processor/**", "**/exporter/**", "**/internal/**", "!**/test/**", "!$test"]
+          files: ["**/receiver/**", "**/processor/**", "**/exporter/**", "**/extension/**", "**/internal/**", "!**/test/**", "!$test"]
           deny:
             - pkg: github.com/fabricjobs/otelcol-cloudvision/test
               desc: the lab is not part of the product
             - pkg: github.com/fabricjobs/otelcol-cloudvision/internal/test
               desc: the simulator and the test helpers are not part of the product
         kubernetes-stays-in-receivers:
-          files: ["**/processor/**", "**/exporter/**"]
+          files: ["**/processor/**", "**/exporter/**", "**/extension/**"]
           deny:
             - pkg: k8s.io/api/
               desc: only receivers know Kubernetes

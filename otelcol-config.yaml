@@ -23,6 +23,10 @@ extensions:
   health_check:
     endpoint: ${env:LISTEN_HOST:-0.0.0.0}:13133
 
+  # Answers fabricctl, and serves the web page. Reach it with `kubectl exec` or `kubectl port-forward`.
+  fabric_api:
+    endpoint: localhost:8900
+
 receivers:
   # Which nodes and NICs each job holds.
   k8s_job:
@@ -75,7 +79,7 @@ exporters:
     #   ca_file: /etc/cloudvision/ca.crt
 
 service:
-  extensions: [file_storage, health_check]
+  extensions: [file_storage, health_check, fabric_api]
   pipelines:
     # List further exporters here to send the same events elsewhere. Read docs/guarantees.md before you add a processor.
     logs:

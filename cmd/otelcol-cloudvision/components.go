@@ -4,6 +4,7 @@ package main
 
 import (
 	cloudvisionexporter "github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter"
+	fabricapiextension "github.com/fabricjobs/otelcol-cloudvision/extension/fabricapiextension"
 	lifecycleprocessor "github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor"
 	k8sjobreceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver"
 	nodestatereceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver"
@@ -52,6 +53,7 @@ func components() (otelcol.Factories, error) {
 	}
 
 	factories.Extensions, err = otelcol.MakeFactoryMap[extension.Factory](
+		fabricapiextension.NewFactory(),
 		filestorage.NewFactory(),
 		healthcheckextension.NewFactory(),
 		bearertokenauthextension.NewFactory(),
@@ -60,6 +62,7 @@ func components() (otelcol.Factories, error) {
 		return otelcol.Factories{}, err
 	}
 	factories.ExtensionModules = makeModulesMap(factories.Extensions, map[component.Type]string{
+		fabricapiextension.NewFactory().Type():       "github.com/fabricjobs/otelcol-cloudvision v0.1.0",
 		filestorage.NewFactory().Type():              "github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0",
 		healthcheckextension.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0",
 		bearertokenauthextension.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0",

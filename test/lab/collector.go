@@ -50,10 +50,10 @@ type Collector struct {
 	// Options may be changed between starts.
 	Options CollectorOptions
 
-	checkout                Checkout
-	dir                     string
-	healthPort, metricsPort Port
-	starts                  int
+	checkout                         Checkout
+	dir                              string
+	healthPort, metricsPort, apiPort Port
+	starts                           int
 }
 
 // NewCollector prepares a collector. Call Start to run it, and Close afterwards.
@@ -67,7 +67,7 @@ func NewCollector(ctx context.Context, options CollectorOptions) (*Collector, er
 		return nil, err
 	}
 	c := &Collector{Options: options, checkout: checkout, dir: dir}
-	if err := reservePorts(ctx, &c.healthPort, &c.metricsPort); err != nil {
+	if err := reservePorts(ctx, &c.healthPort, &c.metricsPort, &c.apiPort); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -132,6 +132,7 @@ func (c *Collector) Close() {
 	c.Kill()
 	c.healthPort.Release()
 	c.metricsPort.Release()
+	c.apiPort.Release()
 	_ = os.RemoveAll(c.dir)
 }
 
@@ -143,6 +144,9 @@ func (c *Collector) HealthURL() string { return "http://" + c.healthPort.Address
 
 // MetricsURL is where the collector serves its own metrics.
 func (c *Collector) MetricsURL() string { return "http://" + c.metricsPort.Address() + "/metrics" }
+
+// APIURL is where fabric_api answers, if the configuration has it.
+func (c *Collector) APIURL() string { return "http://" + c.apiPort.Address() }
 
 // writeOverlay writes the settings that move a configuration into the lab. They touch only
 // components that it has, and add to its lists, so that what runs is still that configuration.
@@ -164,6 +168,9 @@ func (c *Collector) writeOverlay(config, overlay string) error {
 			settings[receiver+"::auth_type"] = "kubeConfig"
 			settings[receiver+"::namespaces"] = append([]string{}, c.Options.Namespaces...)
 		}
+	}
+	if base.IsSet("extensions::fabric_api") {
+		settings["extensions::fabric_api::endpoint"] = c.apiPort.Address()
 	}
 	if base.IsSet("exporters::cloudvision") {
 		settings["exporters::cloudvision::tls::ca_file"] = c.Options.CAFile

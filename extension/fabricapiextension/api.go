@@ -1,0 +1,88 @@
+package fabricapiextension
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/moment"
+)
+
+// newAPI gives the JSON routes.
+func newAPI(answers fabricapi.Service) http.Handler {
+	routes := http.NewServeMux()
+	routes.Handle("GET "+fabricapi.PathWho, historyRoute(answers.Who))
+	routes.Handle("GET "+fabricapi.PathJob, historyRoute(answers.Job))
+	routes.Handle("GET "+fabricapi.PathJobs, historyRoute(answers.Jobs))
+	routes.Handle("GET "+fabricapi.PathExplain, route(func(r *http.Request) (*fabricapi.Explanation, error) {
+		return answers.Explain(r.Context(), r.FormValue("name"))
+	}))
+	routes.Handle("GET "+fabricapi.PathCheck, route(func(r *http.Request) (*fabricapi.Report, error) { return answers.Check(r.Context()) }))
+	routes.Handle("POST "+fabricapi.PathResend, route(func(r *http.Request) (*fabricapi.Resent, error) { return answers.Resend(r.Context()) }))
+	routes.Handle("GET "+fabricapi.PathReconcile, route(func(r *http.Request) (*fabricapi.Reconciliation, error) {
+		return answers.Reconcile(r.Context(), nil)
+	}))
+	routes.Handle("POST "+fabricapi.PathReconcile, route(func(r *http.Request) (*fabricapi.Reconciliation, error) {
+		var request fabricapi.EndRequest
+		if err := json.NewDecoder(r.Body).Decode(&request); err != nil || len(request.End) == 0 {
+			return nil, fabricapi.Errorf(fabricapi.Invalid, `the body must name the ids to end, as in {"end": ["id"]}`)
+		}
+		return answers.Reconcile(r.Context(), request.End)
+	}))
+	return routes
+}
+
+func route[A any](ask func(*http.Request) (*A, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		answer, err := ask(r)
+		if err == nil {
+			_ = json.NewEncoder(w).Encode(answer) // It fails only if the client has left.
+			return
+		}
+		failure := fabricapi.Error{Code: fabricapi.Unavailable}
+		if known, ok := errors.AsType[*fabricapi.Error](err); ok {
+			failure = *known
+		}
+		failure.Message = err.Error()
+		w.WriteHeader(failure.Code.HTTPStatus())
+		_ = json.NewEncoder(w).Encode(failure)
+	}
+}
+
+func historyRoute[A any](ask func(context.Context, fabricapi.Query) (*A, error)) http.HandlerFunc {
+	return route(func(r *http.Request) (*A, error) {
+		query, err := readQuery(r)
+		if err != nil {
+			return nil, err
+		}
+		return ask(r.Context(), query)
+	})
+}
+
+func readQuery(r *http.Request) (query fabricapi.Query, err error) {
+	query.Name = r.FormValue("name")
+	zone, err := time.LoadLocation(r.FormValue("tz"))
+	if err != nil {
+		return query, fabricapi.Errorf(fabricapi.Invalid, "tz: must be the name of a zone, such as Europe/Berlin")
+	}
+	now := time.Now().In(zone)
+	if query.At, err = moment.Parse(r.FormValue("at"), now); err != nil {
+		return query, fabricapi.Errorf(fabricapi.Invalid, "at: %v", err)
+	}
+	if query.Since, err = moment.Parse(r.FormValue("since"), now); err != nil {
+		return query, fabricapi.Errorf(fabricapi.Invalid, "since: %v", err)
+	}
+	if query.Since.After(cmp.Or(query.At, now)) {
+		return query, fabricapi.Errorf(fabricapi.Invalid, "since: must not be after at")
+	}
+	if query.Limit, err = strconv.Atoi(cmp.Or(r.FormValue("limit"), "0")); err != nil || query.Limit < 0 {
+		return query, fabricapi.Errorf(fabricapi.Invalid, "limit: must be a positive number")
+	}
+	return query, nil
+}

@@ -1,0 +1,106 @@
+package fabricapiextension
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/similar"
+)
+
+// maxSubjects bounds the answer for a bare name that many namespaces have. The rest are given as candidates.
+const maxSubjects = 10
+
+func (s service) Explain(ctx context.Context, text string) (*fabricapi.Explanation, error) {
+	if err := s.complete(ctx); err != nil {
+		return nil, err
+	}
+	text, cluster, _ := strings.Cut(strings.TrimSpace(text), "@")
+	name := fabricapi.ParseName(text)
+	if name.Name == "" {
+		return nil, fabricapi.Errorf(fabricapi.Invalid, "name a job or pod as namespace/name, or a node")
+	}
+	subjects, failures := s.find(ctx, name)
+	subjects = slices.DeleteFunc(subjects, func(subject fabricapi.Subject) bool { return !agree(cluster, subject.Cluster) })
+
+	explanation := &fabricapi.Explanation{}
+	if len(subjects) == 0 {
+		subjects = []fabricapi.Subject{{Type: fabricapi.SubjectUnknown, Namespace: name.Namespace, Name: name.Name}}
+		var known []string
+		for ctx, finder := range each[fabricapi.Finder](ctx, s.registry) {
+			known = append(known, finder.answerer.Names(ctx)...)
+		}
+		explanation.Candidates = similar.Names(text, known)
+	}
+	for i, subject := range subjects {
+		if i >= maxSubjects {
+			explanation.Candidates = append(explanation.Candidates, fabricapi.FullName(subject.Namespace, subject.Name))
+			continue
+		}
+		explained := fabricapi.Explained{Subject: subject, Steps: append([]fabricapi.Step{}, failures...)}
+		for ctx, explainer := range each[fabricapi.Explainer](ctx, s.registry) {
+			for _, step := range explainer.answerer.Explain(ctx, subject) {
+				step.Component = explainer.id
+				explained.Steps = append(explained.Steps, step)
+			}
+		}
+		explanation.Subjects = append(explanation.Subjects, explained)
+	}
+	return explanation, nil
+}
+
+// find gives what exists now before what only the later components remember, and a step for each that could not search.
+func (s service) find(ctx context.Context, name fabricapi.Name) (subjects []fabricapi.Subject, failures []fabricapi.Step) {
+	var all []fabricapi.Subject
+	for ctx, finder := range each[fabricapi.Finder](ctx, s.registry) {
+		found, err := finder.answerer.Find(ctx, name)
+		if err != nil {
+			failures = append(failures, fabricapi.Step{Component: finder.id, State: fabricapi.NotSeen, Reason: "search_failed", Detail: "Cannot search: " + err.Error()})
+		}
+		slices.SortStableFunc(found, func(a, b fabricapi.Subject) int {
+			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Type, b.Type), cmp.Compare(a.Kind, b.Kind))
+		})
+		all = append(all, found...)
+	}
+	for _, subject := range all {
+		for ctx, runs := range each[fabricapi.RunFinder](ctx, s.registry) {
+			if subject.RunID == "" && subject.JobKey != "" {
+				subject.RunID = runs.answerer.RunID(ctx, subject.JobKey)
+			}
+		}
+		subjects = merge(subjects, subject)
+	}
+	return subjects, failures
+}
+
+func merge(subjects []fabricapi.Subject, found fabricapi.Subject) []fabricapi.Subject {
+	i := slices.IndexFunc(subjects, func(subject fabricapi.Subject) bool { return same(subject, found) })
+	if i < 0 {
+		return append(subjects, found)
+	}
+	s := &subjects[i]
+	s.Kind, s.Cluster, s.Namespace = cmp.Or(s.Kind, found.Kind), cmp.Or(s.Cluster, found.Cluster), cmp.Or(s.Namespace, found.Namespace)
+	s.UID, s.JobKey, s.RunID = cmp.Or(s.UID, found.UID), cmp.Or(s.JobKey, found.JobKey), cmp.Or(s.RunID, found.RunID)
+	if s.Name == "" || s.Name == s.RunID {
+		s.Name = cmp.Or(found.Name, s.Name) // An exporter may have known it only by its id.
+	}
+	return subjects
+}
+
+func same(a, b fabricapi.Subject) bool {
+	equal := func(a, b string) bool { return a != "" && a == b }
+	switch {
+	case a.Type != b.Type:
+		return false
+	case a.Type == fabricapi.SubjectNode:
+		return a.Name == b.Name && agree(a.Cluster, b.Cluster)
+	case a.Type == fabricapi.SubjectPod:
+		return equal(a.UID, b.UID)
+	}
+	return equal(a.UID, b.UID) || equal(a.JobKey, b.JobKey) || equal(a.RunID, b.RunID)
+}
+
+// agree takes a cluster that is not named as any.
+func agree(a, b string) bool { return a == "" || b == "" || a == b }

@@ -1,0 +1,35 @@
+package fabricapiextension
+
+import (
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// guard keeps other sites in the user's browser from reading answers and from causing actions.
+func guard(config *Config, next http.Handler) http.Handler {
+	next = http.NewCrossOriginProtection().Handler(next)
+	hosts := append([]string{"localhost", hostOf(config.ServerConfig.NetAddr.Endpoint)}, config.AllowedHosts...)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cache-Control", "no-store")
+
+		// A site that points its own name at this address is same-origin to the browser, but cannot hide that name. It has no credentials either.
+		host := hostOf(r.Host)
+		_, notIP := netip.ParseAddr(host)
+		if notIP != nil && !config.authenticates() && !slices.ContainsFunc(hosts, func(allowed string) bool { return strings.EqualFold(allowed, host) }) {
+			http.Error(w, fmt.Sprintf("fabric_api does not answer under the name %.100q; add it to allowed_hosts", host), http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func hostOf(address string) string { return (&url.URL{Host: address}).Hostname() }

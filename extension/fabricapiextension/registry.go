@@ -1,0 +1,125 @@
+package fabricapiextension
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+// startTimeout is how long a question waits for the pipelines to start.
+const startTimeout = 5 * time.Second
+
+// registry has the components that run.
+type registry struct {
+	ready     chan struct{}
+	readyOnce sync.Once
+
+	mu sync.Mutex
+	// members is in the order of a pipeline, and is never changed in place.
+	members  []*member
+	stopping bool
+}
+
+type member struct {
+	kind     component.Kind
+	id       component.ID
+	answerer any
+	// running ends when the component unregisters. calls is held for reading during each call.
+	running context.Context
+	calls   sync.RWMutex
+}
+
+func newRegistry() *registry { return &registry{ready: make(chan struct{})} }
+
+// Register implements fabricapi.Registry.
+func (r *registry) Register(kind component.Kind, id component.ID, answerer any) (unregister func()) {
+	running, stop := context.WithCancel(context.Background())
+	m := &member{kind: kind, id: id, answerer: answerer, running: running}
+	stages := []component.Kind{component.KindReceiver, component.KindProcessor, component.KindExporter, component.KindExtension}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.members = slices.SortedFunc(slices.Values(append(slices.Clip(r.members), m)), func(a, b *member) int {
+		return cmp.Or(slices.Index(stages, a.kind)-slices.Index(stages, b.kind), cmp.Compare(a.id.String(), b.id.String()))
+	})
+	return func() {
+		stop()
+		m.calls.Lock()
+		defer m.calls.Unlock()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.members = slices.DeleteFunc(slices.Clone(r.members), func(other *member) bool { return other == m })
+	}
+}
+
+// Ready implements extensioncapabilities.PipelineWatcher.
+func (r *registry) Ready() error {
+	r.readyOnce.Do(func() { close(r.ready) })
+	return nil
+}
+
+// NotReady implements extensioncapabilities.PipelineWatcher.
+func (r *registry) NotReady() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stopping = true
+	return nil
+}
+
+// complete fails unless every component has registered, and none has left. An answer from only some of them would mislead.
+func (r *registry) complete(ctx context.Context) error {
+	select {
+	case <-r.ready:
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(startTimeout):
+		return fabricapi.Errorf(fabricapi.Unavailable, "the collector is still starting")
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stopping {
+		return fabricapi.Errorf(fabricapi.Unavailable, "the collector is shutting down")
+	}
+	return nil
+}
+
+// asked is a component during a call to it.
+type asked[T any] struct {
+	kind     component.Kind
+	id       string
+	answerer T
+}
+
+// each gives the components that implement T, each with a context that ends if it stops.
+func each[T any](ctx context.Context, r *registry) iter.Seq2[context.Context, asked[T]] {
+	return func(yield func(context.Context, asked[T]) bool) {
+		r.mu.Lock()
+		members := r.members
+		r.mu.Unlock()
+		for _, m := range members {
+			answerer, implements := m.answerer.(T)
+			if implements && !m.call(ctx, func(ctx context.Context) bool { return yield(ctx, asked[T]{m.kind, m.id.String(), answerer}) }) {
+				return
+			}
+		}
+	}
+}
+
+func (m *member) call(ctx context.Context, ask func(context.Context) (more bool)) (more bool) {
+	m.calls.RLock()
+	defer m.calls.RUnlock()
+	if m.running.Err() != nil {
+		return true
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(m.running, cancel)()
+	return ask(ctx)
+}

@@ -1,0 +1,115 @@
+package fabricapiextension
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"go.opentelemetry.io/collector/component"
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+func (s service) Resend(ctx context.Context) (*fabricapi.Resent, error) {
+	if err := s.complete(ctx); err != nil {
+		return nil, err
+	}
+	var repeated fabricapi.Keys
+	runs, nodes := sets.New[string](), sets.New[string]()
+	for ctx, resender := range each[fabricapi.Resender](ctx, s.registry) {
+		keys, err := resender.answerer.Resend(ctx, repeated)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", resender.id, err)
+		}
+		if resender.kind == component.KindProcessor {
+			repeated.Runs, repeated.Nodes = append(repeated.Runs, keys.Runs...), append(repeated.Nodes, keys.Nodes...)
+		}
+		runs.Insert(keys.Runs...)
+		nodes.Insert(keys.Nodes...)
+	}
+	s.logger.Info("Everything open is sent again, as asked", zap.Int("jobs", len(runs)), zap.Int("nodes", len(nodes)))
+	return &fabricapi.Resent{Jobs: len(runs), Nodes: len(nodes)}, nil
+}
+
+func (s service) Reconcile(ctx context.Context, end []string) (*fabricapi.Reconciliation, error) {
+	result, err := s.unknownJobs(ctx)
+	if err != nil || len(end) == 0 {
+		return result, err
+	}
+	if err := mayEnd(result, end); err != nil {
+		return nil, err
+	}
+	for ctx, reconciler := range each[fabricapi.Reconciler](ctx, s.registry) {
+		for i := range result.Jobs {
+			job := &result.Jobs[i]
+			if job.Component != reconciler.id || !slices.Contains(end, job.ID) {
+				continue
+			}
+			err := reconciler.answerer.End(ctx, *job)
+			if job.Ended = err == nil; !job.Ended {
+				job.Error = err.Error()
+			}
+			s.logger.Info("Asked to end a job that the collector does not know", zap.String("exporter", job.Component), zap.String("id", job.ID), zap.Error(err))
+		}
+	}
+	return result, nil
+}
+
+// unknownJobs asks about watches and open runs both before and after the backends, so that a job which moves on meanwhile is not missed.
+func (s service) unknownJobs(ctx context.Context) (*fabricapi.Reconciliation, error) {
+	outOfStep, open := sets.New[string](), sets.New[string]()
+	look := func() error {
+		for _, watcher := range each[fabricapi.Watcher](ctx, s.registry) {
+			for _, why := range watcher.answerer.OutOfStep() {
+				outOfStep.Insert(watcher.id + ": " + why)
+			}
+		}
+		for _, lister := range each[fabricapi.RunLister](ctx, s.registry) {
+			open.Insert(lister.answerer.OpenRuns()...)
+		}
+		return s.complete(ctx)
+	}
+	if err := s.complete(ctx); err != nil {
+		return nil, err
+	}
+	if err := look(); err != nil {
+		return nil, err
+	}
+	jobs, backends := []fabricapi.UnknownJob{}, 0
+	for ctx, reconciler := range each[fabricapi.Reconciler](ctx, s.registry) {
+		unknown, err := reconciler.answerer.Unknown(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", reconciler.id, err)
+		}
+		for i := range unknown {
+			unknown[i].Component = reconciler.id
+		}
+		jobs, backends = append(jobs, unknown...), backends+1
+	}
+	if backends == 0 {
+		return nil, fabricapi.Errorf(fabricapi.Unavailable, "this collector has no cloudvision exporter")
+	}
+	if err := look(); err != nil {
+		return nil, err
+	}
+	jobs = slices.DeleteFunc(jobs, func(job fabricapi.UnknownJob) bool { return open.Has(job.ID) })
+	return &fabricapi.Reconciliation{Jobs: jobs, OutOfStep: sets.List(outOfStep)}, nil
+}
+
+// mayEnd refuses all of the ids if one is wrong, as an end cannot be taken back.
+func mayEnd(unknown *fabricapi.Reconciliation, ids []string) error {
+	if len(unknown.OutOfStep) > 0 {
+		return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as a watch is not in step, and a job that runs could look unknown: %s", fabricapi.Some(unknown.OutOfStep))
+	}
+	for _, id := range ids {
+		switch i := slices.IndexFunc(unknown.Jobs, func(job fabricapi.UnknownJob) bool { return job.ID == id }); {
+		case i < 0:
+			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q is not in the list: the collector knows it, or CloudVision does not hold it as running at this location", id)
+		case unknown.Jobs[i].Tenant:
+			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q is a tenant's allocation, which only its scheduler releases", id)
+		}
+	}
+	return nil
+}

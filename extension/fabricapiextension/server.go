@@ -1,0 +1,64 @@
+package fabricapiextension
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.opentelemetry.io/collector/extension"
+	"go.opentelemetry.io/collector/extension/extensioncapabilities"
+	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+var (
+	_ fabricapi.Registry                    = (*server)(nil)
+	_ extensioncapabilities.PipelineWatcher = (*server)(nil)
+)
+
+// server is the extension.
+type server struct {
+	*registry
+	settings extension.Settings
+	config   *Config
+
+	// http is nil until Start has succeeded.
+	http    *http.Server
+	serving sync.WaitGroup
+}
+
+func (s *server) Start(ctx context.Context, host component.Host) error {
+	answers := service{s.registry, s.settings.Logger}
+	routes := http.NewServeMux()
+	routes.Handle("/api/", newAPI(answers))
+	httpServer, err := s.config.ServerConfig.ToServer(ctx, host.GetExtensions(), s.settings.TelemetrySettings, guard(s.config, routes))
+	if err != nil {
+		return err
+	}
+	listener, err := s.config.ServerConfig.ToListener(ctx)
+	if err != nil {
+		return fmt.Errorf("endpoint: %w", err)
+	}
+	s.settings.Logger.Info("Answering fabricctl and browsers", zap.Stringer("endpoint", listener.Addr()))
+	s.http = httpServer
+	s.serving.Go(func() {
+		if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			componentstatus.ReportStatus(host, componentstatus.NewPermanentErrorEvent(err))
+		}
+	})
+	return nil
+}
+
+// Shutdown does not wait for requests, as the components that would answer them have already stopped.
+func (s *server) Shutdown(context.Context) error {
+	if s.http == nil {
+		return nil
+	}
+	defer s.serving.Wait()
+	return s.http.Close()
+}

@@ -1,0 +1,52 @@
+package fabricapiextension
+
+import (
+	"context"
+
+	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+// service is a fabricapi.Service that asks the registered components.
+type service struct {
+	*registry
+	logger *zap.Logger
+}
+
+func (s service) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Holders, error) {
+	return askHistory(ctx, s, fabricapi.History.Who, query)
+}
+
+func (s service) Job(ctx context.Context, query fabricapi.Query) (*fabricapi.JobHistory, error) {
+	return askHistory(ctx, s, fabricapi.History.Job, query)
+}
+
+func (s service) Jobs(ctx context.Context, query fabricapi.Query) (*fabricapi.JobList, error) {
+	return askHistory(ctx, s, fabricapi.History.Jobs, query)
+}
+
+// askHistory asks the first history by id, if there are several.
+func askHistory[A any](ctx context.Context, s service, ask func(fabricapi.History, context.Context, fabricapi.Query) (*A, error), query fabricapi.Query) (*A, error) {
+	if err := s.complete(ctx); err != nil {
+		return nil, err
+	}
+	for ctx, history := range each[fabricapi.History](ctx, s.registry) {
+		return ask(history.answerer, ctx, query)
+	}
+	return nil, fabricapi.Errorf(fabricapi.Unavailable, "this collector keeps no history; add the job_history exporter to its logs pipeline")
+}
+
+func (s service) Check(ctx context.Context) (*fabricapi.Report, error) {
+	if err := s.complete(ctx); err != nil {
+		return nil, err
+	}
+	report := &fabricapi.Report{OK: true, Checks: []fabricapi.Check{}}
+	for ctx, checker := range each[fabricapi.Checker](ctx, s.registry) {
+		for _, check := range checker.answerer.Check(ctx) {
+			check.Component = checker.id
+			report.OK, report.Checks = report.OK && check.Status != fabricapi.Failed, append(report.Checks, check)
+		}
+	}
+	return report, nil
+}
