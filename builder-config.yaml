@@ -29,6 +29,9 @@ exporters:
   - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
     import: github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter
     path: .
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
+    import: github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter
+    path: .
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0

@@ -5,6 +5,7 @@ package main
 import (
 	cloudvisionexporter "github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter"
 	fabricapiextension "github.com/fabricjobs/otelcol-cloudvision/extension/fabricapiextension"
+	jobhistoryexporter "github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter"
 	lifecycleprocessor "github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor"
 	k8sjobreceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver"
 	nodestatereceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver"
@@ -84,6 +85,7 @@ func components() (otelcol.Factories, error) {
 
 	factories.Exporters, err = otelcol.MakeFactoryMap[exporter.Factory](
 		cloudvisionexporter.NewFactory(),
+		jobhistoryexporter.NewFactory(),
 		debugexporter.NewFactory(),
 		otlpexporter.NewFactory(),
 		otlphttpexporter.NewFactory(),
@@ -95,6 +97,7 @@ func components() (otelcol.Factories, error) {
 	}
 	factories.ExporterModules = makeModulesMap(factories.Exporters, map[component.Type]string{
 		cloudvisionexporter.NewFactory().Type(): "github.com/fabricjobs/otelcol-cloudvision v0.1.0",
+		jobhistoryexporter.NewFactory().Type():  "github.com/fabricjobs/otelcol-cloudvision v0.1.0",
 		debugexporter.NewFactory().Type():       "go.opentelemetry.io/collector/exporter/debugexporter v0.165.0",
 		otlpexporter.NewFactory().Type():        "go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0",
 		otlphttpexporter.NewFactory().Type():    "go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0",

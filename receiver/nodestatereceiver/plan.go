@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -55,22 +55,6 @@ func (p plan) equal(other plan) bool {
 	return slices.Equal(p.cables, other.cables) && slices.Equal(p.badEntries, other.badEntries) && p.badCount == other.badCount
 }
 
-// sameSwitchPort allows for the ways in which people shorten what a switch sends.
 func sameSwitchPort(a, b record.Cable) bool {
-	// The dot makes a name equal to itself with a domain.
-	sameSwitch := eitherBegins(a.Switch+".", b.Switch+".")
-	kindA, numberA := splitPort(a.Port)
-	kindB, numberB := splitPort(b.Port)
-	return sameSwitch && strings.EqualFold(numberA, numberB) && eitherBegins(kindA, kindB)
-}
-
-func eitherBegins(a, b string) bool {
-	shorter := min(len(a), len(b))
-	return strings.EqualFold(a[:shorter], b[:shorter])
-}
-
-// splitPort gives "Et" and "12/1" for Et12/1. It drops the unit that Junos adds to a physical port's name.
-func splitPort(port string) (kind, number string) {
-	number = strings.TrimLeftFunc(port, unicode.IsLetter)
-	return port[:len(port)-len(number)], strings.TrimSuffix(strings.TrimSpace(number), ".0")
+	return portname.SameHost(a.Switch, b.Switch) && portname.SamePort(a.Port, b.Port)
 }

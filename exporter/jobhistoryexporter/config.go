@@ -1,0 +1,47 @@
+package jobhistoryexporter
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.opentelemetry.io/collector/confmap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
+)
+
+// Config is the configuration of the job_history exporter.
+type Config struct {
+	// Directory holds the database. It is made if it is missing.
+	Directory string `mapstructure:"directory"`
+	// Retention is how long a run is kept after its end, and an inventory after it was replaced.
+	Retention time.Duration `mapstructure:"retention"`
+	// MaxSizeMiB bounds the database. The oldest history makes room.
+	MaxSizeMiB int64 `mapstructure:"max_size_mib"`
+
+	// This prevents unkeyed literals.
+	_ struct{}
+}
+
+// largestSizeMiB is a tebibyte. A larger number is most likely meant as bytes.
+const largestSizeMiB = 1 << 20
+
+// Unmarshal implements confmap.Unmarshaler.
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return setting.Explain(conf.Unmarshal(c)) }
+
+// Validate names every setting that is wrong.
+func (c *Config) Validate() error {
+	errs := []error{setting.CheckDuration("retention", c.Retention)}
+	if c.Directory == "" {
+		errs = append(errs, errors.New("directory must be set, to a folder that outlasts a restart"))
+	}
+	if c.Retention == 0 {
+		errs = append(errs, errors.New("retention must be more than 0"))
+	}
+	if c.MaxSizeMiB < 1 || c.MaxSizeMiB > largestSizeMiB {
+		errs = append(errs, fmt.Errorf("max_size_mib must be from 1 to %d, but is %d", largestSizeMiB, c.MaxSizeMiB))
+	}
+	return errors.Join(errs...)
+}
+
+func (c *Config) maxSize() int64 { return c.MaxSizeMiB << 20 }

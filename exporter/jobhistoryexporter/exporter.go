@@ -1,0 +1,98 @@
+package jobhistoryexporter
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// maxClockSkew is how far ahead a record's timestamp may be.
+const maxClockSkew = 24 * time.Hour
+
+type historyExporter struct {
+	settings  exporter.Settings
+	config    *Config
+	telemetry *telemetry
+
+	missingProcessor, firstInvalid sync.Once
+
+	// These are set by start.
+	writer     *writer
+	unregister func()
+}
+
+func (e *historyExporter) start(ctx context.Context, host component.Host) error {
+	// An alert on increase() misses the first loss of a series that did not begin at 0.
+	e.telemetry.count(ctx, resultLost, 0)
+	w := newWriter(e.config, databasePath(e.config.Directory, e.settings.ID), host, e.settings.Logger, e.telemetry)
+	if err := w.start(ctx); err != nil {
+		return err
+	}
+	e.writer = w
+	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, &history{config: e.config, db: w.db, health: w.health})
+	return nil
+}
+
+func (e *historyExporter) shutdown(ctx context.Context) error {
+	e.telemetry.builder.Shutdown()
+	if e.writer == nil {
+		return nil
+	}
+	e.unregister()
+	return e.writer.stop(ctx)
+}
+
+// consume never fails, since the sender would then repeat the records to every exporter of the pipeline.
+func (e *historyExporter) consume(ctx context.Context, logs plog.Logs) error {
+	var events []record.Event
+	for _, resourceLogs := range logs.ResourceLogs().All() {
+		resource := record.ReadResource(resourceLogs.Resource()).OnlyCluster()
+		for _, scopeLogs := range resourceLogs.ScopeLogs().All() {
+			for _, log := range scopeLogs.LogRecords().All() {
+				if event, ok := e.read(ctx, resource, log); ok {
+					events = append(events, event)
+				}
+			}
+		}
+	}
+	if len(events) > 0 {
+		e.writer.submit(ctx, events)
+	}
+	return nil
+}
+
+func (e *historyExporter) read(ctx context.Context, resource record.Resource, log plog.LogRecord) (record.Event, bool) {
+	if record.IsObservation(log) {
+		e.missingProcessor.Do(func() {
+			e.settings.Logger.Warn("The `lifecycle` processor is missing from this pipeline, so nothing that the receivers see " +
+				"reaches the history; add it to the pipeline's processors")
+		})
+	}
+	if !record.IsStateChange(log) {
+		return record.Event{}, false
+	}
+	event, _, err := record.ReadStateChange(resource, log)
+	if event.Time.IsZero() {
+		event.Time = time.Now()
+	}
+	if err == nil && (time.Until(event.Time) > maxClockSkew || instantOf(event.Time) == 0) {
+		err = fmt.Errorf("its timestamp is %s; check the sender's clock", event.Time.Format(time.RFC3339))
+	}
+	if err != nil {
+		e.telemetry.count(ctx, resultInvalid, 1)
+		e.firstInvalid.Do(func() {
+			e.settings.Logger.Warn("An invalid record is left out of the history; further ones are only counted",
+				zap.String("event", string(event.Name)), zap.Error(err))
+		})
+	}
+	return event, err == nil
+}

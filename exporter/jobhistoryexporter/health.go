@@ -1,0 +1,82 @@
+package jobhistoryexporter
+
+import (
+	"fmt"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.uber.org/zap"
+)
+
+// health knows whether records reach the database, and tells the log and the component's status when that changes.
+// The status is never worse than recoverable, since restarting the collector would only hold up the other exporters.
+type health struct {
+	host   component.Host
+	logger *zap.Logger
+	path   string
+	queue  *queue
+
+	mu  sync.Mutex
+	err error
+	// lostSince is when the first record arrived that was lost since the present period began, or forever.
+	lostSince instant
+}
+
+// wrote takes the outcome of a write.
+func (h *health) wrote(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case err != nil && h.err == nil:
+		h.logger.Error("Cannot write the history; the other exporters are not held up. "+h.fix(), zap.Error(err))
+		componentstatus.ReportStatus(h.host, componentstatus.NewRecoverableErrorEvent(fmt.Errorf("writing %s: %w", h.path, err)))
+	case err == nil && h.err != nil:
+		h.logger.Info("The history is written again")
+		componentstatus.ReportStatus(h.host, componentstatus.NewEvent(componentstatus.StatusOK))
+	}
+	h.err = err
+}
+
+func (h *health) fix() string {
+	return fmt.Sprintf("See that `directory` is writable and has room, and that no other program has %s open. "+
+		"If that file is damaged, delete it with its -wal and -shm files, and a new history begins", h.path)
+}
+
+func (h *health) lost(arrived instant) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.lostSince == forever {
+		h.logger.Warn("Records are lost to the history, which will answer \"not known\" for this time")
+	}
+	h.lostSince = min(h.lostSince, arrived)
+}
+
+// resetLoss is called as a new period begins, and gives what lostSince was.
+func (h *health) resetLoss() (lostSince instant) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	lostSince, h.lostSince = h.lostSince, forever
+	return lostSince
+}
+
+func (h *health) state() (lostSince instant, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.lostSince, h.err
+}
+
+// behindSince is when the oldest record arrived that its sender no longer waits for and that is still not written, or forever.
+func (h *health) behindSince() instant {
+	oldest := h.queue.oldest()
+	if _, err := h.state(); err != nil || oldest <= now().add(-maxWait) {
+		return oldest
+	}
+	return forever
+}
+
+// completeUntil is the time from which the database lacks records.
+func (h *health) completeUntil() instant {
+	lostSince, _ := h.state()
+	return min(lostSince, h.behindSince())
+}

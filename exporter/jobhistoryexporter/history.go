@@ -1,0 +1,134 @@
+package jobhistoryexporter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+const (
+	defaultLimit = 1000
+	// askerSkew is how far ahead the clock of someone who asks about the present may be.
+	askerSkew = time.Minute
+)
+
+// history answers the questions of fabric_api.
+type history struct {
+	config *Config
+	db     *database
+	health *health
+}
+
+var (
+	_ fabricapi.History   = (*history)(nil)
+	_ fabricapi.Finder    = (*history)(nil)
+	_ fabricapi.Explainer = (*history)(nil)
+	_ fabricapi.Checker   = (*history)(nil)
+)
+
+// question is one query, and the transaction that answers it.
+type question struct {
+	*txn
+	at     instant
+	window span
+	limit  int
+	moment fabricapi.Moment
+	// loaded spares reading a node's inventories again for each of its runs.
+	loaded map[node]loadedInventories
+}
+
+type loadedInventories struct {
+	window span
+	all    []inventory
+}
+
+func ask[T any](ctx context.Context, h *history, query fabricapi.Query, answer func(*question) (T, error)) (result T, err error) {
+	q := &question{at: now(), limit: cmp.Or(query.Limit, defaultLimit), loaded: map[node]loadedInventories{}}
+	if !query.At.IsZero() {
+		q.at = instantOf(query.At)
+	}
+	if q.window = q.at.span(); !query.Since.IsZero() {
+		q.window.since = instantOf(query.Since)
+	}
+	switch {
+	case q.window.empty():
+		return result, fabricapi.Errorf(fabricapi.Invalid, "the start of the time asked for is after its end")
+	case q.limit < 0:
+		return result, fabricapi.Errorf(fabricapi.Invalid, "the limit must not be negative")
+	}
+	kept := span{now().add(-h.config.Retention), min(now().add(askerSkew), h.health.completeUntil())}
+	err = h.db.view(ctx, func(tx *txn) (err error) {
+		q.txn = tx
+		if q.moment, err = tx.moment(q.window, kept); err != nil {
+			return err
+		}
+		if !query.At.IsZero() {
+			q.moment.At = query.At.UTC()
+		}
+		result, err = answer(q)
+		return err
+	})
+	if _, isAnswer := errors.AsType[*fabricapi.Error](err); err == nil || isAnswer {
+		return result, err
+	}
+	if _, cause := h.health.state(); cause != nil && errors.Is(err, errNotOpen) {
+		err = cause
+	}
+	return result, fabricapi.Errorf(fabricapi.Unavailable, "cannot read the history in %s: %v", h.db.path, err)
+}
+
+// inventoriesOf gives at least those that overlap the window.
+func (q *question) inventoriesOf(n node, window span) (all []inventory, err error) {
+	if loaded, ok := q.loaded[n]; ok {
+		if window = window.hull(loaded.window); window == loaded.window {
+			return loaded.all, nil
+		}
+	}
+	if all, err = q.inventories(n, window); len(all) > 0 {
+		// No others stand for the time of these.
+		window = window.hull(all[0].span).hull(all[len(all)-1].span)
+	}
+	q.loaded[n] = loadedInventories{window, all}
+	return all, err
+}
+
+// allowFor makes the moment unknown if no record says what a run that the answer depends on held then.
+func (q *question) allowFor(r *run) {
+	if unreported := r.unreported(); unreported.overlaps(q.window) {
+		if q.moment.Known = false; unreported.until.time().After(q.moment.KnownSince) {
+			q.moment.KnownSince = unreported.until.time()
+		}
+	}
+}
+
+// Jobs implements fabricapi.History.
+func (h *history) Jobs(ctx context.Context, query fabricapi.Query) (*fabricapi.JobList, error) {
+	return ask(ctx, h, query, func(q *question) (*fabricapi.JobList, error) {
+		const ran = "FROM runs WHERE" + inSlots + "AND since < $2 AND until + 0 > $1" // The sum keeps the planner from the index of all ends.
+		list := &fabricapi.JobList{Moment: q.moment}
+		runs, err := q.runs("WHERE id IN (SELECT id "+ran+" ORDER BY since DESC, id LIMIT $3)"+newestFirst, q.window.since, q.window.until, q.limit)
+		if err != nil {
+			return nil, err
+		}
+		if len(runs) == q.limit {
+			if _, err := q.row("SELECT COUNT(*) - $3 "+ran, q.window.since, q.window.until, q.limit).into(&list.Omitted); err != nil {
+				return nil, err
+			}
+		}
+		list.Runs, err = q.answers(runs)
+		return list, err
+	})
+}
+
+func (q *question) answers(runs []run) (answers []fabricapi.Run, err error) {
+	answers = make([]fabricapi.Run, len(runs))
+	for i := range runs {
+		if answers[i], err = q.answerAt(&runs[i], q.at); err != nil {
+			return nil, err
+		}
+	}
+	return answers, nil
+}

@@ -1,0 +1,147 @@
+package jobhistoryexporter
+
+import (
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// node is a node of one cluster.
+type node struct{ cluster, name string }
+
+func (n node) key() itemKey { return nodeKey(n.cluster, n.name) }
+
+func (n *node) columns() []any { return []any{&n.cluster, &n.name} }
+
+func (tx *txn) addNode(n node) error {
+	return tx.exec("INSERT INTO nodes VALUES ($1, $2, $3, $4, $5, '') ON CONFLICT DO NOTHING", n.key(), n.cluster, n.name, portname.Host(n.name), forever)
+}
+
+func (tx *txn) nodes(condition string, args ...any) ([]node, error) {
+	return selectAll(tx, (*node).columns, "SELECT cluster, name FROM nodes "+condition, args...)
+}
+
+// nodesWith gives the nodes that have had one of the MACs.
+func (tx *txn) nodesWith(macs ...itemKey) ([]node, error) {
+	return tx.nodes("WHERE id IN (SELECT node FROM macs WHERE mac IN (" + commaSeparated(macs) + "))")
+}
+
+// storedInventory is a row of the table inventories.
+type storedInventory struct {
+	node itemKey
+	span
+	text string
+}
+
+func (s *storedInventory) columns() []any { return []any{&s.node, &s.since, &s.until, &s.text} }
+
+// saveNode applies a node's record. It reports whether that is a new record that says the same as the one before.
+func (tx *txn) saveNode(event record.Event) (repeat bool, err error) {
+	n, at := node{event.Resource.Cluster(), event.Node.Name}, instantOf(event.Time)
+	if err := tx.addNode(n); err != nil {
+		return false, err
+	}
+	var (
+		first instant
+		seen  timestamps
+	)
+	if _, err := tx.row("SELECT first_report, timestamps FROM nodes WHERE id = $1", n.key()).into(&first, &seen); err != nil || slices.Contains(seen, at) {
+		return false, err
+	}
+	reported := storedInventory{n.key(), span{at, seen.after(at)}, encodeInventory(event.Node)}
+	if reported.text != "" {
+		first = min(first, at)
+	}
+	if err := tx.exec("UPDATE nodes SET first_report = $1, timestamps = $2 WHERE id = $3", first, seen.with(at).text(), n.key()); err != nil {
+		return false, err
+	}
+
+	var next storedInventory
+	found, err := tx.row("SELECT node, since, until, nics FROM inventories WHERE node = $1 AND until > $2 ORDER BY until LIMIT 1", n.key(), at).into(next.columns()...)
+	switch {
+	case err != nil:
+		return false, err
+	case found && next.since > at:
+		reported.until = min(reported.until, next.since)
+	case found && next.text == reported.text:
+		return at > seen.newest(), nil
+	case found:
+		reported.until = min(reported.until, next.until)
+		if err := tx.cutInventory(next, reported.span); err != nil {
+			return false, err
+		}
+	}
+	if reported.text == "" {
+		return false, nil
+	}
+	return false, tx.insertInventory(reported)
+}
+
+// cutInventory takes a span out of the time for which an inventory stands.
+func (tx *txn) cutInventory(s storedInventory, cut span) error {
+	if err := tx.exec("DELETE FROM inventories WHERE node = $1 AND until = $2", s.node, s.until); err != nil {
+		return err
+	}
+	for _, rest := range s.without(cut) {
+		if err := tx.insertInventory(storedInventory{s.node, rest, s.text}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *txn) insertInventory(s storedInventory) error {
+	if err := tx.exec("INSERT INTO inventories VALUES ($1, $2, $3, $4)", s.node, s.since, s.until, s.text); err != nil {
+		return err
+	}
+	macs, cables := s.contents()
+	for _, c := range cables {
+		if err := tx.exec(`INSERT INTO cables VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (host, switch, port, node) DO UPDATE SET listed = excluded.listed WHERE excluded.listed > cables.listed`,
+			portname.Host(c.Switch), c.Switch, c.Port, s.node, s.since); err != nil {
+			return err
+		}
+	}
+	return tx.execOnce("INSERT INTO macs VALUES " + valueRows(macs, int64(s.node), int64(s.since)) +
+		" ON CONFLICT (mac, node) DO UPDATE SET listed = excluded.listed WHERE excluded.listed > macs.listed")
+}
+
+// deleteInventory takes a node's oldest.
+func (tx *txn) deleteInventory(s storedInventory) error {
+	macs, cables := s.contents()
+	for _, c := range cables {
+		if err := tx.exec("DELETE FROM cables WHERE host = $1 AND switch = $2 AND port = $3 AND node = $4 AND listed <= $5",
+			portname.Host(c.Switch), c.Switch, c.Port, s.node, s.since); err != nil {
+			return err
+		}
+	}
+	if err := tx.execOnce("DELETE FROM macs WHERE node = $1 AND listed <= $2 AND mac IN ("+commaSeparated(macs)+")", s.node, s.since); err != nil {
+		return err
+	}
+	return tx.exec("DELETE FROM inventories WHERE node = $1 AND until = $2", s.node, s.until)
+}
+
+// contents gives what the inventory can be found by.
+func (s storedInventory) contents() (macs []itemKey, cables []record.Cable) {
+	for n := range parseInventory(s.span, s.text).nics() {
+		macs = append(macs, macKey(n.mac))
+		for name, port := range n.cables() {
+			cables = append(cables, record.Cable{Switch: name, Port: port})
+		}
+	}
+	slices.Sort(macs)
+	return slices.Compact(macs), cables
+}
+
+// inventories gives those that overlap the window. A node's first also stands for the time before it, as it may come after the node's jobs.
+func (tx *txn) inventories(n node, window span) ([]inventory, error) {
+	stored, err := selectAll(tx, (*storedInventory).columns, `SELECT node, CASE WHEN since = first_report THEN 0 ELSE since END, until, nics
+		FROM nodes JOIN inventories ON node = id WHERE id = $1 AND until > $2 AND (since < $3 OR since = first_report) ORDER BY until`,
+		n.key(), window.since, window.until)
+	all := make([]inventory, len(stored))
+	for i, s := range stored {
+		all[i] = parseInventory(s.span, s.text)
+	}
+	return all, err
+}

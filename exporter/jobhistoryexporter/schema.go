@@ -1,0 +1,84 @@
+package jobhistoryexporter
+
+import (
+	"errors"
+	"fmt"
+)
+
+const schemaVersion = 1
+
+var errNewerSchema = errors.New("a newer release wrote it")
+
+// Times are instants. Where a table has since and until, they are a span.
+const schema = `
+-- The times during which every record was kept.
+CREATE TABLE periods (since BIGINT PRIMARY KEY, until BIGINT NOT NULL, ending TEXT NOT NULL) ` + keyOnly + `;
+
+-- One row: what had ended by then may have been removed.
+CREATE TABLE horizon (removed_until BIGINT NOT NULL);
+INSERT INTO horizon VALUES (0);
+
+CREATE TABLE runs (
+	id ` + generatedKey + `,
+	cluster TEXT NOT NULL, run_id TEXT NOT NULL, uid TEXT NOT NULL,
+	namespace TEXT NOT NULL, name TEXT NOT NULL, lower_name TEXT NOT NULL, kind TEXT NOT NULL,
+	state TEXT NOT NULL, reason TEXT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, slot BIGINT NOT NULL,
+	tenant BOOLEAN NOT NULL, any_port BOOLEAN NOT NULL, nodes BIGINT NOT NULL, nics BIGINT NOT NULL,
+	described BIGINT NOT NULL, first_report BIGINT NOT NULL, first_is_start BOOLEAN NOT NULL, timestamps TEXT NOT NULL
+);
+CREATE UNIQUE INDEX runs_by_id ON runs (run_id, cluster);
+CREATE INDEX runs_by_uid ON runs (uid) WHERE uid <> '';
+CREATE INDEX runs_by_name ON runs (lower_name, cluster, namespace, since);
+CREATE INDEX runs_by_slot ON runs (slot, since, until);
+CREATE INDEX runs_by_end ON runs (until);
+
+-- The open runs that have had no record since a gap in the history.
+CREATE TABLE unconfirmed (run BIGINT PRIMARY KEY, last_known BIGINT NOT NULL, deadline BIGINT NOT NULL) ` + keyOnly + `;
+
+-- One row has all that a run held for the same span.
+CREATE TABLE holdings (
+	run BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nodes BIGINT NOT NULL, nics BIGINT NOT NULL, items TEXT NOT NULL
+);
+CREATE UNIQUE INDEX holdings_by_run ON holdings (run, until, since);
+
+-- These find the runs of a time, and those that ever held a MAC or node; see index.go.
+CREATE TABLE slots (slot BIGINT PRIMARY KEY, since BIGINT NOT NULL, until BIGINT NOT NULL) ` + keyOnly + `;
+CREATE TABLE holders (slot BIGINT NOT NULL, item BIGINT NOT NULL, run BIGINT NOT NULL, PRIMARY KEY (slot, item, run)) ` + keyOnly + `;
+
+CREATE TABLE nodes (
+	id BIGINT PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, host TEXT NOT NULL, first_report BIGINT NOT NULL, timestamps TEXT NOT NULL
+) ` + keyOnly + `;
+CREATE INDEX nodes_by_host ON nodes (host);
+
+CREATE TABLE inventories (node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nics TEXT NOT NULL);
+CREATE UNIQUE INDEX inventories_by_node ON inventories (node, until);
+CREATE INDEX inventories_by_end ON inventories (until);
+
+-- These find the nodes that have had a MAC or a switch port. The newest inventory that has it began at listed.
+CREATE TABLE macs (mac BIGINT NOT NULL, node BIGINT NOT NULL, listed BIGINT NOT NULL, PRIMARY KEY (mac, node)) ` + keyOnly + `;
+CREATE TABLE cables (
+	host TEXT NOT NULL, switch TEXT NOT NULL, port TEXT NOT NULL, node BIGINT NOT NULL, listed BIGINT NOT NULL,
+	PRIMARY KEY (host, switch, port, node)
+) ` + keyOnly
+
+// migrate makes the tables of a new database, and refuses one that this release does not understand.
+func (tx *txn) migrate() error {
+	if err := tx.execOnce("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)"); err != nil {
+		return err
+	}
+	var version int
+	found, err := tx.row("SELECT version FROM schema_version").into(&version)
+	switch {
+	case err != nil:
+		return err
+	case version > schemaVersion:
+		return fmt.Errorf("%w, with schema version %d where this one knows %d; run that release, or set another `directory`",
+			errNewerSchema, version, schemaVersion)
+	case found:
+		return nil
+	}
+	if err := tx.execOnce(schema); err != nil {
+		return err
+	}
+	return tx.exec("INSERT INTO schema_version VALUES ($1)", schemaVersion)
+}
