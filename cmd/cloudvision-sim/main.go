@@ -38,11 +38,12 @@ Each call is shown below. Stop with Ctrl-C.
 `
 
 type settings struct {
-	listen  string
-	host    string
-	token   string
-	caFile  string
-	latency time.Duration
+	listen      string
+	host        string
+	token       string
+	caFile      string
+	latency     time.Duration
+	refuseReads bool
 }
 
 func main() {
@@ -52,6 +53,7 @@ func main() {
 	flag.StringVar(&s.token, "token", "", "the `token` that calls must have (default: a random one)")
 	flag.StringVar(&s.caFile, "ca-file", "", "`path` to write the certificate to (default: a temporary file)")
 	flag.DurationVar(&s.latency, "latency", 0, "delay of every reply")
+	flag.BoolVar(&s.refuseReads, "refuse-reads", false, "answer reads with 501, as a server without them might")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "unexpected argument %q\n", flag.Arg(0))
@@ -80,9 +82,8 @@ func run(ctx context.Context, s settings, stdout io.Writer) (err error) {
 		s.caFile = filepath.Join(dir, "ca.pem")
 	}
 	out := log.New(stdout, "", 0)
-	server := cvsim.New(cvsim.Options{Token: s.token, Latency: s.latency, NoCallLog: true, OnCall: func(call cvsim.Call) {
-		out.Println(call.Time.Format(time.TimeOnly), call)
-	}})
+	show := func(call cvsim.Call) { out.Println(call.Time.Format(time.TimeOnly), call) }
+	server := cvsim.New(cvsim.Options{Token: s.token, Latency: s.latency, RefuseReads: s.refuseReads, NoCallLog: true, OnCall: show, OnRead: show})
 	var hosts []string
 	if s.host != "" {
 		hosts = []string{s.host}

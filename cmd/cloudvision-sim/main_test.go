@@ -11,20 +11,23 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/exporter/exportertest"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 )
 
 func TestThePrintedConfigWorks(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	reader, writer := io.Pipe()
-	go func() { writer.CloseWithError(run(ctx, settings{listen: cvsim.Loopback, host: "localhost"}, writer)) }()
+	go func() {
+		writer.CloseWithError(run(ctx, settings{listen: cvsim.Loopback, host: "localhost", refuseReads: true}, writer))
+	}()
 	output := bufio.NewReader(reader)
 	readUntil := func(end string) (text string) {
 		for !strings.Contains(text, end) {
@@ -46,14 +49,21 @@ func TestThePrintedConfigWorks(t *testing.T) {
 		Config component.Config `mapstructure:"cloudvision"`
 	}{factory.CreateDefaultConfig()}
 	require.NoError(t, conf.Unmarshal(&parsed))
-	exporter, err := factory.CreateLogs(ctx, exportertest.NewNopSettings(factory.Type()), parsed.Config)
+	set := exportertest.NewNopSettings(factory.Type())
+	exporter, err := factory.CreateLogs(ctx, set, parsed.Config)
 	require.NoError(t, err)
-	require.NoError(t, exporter.Start(ctx, componenttest.NewNopHost()))
+	host := testhost.New()
+	require.NoError(t, exporter.Start(ctx, host))
 	batch := record.NewBatch("test")
 	batch.AddEvent(record.Event{Name: record.NodeRemoved, Time: time.Now(), Node: &record.Node{Name: "gpu-1"}})
 	require.NoError(t, exporter.ConsumeLogs(ctx, batch.Logs()))
 
 	assert.Contains(t, readUntil("\n"), `404 DELETE NodeConfig "gpu-1"`)
+	// The simulator does not answer until its line has been read.
+	checker, checked := testhost.Registered[fabricapi.Checker](t, host, set.ID), make(chan []fabricapi.Check)
+	go func() { checked <- checker.Check(ctx) }()
+	assert.Contains(t, readUntil("\n"), "501 GET JobConfig")
+	<-checked
 	require.NoError(t, exporter.Shutdown(ctx))
 	stop()
 	summary, err := io.ReadAll(output)

@@ -43,6 +43,13 @@ func (b *circuitBreaker) admit(k key) bool {
 	return false
 }
 
+// holding reports whether calls are held.
+func (b *circuitBreaker) holding() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.probeTimer != nil
+}
+
 // postpone puts off the next probe, if calls are held.
 func (b *circuitBreaker) postpone(retryAfter time.Duration) {
 	b.mu.Lock()

@@ -53,18 +53,23 @@ func newClient(ctx context.Context, base string, config *Config, host component.
 	return c, nil
 }
 
-func (c *client) call(ctx context.Context, r request) reply {
+func (c *client) call(ctx context.Context, r request) reply { return c.do(ctx, r, readWhole) }
+
+// responseReader makes a reply of a response. Its detail may have secrets.
+type responseReader func(r request, sent *http.Request, response *http.Response) reply
+
+func (c *client) do(ctx context.Context, r request, read responseReader) reply {
 	token := c.tokens.current()
-	answer := c.callWith(ctx, r, token)
+	answer := c.doWith(ctx, r, token, read)
 	if answer.status == http.StatusUnauthorized {
 		if fresh := c.tokens.current(); fresh != token {
-			return c.callWith(ctx, r, fresh)
+			return c.doWith(ctx, r, fresh, read)
 		}
 	}
 	return answer
 }
 
-func (c *client) callWith(ctx context.Context, r request, token string) reply {
+func (c *client) doWith(ctx context.Context, r request, token string, read responseReader) reply {
 	secrets := append([]string{token}, c.headerValues...)
 	httpRequest, err := http.NewRequestWithContext(ctx, r.method, c.base+r.target(), bytes.NewReader(r.body))
 	if err != nil {
@@ -87,10 +92,14 @@ func (c *client) callWith(ctx context.Context, r request, token string) reply {
 		_, credentials, _ := strings.Cut(sent.Header.Get("Authorization"), " ")
 		secrets = append(secrets, credentials)
 	}
+	return read(r, httpRequest, response).withoutSecrets(secrets)
+}
+
+func readWhole(r request, sent *http.Request, response *http.Response) reply {
 	limit := spareReplyBytes + 2*len(r.body)
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)))
 	if len(body) == limit {
 		err = errEndlessReply
 	}
-	return classifyResponse(httpRequest, response, body, err).withoutSecrets(secrets)
+	return classifyResponse(sent, response, body, err)
 }

@@ -77,6 +77,8 @@ type directConfig struct {
 // configFields is Config without its methods.
 type configFields Config
 
+func (c *Config) location() string { return strings.TrimSpace(c.Location) }
+
 type allocation string
 
 const (
@@ -133,6 +135,10 @@ func (c *Config) validateDurations() error {
 		errs = append(errs, errors.New("retention: must be at least 1s"))
 	}
 	return errors.Join(errs...)
+}
+
+func (c *Config) hasCredentials() bool {
+	return strings.TrimSpace(string(c.Token)) != "" || c.TokenFile != "" || c.ClientConfig.Auth.HasValue()
 }
 
 func (c *Config) validateCredentials() error {

@@ -85,7 +85,7 @@ func (e *cloudVisionExporter) resumeAfterDryRun(ctx context.Context, box *outbox
 	}
 	for i := range updates {
 		if updates[i].admission == newlySkipped {
-			e.explainSkip(ctx, &updates[i])
+			e.reportSkip(ctx, &updates[i])
 		}
 	}
 	return nil

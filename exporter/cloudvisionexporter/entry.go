@@ -5,10 +5,15 @@ import (
 	"time"
 )
 
-const maxClockSkew = 24 * time.Hour
+const (
+	maxClockSkew = 24 * time.Hour
+	// refusalNotStored stands for the server's words where an earlier release got them.
+	refusalNotStored = "only an earlier release's log has the reply"
+)
 
 // entry is all that is known of a key. Its JSON is the stored format.
 type entry struct {
+	origin
 	// Time is the timestamp of the newest record.
 	Time time.Time `json:"time"`
 	// Final is set if that record finished the job or removed the node.
@@ -21,6 +26,12 @@ type entry struct {
 	Rejected members `json:"rejected,omitzero"`
 	// Skipped is set once the job has been counted as left out.
 	Skipped bool `json:"skipped,omitempty"`
+	// SkipReason is set while a job's newest record lacks the list that it needs.
+	SkipReason skipReason `json:"skip_reason,omitempty"`
+	// Outcome is CloudVision's last answer, but for those after which the call is repeated.
+	Outcome outcome `json:"outcome,omitzero"`
+	// Resend makes the next record cause a call, whatever it has.
+	Resend bool `json:"-"`
 	// Outdated is set from a change of the settings until the key is queued under the new ones.
 	Outdated bool `json:"outdated,omitempty"`
 	// Sums are those of a node's newest record.
@@ -29,6 +40,35 @@ type entry struct {
 	Pending *payload `json:"pending,omitempty"`
 	// Since is, by our own clock, when the key began to wait or, without Pending, when it last changed.
 	Since time.Time `json:"since"`
+}
+
+// origin is what a person knows a key by. A node has only a cluster, and that only if its record named one.
+type origin struct {
+	Cluster   string `json:"cluster,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+}
+
+// outcome is kept to explain a key. Its time is zero if an earlier release made the call.
+type outcome struct {
+	Time time.Time `json:"time,omitzero"`
+	// Refusal is what the server said of a record that it will never take.
+	Refusal string `json:"refusal,omitempty"`
+	// Shortened is set if it then took that finish with another list.
+	Shortened bool `json:"shortened,omitempty"`
+	// Reconciled is set if the job was cancelled on request, and not by a record.
+	Reconciled bool `json:"reconciled,omitempty"`
+}
+
+// after gives the outcome once a payload has been answered.
+func (o outcome) after(sent *payload, answer reply, now time.Time) outcome {
+	switch {
+	case answer.result == resultRejected:
+		return outcome{Time: now, Refusal: answer.detail}
+	case sent.Fallback:
+		return outcome{Time: now, Refusal: cmp.Or(o.Refusal, refusalNotStored), Shortened: true}
+	}
+	return outcome{Time: now}
 }
 
 // admission is what the outbox did with an update.
@@ -75,11 +115,15 @@ func (e entry) take(u *update, now time.Time) (entry, admission) {
 	if e.Final = u.final; e.Pending == nil {
 		e.Since = now
 	}
-	next := u.payload
+	next, forced := u.payload, e.Outdated || e.Resend
+	e.origin, e.Resend = u.origin, false
 	if u.key.kind == jobKey {
 		list := cmp.Or(e.List, u.prefers)
 		next.members = next.only(list)
-		if next.len() == 0 && (u.final || e.Outdated) {
+		if e.SkipReason = ""; next.len() == 0 {
+			e.SkipReason = u.skipReason(list)
+		}
+		if next.len() == 0 && (u.final || forced) {
 			next.members = e.lastList(u.final)
 		}
 		if next.len() == 0 {
@@ -90,7 +134,7 @@ func (e entry) take(u *update, now time.Time) (entry, admission) {
 	} else {
 		// A record that repeats the cables too is a refresh, which is meant to be sent.
 		before := e.Sums
-		if e.Sums = u.nodeSums(); e.Sums.Sent == before.Sent && e.Sums.Cables != before.Cables && !e.Outdated {
+		if e.Sums = u.nodeSums(); e.Sums.Sent == before.Sent && e.Sums.Cables != before.Cables && !forced {
 			return e, onlyRecabled
 		}
 	}
@@ -138,6 +182,12 @@ func (e entry) fallback(rejected *payload, tooLarge bool) *payload {
 
 // done reports whether all that is left to do for the key is to keep late records from reviving it.
 func (e entry) done() bool { return e.Final && e.Pending == nil }
+
+// live reports whether the key is open, or has its end still to be sent.
+func (e entry) live() bool { return !e.Time.IsZero() && !e.done() }
+
+// neverQueued reports whether a job has been skipped in all of its records.
+func (e entry) neverQueued(k key) bool { return k.kind == jobKey && e.List == "" }
 
 func (e entry) priority(k key) priority {
 	switch {

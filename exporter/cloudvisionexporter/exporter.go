@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 )
@@ -26,18 +27,32 @@ const (
 	maxListedRejections = 10
 )
 
+var _ interface {
+	fabricapi.Finder
+	fabricapi.Explainer
+	fabricapi.Checker
+	fabricapi.Resender
+	fabricapi.Reconciler
+} = (*cloudVisionExporter)(nil)
+
 type cloudVisionExporter struct {
 	settings  exporter.Settings
 	config    *Config
 	telemetry *telemetry
 
-	missingProcessor       sync.Once
+	missingProcessor atomic.Bool
+	// lastWithoutLocation is when a record was last refused for having none.
+	lastWithoutLocation    atomic.Pointer[time.Time]
 	skippedJobsLog         *throttledLog
 	refusalLog, invalidLog *throttledLog
 
 	// These are set by start.
 	outbox *outbox
 	sender *sender
+	// client is nil in a dry run that has no credentials, or whose settings give clientErr.
+	client     *client
+	clientErr  error
+	unregister func()
 }
 
 func newExporter(settings exporter.Settings, config *Config) (*cloudVisionExporter, error) {
@@ -86,6 +101,7 @@ func (e *cloudVisionExporter) start(ctx context.Context, host component.Host) er
 	box.startSaving()
 	e.outbox, e.sender = box, newSender(box, api, health, e.telemetry, e.settings.Logger)
 	e.sender.start(e.config.MaxConcurrentRequests)
+	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, e)
 	return nil
 }
 
@@ -94,13 +110,21 @@ func (e *cloudVisionExporter) connect(ctx context.Context, host component.Host) 
 	if err != nil {
 		return nil, err
 	}
+	if e.config.hasCredentials() || !e.config.DryRun {
+		e.client, e.clientErr = newClient(ctx, base, e.config, host, e.settings.TelemetrySettings)
+	}
 	if e.config.DryRun {
+		// A dry run uses the client only for reads on request, so it starts without one too.
 		return callLogger{base: base, logger: e.settings.Logger}, nil
 	}
-	return newClient(ctx, base, e.config, host, e.settings.TelemetrySettings)
+	return e.client, e.clientErr
 }
 
 func (e *cloudVisionExporter) shutdown(ctx context.Context) error {
+	if e.unregister != nil {
+		e.unregister()
+		e.unregister = nil
+	}
 	e.telemetry.builder.Shutdown()
 	if e.sender == nil {
 		return nil
@@ -144,7 +168,7 @@ func (e *cloudVisionExporter) admit(ctx context.Context, logs plog.Logs) error {
 			invalid = append(invalid, fmt.Errorf("%s: its timestamp, %s, is over %.0f hours ahead; check the sender's clock",
 				u.key, u.time.Format(time.RFC3339), maxClockSkew.Hours()))
 		case newlySkipped:
-			e.explainSkip(ctx, u)
+			e.reportSkip(ctx, u)
 		case queued, stillSkipped, onlyRecabled:
 		}
 	}
@@ -165,8 +189,8 @@ func (e *cloudVisionExporter) read(ctx context.Context, logs plog.Logs) (updates
 		resource := record.ReadResource(resourceLogs.Resource())
 		for _, scopeLogs := range resourceLogs.ScopeLogs().All() {
 			for _, log := range scopeLogs.LogRecords().All() {
-				if record.IsObservation(log) {
-					e.missingProcessor.Do(e.warnOfMissingProcessor)
+				if record.IsObservation(log) && !e.missingProcessor.Swap(true) {
+					e.warnOfMissingProcessor()
 				}
 				if !record.IsStateChange(log) {
 					continue
@@ -175,6 +199,9 @@ func (e *cloudVisionExporter) read(ctx context.Context, logs plog.Logs) (updates
 				var u update
 				if err == nil {
 					u, err = newUpdate(event, e.config)
+				}
+				if errors.Is(err, errNoLocation) {
+					e.lastWithoutLocation.Store(new(time.Now()))
 				}
 				if err != nil {
 					e.telemetry.recordSkipped(ctx, reasonInvalid)
@@ -192,20 +219,6 @@ func (e *cloudVisionExporter) read(ctx context.Context, logs plog.Logs) (updates
 func (e *cloudVisionExporter) warnOfMissingProcessor() {
 	e.settings.Logger.Warn("The `lifecycle` processor is missing from this pipeline, so nothing that the receivers see " +
 		"reaches CloudVision; add it to the pipeline's processors")
-}
-
-func (e *cloudVisionExporter) explainSkip(ctx context.Context, u *update) {
-	level, reason, why := zap.InfoLevel, reasonNoFabricNIC, "it has no fabric NIC; `allocation: node` would send its nodes"
-	switch {
-	case u.prefers == nodeList:
-		level, reason, why = zap.WarnLevel, reasonNoNodes, "it names no node; `allocation: auto` would send its MACs"
-	case u.unresolvedNICs:
-		level, reason, why = zap.WarnLevel, reasonUnresolvedNICs,
-			"it asked for fabric NICs, but none has a usable MAC; check its pods' network status and claims"
-	}
-	e.telemetry.jobSkipped(ctx, reason)
-	e.skippedJobsLog.log(level, "A job is not sent to CloudVision: "+why, zap.String("reason", reason),
-		zap.String("id", u.key.id), zap.String("name", u.payload.Name), zap.String("namespace", u.namespace))
 }
 
 func rejection(invalid []error) error {

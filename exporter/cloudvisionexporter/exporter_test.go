@@ -187,6 +187,7 @@ func TestOtherRecordsAreIgnored(t *testing.T) {
 		assert.Len(t, r.logged("`lifecycle` processor is missing"), 1)
 		assert.Zero(t, r.calls())
 		assert.Equal(t, int64(1), r.Disk.Batches.Load(), "only the settings, at the start")
+		assert.Equal(t, "processor failed", r.problems())
 	})
 }
 

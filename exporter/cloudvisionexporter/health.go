@@ -3,12 +3,24 @@ package cloudvisionexporter
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.uber.org/zap"
 )
+
+// maxRefusedEnds bounds the keys that health remembers after the outbox has let go of them.
+const maxRefusedEnds = 100
+
+// failure is a key's last call, which must be repeated.
+type failure struct {
+	reply   *reply
+	nextTry time.Time
+}
 
 // health logs failed calls and writes, and sums them up as the component's status. That is never worse than
 // recoverable: restarting the collector mends none of them.
@@ -18,10 +30,14 @@ type health struct {
 
 	mu sync.Mutex
 	// failing holds the keys whose last call must be repeated; callErr is nil when there are none.
-	failing    map[key]struct{}
+	failing    map[key]failure
 	callErr    error
 	storageErr error
 	reported   string
+	// latest has each operation's last failure. Keys that failed alike share it, as an outage may meet them all.
+	latest map[operation]*reply
+	// refusedEnds holds keys whose finish or removal was refused since the start.
+	refusedEnds map[key]struct{}
 	// logs has one log for each fix, so that an outage does not hide a bad token.
 	logs       map[string]*throttledLog
 	storageLog *throttledLog
@@ -32,18 +48,23 @@ type health struct {
 
 func newHealth(host component.Host, logger *zap.Logger) *health {
 	return &health{
-		host:       host,
-		logger:     logger,
-		failing:    map[key]struct{}{},
-		logs:       map[string]*throttledLog{},
-		storageLog: newThrottledLog(logger, failureLogInterval, 1),
+		host:        host,
+		logger:      logger,
+		failing:     map[key]failure{},
+		latest:      map[operation]*reply{},
+		refusedEnds: map[key]struct{}{},
+		logs:        map[string]*throttledLog{},
+		storageLog:  newThrottledLog(logger, failureLogInterval, 1),
 	}
 }
 
-func (h *health) failed(k key, answer reply) {
+func (h *health) failed(k key, op operation, answer reply, nextTry time.Time) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.failing[k] = struct{}{}
+	if latest := h.latest[op]; latest == nil || *latest != answer {
+		h.latest[op] = &answer
+	}
+	h.failing[k] = failure{h.latest[op], nextTry}
 	level, message := zap.WarnLevel, "A call to CloudVision failed; everything is kept and tried again"
 	if answer.result == resultSetupError {
 		level, message = zap.ErrorLevel, "Cannot deliver to CloudVision; everything is kept and tried again every 30 s: "+answer.fix
@@ -76,6 +97,29 @@ func (h *health) answered(k key, answer reply) {
 	}
 	h.callErr, h.failureLogged = nil, false
 	h.report()
+}
+
+// failures gives the key's own failure, if it has one, and the operation's last.
+func (h *health) failures(k key, op operation) (own failure, latest *reply) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.failing[k], h.latest[op]
+}
+
+func (h *health) noteRefusedEnd(k key, refused bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !refused {
+		delete(h.refusedEnds, k)
+	} else if len(h.refusedEnds) < maxRefusedEnds {
+		h.refusedEnds[k] = struct{}{}
+	}
+}
+
+func (h *health) keysWithRefusedEnds() []key {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Keys(h.refusedEnds))
 }
 
 // wrote takes the outcome of a write to storage.

@@ -3,6 +3,8 @@ package cloudvisionexporter
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -13,6 +15,9 @@ import (
 )
 
 var errClosed = errors.New("the exporter has shut down")
+
+// maxClusters bounds what senders can make the outbox remember.
+const maxClusters = 1024
 
 // outbox holds an entry for each key that is not done, in memory and in storage, and a tombstone for the others.
 //
@@ -28,9 +33,11 @@ type outbox struct {
 	beforeDryRun map[key]bool
 
 	// writeLock is held from reading entries until they are written, so that an older entry never overwrites a newer one.
-	// It is a channel so that waiting for it can be cancelled. It guards closed.
+	// It is a channel so that waiting for it can be cancelled. It guards closed and ending.
 	writeLock chan struct{}
 	closed    bool
+	// ending holds the jobs that are being cancelled on request.
+	ending map[key]bool
 
 	wakeSaver  chan struct{}
 	stopSaving context.CancelFunc
@@ -44,6 +51,8 @@ type outbox struct {
 	// unsaved holds the keys whose entries differ from the stored ones.
 	unsaved     map[key]struct{}
 	latestClock time.Time
+	// clusters holds those that the entries have named since the start.
+	clusters map[string]bool
 }
 
 func newOutbox(store *statestore.Store, health *health, config *Config) *outbox {
@@ -60,6 +69,8 @@ func newOutbox(store *statestore.Store, health *health, config *Config) *outbox 
 		wakeSaver:  make(chan struct{}, 1),
 		entries:    map[key]entry{},
 		unsaved:    map[key]struct{}{},
+		ending:     map[key]bool{},
+		clusters:   map[string]bool{},
 	}
 }
 
@@ -69,14 +80,14 @@ func (o *outbox) admit(ctx context.Context, updates []update, maxSize int, alsoW
 	if len(updates)+len(alsoWrite) == 0 {
 		return nil, nil
 	}
-	select {
-	case o.writeLock <- struct{}{}:
-		defer func() { <-o.writeLock }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := o.lock(ctx); err != nil {
+		return nil, err
 	}
-	if o.closed {
-		return nil, errClosed
+	defer o.unlock()
+	for i := range updates {
+		if k := updates[i].key; o.ending[k] {
+			return nil, fmt.Errorf("%s is being cancelled by `fabricctl reconcile`", k)
+		}
 	}
 	done, err := o.readTombstones(ctx, updates)
 	if err != nil {
@@ -94,6 +105,22 @@ func (o *outbox) admit(ctx context.Context, updates []update, maxSize int, alsoW
 	o.dropDone(staged)
 	return due, nil
 }
+
+// lock takes writeLock, unless the outbox is closed.
+func (o *outbox) lock(ctx context.Context) error {
+	select {
+	case o.writeLock <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if o.closed {
+		o.unlock()
+		return errClosed
+	}
+	return nil
+}
+
+func (o *outbox) unlock() { <-o.writeLock }
 
 // stage works out the entries that the updates lead to.
 func (o *outbox) stage(updates []update, done map[key]entry, maxSize int) map[key]entry {
@@ -138,8 +165,10 @@ func (o *outbox) commit(updates []update, staged map[key]entry) (due []key) {
 		}
 		committed[k] = true
 		// A call may have ended during the write. If so, the key is marked as unsaved.
-		current := o.entries[k]
-		next.Accepted, next.Rejected = current.Accepted, current.Rejected
+		current, inMemory := o.entries[k]
+		if inMemory {
+			next.Accepted, next.Rejected, next.Outcome = current.Accepted, current.Rejected, current.Outcome
+		}
 		if current.Pending == nil && next.Pending != nil {
 			due = append(due, k)
 		}
@@ -154,6 +183,9 @@ func (o *outbox) put(k key, e entry) {
 	}
 	if e.Pending != nil {
 		o.size++
+	}
+	if e.Cluster != "" && len(o.clusters) < maxClusters {
+		o.clusters[e.Cluster] = true
 	}
 	if o.entries[k] = e; e.Time.IsZero() {
 		delete(o.entries, k)
@@ -173,13 +205,29 @@ func (o *outbox) get(k key) entry {
 	return o.entries[k]
 }
 
+// each shows every entry in memory to visit, which must be quick and not use the outbox.
+func (o *outbox) each(visit func(key, entry)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for k, e := range o.entries {
+		visit(k, e)
+	}
+}
+
+func (o *outbox) namedClusters() []string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Sorted(maps.Keys(o.clusters))
+}
+
 // ack notes that sent needs no more sending. Unless a newer payload has come meanwhile, fallback
 // (which may be nil) takes its place. It reports whether the key has anything left to send.
-func (o *outbox) ack(k key, sent *payload, accepted bool, fallback *payload) bool {
+func (o *outbox) ack(k key, sent *payload, answer reply, fallback *payload) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	e := o.entries[k]
-	if e.Rejected = sent.members; accepted {
+	e.Outcome = e.Outcome.after(sent, answer, o.now())
+	if e.Rejected = sent.members; answer.result != resultRejected {
 		e.Accepted, e.Rejected = sent.members, members{}
 	}
 	if e.Pending == sent {
@@ -188,13 +236,18 @@ func (o *outbox) ack(k key, sent *payload, accepted bool, fallback *payload) boo
 	if fallback == nil {
 		e.Since = o.now()
 	}
+	o.putUnsaved(k, e)
+	return e.Pending != nil
+}
+
+// putUnsaved makes an entry current, and has it saved in the background. The caller holds mu.
+func (o *outbox) putUnsaved(k key, e entry) {
 	o.put(k, e)
 	o.unsaved[k] = struct{}{}
 	select {
 	case o.wakeSaver <- struct{}{}:
 	default:
 	}
-	return e.Pending != nil
 }
 
 // waiting gives the keys that have something to send, those that have waited longest first.

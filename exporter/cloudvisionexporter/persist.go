@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
@@ -21,9 +22,35 @@ const saveRetryInterval = 5 * time.Second
 type tombstone struct {
 	Time int64    `json:"t"`
 	List listKind `json:"l,omitempty"`
+	// A key that was plainly delivered has none of these.
+	SkipReason skipReason `json:"s,omitempty"`
+	Refusal    string     `json:"r,omitempty"`
+	Shortened  bool       `json:"p,omitempty"`
+	Reconciled bool       `json:"c,omitempty"`
+}
+
+func (e entry) tombstone() statestore.Tombstone[tombstone] {
+	t := tombstone{Time: e.Time.UnixNano(), List: e.List, Refusal: e.Outcome.Refusal, Shortened: e.Outcome.Shortened, Reconciled: e.Outcome.Reconciled}
+	if e.List == "" {
+		t.SkipReason = e.SkipReason
+	}
+	return statestore.Tombstone[tombstone]{Since: e.Since, Value: t}
+}
+
+func entryOf(stored statestore.Tombstone[tombstone]) entry {
+	t := stored.Value
+	return entry{
+		Time: time.Unix(0, t.Time).UTC(), Final: true, List: t.List, Skipped: t.List == "", SkipReason: t.SkipReason, Since: stored.Since,
+		Outcome: outcome{Time: stored.Since, Refusal: t.Refusal, Shortened: t.Shortened, Reconciled: t.Reconciled},
+	}
 }
 
 func (k key) storageKey() string { return string(k.kind) + "/" + k.id }
+
+func parseStorageKey(name string) key {
+	kind, id, _ := strings.Cut(name, "/")
+	return key{keyKind(kind), id}
+}
 
 // load is called before anything else uses the outbox.
 func (o *outbox) load(ctx context.Context) error {
@@ -80,9 +107,24 @@ func (o *outbox) readTombstones(ctx context.Context, updates []update) (map[key]
 	}
 	done := make(map[key]entry, len(found))
 	for name, t := range found {
-		done[keys[name]] = entry{Time: time.Unix(0, t.Value.Time).UTC(), Final: true, List: t.Value.List, Skipped: t.Value.List == "", Since: t.Since}
+		done[keys[name]] = entryOf(t)
 	}
 	return done, err
+}
+
+// lookUp gives a key's entry from memory or from its tombstone, and a zero one if it has neither.
+func (o *outbox) lookUp(ctx context.Context, k key) (entry, error) {
+	if e := o.get(k); !e.Time.IsZero() {
+		return e, nil
+	}
+	found, err := o.tombstones.Get(ctx, []string{k.storageKey()})
+	if err == nil && len(found) == 0 && o.dryRun {
+		found, err = statestore.Tombstones[tombstone]{Store: o.store}.Get(ctx, []string{k.storageKey()})
+	}
+	if stored, ok := found[k.storageKey()]; ok {
+		return entryOf(stored), nil
+	}
+	return entry{}, err
 }
 
 func decodeEntry(kind keyKind, value []byte) (e entry, err error) {
@@ -93,6 +135,10 @@ func decodeEntry(kind keyKind, value []byte) (e entry, err error) {
 	case e.Time.IsZero():
 		err = errors.New("it has no time")
 	case p == nil:
+		// An earlier release stored no outcome, but a job's lists show that it was refused.
+		if e.Outcome == (outcome{}) && e.List != "" && (e.Accepted.len() == 0 || e.Rejected.len() > 0) {
+			e.Outcome.Refusal = refusalNotStored
+		}
 	case kind == jobKey && (jobState(p.State) == "" || p.len() == 0):
 		err = errors.New("its job has no state or no list")
 	case kind == nodeKey && (p.Inventory == nil) != e.Final:
@@ -112,7 +158,7 @@ func (o *outbox) entryOperations(entries map[key]entry) ([]*storage.Operation, e
 			continue
 		}
 		if e.done() {
-			put, err := o.tombstones.Put(k.storageKey(), statestore.Tombstone[tombstone]{Since: e.Since, Value: tombstone{e.Time.UnixNano(), e.List}})
+			put, err := o.tombstones.Put(k.storageKey(), e.tombstone())
 			if err != nil {
 				return nil, err
 			}
@@ -206,7 +252,7 @@ func (o *outbox) startSaving() {
 // save writes all that has changed since it last did. The slower the disk, the more each write carries.
 func (o *outbox) save(ctx context.Context) error {
 	o.writeLock <- struct{}{}
-	defer func() { <-o.writeLock }()
+	defer o.unlock()
 	changed := o.takeUnsaved()
 	err := o.writeEntries(ctx, changed, nil)
 	if err == nil {
@@ -239,7 +285,7 @@ func (o *outbox) close(ctx context.Context) error {
 	o.writeLock <- struct{}{}
 	closedBefore := o.closed
 	o.closed = true
-	<-o.writeLock
+	o.unlock()
 	if closedBefore {
 		return nil
 	}

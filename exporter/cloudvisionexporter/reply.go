@@ -44,6 +44,8 @@ const (
 	fixHostname    = "the server's certificate is for another name: use that name in `endpoint`, or set `tls::server_name_override`"
 	fixCertificate = "the server's certificate is not valid: check its dates, this machine's clock and `tls::ca_file`"
 	fixHandshake   = "the server refused the TLS handshake: check `tls::cert_file`, `tls::key_file` and `tls::min_version`"
+	fixConnection  = "check `endpoint`, and that DNS, `proxy_url` and any firewall or NetworkPolicy let the collector reach it"
+	fixServer      = "CloudVision, or a proxy before it, is failing or busy: check its health"
 )
 
 // reply is what came of a call.
@@ -51,12 +53,37 @@ type reply struct {
 	result result
 	// status is 0 if there was no response.
 	status int
+	// code is that of an error in the API's own form, and else OK.
+	code codes.Code
 	// detail is what went wrong, often in the server's own words.
 	detail string
 	// fix says what to change after a set-up error.
 	fix        string
 	tooLarge   bool
 	retryAfter time.Duration
+}
+
+// advice says what to do about a call that must be repeated.
+func (r reply) advice() string {
+	switch {
+	case r.fix != "":
+		return sentence(r.fix)
+	case r.status == 0:
+		return sentence(fixConnection)
+	}
+	return sentence(fixServer)
+}
+
+// sentence turns a fix, which the log has after a colon, into one that stands alone.
+func sentence(fix string) string { return strings.ToUpper(fix[:1]) + fix[1:] }
+
+// offersNoRead reports whether a read was answered as by a server that lacks it, or an account that may only write.
+func (r reply) offersNoRead() bool {
+	switch r.status {
+	case http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+		return true
+	}
+	return r.code == codes.Unimplemented || r.result == resultRejected
 }
 
 // withoutSecrets makes the reply safe to log.
@@ -103,6 +130,7 @@ func classifyResponse(sent *http.Request, response *http.Response, body []byte, 
 	answer := reply{
 		result:     resultSetupError,
 		status:     status,
+		code:       code,
 		detail:     fmt.Sprintf("HTTP %d: %s", status, serverMessage(response, body)),
 		retryAfter: parseRetryAfter(response.Header.Get("Retry-After")),
 		tooLarge: status == http.StatusRequestEntityTooLarge ||

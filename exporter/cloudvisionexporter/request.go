@@ -9,14 +9,18 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-const apiPath = "/api/resources/computejob/v1"
+const (
+	apiPath    = "/api/resources/computejob/v1"
+	tenantType = "JOB_TYPE_TENANT"
+)
 
-// operation is one of the API's three calls.
+// operation is one of the API's calls.
 type operation struct {
 	method   string
 	resource string
 }
 
+// operations gives the three that deliver records.
 func operations() []operation {
 	return []operation{{http.MethodPost, "JobConfig"}, {http.MethodPost, "NodeConfig"}, {http.MethodDelete, "NodeConfig"}}
 }
@@ -39,7 +43,7 @@ type request struct {
 
 // target is the URL below apiPath.
 func (r request) target() string {
-	if r.method == http.MethodDelete {
+	if r.method == http.MethodDelete || r.key.id != "" && r.method == http.MethodGet {
 		return r.resource + "?key.id=" + url.QueryEscape(r.key.id)
 	}
 	return r.resource
@@ -95,7 +99,7 @@ func newRequest(k key, p *payload) (r request, err error) {
 func newJobConfig(id string, p *payload) jobConfig {
 	job := jobConfig{Key: resourceKey{id}, Name: p.Name, Location: p.Location, State: jobState(p.State), Start: p.Start, End: p.End}
 	if p.Tenant {
-		job.Type = "JOB_TYPE_TENANT"
+		job.Type = tenantType
 	}
 	if len(p.Nodes) > 0 {
 		job.Nodes.Values = p.Nodes

@@ -1,160 +1,105 @@
 package cloudvisionexporter
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
-	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.uber.org/zap"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-const (
-	settingsKey = "settings"
-	lastPrefix  = "last/"
-)
-
-// sentSettings are the settings under which the entries were sent.
-type sentSettings struct {
-	Endpoint   string     `json:"endpoint"`
-	Location   string     `json:"location"`
-	Allocation allocation `json:"allocation"`
-}
-
-// lastRecord is the newest record of an open key, cut to what a call needs. It is on disk alone, for a change of settings.
-type lastRecord struct {
-	record.Event
-	Inventory json.RawMessage `json:"inventory,omitempty"`
-}
-
-// lastRecordOperation stores the update that has led to the entry.
-func lastRecordOperation(u *update, e entry) (*storage.Operation, error) {
-	if u.final {
-		return storage.DeleteOperation(lastPrefix + u.key.storageKey()), nil
+// Resend implements fabricapi.Resender.
+func (e *cloudVisionExporter) Resend(ctx context.Context, repeated fabricapi.Keys) (fabricapi.Keys, error) {
+	if err := e.outbox.lock(ctx); err != nil {
+		return fabricapi.Keys{}, err
 	}
-	last := lastRecord{Event: record.Event{Name: u.event.Name, Time: u.time, Resource: u.event.Resource.OnlyCluster()}, Inventory: u.payload.Inventory}
-	if job := u.event.Job; job == nil {
-		last.Node = &record.Node{Name: u.event.Node.Name, Cables: u.event.Node.Cables}
-	} else {
-		last.Job = &record.Job{
-			ID: job.ID, Workload: record.Workload{Name: job.Name}, State: job.State, Start: job.Start, HostNetwork: job.HostNetwork, Tenant: job.Tenant,
-		}
-		// A job that is sent with MACs has them in its entry.
-		if e.List != interfaceList {
-			last.Job.Nodes, last.Job.MACs = job.Nodes, job.MACs
-		}
+	defer e.outbox.unlock()
+	wanted, onTheirWay := e.outbox.markForResend(repeated)
+	if e.config.DryRun {
+		return fabricapi.Keys{}, nil
 	}
-	value, err := json.Marshal(last)
-	if err != nil {
-		return nil, fmt.Errorf("encoding %s: %w", u.key, err)
-	}
-	return storage.SetOperation(lastPrefix+u.key.storageKey(), value), nil
-}
-
-// followSettings queues again what a change of the settings concerns. It is called before anything else uses the outbox.
-func (e *cloudVisionExporter) followSettings(ctx context.Context, box *outbox) error {
-	endpoint, _ := apiURL(e.config.ClientConfig.Endpoint) // connect has checked it.
-	now := sentSettings{Endpoint: endpoint, Location: strings.TrimSpace(e.config.Location), Allocation: e.config.Allocation}
-	before, recorded := now, false
-	if err := box.store.Load(ctx, settingsKey, func(_ string, value []byte) error {
-		recorded = true
-		return json.Unmarshal(value, &before)
-	}); err != nil || (recorded && before == now) {
-		return err
-	}
-	changed := box.markOutdated(before, now)
-	operations, err := e.requeue(ctx, box, changed)
-	if err != nil {
-		return err
-	}
-	value, err := json.Marshal(now)
-	if err != nil {
-		return err
-	}
-	if err := box.replace(ctx, changed, append(operations, storage.SetOperation(settingsKey, value))); err != nil {
-		return err
-	}
-	if before != now {
-		e.settings.Logger.Info("The endpoint, location or allocation has changed; the jobs and nodes that this concerns are sent again",
-			zap.Any("before", before), zap.Any("now", now), zap.Int("keys", len(changed)))
-	}
-	return nil
-}
-
-// markOutdated gives the entries that the change concerns.
-func (o *outbox) markOutdated(before, now sentSettings) map[key]entry {
-	moved := before.Endpoint != now.Endpoint || before.Location != now.Location
-	changed := map[key]entry{}
-	for k, e := range o.entries {
-		wasSkipped := k.kind == jobKey && e.List == ""
-		if !e.Final && (moved || (wasSkipped && before.Allocation != now.Allocation)) {
-			e.Outdated = true
-			changed[k] = e
-		}
-		if e.Pending != nil && e.Pending.Location == before.Location && now.Location != before.Location && now.Location != "" {
-			e.Pending = e.Pending.movedTo(now.Location)
-			changed[k] = e
-		}
-	}
-	return changed
-}
-
-// requeue applies their last records to the outdated entries.
-func (e *cloudVisionExporter) requeue(ctx context.Context, box *outbox, changed map[key]entry) (operations []*storage.Operation, err error) {
-	if len(changed) == 0 {
-		return nil, nil
-	}
-	err = box.store.Load(ctx, lastPrefix, func(name string, value []byte) error {
-		kind, id, _ := strings.Cut(name, "/")
-		k := key{keyKind(kind), id}
-		old := changed[k]
-		if !old.Outdated {
+	var updates []update
+	staged := map[key]entry{}
+	err := e.outbox.store.Load(ctx, lastPrefix, func(name string, value []byte) error {
+		k := parseStorageKey(name)
+		held, found := wanted[k]
+		if !found {
 			return nil
 		}
-		var last lastRecord
-		if err := json.Unmarshal(value, &last); err != nil || !last.WellFormed() {
-			return errors.Join(err, errors.New("it is no record of a job or node"))
+		u, usable, err := replayLastRecord(value, held, e.config)
+		// A node has another key if qualify_node_names has changed, and its old one is left behind.
+		if usable && u.key == k {
+			staged[k], _ = held.take(&u, time.Now().UTC())
+			updates, onTheirWay = append(updates, update{key: k}), append(onTheirWay, k)
 		}
-		// An earlier release that ran in between has left the last record behind its entry.
-		u, err := newUpdate(last.Event, e.config)
-		if err != nil || !last.Time.Equal(old.Time) {
-			return nil //nolint:nilerr // The entry stays outdated, which is reported.
-		}
-		if u.payload.Inventory = last.Inventory; u.key != k {
-			// qualify_node_names has put the new location into the node's name.
-			changed[k] = entry{}
-			operations = append(operations, storage.DeleteOperation(lastPrefix+name), storage.SetOperation(lastPrefix+u.key.storageKey(), bytes.Clone(value)))
-		}
-		changed[u.key], _ = old.take(&u, time.Now().UTC())
-		return nil
+		return err
 	})
-	return operations, err
+	if err == nil {
+		err = e.outbox.writeEntries(ctx, staged, nil)
+	}
+	if err != nil {
+		return fabricapi.Keys{}, err
+	}
+	e.sender.schedule(e.outbox.commit(updates, staged))
+
+	if lacking := len(wanted) - len(staged); lacking > 0 {
+		const why = "their last records are not stored, for want of `storage` or because an earlier release took them; " +
+			"run `fabricctl resend` on the collectors that report them"
+		if len(onTheirWay)+len(repeated.Runs)+len(repeated.Nodes) == 0 {
+			return fabricapi.Keys{}, fabricapi.Errorf(fabricapi.Unavailable, "%d jobs and nodes cannot be sent again: %s", lacking, why)
+		}
+		e.settings.Logger.Warn("Some jobs and nodes cannot be sent again: "+why, zap.Int("keys", lacking))
+	}
+	return keysOf(onTheirWay), nil
 }
 
-// askForOutdated has the processor repeat the keys that have no last record, as those that an earlier release stored.
-func (e *cloudVisionExporter) askForOutdated(host component.Host, box *outbox) {
-	var jobs, nodes []string
-	for k, entry := range box.entries {
-		if entry.Outdated && k.kind == jobKey {
-			jobs = append(jobs, k.id)
-		} else if entry.Outdated {
-			nodes = append(nodes, k.unqualified().id)
+// markForResend has the next record of each open key cause a call. Of the keys whose calls are not left to a processor's
+// repeat, it gives those to be queued, and those that already are. The caller holds writeLock.
+func (o *outbox) markForResend(repeated fabricapi.Keys) (wanted map[key]entry, pending []key) {
+	leftOut := map[key]bool{}
+	for _, id := range repeated.Runs {
+		leftOut[key{jobKey, id}] = true
+	}
+	for _, name := range repeated.Nodes {
+		leftOut[key{nodeKey, name}] = true
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	// Where clusters share a node's name, nothing says whose is repeated.
+	sharing := map[key]int{}
+	for k := range o.entries {
+		sharing[k.unqualified()]++
+	}
+	wanted = map[key]entry{}
+	for k, e := range o.entries {
+		if e.Final || e.neverQueued(k) {
+			continue
+		}
+		e.Resend = true
+		o.entries[k] = e
+		switch {
+		// A repeat that lacks its job's list may have come already, and then caused no call.
+		case leftOut[k.unqualified()] && sharing[k.unqualified()] == 1 && e.SkipReason == "":
+		case e.Pending != nil:
+			pending = append(pending, k)
+		default:
+			wanted[k] = e
 		}
 	}
-	if len(jobs)+len(nodes) == 0 {
-		return
+	return wanted, pending
+}
+
+func keysOf(keys []key) (named fabricapi.Keys) {
+	for _, k := range keys {
+		if k.kind == jobKey {
+			named.Runs = append(named.Runs, k.id)
+		} else {
+			named.Nodes = append(named.Nodes, k.unqualified().id)
+		}
 	}
-	if processor, found := peer.Factory[peer.Repeater](host, component.KindProcessor, "lifecycle"); found {
-		processor.Repeat(jobs, nodes)
-	}
-	e.settings.Logger.Warn("Some jobs and nodes are sent under the new settings only with their next record. A `lifecycle` processor in this "+
-		"collector repeats them now; for one in another, set its `refresh_interval`", zap.Int("jobs", len(jobs)), zap.Int("nodes", len(nodes)))
+	slices.Sort(named.Runs)
+	slices.Sort(named.Nodes)
+	return named
 }

@@ -1,136 +1,80 @@
 package cloudvisionexporter
 
 import (
-	"maps"
-	"net/http"
-	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/extension/xextension/storage"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
-func TestAChangeOfSettingsSendsAgainWhatItConcerns(t *testing.T) {
-	for name, c := range map[string]struct {
-		change settings
-		want   []string
-	}{
-		"nothing":                     {nil, nil},
-		"the endpoint's spelling":     {settings{"endpoint": "https://cloudvision.invalid/"}, nil},
-		"the endpoint":                {settings{"endpoint": "other.invalid"}, []string{"open", "idle", "gpu-1"}},
-		"the location":                {settings{"location": "east"}, []string{"open", "idle", "gpu-1"}},
-		"the allocation":              {settings{"allocation": "node"}, []string{"skipped"}},
-		"the location and allocation": {settings{"location": "east", "allocation": "node"}, []string{"open", "idle", "gpu-1", "skipped"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			onFakeClock(t, nil, func(t *testing.T, r *rig) {
-				r.send(running("open", 1, 2), running("idle", 1, 1), running("skipped", 1, 0), finished("done", 1, 1), inventory("gpu-1", 1, 2), removed("gone", 1))
-				r.send(running("idle", 2, 0))
-				before, job, node := r.calls(), r.job("open"), r.sim.Nodes()["gpu-1"]
-				r.restart(c.change)
-				r.restart(c.change)
-				assert.Equal(t, before+len(c.want), r.calls())
-				for _, key := range c.want {
-					assert.Len(t, r.sim.CallsFor(key), map[bool]int{true: 1, false: 2}[key == "skipped"], key)
-				}
-				if location, changed := c.change["location"].(string); changed {
-					job.Location, node.Location = location, location
-				}
-				assert.Equal(t, job, r.job("open"), "a run keeps its list")
-				assert.Equal(t, node, r.sim.Nodes()["gpu-1"])
-			})
-		})
-	}
+func (r *rig) resend(repeated fabricapi.Keys) (fabricapi.Keys, error) {
+	defer synctest.Wait()
+	return ask[fabricapi.Resender](r).Resend(r.t.Context(), repeated)
 }
 
-func TestACorrectedLocationReachesWhatWaitsAndQualifiedNames(t *testing.T) {
+func TestResendQueuesWhatIsOpen(t *testing.T) {
 	onFakeClock(t, settings{"qualify_node_names": true}, func(t *testing.T, r *rig) {
-		r.sim.SetFault(cvsim.Down())
-		r.send(finished("done", 1, 1), inventory("gpu-1", 1, 1), inCluster("north", running("elsewhere", 1, 1)))
-		r.stop()
+		r.sim.SetKeyFault("refused", refusal("no"))
+		r.send(running("open", 1, 2), running("host", 1, 0, func(job *record.Job) { job.HostNetwork = true }), running("refused", 1, 3),
+			running("skipped", 1, 0), finished("done", 1, 1), inventory("gpu-1", 1, 2), removed("gone", 1))
+		r.restart(settings{"qualify_node_names": true})
 		r.sim.ClearFaults()
-		r.restart(settings{"qualify_node_names": true, "location": "east"})
-		assert.Equal(t, []string{"east", "north"}, []string{r.job("done").Location, r.job("elsewhere").Location})
-		assert.Equal(t, []string{"east/gpu-1"}, slices.Collect(maps.Keys(r.sim.Nodes())))
-	})
-}
-
-func TestStateOfAnEarlierReleaseCountsAsUnchangedAndLacksTheRecords(t *testing.T) {
-	onFakeClock(t, nil, func(t *testing.T, r *rig) {
-		r.send(running("open", 1, 1))
-		r.withFile(func(file storage.Client) {
-			require.NoError(t, file.Batch(t.Context(), storage.DeleteOperation("settings"), storage.DeleteOperation("last/job/open")))
-		})
-		r.restart(settings{"location": "east"})
-		assert.Empty(t, r.logged(""))
-		r.restart(settings{"location": "south"})
-		r.restart(settings{"location": "south"})
-		pass(time.Hour)
-		assert.Equal(t, 1, r.calls())
-		assert.Len(t, r.logged("only with their next record"), 1)
-		r.send(running("open", 2, 1))
-		r.restart(settings{"location": "south"})
-		assert.Equal(t, "south", r.job("open").Location)
-		assert.Empty(t, r.logged(""))
-	})
-}
-
-func TestNewSettingsSendWhatTheOldOnesHadRejected(t *testing.T) {
-	onFakeClock(t, nil, func(t *testing.T, r *rig) {
-		r.send(running("grown", 1, 2))
-		r.sim.SetFault(cvsim.Status(http.StatusBadRequest, 0))
-		r.send(running("new", 1, 2), running("grown", 2, 5))
-		r.stop()
-		r.sim.ClearFaults()
-		r.restart(settings{"endpoint": "other.invalid"})
-		assert.Len(t, r.job("new").Interfaces, 2)
-		assert.Len(t, r.job("grown").Interfaces, 5)
-	})
-}
-
-func TestQualifiedNamesFollowTheLocationThroughADryRun(t *testing.T) {
-	east := settings{"qualify_node_names": true, "allocation": "node", "location": "east"}
-	onFakeClock(t, settings{"qualify_node_names": true, "allocation": "node"}, func(t *testing.T, r *rig) {
-		r.send(inventory("gpu-1", 1, 1))
-		r.sim.SetFault(cvsim.Down())
-		r.send(finished("done", 1, 1))
-		r.restart(settings{"qualify_node_names": true, "location": "east", "dry_run": true})
-		r.send(removed("gpu-1", 5))
-		r.sim.ClearFaults()
-		r.restart(east)
-		assert.Equal(t, []string{"east/gpu-1", "east/gpu-2"}, r.job("done").Nodes)
-		assert.NotContains(t, r.sim.Nodes(), "east/gpu-1")
-	})
-}
-
-func TestRecablingAloneCausesNoCall(t *testing.T) {
-	onFakeClock(t, nil, func(t *testing.T, r *rig) {
-		cabled := func(second, nicCount int, port string) record.Event {
-			event := inventory("gpu-1", second, nicCount)
-			event.Node.Cables = record.Cables{{NIC: event.Node.Interfaces[0].Name, Switch: "leaf-7", Port: port}}
-			return event
-		}
-		r.sim.SetFault(cvsim.Down())
-		r.send(inventory("gpu-1", 1, 1))
-		r.send(cabled(2, 1, "Et1"))
-		r.sim.ClearFaults()
-		r.restart(nil)
-		require.Contains(t, r.sim.Nodes(), "gpu-1", "what waited is still sent")
+		r.sim.SetKeyFault("waiting", cvsim.Down())
+		r.send(running("waiting", 1, 1))
 		before := r.calls()
 
-		r.send(cabled(3, 1, "Et2"))
-		assert.Equal(t, before, r.calls())
-		r.send(cabled(4, 1, "Et2"))
-		assert.Equal(t, before+1, r.calls(), "a refresh")
-		r.send(cabled(5, 2, "Et3"))
-		assert.Equal(t, before+2, r.calls(), "another NIC too")
-		r.send(cabled(6, 2, "Et4"))
-		r.restart(settings{"location": "east"})
-		assert.Equal(t, "east", r.sim.Nodes()["gpu-1"].Location)
+		keys, err := r.resend(fabricapi.Keys{})
+		require.NoError(t, err)
+		assert.Equal(t, fabricapi.Keys{Runs: []string{"host", "open", "refused", "waiting"}, Nodes: []string{"gpu-1"}}, keys)
+		assert.Equal(t, before+4, r.calls())
+		for _, id := range []string{"open", "host", "refused", "west/gpu-1"} {
+			calls := r.sim.CallsFor(id)
+			require.Len(t, calls, 2, id)
+			assert.Equal(t, calls[0].Job, calls[1].Job, id)
+			assert.Equal(t, calls[0].Node, calls[1].Node, id)
+		}
+		assert.Equal(t, "delivered", states(r.explainJob("open")))
+		assert.Equal(t, "delivered", states(r.explainJob("refused")))
+	})
+}
+
+func TestEveryRepeatCausesOneCall(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.sim.SetKeyFault("refused", refusal("no"))
+		r.send(running("open", 1, 1), running("refused", 1, 1), running("idle", 1, 1), inventory("gpu-1", 1, 1))
+		r.send(running("idle", 2, 0))
+		keys, err := r.resend(fabricapi.Keys{Runs: []string{"open", "refused", "idle"}, Nodes: []string{"gpu-1"}})
+		require.NoError(t, err)
+		assert.Equal(t, fabricapi.Keys{Runs: []string{"idle"}}, keys)
+
+		recabled := inventory("gpu-1", 3, 1)
+		recabled.Node.Cables = record.Cables{{NIC: "eth0", Switch: "leaf-7", Port: "Et1"}}
+		r.send(running("open", 3, 1), running("refused", 3, 1), running("idle", 3, 0), recabled)
+		for _, id := range []string{"open", "refused", "idle", "gpu-1"} {
+			assert.Len(t, r.sim.CallsFor(id), 2, id)
+		}
+	})
+}
+
+func TestResendThatCannotWorkSaysSo(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.send(running("a", 1, 1))
+		r.Disk.Broken.Store(true)
+		_, err := r.resend(fabricapi.Keys{})
+		require.ErrorContains(t, err, "storage")
+		r.Disk.Broken.Store(false)
+		pass(time.Minute)
+		assert.Equal(t, 1, r.calls())
+
+		r.restart(settings{"storage": nil})
+		r.send(running("a", 1, 1))
+		_, err = r.resend(fabricapi.Keys{})
+		requireCode(t, fabricapi.Unavailable, "`storage`", err)
 	})
 }

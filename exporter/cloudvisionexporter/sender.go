@@ -1,6 +1,7 @@
 package cloudvisionexporter
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -98,7 +99,8 @@ func (s *sender) send(ctx context.Context, k key) {
 	if e.Pending == nil {
 		return
 	}
-	breaker := s.breakers[operationFor(k, e.Pending)]
+	op := operationFor(k, e.Pending)
+	breaker := s.breakers[op]
 	if !breaker.admit(k) {
 		return
 	}
@@ -109,7 +111,7 @@ func (s *sender) send(ctx context.Context, k key) {
 	}
 	s.telemetry.called(ctx, answer.result)
 	if failed {
-		s.retry(k, breaker, answer)
+		s.retry(k, op, answer)
 		return
 	}
 	breaker.reset()
@@ -119,7 +121,8 @@ func (s *sender) send(ctx context.Context, k key) {
 	if answer.result == resultRejected {
 		fallback = s.rejected(ctx, k, e, answer)
 	}
-	if s.outbox.ack(k, e.Pending, answer.result != resultRejected, fallback) {
+	s.health.noteRefusedEnd(k, e.Final && answer.result == resultRejected && fallback == nil)
+	if s.outbox.ack(k, e.Pending, answer, fallback) {
 		s.queue.Add(k)
 	}
 }
@@ -132,15 +135,28 @@ func (s *sender) call(ctx context.Context, k key, p *payload) reply {
 	return s.api.call(ctx, r)
 }
 
-func (s *sender) retry(k key, breaker *circuitBreaker, answer reply) {
+func (s *sender) retry(k key, op operation, answer reply) {
 	backOff, pause := wait.Jitter(s.backOff.When(k), backOffJitter), answer.retryAfter
 	if answer.result == resultSetupError {
 		pause = max(pause, setupRetry)
 	}
-	breaker.postpone(answer.retryAfter)
-	breaker.recordFailure(k, pause)
-	s.health.failed(k, answer)
-	s.queue.AddAfter(k, max(backOff, pause))
+	delay := max(backOff, pause)
+	s.health.failed(k, op, answer, time.Now().Add(delay))
+	s.breakers[op].postpone(answer.retryAfter)
+	s.breakers[op].recordFailure(k, pause)
+	s.queue.AddAfter(k, delay)
+}
+
+// obstacle gives the failure that keeps a pending key waiting: its own or, while calls of its kind are held, another key's.
+// It has no reply if the key only waits for its turn.
+func (s *sender) obstacle(k key, p *payload) failure {
+	op := operationFor(k, p)
+	own, latest := s.health.failures(k, op)
+	if s.breakers[op].holding() {
+		// The breaker does not know when this key's turn will come.
+		return failure{reply: cmp.Or(own.reply, latest)}
+	}
+	return own
 }
 
 // rejected logs a payload that CloudVision will never take, and gives what to send in its place, if anything.

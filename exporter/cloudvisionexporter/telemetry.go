@@ -11,15 +11,12 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadata"
 )
 
-// The reasons in metadata.yaml.
+// The reasons in metadata.yaml for records and values.
 const (
-	reasonNoFabricNIC    = "no_fabric_nic"
-	reasonUnresolvedNICs = "unresolved_nics"
-	reasonNoNodes        = "no_nodes"
-	reasonInvalid        = "invalid"
-	reasonOutboxFull     = "outbox_full"
-	reasonStale          = "stale"
-	reasonOverLimit      = "over_limit"
+	reasonInvalid    = "invalid"
+	reasonOutboxFull = "outbox_full"
+	reasonStale      = "stale"
+	reasonOverLimit  = "over_limit"
 )
 
 type telemetry struct {
@@ -56,8 +53,8 @@ func (t *telemetry) called(ctx context.Context, r result) {
 	t.builder.ExporterCloudvisionCalls.Add(ctx, 1, t.with("result", string(r)))
 }
 
-func (t *telemetry) jobSkipped(ctx context.Context, reason string) {
-	t.builder.ExporterCloudvisionSkippedJobs.Add(ctx, 1, t.with("reason", reason))
+func (t *telemetry) jobSkipped(ctx context.Context, reason skipReason) {
+	t.builder.ExporterCloudvisionSkippedJobs.Add(ctx, 1, t.with("reason", string(reason)))
 }
 
 func (t *telemetry) recordSkipped(ctx context.Context, reason string) {

@@ -1,6 +1,7 @@
 package cloudvisionexporter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -54,8 +55,8 @@ type update struct {
 	payload payload
 	prefers listKind
 
-	// These explain a job that is skipped.
-	namespace      string
+	origin origin
+	// unresolvedNICs explains a job that is skipped.
 	unresolvedNICs bool
 
 	// event is the record as it came.
@@ -68,11 +69,9 @@ type update struct {
 var errNoLocation = errors.New("it has no location: set the exporter's `location`, or the resource attribute k8s.cluster.name")
 
 func newUpdate(event record.Event, config *Config) (update, error) {
-	location := strings.TrimSpace(event.Resource.Cluster())
-	if location == "" {
-		location = strings.TrimSpace(config.Location)
-	}
-	u := update{key: keyOf(event), time: event.Time, payload: payload{Location: location}, event: event}
+	cluster := strings.TrimSpace(event.Resource.Cluster())
+	location := cmp.Or(cluster, config.location())
+	u := update{key: keyOf(event), time: event.Time, payload: payload{Location: location}, origin: origin{Cluster: cluster}, event: event}
 	switch {
 	case location == "":
 		return update{}, errNoLocation
@@ -100,7 +99,12 @@ func newUpdate(event record.Event, config *Config) (update, error) {
 
 func (u *update) setJob(job *record.Job, mode allocation, nodePrefix string) {
 	u.final, u.prefers = job.State.Final(), mode.listFor(job)
-	u.namespace, u.unresolvedNICs = job.Namespace, job.UnresolvedNICs > 0
+	u.origin.Namespace, u.origin.Name = job.Namespace, job.Name
+	if len(job.Namespace) > maxTextBytes {
+		// CloudVision is not sent the namespace, so its length is no reason to refuse the job.
+		u.origin.Namespace = ""
+	}
+	u.unresolvedNICs = job.UnresolvedNICs > 0
 	p := &u.payload
 	p.Name, p.State, p.Tenant, p.Start, p.End, p.MACs = job.Name, job.State, job.Tenant, job.Start, job.End, job.MACs
 	p.Nodes = make([]string, len(job.Nodes))

@@ -54,6 +54,11 @@ func (c Call) String() string {
 	return line
 }
 
+func (c *Call) refuse(status, code int, message string) reply {
+	c.Message = message
+	return errorReply(status, code, message)
+}
+
 // Counts sums up the calls so far, and the state.
 type Counts struct {
 	Calls   int
@@ -74,7 +79,7 @@ func (s *Server) Counts() Counts {
 	return counts
 }
 
-// Calls gives every call so far, failed ones too, in the order of their answers.
+// Calls gives every call so far but the reads, failed ones too, in the order of their answers.
 func (s *Server) Calls() []Call {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -16,6 +16,7 @@ import (
 const (
 	basePath        = "/api/resources/computejob/v1/"
 	maxMessageBytes = 1 << 20
+	badToken        = "the token is missing, wrong or expired"
 )
 
 // The gRPC codes of error replies.
@@ -24,6 +25,7 @@ const (
 	codeInvalidArgument   = 3
 	codeNotFound          = 5
 	codeResourceExhausted = 8
+	codeUnimplemented     = 12
 	codeUnauthenticated   = 16
 )
 
@@ -33,10 +35,14 @@ type Options struct {
 	Token string
 	// Latency delays every call.
 	Latency time.Duration
-	// NoCallLog leaves Calls empty, so that a long run does not grow. Counts and Violations are still kept.
+	// NoCallLog leaves Calls and Reads empty, so that a long run does not grow. Counts and Violations are still kept.
 	NoCallLog bool
 	// OnCall, if set, is told of each call as it is answered, perhaps from several goroutines at once.
 	OnCall func(Call)
+	// OnRead is the same for reads, which are in neither Calls nor Counts.
+	OnRead func(Call)
+	// RefuseReads answers every read that has the token with 501 and gRPC code 12, as a server without them might.
+	RefuseReads bool
 }
 
 // Server is a simulated CloudVision. Its methods may be called from any goroutine.
@@ -48,6 +54,7 @@ type Server struct {
 	fault      Fault
 	keyFaults  map[string]Fault
 	calls      []Call
+	reads      []Call
 	counts     Counts
 	violations []Violation
 	inFlight   int
@@ -78,6 +85,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
+	if read, ok := asRead(r); ok {
+		s.serveRead(w, r, read, body)
+		return
+	}
 	call, problem := readCall(r, body)
 	fault, latency := s.begin(call.Key)
 	call.Fault = fault.name
@@ -104,10 +115,18 @@ func (s *Server) begin(key string) (Fault, time.Duration) {
 	defer s.mu.Unlock()
 	s.inFlight++
 	s.counts.PeakInFlight = max(s.counts.PeakInFlight, s.inFlight)
+	return s.faultFor(key), s.options.Latency
+}
+
+func (s *Server) faultFor(key string) Fault {
 	if fault, found := s.keyFaults[key]; found {
-		return fault, s.options.Latency
+		return fault
 	}
-	return s.fault, s.options.Latency
+	return s.fault
+}
+
+func (s *Server) authorized(r *http.Request) bool {
+	return r.Header.Get("Authorization") == "Bearer "+s.options.Token
 }
 
 func (s *Server) end(call Call) {
@@ -131,22 +150,18 @@ func (s *Server) end(call Call) {
 func (s *Server) handle(r *http.Request, call *Call, body []byte, problem error) reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	refuse := func(status, code int, message string) reply {
-		call.Message = message
-		return errorReply(status, code, message)
-	}
 	switch {
-	case r.Header.Get("Authorization") != "Bearer "+s.options.Token:
-		return refuse(http.StatusUnauthorized, codeUnauthenticated, "the token is missing, wrong or expired")
+	case !s.authorized(r):
+		return call.refuse(http.StatusUnauthorized, codeUnauthenticated, badToken)
 	case call.Resource == "":
 		s.violate(InvalidRequest, call.Key, problem.Error())
-		return refuse(http.StatusNotFound, codeNotFound, problem.Error())
+		return call.refuse(http.StatusNotFound, codeNotFound, problem.Error())
 	case len(body) > maxMessageBytes:
-		return refuse(http.StatusTooManyRequests, codeResourceExhausted,
+		return call.refuse(http.StatusTooManyRequests, codeResourceExhausted,
 			fmt.Sprintf("grpc: received message larger than max (%d vs. %d)", len(body), maxMessageBytes))
 	case problem != nil:
 		s.violate(InvalidRequest, call.Key, problem.Error())
-		return refuse(http.StatusBadRequest, codeInvalidArgument, problem.Error())
+		return call.refuse(http.StatusBadRequest, codeInvalidArgument, problem.Error())
 	}
 	switch {
 	case call.Job != nil:
@@ -155,7 +170,7 @@ func (s *Server) handle(r *http.Request, call *Call, body []byte, problem error)
 		s.nodes[call.Key] = *call.Node
 	default:
 		if _, held := s.nodes[call.Key]; !held {
-			return refuse(http.StatusNotFound, codeNotFound, "resource not found")
+			return call.refuse(http.StatusNotFound, codeNotFound, "resource not found")
 		}
 		delete(s.nodes, call.Key)
 		call.Applied = true

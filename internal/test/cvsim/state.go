@@ -66,6 +66,13 @@ func (s *Server) Jobs() map[string]Job {
 	return maps.Clone(s.jobs)
 }
 
+// PutJob holds a job as if another client had posted it. It is not checked, and is no call.
+func (s *Server) PutJob(job Job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.jobs[job.ID] = job
+}
+
 // Node gives the node that is held under an id.
 func (s *Server) Node(id string) (Node, bool) {
 	s.mu.Lock()

@@ -1,0 +1,80 @@
+package cloudvisionexporter
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+const (
+	checkTimeout = 5 * time.Second
+	// checkID is the id of no job, so the read that names it costs the server nothing.
+	checkID = "otelcol-cloudvision-check"
+)
+
+// checkConnection makes one read. It goes past the sender, so that it counts as no delivery and moves no breaker.
+func (e *cloudVisionExporter) checkConnection(ctx context.Context) []fabricapi.Check {
+	if e.clientErr != nil {
+		return []fabricapi.Check{
+			failedCheck("endpoint", "A real run would not start: "+e.clientErr.Error(), "Mend the setting that the error names, and restart"),
+			unverifiedCheck("tls", "No call was made"), unverifiedCheck("token", "No call was made"),
+		}
+	}
+	if e.client == nil {
+		const why = "No call was made, as none of `token`, `token_file` and `auth` is set"
+		return []fabricapi.Check{unverifiedCheck("endpoint", why), unverifiedCheck("tls", why), unverifiedCheck("token", why)}
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	answer := e.client.call(ctx, request{operation: operation{http.MethodGet, "JobConfig"}, key: key{jobKey, checkID}})
+
+	address := strings.TrimSuffix(e.client.base, apiPath+"/")
+	endpoint, tls := okCheck("endpoint", address+" answers"), e.checkTLSSettings()
+	token := unverifiedCheck("token", "The API did not answer")
+	switch {
+	case answer.result == resultDelivered, answer.status == http.StatusNotFound && answer.code == codes.NotFound:
+		token = okCheck("token", "CloudVision takes it for a read")
+	case answer.status == 0 && answer.result == resultSetupError, answer.fix == fixScheme:
+		tls = failedCheck("tls", answer.detail, answer.advice())
+	case answer.status == 0:
+		endpoint, tls = failedCheck("endpoint", answer.detail, answer.advice()), unverifiedCheck("tls", "The server did not answer")
+	case answer.status == http.StatusUnauthorized:
+		token = failedCheck("token", answer.detail, answer.advice())
+	case answer.offersNoRead():
+		token = unverifiedCheck("token", "The server offers this account no read, so only a delivery can try it ("+answer.detail+")")
+	default:
+		endpoint = failedCheck("endpoint", answer.detail, answer.advice())
+	}
+	return []fabricapi.Check{endpoint, tls, token}
+}
+
+// checkTLSSettings says what an answer from the server proves of TLS.
+func (e *cloudVisionExporter) checkTLSSettings() fabricapi.Check {
+	check := fabricapi.Check{Name: "tls", Status: fabricapi.Warning}
+	switch {
+	case strings.HasPrefix(e.client.base, "http:"):
+		check.Detail, check.Fix = "`endpoint` is http, so the token is sent in the clear", "Use an https `endpoint`"
+	case e.config.ClientConfig.TLS.InsecureSkipVerify:
+		check.Detail, check.Fix = "The server's certificate is not verified", "Set `tls::ca_file` in place of `tls::insecure_skip_verify`"
+	default:
+		return okCheck("tls", "The server's certificate is valid")
+	}
+	return check
+}
+
+func okCheck(name, detail string) fabricapi.Check {
+	return fabricapi.Check{Name: name, Status: fabricapi.OK, Detail: detail}
+}
+
+func failedCheck(name, detail, fix string) fabricapi.Check {
+	return fabricapi.Check{Name: name, Status: fabricapi.Failed, Detail: detail, Fix: fix}
+}
+
+func unverifiedCheck(name, detail string) fabricapi.Check {
+	return fabricapi.Check{Name: name, Status: fabricapi.NotVerified, Detail: detail}
+}

@@ -1,0 +1,84 @@
+package cloudvisionexporter
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// maxStreamedJobBytes leaves room for the JSON of CloudVision's largest message.
+const maxStreamedJobBytes = 4 << 20
+
+// jobFilter is a partialEqFilter: a job matches if it has all of its fields.
+type jobFilter struct {
+	State    string `json:"state"`
+	Location string `json:"location"`
+}
+
+// streamMessage is one of those that JobConfig/all answers with.
+type streamMessage struct {
+	Result *struct {
+		Value jobConfig `json:"value"`
+	} `json:"result"`
+	Error *struct {
+		Code    codes.Code `json:"code"`
+		Message string     `json:"message"`
+	} `json:"error"`
+}
+
+// listRunningJobs shows jobs to visit one by one. A server may ignore the filter, so they may be any.
+// The list is whole only if the result is resultDelivered.
+func (c *client) listRunningJobs(ctx context.Context, locations []string, visit func(jobConfig) error) reply {
+	filters := make([]jobFilter, len(locations))
+	for i, location := range locations {
+		filters[i] = jobFilter{jobState(record.Running), location}
+	}
+	body, _ := json.Marshal(map[string][]jobFilter{"partialEqFilter": filters}) // Strings can always be encoded.
+	read := func(r request, sent *http.Request, response *http.Response) reply {
+		if response.StatusCode/100 != 2 {
+			return readWhole(r, sent, response)
+		}
+		return readJobStream(response, visit)
+	}
+	answer := c.do(ctx, request{operation: operation{http.MethodPost, "JobConfig/all"}, body: body}, read)
+	if answer.status/100 != 2 && answer.offersNoRead() {
+		// The server may lack only the filter.
+		return c.do(ctx, request{operation: operation{http.MethodGet, "JobConfig/all"}}, read)
+	}
+	return answer
+}
+
+func readJobStream(response *http.Response, visit func(jobConfig) error) reply {
+	broken := reply{result: resultRetry, status: response.StatusCode}
+	limited := &io.LimitedReader{R: response.Body}
+	decoder := json.NewDecoder(limited)
+	for {
+		limited.N = maxStreamedJobBytes
+		var message streamMessage
+		err := decoder.Decode(&message)
+		switch {
+		case err != nil && limited.N == 0:
+			err = errEndlessReply
+		case errors.Is(err, io.EOF):
+			return reply{result: resultDelivered, status: response.StatusCode}
+		case errors.As(err, new(*json.SyntaxError)), err == nil && message == streamMessage{}:
+			broken.fix, err = fixEndpoint, errors.New("the reply is not a list of jobs")
+		case err != nil:
+		case message.Error != nil:
+			broken.code, err = message.Error.Code, errors.New(message.Error.Message)
+		default:
+			err = visit(message.Result.Value)
+		}
+		if err != nil {
+			broken.detail = fmt.Sprintf("HTTP %d: %v", response.StatusCode, err)
+			return broken
+		}
+	}
+}
