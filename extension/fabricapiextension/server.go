@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/extension/extensioncapabilities"
 	"go.uber.org/zap"
 
+	"github.com/fabricjobs/otelcol-cloudvision/extension/fabricapiextension/internal/page"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
@@ -36,6 +37,7 @@ func (s *server) Start(ctx context.Context, host component.Host) error {
 	answers := service{s.registry, s.settings.Logger}
 	routes := http.NewServeMux()
 	routes.Handle("/api/", newAPI(answers))
+	routes.Handle("/", page.New(answers))
 	httpServer, err := s.config.ServerConfig.ToServer(ctx, host.GetExtensions(), s.settings.TelemetrySettings, guard(s.config, routes))
 	if err != nil {
 		return err

@@ -1,0 +1,50 @@
+package page
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+type frontBody struct {
+	// Findings are the checks that failed, then those that warn. Others are those not verified, then those that passed.
+	Findings, Others                      []fabricapi.Check
+	Failed, Warnings, NotVerified, Passed int
+	Jobs                                  paged[fabricapi.Run]
+	// Either half of the page is of use without the other.
+	CheckError, JobsError error
+}
+
+func (s *server) front(ctx context.Context, r *request) view {
+	body := &frontBody{}
+	v := view{template: "front.html", Title: "Checks and jobs", Body: body}
+
+	jobs := paging{param: "jobs", anchor: "jobs", size: 50}
+	if list, err := s.service.Jobs(ctx, fabricapi.Query{At: r.at, Limit: jobs.limit(r)}); err != nil {
+		body.JobsError = err
+	} else {
+		v.Moment, body.Jobs = &list.Moment, pageOf(r, jobs, list.Runs, list.Omitted)
+	}
+
+	if report, err := s.service.Check(ctx); err != nil {
+		body.CheckError = err
+	} else {
+		body.addChecks(report.Checks)
+	}
+	if body.JobsError != nil && body.CheckError != nil {
+		v.status = http.StatusServiceUnavailable
+	}
+	return v
+}
+
+func (b *frontBody) addChecks(checks []fabricapi.Check) {
+	by := map[fabricapi.Status][]fabricapi.Check{}
+	for _, check := range checks {
+		by[check.Status] = append(by[check.Status], check)
+	}
+	b.Failed, b.Warnings = len(by[fabricapi.Failed]), len(by[fabricapi.Warning])
+	b.NotVerified, b.Passed = len(by[fabricapi.NotVerified]), len(by[fabricapi.OK])
+	b.Findings = append(by[fabricapi.Failed], by[fabricapi.Warning]...)
+	b.Others = append(by[fabricapi.NotVerified], by[fabricapi.OK]...)
+}

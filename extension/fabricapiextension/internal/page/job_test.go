@@ -1,0 +1,139 @@
+package page
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+func serviceWith(job fabricapi.JobHistory) *fakeService {
+	service := newFakeService()
+	service.jobs[job.Run.Name] = job
+	return service
+}
+
+func TestJobThatTheHistoryLacksIsExplained(t *testing.T) {
+	service := newFakeService()
+	service.explained = map[string]fabricapi.Explanation{"ml/queued": explanationOf(fabricapi.SubjectJob, "Its pods are pending.")}
+	for _, code := range []fabricapi.Code{fabricapi.NotFound, fabricapi.Unavailable} {
+		service.jobErr = fabricapi.Errorf(code, "the history's words")
+		got := service.get(t, "job?name=ml/queued")
+		assert.Equal(t, http.StatusOK, got.status)
+		assert.Regexp(t, "the history's words.*waiting lifecycle Its pods are pending", got.text())
+	}
+}
+
+func TestFinishedJobLinksToWhenItHeldAPort(t *testing.T) {
+	job := railJob("done", 1)
+	job.Running, job.Run.State, job.Run.End, job.Run.Cluster = false, "failed", at(2, 0), "west"
+	job.Changes = append(job.Changes, fabricapi.Change{Time: at(2, 0)})
+	for i := range job.Holdings {
+		job.Holdings[i].Until = at(2, 0)
+	}
+	service := serviceWith(job)
+
+	after := service.get(t, "job?name=done")
+	assert.Contains(t, after.text(), "This run is not running")
+	assert.Regexp(t, "02:00:00 0 0 failed .*01:00:00 1 8 started", after.section(t, "timeline").text())
+	assert.Equal(t, "who?name=leaf-1:Ethernet1/1&at=2026-01-31T01:59:59Z", after.url("Ethernet1/1"))
+	assert.Equal(t, "who?name=gpu-1/rail0%40west&at=2026-01-31T01:59:59Z", after.url("rail0"))
+	assert.Equal(t, "who?name=leaf-1:Ethernet1/1&at=2026-01-31T01:00:00Z", service.get(t, "job?name=done&at=00:30").url("Ethernet1/1"))
+}
+
+func TestDoubtsAreShown(t *testing.T) {
+	job := railJob("macvlan", 1)
+	assert.NotRegexp(t, "inferred|approximate", serviceWith(job).get(t, "job?name=macvlan").text())
+
+	job.Holdings[0].Inferred, job.Holdings[1].Approximate = true, true
+	service := serviceWith(job)
+	service.things["port"] = holdersOf(job)
+	got := service.get(t, "job?name=macvlan")
+	assert.Regexp(t, "gpu-1/rail0, inferred .*gpu-1/rail1, approximate ≈Ethernet1/1", got.section(t, "fabric").text())
+	assert.Regexp(t, "leaf-1 Ethernet1/1 inferred .*leaf-2 Ethernet1/1 approximate", got.section(t, "nics").text())
+	assert.Contains(t, service.get(t, "who?name=port").section(t, "holders").text(), "inferred")
+}
+
+func TestGroups(t *testing.T) {
+	on := func(node, switchName, port string) fabricapi.Holding {
+		return fabricapi.Holding{Node: node, Switch: switchName, SwitchPort: port}
+	}
+	holdings := []fabricapi.Holding{
+		{MAC: "02:00:00:00:00:01"},
+		on("a", "leaf-10", "1"), on("a", "leaf-2", "1"), on("a", "leaf-2", "1"), on("a", "leaf-2", "2"),
+		on("b", "leaf-2", "3"),
+		on("c", "leaf-2", "4"), on("c", "leaf-10", "4"), on("c", "", ""),
+		on("d", "", ""),
+	}
+	var got []string
+	for _, g := range groupNodes(holdings, holdings) {
+		for _, node := range g.nodes {
+			got = append(got, fmt.Sprint(g.switches, node.name, len(node.ports["leaf-2"])))
+		}
+	}
+	assert.Equal(t, []string{"[leaf-2 leaf-10]a2", "[leaf-2 leaf-10]c1", "[leaf-2]b1", "[]d0"}, got)
+
+	job := railJob("mixed", 1)
+	job.Holdings = holdings
+	assert.Contains(t, serviceWith(job).get(t, "job?name=mixed").section(t, "fabric").text(), "No known switch")
+}
+
+func TestSwitchLabels(t *testing.T) {
+	assert.Equal(t, []string{"leaf-1", "10.0.0.1"}, switchLabels([]string{"leaf-1.example.com", "10.0.0.1"}))
+	assert.Equal(t, []string{"leaf-1.pod1", "leaf-1.pod2"}, switchLabels([]string{"leaf-1.pod1", "leaf-1.pod2"}))
+	assert.Equal(t, []string{"datacenter…four-leaf-7"}, switchLabels([]string{"datacenter-west-hall-four-leaf-7"}))
+}
+
+func TestLargeJob(t *testing.T) {
+	job := railJob("large", 2048)
+	neighbor := fabricapi.Neighbor{Run: fabricapi.Run{Name: "neighbor"}}
+	for i := range 256 {
+		neighbor.Switches = append(neighbor.Switches, fmt.Sprint("leaf-", 257+i))
+	}
+	job.Neighbors = []fabricapi.Neighbor{neighbor}
+	service := serviceWith(job)
+	get := func(url string) reply {
+		got := service.get(t, url)
+		require.Equal(t, http.StatusOK, got.status, url)
+		require.Less(t, len(got.html), 200<<10, url)
+		return got
+	}
+	first := get("job?name=large")
+	assert.Contains(t, first.text(), "Nodes 2,048 NICs 16,384 Switches 512")
+
+	t.Run("every node is in the picture", func(t *testing.T) {
+		nodes := map[string]bool{}
+		for page := "job?name=large"; page != ""; {
+			picture := get(page).section(t, "fabric")
+			for _, more := range picture.links() {
+				if !strings.HasSuffix(more.Text, "in this group") {
+					continue
+				}
+				for _, link := range get(more.URL).section(t, "fabric").links() {
+					if strings.HasPrefix(link.Text, "gpu-") {
+						nodes[link.URL] = true
+					}
+				}
+			}
+			page = picture.url("Next")
+		}
+		assert.Len(t, nodes, 2048)
+	})
+	t.Run("the last NIC is in the table", func(t *testing.T) {
+		assert.Contains(t, get(first.section(t, "nics").url("512")).section(t, "nics").text(), "gpu-2048 rail7")
+	})
+	t.Run("filters", func(t *testing.T) {
+		for _, filter := range []string{"LEAF-512:ethernet32/1", "gpu-2048/rail7", "0200.0007.FF07"} {
+			got := get("job?name=large&filter=" + filter)
+			assert.Equal(t, 1, strings.Count(got.section(t, "nics").text(), "still held"), filter)
+			assert.Regexp(t, "1 node leaf-505 .* gpu-2048", got.section(t, "fabric").text())
+		}
+		assert.Contains(t, get("job?name=large&filter=nothing").text(), "No NIC matches")
+		assert.Contains(t, get(first.url("and 248 more")).section(t, "nics").text(), "of 8,192")
+	})
+}

@@ -1,0 +1,109 @@
+package page
+
+import (
+	"maps"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+// The paths of the views. A name is a parameter, because browsers and proxies rewrite paths that have "..", "//" or "%2F".
+const (
+	frontPath   = "./"
+	searchPath  = "search"
+	jobPath     = "job"
+	whoPath     = "who"
+	explainPath = "explain"
+)
+
+type link struct{ Text, URL string }
+
+// url leads to another view, in the same zone.
+func (r *request) url(path, name string, at time.Time) string {
+	return r.encode(path, name, at, url.Values{})
+}
+
+// with leads to the same view with one parameter changed, or without it if the value is empty.
+func (r *request) with(param, value string) string {
+	others := maps.Clone(r.query)
+	others.Del(param)
+	if value != "" {
+		others.Set(param, value)
+	}
+	return r.encode(r.path, r.name, r.at, others)
+}
+
+// atTime leads to the same view at another time, which is zero for now.
+func (r *request) atTime(at time.Time) string {
+	return r.encode(r.path, r.name, at, maps.Clone(r.query))
+}
+
+// encode puts the name first and leaves slashes and colons as they are, so that a pasted URL can be read.
+func (r *request) encode(path, name string, at time.Time, others url.Values) string {
+	var params []string
+	if name != "" {
+		params = append(params, nameParam+"="+url.QueryEscape(name))
+	}
+	if !at.IsZero() {
+		params = append(params, atParam+"="+at.UTC().Format(time.RFC3339Nano))
+	}
+	if r.zone != time.UTC {
+		params = append(params, zoneParam+"="+url.QueryEscape(r.zone.String()))
+	}
+	others.Del(nameParam)
+	others.Del(atParam)
+	others.Del(zoneParam)
+	if len(others) > 0 {
+		params = append(params, others.Encode())
+	}
+	if len(params) == 0 {
+		return path
+	}
+	return path + "?" + strings.ReplaceAll(strings.ReplaceAll(strings.Join(params, "&"), "%2F", "/"), "%3A", ":")
+}
+
+// during gives the time of the view if it lies in a period, and otherwise the nearest that does.
+// A link from a finished job to its port thus shows that job, and not the next.
+func (r *request) during(from, until time.Time) time.Time {
+	switch at := r.moment(); {
+	case !r.at.IsZero() && at.Before(from):
+		return from
+	case until.IsZero() || at.Before(until):
+		return r.at
+	default:
+		return later(from, until.Add(-time.Second))
+	}
+}
+
+func (r *request) runLink(run fabricapi.Run, at time.Time) link {
+	return link{run.FullName(), r.url(jobPath, inCluster(run.ID, run.Cluster), at)}
+}
+
+// portLinks lead to both ends of a cable. What is not known has no text.
+type portLinks struct{ Node, NIC, MAC, Switch, SwitchPort link }
+
+func (r *request) portLinks(port fabricapi.Port, at time.Time) portLinks {
+	who := func(text, name string) link { return link{text, r.url(whoPath, name, at)} }
+	return portLinks{
+		Node:       who(port.Node, inCluster(port.Node, port.Cluster)),
+		NIC:        who(port.NIC, inCluster(port.Node+"/"+port.NIC, port.Cluster)),
+		MAC:        who(port.MAC, inCluster(port.MAC, port.Cluster)),
+		Switch:     who(port.Switch, port.Switch),
+		SwitchPort: who(port.SwitchPort, port.Switch+":"+port.SwitchPort),
+	}
+}
+
+// holdingLinks lead to a time at which the holding was held.
+func (r *request) holdingLinks(cluster string, h fabricapi.Holding) portLinks {
+	port := fabricapi.Port{Cluster: cluster, Node: h.Node, NIC: h.NIC, MAC: h.MAC, Switch: h.Switch, SwitchPort: h.SwitchPort}
+	return r.portLinks(port, r.during(h.From, h.Until))
+}
+
+func inCluster(name, cluster string) string {
+	if cluster == "" {
+		return name
+	}
+	return name + "@" + cluster
+}

@@ -1,0 +1,75 @@
+package page
+
+import (
+	"bytes"
+	"cmp"
+	"html/template"
+	"net/http"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/moment"
+)
+
+// view is an answer, ready for its template. One with a redirect has nothing else.
+type view struct {
+	redirect string
+	// status is zero for 200.
+	status   int
+	template string
+
+	Title string
+	// Moment is nil where the history gave no answer.
+	Moment *fabricapi.Moment
+	Body   any
+}
+
+func parseTemplates() *template.Template {
+	return template.Must(template.New("").Funcs(new(request).funcs()).ParseFS(files, "templates/*.html"))
+}
+
+// funcs are bound to a request, as every time is in its zone and every link keeps its moment.
+func (r *request) funcs() template.FuncMap {
+	return template.FuncMap{
+		"number":   number,
+		"count":    count,
+		"words":    words,
+		"fullName": fabricapi.FullName,
+		"time":     func(at time.Time) string { return at.In(r.zone).Format(time.DateTime) },
+		"moment":   func(at time.Time) string { return moment.Format(at.In(r.zone)) },
+		"lasted":   func(from, until time.Time) string { return duration(cmp.Or(until, r.now).Sub(from)) },
+		"now":      func() time.Time { return r.now },
+		"isNow":    func() bool { return r.at.IsZero() },
+		"form":     r.form,
+
+		"homeURL":    func() string { return r.url(frontPath, "", r.at) },
+		"explainURL": func(name string) string { return r.url(explainPath, name, r.at) },
+		"nowURL":     func() string { return r.atTime(time.Time{}) },
+		"pinURL":     func(at time.Time) string { return r.atTime(at.Truncate(time.Millisecond)) },
+		"timeURL":    r.atTime,
+		"runLink":    func(run fabricapi.Run) link { return r.runLink(run, r.during(run.Start, run.End)) },
+		"portLinks":  func(port fabricapi.Port) portLinks { return r.portLinks(port, r.at) },
+	}
+}
+
+func (s *server) render(w http.ResponseWriter, r *request, v view) {
+	if v.redirect != "" {
+		// http.Redirect would make it absolute, and so lose a proxy's prefix.
+		w.Header().Set("Location", v.redirect)
+		w.WriteHeader(http.StatusSeeOther)
+		return
+	}
+	// The buffer keeps half a page from passing for a whole one.
+	var page bytes.Buffer
+	templates, err := s.templates.Clone()
+	if err == nil {
+		err = templates.Funcs(r.funcs()).ExecuteTemplate(&page, v.template, v)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(cmp.Or(v.status, http.StatusOK))
+	_, _ = page.WriteTo(w)
+}

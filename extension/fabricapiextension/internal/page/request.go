@@ -1,0 +1,72 @@
+package page
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/moment"
+)
+
+// The parameters that every view takes.
+const (
+	nameParam = "name"
+	atParam   = "at"
+	zoneParam = "tz"
+)
+
+// request is what a URL asks for.
+type request struct {
+	path  string
+	query url.Values
+	name  string
+	zone  *time.Location
+	now   time.Time
+	// at is zero in a view of now.
+	at time.Time
+}
+
+// parseRequest gives a usable request even with an error, so that the form can show what was typed.
+func parseRequest(path string, query url.Values, now time.Time) (*request, error) {
+	r := &request{path: path, query: query, name: strings.TrimSpace(query.Get(nameParam)), zone: time.UTC, now: now}
+	if name := strings.TrimSpace(query.Get(zoneParam)); name != "" && !strings.EqualFold(name, "UTC") {
+		zone, err := time.LoadLocation(name)
+		// "Local" would be the server's zone, which the reader cannot know.
+		if err != nil || zone == time.Local {
+			return r, fabricapi.Errorf(fabricapi.Invalid, "%.60q is no time zone; write UTC, or a name such as Europe/Berlin", name)
+		}
+		r.zone = zone
+	}
+	// Whole seconds keep the URL for "2h ago" short.
+	at, err := moment.Parse(query.Get(atParam), now.In(r.zone).Truncate(time.Second))
+	if err != nil {
+		return r, fabricapi.Errorf(fabricapi.Invalid, "%v", err)
+	}
+	r.at = at
+	if path != frontPath && path != searchPath && r.name == "" {
+		return r, fabricapi.Errorf(fabricapi.Invalid, "this view needs a name")
+	}
+	return r, nil
+}
+
+// moment is the time that the view is about.
+func (r *request) moment() time.Time { return cmp.Or(r.at, r.now) }
+
+// form is the text in the search form.
+type form struct{ Name, At, Zone string }
+
+func (r *request) form() form {
+	f := form{Name: r.name, At: r.query.Get(atParam), Zone: r.query.Get(zoneParam)}
+	if r.at.IsZero() {
+		return f
+	}
+	at := r.at.In(r.zone)
+	f.At = at.Format(time.DateTime)
+	// In the hour that comes twice when clocks go back, only the offset tells which is meant.
+	if again, err := time.ParseInLocation(time.DateTime, f.At, r.zone); err != nil || again.Unix() != at.Unix() {
+		f.At = at.Format(time.RFC3339)
+	}
+	return f
+}

@@ -1,0 +1,173 @@
+package page
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"html"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+func at(hour, minute int) time.Time { return time.Date(2026, 1, 31, hour, minute, 0, 0, time.UTC) }
+
+func now() time.Time { return at(3, 0) }
+
+// fakeService answers from its fields, whatever the time.
+type fakeService struct {
+	jobs      map[string]fabricapi.JobHistory
+	things    map[string]fabricapi.Holders
+	runs      []fabricapi.Run
+	explained map[string]fabricapi.Explanation
+	checks    []fabricapi.Check
+	// jobErr and whoErr answer for the names that are not in jobs and things. listErr answers Jobs.
+	jobErr, whoErr, listErr, checkErr error
+	// known is the Moment of every answer, but for its time.
+	known fabricapi.Moment
+
+	whoQueries []fabricapi.Query
+}
+
+func newFakeService() *fakeService {
+	llama := railJob("llama", 4)
+	return &fakeService{
+		jobs: map[string]fabricapi.JobHistory{"ml/llama": llama, "llama": llama, llama.Run.ID: llama},
+		things: map[string]fabricapi.Holders{
+			"leaf-1:Et1/1": holdersOf(llama), "leaf-1:Ethernet1/1": holdersOf(llama),
+		},
+		runs:   llama.Runs,
+		jobErr: fabricapi.Errorf(fabricapi.NotFound, "no such job"),
+		whoErr: fabricapi.Errorf(fabricapi.NotFound, "no such thing"),
+		known:  fabricapi.Moment{Known: true, KnownSince: at(0, 0).AddDate(0, -2, 0)},
+	}
+}
+
+// railJob has 8 NICs on each node, and each 32 nodes on 8 leaves of their own.
+func railJob(name string, nodes int) fabricapi.JobHistory {
+	run := fabricapi.Run{ID: "id-" + name, Namespace: "ml", Name: name, Kind: "PyTorchJob", State: "running", Start: at(1, 0), Nodes: nodes, NICs: 8 * nodes}
+	job := fabricapi.JobHistory{Run: run, Runs: []fabricapi.Run{run}, Running: true, Changes: []fabricapi.Change{{Time: run.Start, Nodes: nodes, NICs: run.NICs}}}
+	for node := range nodes {
+		for rail := range 8 {
+			job.Holdings = append(job.Holdings, fabricapi.Holding{
+				Node: fmt.Sprint("gpu-", node+1), NIC: fmt.Sprint("rail", rail), MAC: fmt.Sprintf("02:00:00:%02x:%02x:%02x", node/256, node%256, rail),
+				Switch: fmt.Sprint("leaf-", node/32*8+rail+1), SwitchPort: fmt.Sprintf("Ethernet%d/1", node%32+1), From: run.Start,
+			})
+		}
+	}
+	return job
+}
+
+// holdersOf is the answer for a job's first port.
+func holdersOf(job fabricapi.JobHistory) fabricapi.Holders {
+	h := job.Holdings[0]
+	return fabricapi.Holders{
+		Thing: fabricapi.Thing{Type: fabricapi.ThingSwitchPort, Name: h.Switch + ":" + h.SwitchPort, Ports: []fabricapi.Port{
+			{Node: h.Node, NIC: h.NIC, MAC: h.MAC, Switch: h.Switch, SwitchPort: h.SwitchPort},
+		}},
+		Holders: []fabricapi.Holder{{Run: job.Run, Holdings: job.Holdings[:1]}},
+	}
+}
+
+func explanationOf(subject fabricapi.SubjectType, detail string) fabricapi.Explanation {
+	return fabricapi.Explanation{Subjects: []fabricapi.Explained{{
+		Subject: fabricapi.Subject{Type: subject, Name: "subject"},
+		Steps:   []fabricapi.Step{{Component: "lifecycle", State: fabricapi.Waiting, Detail: detail}},
+	}}}
+}
+
+func (f *fakeService) moment(query fabricapi.Query) fabricapi.Moment {
+	return fabricapi.Moment{At: cmp.Or(query.At, now()), Known: f.known.Known, KnownSince: f.known.KnownSince}
+}
+
+func (f *fakeService) Who(_ context.Context, query fabricapi.Query) (*fabricapi.Holders, error) {
+	f.whoQueries = append(f.whoQueries, query)
+	holders, found := f.things[query.Name]
+	if !found {
+		return nil, f.whoErr
+	}
+	holders.Moment = f.moment(query)
+	return &holders, nil
+}
+
+func (f *fakeService) Job(_ context.Context, query fabricapi.Query) (*fabricapi.JobHistory, error) {
+	job, found := f.jobs[query.Name]
+	if !found {
+		return nil, f.jobErr
+	}
+	job.Moment = f.moment(query)
+	return &job, nil
+}
+
+func (f *fakeService) Jobs(_ context.Context, query fabricapi.Query) (*fabricapi.JobList, error) {
+	if f.listErr != nil {
+		return nil, f.listErr
+	}
+	listed := min(query.Limit, len(f.runs))
+	return &fabricapi.JobList{Moment: f.moment(query), Runs: f.runs[:listed], Omitted: len(f.runs) - listed}, nil
+}
+
+func (f *fakeService) Explain(_ context.Context, name string) (*fabricapi.Explanation, error) {
+	if explanation, found := f.explained[name]; found {
+		return &explanation, nil
+	}
+	return new(explanationOf(fabricapi.SubjectUnknown, "No watched namespace has it.")), nil
+}
+
+func (f *fakeService) Check(context.Context) (*fabricapi.Report, error) {
+	if f.checkErr != nil {
+		return nil, f.checkErr
+	}
+	return &fabricapi.Report{Checks: f.checks}, nil
+}
+
+// reply is a view as a browser gets it.
+type reply struct {
+	status         int
+	location, html string
+}
+
+// get takes a URL as the page's links have it.
+func (f *fakeService) get(t *testing.T, url string) reply {
+	t.Helper()
+	url, _, _ = strings.Cut(strings.TrimPrefix(url, "./"), "#")
+	recorder := httptest.NewRecorder()
+	newHandler(f, now).ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/"+url, nil))
+	return reply{recorder.Code, recorder.Header().Get("Location"), recorder.Body.String()}
+}
+
+func (r reply) section(t *testing.T, id string) reply {
+	t.Helper()
+	_, rest, found := strings.Cut(r.html, `<section id="`+id+`">`)
+	require.True(t, found, "no section %s in %s", id, r.html)
+	r.html, _, _ = strings.Cut(rest, "</section>")
+	return r
+}
+
+func (r reply) text() string {
+	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(r.html, " "))), " ")
+}
+
+func (r reply) links() (links []link) {
+	for _, match := range regexp.MustCompile(`(?s)<a [^>]*href="([^"]*)"[^>]*>(.*?)</a>`).FindAllStringSubmatch(r.html, -1) {
+		links = append(links, link{reply{html: match[2]}.text(), html.UnescapeString(match[1])})
+	}
+	return links
+}
+
+// url gives that of the first link with the text, or "".
+func (r reply) url(text string) string {
+	for _, link := range r.links() {
+		if link.Text == text {
+			return link.URL
+		}
+	}
+	return ""
+}

@@ -1,0 +1,80 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const day = 24 * time.Hour
+
+// number writes a count with commas between its thousands.
+func number(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", number(n/1000), n%1000)
+}
+
+// count writes a number with its noun, such as "1 switch" or "2,048 nodes".
+func count(n int, noun string) string {
+	switch {
+	case n == 1:
+		return "1 " + noun
+	case strings.HasSuffix(noun, "ch"):
+		return number(n) + " " + noun + "es"
+	default:
+		return number(n) + " " + noun + "s"
+	}
+}
+
+// words turns a constant of the API, such as not_verified, into words.
+func words(constant any) string { return strings.ReplaceAll(fmt.Sprint(constant), "_", " ") }
+
+// duration writes the two largest units.
+func duration(d time.Duration) string {
+	switch {
+	case d >= day:
+		return fmt.Sprintf("%dd %dh", d/day, d%day/time.Hour)
+	case d >= time.Hour:
+		return fmt.Sprintf("%dh %dm", d/time.Hour, d%time.Hour/time.Minute)
+	case d >= time.Minute:
+		return fmt.Sprintf("%dm %ds", d/time.Minute, d%time.Minute/time.Second)
+	default:
+		return fmt.Sprintf("%ds", max(d, 0)/time.Second)
+	}
+}
+
+// shorten cuts out the middle, since names in a fabric tend to differ at their ends.
+func shorten(text string, most int) string {
+	runes := []rune(text)
+	if len(runes) <= most {
+		return text
+	}
+	head := (most - 1) / 2
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(most-1-head):])
+}
+
+// compareNames puts leaf-2 before leaf-10.
+func compareNames(a, b string) int {
+	for restA, restB := a, b; restA != "" && restB != ""; {
+		lenA, lenB := leadingDigits(restA), leadingDigits(restB)
+		if lenA == 0 || lenB == 0 {
+			lenA, lenB = 1, 1
+		}
+		if order := cmp.Or(cmp.Compare(lenA, lenB), strings.Compare(restA[:lenA], restB[:lenB])); order != 0 {
+			return order
+		}
+		restA, restB = restA[lenA:], restB[lenB:]
+	}
+	return cmp.Compare(len(a), len(b))
+}
+
+func leadingDigits(text string) (n int) {
+	for n < len(text) && '0' <= text[n] && text[n] <= '9' {
+		n++
+	}
+	return n
+}
