@@ -78,6 +78,14 @@ exporters:
     # tls:
     #   ca_file: /etc/cloudvision/ca.crt
 
+  # Keeps who held which NIC and switch port, and when, for fabricctl and the web page.
+  job_history:
+    # No default.
+    directory: ${env:STORAGE_DIR:-/var/lib/otelcol}
+    retention: 720h
+    # When it is full, the oldest history makes room. Leave as much again on the volume for the rest.
+    max_size_mib: 1024
+
 service:
   extensions: [file_storage, health_check, fabric_api]
   pipelines:
@@ -85,7 +93,7 @@ service:
     logs:
       receivers: [k8s_job, node_state]
       processors: [lifecycle]
-      exporters: [cloudvision]
+      exporters: [cloudvision, job_history]
   telemetry:
     # The collector's own metrics, for Prometheus, at /metrics.
     metrics:

@@ -4,8 +4,8 @@ package main
 
 import (
 	cloudvisionexporter "github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter"
-	fabricapiextension "github.com/fabricjobs/otelcol-cloudvision/extension/fabricapiextension"
 	jobhistoryexporter "github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter"
+	fabricapiextension "github.com/fabricjobs/otelcol-cloudvision/extension/fabricapiextension"
 	lifecycleprocessor "github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor"
 	k8sjobreceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver"
 	nodestatereceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver"

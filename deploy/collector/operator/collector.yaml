@@ -64,6 +64,8 @@ spec:
         fsync: true
       health_check:
         endpoint: ${env:LISTEN_HOST:-0.0.0.0}:13133
+      fabric_api:
+        endpoint: localhost:8900
     receivers:
       k8s_job:
         auth_type: serviceAccount
@@ -89,13 +91,17 @@ spec:
         location: ${env:CV_LOCATION}
         allocation: auto
         storage: file_storage
+      job_history:
+        directory: ${env:STORAGE_DIR:-/var/lib/otelcol}
+        retention: 720h
+        max_size_mib: 1024
     service:
-      extensions: [file_storage, health_check]
+      extensions: [file_storage, health_check, fabric_api]
       pipelines:
         logs:
           receivers: [k8s_job, node_state]
           processors: [lifecycle]
-          exporters: [cloudvision]
+          exporters: [cloudvision, job_history]
       telemetry:
         metrics:
           readers:
