@@ -44,6 +44,17 @@ type Report struct {
 	Checks []Check `json:"checks"`
 }
 
+// FixByCheck is the fix of a step whose cause a check names.
+const FixByCheck = "Run `fabricctl check`"
+
+// Count gives a number with a noun that takes an s, such as "1 node" and "2 nodes".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
 // namesInADetail keeps a sentence about 5,000 nodes readable.
 const namesInADetail = 8
 

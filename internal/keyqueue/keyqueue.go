@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/consumer"
@@ -43,8 +44,9 @@ type Queue[K comparable] struct {
 	logger *zap.Logger
 	due    workqueue.TypedRateLimitingInterface[K]
 
-	// refused holds the keys that wait for a retry. Only Run touches it.
-	refused map[K]struct{}
+	// refused has the last error of each key that waits for a retry. Only Run changes it, with mu held.
+	mu      sync.Mutex
+	refused map[K]error
 }
 
 // New makes a queue whose records have the given instrumentation scope. Run must be called, or a goroutine leaks.
@@ -55,7 +57,7 @@ func New[K comparable](source Source[K], next consumer.Logs, scope string, logge
 		scope:   scope,
 		logger:  logger,
 		due:     workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstRetry, lastRetry)),
-		refused: map[K]struct{}{},
+		refused: map[K]error{},
 	}
 }
 
@@ -151,8 +153,10 @@ func (q *Queue[K]) retry(keys []K, err error) {
 	if len(q.refused) == 0 {
 		q.logger.Warn("The next component refuses records; they are kept and sent again", zap.Error(err))
 	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	for _, key := range keys {
-		q.refused[key] = struct{}{}
+		q.refused[key] = err
 		q.due.AddRateLimited(key)
 	}
 }
@@ -162,6 +166,8 @@ func (q *Queue[K]) ack(keys []K) {
 	if len(q.refused) == 0 {
 		return
 	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	for _, key := range keys {
 		delete(q.refused, key)
 		q.due.Forget(key)

@@ -71,7 +71,7 @@ func NewClient(settings Settings) (*Client, error) {
 	})
 	config.UserAgent = rest.DefaultKubernetesUserAgent()
 
-	client := &Client{reporter: &reporter{Settings: settings, failing: map[target]bool{}}, rediscover: make(chan struct{}, 1)}
+	client := &Client{reporter: &reporter{Settings: settings, failing: map[target]error{}}, rediscover: make(chan struct{}, 1)}
 	if client.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, fmt.Errorf("auth_type: %s: %w", settings.Auth, err)
 	}

@@ -33,12 +33,14 @@ type reporter struct {
 	Settings
 
 	mu sync.Mutex
-	// failing says, of each target whose last read failed, whether that was a 403.
-	failing  map[target]bool
+	// failing has the error of each target whose last read failed.
+	failing  map[target]error
 	degraded bool
 }
 
-func degrades(what target, forbidden bool) bool { return what.optionalGroup == "" || !forbidden }
+func degrades(what target, err error) bool {
+	return what.optionalGroup == "" || !apierrors.IsForbidden(err)
+}
 
 func (r *reporter) failed(what target, err error) {
 	r.WatchErrors.Add(context.Background(), 1,
@@ -47,22 +49,22 @@ func (r *reporter) failed(what target, err error) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if degrades(what, forbidden) {
+	if degrades(what, err) {
 		r.degraded = true
 		componentstatus.ReportStatus(r.Host, componentstatus.NewRecoverableErrorEvent(fmt.Errorf("cannot read %s: %w", what, err)))
 	} else {
 		defer r.clearStatus()
 	}
-	if before, known := r.failing[what]; known && before == forbidden {
+	before := r.failing[what]
+	if r.failing[what] = err; before != nil && apierrors.IsForbidden(before) == forbidden {
 		return
 	}
 	level := zap.WarnLevel
-	for other, otherForbidden := range r.failing {
-		if !degrades(what, forbidden) && otherForbidden && other.optionalGroup == what.optionalGroup {
+	for other, otherErr := range r.failing {
+		if other != what && !degrades(what, err) && apierrors.IsForbidden(otherErr) && other.optionalGroup == what.optionalGroup {
 			level = zap.InfoLevel
 		}
 	}
-	r.failing[what] = forbidden
 	message := "Cannot read from the API server; retrying, and nothing is taken as deleted"
 	if forbidden {
 		message = "Forbidden to read a resource; grant list and watch on it. Nothing is taken as deleted"
@@ -93,8 +95,8 @@ func (r *reporter) clearStatus() {
 	if !r.degraded {
 		return
 	}
-	for other, forbidden := range r.failing {
-		if degrades(other, forbidden) {
+	for other, err := range r.failing {
+		if degrades(other, err) {
 			return
 		}
 	}

@@ -25,6 +25,11 @@ const (
 	Forbidden
 )
 
+// String gives what a sentence says of a watch in that state.
+func (s SyncState) String() string {
+	return [...]string{Unwatched: "has not begun", Starting: "has not listed yet", Synced: "is in step", Stale: "is missing changes", Forbidden: "is forbidden"}[s]
+}
+
 // Syncing reports whether the watch is behind, and is expected to catch up.
 func (s SyncState) Syncing() bool { return s == Starting || s == Stale }
 

@@ -107,7 +107,7 @@ func (s *script) run(t *testing.T) {
 	t.Helper()
 	core, logs := observer.New(zap.InfoLevel)
 	s.logs = logs
-	client := &Client{rediscover: s.rediscover, reporter: &reporter{Settings: Settings{Logger: zap.New(core), Host: &s.host, WatchErrors: s}, failing: map[target]bool{}}}
+	client := &Client{rediscover: s.rediscover, reporter: &reporter{Settings: Settings{Logger: zap.New(core), Host: &s.host, WatchErrors: s}, failing: map[target]error{}}}
 	go Watch(t.Context(), Collection[*corev1.Pod]{client: client, target: target{resource: "pods"}, list: s.list, watch: s.watch},
 		Handler[*corev1.Pod, string]{
 			Trim: func(pod *corev1.Pod) *string {
@@ -214,7 +214,7 @@ func TestABrief429IsNoTrouble(t *testing.T) {
 
 func TestAnOptionalWatchThatIsOnlyForbiddenAgainLeavesTheStatusHealthy(t *testing.T) {
 	var host testhost.Host
-	r := &reporter{Settings: Settings{Logger: zap.NewNop(), Host: &host, WatchErrors: noop.Int64Counter{}}, failing: map[target]bool{}}
+	r := &reporter{Settings: Settings{Logger: zap.NewNop(), Host: &host, WatchErrors: noop.Int64Counter{}}, failing: map[target]error{}}
 	optional := target{resource: "replicasets", optionalGroup: "kinds"}
 	r.failed(optional, syscall.ECONNREFUSED)
 	assert.False(t, host.Healthy())

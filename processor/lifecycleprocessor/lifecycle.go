@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
@@ -40,11 +41,12 @@ type lifecycle struct {
 	repeats   *repeatRequests
 
 	// These are set by start.
-	store  *store
-	output *keyqueue.Queue[key]
-	timers workqueue.TypedDelayingInterface[key]
-	stop   context.CancelFunc
-	loops  sync.WaitGroup
+	store      *store
+	output     *keyqueue.Queue[key]
+	timers     workqueue.TypedDelayingInterface[key]
+	stop       context.CancelFunc
+	unregister func()
+	loops      sync.WaitGroup
 }
 
 func (p *lifecycle) start(ctx context.Context, host component.Host) error {
@@ -74,6 +76,7 @@ func (p *lifecycle) start(ctx context.Context, host component.Host) error {
 	p.loops.Go(func() {
 		_ = wait.PollUntilContextCancel(ctx, unheardAfter, false, func(context.Context) (bool, error) { return s.warnOfUnheard(), nil })
 	})
+	p.unregister = fabricapi.Register(host, component.KindProcessor, p.settings.ID, &answerer{store: s, output: p.output})
 	return nil
 }
 
@@ -82,6 +85,7 @@ func (p *lifecycle) shutdown(ctx context.Context) error {
 	if p.store == nil {
 		return nil
 	}
+	p.unregister()
 	p.repeats.drop(p.store)
 	p.stop()
 	p.timers.ShutDown()

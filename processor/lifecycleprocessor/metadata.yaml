@@ -22,6 +22,10 @@ attributes:
     description: Where the job stands.
     type: string
     enum: [finished, running, waiting]
+  type:
+    description: What is counted.
+    type: string
+    enum: [job, node]
 
 telemetry:
   metrics:
@@ -31,6 +35,15 @@ telemetry:
       description: Jobs that the processor remembers.
       unit: "{job}"
       attributes: [processor, state]
+      gauge:
+        value_type: int
+        async: true
+    processor_lifecycle_observed_objects:
+      enabled: true
+      stability: alpha
+      description: Jobs that exist and nodes that have an inventory, of those that a receiver has passed on since the start.
+      unit: "{object}"
+      attributes: [processor, type]
       gauge:
         value_type: int
         async: true

@@ -111,30 +111,45 @@ func (r *reporter) wrote(ctx context.Context, err error) {
 func (s *store) registerGauges() error {
 	return errors.Join(
 		s.report.telemetry.RegisterProcessorLifecycleJobsCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			stages, _ := s.count()
-			for stage, count := range stages {
+			for stage, count := range s.count().jobs {
 				observer.Observe(count, s.report.attributes(attribute.String("state", string(stage))))
 			}
 			return nil
 		}),
+		s.report.telemetry.RegisterProcessorLifecycleObservedObjectsCallback(func(_ context.Context, observer metric.Int64Observer) error {
+			c := s.count()
+			observer.Observe(c.observedJobs, s.report.attributes(attribute.String("type", "job")))
+			observer.Observe(c.observedNodes, s.report.attributes(attribute.String("type", "node")))
+			return nil
+		}),
 		s.report.telemetry.RegisterProcessorLifecycleUnsentRecordsCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			_, unsent := s.count()
-			observer.Observe(unsent, s.report.attributes())
+			observer.Observe(s.count().unsent, s.report.attributes())
 			return nil
 		}),
 	)
 }
 
-func (s *store) count() (stages map[jobrules.Stage]int64, unsent int64) {
-	stages = map[jobrules.Stage]int64{jobrules.StageWaiting: 0, jobrules.StageRunning: 0, jobrules.StageFinished: 0}
+type counts struct {
+	jobs                                map[jobrules.Stage]int64
+	observedJobs, observedNodes, unsent int64
+}
+
+func (s *store) count() counts {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stages[jobrules.StageFinished] = int64(s.tombstoneCount)
+	c := counts{jobs: map[jobrules.Stage]int64{jobrules.StageWaiting: 0, jobrules.StageRunning: 0, jobrules.StageFinished: int64(s.tombstoneCount)}}
 	for _, e := range s.entries {
-		unsent += int64(len(e.unsent))
+		c.unsent += int64(len(e.unsent))
 		if e.Job != nil && !e.saved.isTombstone {
-			stages[e.Job.Stage()]++
+			c.jobs[e.Job.Stage()]++
+		}
+		switch {
+		case e.origin == record.Origin{} || e.gone():
+		case e.Job != nil:
+			c.observedJobs++
+		case len(e.Node.Interfaces) > 0:
+			c.observedNodes++
 		}
 	}
-	return stages, unsent
+	return c
 }

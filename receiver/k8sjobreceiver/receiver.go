@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -30,10 +31,11 @@ type jobReceiver struct {
 	gauges   *metadata.MetricsBuilder
 
 	// These are set by Start.
-	client *kube.Client
-	queue  *keyqueue.Queue[tracker.Key]
-	stop   context.CancelFunc
-	loops  sync.WaitGroup
+	client     *kube.Client
+	queue      *keyqueue.Queue[tracker.Key]
+	stop       context.CancelFunc
+	unregister func()
+	loops      sync.WaitGroup
 }
 
 func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.Receiver, error) {
@@ -82,6 +84,7 @@ func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses share
 	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.loops.Go(func() { r.queue.Run(ctx) })
 	r.loops.Go(func() { w.run(ctx) })
+	r.unregister = fabricapi.Register(host, component.KindReceiver, r.settings.ID, &answerer{watches: w, queue: r.queue})
 	return nil
 }
 
@@ -123,6 +126,7 @@ func (r *jobReceiver) Shutdown(ctx context.Context) error {
 	if r.stop == nil {
 		return nil
 	}
+	r.unregister()
 	r.stop()
 	r.loops.Wait()
 	r.client.Close()

@@ -57,8 +57,7 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			if state := port.link.state; state == interfacestate.Silent || state == interfacestate.Ambiguous {
 				ifKnown(metadata.WithFabricLldpProblemMetricAttribute, string(state))
 			}
-			differs := port.planned.NIC != "" && !sameSwitchPort(cable, port.planned)
-			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), port.management, source, port.link.state == interfacestate.Stale, differs, details...)
+			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), port.management, source, port.link.state == interfacestate.Stale, port.differs(), details...)
 		}
 	}
 	return builder.Emit()

@@ -15,6 +15,8 @@ type link struct {
 	state     interfacestate.LLDPState
 	// These are set if the state is Heard or Stale.
 	switchName, port, chassisID, managementAddress string
+	// cause is the agent's guess at why the state is Silent.
+	cause string
 }
 
 func (r *statusReader) readLink(nic string, fields map[string]any) {
@@ -23,6 +25,9 @@ func (r *statusReader) readLink(nic string, fields map[string]any) {
 	l := link{nic: record.Intern(nic), bond: text(fields["bond"]), state: interfacestate.LLDPState(text(lldp["state"]))}
 	if name, port := text(lldp["switch"]), text(lldp["port"]); name != "" && port != "" {
 		l.switchName, l.port, l.chassisID, l.managementAddress = name, port, text(lldp["chassisId"]), text(lldp["managementAddress"])
+	}
+	if cause, ok := lldp["cause"].(string); ok {
+		l.cause = record.Intern(record.Truncate(cause))
 	}
 	if (lldp != nil || l.bond != "") && len(r.links) < record.MaxCables {
 		r.links = append(r.links, l)
@@ -70,6 +75,12 @@ func (i inventory) physicalPorts(planned record.Cables) (ports []physicalPort) {
 	}
 	slices.SortStableFunc(ports, func(a, b physicalPort) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(ports, func(a, b physicalPort) bool { return a.Name == b.Name })
+}
+
+// differs reports whether LLDP and the annotation name different switch ports.
+func (p physicalPort) differs() bool {
+	heard := p.link.heard()
+	return heard.NIC != "" && p.planned.NIC != "" && !sameSwitchPort(heard, p.planned)
 }
 
 // heard is zero unless LLDP names a switch.

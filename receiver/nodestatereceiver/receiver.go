@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
@@ -56,14 +57,17 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
+	answers := &answerer{cache: r.cache, client: client}
 	if uses.Logs != nil {
-		queue := newQueue(r.cache, r.settings, uses.Logs)
-		running.Go(func() { queue.Run(ctx) })
+		answers.queue = newQueue(r.cache, r.settings, uses.Logs)
+		running.Go(func() { answers.queue.Run(ctx) })
 	}
 	stopAwaiting := r.cache.awaitCableSources()
 	running.Go(func() { watches.watchNodes(ctx) })
 	running.Go(func() { watches.watchStates(ctx) })
+	unregister := fabricapi.Register(host, component.KindReceiver, r.settings.ID, answers)
 	r.stop = func() {
+		unregister()
 		stopAwaiting()
 		cancel()
 		running.Wait()

@@ -96,6 +96,11 @@ rules:
   - apiGroups: [sriovnetwork.openshift.io, sriovnetwork.k8s.cni.cncf.io]
     resources: [sriovnetworknodestates]
     verbs: [list, watch]
+
+  # `fabricctl check`: whether the listed namespaces exist.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

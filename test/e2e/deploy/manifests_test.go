@@ -82,7 +82,10 @@ func TestCollectorMayListAndWatchWhatItReadsAndNothingElse(t *testing.T) {
 		resource, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
 		want = append(want, resource.GroupResource().String())
 	}
-	for _, rule := range readObject[rbacv1.ClusterRole](t, "deploy/collector/access/rbac.yaml", "ClusterRole").Rules {
+	// The last rule is for `fabricctl check`.
+	rules := readObject[rbacv1.ClusterRole](t, "deploy/collector/access/rbac.yaml", "ClusterRole").Rules
+	assert.Equal(t, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get"}}, rules[len(rules)-1])
+	for _, rule := range rules[:len(rules)-1] {
 		assert.Equal(t, rbacv1.PolicyRule{APIGroups: rule.APIGroups, Resources: rule.Resources, Verbs: []string{"list", "watch"}}, rule)
 		for _, group := range rule.APIGroups {
 			for _, resource := range rule.Resources {

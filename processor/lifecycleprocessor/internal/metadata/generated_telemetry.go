@@ -25,14 +25,15 @@ func Tracer(settings component.TelemetrySettings) trace.Tracer {
 // TelemetryBuilder provides an interface for components to report telemetry
 // as defined in metadata and user config.
 type TelemetryBuilder struct {
-	meter                           metric.Meter
-	mu                              sync.Mutex
-	registrations                   []metric.Registration
-	ProcessorLifecycleJobs          metric.Int64ObservableGauge
-	ProcessorLifecycleRecords       metric.Int64Counter
-	ProcessorLifecycleSkippedValues metric.Int64Counter
-	ProcessorLifecycleStorageErrors metric.Int64Counter
-	ProcessorLifecycleUnsentRecords metric.Int64ObservableGauge
+	meter                             metric.Meter
+	mu                                sync.Mutex
+	registrations                     []metric.Registration
+	ProcessorLifecycleJobs            metric.Int64ObservableGauge
+	ProcessorLifecycleObservedObjects metric.Int64ObservableGauge
+	ProcessorLifecycleRecords         metric.Int64Counter
+	ProcessorLifecycleSkippedValues   metric.Int64Counter
+	ProcessorLifecycleStorageErrors   metric.Int64Counter
+	ProcessorLifecycleUnsentRecords   metric.Int64ObservableGauge
 }
 
 // TelemetryBuilderOption applies changes to default builder.
@@ -52,6 +53,21 @@ func (builder *TelemetryBuilder) RegisterProcessorLifecycleJobsCallback(cb metri
 		cb(ctx, &observerInt64{inst: builder.ProcessorLifecycleJobs, obs: o})
 		return nil
 	}, builder.ProcessorLifecycleJobs)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterProcessorLifecycleObservedObjectsCallback sets callback for observable ProcessorLifecycleObservedObjects metric.
+func (builder *TelemetryBuilder) RegisterProcessorLifecycleObservedObjectsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.ProcessorLifecycleObservedObjects, obs: o})
+		return nil
+	}, builder.ProcessorLifecycleObservedObjects)
 	if err != nil {
 		return err
 	}
@@ -108,6 +124,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_processor_lifecycle_jobs",
 		metric.WithDescription("Jobs that the processor remembers. [Alpha]"),
 		metric.WithUnit("{job}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ProcessorLifecycleObservedObjects, err = builder.meter.Int64ObservableGauge(
+		"otelcol_processor_lifecycle_observed_objects",
+		metric.WithDescription("Jobs that exist and nodes that have an inventory, of those that a receiver has passed on since the start. [Alpha]"),
+		metric.WithUnit("{object}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.ProcessorLifecycleRecords, err = builder.meter.Int64Counter(

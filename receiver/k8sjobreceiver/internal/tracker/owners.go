@@ -34,11 +34,11 @@ type ownerWalk struct {
 	// missing is the owner at which the walk stopped, and stop says why it could go no higher.
 	missing kinds.Owner
 	stop    SkipReason
-	// undecided is set if that owner may yet be seen.
-	undecided bool
+	// undecided is set if that owner may yet be seen, and behind if that is because its watch is not in step.
+	undecided, behind bool
 }
 
-// walkOwners goes up until it meets a workload that has a job, or runs out of owners.
+// walkOwners goes up until it meets a workload that has a job, or runs out of owners. It changes nothing but the walk.
 func (t *Tracker) walkOwners(w *ownerWalk, owner kinds.Owner, firstSeen, now time.Time) {
 	w.stop = SkipUnknownOwner
 	for range maxOwners {
@@ -82,11 +82,19 @@ func (w *ownerWalk) stopAt(missing kinds.Owner, s *watchScope, waited time.Durat
 		w.stop = SkipForbiddenKind
 	case watch == kube.Unwatched && missing.Kind.Link:
 	case watch.Syncing():
-		w.undecided, s.awaited[awaitedKind{missing.Kind, w.namespace}] = true, true
+		w.undecided, w.behind = true, true
 	default:
 		// Its watch may lag, or its CRD be too new for discovery. Or it is gone, and its name perhaps reused.
 		w.stop, w.undecided = SkipMissingOwner, waited < ownerTimeout
 	}
+}
+
+// awaitOwner has an undecided walk tried again.
+func (t *Tracker) awaitOwner(w *ownerWalk) {
+	if w.behind {
+		t.scopeOf(w.namespace).awaited[awaitedKind{w.missing.Kind, w.namespace}] = true
+	}
+	t.checkTimeoutsAfter(time.Second)
 }
 
 // assignJob gives the workloads of a decided walk their job, and returns the membership of what they own.
@@ -125,22 +133,27 @@ func (t *Tracker) assignWorkload(member *Workload, now time.Time) {
 	}
 	if w.undecided {
 		t.waitingWorkloads[member] = struct{}{}
-		t.checkTimeoutsAfter(time.Second)
+		t.awaitOwner(&w)
 		return
 	}
 	t.assignJob(&w)
 }
 
-func (t *Tracker) assignPod(p *pod, now time.Time) {
+func (t *Tracker) walkFromPod(p *pod, now time.Time) ownerWalk {
 	w := ownerWalk{namespace: p.Namespace}
 	t.walkOwners(&w, p.Owner, p.firstSeen, now)
+	return w
+}
+
+func (t *Tracker) assignPod(p *pod, now time.Time) {
+	w := t.walkFromPod(p, now)
 	if s := t.scopeOf(p.Namespace); p.undecided && !w.undecided && s.markedUndecided {
 		s.markerOutdated = true
 		t.checkTimeoutsAfter(time.Second)
 	}
 	if p.undecided = w.undecided; w.undecided {
 		t.waitingPods[p] = struct{}{}
-		t.checkTimeoutsAfter(time.Second)
+		t.awaitOwner(&w)
 		return
 	}
 	delete(t.waitingPods, p)

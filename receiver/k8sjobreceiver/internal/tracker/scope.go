@@ -113,14 +113,49 @@ func (t *Tracker) setKindState(s *watchScope, kind *kinds.Kind, state kube.SyncS
 
 // syncedFor reports whether every watch that the job's snapshot is made from is synced.
 // A finish that is made while one of them is behind could miss a node.
-func (s *watchScope) syncedFor(j *job) bool {
-	if !s.ready || s.pods != kube.Synced {
-		return false
-	}
-	if s.claims.Syncing() && slices.ContainsFunc(j.pods, func(p *pod) bool { return len(p.Extras().Claims) > 0 }) {
-		return false
+func (s *watchScope) syncedFor(j *job) bool { return s.awaitedBy(j) == "" }
+
+// awaitedBy names what the first of those watches that is behind reads, or gives "".
+func (s *watchScope) awaitedBy(j *job) string {
+	switch {
+	case s.pods != kube.Synced:
+		return "pods"
+	case !s.ready:
+		return "workloads"
+	case s.claims.Syncing() && slices.ContainsFunc(j.pods, func(p *pod) bool { return len(p.Extras().Claims) > 0 }):
+		return "ResourceClaims"
+	case j.root == nil:
+		return ""
+	case s.kinds[j.root.kind].Syncing():
+		return j.root.kind.ID.String()
 	}
 	// A kind that may lie beneath the job matters only while there are pods whose owner it hides.
-	return j.root == nil || !s.kinds[j.root.kind].Syncing() &&
-		!slices.ContainsFunc(j.root.kind.Descendants, func(kind *kinds.Kind) bool { return s.awaited[awaitedKind{kind, j.root.namespace}] })
+	for _, kind := range j.root.kind.Descendants {
+		if s.awaited[awaitedKind{kind, j.root.namespace}] {
+			return kind.ID.String()
+		}
+	}
+	return ""
+}
+
+// outOfStep describes each of the scope's watches that is not synced.
+func (s *watchScope) outOfStep() (watches []string) {
+	add := func(what string, state kube.SyncState) {
+		if s.namespace != metav1.NamespaceAll {
+			what += " in namespace " + s.namespace
+		}
+		watches = append(watches, "the watch of "+what+" "+state.String())
+	}
+	if s.pods != kube.Synced {
+		add("pods", s.pods)
+	}
+	if s.claims != kube.Synced && s.claims != kube.Unwatched {
+		add("ResourceClaims", s.claims)
+	}
+	for kind, state := range s.kinds {
+		if state != kube.Synced {
+			add(kind.ID.String(), state)
+		}
+	}
+	return watches
 }

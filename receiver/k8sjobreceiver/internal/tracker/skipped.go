@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
@@ -34,33 +35,42 @@ func (t *Tracker) skipPod(p *pod, w *ownerWalk) {
 	if p.Start == 0 {
 		return
 	}
-	owner := p.OwnerOrSelf()
-	if standalone := w.standalone(); standalone != nil {
-		owner = standalone.describe()
-	}
+	owner := w.wouldBeJob(p)
 	p.skippedAs = owner.UID
 	if t.skipped[owner.UID]++; t.skipped[owner.UID] == 1 {
-		reason, advice := t.explainSkip(p, w, owner)
-		t.settings.Reporter.SkippedJob(owner, reason, advice)
+		reason, cause, fix := t.explainSkip(p, w, owner)
+		t.settings.Reporter.SkippedJob(owner, reason, strings.TrimSuffix(cause+"; "+fix, "; "))
 	}
 }
 
-// explainSkip gives advice that gets the pod a job, where there is any.
-func (t *Tracker) explainSkip(p *pod, w *ownerWalk, owner record.Workload) (SkipReason, string) {
-	const noFabric = "its pods ask for accelerators, but have no fabric NIC and belong to no known kind of workload; to report them all the same, "
+// wouldBeJob gives what a pod without a job is left out as.
+func (w *ownerWalk) wouldBeJob(p *pod) record.Workload {
+	if standalone := w.standalone(); standalone != nil {
+		return standalone.describe()
+	}
+	return p.OwnerOrSelf()
+}
+
+// explainSkip gives a fix that gets the pod a job, where there is any.
+func (t *Tracker) explainSkip(p *pod, w *ownerWalk, owner record.Workload) (reason SkipReason, cause, fix string) {
+	const allTheSame = "to report them all the same, "
+	noFabric := "its pods have no fabric NIC and belong to no known kind of workload"
+	if p.Accelerator {
+		noFabric = "its pods ask for accelerators, but have no fabric NIC and belong to no known kind of workload"
+	}
 	switch {
 	case w.stop == SkipForbiddenKind:
-		return w.stop, fmt.Sprintf("the owner of its pods may not be read; grant list and watch on %s", w.missing.Kind.ID)
+		return w.stop, "the owner of its pods may not be read", fmt.Sprintf("grant list and watch on %s", w.missing.Kind.ID)
 	case w.stop == SkipMissingOwner:
-		return w.stop, "the owner that its pods name does not exist"
+		return w.stop, "the owner that its pods name does not exist", ""
 	case p.Extras().Daemon:
-		return SkipDaemon, "the pods of a DaemonSet and static pods are part of their node, and of no job"
+		return SkipDaemon, "the pods of a DaemonSet and static pods are part of their node, and of no job", ""
 	case !t.settings.OtherWorkloads && p.usesFabric():
-		return w.stop, "its pods use the fabric, but belong to no known kind of workload; set `other_workloads: true`"
+		return w.stop, "its pods use the fabric, but belong to no known kind of workload", "set `other_workloads: true`"
 	case p.Owner.Kind == nil && len(w.chain) == 0 && owner.Kind.Group != "" && owner.Kind.Group != "apps":
-		return w.stop, noFabric + fmt.Sprintf("add {group: %s, kind: %s} under `kinds`, and grant list and watch on it", owner.Kind.Group, owner.Kind.Name)
+		return w.stop, noFabric, allTheSame + fmt.Sprintf("add {group: %s, kind: %s} under `kinds`, and grant list and watch on it", owner.Kind.Group, owner.Kind.Name)
 	}
-	return w.stop, noFabric + "name a label that they have in common under `pod_groups`"
+	return w.stop, noFabric, allTheSame + "name a label that they have in common under `pod_groups`"
 }
 
 func (t *Tracker) forgetSkip(p *pod) {

@@ -1,0 +1,102 @@
+package jobrules
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// RunID gives the id of the open run, else that of the last, else "".
+func (s *State) RunID() string {
+	switch {
+	case s.Run != nil:
+		return s.Run.ID
+	case s.Runs > 1:
+		return s.BaseID + "-" + strconv.Itoa(s.Runs)
+	}
+	return s.BaseID
+}
+
+// Explain says what was last reported of the job, with the record at lastRecord, and what it waits for.
+func (r Rules) Explain(s *State, lastRecord time.Time) (steps []fabricapi.Step) {
+	switch {
+	case s.Run.started():
+		held := s.Run.Reported
+		steps = append(steps, fabricapi.Step{State: fabricapi.Reported, Since: lastRecord, Detail: fmt.Sprintf("Run %s is running, on %s and %s",
+			s.Run.ID, fabricapi.Count(len(held.Nodes), "node"), fabricapi.Count(len(held.MACs), "NIC"))})
+	case s.Run == nil && s.Runs > 0:
+		steps = append(steps, fabricapi.Step{State: fabricapi.Reported, Since: lastRecord, Detail: "Run " + s.RunID() + " has finished"})
+	}
+	if step, waits := r.explainWait(s); waits {
+		steps = append(steps, step)
+	}
+	for _, problem := range s.observed.problems {
+		steps = append(steps, fabricapi.Step{
+			State: fabricapi.Blocked, Reason: string(problem.reason), Since: problem.since, Fix: fixOf(problem.reason),
+			Detail: fmt.Sprintf("Pod %s cannot run: %s", problem.pod.Name, problem.pod.Message),
+		})
+	}
+	if steps == nil {
+		return []fabricapi.Step{{State: fabricapi.Skipped, Reason: "no_run", Detail: "It has had no run, and none can open while it is ignored, deleted or over"}}
+	}
+	return steps
+}
+
+func (r Rules) explainWait(s *State) (step fabricapi.Step, waits bool) {
+	v := &s.observed
+	step = fabricapi.Step{State: fabricapi.Waiting}
+	switch due := r.reportDue(s); {
+	case s.Run != nil && !s.hasSnapshot:
+		step.Reason, step.Fix = "no_snapshot", fabricapi.FixByCheck
+		step.Detail = "Its receiver has said nothing of it since the collector started, so its run stays open"
+	case s.Run != nil && s.Run.Suspension.InForce:
+		step.Reason, step.Since, step.Until = ReasonSuspended, s.Run.Suspension.Began, earliest(r.suspensionDue(s), r.releaseDue(s))
+		step.Detail = "It is suspended, and its run ends once that stops a pod"
+	case s.Idle():
+		step.Reason, step.Since, step.Until = "idle_timeout", s.Run.LetGo.IdleSince, r.releaseDue(s)
+		step.Detail = "It holds nothing. Its run ends after `idle_timeout`, or once another job takes one of its NICs"
+	case s.Run == nil && !v.active:
+		step.Reason, step.Detail = ReasonSuspended, "It is suspended, and a run opens once it is resumed and a pod runs"
+		return step, s.LastStop.Suspended && s.Gone.IsZero()
+	case s.Run == nil && !s.NICsReleased.IsZero():
+		step.Reason, step.Detail = ReasonReleased, "It has let its NICs go, and the next run opens once a pod holds one"
+	case s.Run == nil:
+		step.Reason, step.Detail = "no_running_pod", "A run opens once a pod runs"
+	case v.waiting.IsZero():
+		return step, false
+	case !s.Run.started() && v.pending && !v.complete:
+		step.Reason, step.Since, step.Until = "pending_timeout", v.waiting, due
+		step.Detail, step.Fix = "Its start waits for the pods that are pending", "If they cannot run, lower `pending_timeout` to report the rest sooner"
+	default:
+		step.Reason, step.Since, step.Until = "stability_delay", v.waiting, due
+		step.Detail = "Its nodes or NICs have changed, and are reported once they hold still. Further changes put that off, up to `max_wait`"
+	}
+	return step, true
+}
+
+func fixOf(reason record.BlockReason) string {
+	switch reason {
+	case record.ImageNotFound, record.InvalidImage, record.ImagePullTimeout:
+		return "Check the image's name, the pull secret and the registry"
+	case record.ContainerConfig:
+		return "Create the Secret or ConfigMap that it names, or mend the pod's spec"
+	case record.Unschedulable:
+		return "Free what it asks for, or ask for less"
+	default:
+		return "Read the pod's log"
+	}
+}
+
+// ComingID gives the id of the open run, or of the one that an active job would open.
+func (s *State) ComingID() string {
+	if s.Run != nil {
+		return s.Run.ID
+	}
+	return s.observed.nextID
+}
+
+// HasSnapshot reports whether the job has had a snapshot since the last restart.
+func (s *State) HasSnapshot() bool { return s.hasSnapshot }

@@ -1,0 +1,150 @@
+package nodestatereceiver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+)
+
+var _ interface {
+	fabricapi.Finder
+	fabricapi.Explainer
+	fabricapi.Checker
+	fabricapi.Watcher
+} = (*answerer)(nil)
+
+// answerer is what the receiver registers with fabric_api.
+type answerer struct {
+	*cache
+	client *kube.Client
+	// queue is nil in no logs pipeline.
+	queue *keyqueue.Queue[queueKey]
+}
+
+func (c *cache) Find(_ context.Context, name fabricapi.Name) ([]fabricapi.Subject, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if name.Namespace != "" || !c.hasNode(name.Name) && c.states[name.Name] == nil {
+		return nil, nil
+	}
+	return []fabricapi.Subject{{Type: fabricapi.SubjectNode, Name: name.Name}}, nil
+}
+
+func (c *cache) Names(context.Context) []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.AppendSeq(c.nodeNames(), maps.Keys(c.states))
+}
+
+// OutOfStep leaves out the watches that only add switch ports, or hasten a removal.
+func (c *cache) OutOfStep() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.outOfStep()
+}
+
+func (c *cache) outOfStep() (watches []string) {
+	if c.scopes == nil {
+		return []string{"API discovery has not answered"}
+	}
+	for scope, state := range c.scopes {
+		if state != kube.Synced && !c.isAgentBesideOperator(scope.kind) {
+			watches = append(watches, fmt.Sprintf("the watch of %s in %s %s", scope.kind, cmp.Or(scope.namespace, "all namespaces"), state))
+		}
+	}
+	return watches
+}
+
+func (a *answerer) Explain(_ context.Context, subject fabricapi.Subject) []fabricapi.Step {
+	if subject.Type != fabricapi.SubjectNode {
+		return nil
+	}
+	steps := a.explain(subject.Name)
+	if a.queue != nil {
+		steps = append(steps, a.queue.Explain(queueKey{node: subject.Name})...)
+	}
+	return steps
+}
+
+func (c *cache) explain(node string) (steps []fabricapi.Step) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known, kind := c.inventoryOf(node), c.config.Source.kinds()[0].Name
+	switch {
+	case len(c.states[node]) == 0:
+		steps = append(steps, fabricapi.Step{State: fabricapi.NotSeen, Reason: "no_state_object", Detail: "It has no " + kind, Fix: c.config.Source.fix()})
+	case known.empty():
+		steps = append(steps, fabricapi.Step{
+			State: fabricapi.Skipped, Reason: skipEmptyStatus.String(), Detail: "Its " + kind + " lists no usable Ethernet NIC, so its last inventory stands",
+			Fix: "Look at that object's status, and at the log of the pod that writes it",
+		})
+	default:
+		best := slices.MaxFunc(c.states[node], compareObjects)
+		steps = append(steps, fabricapi.Step{State: fabricapi.Seen, Detail: fmt.Sprintf("Its %s in %s lists %s, of which `interface_type` takes %d",
+			kind, best.namespace, fabricapi.Count(len(known.nics), "NIC"), len(known.interfaces(c.config.InterfaceType)))})
+		for reason := range skipReasons {
+			if count := int(best.skipped[reason]); count > 0 {
+				steps = append(steps, fabricapi.Step{State: fabricapi.Skipped, Reason: reason.String(), Detail: "Left out of that object: " + fabricapi.Count(count, "value")})
+			}
+		}
+	}
+	for _, port := range known.physicalPorts(c.nodes[node].cables) {
+		if problem, found := port.problem(); found {
+			steps = append(steps, fabricapi.Step{State: problem.state, Reason: problem.reason, Detail: port.Name + " " + problem.detail, Fix: problem.fix})
+		}
+	}
+	if behind := c.outOfStep(); behind != nil {
+		steps = append(steps, fabricapi.Step{State: fabricapi.HeldBack, Reason: "watch", Detail: "It may have changed unseen, as " + fabricapi.Some(behind), Fix: fabricapi.FixByCheck})
+	}
+	return steps
+}
+
+// fix says what makes the source write a node's state object.
+func (s source) fix() string {
+	if s == sourceSRIOVOperator {
+		return "Check that the SR-IOV Network Operator runs on the node, and that `namespaces` has its namespace. Without that operator, install deploy/crd and deploy/agent and set `source: discovery`"
+	}
+	return "Check that deploy/crd is installed, that interface-discovery runs on the node, and that `namespaces` has its namespace. With the SR-IOV Network Operator, set `source: sriov_operator`"
+}
+
+// portProblem is why a port's switch port is unknown or in doubt.
+type portProblem struct {
+	state  fabricapi.State
+	reason string
+	// summary is the same for every port with that reason, and detail is not. Both continue a sentence about the port.
+	summary, detail, fix string
+}
+
+func (p physicalPort) problem() (portProblem, bool) {
+	const annotate = "write the Node's " + cablingAnnotation + " annotation"
+	problem := portProblem{state: fabricapi.NotSeen, reason: string(p.link.state)}
+	var particulars string
+	switch {
+	case p.differs():
+		problem.state, problem.reason, problem.summary = fabricapi.Seen, "differs", "hears another switch port than the annotation names"
+		problem.fix, particulars = "Mend the cable or the annotation. LLDP is believed meanwhile", fmt.Sprintf("%s:%s, not %s:%s", p.link.switchName, p.link.port, p.planned.Switch, p.planned.Port)
+	case p.management || p.link.state == interfacestate.Heard:
+		return portProblem{}, false
+	case p.link.state == interfacestate.Stale:
+		problem.state, problem.summary, problem.fix = fabricapi.Seen, "no longer hears its switch", "Check the link. The last switch port stands"
+		particulars = p.link.switchName + ":" + p.link.port
+	case p.link.state == interfacestate.Silent:
+		problem.summary, problem.fix, particulars = "is silent, with no LLDP frame heard", "Turn LLDP on, or "+annotate, p.link.cause
+	case p.link.state == interfacestate.Ambiguous:
+		problem.summary, problem.fix = "hears several switches", "Stop the switch from passing on others' LLDP frames, or "+annotate
+	default:
+		problem.reason, problem.summary, problem.fix = "not_listening", "is not listened on for LLDP", "Run interface-discovery on the node with NET_RAW, or "+annotate
+	}
+	if problem.detail = problem.summary; particulars != "" {
+		problem.detail += ": " + particulars
+	}
+	// The annotation stands in for a switch that is not heard.
+	return problem, problem.state == fabricapi.Seen || p.planned.NIC == ""
+}
