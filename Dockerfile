@@ -19,6 +19,8 @@ COPY --from=build /out/bin/ /
 COPY --from=build --chown=65532:65532 /out/state/ /var/lib/
 COPY LICENSE /
 COPY otelcol-config.yaml /etc/otelcol/
+# So that `kubectl exec` finds fabricctl.
+ENV PATH=/
 USER 65532:65532
 EXPOSE 8888 13133
 # The Operator needs the collector here. The agent's DaemonSet names /interface-discovery.

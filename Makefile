@@ -13,7 +13,7 @@ MODULES := . cmd test
 # ocb writes the manifest's version into the collector, so it is set there and nowhere else.
 override VERSION := $(shell awk '$$1 == "version:" { print $$2 }' builder-config.yaml)
 GO_BUILD := go -C cmd build -ldflags '-s -w -X main.version=$(VERSION)'
-SHIPPED := ./otelcol-cloudvision ./interface-discovery
+SHIPPED := ./otelcol-cloudvision ./interface-discovery ./fabricctl
 
 IMAGE ?= otelcol-cloudvision
 DOCKER ?= docker
@@ -54,8 +54,8 @@ dist: ## Pack archives for linux/amd64 and linux/arm64, with checksums, into dis
 	done
 	cd dist && $(SHA256SUM) *.tar.gz >SHA256SUMS
 
-demo: build ## Follow a job from a real API server to a simulated CloudVision, all on loopback
-	@go -C test run ./demo
+demo: build ## Follow a job from a real API server to a simulated CloudVision, all on loopback; ARGS=-stay keeps it up
+	@go -C test run ./demo $(ARGS)
 
 sim: ## Run the CloudVision simulator alone; ARGS=-help lists its flags
 	@$(GO_BUILD) -o ../bin/ ./cloudvision-sim

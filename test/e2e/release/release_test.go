@@ -65,7 +65,7 @@ func TestArchives(t *testing.T) {
 			dir = filepath.Join(dir, name)
 			assert.FileExists(t, filepath.Join(dir, "LICENSE"))
 
-			for _, program := range []string{"otelcol-cloudvision", "interface-discovery"} {
+			for _, program := range []string{"otelcol-cloudvision", "interface-discovery", "fabricctl"} {
 				file, err := elf.Open(filepath.Join(dir, program))
 				require.NoError(t, err)
 				assert.Equal(t, machine, file.Machine)

@@ -1,0 +1,123 @@
+// Command fabricctl puts questions to a collector's fabric_api extension.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi/client"
+)
+
+// version is set when it is built.
+var version = "unknown"
+
+// tokenVariable keeps a token out of the list of processes.
+const tokenVariable = "FABRICCTL_TOKEN"
+
+func main() { os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr)) }
+
+// run gives the exit status.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	c := &cli{client: client.Client{Token: os.Getenv(tokenVariable)}, stdout: stdout}
+	root := c.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	out := newPrinter(stderr, c.zone)
+	out.paragraph("fabricctl: " + err.Error())
+	if failure, ok := errors.AsType[*fabricapi.Error](err); ok {
+		out.candidates(failure.Candidates)
+		if c.output == outputJSON {
+			_ = writeJSON(stdout, failure) // The exit status already tells of a failure.
+		}
+	} else if _, ok := errors.AsType[*net.OpError](err); ok {
+		out.line("Run it in the collector's pod with `kubectl exec`, forward the port with `kubectl port-forward`, or set --server.")
+	}
+	_ = out.flush()
+	return 1
+}
+
+// The values of --output.
+const (
+	outputTable = "table"
+	outputJSON  = "json"
+)
+
+// cli has what the commands share.
+type cli struct {
+	client  client.Client
+	output  string
+	zone    *time.Location
+	timeout time.Duration
+	stdout  io.Writer
+}
+
+func (c *cli) rootCommand() *cobra.Command {
+	var zone string
+	root := &cobra.Command{
+		Use:   "fabricctl",
+		Short: "Ask a collector who held a port, why a job is missing, and whether the set-up is right",
+		Long: "Ask a collector who held a port, why a job is missing, and whether the set-up is right.\n" +
+			"If fabric_api has an authenticator, put the bearer token in " + tokenVariable + ".",
+		Version:       version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
+			if c.output != outputTable && c.output != outputJSON {
+				return fmt.Errorf("--output must be %s or %s, not %q", outputTable, outputJSON, c.output)
+			}
+			if c.zone, err = time.LoadLocation(zone); err != nil {
+				return fmt.Errorf("--tz must be the name of a zone, such as Europe/Berlin, not %q", zone)
+			}
+			return nil
+		},
+	}
+	flags := root.PersistentFlags()
+	flags.StringVarP(&c.client.Server, "server", "s", fabricapi.DefaultEndpoint, "the fabric_api extension, as host:port or a URL")
+	flags.StringVarP(&c.output, "output", "o", outputTable, "table or json")
+	flags.StringVar(&zone, "tz", "Local", "the zone in which times are read and shown, such as Europe/Berlin")
+	flags.DurationVar(&c.timeout, "timeout", 2*time.Minute, "how long to wait for the answer")
+	root.AddCommand(c.whoCommand(), c.jobCommand(), c.jobsCommand(), c.explainCommand(), c.checkCommand(), c.resendCommand(), c.reconcileCommand())
+	return root
+}
+
+// answer asks a question, and prints the answer in the chosen form.
+func answer[A any](c *cli, command *cobra.Command, ask func(context.Context) (*A, error), table func(*printer, *A)) (*A, error) {
+	ctx, cancel := context.WithTimeout(command.Context(), c.timeout)
+	defer cancel()
+	result, err := ask(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.output == outputJSON {
+		return result, writeJSON(c.stdout, result)
+	}
+	out := newPrinter(c.stdout, c.zone)
+	table(out, result)
+	return result, out.flush()
+}
+
+// arguments takes an exact number, and shows the usage for any other.
+func arguments(count int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(args) > count:
+			return fmt.Errorf("%q is one argument too many; quote a name or time that has a space\nUsage: %s", args[count], command.UseLine())
+		case len(args) < count:
+			return fmt.Errorf("an argument is missing\nUsage: %s", command.UseLine())
+		}
+		return nil
+	}
+}

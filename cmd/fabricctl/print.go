@@ -1,0 +1,97 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+	"unicode/utf16"
+)
+
+// printer writes lines and tables. Names and messages come from tenants, so it escapes whatever a terminal would act on.
+type printer struct {
+	out  *tabwriter.Writer
+	zone *time.Location
+}
+
+func newPrinter(w io.Writer, zone *time.Location) *printer {
+	return &printer{out: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), zone: zone}
+}
+
+func (p *printer) line(format string, args ...any) { p.row(fmt.Sprintf(format, args...)) }
+
+// paragraph keeps the line breaks of the text, and indents what follows one, so that it cannot pass for another message.
+func (p *printer) paragraph(text string) {
+	indent := ""
+	for line := range strings.SplitSeq(text, "\n") {
+		p.row(indent + line)
+		indent = "  "
+	}
+}
+
+// row is aligned with the rows next to it.
+func (p *printer) row(cells ...string) {
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	for i, cell := range cells {
+		if i > 0 {
+			fmt.Fprint(p.out, "\t")
+		}
+		fmt.Fprint(p.out, escape(cell, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }))
+	}
+	fmt.Fprintln(p.out)
+}
+
+func (p *printer) flush() error { return p.out.Flush() }
+
+func (p *printer) candidates(names []string) {
+	if len(names) > 0 {
+		p.line("Did you mean:")
+	}
+	for _, name := range names {
+		p.line("  %s", name)
+	}
+}
+
+// time leaves the zone to the answer's first line.
+func (p *printer) time(at time.Time) string {
+	if at.IsZero() {
+		return "-"
+	}
+	return at.In(p.zone).Format(time.DateTime)
+}
+
+func writeJSON(w io.Writer, value any) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	// The encoder escapes only the control characters of ASCII.
+	_, err = fmt.Fprintln(w, escape(string(text), func(r rune) (escaped string) {
+		if r == '\n' {
+			return "\n"
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return escaped
+	}))
+	return err
+}
+
+func escape(text string, unprintable func(rune) string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) {
+			escaped.WriteRune(r)
+		} else {
+			escaped.WriteString(unprintable(r))
+		}
+	}
+	return escaped.String()
+}

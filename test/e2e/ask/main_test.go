@@ -1,0 +1,95 @@
+// Package ask_test puts fabricctl's questions to the built collector, with its shipped configuration.
+package ask_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
+)
+
+var suite labtest.Suite
+
+func TestMain(m *testing.M) { suite.Main(m) }
+
+type scene struct {
+	*labtest.Env
+	t *testing.T
+}
+
+func prepare(t *testing.T) scene {
+	t.Helper()
+	return scene{suite.Prepare(t), t}
+}
+
+// says waits until fabricctl succeeds with an answer that matches every pattern, and gives that.
+func (s scene) says(args []string, patterns ...string) string {
+	s.t.Helper()
+	return s.await(true, args, patterns)
+}
+
+// fails is says for an exit status of 1.
+func (s scene) fails(args []string, patterns ...string) string {
+	s.t.Helper()
+	return s.await(false, args, patterns)
+}
+
+func (s scene) await(succeeds bool, args, patterns []string) (output string) {
+	s.t.Helper()
+	s.WaitFor(func() (err error) {
+		if output, err = s.Collector.Fabricctl(s.t.Context(), args...); succeeds != (err == nil) {
+			return fmt.Errorf("fabricctl %q: exit: %v\n%s", args, err, output) //nolint:errorlint // It may be nil.
+		}
+		for _, pattern := range patterns {
+			if !regexp.MustCompile("(?m)" + pattern).MatchString(output) {
+				return fmt.Errorf("fabricctl %q: no match for %s in:\n%s", args, pattern, output)
+			}
+		}
+		return nil
+	})
+	require.NotContains(s.t, output, s.CloudVision.Token)
+	s.t.Logf("fabricctl %q\n%s", args, output)
+	return output
+}
+
+func command(args ...string) []string { return args }
+
+func asJSON[A any](s scene, args ...string) (answer A) {
+	s.t.Helper()
+	output, err := s.Collector.FabricctlCommand(s.t.Context(), append(args, "-o", "json")...).Output()
+	require.NoError(s.t, err, "%s", output)
+	require.NoError(s.t, json.Unmarshal(output, &answer))
+	return answer
+}
+
+func (s scene) named(name string) string { return s.Namespace + "/" + name }
+
+// runJob runs a Job of one pod.
+func (s scene) runJob(name, node string, macs ...string) (*batchv1.Job, *corev1.Pod) {
+	s.t.Helper()
+	job := s.CreateJob(lab.NewJob(name, 1))
+	pod := s.NewPods(job, 1)[0]
+	s.Run(pod, node, macs...)
+	return job, pod
+}
+
+// startJob also waits until CloudVision has it.
+func (s scene) startJob(name, node string, macs ...string) (*batchv1.Job, *corev1.Pod) {
+	s.t.Helper()
+	job, pod := s.runJob(name, node, macs...)
+	s.WaitForJob(labtest.ID(job), labtest.Running(macs...))
+	return job, pod
+}
+
+func (s scene) crash() {
+	s.t.Helper()
+	s.Collector.Kill()
+	s.StartCollector()
+}
