@@ -1,5 +1,5 @@
 # Prometheus rules for the collector's own metrics, which it serves on port 8888.
-# Each description names a section of docs/troubleshooting.md.
+# docs/troubleshooting.md goes on from each description.
 groups:
   - name: otelcol-cloudvision
     rules:
@@ -13,13 +13,22 @@ groups:
           summary: No collector is reporting.
           description: Jobs that come and go now are lost. See "The collector does not start".
 
+      # A cluster with no jobs is only idle. One with no nodes either is not being seen.
+      - alert: CloudVisionReportingNothing
+        expr: sum without (type) (otelcol_processor_lifecycle_observed_objects) == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The collector runs, and reports no job and no node.
+          description: Its source or namespaces are probably wrong. Run `fabricctl check`.
+
       - alert: CloudVisionDeliveryStalled
         expr: otelcol_exporter_cloudvision_outbox_oldest_age > 600
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: A record has waited {{ $value | humanizeDuration }} for CloudVision.
-          description: It is kept and tried again. See "Nothing reaches CloudVision".
+          description: It is kept and tried again. Run `fabricctl check`.
 
       - alert: CloudVisionSetupError
         expr: increase(otelcol_exporter_cloudvision_calls{result="setup_error"}[3m]) > 0
@@ -27,7 +36,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The token, endpoint or certificate is wrong.
-          description: The collector's log says what to fix. See "Nothing reaches CloudVision".
+          description: Run `fabricctl check`.
 
       - alert: CloudVisionRefusedRecords
         # increase() misses what a new series, or a restarted collector, counted before its first scrape.
@@ -38,7 +47,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: CloudVision refused a record for good.
-          description: The collector's log names the job or node. See "My job is not in CloudVision".
+          description: Run `fabricctl check` for the job or node, and `fabricctl explain` for the reply.
 
       - alert: CloudVisionPipelineRefusing
         expr: otelcol_processor_lifecycle_unsent_records > 0
@@ -46,7 +55,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A component after the lifecycle processor refuses records.
-          description: They are kept and sent again. See "Records are refused in the pipeline".
+          description: They are kept and sent again. Run `fabricctl check`.
 
       - alert: CloudVisionStorageFailing
         expr: increase(otelcol_processor_lifecycle_storage_errors[3m]) > 0
@@ -54,7 +63,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The collector cannot save its state.
-          description: Changes wait in memory, and a restart may lose them. See "Records are refused in the pipeline".
+          description: Changes wait in memory, and a restart may lose them. Run `fabricctl check`.
 
       - alert: CloudVisionJobWatchFailing
         expr: increase(otelcol_receiver_k8s_job_watch_errors[3m]) > 0
@@ -62,7 +71,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The k8s_job receiver cannot read {{ $labels.resource }}.
-          description: See "The API server cannot be read".
+          description: Run `fabricctl check`.
 
       - alert: CloudVisionNodeWatchFailing
         # The receiver can do without the right to read Nodes.
@@ -71,4 +80,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The node_state receiver cannot read {{ $labels.resource }}.
-          description: See "The API server cannot be read".
+          description: Run `fabricctl check`.

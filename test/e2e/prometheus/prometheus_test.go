@@ -88,6 +88,7 @@ func TestANICPassesFromOneJobToAnother(t *testing.T) {
 	s.checkRulesAreHealthy()
 	s.checkARefusalBeforeTheFirstScrapeIsNoticed()
 	s.checkOneSetOfWatches()
+	s.checkACollectorThatSeesNothingIsNoticed()
 	s.checkAnAbsentCollectorIsNoticed()
 }
 
@@ -223,13 +224,23 @@ func (s *scene) checkARefusalBeforeTheFirstScrapeIsNoticed() {
 	assert.NotEmpty(s.t, s.query(`ALERTS{alertname="CloudVisionRefusedRecords", alertstate="firing"}`, time.Now()))
 }
 
-func (s *scene) checkAnAbsentCollectorIsNoticed() {
-	const pending = `ALERTS{alertname="CloudVisionCollectorAbsent", alertstate="pending"}`
-	require.Empty(s.t, s.query(pending, time.Now()))
+func (s *scene) checkACollectorThatSeesNothingIsNoticed() {
+	s.awaitPending("CloudVisionReportingNothing", false)
 	s.StopCollector()
+	s.StartCollector("receivers::node_state::source: sriov_operator", "receivers::k8s_job::namespaces: [misspelt]")
+	s.awaitPending("CloudVisionReportingNothing", true)
+}
+
+func (s *scene) checkAnAbsentCollectorIsNoticed() {
+	s.awaitPending("CloudVisionCollectorAbsent", false)
+	s.StopCollector()
+	s.awaitPending("CloudVisionCollectorAbsent", true)
+}
+
+func (s *scene) awaitPending(alert string, want bool) {
 	s.WaitFor(func() error {
-		if len(s.query(pending, time.Now())) == 0 {
-			return errors.New("the alert is not pending")
+		if pending := len(s.query(`ALERTS{alertname="`+alert+`", alertstate="pending"}`, time.Now())) > 0; pending != want {
+			return fmt.Errorf("%s: pending is %t", alert, pending)
 		}
 		return nil
 	})
