@@ -12,6 +12,8 @@ extensions:
     fsync: true
   health_check:
     endpoint: ${env:LISTEN_HOST:-0.0.0.0}:13133
+  fabric_api:
+    endpoint: localhost:8900
 
 receivers:
   otlp:
@@ -34,14 +36,17 @@ exporters:
     storage: file_storage
     # Sends west/gpu-1 and east/gpu-1 in place of gpu-1 twice. Leave it out if no two clusters share a node name.
     qualify_node_names: true
+  # One history of all the clusters.
+  job_history:
+    directory: ${env:STORAGE_DIR:-/var/lib/otelcol}
 
 service:
-  extensions: [file_storage, health_check]
+  extensions: [file_storage, health_check, fabric_api]
   pipelines:
     # No processor: a sender must hear that a record is taken only once it is on disk.
     logs:
       receivers: [otlp]
-      exporters: [cloudvision]
+      exporters: [cloudvision, job_history]
   telemetry:
     metrics:
       readers:

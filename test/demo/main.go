@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -14,13 +15,15 @@ import (
 )
 
 func main() {
-	if err := run(); err != nil {
+	stay := flag.Bool("stay", false, "keep running after the story, for fabricctl and a browser, until interrupted")
+	flag.Parse()
+	if err := run(*stay); err != nil {
 		fmt.Fprintln(os.Stderr, "The demo did not finish:", err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
+func run(stay bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
@@ -56,6 +59,12 @@ func run() error {
 		}
 		return fmt.Errorf("%w\nThe collector's log:\n%s", err, collector.Log())
 	}
-	fmt.Println("\nCleaning up.")
+	if stay {
+		fmt.Printf("\nBrowse %s, or run bin/fabricctl --server %[1]s. Ctrl-C ends the demo.\n", collector.APIURL())
+		<-ctx.Done()
+	} else {
+		fmt.Println("\nTo browse this, or ask more, run make demo ARGS=-stay.")
+	}
+	fmt.Println("Cleaning up.")
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -32,6 +33,8 @@ type story struct {
 	job *batchv1.Job
 	// running gives the job's pod on each node, by the node's number.
 	running map[int]*corev1.Pod
+	// beforeFailure is a moment at which the job had gpu-2.
+	beforeFailure time.Time
 }
 
 func (s *story) tell(ctx context.Context) error {
@@ -39,12 +42,14 @@ func (s *story) tell(ctx context.Context) error {
 		title string
 		play  func(context.Context) error
 	}{
-		{"Four nodes appear, each with two fabric NICs", s.addNodes},
+		{"Four nodes appear, each with two fabric NICs that are cabled to leaf-1 and leaf-2", s.addNodes},
 		{"Job llama is submitted, and its pods come up on gpu-1, gpu-2 and gpu-3", s.startJob},
 		{"The pod on gpu-2 fails", s.losePod},
 		{"The Job controller makes a new pod, which comes up on gpu-4", s.replacePod},
 		{"The job completes", s.completeJob},
+		{"Job mistral takes over gpu-2", s.startNextJob},
 		{"Any other exporter gets the same story. These are the file exporter's records", s.showEvents},
+		{"A switch port dropped packets just before llama's pod failed. Who was on it?", s.askWho},
 	} {
 		fmt.Printf("\n%d. %s.\n", i+1, step.title)
 		if err := step.play(ctx); err != nil {
@@ -61,7 +66,7 @@ func (s *story) addNodes(ctx context.Context) error {
 	for node := 1; node <= nodeCount; node++ {
 		var nics []lab.NIC
 		for rail, mac := range macsOf(node) {
-			nics = append(nics, lab.NIC{Name: fmt.Sprint("rail", rail), MAC: mac})
+			nics = append(nics, lab.NIC{Name: fmt.Sprint("rail", rail), MAC: mac, LLDP: lab.Heard(fmt.Sprint("leaf-", rail+1), fmt.Sprintf("Ethernet%d/1", node))})
 		}
 		if err := errors.Join(
 			s.cluster.CreateNode(ctx, nodeName(node)),
@@ -80,15 +85,20 @@ func (s *story) addNodes(ctx context.Context) error {
 	return err
 }
 
-func (s *story) startJob(ctx context.Context) (err error) {
-	if s.job, err = s.cluster.Client.BatchV1().Jobs(namespace).Create(ctx, lab.NewJob("llama", podCount), metav1.CreateOptions{}); err != nil {
-		return err
+// submit makes a job the one that the story follows, and gives its pods.
+func (s *story) submit(ctx context.Context, name string, pods int32) (_ []*corev1.Pod, err error) {
+	if s.job, err = s.cluster.Client.BatchV1().Jobs(namespace).Create(ctx, lab.NewJob(name, pods), metav1.CreateOptions{}); err != nil {
+		return nil, err
 	}
-	pods, err := s.cluster.WaitForNewPods(ctx, s.job, podCount)
+	s.running = map[int]*corev1.Pod{}
+	return s.cluster.WaitForNewPods(ctx, s.job, int(pods))
+}
+
+func (s *story) startJob(ctx context.Context) error {
+	pods, err := s.submit(ctx, "llama", podCount)
 	if err != nil {
 		return err
 	}
-	s.running = map[int]*corev1.Pod{}
 	var lastPod time.Time
 	for i, pod := range pods {
 		// Taken before the pod's writes, so that the figure errs on the slow side.
@@ -106,6 +116,9 @@ func (s *story) startJob(ctx context.Context) (err error) {
 }
 
 func (s *story) losePod(ctx context.Context) error {
+	// Kubernetes' times are whole seconds.
+	s.beforeFailure = time.Now().Truncate(time.Second).Add(time.Second)
+	time.Sleep(time.Until(s.beforeFailure.Add(time.Second)))
 	if err := s.kubelet.Fail(ctx, s.running[2]); err != nil {
 		return err
 	}
@@ -139,14 +152,41 @@ func (s *story) completeJob(ctx context.Context) error {
 	return nil
 }
 
-func (s *story) showEvents(context.Context) error {
-	// A clean stop flushes the file.
-	if err := s.collector.Terminate(); err != nil {
+func (s *story) startNextJob(ctx context.Context) error {
+	pods, err := s.submit(ctx, "mistral", 1)
+	if err != nil {
 		return err
 	}
-	events, err := s.collector.Events()
-	printEvents(events)
-	return err
+	if err := s.run(ctx, pods[0], 2); err != nil {
+		return err
+	}
+	return s.showJob(ctx, cvsim.StateRunning, 2)
+}
+
+func (s *story) showEvents(ctx context.Context) error {
+	return s.collector.WaitFor(ctx, func(context.Context) error {
+		events, err := s.collector.Events()
+		if err != nil || len(events) == 0 || !strings.Contains(events[len(events)-1].Body, s.job.Name) {
+			return errors.Join(err, errors.New("the file lacks the last record"))
+		}
+		printEvents(events)
+		return nil
+	})
+}
+
+func (s *story) askWho(ctx context.Context) error {
+	args := []string{"who", "leaf-1:Et2/1", "--at", s.beforeFailure.UTC().Format(time.TimeOnly)}
+	return s.collector.WaitFor(ctx, func(ctx context.Context) error {
+		answer, err := s.collector.Fabricctl(ctx, args...)
+		if err != nil || !strings.Contains(answer, "llama") || !strings.Contains(answer, "completed") || strings.Contains(answer, "mistral") {
+			return errors.Join(err, errors.New("fabricctl answers: "+answer))
+		}
+		note("$ fabricctl %s", strings.Join(args, " "))
+		for line := range strings.Lines(answer) {
+			fmt.Print("   ", line)
+		}
+		return nil
+	})
 }
 
 func (s *story) run(ctx context.Context, pod *corev1.Pod, node int) error {

@@ -1,7 +1,9 @@
 package examples_test
 
 import (
+	"errors"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,6 +55,19 @@ func TestGatewayKeepsEqualNodeNamesApart(t *testing.T) {
 		assert.Equal(t, cluster, gateway.WaitForNode(node, cvsim.Interface{Name: "ens1", MAC: mac}).Location)
 	}
 	assert.Len(t, gateway.CloudVision.Nodes(), 2)
+
+	for i, cluster := range []string{"west", "east"} {
+		gateway.WaitFor(func() error {
+			answer, err := gateway.Collector.Fabricctl(t.Context(), "who", "gpu-1@"+cluster)
+			if err != nil || !strings.Contains(answer, "/train@"+cluster) || !strings.Contains(answer, labtest.MAC(i+1)) || strings.Contains(answer, labtest.MAC(2-i)) {
+				return errors.Join(err, errors.New(answer))
+			}
+			return nil
+		})
+	}
+	answer, err := gateway.Collector.Fabricctl(t.Context(), "who", "gpu-1")
+	require.Error(t, err)
+	assert.Contains(t, answer, "gpu-1@east")
 }
 
 func TestSenderKeepsItsRecordsThroughAnOutageARefusalAndACrash(t *testing.T) {

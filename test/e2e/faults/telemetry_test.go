@@ -26,9 +26,10 @@ import (
 func namedMetrics(t *testing.T) (names []string) {
 	t.Helper()
 	checkout := suite.Checkout(t)
-	declarations, err := filepath.Glob(checkout.Path("*/*/metadata.yaml"))
+	// Of the components, only the extension has no metrics.
+	declarations, err := filepath.Glob(checkout.Path("*r/*/metadata.yaml"))
 	require.NoError(t, err)
-	require.Len(t, declarations, 4)
+	require.Len(t, declarations, 5)
 	for _, file := range declarations {
 		var metadata struct {
 			Telemetry struct{ Metrics map[string]struct{} }

@@ -1,0 +1,140 @@
+package fabricapiextension
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/confmap"
+	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+func load(t *testing.T, settings map[string]any) (*Config, error) {
+	t.Helper()
+	config := createDefaultConfig().(*Config)
+	if err := confmap.NewFromStringMap(settings).Unmarshal(config); err != nil {
+		return nil, err
+	}
+	return config, config.Validate()
+}
+
+func TestOnlyLoopbackNeedsNoAuthenticator(t *testing.T) {
+	for _, c := range []struct {
+		settings map[string]any
+		wantErr  string
+	}{
+		{map[string]any{}, ""},
+		{map[string]any{"endpoint": "[::1]:1"}, ""},
+		{map[string]any{"endpoint": ":8900"}, "allow_unauthenticated"},
+		{map[string]any{"endpoint": "0.0.0.0:8900"}, "allow_unauthenticated"},
+		{map[string]any{"endpoint": "localhost.example.com:8900"}, "allow_unauthenticated"},
+		{map[string]any{"endpoint": "0.0.0.0:8900", "allow_unauthenticated": true}, ""},
+		{map[string]any{"endpoint": "0.0.0.0:8900", "auth": map[string]any{"authenticator": "bearertokenauth"}}, ""},
+		{map[string]any{"endpoint": "8900"}, "endpoint: must be a host and a port"},
+		{map[string]any{"allowed_hosts": []any{"*.example.com"}}, "allowed_hosts"},
+		{map[string]any{"endpiont": "localhost:1"}, "endpiont"},
+	} {
+		if _, err := load(t, c.settings); c.wantErr == "" {
+			assert.NoError(t, err, c.settings)
+		} else {
+			assert.ErrorContains(t, err, c.wantErr, c.settings)
+		}
+	}
+}
+
+func newService(answerers ...any) service {
+	s := service{newRegistry(), zap.NewNop()}
+	for _, answerer := range answerers {
+		s.Register(component.KindExporter, component.MustNewID("played"), answerer)
+	}
+	_ = s.Ready()
+	return s
+}
+
+func TestWhatARequestGets(t *testing.T) {
+	config, err := load(t, map[string]any{"allowed_hosts": []any{"fabric.example.com"}})
+	require.NoError(t, err)
+	handler := guard(config, newAPI(newService()))
+	for _, c := range []struct {
+		method, url string
+		header      http.Header
+		want        int
+	}{
+		{http.MethodGet, "http://localhost:1/api/v1/check", nil, http.StatusOK},
+		{http.MethodGet, "http://[::1]:1/api/v1/check", nil, http.StatusOK},
+		{http.MethodGet, "http://Fabric.example.com/api/v1/check", nil, http.StatusOK},
+		{http.MethodGet, "http://rebound.example.com:8900/api/v1/check", nil, http.StatusForbidden},
+		{http.MethodPost, "http://localhost/api/v1/resend", nil, http.StatusOK},
+		{http.MethodPost, "http://localhost/api/v1/resend", http.Header{"Origin": {"http://localhost:3000"}}, http.StatusForbidden},
+		{http.MethodPost, "http://localhost/api/v1/resend", http.Header{"Sec-Fetch-Site": {"cross-site"}}, http.StatusForbidden},
+		{http.MethodGet, "http://localhost/api/v1/resend", nil, http.StatusMethodNotAllowed},
+		{http.MethodPost, "http://localhost/api/v1/reconcile", nil, http.StatusBadRequest},
+		{http.MethodGet, "http://localhost/api/v1/who?name=a&at=soon", nil, http.StatusBadRequest},
+		{http.MethodGet, "http://localhost/api/v1/who?name=a&tz=Mars", nil, http.StatusBadRequest},
+		{http.MethodGet, "http://localhost/api/v1/who?name=a", nil, http.StatusServiceUnavailable},
+	} {
+		request, reply := httptest.NewRequestWithContext(t.Context(), c.method, c.url, nil), httptest.NewRecorder()
+		request.Header = c.header
+		handler.ServeHTTP(reply, request)
+		assert.Equal(t, c.want, reply.Code, "%v: %s", c, reply.Body)
+		assert.Empty(t, reply.Header().Get("Access-Control-Allow-Origin"))
+	}
+}
+
+type checkFunc func(context.Context) []fabricapi.Check
+
+func (f checkFunc) Check(ctx context.Context) []fabricapi.Check { return f(ctx) }
+
+func TestNothingIsAnsweredByOnlySomeComponents(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := service{newRegistry(), zap.NewNop()}
+		_, err := s.Check(t.Context())
+		assert.ErrorContains(t, err, "still starting")
+		require.NoError(t, s.Ready())
+
+		unregister := s.Register(component.KindReceiver, component.MustNewID("slow"), checkFunc(func(ctx context.Context) []fabricapi.Check {
+			<-ctx.Done()
+			return nil
+		}))
+		go func() { _, _ = s.Check(t.Context()) }()
+		synctest.Wait()
+		require.NoError(t, s.NotReady())
+		unregister() // It would block for ever if it did not end the call.
+		_, err = s.Check(t.Context())
+		assert.ErrorContains(t, err, "shutting down")
+	})
+}
+
+// backend plays an exporter, and a processor whose run opens while the backend is read.
+type backend struct {
+	open, ended []string
+}
+
+func (b *backend) OpenRuns() []string { return b.open }
+
+func (b *backend) Unknown(context.Context) ([]fabricapi.UnknownJob, error) {
+	b.open = []string{"opening"}
+	return []fabricapi.UnknownJob{{ID: "opening"}, {ID: "lost"}, {ID: "spared"}}, nil
+}
+
+func (b *backend) End(_ context.Context, job fabricapi.UnknownJob) error {
+	b.ended = append(b.ended, job.ID)
+	return nil
+}
+
+func TestARunThatOpensDuringTheReadIsNotEnded(t *testing.T) {
+	played := &backend{}
+	s := newService(played)
+	_, err := s.Reconcile(t.Context(), []string{"lost", "opening"})
+	assert.ErrorContains(t, err, "nothing was ended")
+	_, err = s.Reconcile(t.Context(), []string{"lost"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"lost"}, played.ended)
+}
