@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"google.golang.org/grpc/codes"
 
@@ -22,10 +23,23 @@ type jobFilter struct {
 	Location string `json:"location"`
 }
 
+// heldJob is a job as a read gives it. CloudVision takes a field by its name in protobuf, but may answer in camel case.
+type heldJob struct {
+	jobConfig
+	CamelCaseStart time.Time `json:"startTime"`
+}
+
+func (j heldJob) config() jobConfig {
+	if j.Start.IsZero() {
+		j.Start = j.CamelCaseStart
+	}
+	return j.jobConfig
+}
+
 // streamMessage is one of those that JobConfig/all answers with.
 type streamMessage struct {
 	Result *struct {
-		Value jobConfig `json:"value"`
+		Value heldJob `json:"value"`
 	} `json:"result"`
 	Error *struct {
 		Code    codes.Code `json:"code"`
@@ -74,7 +88,7 @@ func readJobStream(response *http.Response, visit func(jobConfig) error) reply {
 		case message.Error != nil:
 			broken.code, err = message.Error.Code, errors.New(message.Error.Message)
 		default:
-			err = visit(message.Result.Value)
+			err = visit(message.Result.Value.config())
 		}
 		if err != nil {
 			broken.detail = fmt.Sprintf("HTTP %d: %v", response.StatusCode, err)

@@ -69,6 +69,15 @@ func TestUnknownJobsOfAServerThatIgnoresTheFilter(t *testing.T) {
 	})
 }
 
+func TestUnknownJobsOfAServerThatAnswersInCamelCase(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.sim.SetFault(cvsim.Reply(http.StatusOK, nil, `{"result":{"value":{"key":{"id":"a"},"name":"n","location":"west",
+			"state":"JOB_STATE_RUNNING","startTime":"2000-01-01T00:00:07Z","nodes":{"values":["gpu-1"]}},"type":"INITIAL"}}`))
+		jobs, _ := r.unknown()
+		assert.Equal(t, []fabricapi.UnknownJob{{ID: "a", Name: "n", Location: "west", Start: at(7), Nodes: []string{"gpu-1"}}}, jobs)
+	})
+}
+
 func TestAListThatIsNotWholeIsAnError(t *testing.T) {
 	first := streamed("a", "west", cvsim.StateRunning)
 	for name, tc := range map[string]struct {
