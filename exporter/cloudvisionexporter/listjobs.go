@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -19,8 +20,13 @@ const maxStreamedJobBytes = 4 << 20
 
 // jobFilter is a partialEqFilter: a job matches if it has all of its fields.
 type jobFilter struct {
-	State    string `json:"state"`
-	Location string `json:"location"`
+	Key      resourceKey `json:"key,omitzero"`
+	State    string      `json:"state"`
+	Location string      `json:"location"`
+}
+
+func (f jobFilter) matches(job jobConfig) bool {
+	return job.Key.ID != "" && (f.Key.ID == "" || f.Key == job.Key) && f.State == job.State && f.Location == job.Location
 }
 
 // heldJob is a job as a read gives it. CloudVision takes a field by its name in protobuf, but may answer in camel case.
@@ -47,19 +53,25 @@ type streamMessage struct {
 	} `json:"error"`
 }
 
-// listRunningJobs shows jobs to visit one by one. A server may ignore the filter, so they may be any.
+// listRunningJobs shows to visit the running jobs at the locations, or only the one with the id if that is not empty.
 // The list is whole only if the result is resultDelivered.
-func (c *client) listRunningJobs(ctx context.Context, locations []string, visit func(jobConfig) error) reply {
+func (c *client) listRunningJobs(ctx context.Context, locations []string, id string, visit func(jobConfig) error) reply {
 	filters := make([]jobFilter, len(locations))
 	for i, location := range locations {
-		filters[i] = jobFilter{jobState(record.Running), location}
+		filters[i] = jobFilter{resourceKey{id}, jobState(record.Running), location}
 	}
 	body, _ := json.Marshal(map[string][]jobFilter{"partialEqFilter": filters}) // Strings can always be encoded.
 	read := func(r request, sent *http.Request, response *http.Response) reply {
 		if response.StatusCode/100 != 2 {
 			return readWhole(r, sent, response)
 		}
-		return readJobStream(response, visit)
+		return readJobStream(response, func(job jobConfig) error {
+			// A server may ignore the filters.
+			if !slices.ContainsFunc(filters, func(f jobFilter) bool { return f.matches(job) }) {
+				return nil
+			}
+			return visit(job)
+		})
 	}
 	answer := c.do(ctx, request{operation: operation{http.MethodPost, "JobConfig/all"}, body: body}, read)
 	if answer.status/100 != 2 && answer.offersNoRead() {

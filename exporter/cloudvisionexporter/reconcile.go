@@ -1,19 +1,13 @@
 package cloudvisionexporter
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
-	"net/http"
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // maxUnknownBytes bounds the memory of a list of unknown jobs. It is about a million MACs.
@@ -40,8 +34,8 @@ func (e *cloudVisionExporter) Unknown(ctx context.Context) ([]fabricapi.UnknownJ
 		}
 	})
 	running, size := map[string]fabricapi.UnknownJob{}, 0
-	answer := e.client.listRunningJobs(ctx, locations, func(job jobConfig) error {
-		if job.State != jobState(record.Running) || !slices.Contains(locations, job.Location) || job.Key.ID == "" || ours[job.Key.ID] {
+	answer := e.client.listRunningJobs(ctx, locations, "", func(job jobConfig) error {
+		if ours[job.Key.ID] {
 			return nil
 		}
 		unknown := newUnknownJob(job)
@@ -51,13 +45,11 @@ func (e *cloudVisionExporter) Unknown(ctx context.Context) ([]fabricapi.UnknownJ
 		running[unknown.ID] = unknown
 		return nil
 	})
-	switch {
-	case size > maxUnknownBytes:
+	if size > maxUnknownBytes {
 		return nil, fabricapi.Errorf(fabricapi.Unavailable, "CloudVision holds too many unknown jobs to list: over %d. Is `location` this cluster's alone?", len(running))
-	case answer.offersNoRead():
-		return nil, fabricapi.Errorf(fabricapi.Unavailable, "this CloudVision offers the account no read of its jobs (%s)", answer.detail)
-	case answer.result != resultDelivered:
-		return nil, fabricapi.Errorf(fabricapi.Unavailable, "reading CloudVision's jobs failed: %s. %s", answer.detail, answer.advice())
+	}
+	if err := listError(answer); err != nil {
+		return nil, err
 	}
 	var unknown []fabricapi.UnknownJob
 	for _, id := range slices.Sorted(maps.Keys(running)) {
@@ -70,6 +62,17 @@ func (e *cloudVisionExporter) Unknown(ctx context.Context) ([]fabricapi.UnknownJ
 		}
 	}
 	return unknown, nil
+}
+
+// listError says why a list of jobs is not whole, if it is not.
+func listError(answer reply) error {
+	switch {
+	case answer.result == resultDelivered:
+		return nil
+	case answer.offersNoRead():
+		return fabricapi.Errorf(fabricapi.Unavailable, "this CloudVision offers the account no read of its jobs (%s)", answer.detail)
+	}
+	return fabricapi.Errorf(fabricapi.Unavailable, "reading CloudVision's jobs failed: %s. %s", answer.detail, answer.advice())
 }
 
 func newUnknownJob(job jobConfig) fabricapi.UnknownJob {
@@ -90,92 +93,4 @@ func sizeOf(job fabricapi.UnknownJob) int {
 		size += stringBytes + len(member)
 	}
 	return size
-}
-
-// End implements fabricapi.Reconciler. Its call goes past the sender, as a cancellation that failed must not be retried unseen.
-func (e *cloudVisionExporter) End(ctx context.Context, job fabricapi.UnknownJob) error {
-	k := key{jobKey, job.ID}
-	switch {
-	case e.config.DryRun:
-		return fabricapi.Errorf(fabricapi.Refused, "`dry_run` is on, so nothing is sent to CloudVision")
-	case job.Tenant:
-		return fabricapi.Errorf(fabricapi.Refused, "%s is a tenant's allocation, which only its owner may end", k)
-	case !slices.Contains(e.locations(), job.Location):
-		return fabricapi.Errorf(fabricapi.Refused, "%s is at another location than this exporter's", k)
-	case job.Start.IsZero() || len(job.MACs)+len(job.Nodes) == 0:
-		return fabricapi.Errorf(fabricapi.Refused, "CloudVision holds no start or no list for %s, and a finish needs both", k)
-	}
-	r, list, err := newCancellation(job, time.Now().UTC())
-	if err != nil {
-		return err
-	}
-	before, err := e.outbox.beginEnding(ctx, k)
-	if err != nil {
-		return err
-	}
-	answer := e.client.call(ctx, r)
-	if answer.result != resultDelivered {
-		e.outbox.finishEnding(k, nil)
-		if answer.result == resultRejected {
-			return fabricapi.Errorf(fabricapi.Refused, "CloudVision refused the finish of %s: %s", k, answer.detail)
-		}
-		return fabricapi.Errorf(fabricapi.Unavailable, "the finish of %s was not confirmed: %s. %s", k, answer.detail, answer.advice())
-	}
-	// CloudVision cannot forget an end, so the tombstone keeps running records out. Its early time lets the job's own finish in.
-	now := time.Now().UTC()
-	e.outbox.finishEnding(k, &entry{
-		Time: later(before.Time, time.Unix(0, 1).UTC()), Final: true, List: list, Since: now, Outcome: outcome{Time: now, Reconciled: true},
-	})
-	e.sender.health.noteRefusedEnd(k, false)
-	e.settings.Logger.Info("A job that the collector does not know was cancelled in CloudVision, on request",
-		zap.String("id", job.ID), zap.String("name", job.Name), zap.String("location", job.Location))
-	return nil
-}
-
-// newCancellation keeps the list as CloudVision spells it, since another client may have written it.
-func newCancellation(job fabricapi.UnknownJob, now time.Time) (request, listKind, error) {
-	finish := jobConfig{
-		Key: resourceKey{job.ID}, Name: cmp.Or(job.Name, job.ID), Location: job.Location, State: jobState(record.Cancelled),
-		Start: job.Start, End: later(now, job.Start),
-	}
-	list := interfaceList
-	if len(job.MACs) > 0 {
-		finish.Interfaces.Values = job.MACs
-	} else {
-		list, finish.Nodes.Values = nodeList, job.Nodes
-	}
-	body, err := json.Marshal(finish)
-	return request{operation: operation{http.MethodPost, "JobConfig"}, key: key{jobKey, job.ID}, body: body}, list, err
-}
-
-// beginEnding refuses the key's records until finishEnding, and gives what is known of it.
-// Only a pending key has a call in flight, so none overlaps with the caller's.
-func (o *outbox) beginEnding(ctx context.Context, k key) (entry, error) {
-	if err := o.lock(ctx); err != nil {
-		return entry{}, err
-	}
-	defer o.unlock()
-	held, err := o.lookUp(ctx, k)
-	switch {
-	case err != nil:
-		return entry{}, err
-	case held.live():
-		return entry{}, fabricapi.Errorf(fabricapi.Refused, "%s is now open in this collector, or has its finish on the way", k)
-	case o.ending[k]:
-		return entry{}, fabricapi.Errorf(fabricapi.Refused, "%s is being ended by another request", k)
-	}
-	o.ending[k] = true
-	return held, nil
-}
-
-// finishEnding takes the key's entry if it has been ended, and else nil.
-func (o *outbox) finishEnding(k key, ended *entry) {
-	o.writeLock <- struct{}{}
-	defer o.unlock()
-	delete(o.ending, k)
-	if ended != nil {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.putUnsaved(k, *ended)
-	}
 }

@@ -151,13 +151,61 @@ func TestWhatEndRefuses(t *testing.T) {
 		assert.Equal(t, 1, r.calls())
 
 		r.restart(nil)
-		r.sim.SetFault(cvsim.Down())
+		r.sim.SetKeyFault("b", cvsim.Down())
 		requireCode(t, fabricapi.Unavailable, "not confirmed", r.end(jobs[1]))
 		r.sim.ClearFaults()
 		pass(time.Hour)
 		assert.Equal(t, cvsim.StateRunning, r.job("b").State, "it is not retried")
 		r.send(running("b", 1, 3))
 		assert.Len(t, r.job("b").Interfaces, 3)
+	})
+}
+
+func TestEndGoesByWhatCloudVisionHoldsNow(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		ended, grown, tenant := foreign("ended", "west"), foreign("grown", "west"), foreign("tenant", "west")
+		put := func() {
+			for _, job := range []cvsim.Job{ended, grown, tenant} {
+				r.sim.PutJob(job)
+			}
+		}
+		put()
+		jobs, _ := r.unknown()
+		ended.State, ended.End, grown.Interfaces, tenant.Type = cvsim.StateCompleted, at(1), macs(3).Strings(), cvsim.TypeTenant
+		put()
+
+		requireCode(t, fabricapi.Refused, "does not hold", r.end(jobs[0]))
+		requireCode(t, fabricapi.Refused, "tenant", r.end(jobs[2]))
+		unlisted := jobs[1]
+		unlisted.ID = "never listed"
+		requireCode(t, fabricapi.Refused, "does not hold", r.end(unlisted))
+		unlisted.ID = ""
+		requireCode(t, fabricapi.Invalid, "no id", r.end(unlisted))
+		r.sim.SetRefuseReads(true)
+		requireCode(t, fabricapi.Unavailable, "no read", r.end(jobs[1]))
+		assert.Zero(t, r.calls())
+
+		r.sim.SetRefuseReads(false)
+		require.NoError(t, r.end(jobs[1]))
+		requireCode(t, fabricapi.Refused, "does not hold", r.end(jobs[1]))
+		assert.Equal(t, cvsim.StateCancelled, r.job("grown").State)
+		assert.Len(t, r.job("grown").Interfaces, 3)
+		assert.Equal(t, 1, r.calls())
+	})
+}
+
+func TestUnknownJobsInADryRun(t *testing.T) {
+	onFakeClock(t, settings{"dry_run": true}, func(t *testing.T, r *rig) {
+		r.sim.PutJob(foreign("lost", "west"))
+		r.sim.PutJob(foreign("open", "west"))
+		r.send(running("open", 1, 1))
+		_, ids := r.unknown()
+		assert.Equal(t, []string{"lost"}, ids)
+		assert.Zero(t, r.calls())
+
+		r.restart(settings{"dry_run": true, "token": nil})
+		_, err := ask[fabricapi.Reconciler](r).Unknown(t.Context())
+		requireCode(t, fabricapi.Unavailable, "`token`", err)
 	})
 }
 
