@@ -3,6 +3,7 @@ package cloudvisionexporter
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -35,6 +36,7 @@ func (r *rig) problems() string {
 
 func TestCheckOfTheConnection(t *testing.T) {
 	const noRead, noAPI, noAnswer = "token not_verified", "endpoint failed, token not_verified", "endpoint failed, tls not_verified, token not_verified"
+	const anyServer = "endpoint not_verified, token not_verified"
 	for name, tc := range map[string]struct {
 		fault cvsim.Fault
 		want  string
@@ -42,7 +44,8 @@ func TestCheckOfTheConnection(t *testing.T) {
 		"healthy":       {cvsim.Fault{}, ""},
 		"401":           {cvsim.Reply(http.StatusUnauthorized, nil, "bad "+testToken), "token failed"},
 		"403":           {cvsim.Status(http.StatusForbidden, 0), noRead},
-		"a proxy's 404": {cvsim.Reply(http.StatusNotFound, nil, "no route"), noRead},
+		"a proxy's 404": {cvsim.Reply(http.StatusNotFound, nil, "no route"), anyServer},
+		"no such path":  {cvsim.Reply(http.StatusNotFound, nil, `{"code":5,"message":"Not Found"}`), anyServer},
 		"405":           {cvsim.Status(http.StatusMethodNotAllowed, 0), noRead},
 		"501":           {cvsim.Status(http.StatusNotImplemented, 0), noRead},
 		"code 12":       {cvsim.Reply(http.StatusInternalServerError, nil, `{"code":12}`), noRead},
@@ -85,6 +88,16 @@ func TestCheckOfTLS(t *testing.T) {
 		assert.Contains(t, checks["tls"].Fix, tc.fix)
 		r.stop()
 	}
+}
+
+func TestCheckOfATokenFileThatIsGone(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "token")
+	require.NoError(t, os.WriteFile(file, []byte(testToken), 0o600))
+	onFakeClock(t, settings{"token": nil, "token_file": file}, func(t *testing.T, r *rig) {
+		assert.Empty(t, r.problems())
+		require.NoError(t, os.Remove(file))
+		assert.Equal(t, "token warning", r.problems())
+	})
 }
 
 func TestCheckInADryRun(t *testing.T) {

@@ -37,8 +37,8 @@ func (e *cloudVisionExporter) checkConnection(ctx context.Context) []fabricapi.C
 	endpoint, tls := okCheck("endpoint", address+" answers"), e.checkTLSSettings()
 	token := unverifiedCheck("token", "The API did not answer")
 	switch {
-	case answer.result == resultDelivered, answer.status == http.StatusNotFound && answer.code == codes.NotFound:
-		token = okCheck("token", "CloudVision takes it for a read")
+	case answer.result == resultDelivered, answer.noSuchKey:
+		token = e.checkAcceptedToken()
 	case answer.status == 0 && answer.result == resultSetupError, answer.fix == fixScheme:
 		tls = failedCheck("tls", answer.detail, answer.advice())
 	case answer.status == 0:
@@ -47,10 +47,24 @@ func (e *cloudVisionExporter) checkConnection(ctx context.Context) []fabricapi.C
 		token = failedCheck("token", answer.detail, answer.advice())
 	case answer.offersNoRead():
 		token = unverifiedCheck("token", "The server offers this account no read, so only a delivery can try it ("+answer.detail+")")
+		if answer.code == codes.OK || answer.code == codes.NotFound {
+			endpoint = unverifiedCheck("endpoint", address+" answers, but so would a server without CloudVision's computejob API")
+		}
 	default:
 		endpoint = failedCheck("endpoint", answer.detail, answer.advice())
 	}
 	return []fabricapi.Check{endpoint, tls, token}
+}
+
+// checkAcceptedToken warns of a token that works only until it expires or the collector restarts.
+func (e *cloudVisionExporter) checkAcceptedToken() fabricapi.Check {
+	if err := e.client.tokens.reload(); err != nil {
+		return fabricapi.Check{
+			Name: "token", Status: fabricapi.Warning, Detail: "CloudVision takes the last token that could be read, but now: " + err.Error(),
+			Fix: "Put the token back in `token_file`, without which the collector does not start",
+		}
+	}
+	return okCheck("token", "CloudVision takes it for a read")
 }
 
 // checkTLSSettings says what an answer from the server proves of TLS.

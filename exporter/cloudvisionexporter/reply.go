@@ -55,6 +55,8 @@ type reply struct {
 	status int
 	// code is that of an error in the API's own form, and else OK.
 	code codes.Code
+	// noSuchKey is set if the API has the call, and holds nothing under its key.
+	noSuchKey bool
 	// detail is what went wrong, often in the server's own words.
 	detail string
 	// fix says what to change after a set-up error.
@@ -127,11 +129,14 @@ func classifyResponse(sent *http.Request, response *http.Response, body []byte, 
 	if alreadyDeleted || (success && readErr == nil && isAPISuccess(body)) {
 		return reply{result: resultDelivered, status: status}
 	}
+	message := serverMessage(response, body)
 	answer := reply{
-		result:     resultSetupError,
-		status:     status,
-		code:       code,
-		detail:     fmt.Sprintf("HTTP %d: %s", status, serverMessage(response, body)),
+		result: resultSetupError,
+		status: status,
+		code:   code,
+		// A gRPC gateway gives the same code for a path that it does not serve, but with HTTP's own words.
+		noSuchKey:  status == http.StatusNotFound && code == codes.NotFound && message != http.StatusText(status),
+		detail:     fmt.Sprintf("HTTP %d: %s", status, message),
 		retryAfter: parseRetryAfter(response.Header.Get("Retry-After")),
 		tooLarge: status == http.StatusRequestEntityTooLarge ||
 			status == http.StatusTooManyRequests && bytes.Contains(body, []byte("larger than max")),
