@@ -80,9 +80,9 @@ func (e *cloudVisionExporter) checkBacklog() fabricapi.Check {
 		Name: "delivery", Status: fabricapi.OK,
 		Detail: fmt.Sprintf("Jobs and nodes that wait to be sent: %d, the oldest for %s", size, oldest.Round(time.Second)),
 	}
-	if cause := e.backlogCause(); cause != nil {
+	if cause := e.sender.health.worstFailure(); cause != nil {
 		check.Status, check.Fix = fabricapi.Warning, cause.advice()
-		check.Detail += ". The last call failed: " + cause.detail
+		check.Detail += ". A call failed: " + cause.detail
 		if cause.result == resultSetupError || oldest >= slowDelivery {
 			check.Status = fabricapi.Failed
 		}
@@ -93,24 +93,6 @@ func (e *cloudVisionExporter) checkBacklog() fabricapi.Check {
 		check.Detail += ". The outbox is at `max_outbox_keys`, so new ones are refused"
 	}
 	return check
-}
-
-// backlogCause gives a set-up error if any key waits for one to be mended, and else the failure of the key that has waited longest.
-func (e *cloudVisionExporter) backlogCause() (cause *reply) {
-	for _, k := range e.outbox.waiting() {
-		pending := e.outbox.get(k).Pending
-		if pending == nil {
-			continue
-		}
-		failed := e.sender.obstacle(k, pending).reply
-		if failed != nil && failed.result == resultSetupError {
-			return failed
-		}
-		if cause == nil {
-			cause = failed
-		}
-	}
-	return cause
 }
 
 func (e *cloudVisionExporter) checkRefused() []fabricapi.Check {

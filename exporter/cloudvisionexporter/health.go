@@ -106,6 +106,22 @@ func (h *health) failures(k key, op operation) (own failure, latest *reply) {
 	return h.failing[k], h.latest[op]
 }
 
+// worstFailure gives a set-up error if any key waits for one to be mended, else the failure that is retried last, else nil.
+func (h *health) worstFailure() *reply {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var worst failure
+	for _, f := range h.failing {
+		if f.reply.result == resultSetupError {
+			return f.reply
+		}
+		if f.nextTry.After(worst.nextTry) {
+			worst = f
+		}
+	}
+	return worst.reply
+}
+
 func (h *health) noteRefusedEnd(k key, refused bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
