@@ -14,6 +14,8 @@ import (
 const (
 	// locationRefusalLasts outlasts a sender's back-off, so that the check fails for as long as it sends such records.
 	locationRefusalLasts = 5 * time.Minute
+	// invalidRecordLasts is how long a dropped record is worth a warning. Its sender does not repeat it.
+	invalidRecordLasts = time.Hour
 	// slowDelivery is how long a key may wait without a failed call before that is worth a warning.
 	slowDelivery = 5 * time.Minute
 
@@ -33,7 +35,7 @@ func (e *cloudVisionExporter) Check(ctx context.Context) []fabricapi.Check {
 		checks = append(checks, e.checkBacklog())
 		checks = append(checks, e.checkRefused()...)
 	}
-	return append(checks, e.checkSkipped()...)
+	return slices.Concat(checks, e.checkSkipped(), e.checkInvalid())
 }
 
 func (e *cloudVisionExporter) checkProcessor() fabricapi.Check {
@@ -129,4 +131,25 @@ func (e *cloudVisionExporter) checkSkipped() (checks []fabricapi.Check) {
 		})
 	}
 	return checks
+}
+
+// invalidRecord is one that was dropped. It leaves no entry, as its key may be what is wrong with it.
+type invalidRecord struct {
+	time time.Time
+	err  error
+}
+
+func (e *cloudVisionExporter) droppedInvalidLately() bool {
+	last := e.lastInvalid.Load()
+	return last != nil && time.Since(last.time) < invalidRecordLasts
+}
+
+func (e *cloudVisionExporter) checkInvalid() []fabricapi.Check {
+	if !e.droppedInvalidLately() {
+		return nil
+	}
+	return []fabricapi.Check{{
+		Name: "invalid", Status: fabricapi.Warning, Detail: fmt.Sprintf("Invalid records were dropped, most lately that of %.1000v", e.lastInvalid.Load().err),
+		Fix: "Mend their sender, or the processor that changes them",
+	}}
 }

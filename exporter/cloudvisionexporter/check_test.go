@@ -158,3 +158,28 @@ func TestCheckOfTheLocation(t *testing.T) {
 		assert.Empty(t, r.problems())
 	})
 }
+
+func TestCheckNamesARecordThatWasDropped(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		require.Error(t, r.offer(stamped(at(0).Add(2*maxClockSkew), running("ahead", 1, 1))))
+		checks, got := r.check()
+		assert.Equal(t, "invalid warning", got)
+		assert.Contains(t, checks["invalid"].Detail, `job "ahead": its timestamp`)
+		assert.Contains(t, r.explainJob("ahead")[0].Fix, "invalid")
+		pass(invalidRecordLasts)
+		assert.Empty(t, r.problems())
+	})
+}
+
+func TestCheckOfAFullOutbox(t *testing.T) {
+	onFakeClock(t, settings{"max_outbox_keys": 1}, func(t *testing.T, r *rig) {
+		r.sim.SetKeyFault("slow", cvsim.Slow(time.Second))
+		require.Error(t, r.offer(running("slow", 1, 1), running("no room", 1, 1)))
+		checks, got := r.check()
+		assert.Equal(t, "delivery warning", got)
+		assert.Contains(t, checks["delivery"].Detail, "`max_outbox_keys`")
+		assert.Contains(t, r.explainJob("no room")[0].Fix, "`max_outbox_keys`")
+		pass(time.Second)
+		assert.Empty(t, r.problems())
+	})
+}

@@ -100,11 +100,15 @@ func (e *cloudVisionExporter) withDryRun(steps ...fabricapi.Step) []fabricapi.St
 
 func (e *cloudVisionExporter) notSeenStep() fabricapi.Step {
 	step := fabricapi.Step{State: fabricapi.NotSeen, Detail: "No record of it has been taken, or it ended longer ago than `retention`"}
-	switch {
+	switch size, _ := e.outbox.backlog(); {
 	case e.missingProcessor.Load():
 		step.Fix = fixProcessor
 	case e.refusesForLocation():
 		step.Fix = fixLocation
+	case size >= e.config.MaxOutboxKeys:
+		step.Fix = "The outbox is at `max_outbox_keys` and refuses new ones. `fabricctl check` says what holds it up"
+	case e.droppedInvalidLately():
+		step.Fix = "Its record may have been dropped as invalid. `fabricctl check` names the last that was"
 	case e.config.DryRun:
 		step.Detail = "No record of it has been taken, or it ended in a dry run before the last restart"
 	}

@@ -43,6 +43,7 @@ type cloudVisionExporter struct {
 	missingProcessor atomic.Bool
 	// lastWithoutLocation is when a record was last refused for having none.
 	lastWithoutLocation    atomic.Pointer[time.Time]
+	lastInvalid            atomic.Pointer[invalidRecord]
 	skippedJobsLog         *throttledLog
 	refusalLog, invalidLog *throttledLog
 
@@ -179,6 +180,9 @@ func (e *cloudVisionExporter) admit(ctx context.Context, logs plog.Logs) error {
 	}
 	if i := slices.IndexFunc(invalid, func(err error) bool { return errors.Is(err, errNoLocation) }); i >= 0 {
 		return invalid[i]
+	}
+	if len(invalid) > 0 {
+		e.lastInvalid.Store(&invalidRecord{time.Now(), invalid[0]})
 	}
 	return rejection(invalid)
 }
