@@ -20,6 +20,10 @@ func (e *cloudVisionExporter) Resend(ctx context.Context, repeated fabricapi.Key
 	if e.config.DryRun {
 		return fabricapi.Keys{}, nil
 	}
+	if len(wanted) == 0 {
+		// New records would wait for a walk through every tombstone.
+		return keysOf(onTheirWay), nil
+	}
 	var updates []update
 	staged := map[key]entry{}
 	err := e.outbox.store.Load(ctx, lastPrefix, func(name string, value []byte) error {

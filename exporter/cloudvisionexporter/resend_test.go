@@ -62,6 +62,17 @@ func TestEveryRepeatCausesOneCall(t *testing.T) {
 	})
 }
 
+func TestResendNeedsNoStorageForWhatIsOnItsWay(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.sim.SetKeyFault("waiting", cvsim.Down())
+		r.send(running("repeated", 1, 1), running("waiting", 1, 1))
+		r.Disk.Broken.Store(true)
+		keys, err := r.resend(fabricapi.Keys{Runs: []string{"repeated"}})
+		require.NoError(t, err)
+		assert.Equal(t, fabricapi.Keys{Runs: []string{"waiting"}}, keys)
+	})
+}
+
 func TestResendThatCannotWorkSaysSo(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.send(running("a", 1, 1))
