@@ -76,7 +76,7 @@ func (c *Client) CheckNamespaces(ctx context.Context, empty []string, thing stri
 		check.Status, check.Detail = fabricapi.Warning, fmt.Sprintf("There is no %s in %s", thing, fabricapi.Some(empty))
 		check.Fix = "If there should be, check the spelling in `namespaces`"
 	case len(listed) > 0:
-		check.Detail = fmt.Sprintf("None of these is without a %s: %s", thing, fabricapi.Some(listed))
+		check.Detail = fmt.Sprintf("Each has a %s: %s", thing, fabricapi.Some(listed))
 	}
 	return check
 }
