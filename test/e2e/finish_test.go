@@ -96,13 +96,18 @@ func TestSuspensionEndsARunAndResumingStartsAnother(t *testing.T) {
 	assert.Len(t, env.CloudVision.Jobs(), 2)
 }
 
-// runBriefly runs a Job's two pods, on macA and macB, one after the other. As they are never up together, the Job has no start.
-func runBriefly(env *labtest.Env, spec *batchv1.Job) *batchv1.Job {
+// runBriefly runs a Job's two pods, on macA and macB, one after the other, so that the Job has no start. The second is
+// never seen running: once the controller has counted the first, it would be all the pods that the Job asks for.
+func runBriefly(t *testing.T, env *labtest.Env, spec *batchv1.Job) *batchv1.Job {
+	t.Helper()
 	job := env.CreateJob(spec)
 	pods := env.NewPods(job, 2)
 	env.Run(pods[0], "gpu-1", macA)
 	env.Succeed(pods[0])
-	env.Run(pods[1], "gpu-2", macB)
+	kubelet := env.Cluster.Kubelet()
+	require.NoError(t, kubelet.Bind(t.Context(), pods[1], "gpu-2"))
+	require.NoError(t, kubelet.Attach(t.Context(), pods[1], lab.NetworkStatus(macB)))
+	require.NoError(t, kubelet.Update(t.Context(), pods[1], func(pod *corev1.Pod) { pod.Status.StartTime = new(metav1.Now()) }))
 	env.Succeed(pods[1])
 	return job
 }
@@ -110,7 +115,7 @@ func runBriefly(env *labtest.Env, spec *batchv1.Job) *batchv1.Job {
 func TestJobShorterThanTheDelayGetsItsFinish(t *testing.T) {
 	t.Parallel()
 	env := suite.Start(t, labtest.NoTimers)
-	job := runBriefly(env, lab.NewJob("short", 2))
+	job := runBriefly(t, env, lab.NewJob("short", 2))
 	env.WaitForHistory(labtest.ID(job), labtest.Completed(macA, macB))
 }
 
@@ -124,7 +129,7 @@ func TestJobThatIsDeletedAsItEndsIsCompleted(t *testing.T) {
 	}
 	long, pods := startPair(env, fleeting("long"))
 	env.Succeed(pods...)
-	short := runBriefly(env, fleeting("short"))
+	short := runBriefly(t, env, fleeting("short"))
 
 	for _, job := range []*batchv1.Job{long, short} {
 		env.WaitFor(func() error {
