@@ -41,9 +41,15 @@ func TestFinishedJobLinksToWhenItHeldAPort(t *testing.T) {
 	after := service.get(t, "job?name=done")
 	assert.Contains(t, after.text(), "This run is not running")
 	assert.Regexp(t, "02:00:00 0 0 failed .*01:00:00 1 8 started", after.section(t, "timeline").text())
-	assert.Equal(t, "who?name=leaf-1:Ethernet1/1&at=2026-01-31T01:59:59Z", after.url("Ethernet1/1"))
-	assert.Equal(t, "who?name=gpu-1/rail0%40west&at=2026-01-31T01:59:59Z", after.url("rail0"))
-	assert.Equal(t, "who?name=leaf-1:Ethernet1/1&at=2026-01-31T01:00:00Z", service.get(t, "job?name=done&at=00:30").url("Ethernet1/1"))
+	assert.Equal(t, "./who?name=leaf-1:Ethernet1/1&at=2026-01-31T01:59:59Z", after.url("Ethernet1/1"))
+	assert.Equal(t, "./who?name=gpu-1/rail0%40west&at=2026-01-31T01:59:59Z", after.url("rail0"))
+	assert.Equal(t, "./who?name=leaf-1:Ethernet1/1&at=2026-01-31T01:00:00Z", service.get(t, "job?name=done&at=00:30").url("Ethernet1/1"))
+}
+
+func TestOtherRunsAreListed(t *testing.T) {
+	job := railJob("resumed", 1)
+	job.Runs = append(job.Runs, fabricapi.Run{ID: "first", Name: "resumed", State: "cancelled", Start: at(0, 0), End: at(0, 30)})
+	assert.Equal(t, "./job?name=first&at=2026-01-31T00:29:59Z", serviceWith(job).get(t, "job?name=resumed").section(t, "runs").url("first"))
 }
 
 func TestDoubtsAreShown(t *testing.T) {
@@ -108,7 +114,7 @@ func TestLargeJob(t *testing.T) {
 
 	t.Run("every node is in the picture", func(t *testing.T) {
 		nodes := map[string]bool{}
-		for page := "job?name=large"; page != ""; {
+		for page := "./job?name=large"; page != ""; {
 			picture := get(page).section(t, "fabric")
 			for _, more := range picture.links() {
 				if !strings.HasSuffix(more.Text, "in this group") {
@@ -123,6 +129,9 @@ func TestLargeJob(t *testing.T) {
 			page = picture.url("Next")
 		}
 		assert.Len(t, nodes, 2048)
+	})
+	t.Run("leaving a group forgets its page", func(t *testing.T) {
+		assert.Equal(t, "./job?name=large&groups=2#fabric", get("job?name=large&groups=2&group=7&nodes=2").url("Show all groups"))
 	})
 	t.Run("the last NIC is in the table", func(t *testing.T) {
 		assert.Contains(t, get(first.section(t, "nics").url("512")).section(t, "nics").text(), "gpu-2048 rail7")

@@ -11,7 +11,7 @@ import (
 
 // The paths of the views. A name is a parameter, because browsers and proxies rewrite paths that have "..", "//" or "%2F".
 const (
-	frontPath   = "./"
+	frontPath   = ""
 	searchPath  = "search"
 	jobPath     = "job"
 	whoPath     = "who"
@@ -25,12 +25,18 @@ func (r *request) url(path, name string, at time.Time) string {
 	return r.encode(path, name, at, url.Values{})
 }
 
-// with leads to the same view with one parameter changed, or without it if the value is empty.
+// with leads to the same view with one parameter changed.
 func (r *request) with(param, value string) string {
 	others := maps.Clone(r.query)
-	others.Del(param)
-	if value != "" {
-		others.Set(param, value)
+	others.Set(param, value)
+	return r.encode(r.path, r.name, r.at, others)
+}
+
+// without leads to the same view without some parameters.
+func (r *request) without(params ...string) string {
+	others := maps.Clone(r.query)
+	for _, param := range params {
+		others.Del(param)
 	}
 	return r.encode(r.path, r.name, r.at, others)
 }
@@ -58,6 +64,8 @@ func (r *request) encode(path, name string, at time.Time, others url.Values) str
 	if len(others) > 0 {
 		params = append(params, others.Encode())
 	}
+	// Without a slash before the first colon, html/template would take the URL for one of an unsafe scheme.
+	path = "./" + path
 	if len(params) == 0 {
 		return path
 	}

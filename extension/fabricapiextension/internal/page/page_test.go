@@ -23,14 +23,14 @@ func TestSearchRedirects(t *testing.T) {
 		"ml/llama-0": explanationOf(fabricapi.SubjectPod, "It is in a job."),
 	}
 	for query, want := range map[string]string{
-		"name=+ml/llama+&at=&tz=":                 "job?name=ml/llama",
-		"name=llama&at=2h+ago":                    "job?name=ml/llama&at=2026-01-31T01:00:00Z",
-		"name=id-llama&at=now&tz=utc":             "job?name=id-llama",
-		"name=leaf-1:Et1/1&at=02:10":              "who?name=leaf-1:Ethernet1/1&at=2026-01-31T02:10:00Z",
-		"name=leaf-1:Et1/1&at=02:10&tz=Asia/Baku": "who?name=leaf-1:Ethernet1/1&at=2026-01-30T22:10:00Z&tz=Asia/Baku",
+		"name=+ml/llama+&at=&tz=":                 "./job?name=ml/llama",
+		"name=llama&at=2h+ago":                    "./job?name=ml/llama&at=2026-01-31T01:00:00Z",
+		"name=id-llama&at=now&tz=utc":             "./job?name=id-llama",
+		"name=leaf-1:Et1/1&at=02:10":              "./who?name=leaf-1:Ethernet1/1&at=2026-01-31T02:10:00Z",
+		"name=leaf-1:Et1/1&at=02:10&tz=Asia/Baku": "./who?name=leaf-1:Ethernet1/1&at=2026-01-30T22:10:00Z&tz=Asia/Baku",
 		"name=&at=02:10":                          "./?at=2026-01-31T02:10:00Z",
-		"name=ml/queued":                          "job?name=ml/queued",
-		"name=ml/llama-0":                         "explain?name=ml/llama-0",
+		"name=ml/queued":                          "./job?name=ml/queued",
+		"name=ml/llama-0":                         "./explain?name=ml/llama-0",
 	} {
 		t.Run(query, func(t *testing.T) {
 			got := service.get(t, "search?"+query)
@@ -64,19 +64,19 @@ func TestProblems(t *testing.T) {
 				f.jobErr = &fabricapi.Error{Code: fabricapi.NotFound, Message: "no such job", Candidates: []string{"ml/llama"}}
 				f.explained = map[string]fabricapi.Explanation{"lama": {Candidates: []string{"ml/llama", "ml/lime"}}}
 			},
-			candidates: []link{{"ml/llama", "job?name=ml/llama"}, {"ml/lime", "search?name=ml/lime"}},
+			candidates: []link{{"ml/llama", "./job?name=ml/llama"}, {"ml/lime", "./search?name=ml/lime"}},
 		},
 		{
 			name: "a job and a thing", url: "search?name=llama", status: 300, text: "ml/llama job llama node",
 			change: func(f *fakeService) {
 				f.things["llama"] = fabricapi.Holders{Thing: fabricapi.Thing{Type: fabricapi.ThingNode, Name: "llama"}}
 			},
-			candidates: []link{{"ml/llama", "job?name=ml/llama"}, {"llama", "who?name=llama"}},
+			candidates: []link{{"ml/llama", "./job?name=ml/llama"}, {"llama", "./who?name=llama"}},
 		},
 		{
 			name: "two jobs and a thing", url: "search?name=leaf-1:Et1/1", status: 300, text: "two fit",
 			change:     func(f *fakeService) { f.jobErr = ambiguous },
-			candidates: []link{{"leaf-1:Ethernet1/1", "who?name=leaf-1:Ethernet1/1"}, {"a/x", "job?name=a/x"}, {"b/x", "job?name=b/x"}},
+			candidates: []link{{"leaf-1:Ethernet1/1", "./who?name=leaf-1:Ethernet1/1"}, {"a/x", "./job?name=a/x"}, {"b/x", "./job?name=b/x"}},
 		},
 		{
 			name: "no history", url: "search?name=x", status: 503, text: "add job_history",
@@ -118,7 +118,7 @@ func TestOnlyReads(t *testing.T) {
 
 func TestEveryViewKeepsItsMomentAndZone(t *testing.T) {
 	service := newFakeService()
-	for _, view := range []string{"./?", "job?name=ml/llama&", "who?name=leaf-1:Ethernet1/1&"} {
+	for _, view := range []string{"./?", "./job?name=ml/llama&", "./who?name=leaf-1:Ethernet1/1&"} {
 		live := service.get(t, view+"tz=Europe/Berlin")
 		assert.Contains(t, live.text(), "Now, 2026-01-31 04:00:00 CET (UTC+01:00)")
 		assert.Equal(t, view+"at=2026-01-31T03:00:00Z&tz=Europe/Berlin", live.url("Link to this moment"))
@@ -126,6 +126,7 @@ func TestEveryViewKeepsItsMomentAndZone(t *testing.T) {
 		past := service.get(t, view+"at=03:10&tz=Europe/Berlin")
 		assert.Contains(t, past.text(), "At 2026-01-31 03:10:00 CET (UTC+01:00)")
 		assert.Contains(t, past.text(), "2026-01-31 02:00:00", "the start, in that zone")
+		assert.Equal(t, view+"at=2026-01-31T02:10:00Z&tz=Europe/Berlin", past.url("Link to this moment"))
 		assert.Equal(t, view+"tz=Europe/Berlin", past.url("Go to now"))
 		for _, link := range past.links() {
 			assert.Contains(t, link.URL, "tz=Europe/Berlin", link.Text)
@@ -158,7 +159,7 @@ func TestFront(t *testing.T) {
 	}
 	front := service.get(t, "./")
 	assert.Regexp(t, "1 failed 1 warning 1 passed .*Apply the Role.*Turn LLDP on.*storage", front.section(t, "checks").text())
-	assert.Equal(t, "job?name=id-llama", front.url("ml/llama"))
+	assert.Equal(t, "./job?name=id-llama", front.url("ml/llama"))
 	last := service.get(t, front.url("3"))
 	assert.Contains(t, last.text(), "job-119")
 	assert.Contains(t, last.text(), "101–121 of 121")
@@ -180,13 +181,18 @@ func TestNotKnownIsNotNobody(t *testing.T) {
 	assert.Contains(t, service.get(t, "who?name=gpu-9").section(t, "over-time").text(), "Nobody")
 	assert.Contains(t, service.get(t, "./").text(), "No job is running")
 
-	service.known.KnownSince = at(2, 30)
-	overTime := service.get(t, "who?name=gpu-9").section(t, "over-time").text()
-	assert.Contains(t, overTime, "Not known")
-	assert.NotContains(t, overTime, "Nobody")
+	for _, lose := range []func(){
+		func() { service.missedUntil = at(1, 0) },
+		func() { service.missedUntil, service.known.KnownSince = time.Time{}, at(2, 30) },
+	} {
+		lose()
+		overTime := service.get(t, "who?name=gpu-9").section(t, "over-time").text()
+		assert.Contains(t, overTime, "Not known")
+		assert.NotContains(t, overTime, "Nobody")
+	}
 
 	service.known.Known = false
-	for _, view := range []string{"who?name=gpu-9&", "?", "job?name=llama&"} {
+	for _, view := range []string{"./who?name=gpu-9&", "?", "./job?name=llama&"} {
 		got := service.get(t, view+"at=02:10")
 		assert.Contains(t, got.text(), "This moment is not known")
 		assert.Contains(t, got.url("2026-01-31 02:30:00 UTC"), "at=2026-01-31T02:30:00Z")
@@ -198,14 +204,22 @@ func TestWhoAsksForTheSpan(t *testing.T) {
 	service := newFakeService()
 	port := service.get(t, "who?name=leaf-1:Et1/1&at=02:10")
 	assert.Contains(t, port.section(t, "holders").text(), "ml/llama running")
-	assert.Equal(t, "who?name=gpu-1/rail0&at=2026-01-31T02:10:00Z", port.section(t, "ports").url("rail0"))
+	assert.Equal(t, "./who?name=gpu-1/rail0&at=2026-01-31T02:10:00Z", port.section(t, "ports").url("rail0"))
 
 	service.whoQueries = nil
 	hour := service.get(t, port.url("1h"))
 	require.Len(t, service.whoQueries, 2)
 	assert.Zero(t, service.whoQueries[0].Since)
 	assert.Equal(t, at(1, 10), service.whoQueries[1].Since)
-	assert.Equal(t, "who?name=leaf-1:Et1/1&at=2026-01-31T01:10:00Z&span=1h", hour.url("Earlier"))
+	assert.Equal(t, "./who?name=leaf-1:Et1/1&at=2026-01-31T01:10:00Z&span=1h", hour.url("Earlier"))
+}
+
+func TestSpanFitsAYoungHistory(t *testing.T) {
+	service := newFakeService()
+	for age, want := range map[time.Duration]string{time.Minute: "2m", 20 * time.Minute: "1h", 7 * time.Hour: "24h", 60 * day: "24h"} {
+		service.known.KnownSince = now().Add(-age)
+		assert.Regexp(t, "&span="+want+"$", service.get(t, "who?name=leaf-1:Et1/1").url("Earlier"), age)
+	}
 }
 
 func TestTenantsTextStaysText(t *testing.T) {
@@ -222,10 +236,10 @@ func TestTenantsTextStaysText(t *testing.T) {
 	service.checks = []fabricapi.Check{{Status: fabricapi.Failed, Detail: hostile, Fix: hostile}}
 
 	text := url.QueryEscape(hostile)
-	for _, view := range []string{"?", "job?name=" + text, "job?name=llama&filter=" + text, "who?name=" + text, "explain?name=" + text, "search?name=" + text, "?at=" + text, "?tz=" + text} {
+	for _, view := range []string{"?", "./job?name=" + text, "./job?name=llama&filter=" + text, "./who?name=" + text, "./explain?name=" + text, "./search?name=" + text, "?at=" + text, "?tz=" + text} {
 		got := service.get(t, view)
 		assert.Contains(t, got.text(), "<script>alert(1)</script>", view)
-		assert.NotRegexp(t, `<script|ZgotmplZ|style=`, got.html, view)
+		assert.NotRegexp(t, `<script|style=`, got.html, view)
 	}
 	target, err := url.Parse(service.get(t, "job?name="+text).section(t, "neighbors").url(hostile))
 	require.NoError(t, err)

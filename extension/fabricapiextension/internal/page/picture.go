@@ -10,7 +10,11 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-const groupParam = "group"
+// The group that is open, and the page of its nodes.
+const (
+	groupParam = "group"
+	nodesParam = "nodes"
+)
 
 // How much of a job one page draws.
 const (
@@ -24,9 +28,9 @@ const (
 	// charWidth is that of the style sheet's monospaced font, rounded up.
 	charWidth      = 7.3
 	longestLabel   = 22
-	labelPadding   = 14
+	labelPadding   = 24
 	narrowestLabel = 11
-	columnGap      = 8
+	columnGap      = 12
 	firstRowY      = 58
 	rowHeight      = 32
 )
@@ -96,8 +100,8 @@ func newPicture(r *request, job *fabricapi.JobHistory, wanted []fabricapi.Holdin
 	var p picture
 	if open, err := strconv.Atoi(r.query.Get(groupParam)); err == nil && open >= 1 && open <= len(groups) {
 		g := groups[open-1]
-		nodes := pageOf(r, paging{param: "nodes", anchor: "fabric", size: nodesOnAPage}, g.nodes, 0)
-		p = picture{Drawings: []drawing{draw(r, job.Run, g, nodes.Items, neighbors)}, Pager: nodes.Pager, AllURL: r.with(groupParam, "") + "#fabric"}
+		nodes := pageOf(r, paging{param: nodesParam, anchor: "fabric", size: nodesOnAPage}, g.nodes, 0)
+		p = picture{Drawings: []drawing{draw(r, job.Run, g, nodes.Items, neighbors)}, Pager: nodes.Pager, AllURL: r.without(groupParam, nodesParam) + "#fabric"}
 	} else {
 		page := pageOf(r, paging{param: "groups", anchor: "fabric", size: groupsOnAPage}, groups, 0)
 		p.Pager = page.Pager

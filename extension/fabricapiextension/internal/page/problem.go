@@ -55,6 +55,15 @@ func (b *problemBody) addError(r *request, path string, err error) {
 	}
 }
 
+func (b *problemBody) addExplanation(r *request, explanation explained) {
+	b.Explained = explanation
+	for _, name := range explanation.Candidates {
+		if !slices.ContainsFunc(b.Candidates, func(c candidate) bool { return c.Text == name }) {
+			b.Candidates = append(b.Candidates, candidate{link: link{name, r.url(searchPath, name, r.at)}})
+		}
+	}
+}
+
 func (b *problemBody) view(code fabricapi.Code) view {
 	v := view{template: "problem.html", Body: b}
 	switch code {

@@ -45,7 +45,7 @@ func (r *request) funcs() template.FuncMap {
 		"homeURL":    func() string { return r.url(frontPath, "", r.at) },
 		"explainURL": func(name string) string { return r.url(explainPath, name, r.at) },
 		"nowURL":     func() string { return r.atTime(time.Time{}) },
-		"pinURL":     func(at time.Time) string { return r.atTime(at.Truncate(time.Millisecond)) },
+		"pinURL":     func(at time.Time) string { return r.atTime(cmp.Or(r.at, at.Truncate(time.Millisecond))) },
 		"timeURL":    r.atTime,
 		"runLink":    func(run fabricapi.Run) link { return r.runLink(run, r.during(run.Start, run.End)) },
 		"portLinks":  func(port fabricapi.Port) portLinks { return r.portLinks(port, r.at) },

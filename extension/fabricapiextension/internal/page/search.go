@@ -2,7 +2,6 @@ package page
 
 import (
 	"context"
-	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
@@ -65,13 +64,4 @@ func (s *server) search(ctx context.Context, r *request) view {
 		return problem.view(jobCode)
 	}
 	return problem.view(fabricapi.NotFound)
-}
-
-func (b *problemBody) addExplanation(r *request, explanation explained) {
-	b.Explained = explanation
-	for _, name := range explanation.Candidates {
-		if !slices.ContainsFunc(b.Candidates, func(c candidate) bool { return c.Text == name }) {
-			b.Candidates = append(b.Candidates, candidate{link: link{name, r.url(searchPath, name, r.at)}})
-		}
-	}
 }

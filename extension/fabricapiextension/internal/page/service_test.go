@@ -32,6 +32,8 @@ type fakeService struct {
 	jobErr, whoErr, listErr, checkErr error
 	// known is the Moment of every answer, but for its time.
 	known fabricapi.Moment
+	// missedUntil, if set, is when the history learnt of a run that had begun before.
+	missedUntil time.Time
 
 	whoQueries []fabricapi.Query
 }
@@ -94,6 +96,9 @@ func (f *fakeService) Who(_ context.Context, query fabricapi.Query) (*fabricapi.
 		return nil, f.whoErr
 	}
 	holders.Moment = f.moment(query)
+	if !query.Since.IsZero() && query.Since.Before(f.missedUntil) {
+		holders.Known, holders.KnownSince = false, f.missedUntil
+	}
 	return &holders, nil
 }
 
@@ -128,6 +133,11 @@ func (f *fakeService) Check(context.Context) (*fabricapi.Report, error) {
 	return &fabricapi.Report{Checks: f.checks}, nil
 }
 
+var (
+	tagPattern  = regexp.MustCompile(`<[^>]*>`)
+	linkPattern = regexp.MustCompile(`(?s)<a [^>]*href="([^"]*)"[^>]*>(.*?)</a>`)
+)
+
 // reply is a view as a browser gets it.
 type reply struct {
 	status         int
@@ -140,6 +150,7 @@ func (f *fakeService) get(t *testing.T, url string) reply {
 	url, _, _ = strings.Cut(strings.TrimPrefix(url, "./"), "#")
 	recorder := httptest.NewRecorder()
 	newHandler(f, now).ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/"+url, nil))
+	require.NotContains(t, recorder.Body.String(), "ZgotmplZ", "html/template has refused a value in %s", url)
 	return reply{recorder.Code, recorder.Header().Get("Location"), recorder.Body.String()}
 }
 
@@ -152,11 +163,11 @@ func (r reply) section(t *testing.T, id string) reply {
 }
 
 func (r reply) text() string {
-	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(r.html, " "))), " ")
+	return strings.Join(strings.Fields(html.UnescapeString(tagPattern.ReplaceAllString(r.html, " "))), " ")
 }
 
 func (r reply) links() (links []link) {
-	for _, match := range regexp.MustCompile(`(?s)<a [^>]*href="([^"]*)"[^>]*>(.*?)</a>`).FindAllStringSubmatch(r.html, -1) {
+	for _, match := range linkPattern.FindAllStringSubmatch(r.html, -1) {
 		links = append(links, link{reply{html: match[2]}.text(), html.UnescapeString(match[1])})
 	}
 	return links

@@ -2,11 +2,8 @@ package page
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"time"
-
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
 // percent is a part of a drawing's width or height. With it a drawing fits any window, and its text keeps its size.
@@ -86,74 +83,4 @@ func later(a, b time.Time) time.Time {
 		return a
 	}
 	return b
-}
-
-// holdingBar is a period for which a run held some part of a thing.
-type holdingBar struct {
-	bar
-	// Uncertain is set if the holdings are inferred or approximate.
-	Uncertain bool
-}
-
-// holdingBars joins holdings that overlap, as a switch has hundreds at once. Certain ones come last, to be drawn on top.
-func (a axis) holdingBars(holdings []fabricapi.Holding) []holdingBar {
-	holdings = slices.SortedFunc(slices.Values(holdings), func(a, b fabricapi.Holding) int { return a.From.Compare(b.From) })
-	var bars []holdingBar
-	for _, uncertain := range []bool{true, false} {
-		for _, h := range holdings {
-			if (h.Inferred || h.Approximate) != uncertain {
-				continue
-			}
-			next := a.bar(h.From, h.Until)
-			if i := len(bars) - 1; i >= 0 && bars[i].Uncertain == uncertain && next.X <= bars[i].X+bars[i].Width {
-				bars[i].Width = max(bars[i].Width, next.X+next.Width-bars[i].X)
-			} else {
-				bars = append(bars, holdingBar{next, uncertain})
-			}
-		}
-	}
-	return bars
-}
-
-// chart shows how much a run held over time.
-type chart struct {
-	Axis axis
-	// Unit is NIC or, for a run that never had one, node. Most is the count at the top.
-	Unit  string
-	Most  int
-	Steps []chartStep
-	// Moment is nil if the time of the view is outside the run.
-	Moment *percent
-}
-
-type chartStep struct {
-	bar
-	Y, Height percent
-	Change    fabricapi.Change
-}
-
-func newChart(r *request, job *fabricapi.JobHistory) chart {
-	c := chart{Axis: newAxis(job.Run.Start, cmp.Or(job.Run.End, r.now), r.zone), Unit: "node"}
-	held := func(change fabricapi.Change) int { return change.Nodes }
-	if slices.ContainsFunc(job.Changes, func(change fabricapi.Change) bool { return change.NICs > 0 }) {
-		c.Unit, held = "NIC", func(change fabricapi.Change) int { return change.NICs }
-	}
-	for _, change := range job.Changes {
-		c.Most = max(c.Most, held(change))
-	}
-	for i, change := range job.Changes {
-		if held(change) == 0 {
-			continue
-		}
-		var until time.Time
-		if i+1 < len(job.Changes) {
-			until = job.Changes[i+1].Time
-		}
-		height := percent(100 * float64(held(change)) / float64(c.Most))
-		c.Steps = append(c.Steps, chartStep{c.Axis.bar(change.Time, until), 100 - height, height, change})
-	}
-	if job.Running {
-		c.Moment = new(c.Axis.x(job.At))
-	}
-	return c
 }
