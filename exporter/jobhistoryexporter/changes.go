@@ -20,6 +20,7 @@ func (tx *txn) changes(r *run) ([]fabricapi.Change, error) {
 	byTime := map[instant]fabricapi.Change{}
 	for _, g := range groups {
 		s := r.clip(g.span)
+		s.since = max(s.since, r.unreported().until)
 		if s.empty() || g.approximate() && r.firstReport != forever {
 			continue
 		}

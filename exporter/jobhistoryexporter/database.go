@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"io/fs"
+	"os"
 	"strconv"
 	"sync/atomic"
 )
@@ -14,6 +16,8 @@ var errNotOpen = errors.New("the database is not open")
 type database struct {
 	path  string
 	pools atomic.Pointer[pools]
+	// file is the one that was opened.
+	file os.FileInfo
 }
 
 type pools struct{ write, read *sql.DB }
@@ -25,11 +29,23 @@ func (d *database) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := transact(ctx, write, (*txn).migrate); err != nil {
+	if err = transact(ctx, write, (*txn).migrate); err == nil {
+		d.file, err = os.Stat(d.path)
+	}
+	if err != nil {
 		return errors.Join(err, read.Close(), write.Close())
 	}
 	d.pools.Store(&pools{write, read})
 	return nil
+}
+
+// replaced reports whether the open file has been deleted or exchanged. Writes to it would succeed, and be lost.
+func (d *database) replaced() bool {
+	if !d.isOpen() {
+		return false
+	}
+	file, err := os.Stat(d.path)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(file, d.file)
 }
 
 func (d *database) close() error {

@@ -38,7 +38,7 @@ func (e *historyExporter) start(ctx context.Context, host component.Host) error 
 		return err
 	}
 	e.writer = w
-	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, &history{config: e.config, db: w.db, health: w.health})
+	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, &history{config: e.config, db: w.db, queue: w.queue, health: w.health})
 	return nil
 }
 
@@ -51,21 +51,21 @@ func (e *historyExporter) shutdown(ctx context.Context) error {
 	return e.writer.stop(ctx)
 }
 
-// consume never fails, since the sender would then repeat the records to every exporter of the pipeline.
+// consume neither waits nor fails, since either would fall on every exporter of the pipeline.
 func (e *historyExporter) consume(ctx context.Context, logs plog.Logs) error {
-	var events []record.Event
+	var entries []entry
 	for _, resourceLogs := range logs.ResourceLogs().All() {
 		resource := record.ReadResource(resourceLogs.Resource()).OnlyCluster()
 		for _, scopeLogs := range resourceLogs.ScopeLogs().All() {
 			for _, log := range scopeLogs.LogRecords().All() {
 				if event, ok := e.read(ctx, resource, log); ok {
-					events = append(events, event)
+					entries = append(entries, entryOf(event))
 				}
 			}
 		}
 	}
-	if len(events) > 0 {
-		e.writer.submit(ctx, events)
+	if len(entries) > 0 {
+		e.writer.submit(ctx, entries)
 	}
 	return nil
 }

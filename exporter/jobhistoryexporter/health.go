@@ -3,6 +3,7 @@ package jobhistoryexporter
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
@@ -15,7 +16,8 @@ type health struct {
 	host   component.Host
 	logger *zap.Logger
 	path   string
-	queue  *queue
+
+	presentSince atomic.Int64
 
 	mu  sync.Mutex
 	err error
@@ -60,23 +62,20 @@ func (h *health) resetLoss() (lostSince instant) {
 	return lostSince
 }
 
+// restoreLoss undoes resetLoss.
+func (h *health) restoreLoss(lostSince instant) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lostSince = min(h.lostSince, lostSince)
+}
+
 func (h *health) state() (lostSince instant, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.lostSince, h.err
 }
 
-// behindSince is when the oldest record arrived that its sender no longer waits for and that is still not written, or forever.
-func (h *health) behindSince() instant {
-	oldest := h.queue.oldest()
-	if _, err := h.state(); err != nil || oldest <= now().add(-maxWait) {
-		return oldest
-	}
-	return forever
-}
+// present is when the period began that is being written, or 0.
+func (h *health) present() instant { return instant(h.presentSince.Load()) }
 
-// completeUntil is the time from which the database lacks records.
-func (h *health) completeUntil() instant {
-	lostSince, _ := h.state()
-	return min(lostSince, h.behindSince())
-}
+func (h *health) setPresent(since instant) { h.presentSince.Store(int64(since)) }

@@ -13,12 +13,15 @@ const (
 	defaultLimit = 1000
 	// askerSkew is how far ahead the clock of someone who asks about the present may be.
 	askerSkew = time.Minute
+	// maxQueueWait is how long a question waits for the records that came before it.
+	maxQueueWait = time.Second
 )
 
 // history answers the questions of fabric_api.
 type history struct {
 	config *Config
 	db     *database
+	queue  *queue
 	health *health
 }
 
@@ -59,10 +62,10 @@ func ask[T any](ctx context.Context, h *history, query fabricapi.Query, answer f
 	case q.limit < 0:
 		return result, fabricapi.Errorf(fabricapi.Invalid, "the limit must not be negative")
 	}
-	kept := span{now().add(-h.config.Retention), min(now().add(askerSkew), h.health.completeUntil())}
+	kept := span{now().add(-h.config.Retention), h.completeUntil(ctx)}
 	err = h.db.view(ctx, func(tx *txn) (err error) {
 		q.txn = tx
-		if q.moment, err = tx.moment(q.window, kept); err != nil {
+		if q.moment, err = tx.moment(q.window, kept, h.health.present()); err != nil {
 			return err
 		}
 		if !query.At.IsZero() {
@@ -80,6 +83,22 @@ func ask[T any](ctx context.Context, h *history, query fabricapi.Query, answer f
 	return result, fabricapi.Errorf(fabricapi.Unavailable, "cannot read the history in %s: %v", h.db.path, err)
 }
 
+// completeUntil waits a little for the records that have arrived, and gives the time from which the database may lack some.
+func (h *history) completeUntil(ctx context.Context) instant {
+	asked := now()
+	if _, err := h.health.state(); err == nil {
+		ctx, cancel := context.WithTimeout(ctx, maxQueueWait)
+		defer cancel()
+		h.queue.await(ctx)
+	}
+	waiting := h.queue.oldest()
+	if waiting > asked {
+		waiting = asked.add(askerSkew)
+	}
+	lostSince, _ := h.health.state()
+	return min(waiting, lostSince)
+}
+
 // inventoriesOf gives at least those that overlap the window.
 func (q *question) inventoriesOf(n node, window span) (all []inventory, err error) {
 	if loaded, ok := q.loaded[n]; ok {
@@ -95,12 +114,15 @@ func (q *question) inventoriesOf(n node, window span) (all []inventory, err erro
 	return all, err
 }
 
-// allowFor makes the moment unknown if no record says what a run that the answer depends on held then.
-func (q *question) allowFor(r *run) {
-	if unreported := r.unreported(); unreported.overlaps(q.window) {
-		if q.moment.Known = false; unreported.until.time().After(q.moment.KnownSince) {
-			q.moment.KnownSince = unreported.until.time()
-		}
+// allowFor takes a time for which no record says what the answer depends on.
+func (q *question) allowFor(unreported span) {
+	if unreported.overlaps(q.window) {
+		q.moment.Known = false
+	} else if unreported.empty() || unreported.until > q.window.since || !q.moment.Known {
+		return
+	}
+	if end := unreported.until.time(); end.After(q.moment.KnownSince) && !q.moment.KnownSince.IsZero() {
+		q.moment.KnownSince = end
 	}
 }
 

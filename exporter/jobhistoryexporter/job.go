@@ -31,7 +31,7 @@ func (h *history) Job(ctx context.Context, query fabricapi.Query) (*fabricapi.Jo
 		if err != nil {
 			return nil, err
 		}
-		q.allowFor(r)
+		q.allowFor(r.unreported())
 		answer := &fabricapi.JobHistory{Moment: q.moment, Running: r.overlaps(q.window)}
 		if answer.Runs, answer.Omitted, err = q.runsOf(jobName{r.cluster, r.namespace, r.name}); err != nil {
 			return nil, err
@@ -82,7 +82,10 @@ func (q *question) resolveRun(typed string) (*run, error) {
 		return r, err
 	}
 	names, err := q.recentJobs()
-	return nil, cmp.Or(err, notFound("job", typed, similar.Names(name, names)))
+	return nil, cmp.Or(err, notFound("job", typed, askable(similar.Names(name, names), func(like string) error {
+		_, err := q.findRun(like, like, scope{})
+		return err
+	})))
 }
 
 // findRun gives nil if nothing has the name.

@@ -2,6 +2,7 @@ package jobhistoryexporter
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -44,6 +45,18 @@ func ambiguous(typed string, candidates []string) error {
 	err := fabricapi.Errorf(fabricapi.Ambiguous, "%q fits %d names in the history", typed, len(candidates))
 	err.Candidates = candidates[:min(len(candidates), maxCandidates)]
 	return err
+}
+
+// askable puts, in place of each name that resolve finds ambiguous, the names that it stands for.
+func askable(names []string, resolve func(name string) error) (candidates []string) {
+	for _, name := range names {
+		if err, ok := errors.AsType[*fabricapi.Error](resolve(name)); ok && err.Code == fabricapi.Ambiguous {
+			candidates = append(candidates, err.Candidates...)
+		} else {
+			candidates = append(candidates, name)
+		}
+	}
+	return candidates[:min(len(candidates), maxCandidates)]
 }
 
 // fullest gives, of the spellings that fit what was typed, the longest of each thing that they stand for.

@@ -15,7 +15,7 @@ func (n node) key() itemKey { return nodeKey(n.cluster, n.name) }
 func (n *node) columns() []any { return []any{&n.cluster, &n.name} }
 
 func (tx *txn) addNode(n node) error {
-	return tx.exec("INSERT INTO nodes VALUES ($1, $2, $3, $4, $5, '') ON CONFLICT DO NOTHING", n.key(), n.cluster, n.name, portname.Host(n.name), forever)
+	return tx.exec("INSERT INTO nodes VALUES ($1, $2, $3, $4, $5, '', 0) ON CONFLICT DO NOTHING", n.key(), n.cluster, n.name, portname.Host(n.name), forever)
 }
 
 func (tx *txn) nodes(condition string, args ...any) ([]node, error) {
@@ -36,24 +36,30 @@ type storedInventory struct {
 
 func (s *storedInventory) columns() []any { return []any{&s.node, &s.since, &s.until, &s.text} }
 
-// saveNode applies a node's record. It reports whether that is a new record that says the same as the one before.
-func (tx *txn) saveNode(event record.Event) (repeat bool, err error) {
-	n, at := node{event.Resource.Cluster(), event.Node.Name}, instantOf(event.Time)
+// saveNode is save for a node's record.
+func (tx *txn) saveNode(e entry) (repeat bool, err error) {
+	n, at := node{e.cluster, e.node}, e.at
 	if err := tx.addNode(n); err != nil {
 		return false, err
 	}
 	var (
 		first instant
 		seen  timestamps
+		sum   int64
 	)
-	if _, err := tx.row("SELECT first_report, timestamps FROM nodes WHERE id = $1", n.key()).into(&first, &seen); err != nil || slices.Contains(seen, at) {
+	_, err = tx.row("SELECT first_report, timestamps, address_sum FROM nodes WHERE id = $1", n.key()).into(&first, &seen, &sum)
+	if err != nil || slices.Contains(seen, at) {
 		return false, err
 	}
-	reported := storedInventory{n.key(), span{at, seen.after(at)}, encodeInventory(event.Node)}
+	if at > seen.newest() {
+		repeat, sum = sum == int64(e.addressSum), int64(e.addressSum)
+	}
+	reported := storedInventory{n.key(), span{at, seen.after(at)}, e.inventory}
 	if reported.text != "" {
 		first = min(first, at)
 	}
-	if err := tx.exec("UPDATE nodes SET first_report = $1, timestamps = $2 WHERE id = $3", first, seen.with(at).text(), n.key()); err != nil {
+	if err := tx.exec("UPDATE nodes SET first_report = $1, timestamps = $2, address_sum = $3 WHERE id = $4",
+		first, seen.with(at).text(), sum, n.key()); err != nil {
 		return false, err
 	}
 
@@ -65,7 +71,7 @@ func (tx *txn) saveNode(event record.Event) (repeat bool, err error) {
 	case found && next.since > at:
 		reported.until = min(reported.until, next.since)
 	case found && next.text == reported.text:
-		return at > seen.newest(), nil
+		return repeat, nil
 	case found:
 		reported.until = min(reported.until, next.until)
 		if err := tx.cutInventory(next, reported.span); err != nil {

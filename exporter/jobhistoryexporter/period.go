@@ -7,18 +7,20 @@ import (
 )
 
 const (
-	// heartbeat is how long the database goes without a write at most. It bounds what a crash leaves unknown.
-	heartbeat = 5 * time.Minute
 	// shortRestart is the longest stop that leaves no gap. The processor catches up after it, and senders try again.
 	shortRestart = 5 * time.Minute
+	// longStop is the longest stop that is taken for the whole collector's. After it, records may have gone to the other exporters alone.
+	longStop = time.Hour
 )
 
-// ending says how a period came to its end.
+// ending says how a period came to its end, or would if the process died now.
 type ending string
 
 const (
-	// endingNone is that of the present period, and of one that a crash ended.
-	endingNone    ending = ""
+	// endingIdle has every record that arrived. Its until is the last write, as nothing is written to say that time has passed.
+	endingIdle ending = "idle"
+	// endingWriting has records in the queue.
+	endingWriting ending = "writing"
 	endingStopped ending = "stopped"
 	endingLost    ending = "lost"
 )
@@ -31,16 +33,9 @@ type period struct {
 
 func (p *period) columns() []any { return []any{&p.since, &p.until, &p.ending} }
 
-// continuesAt reports whether an exporter that starts at that time can have missed nothing.
-func (p period) continuesAt(at instant) bool {
-	switch p.ending {
-	case endingNone:
-		return at <= p.until.add(heartbeat+shortRestart)
-	case endingStopped:
-		return at <= p.until.add(shortRestart)
-	default:
-		return false
-	}
+// missedRecordsBy reports whether records may have been sent that an exporter which starts at that time will never get.
+func (p period) missedRecordsBy(at instant) bool {
+	return p.ending == endingWriting || p.ending == endingLost || p.ending == endingStopped && at > p.until.add(longStop)
 }
 
 func (tx *txn) lastPeriod() (p period, found bool, err error) {
@@ -59,7 +54,8 @@ func (tx *txn) horizon() (horizon instant, err error) {
 }
 
 // moment says whether the whole window lies in one period. Of those, only what lies in the kept span counts.
-func (tx *txn) moment(window, kept span) (fabricapi.Moment, error) {
+// The period that began at present is still going on.
+func (tx *txn) moment(window, kept span, present instant) (fabricapi.Moment, error) {
 	at := window.until - 1
 	moment := fabricapi.Moment{At: at.time()}
 	horizon, err := tx.horizon()
@@ -68,8 +64,8 @@ func (tx *txn) moment(window, kept span) (fabricapi.Moment, error) {
 	}
 	kept.since = max(kept.since, horizon)
 	periods, err := selectAll(tx, (*period).columns, "SELECT since, until, ending FROM periods ORDER BY since")
-	for i, p := range periods {
-		if i == len(periods)-1 && p.ending == endingNone {
+	for _, p := range periods {
+		if p.since == present && p.ending != endingLost {
 			p.until = forever
 		}
 		if known := p.intersect(kept); !known.empty() && at < known.until {

@@ -1,19 +1,17 @@
 package jobhistoryexporter
 
 import (
+	"context"
 	"slices"
 	"sync"
-
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// maxQueueSize bounds the bytes of the records that wait for the database, as sizeOf counts them.
-const maxQueueSize = 16 << 20
+// maxQueueSize bounds the bytes of the records that wait for the database. All that is open among 150,000 pods takes about as much.
+const maxQueueSize = 32 << 20
 
 // batch is the records of one call.
 type batch struct {
-	events  []record.Event
+	entries []entry
 	size    int
 	arrived instant
 	// done is closed once they are written or given up.
@@ -30,23 +28,23 @@ type queue struct {
 	size    int
 }
 
-// push gives nil if there is no room. An empty queue takes a batch of any size.
-func (q *queue) push(events []record.Event) *batch {
-	b := &batch{events: events, arrived: now(), done: make(chan struct{})}
-	for _, event := range events {
-		b.size += sizeOf(event)
+// push reports whether there was room. An empty queue takes a batch of any size.
+func (q *queue) push(entries []entry) bool {
+	b := &batch{entries: entries, arrived: now(), done: make(chan struct{})}
+	for _, e := range entries {
+		b.size += e.size()
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.size > 0 && q.size+b.size > maxQueueSize {
-		return nil
+		return false
 	}
 	q.batches, q.size = append(q.batches, b), q.size+b.size
 	select {
 	case q.ready <- struct{}{}:
 	default:
 	}
-	return b
+	return true
 }
 
 // peek gives the oldest batches, as many as suit one transaction.
@@ -72,6 +70,12 @@ func (q *queue) pop(batches []*batch) {
 	}
 }
 
+func (q *queue) length() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.batches)
+}
+
 // oldest is when the batch arrived that has waited longest, or forever.
 func (q *queue) oldest() instant {
 	q.mu.Lock()
@@ -82,31 +86,17 @@ func (q *queue) oldest() instant {
 	return q.batches[0].arrived
 }
 
-// sizeOf estimates the memory that an event takes.
-func sizeOf(event record.Event) int {
-	const eventSize, nicSize, textSize = 512, 160, 16
-	size := eventSize + len(event.Resource.Cluster())
-	ofNIC := func(i record.Interface) int {
-		return nicSize + len(i.Name) + len(i.PCIAddress) + len(i.RDMADevice) + len(i.Parent) + 2*textSize*len(i.IPs)
+// await returns once what is queued now is written or given up, or when ctx ends.
+func (q *queue) await(ctx context.Context) {
+	q.mu.Lock()
+	if len(q.batches) == 0 {
+		q.mu.Unlock()
+		return
 	}
-	if n := event.Node; n != nil {
-		for _, i := range n.Interfaces {
-			size += ofNIC(i)
-		}
-		for _, c := range n.Cables {
-			size += 3*textSize + len(c.Switch) + len(c.Port)
-		}
-		return size + len(n.Name)
+	last := q.batches[len(q.batches)-1]
+	q.mu.Unlock()
+	select {
+	case <-last.done:
+	case <-ctx.Done():
 	}
-	job := event.Job
-	for _, name := range job.Nodes {
-		size += textSize + len(name)
-	}
-	for _, i := range job.NICs {
-		size += ofNIC(i.Interface) + len(i.Pod) + len(i.Node)
-	}
-	for key, value := range job.Labels {
-		size += 2*textSize + len(key) + len(value)
-	}
-	return size + len(job.MACs)*len(mac.Addr{}) + len(job.ID) + len(job.UID) + len(job.Name) + len(job.Namespace) + len(job.Reason)
 }

@@ -99,7 +99,7 @@ func (r *run) end(until instant) time.Time {
 	return until.time()
 }
 
-// unreported is the time before an update that is the run's first record. What it held then is not known.
+// unreported is the time before an update that is the run's first record, or before what is kept of it. What it held then is not known.
 func (r *run) unreported() span {
 	if r.firstIsStart || r.firstReport == forever {
 		return span{}

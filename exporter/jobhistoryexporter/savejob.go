@@ -6,10 +6,10 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// saveJob applies a job's record. It reports whether that is a new record that says the same as the one before.
-func (tx *txn) saveJob(event record.Event) (repeat bool, err error) {
-	job, at := event.Job, instantOf(event.Time)
-	r := &run{cluster: event.Resource.Cluster(), runID: job.ID, firstReport: forever}
+// saveJob is save for a job's record.
+func (tx *txn) saveJob(e entry) (repeat bool, err error) {
+	job, at := e.job, e.at
+	r := &run{cluster: e.cluster, runID: job.ID, firstReport: forever}
 	found, err := tx.row(selectRuns+"WHERE run_id = $1 AND cluster = $2", r.runID, r.cluster).into(r.columns()...)
 	if err != nil {
 		return false, err
@@ -40,10 +40,10 @@ func (tx *txn) saveJob(event record.Event) (repeat bool, err error) {
 		}
 	}
 	var listed items
-	if event.Name == record.JobFinished {
+	if e.name == record.JobFinished {
 		listed = itemsOf(job)
 	} else {
-		changed, err := tx.report(r, itemsOf(job), at, event.Name == record.JobStarted)
+		changed, err := tx.report(r, itemsOf(job), at, e.name == record.JobStarted)
 		if err != nil {
 			return false, err
 		}

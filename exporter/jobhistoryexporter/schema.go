@@ -9,6 +9,9 @@ const schemaVersion = 1
 
 var errNewerSchema = errors.New("a newer release wrote it")
 
+// hasEnded is "until < forever". A query must spell it out to use the index that has only those rows.
+const hasEnded = "until < 9223372036854775807"
+
 // Times are instants. Where a table has since and until, they are a span.
 const schema = `
 -- The times during which every record was kept.
@@ -17,6 +20,9 @@ CREATE TABLE periods (since BIGINT PRIMARY KEY, until BIGINT NOT NULL, ending TE
 -- One row: what had ended by then may have been removed.
 CREATE TABLE horizon (removed_until BIGINT NOT NULL);
 INSERT INTO horizon VALUES (0);
+
+-- The timestamp of each cluster's earliest record.
+CREATE TABLE clusters (name TEXT PRIMARY KEY, since BIGINT NOT NULL) ` + keyOnly + `;
 
 CREATE TABLE runs (
 	id ` + generatedKey + `,
@@ -40,13 +46,15 @@ CREATE TABLE holdings (
 	run BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nodes BIGINT NOT NULL, nics BIGINT NOT NULL, items TEXT NOT NULL
 );
 CREATE UNIQUE INDEX holdings_by_run ON holdings (run, until, since);
+CREATE INDEX holdings_by_end ON holdings (until, run) WHERE ` + hasEnded + `;
 
 -- These find the runs of a time, and those that ever held a MAC or node; see index.go.
 CREATE TABLE slots (slot BIGINT PRIMARY KEY, since BIGINT NOT NULL, until BIGINT NOT NULL) ` + keyOnly + `;
 CREATE TABLE holders (slot BIGINT NOT NULL, item BIGINT NOT NULL, run BIGINT NOT NULL, PRIMARY KEY (slot, item, run)) ` + keyOnly + `;
 
 CREATE TABLE nodes (
-	id BIGINT PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, host TEXT NOT NULL, first_report BIGINT NOT NULL, timestamps TEXT NOT NULL
+	id BIGINT PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, host TEXT NOT NULL,
+	first_report BIGINT NOT NULL, timestamps TEXT NOT NULL, address_sum BIGINT NOT NULL
 ) ` + keyOnly + `;
 CREATE INDEX nodes_by_host ON nodes (host);
 

@@ -36,7 +36,7 @@ func (q *question) resolve(typed string) (thing, error) {
 		if things, err := q.nodesAndSwitches(name, s); len(things) != 1 || err != nil {
 			return thing{}, cmp.Or(err, notFound("MAC", addr.String()+s.suffix(), nil))
 		}
-	} else if switchName, port, found := strings.Cut(name, ":"); found {
+	} else if switchName, port, found := cutPort(name); found {
 		return q.resolvePort(typed, strings.TrimSpace(switchName), strings.TrimSpace(port), s)
 	} else if nodeName, nicName, found := strings.Cut(name, "/"); found {
 		return q.resolveNIC(typed, nodeName, nicName, s)
@@ -46,6 +46,17 @@ func (q *question) resolve(typed string) (thing, error) {
 		return thing{}, err
 	}
 	return q.single(typed, name, things)
+}
+
+// cutPort splits at the first colon, unless the switch is named by its MAC.
+func cutPort(name string) (switchName, port string, found bool) {
+	const macLength = len("02:00:00:00:00:00")
+	if len(name) > macLength && name[macLength] == ':' {
+		if _, err := mac.Parse(name[:macLength]); err == nil {
+			return name[:macLength], name[macLength+1:], true
+		}
+	}
+	return strings.Cut(name, ":")
 }
 
 // nodesAndSwitches spells a node as "name/" and a switch as "name:" if the name fits both.
@@ -85,7 +96,13 @@ func (q *question) single(typed, name string, things []thing) (thing, error) {
 		return thing{}, ambiguous(typed, names)
 	}
 	names, err := selectAll(q.txn, oneColumn[string], "SELECT name FROM nodes UNION SELECT switch FROM cables")
-	return thing{}, cmp.Or(err, notFound("node or switch", name, similar.Names(name, names)))
+	return thing{}, cmp.Or(err, notFound("node or switch", typed, askable(similar.Names(name, names), func(like string) error {
+		things, err := q.nodesAndSwitches(like, scope{})
+		if len(things) > 1 {
+			_, err = q.single(like, like, things)
+		}
+		return err
+	})))
 }
 
 func (q *question) resolveMAC(typed string, addr mac.Addr, s scope) (t thing, found bool, err error) {

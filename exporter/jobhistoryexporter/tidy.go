@@ -13,16 +13,16 @@ func (w *writer) tidy(ctx context.Context) (more bool, err error) {
 	if err := w.keepSize(ctx); err != nil {
 		return false, err
 	}
-	lostSince, _ := w.health.state()
-	lost := lostSince != forever || w.period.ending == endingLost
-	// A write that failed is tried on, so that the status does not turn good without one.
-	if _, failure := w.health.state(); failure != nil || lost && w.period.ending != endingLost || !lost && now() >= w.period.until.add(heartbeat) {
-		if err := w.commit(ctx, endingNone, func(*txn) error { return nil }); err != nil {
+	lostSince, failure := w.health.state()
+	lost := lostSince != forever
+	// After a failure something is written, so that the status does not turn good without proof.
+	if failure != nil || lost && w.period.ending != endingLost {
+		if err := w.mark(ctx, endingIdle); err != nil {
 			return false, err
 		}
 	}
 	if lost && !w.full && now() >= w.nextRepeat {
-		if err := w.beginPeriod(ctx); err != nil {
+		if err := w.beginPeriod(ctx, true); err != nil {
 			return false, err
 		}
 	}

@@ -34,8 +34,8 @@ type use struct {
 	span
 }
 
-// tier ties one run's holdings to places, by the inventories of their time.
-type tier struct {
+// placer ties one run's holdings to places, by the inventories of their time.
+type placer struct {
 	*question
 	run      *run
 	holdings []holding
@@ -44,6 +44,7 @@ type tier struct {
 	// These have indexes into holdings. onNode has the MACs whose node the records give.
 	byMAC          map[mac.Addr][]int
 	byNode, onNode map[string][]int
+	anyApproximate bool
 
 	visited map[string]bool
 	// tied has, for each holding of a MAC, the spans for which an inventory has it.
@@ -60,7 +61,7 @@ func (q *question) usesOf(r *run, window span, nodes []node, keep func(place) bo
 	if err != nil || len(holdings) == 0 {
 		return nil, err
 	}
-	t := &tier{
+	t := &placer{
 		question: q, run: r, holdings: holdings, during: holdings[0].span, keep: keep,
 		byMAC: make(map[mac.Addr][]int, len(holdings)), byNode: map[string][]int{}, onNode: map[string][]int{},
 		visited: map[string]bool{}, tied: make([][]span, len(holdings)), busy: map[string][]span{},
@@ -70,6 +71,7 @@ func (q *question) usesOf(r *run, window span, nodes []node, keep func(place) bo
 			t.byNode[h.node] = append(t.byNode[h.node], i)
 			continue
 		}
+		t.anyApproximate = t.anyApproximate || h.approximate
 		if t.byMAC[h.mac] = append(t.byMAC[h.mac], i); h.node != "" {
 			t.onNode[h.node] = append(t.onNode[h.node], i)
 		}
@@ -80,7 +82,7 @@ func (q *question) usesOf(r *run, window span, nodes []node, keep func(place) bo
 	return slices.DeleteFunc(joinUses(t.uses), func(u use) bool { return !u.overlaps(window) }), nil
 }
 
-func (t *tier) tie(nodes []node) error {
+func (t *placer) tie(nodes []node) error {
 	whole := nodes == nil || len(t.byNode) == 1
 	for _, n := range nodes {
 		if n.cluster != t.run.cluster || t.byNode[n.name] == nil && t.onNode[n.name] == nil && !t.mayBeAnywhere() {
@@ -114,10 +116,11 @@ func (t *tier) tie(nodes []node) error {
 	return nil
 }
 
-// mayBeAnywhere reports whether the run's MACs may be on nodes that it does not list.
-func (t *tier) mayBeAnywhere() bool { return t.run.tenant || len(t.byNode) == 0 }
+// mayBeAnywhere reports whether the run's MACs may be on nodes that are not among the holdings.
+// A MAC that was held at no known time stands for the whole run, while its node may have been held for only a part.
+func (t *placer) mayBeAnywhere() bool { return t.run.tenant || len(t.byNode) == 0 || t.anyApproximate }
 
-func (t *tier) visitAll() error {
+func (t *placer) visitAll() error {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(t.byNode)), maps.Keys(t.onNode))
 	if t.mayBeAnywhere() && len(t.byMAC) > 0 {
 		var macs []itemKey
@@ -143,7 +146,7 @@ func (t *tier) visitAll() error {
 }
 
 // visit ties the MACs that a node's inventories have, by their address or else by their PCI address.
-func (t *tier) visit(name string) error {
+func (t *placer) visit(name string) error {
 	if t.visited[name] {
 		return nil
 	}
@@ -178,7 +181,7 @@ func (t *tier) visit(name string) error {
 	return err
 }
 
-func (t *tier) tieTo(i int, name string, v inventory, n nic) {
+func (t *placer) tieTo(i int, name string, v inventory, n nic) {
 	h := t.holdings[i]
 	if h.span = h.intersect(v.span); h.empty() {
 		return
@@ -189,7 +192,7 @@ func (t *tier) tieTo(i int, name string, v inventory, n nic) {
 	}
 }
 
-func (t *tier) add(h holding, p place) {
+func (t *placer) add(h holding, p place) {
 	if p.mac, p.approximate = h.mac, h.approximate; t.keep(p) {
 		t.uses = append(t.uses, use{p, h.span})
 	}
@@ -197,7 +200,7 @@ func (t *tier) add(h holding, p place) {
 
 // placeUntiedMACs gives each MAC that is in no inventory the ports of its node. It returns the spans of those whose node is not known.
 // Unless all nodes were visited, it can judge only the MACs that the records put on one that was.
-func (t *tier) placeUntiedMACs(allVisited bool) (unplaced []span, err error) {
+func (t *placer) placeUntiedMACs(allVisited bool) (unplaced []span, err error) {
 	for i, h := range t.holdings {
 		if h.isNode() || !allVisited && !t.visited[h.node] {
 			continue
@@ -222,7 +225,7 @@ func (t *tier) placeUntiedMACs(allVisited bool) (unplaced []span, err error) {
 }
 
 // onlyNode gives the run's node during a span, or "" if it had several.
-func (t *tier) onlyNode(during span) (only string) {
+func (t *placer) onlyNode(during span) (only string) {
 	for name, indexes := range t.byNode {
 		if slices.ContainsFunc(indexes, func(i int) bool { return t.holdings[i].overlaps(during) }) {
 			if only != "" {
@@ -235,7 +238,7 @@ func (t *tier) onlyNode(during span) (only string) {
 }
 
 // idle gives the parts of a node's holdings during which no MAC is placed on it.
-func (t *tier) idle(name string) (parts []holding) {
+func (t *placer) idle(name string) (parts []holding) {
 	for _, i := range t.byNode[name] {
 		h := t.holdings[i]
 		for _, s := range h.without(t.busy[name]...) {
@@ -246,7 +249,7 @@ func (t *tier) idle(name string) (parts []holding) {
 }
 
 // infer gives a holding its node's fabric ports during the spans, and just the node for the rest of its time.
-func (t *tier) infer(h holding, spans []span) error {
+func (t *placer) infer(h holding, spans []span) error {
 	inventories, err := t.inventoriesOf(node{t.run.cluster, h.node}, h.span)
 	var withPorts []span
 	for _, v := range inventories {

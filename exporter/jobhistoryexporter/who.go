@@ -21,6 +21,9 @@ func (h *history) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Ho
 		if answer.Thing.Ports, err = q.portsOf(t); err != nil {
 			return nil, err
 		}
+		if err := q.allowForClusters(t); err != nil {
+			return nil, err
+		}
 		runs, err := q.runsNear(t, q.window)
 		if err != nil {
 			return nil, err
@@ -37,7 +40,7 @@ func (h *history) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Ho
 			if err != nil {
 				return nil, err
 			}
-			if q.allowFor(r); len(uses) == 0 {
+			if q.allowFor(r.unreported()); len(uses) == 0 {
 				continue
 			}
 			if len(answer.Holders) == q.limit {

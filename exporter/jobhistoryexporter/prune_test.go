@@ -1,0 +1,109 @@
+package jobhistoryexporter
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+func TestRetentionRemovesWhatHasEnded(t *testing.T) {
+	withRig(t, settings{"retention": "1h"}, func(t *testing.T, r *rig) {
+		short, long := newJob("short", 1).holding(vf(1, 0, 0)), newJob("long", 1).holding(vf(1, 1, 0))
+		r.send(nodeAt(0, 1), short.started(1), long.started(1), short.finished(10, 10))
+		sleepUntil(minute(69))
+		assert.Equal(t, []string{"id-long", "id-short"}, r.holders("gpu-1", minute(9)))
+
+		sleepUntil(minute(71))
+		assert.Equal(t, fabricapi.Moment{At: minute(9), KnownSince: minute(11)}, r.who("gpu-1", minute(9)).Moment)
+		assert.Equal(t, []string{"id-long"}, r.holders("leaf-1:Et1/1", minute(9)))
+		assert.Equal(t, []fabricapi.Status{fabricapi.OK}, r.statuses())
+		r.send(short.started(1))
+		assert.Equal(t, 1, r.rows("runs"), "a late copy of its start opens no removed run")
+
+		r.send(long.finished(80, 80), nodeRemovedAt(80, 1))
+		sleepUntil(minute(210))
+		for _, table := range []string{"runs", "holdings", "holders", "slots", "nodes", "inventories", "macs", "cables", "clusters"} {
+			assert.Zero(t, r.rows(table), table)
+		}
+
+		r.stop()
+		r.settings = nil
+		r.start()
+		assert.False(t, r.known(minute(79)), "a longer retention brings nothing back")
+	})
+}
+
+func TestARunThatNeverEndsKeepsOnlyItsRecentHoldings(t *testing.T) {
+	withRig(t, settings{"retention": "30m"}, func(t *testing.T, r *rig) {
+		serving, steady := newJob("serving", 0), vf(0, 0, 0)
+		r.send(serving.holding(steady).started(0))
+		for at := 1; at <= 100; at++ {
+			r.send(serving.holding(steady, vf(at, 0, 0)).updated(at))
+		}
+		assert.Equal(t, 31+1, r.rows("holdings"))
+		assert.Equal(t, 2*(31+1), r.rows("holders"))
+		assert.Equal(t, []string{"id-serving"}, r.holders("gpu-70", minute(70)))
+		assert.True(t, r.who("gpu-70", minute(70)).Known)
+		assert.False(t, r.job("serving", minute(50)).Known)
+		assert.Equal(t, fabricapi.Change{Time: minute(70), Nodes: 2, NICs: 2}, r.job("serving", time.Time{}).Changes[0])
+	})
+}
+
+func (r *rig) fileSize() int64 {
+	r.stop()
+	file, err := os.Stat(r.path())
+	require.NoError(r.t, err)
+	r.start()
+	return file.Size()
+}
+
+func TestTheOldestHistoryMakesRoom(t *testing.T) {
+	withRig(t, settings{"max_size_mib": 2}, func(t *testing.T, r *rig) {
+		const runs = 80
+		r.send(newJob("open", 0).holding(pf(1, 0)).started(0))
+		for at := 1; at <= runs; at++ {
+			r.send(wideJob(fmt.Sprint("job-", at), at-1).finished(at, at))
+		}
+		assert.Zero(t, r.counted(resultLost))
+		assert.Equal(t, []string{"id-job-80", "id-open"}, r.holders("gpu-1", minute(runs-1)))
+		assert.True(t, r.known(minute(runs-20)))
+		assert.False(t, r.known(minute(1)))
+		assert.Equal(t, []fabricapi.Status{fabricapi.Warning}, r.statuses())
+		assert.LessOrEqual(t, r.fileSize(), int64(2<<20))
+
+		r.stop()
+		r.settings = settings{"max_size_mib": 1}
+		r.start()
+		assert.LessOrEqual(t, r.fileSize(), int64(1<<20))
+		assert.True(t, r.known(minute(runs-10)))
+	})
+}
+
+func TestOpenRunsThatFillTheDatabaseKeepNewOnesOut(t *testing.T) {
+	withRig(t, settings{"max_size_mib": 1}, func(t *testing.T, r *rig) {
+		const runs = 50
+		for i := range runs {
+			r.send(wideJob(fmt.Sprint("job-", i), 1).started(1))
+		}
+		kept := r.rows("runs")
+		assert.Less(t, kept, runs)
+		assert.EqualValues(t, runs-kept, r.counted(resultLost))
+		assert.Equal(t, []fabricapi.Status{fabricapi.Failed}, r.statuses())
+		sleepUntil(minute(5))
+		assert.False(t, r.known(time.Time{}))
+		assert.EqualValues(t, 1, r.processor.repeats.Load(), "repeats would find no room")
+
+		for i := range 5 {
+			r.send(wideJob(fmt.Sprint("job-", i), 1).finished(5, 5))
+		}
+		sleepUntil(minute(7))
+		assert.True(t, r.known(time.Time{}))
+		assert.EqualValues(t, 2, r.processor.repeats.Load())
+	})
+}

@@ -1,0 +1,63 @@
+package jobhistoryexporter
+
+import (
+	"database/sql"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+// execute runs SQL on the file of an exporter that is not running.
+func (r *rig) execute(statements string) {
+	db, err := sql.Open("sqlite", r.path())
+	require.NoError(r.t, err)
+	_, err = db.ExecContext(r.t.Context(), statements)
+	require.NoError(r.t, err)
+	require.NoError(r.t, db.Close())
+}
+
+// The dump stands for the databases that users have. If this test fails, add a migration and leave the dump as it is.
+func TestAVersion1DatabaseIsReadAndContinued(t *testing.T) {
+	dump, err := os.ReadFile("testdata/version1.sql")
+	require.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		r.execute(string(dump))
+		sleepUntil(minute(41))
+		r.start()
+		assert.Zero(t, r.processor.repeats.Load())
+		assert.Equal(t, fabricapi.Moment{At: minute(15), Known: true, KnownSince: minute(0)}, r.who("gpu-1@west", minute(15)).Moment)
+		assert.Equal(t, []string{"id-llama"}, r.holders("leaf-9:Et7", minute(25)))
+		assert.Equal(t, []string{
+			"gpu-1/rail0v0 leaf-0:Ethernet1/1 10-20", "gpu-1/rail0v0 leaf-9:Ethernet7 20-30",
+			"gpu-2/rail0v0 leaf-0:Ethernet2/1 10-15", "gpu-2/rail1v0 leaf-1:Ethernet2/1 10-30 approximate",
+		}, spell(r.job("ml/llama", time.Time{}).Holdings))
+
+		bert := newJob("bert", 40).holding(vf(2, 1, 1))
+		assert.Equal(t, []string{"id-bert"}, r.holders(pf(2, 1).String(), time.Time{}))
+		r.send(in("west", bert.finished(42, 42))...)
+		assert.Equal(t, []string{"gpu-2/rail1v1 leaf-1:Ethernet2/1 40-42"}, spell(r.job("bert", time.Time{}).Holdings))
+	})
+}
+
+func TestANewerDatabaseIsRefusedAndLeftUntouched(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.stop()
+		r.execute("UPDATE schema_version SET version = 2")
+		before, err := os.ReadFile(r.path())
+		require.NoError(t, err)
+
+		err = r.tryStart()
+		assert.ErrorContains(t, err, r.path()+": a newer release wrote it, with schema version 2 where this one knows 1")
+		r.stop()
+		after, err := os.ReadFile(r.path())
+		require.NoError(t, err)
+		assert.True(t, assert.ObjectsAreEqual(before, after), "the file has changed")
+	})
+}
