@@ -60,12 +60,13 @@ func tickStep(length time.Duration) (step time.Duration, layout string) {
 			return step, time.TimeOnly
 		}
 	}
-	for _, minutes := range []time.Duration{1, 2, 5, 10, 15, 30, 60, 2 * 60, 4 * 60, 6 * 60, 12 * 60} {
-		if step := minutes * time.Minute; length/step < mostTicks {
+	for _, minutes := range []int{1, 2, 5, 10, 15, 30, 60, 2 * 60, 4 * 60, 6 * 60, 12 * 60} {
+		if step := time.Duration(minutes) * time.Minute; length/step < mostTicks {
 			return step, "15:04"
 		}
 	}
-	return (length/day/mostTicks + 1) * day, "Jan 2"
+	days := int(length/day)/mostTicks + 1
+	return time.Duration(days) * day, "Jan 2"
 }
 
 func (a axis) x(at time.Time) percent {

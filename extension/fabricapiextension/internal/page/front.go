@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
@@ -45,6 +46,6 @@ func (b *frontBody) addChecks(checks []fabricapi.Check) {
 	}
 	b.Failed, b.Warnings = len(by[fabricapi.Failed]), len(by[fabricapi.Warning])
 	b.NotVerified, b.Passed = len(by[fabricapi.NotVerified]), len(by[fabricapi.OK])
-	b.Findings = append(by[fabricapi.Failed], by[fabricapi.Warning]...)
-	b.Others = append(by[fabricapi.NotVerified], by[fabricapi.OK]...)
+	b.Findings = slices.Concat(by[fabricapi.Failed], by[fabricapi.Warning])
+	b.Others = slices.Concat(by[fabricapi.NotVerified], by[fabricapi.OK])
 }

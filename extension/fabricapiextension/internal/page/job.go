@@ -70,7 +70,7 @@ func (s *server) job(ctx context.Context, r *request) view {
 		}),
 		Explained: s.askExplain(ctx, job.Run.FullName()).only(fabricapi.SubjectJob, job.Run.Cluster),
 	}
-	return view{template: "job.html", Title: job.Run.FullName(), Moment: &job.Moment, Body: body}
+	return view{template: "job.html", Title: job.Run.FullName(), SearchText: job.Run.FullName(), Moment: &job.Moment, Body: body}
 }
 
 // changeRows gives the newest first.

@@ -126,7 +126,7 @@ func newPicture(r *request, job *fabricapi.JobHistory, wanted []fabricapi.Holdin
 func draw(r *request, run fabricapi.Run, g group, nodes []groupNode, neighbors map[string]int) drawing {
 	d := drawing{Nodes: len(g.nodes), Height: firstRowY + len(nodes)*rowHeight}
 	for i, node := range nodes {
-		label := link{shorten(node.name, longestLabel), r.holdingLinks(run.Cluster, node.first).Node.URL}
+		label := link{shorten(node.name), r.holdingLinks(run.Cluster, node.first).Node.URL}
 		d.Rows = append(d.Rows, nodeRow{box: box{link: label, Title: node.name}, Y: firstRowY + i*rowHeight})
 		d.Width = max(d.Width, labelWidth(label.Text)+columnGap)
 	}
@@ -167,9 +167,9 @@ func draw(r *request, run fabricapi.Run, g group, nodes []groupNode, neighbors m
 
 func portLabel(h fabricapi.Holding) string {
 	if h.Approximate {
-		return "≈" + shorten(h.SwitchPort, longestLabel)
+		return "≈" + shorten(h.SwitchPort)
 	}
-	return shorten(h.SwitchPort, longestLabel)
+	return shorten(h.SwitchPort)
 }
 
 // switchLabels leaves out the domains, unless it takes them to tell the switches apart.
@@ -185,11 +185,21 @@ func switchLabels(names []string) []string {
 		copy(labels, names)
 	}
 	for i, label := range labels {
-		labels[i] = shorten(label, longestLabel)
+		labels[i] = shorten(label)
 	}
 	return labels
 }
 
 func labelWidth(label string) int {
 	return int(charWidth*float64(max(utf8.RuneCountInString(label), narrowestLabel))) + labelPadding
+}
+
+// shorten cuts out the middle, since names in a fabric tend to differ at their ends.
+func shorten(text string) string {
+	runes := []rune(text)
+	if len(runes) <= longestLabel {
+		return text
+	}
+	head := (longestLabel - 1) / 2
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(longestLabel-1-head):])
 }

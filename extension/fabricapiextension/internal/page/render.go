@@ -19,6 +19,8 @@ type view struct {
 	template string
 
 	Title string
+	// SearchText, if set, is in the search box in place of the URL's name, which for a job may be its id.
+	SearchText string
 	// Moment is nil where the history gave no answer.
 	Moment *fabricapi.Moment
 	Body   any

@@ -47,16 +47,6 @@ func duration(d time.Duration) string {
 	}
 }
 
-// shorten cuts out the middle, since names in a fabric tend to differ at their ends.
-func shorten(text string, most int) string {
-	runes := []rune(text)
-	if len(runes) <= most {
-		return text
-	}
-	head := (most - 1) / 2
-	return string(runes[:head]) + "…" + string(runes[len(runes)-(most-1-head):])
-}
-
 // compareNames puts leaf-2 before leaf-10.
 func compareNames(a, b string) int {
 	for restA, restB := a, b; restA != "" && restB != ""; {
