@@ -21,13 +21,13 @@ DIST_ARCHS ?= amd64 arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The tests that `make test` leaves out.
-TEST_TAGS := prometheus,lldp,publishedcrds,release,writestate
+TEST_TAGS := prometheus,lldp,browser,publishedcrds,release,writestate
 
 FUZZTIME ?= 5m
 FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver internal/record cmd/interface-discovery/internal/lldp
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-lldp test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-lldp test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -80,6 +80,9 @@ test-prometheus: build ## Check the example rules and dashboard against a real P
 
 test-lldp: build ## Follow a real lldpd's frames to Prometheus, in network namespaces (needs root, lldpd, iproute2 and libcap2-bin)
 	go -C test test $(TEST_FLAGS) -tags lldp ./e2e/prometheus/ $(ARGS)
+
+test-page: build ## Use the web page in headless Chromium (needs chromium); SCREENSHOTS=<folder> keeps a picture of each view
+	SCREENSHOTS=$(abspath $(SCREENSHOTS)) go -C test test $(TEST_FLAGS) -count 1 -tags browser ./e2e/page/ $(ARGS)
 
 test-schemas: ## Check fixtures and manifests against published CRDs in the folder PUBLISHED_CRDS
 	@test -d "$(PUBLISHED_CRDS)" || { echo "Set PUBLISHED_CRDS to a folder with the published CRDs"; exit 1; }
