@@ -30,28 +30,24 @@ type bench struct {
 	idle usage
 }
 
-func newBench(ctx context.Context, o options, results *table) (_ *bench, err error) {
-	b := &bench{options: o, table: results}
-	if b.dir, err = os.MkdirTemp("", "bench-"); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			b.close()
-		}
-	}()
+func newBench(o options, results *table) (*bench, error) {
+	dir, err := os.MkdirTemp("", "bench-")
+	return &bench{options: o, dir: dir, table: results}, err
+}
+
+func (b *bench) startCluster(ctx context.Context) (err error) {
 	cluster := lab.ClusterOptions{EtcdFlags: []string{"--quota-backend-bytes=8589934592"}}
-	if !o.packagedEtcd {
+	if !b.packagedEtcd {
 		if cluster.Etcd, err = b.buildEtcd(ctx); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	log.Print("Starting etcd and kube-apiserver")
 	if b.cluster, err = lab.StartCluster(ctx, cluster); err != nil {
-		return nil, err
+		return err
 	}
 	b.seeder = seeder{etcdURL: b.cluster.EtcdURL(), created: time.Now()}
-	return b, b.cluster.InstallNodeStateCRD(ctx, lab.NodeInterfaceState)
+	return b.cluster.InstallNodeStateCRD(ctx, lab.NodeInterfaceState)
 }
 
 func (b *bench) buildEtcd(ctx context.Context) (string, error) {

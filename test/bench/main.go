@@ -18,7 +18,7 @@ import (
 
 type options struct {
 	pods, nodes, bystanders, gang, updates, rounds int
-	finished, past, namespaces, gauges             int
+	finished, past, namespaces, gauges, holdings   int
 	only                                           string
 	collector, memoryLimit                         string
 	packagedEtcd                                   bool
@@ -36,7 +36,8 @@ func main() {
 	flag.IntVar(&o.past, "past", 16_000, "pods that a long job has had")
 	flag.IntVar(&o.namespaces, "namespaces", 200, "listed namespaces")
 	flag.IntVar(&o.gauges, "gauges", 5_000, "pods under the Prometheus example")
-	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges; all if empty")
+	flag.IntVar(&o.holdings, "holdings", 10_000_000, "NICs that the jobs in the history have held")
+	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history; all if empty")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the round with the median CPU ratio is shown")
 	flag.StringVar(&o.memoryLimit, "gomemlimit", "320MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
@@ -67,22 +68,23 @@ func run(o options, floor bool) error {
 	defer cancel()
 	var results table
 	defer results.print(os.Stdout)
-	// Each has a cluster of its own.
+	// Each that needs a cluster has its own.
 	for _, stage := range []struct {
 		name  string
 		steps []func(*bench, context.Context) error
 	}{
-		{"size", steps((*bench).measureIdle, (*bench).measurePods, (*bench).measureNodes, (*bench).measureGang, (*bench).measureBystanders)},
-		{"finished", steps((*bench).measureFinished)},
-		{"long-jobs", steps((*bench).measureLongJobs)},
-		{"tenant", steps((*bench).measureTenant)},
-		{"namespaces", steps((*bench).measureNamespaces)},
-		{"gauges", steps((*bench).measureGauges)},
+		{"size", steps((*bench).startCluster, (*bench).measureIdle, (*bench).measurePods, (*bench).measureNodes, (*bench).measureGang, (*bench).measureBystanders)},
+		{"finished", steps((*bench).startCluster, (*bench).measureFinished)},
+		{"long-jobs", steps((*bench).startCluster, (*bench).measureLongJobs)},
+		{"tenant", steps((*bench).startCluster, (*bench).measureTenant)},
+		{"namespaces", steps((*bench).startCluster, (*bench).measureNamespaces)},
+		{"gauges", steps((*bench).startCluster, (*bench).measureGauges)},
+		{"history", steps((*bench).measureHistory)},
 	} {
 		if o.only != "" && !slices.Contains(strings.Split(o.only, ","), stage.name) {
 			continue
 		}
-		b, err := newBench(ctx, o, &results)
+		b, err := newBench(o, &results)
 		if err != nil {
 			return err
 		}
