@@ -146,15 +146,20 @@ func (n nic) appendTo(text *strings.Builder) {
 	text.WriteByte('\n')
 }
 
+func leadingMAC(line string) (addr mac.Addr) {
+	if digits := hex.EncodedLen(len(addr)); len(line) >= digits {
+		_, _ = hex.Decode(addr[:], []byte(line[:digits])) // appendTo wrote them.
+	}
+	return addr
+}
+
 func parseNIC(line string) (n nic) {
 	line = strings.TrimSuffix(line, "\n")
 	next := func() (field string) {
 		field, line, _ = strings.Cut(line, "\t")
 		return field
 	}
-	if digits := next(); len(digits) == hex.EncodedLen(len(n.mac)) {
-		_, _ = hex.Decode(n.mac[:], []byte(digits)) // appendTo wrote them.
-	}
+	n.mac = leadingMAC(next())
 	n.name, n.pci, n.parent, n.switchName, n.switchPort, n.role = next(), next(), next(), next(), next(), role(next())
 	return n
 }
@@ -169,15 +174,18 @@ func parseInventory(s span, text string) inventory {
 }
 
 // nics yields the bonds, the other ports, and then the VFs.
-func (v inventory) nics() iter.Seq[nic] {
+func (v inventory) nics() iter.Seq[nic] { return v.nicsWith(func(mac.Addr) bool { return true }) }
+
+// nicsWith is nics for some MACs. It parses no other VFs.
+func (v inventory) nicsWith(wanted func(mac.Addr) bool) iter.Seq[nic] {
 	return func(yield func(nic) bool) {
 		for _, port := range v.ports {
-			if !yield(port) {
+			if wanted(port.mac) && !yield(port) {
 				return
 			}
 		}
 		for line := range strings.Lines(v.vfs) {
-			if !yield(parseNIC(line)) {
+			if wanted(leadingMAC(line)) && !yield(parseNIC(line)) {
 				return
 			}
 		}

@@ -1,6 +1,7 @@
 package jobhistoryexporter
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
@@ -31,15 +32,11 @@ func switchUsesOf(uses []use, window span) switchUses {
 // neighbors gives the runs that were on one of a run's switches at the same time as it, newest first.
 func (q *question) neighbors(r *run, uses []use, window span) ([]fabricapi.Neighbor, error) {
 	ours := switchUsesOf(uses, window)
-	var cables []cable
-	for host := range ours {
-		more, err := q.cablesTo(host, scope{})
-		if err != nil {
-			return nil, err
-		}
-		cables = append(cables, more...)
+	nodes, err := q.nodesOn(slices.Collect(maps.Keys(ours)))
+	if err != nil {
+		return nil, err
 	}
-	switches := thing{nodes: nodesOf(cables), has: func(p place) bool { return ours[portname.Host(p.switchName)] != nil }}
+	switches := thing{nodes: nodes, has: func(p place) bool { return ours[portname.Host(p.switchName)] != nil }}
 	runs, err := q.runsNear(switches, window)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,10 @@
 package jobhistoryexporter
 
 import (
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -25,6 +28,26 @@ func (tx *txn) nodes(condition string, args ...any) ([]node, error) {
 // nodesWith gives the nodes that have had one of the MACs.
 func (tx *txn) nodesWith(macs ...itemKey) ([]node, error) {
 	return tx.nodes("WHERE id IN (SELECT node FROM macs WHERE mac IN (" + commaSeparated(macs) + "))")
+}
+
+// nodesOn gives the nodes that have been cabled to one of the switches, which are named by portname.Host.
+func (tx *txn) nodesOn(hosts []string) ([]node, error) {
+	const parametersInAQuery = 256
+	all := map[node]bool{}
+	for some := range slices.Chunk(hosts, parametersInAQuery) {
+		parameters, args := make([]string, len(some)), make([]any, len(some))
+		for i, host := range some {
+			parameters[i], args[i] = fmt.Sprint("$", i+1), host
+		}
+		nodes, err := tx.nodes("WHERE id IN (SELECT node FROM cables WHERE host IN ("+strings.Join(parameters, ",")+"))", args...)
+		if err != nil {
+			return nil, err
+		}
+		for _, n := range nodes {
+			all[n] = true
+		}
+	}
+	return slices.Collect(maps.Keys(all)), nil
 }
 
 // storedInventory is a row of the table inventories.

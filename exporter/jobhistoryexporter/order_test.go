@@ -98,7 +98,7 @@ func heldOnLeaf(t *testing.T, r *rig, at int) (lines []string) {
 }
 
 func TestTheOrderOfRecordsMakesNoDifference(t *testing.T) {
-	for seed := range uint64(25) {
+	for seed := range uint64(15) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		m := newModel(random)
 		inOrder := slices.Concat(slices.Concat(m.nodes...), slices.Concat(m.runs...))

@@ -158,7 +158,7 @@ func (t *placer) visit(name string) error {
 		}
 		// A bond comes before the members that share its MAC, and the first to fit is the one.
 		done := map[int]bool{}
-		for n := range v.nics() {
+		for n := range v.nicsWith(func(addr mac.Addr) bool { return t.byMAC[addr] != nil }) {
 			for _, i := range t.byMAC[n.mac] {
 				if on := t.holdings[i].node; !done[i] && (on == "" || on == name) {
 					done[i] = true

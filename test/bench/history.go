@@ -50,7 +50,7 @@ func (b *bench) measureHistory(ctx context.Context) error {
 		}
 		b.table.add(fmt.Sprintf("A history of %d holdings: disk, and CPU to take it in", p.jobs*podsPerJob*railsPerNode),
 			mib(size)+", "+seconds(filled.cpu), "1024 MiB at 10 million")
-		if err := b.measureLookUps(ctx, api, p); err != nil {
+		if err := b.measureLookUps(ctx, g, api, p); err != nil {
 			return err
 		}
 		with, err := usageOf(g.Process)
@@ -94,7 +94,7 @@ func awaitHistory(ctx context.Context, g gateway, api client.Client) error {
 }
 
 // measureLookUps asks each question about jobs from all of the past, and fails if an answer lacks the job.
-func (b *bench) measureLookUps(ctx context.Context, api client.Client, p past) error {
+func (b *bench) measureLookUps(ctx context.Context, g gateway, api client.Client, p past) error {
 	type lookUp func(job int, at time.Time) (found bool, err error)
 	who := func(name func(node, job int) string) lookUp {
 		return func(job int, at time.Time) (bool, error) {
@@ -120,6 +120,7 @@ func (b *bench) measureLookUps(ctx context.Context, api client.Client, p past) e
 			return err == nil && slices.ContainsFunc(answer.Runs, func(r fabricapi.Run) bool { return r.Name == jobName(job) }), err
 		}},
 	} {
+		before, beforeErr := usageOf(g.Process)
 		took := make([]time.Duration, lookUps)
 		for i := range took {
 			job, began := random.IntN(p.jobs), time.Now()
@@ -128,9 +129,13 @@ func (b *bench) measureLookUps(ctx context.Context, api client.Client, p past) e
 			}
 			took[i] = time.Since(began)
 		}
+		after, afterErr := usageOf(g.Process)
+		if err := errors.Join(beforeErr, afterErr); err != nil {
+			return err
+		}
 		slices.Sort(took)
-		b.table.add(fmt.Sprintf("%s: median and slowest of %d", question.name, lookUps),
-			fmt.Sprintf("%.1f ms, %.1f ms", took[lookUps/2].Seconds()*1000, took[lookUps-1].Seconds()*1000), "100 ms")
+		b.table.add(fmt.Sprintf("%s: median and slowest of %d; mean CPU", question.name, lookUps),
+			milliseconds(took[lookUps/2])+", "+milliseconds(took[lookUps-1])+"; "+milliseconds(after.above(before).cpu/lookUps), "100 ms")
 	}
 	return nil
 }
