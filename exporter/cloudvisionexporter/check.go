@@ -14,6 +14,8 @@ import (
 const (
 	// locationRefusalLasts outlasts a sender's back-off, so that the check fails for as long as it sends such records.
 	locationRefusalLasts = 5 * time.Minute
+	// invalidRecordLasts is how long a dropped record is worth a warning. Its sender does not repeat it.
+	invalidRecordLasts = time.Hour
 	// slowDelivery is how long a key may wait without a failed call before that is worth a warning.
 	slowDelivery = 5 * time.Minute
 
@@ -33,7 +35,7 @@ func (e *cloudVisionExporter) Check(ctx context.Context) []fabricapi.Check {
 		checks = append(checks, e.checkBacklog())
 		checks = append(checks, e.checkRefused()...)
 	}
-	return append(checks, e.checkSkipped()...)
+	return slices.Concat(checks, e.checkSkipped(), e.checkInvalid())
 }
 
 func (e *cloudVisionExporter) checkProcessor() fabricapi.Check {
@@ -80,9 +82,9 @@ func (e *cloudVisionExporter) checkBacklog() fabricapi.Check {
 		Name: "delivery", Status: fabricapi.OK,
 		Detail: fmt.Sprintf("Jobs and nodes that wait to be sent: %d, the oldest for %s", size, oldest.Round(time.Second)),
 	}
-	if cause := e.backlogCause(); cause != nil {
+	if cause := e.sender.health.worstFailure(); cause != nil {
 		check.Status, check.Fix = fabricapi.Warning, cause.advice()
-		check.Detail += ". The last call failed: " + cause.detail
+		check.Detail += ". A call failed: " + cause.detail
 		if cause.result == resultSetupError || oldest >= slowDelivery {
 			check.Status = fabricapi.Failed
 		}
@@ -93,24 +95,6 @@ func (e *cloudVisionExporter) checkBacklog() fabricapi.Check {
 		check.Detail += ". The outbox is at `max_outbox_keys`, so new ones are refused"
 	}
 	return check
-}
-
-// backlogCause gives a set-up error if any key waits for one to be mended, and else the failure of the key that has waited longest.
-func (e *cloudVisionExporter) backlogCause() (cause *reply) {
-	for _, k := range e.outbox.waiting() {
-		pending := e.outbox.get(k).Pending
-		if pending == nil {
-			continue
-		}
-		failed := e.sender.obstacle(k, pending).reply
-		if failed != nil && failed.result == resultSetupError {
-			return failed
-		}
-		if cause == nil {
-			cause = failed
-		}
-	}
-	return cause
 }
 
 func (e *cloudVisionExporter) checkRefused() []fabricapi.Check {
@@ -147,4 +131,25 @@ func (e *cloudVisionExporter) checkSkipped() (checks []fabricapi.Check) {
 		})
 	}
 	return checks
+}
+
+// invalidRecord is one that was dropped. It leaves no entry, as its key may be what is wrong with it.
+type invalidRecord struct {
+	time time.Time
+	err  error
+}
+
+func (e *cloudVisionExporter) droppedInvalidLately() bool {
+	last := e.lastInvalid.Load()
+	return last != nil && time.Since(last.time) < invalidRecordLasts
+}
+
+func (e *cloudVisionExporter) checkInvalid() []fabricapi.Check {
+	if !e.droppedInvalidLately() {
+		return nil
+	}
+	return []fabricapi.Check{{
+		Name: "invalid", Status: fabricapi.Warning, Detail: fmt.Sprintf("Invalid records were dropped, most lately that of %.1000v", e.lastInvalid.Load().err),
+		Fix: "Mend their sender, or the processor that changes them",
+	}}
 }
