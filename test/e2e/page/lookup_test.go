@@ -26,14 +26,13 @@ const (
 	pinnedMoment = "Link to this moment"
 )
 
-func (f *fabric) addJob(namespace, name string, node int, macs ...string) labtest.Object {
+func (f *fabric) addJob(namespace, name string, node int, macs ...string) {
 	f.t.Helper()
 	job := lab.NewJob(name, 1)
 	job.Namespace = namespace
 	job = f.CreatePlayedJob(job)
 	f.addPod(job, node, macs...)
 	f.waitForNICs(job, len(macs))
-	return job
 }
 
 // TestLookUp follows a job that loses a node, whose NICs another job then gets.
