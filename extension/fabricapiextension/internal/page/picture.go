@@ -10,7 +10,11 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-const groupParam = "group"
+// The group that is open, and the page of its nodes.
+const (
+	groupParam = "group"
+	nodesParam = "nodes"
+)
 
 // How much of a job one page draws.
 const (
@@ -24,9 +28,9 @@ const (
 	// charWidth is that of the style sheet's monospaced font, rounded up.
 	charWidth      = 7.3
 	longestLabel   = 22
-	labelPadding   = 14
+	labelPadding   = 24
 	narrowestLabel = 11
-	columnGap      = 8
+	columnGap      = 12
 	firstRowY      = 58
 	rowHeight      = 32
 )
@@ -96,8 +100,8 @@ func newPicture(r *request, job *fabricapi.JobHistory, wanted []fabricapi.Holdin
 	var p picture
 	if open, err := strconv.Atoi(r.query.Get(groupParam)); err == nil && open >= 1 && open <= len(groups) {
 		g := groups[open-1]
-		nodes := pageOf(r, paging{param: "nodes", anchor: "fabric", size: nodesOnAPage}, g.nodes, 0)
-		p = picture{Drawings: []drawing{draw(r, job.Run, g, nodes.Items, neighbors)}, Pager: nodes.Pager, AllURL: r.with(groupParam, "") + "#fabric"}
+		nodes := pageOf(r, paging{param: nodesParam, anchor: "fabric", size: nodesOnAPage}, g.nodes, 0)
+		p = picture{Drawings: []drawing{draw(r, job.Run, g, nodes.Items, neighbors)}, Pager: nodes.Pager, AllURL: r.without(groupParam, nodesParam) + "#fabric"}
 	} else {
 		page := pageOf(r, paging{param: "groups", anchor: "fabric", size: groupsOnAPage}, groups, 0)
 		p.Pager = page.Pager
@@ -122,7 +126,7 @@ func newPicture(r *request, job *fabricapi.JobHistory, wanted []fabricapi.Holdin
 func draw(r *request, run fabricapi.Run, g group, nodes []groupNode, neighbors map[string]int) drawing {
 	d := drawing{Nodes: len(g.nodes), Height: firstRowY + len(nodes)*rowHeight}
 	for i, node := range nodes {
-		label := link{shorten(node.name, longestLabel), r.holdingLinks(run.Cluster, node.first).Node.URL}
+		label := link{shorten(node.name), r.holdingLinks(run.Cluster, node.first).Node.URL}
 		d.Rows = append(d.Rows, nodeRow{box: box{link: label, Title: node.name}, Y: firstRowY + i*rowHeight})
 		d.Width = max(d.Width, labelWidth(label.Text)+columnGap)
 	}
@@ -163,9 +167,9 @@ func draw(r *request, run fabricapi.Run, g group, nodes []groupNode, neighbors m
 
 func portLabel(h fabricapi.Holding) string {
 	if h.Approximate {
-		return "≈" + shorten(h.SwitchPort, longestLabel)
+		return "≈" + shorten(h.SwitchPort)
 	}
-	return shorten(h.SwitchPort, longestLabel)
+	return shorten(h.SwitchPort)
 }
 
 // switchLabels leaves out the domains, unless it takes them to tell the switches apart.
@@ -181,11 +185,21 @@ func switchLabels(names []string) []string {
 		copy(labels, names)
 	}
 	for i, label := range labels {
-		labels[i] = shorten(label, longestLabel)
+		labels[i] = shorten(label)
 	}
 	return labels
 }
 
 func labelWidth(label string) int {
 	return int(charWidth*float64(max(utf8.RuneCountInString(label), narrowestLabel))) + labelPadding
+}
+
+// shorten cuts out the middle, since names in a fabric tend to differ at their ends.
+func shorten(text string) string {
+	runes := []rune(text)
+	if len(runes) <= longestLabel {
+		return text
+	}
+	head := (longestLabel - 1) / 2
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(longestLabel-1-head):])
 }

@@ -19,6 +19,8 @@ type view struct {
 	template string
 
 	Title string
+	// SearchText, if set, is in the search box in place of the URL's name, which for a job may be its id.
+	SearchText string
 	// Moment is nil where the history gave no answer.
 	Moment *fabricapi.Moment
 	Body   any
@@ -45,7 +47,7 @@ func (r *request) funcs() template.FuncMap {
 		"homeURL":    func() string { return r.url(frontPath, "", r.at) },
 		"explainURL": func(name string) string { return r.url(explainPath, name, r.at) },
 		"nowURL":     func() string { return r.atTime(time.Time{}) },
-		"pinURL":     func(at time.Time) string { return r.atTime(at.Truncate(time.Millisecond)) },
+		"pinURL":     func(at time.Time) string { return r.atTime(cmp.Or(r.at, at.Truncate(time.Millisecond))) },
 		"timeURL":    r.atTime,
 		"runLink":    func(run fabricapi.Run) link { return r.runLink(run, r.during(run.Start, run.End)) },
 		"portLinks":  func(port fabricapi.Port) portLinks { return r.portLinks(port, r.at) },
