@@ -39,6 +39,16 @@ func (s *server) front(ctx context.Context, r *request) view {
 	return v
 }
 
+// Summary has each name among Others once, as several components have a check of that name.
+func (b *frontBody) Summary() (checks []fabricapi.Check) {
+	for _, check := range b.Others {
+		if !slices.ContainsFunc(checks, func(other fabricapi.Check) bool { return other.Name == check.Name }) {
+			checks = append(checks, check)
+		}
+	}
+	return checks
+}
+
 func (b *frontBody) addChecks(checks []fabricapi.Check) {
 	by := map[fabricapi.Status][]fabricapi.Check{}
 	for _, check := range checks {

@@ -151,7 +151,7 @@ func TestFront(t *testing.T) {
 	service := newFakeService()
 	service.checks = []fabricapi.Check{
 		{Name: "storage", Status: fabricapi.OK},
-		{Name: "ports", Status: fabricapi.Warning, Fix: "Turn LLDP on."},
+		{Name: "ports", Status: fabricapi.Warning, Fix: "Turn `LLDP` on."},
 		{Name: "permissions", Status: fabricapi.Failed, Fix: "Apply the Role."},
 	}
 	for i := range 120 {

@@ -36,6 +36,7 @@ func (r *request) funcs() template.FuncMap {
 		"number":   number,
 		"count":    count,
 		"words":    words,
+		"phrases":  phrases,
 		"fullName": fabricapi.FullName,
 		"time":     func(at time.Time) string { return at.In(r.zone).Format(time.DateTime) },
 		"moment":   func(at time.Time) string { return moment.Format(at.In(r.zone)) },

@@ -33,6 +33,24 @@ func count(n int, noun string) string {
 // words turns a constant of the API, such as not_verified, into words.
 func words(constant any) string { return strings.ReplaceAll(fmt.Sprint(constant), "_", " ") }
 
+// phrase is a piece of a component's sentence.
+type phrase struct {
+	Text string
+	Code bool
+}
+
+// phrases splits a sentence at its backticks, which enclose settings and commands.
+func phrases(sentence string) (all []phrase) {
+	pieces := strings.Split(sentence, "`")
+	if len(pieces)%2 == 0 {
+		return []phrase{{Text: sentence}}
+	}
+	for i, piece := range pieces {
+		all = append(all, phrase{piece, i%2 == 1})
+	}
+	return all
+}
+
 // duration writes the two largest units.
 func duration(d time.Duration) string {
 	switch {
