@@ -111,7 +111,7 @@ func TestCandidatesForAJob(t *testing.T) {
 			"":         {fabricapi.Invalid, nil},
 		} {
 			_, err := r.Job(t.Context(), fabricapi.Query{Name: typed})
-			assert.Equal(t, tc.want, failure(t, err, tc.code).Candidates, typed)
+			assert.Equal(t, tc.want, requireCode(t, err, tc.code), typed)
 			for _, candidate := range tc.want {
 				r.job(candidate, minute(0))
 			}
@@ -157,7 +157,7 @@ func TestJobsFindsRunsOfEveryLength(t *testing.T) {
 
 		for _, query := range []fabricapi.Query{{Limit: -1}, {At: minute(0), Since: minute(1)}} {
 			_, err := r.Jobs(t.Context(), query)
-			failure(t, err, fabricapi.Invalid)
+			requireCode(t, err, fabricapi.Invalid)
 		}
 	})
 }

@@ -197,12 +197,12 @@ func (r *rig) rows(table string) (count int) {
 	return count
 }
 
-func failure(t *testing.T, err error, code fabricapi.Code) *fabricapi.Error {
+func requireCode(t *testing.T, err error, code fabricapi.Code) (candidates []string) {
 	t.Helper()
 	var answer *fabricapi.Error
 	require.ErrorAs(t, err, &answer)
 	require.Equal(t, code, answer.Code, answer.Message)
-	return answer
+	return answer.Candidates
 }
 
 // spell gives a line for each holding, with its times in minutes.

@@ -11,7 +11,7 @@ import (
 // These mark a run that was ended because its finish must have been missed.
 const (
 	stateUnknown       record.State = "unknown"
-	reasonFinishMissed              = "finish_missed"
+	reasonFinishMissed string       = "finish_missed"
 )
 
 // run is a row of the table runs.

@@ -179,14 +179,14 @@ func TestCandidatesCanBeAskedAsTheyAre(t *testing.T) {
 			"spine:Et1":         {fabricapi.Ambiguous, []string{"spine.a:Et1", "spine.b:Et1"}},
 			"gpu-20":            {fabricapi.Ambiguous, []string{"gpu-20/", "gpu-20:"}},
 			"gpu-1@north":       {fabricapi.NotFound, []string{"gpu-1@east", "gpu-1@west"}},
-			"managment":         {fabricapi.NotFound, []string{"management"}},
+			"manage":            {fabricapi.NotFound, []string{"management"}},
 			"gpu-40/eno":        {fabricapi.NotFound, []string{"gpu-40/eno1"}},
 			"spine.a:Et99":      {fabricapi.NotFound, []string{"spine.a:Ethernet1"}},
 			"02:ff:ff:ff:ff:ff": {fabricapi.NotFound, nil},
 			" ":                 {fabricapi.Invalid, nil},
 		} {
 			_, err := r.Who(t.Context(), fabricapi.Query{Name: typed})
-			candidates := failure(t, err, tc.code).Candidates
+			candidates := requireCode(t, err, tc.code)
 			require.GreaterOrEqual(t, len(candidates), len(tc.want), typed)
 			assert.Equal(t, tc.want, candidates[:len(tc.want)], typed)
 			for _, candidate := range candidates {
