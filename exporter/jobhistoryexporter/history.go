@@ -100,18 +100,31 @@ func (h *history) completeUntil(ctx context.Context) instant {
 }
 
 // inventoriesOf gives at least those that overlap the window.
-func (q *question) inventoriesOf(n node, window span) (all []inventory, err error) {
+func (q *question) inventoriesOf(n node, window span) ([]inventory, error) {
 	if loaded, ok := q.loaded[n]; ok {
 		if window = window.hull(loaded.window); window == loaded.window {
 			return loaded.all, nil
 		}
 	}
-	if all, err = q.inventories(n, window); len(all) > 0 {
-		// No others stand for the time of these.
-		window = window.hull(all[0].span).hull(all[len(all)-1].span)
+	err := q.loadInventories([]node{n}, window)
+	return q.loaded[n].all, err
+}
+
+// loadInventories reads those of many nodes in one query, which costs less than one for each.
+func (q *question) loadInventories(nodes []node, window span) error {
+	if len(nodes) == 0 {
+		return nil
 	}
-	q.loaded[n] = loadedInventories{window, all}
-	return all, err
+	byNode, err := q.inventories(nodes, window)
+	for _, n := range nodes {
+		loaded := loadedInventories{window, byNode[n.key()]}
+		if all := loaded.all; len(all) > 0 {
+			// No others stand for the time of these.
+			loaded.window = window.hull(all[0].span).hull(all[len(all)-1].span)
+		}
+		q.loaded[n] = loaded
+	}
+	return err
 }
 
 // allowFor takes a time for which no record says what the answer depends on.

@@ -36,6 +36,9 @@ func (q *question) neighbors(r *run, uses []use, window span) ([]fabricapi.Neigh
 	if err != nil {
 		return nil, err
 	}
+	if err := q.loadInventories(nodes, window); err != nil {
+		return nil, err
+	}
 	switches := thing{nodes: nodes, has: func(p place) bool { return ours[portname.Host(p.switchName)] != nil }}
 	runs, err := q.runsNear(switches, window)
 	if err != nil {
@@ -47,11 +50,11 @@ func (q *question) neighbors(r *run, uses []use, window span) ([]fabricapi.Neigh
 		if other.id == r.id {
 			continue
 		}
-		theirs, err := q.usesOf(other, window, switches.nodes, switches.has)
+		theirs, err := q.piecesOfUses(other, window, switches.nodes, switches.has)
 		if err != nil {
 			return nil, err
 		}
-		neighbor := ours.sharedWith(switchUsesOf(theirs, window))
+		neighbor := ours.sharedWith(theirs)
 		if len(neighbor.Switches) == 0 {
 			continue
 		}
@@ -63,15 +66,13 @@ func (q *question) neighbors(r *run, uses []use, window span) ([]fabricapi.Neigh
 	return neighbors, nil
 }
 
-func (s switchUses) sharedWith(other switchUses) fabricapi.Neighbor {
+func (s switchUses) sharedWith(other []use) fabricapi.Neighbor {
 	neighbor := fabricapi.Neighbor{Inferred: true}
-	for host, uses := range other {
-		for _, theirs := range uses {
-			for _, ours := range s[host] {
-				if ours.overlaps(theirs.span) && portname.SameHost(ours.name, theirs.name) {
-					neighbor.Switches = append(neighbor.Switches, ours.name)
-					neighbor.Inferred = neighbor.Inferred && (ours.inferred || theirs.inferred)
-				}
+	for _, theirs := range other {
+		for _, ours := range s[portname.Host(theirs.switchName)] {
+			if ours.overlaps(theirs.span) && portname.SameHost(ours.name, theirs.switchName) {
+				neighbor.Switches = append(neighbor.Switches, ours.name)
+				neighbor.Inferred = neighbor.Inferred && (ours.inferred || theirs.inferred)
 			}
 		}
 	}

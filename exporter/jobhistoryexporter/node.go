@@ -1,6 +1,7 @@
 package jobhistoryexporter
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -164,13 +165,22 @@ func (s storedInventory) contents() (macs []itemKey, cables []record.Cable) {
 }
 
 // inventories gives those that overlap the window. A node's first also stands for the time before it, as it may come after the node's jobs.
-func (tx *txn) inventories(n node, window span) ([]inventory, error) {
+func (tx *txn) inventories(nodes []node, window span) (map[itemKey][]inventory, error) {
+	// For one node, a parameter lets the statement be used again.
+	which, args := "$3", []any{window.since, window.until, nodes[0].key()}
+	if len(nodes) > 1 {
+		keys := make([]itemKey, len(nodes))
+		for i, n := range nodes {
+			keys[i] = n.key()
+		}
+		which, args = commaSeparated(keys), args[:2]
+	}
 	stored, err := selectAll(tx, (*storedInventory).columns, `SELECT node, CASE WHEN since = first_report THEN 0 ELSE since END, until, nics
-		FROM nodes JOIN inventories ON node = id WHERE id = $1 AND until > $2 AND (since < $3 OR since = first_report) ORDER BY until`,
-		n.key(), window.since, window.until)
-	all := make([]inventory, len(stored))
-	for i, s := range stored {
-		all[i] = parseInventory(s.span, s.text)
+		FROM nodes JOIN inventories ON node = id WHERE id IN (`+which+`) AND until > $1 AND (since < $2 OR since = first_report)`, args...)
+	slices.SortFunc(stored, func(a, b storedInventory) int { return cmp.Compare(a.until, b.until) })
+	all := make(map[itemKey][]inventory, len(nodes))
+	for _, s := range stored {
+		all[s.node] = append(all[s.node], parseInventory(s.span, s.text))
 	}
 	return all, err
 }

@@ -178,11 +178,11 @@ func (q *question) resolveNIC(typed, nodeName, nicName string, s scope) (thing, 
 	// Other times are searched only to tell a NIC that the node lacked then from one that is not known.
 	var names, fits []string
 	for _, window := range []span{q.window, always()} {
-		inventories, err := q.inventories(t.nodes[0], window)
+		inventories, err := q.inventories(t.nodes[:1], window)
 		if err != nil {
 			return thing{}, err
 		}
-		for _, v := range inventories {
+		for _, v := range inventories[t.nodes[0].key()] {
 			for n := range v.nics() {
 				if names = append(names, n.name); strings.EqualFold(n.name, nicName) {
 					fits = append(fits, n.name)

@@ -57,6 +57,12 @@ type placer struct {
 
 // usesOf gives the places of a run in the window that keep accepts. Unless nodes is nil, that accepts places on those alone.
 func (q *question) usesOf(r *run, window span, nodes []node, keep func(place) bool) ([]use, error) {
+	pieces, err := q.piecesOfUses(r, window, nodes, keep)
+	return slices.DeleteFunc(joinUses(pieces), func(u use) bool { return !u.overlaps(window) }), err
+}
+
+// piecesOfUses is usesOf in no order, split at each change of an inventory, and with pieces outside the window.
+func (q *question) piecesOfUses(r *run, window span, nodes []node, keep func(place) bool) ([]use, error) {
 	holdings, err := q.holdings(r, window)
 	if err != nil || len(holdings) == 0 {
 		return nil, err
@@ -64,7 +70,7 @@ func (q *question) usesOf(r *run, window span, nodes []node, keep func(place) bo
 	t := &placer{
 		question: q, run: r, holdings: holdings, during: holdings[0].span, keep: keep,
 		byMAC: make(map[mac.Addr][]int, len(holdings)), byNode: map[string][]int{}, onNode: map[string][]int{},
-		visited: map[string]bool{}, tied: make([][]span, len(holdings)), busy: map[string][]span{},
+		visited: map[string]bool{}, tied: make([][]span, len(holdings)), busy: map[string][]span{}, uses: make([]use, 0, len(holdings)),
 	}
 	for i, h := range holdings {
 		if t.during = t.during.hull(h.span); h.isNode() {
@@ -79,7 +85,7 @@ func (q *question) usesOf(r *run, window span, nodes []node, keep func(place) bo
 	if err := t.tie(nodes); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(joinUses(t.uses), func(u use) bool { return !u.overlaps(window) }), nil
+	return t.uses, nil
 }
 
 func (t *placer) tie(nodes []node) error {
