@@ -98,6 +98,9 @@ func catchUp(t *testing.T, env *labtest.Env) {
 	env.WaitForJob(labtest.ID(job), labtest.Completed(macD))
 	waitForValue(t, env, 0, unsentMetric)
 	waitForValue(t, env, 0, outboxMetric)
+	// A question waits for the history's queue. A crash with records in it would have everything open sent again.
+	answer, err := env.Collector.Fabricctl(t.Context(), "jobs")
+	require.NoError(t, err, answer)
 }
 
 // calls gives what CloudVision was sent, but for catchUp's own calls.
