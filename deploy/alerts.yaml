@@ -22,6 +22,14 @@ groups:
           summary: The collector runs, and reports no job and no node.
           description: Its source or namespaces are probably wrong. Run `fabricctl check`.
 
+      - alert: CloudVisionReportingNoJobs
+        expr: otelcol_processor_lifecycle_observed_objects{type="job"} == 0
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: The collector has seen no job for 6 hours.
+          description: Unless the cluster is idle, its namespaces are wrong. Run `fabricctl check`.
+
       - alert: CloudVisionDeliveryStalled
         expr: otelcol_exporter_cloudvision_outbox_oldest_age > 600
         for: 5m

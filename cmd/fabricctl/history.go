@@ -35,11 +35,11 @@ func askHistory[A any](c *cli, flags *queryFlags, ask func(fabricapi.History, co
 	table func(*printer, fabricapi.Query, *A),
 ) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) (err error) {
-		query, now := fabricapi.Query{Name: strings.Join(args, ""), Limit: flags.limit}, time.Now().In(c.zone)
+		query, now := fabricapi.Query{Name: strings.Join(args, " "), Limit: flags.limit}, time.Now().In(c.zone)
 		if query.At, err = moment.Parse(flags.at, now); err != nil {
 			return fmt.Errorf("--at: %w", err)
 		}
-		if query.Since, err = moment.Parse(flags.since, now); err != nil {
+		if query.Since, err = moment.ParseSince(flags.since, query.At, now); err != nil {
 			return fmt.Errorf("--since: %w", err)
 		}
 		_, err = answer(c, command,
@@ -55,8 +55,14 @@ func (c *cli) whoCommand() *cobra.Command {
 		Use:     "who THING",
 		Short:   "List the jobs on a MAC, a node, node/nic, a switch or switch:port",
 		Example: "  fabricctl who leaf-7:Et12/1 --at 02:10\n  fabricctl who 0200.0008.0300 --since '2h ago'",
-		Args:    arguments(1),
-		RunE:    askHistory(c, &flags, fabricapi.History.Who, printHolders),
+		Args: func(command *cobra.Command, args []string) error {
+			// A switch and its port may come as two words.
+			if len(args) == 2 && strings.ContainsAny(args[1], "0123456789") && !strings.Contains(args[1], ":") {
+				return nil
+			}
+			return arguments(1)(command, args)
+		},
+		RunE: askHistory(c, &flags, fabricapi.History.Who, printHolders),
 	}, true)
 }
 
@@ -158,6 +164,8 @@ func (p *printer) heading(subject string, query fabricapi.Query, when fabricapi.
 	}
 	switch {
 	case when.Known:
+	case when.Doubt != "":
+		p.line("Not known: %s.", when.Doubt)
 	case when.KnownSince.IsZero():
 		p.line("Not known: the history was not kept then, and does not resume later. Run `fabricctl check`.")
 	default:
@@ -192,7 +200,7 @@ func (p *printer) footnotes(holdings []fabricapi.Holding) {
 		p.line("inferred: the job is on the port's node, with a NIC that is tied to no one port.")
 	}
 	if slices.ContainsFunc(holdings, func(h fabricapi.Holding) bool { return h.Approximate }) {
-		p.line("approximate: it was held at some time between the two, and no record says when.")
+		p.line("approximate: it was held at some time between the two, and no record says exactly when.")
 	}
 }
 

@@ -64,9 +64,10 @@ func printReconciliation(p *printer, result *fabricapi.Reconciliation) {
 		if len(job.MACs) == 0 {
 			holds = fabricapi.Count(len(job.Nodes), "node")
 		}
-		note := cmp.Or(flag(job.Ended, "ended"), flag(job.Error != "", "not ended: "+job.Error), flag(job.Tenant, "a tenant's, never ended here"), "-")
+		note := cmp.Or(flag(job.Ended, "ended"), flag(job.Error != "", "not ended: "+job.Error), flag(job.Tenant, "a tenant's, never ended here"),
+			flag(job.RunsAs != "", "still runs, as "+job.RunsAs), "-")
 		p.row(job.ID, job.Name, job.Location, p.time(job.Start), holds, note)
-		open = open || !job.Ended && !job.Tenant
+		open = open || !job.Ended && !job.Tenant && job.RunsAs == ""
 	}
 	switch {
 	case len(result.OutOfStep) > 0:

@@ -155,7 +155,8 @@ func deliveredStep(k key, held entry) fabricapi.Step {
 	step := fabricapi.Step{State: fabricapi.Delivered, Since: held.Outcome.Time}
 	switch {
 	case held.Outcome.Reconciled:
-		step.Reason, step.Detail = stepReconciled, "It was cancelled in CloudVision by `fabricctl reconcile`"
+		step.Reason, step.Detail = stepReconciled, "It was cancelled in CloudVision by `fabricctl reconcile`, and is never sent as running again"
+		step.Fix = "If it does run, CloudVision can show only its next run, as after a suspension and resume"
 	case held.Outcome.Shortened:
 		step.Reason, step.Detail = stepIncompleteList, "So that the job ends, its finish was sent again with an incomplete list, which CloudVision took"
 	case k.kind == nodeKey && held.Final:

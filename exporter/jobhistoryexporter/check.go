@@ -63,7 +63,7 @@ func (h *history) check(q *question, lostSince instant) ([]fabricapi.Check, erro
 	if unconfirmed > 0 {
 		checks = append(checks, fabricapi.Check{
 			Name: checkName, Status: fabricapi.Warning, Fix: fixUnconfirmed,
-			Detail: fmt.Sprintf("No record has confirmed %s since a gap in the history, which may have held a finish.", plural(unconfirmed, "open run")),
+			Detail: fmt.Sprintf("No record has confirmed %s since a gap in the history, which may have held a finish.", fabricapi.Count(unconfirmed, "open run")),
 		})
 	}
 	return checks, nil

@@ -97,7 +97,7 @@ func (q *question) explainJob(subject fabricapi.Subject) ([]fabricapi.Step, erro
 		return nil, err
 	}
 	step := fabricapi.Step{State: fabricapi.Recorded, Since: r.described.time()}
-	step.Detail = fmt.Sprintf("The history has run %s as %s, having held %s and %s.", r.runID, r.state, plural(r.nodes, "node"), plural(r.nics, "NIC"))
+	step.Detail = fmt.Sprintf("The history has run %s as %s, having held %s and %s.", r.runID, r.state, fabricapi.Count(r.nodes, "node"), fabricapi.Count(r.nics, "NIC"))
 	var deadline instant
 	unconfirmed, err := q.row("SELECT deadline FROM unconfirmed WHERE run = $1", r.id).into(&deadline)
 	switch {
@@ -131,13 +131,6 @@ func (q *question) explainNode(subject fabricapi.Subject) ([]fabricapi.Step, err
 			cabled++
 		}
 	}
-	detail := fmt.Sprintf("The history has its inventory of %s and %s.", plural(nics, "NIC"), plural(cabled, "switch port"))
+	detail := fmt.Sprintf("The history has its inventory of %s and %s.", fabricapi.Count(nics, "NIC"), fabricapi.Count(cabled, "switch port"))
 	return []fabricapi.Step{{State: fabricapi.Recorded, Detail: detail, Since: s.since.time()}}, nil
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }

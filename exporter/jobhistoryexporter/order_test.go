@@ -79,6 +79,7 @@ func (m model) held(at int) (lines []string) {
 				approximate = approximate && !shownAt(other, addr)
 			}
 			if shownAt(at, addr) || approximate && runsAt(at) {
+				approximate = approximate || minute(at).Before(events[0].Time)
 				lines = append(lines, fmt.Sprintln(last.ID, addr, inForce(m.nodes[addr[3]], at).Node.Cables[1].Port, approximate))
 			}
 		}

@@ -107,6 +107,14 @@ func (r *run) unreported() span {
 	return r.intersect(span{0, r.firstReport})
 }
 
+// startSlack is how long after its first pod a job that comes up at once is reported.
+const startSlack = 5 * time.Second
+
+// backdated reports whether the window ends before a start record that was long in coming. Not all that it lists was held from the start.
+func (r *run) backdated(window span) bool {
+	return r.firstIsStart && window.until <= r.firstReport && r.firstReport > r.since.add(startSlack)
+}
+
 // answer counts all that the run ever held.
 func (r *run) answer() fabricapi.Run {
 	return fabricapi.Run{

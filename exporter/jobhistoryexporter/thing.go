@@ -28,7 +28,7 @@ func (q *question) resolve(typed string) (thing, error) {
 	if name == "" {
 		return thing{}, fabricapi.Errorf(fabricapi.Invalid, "give a MAC, a node, node/nic, a switch or switch:port")
 	}
-	if addr, err := mac.Parse(name); err == nil {
+	if addr, err := parseMAC(name); err == nil {
 		// Twelve hex digits may also be a node's name, and a switch may have no name but its MAC.
 		if t, found, err := q.resolveMAC(typed, addr, s); found || err != nil {
 			return t, err
@@ -48,7 +48,15 @@ func (q *question) resolve(typed string) (thing, error) {
 	return q.single(typed, name, things)
 }
 
-// cutPort splits at the first colon, unless the switch is named by its MAC.
+// parseMAC also takes 0200-0008-0300, as some switches show it.
+func parseMAC(name string) (mac.Addr, error) {
+	if strings.Count(name, "-") == 2 {
+		name = strings.ReplaceAll(name, "-", ".")
+	}
+	return mac.Parse(name)
+}
+
+// cutPort splits at the first colon or else space, unless the switch is named by its MAC.
 func cutPort(name string) (switchName, port string, found bool) {
 	const macLength = len("02:00:00:00:00:00")
 	if len(name) > macLength && name[macLength] == ':' {
@@ -56,7 +64,10 @@ func cutPort(name string) (switchName, port string, found bool) {
 			return name[:macLength], name[macLength+1:], true
 		}
 	}
-	return strings.Cut(name, ":")
+	if switchName, port, found = strings.Cut(name, ":"); found {
+		return switchName, port, true
+	}
+	return strings.Cut(name, " ")
 }
 
 // nodesAndSwitches spells a node as "name/" and a switch as "name:" if the name fits both.

@@ -34,6 +34,8 @@ type use struct {
 	span
 }
 
+type nodePort struct{ node, port string }
+
 // placer ties one run's holdings to places, by the inventories of their time.
 type placer struct {
 	*question
@@ -51,13 +53,18 @@ type placer struct {
 	tied [][]span
 	// busy has, for each node, the spans for which a MAC is placed on it.
 	busy map[string][]span
-	uses []use
-	keep func(place) bool
+	// tiedPorts has the physical NICs that a MAC is tied to.
+	tiedPorts map[nodePort]bool
+	uses      []use
+	keep      func(place) bool
 }
 
 // usesOf gives the places of a run in the window that keep accepts. Unless nodes is nil, that accepts places on those alone.
 func (q *question) usesOf(r *run, window span, nodes []node, keep func(place) bool) ([]use, error) {
 	pieces, err := q.piecesOfUses(r, window, nodes, keep)
+	for i := range pieces {
+		pieces[i].approximate = pieces[i].approximate || r.backdated(window)
+	}
 	return slices.DeleteFunc(joinUses(pieces), func(u use) bool { return !u.overlaps(window) }), err
 }
 
@@ -70,7 +77,8 @@ func (q *question) piecesOfUses(r *run, window span, nodes []node, keep func(pla
 	t := &placer{
 		question: q, run: r, holdings: holdings, during: holdings[0].span, keep: keep,
 		byMAC: make(map[mac.Addr][]int, len(holdings)), byNode: map[string][]int{}, onNode: map[string][]int{},
-		visited: map[string]bool{}, tied: make([][]span, len(holdings)), busy: map[string][]span{}, uses: make([]use, 0, len(holdings)),
+		visited: map[string]bool{}, tied: make([][]span, len(holdings)), busy: map[string][]span{}, tiedPorts: make(map[nodePort]bool, len(holdings)),
+		uses: make([]use, 0, len(holdings)),
 	}
 	for i, h := range holdings {
 		if t.during = t.during.hull(h.span); h.isNode() {
@@ -97,8 +105,8 @@ func (t *placer) tie(nodes []node) error {
 		if err := t.visit(n.name); err != nil {
 			return err
 		}
-		// What a run has on a node where none of its MACs is depends on whether they are all on its other nodes.
-		whole = whole || !t.run.anyPort && len(t.idle(n.name)) > 0
+		// What a run has on a node or port where none of its MACs is depends on whether they are all tied elsewhere.
+		whole = whole || !t.run.anyPort && len(t.idle(n.name)) > 0 || len(t.byMAC) > 0 && len(t.onOtherPorts(n.name, always())) > 0
 	}
 	if whole {
 		if err := t.visitAll(); err != nil {
@@ -109,6 +117,7 @@ func (t *placer) tie(nodes []node) error {
 	if err != nil {
 		return err
 	}
+	t.inferOtherPorts(unplaced)
 	if t.run.anyPort {
 		unplaced = []span{always()}
 	}
@@ -120,6 +129,44 @@ func (t *placer) tie(nodes []node) error {
 		}
 	}
 	return nil
+}
+
+// inferOtherPorts is for the spans in which a MAC is on an unknown node, and every node has a MAC that is tied.
+// It is then a further NIC of one of them, such as a macvlan.
+func (t *placer) inferOtherPorts(unplaced []span) {
+	var explained []span
+	for name := range t.visited {
+		for _, h := range t.idle(name) {
+			explained = append(explained, h.span)
+		}
+	}
+	for _, s := range unplaced {
+		for _, part := range s.without(explained...) {
+			for name := range t.visited {
+				t.uses = append(t.uses, t.onOtherPorts(name, part)...)
+			}
+		}
+	}
+}
+
+// onOtherPorts gives the inferred uses that the run would have of a visited node's fabric ports to which it has no MAC tied.
+func (t *placer) onOtherPorts(name string, during span) (uses []use) {
+	for _, i := range t.byNode[name] {
+		h := t.holdings[i]
+		for _, v := range t.loaded[node{t.run.cluster, name}].all {
+			part := h.intersect(during).intersect(v.span)
+			for _, port := range v.ports {
+				if part.empty() || port.role != roleFabric || t.tiedPorts[nodePort{name, port.name}] {
+					continue
+				}
+				p := placeOf(name, port, port)
+				if p.inferred, p.approximate = true, h.approximate; t.keep(p) {
+					uses = append(uses, use{p, part})
+				}
+			}
+		}
+	}
+	return uses
 }
 
 // mayBeAnywhere reports whether the run's MACs may be on nodes that are not among the holdings.
@@ -194,6 +241,7 @@ func (t *placer) tieTo(i int, name string, v inventory, n nic) {
 	}
 	t.tied[i], t.busy[name] = append(t.tied[i], h.span), append(t.busy[name], h.span)
 	for _, port := range v.physical(n) {
+		t.tiedPorts[nodePort{name, port.name}] = true
 		t.add(h, placeOf(name, n, port))
 	}
 }

@@ -3,6 +3,7 @@ package jobhistoryexporter
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -53,9 +54,47 @@ func (h *history) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Ho
 			}
 			answer.Holders = append(answer.Holders, holder)
 		}
+		if t.kind == fabricapi.ThingSwitch || t.kind == fabricapi.ThingSwitchPort {
+			err = q.allowForUnknownCables(t)
+		}
 		answer.Moment = q.moment
-		return answer, nil
+		return answer, err
 	})
+}
+
+// allowForUnknownCables casts doubt on a time at which a NIC had no known cable, if at another it leads to the switch or port.
+func (q *question) allowForUnknownCables(t thing) error {
+	for _, n := range t.nodes {
+		uncabled, err := q.portNames(n, q.window, func(port nic) bool { return port.role == roleFabric && port.switchName == "" })
+		if err != nil {
+			return err
+		}
+		if uncabled == nil {
+			continue
+		}
+		ours, err := q.portNames(n, always(), func(port nic) bool {
+			return slices.Contains(uncabled, port.name) && t.has(placeOf(n.name, port, port))
+		})
+		if ours != nil {
+			q.moment.CastDoubt(fmt.Sprintf("the switch port of %s/%s was not known then; ask for that NIC", n.name, ours[0]))
+		}
+		if ours != nil || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *question) portNames(n node, window span, wanted func(nic) bool) (names []string, err error) {
+	inventories, err := q.inventoriesOf(n, window)
+	for _, v := range inventories {
+		for _, port := range v.ports {
+			if v.overlaps(window) && wanted(port) {
+				names = append(names, port.name)
+			}
+		}
+	}
+	return names, err
 }
 
 // nodesForMAC gives the thing's nodes if their inventories have its MAC for the whole window, and else nil for all of a run's.

@@ -63,6 +63,42 @@ func TestTheInventoryOfTheTimeGivesThePort(t *testing.T) {
 	})
 }
 
+func TestAPortIsNotKnownWhileItsCableIsNot(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.send(recabled(nodeAt(0, 1), "", ""), newJob("llama", 10).holding(vf(1, 0, 0)).started(10), nodeAt(20, 1))
+		for _, thing := range []string{"leaf-0", "leaf-0 Et1/1"} {
+			before := r.who(thing, minute(15))
+			assert.False(t, before.Known, thing)
+			assert.Contains(t, before.Doubt, "gpu-1/rail0")
+			assert.True(t, r.who(thing, minute(20)).Known, thing)
+		}
+		assert.True(t, r.who("leaf-1:Et1/1", minute(15)).Known)
+	})
+}
+
+func TestAStartThatWasLongInComingIsApproximateUntilThen(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.send(nodeAt(0, 1), newJob("llama", 10).holding(vf(1, 0, 0)).started(18))
+		for at, want := range map[int]bool{17: true, 18: false} {
+			assert.Equal(t, want, r.who("0200-0001-00a0", minute(at)).Holders[0].Holdings[0].Approximate, at)
+		}
+	})
+}
+
+func TestAnUnlistedMACBesideListedOnesInfersTheOtherPorts(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		mixed := newJob("mixed", 1).holding(vf(1, 0, 0), vf(2, 0, 0))
+		mixed.MACs = append(mixed.MACs, mac.Addr{0x0a, 0, 0, 0, 0, 1})
+		r.send(nodeAt(0, 1), nodeAt(0, 2), mixed.started(1))
+		for port, inferred := range map[string]bool{"leaf-0:Et1/1": false, "leaf-1:Et1/1": true, "leaf-1:Et2/1": true} {
+			holders := r.who(port, minute(1)).Holders
+			require.Len(t, holders, 1, port)
+			require.Len(t, holders[0].Holdings, 1, port)
+			assert.Equal(t, inferred, holders[0].Holdings[0].Inferred, port)
+		}
+	})
+}
+
 func TestHowAJobIsTiedToPorts(t *testing.T) {
 	own, bondMAC := mac.Addr{0x0a, 0, 0, 0, 0, 1}, pf(3, 0)
 	bonded := record.Event{Name: record.NodeUpdated, Time: minute(0), Node: &record.Node{

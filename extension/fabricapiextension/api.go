@@ -75,7 +75,7 @@ func readQuery(r *http.Request) (query fabricapi.Query, err error) {
 	if query.At, err = moment.Parse(r.FormValue("at"), now); err != nil {
 		return query, fabricapi.Errorf(fabricapi.Invalid, "at: %v", err)
 	}
-	if query.Since, err = moment.Parse(r.FormValue("since"), now); err != nil {
+	if query.Since, err = moment.ParseSince(r.FormValue("since"), query.At, now); err != nil {
 		return query, fabricapi.Errorf(fabricapi.Invalid, "since: %v", err)
 	}
 	if query.Since.After(cmp.Or(query.At, now)) {

@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 func (s service) Resend(ctx context.Context) (*fabricapi.Resent, error) {
@@ -61,8 +64,8 @@ func (s service) Reconcile(ctx context.Context, end []string) (*fabricapi.Reconc
 func (s service) unknownJobs(ctx context.Context) (*fabricapi.Reconciliation, error) {
 	outOfStep, open := sets.New[string](), sets.New[string]()
 	look := func() error {
-		for _, watcher := range each[fabricapi.Watcher](ctx, s.registry) {
-			for _, why := range watcher.answerer.OutOfStep() {
+		for ctx, watcher := range each[fabricapi.Watcher](ctx, s.registry) {
+			for _, why := range watcher.answerer.OutOfStep(ctx) {
 				outOfStep.Insert(watcher.id + ": " + why)
 			}
 		}
@@ -95,7 +98,25 @@ func (s service) unknownJobs(ctx context.Context) (*fabricapi.Reconciliation, er
 		return nil, err
 	}
 	jobs = slices.DeleteFunc(jobs, func(job fabricapi.UnknownJob) bool { return open.Has(job.ID) })
+	for i := range jobs {
+		jobs[i].RunsAs = earlierRun(jobs[i].ID, open)
+	}
 	return &fabricapi.Reconciliation{Jobs: jobs, OutOfStep: sets.List(outOfStep)}, nil
+}
+
+// earlierRun gives an open run of the same job with a lower number, or "".
+func earlierRun(id string, open sets.Set[string]) string {
+	dash := strings.LastIndex(id, "-")
+	number, err := strconv.ParseUint(id[dash+1:], 10, 16)
+	if dash < 0 || err != nil {
+		return ""
+	}
+	for earlier := range int(number) {
+		if candidate := record.RunID(id[:dash], earlier); open.Has(candidate) {
+			return candidate
+		}
+	}
+	return ""
 }
 
 // mayEnd refuses all of the ids if one is wrong, as an end cannot be taken back.
@@ -109,6 +130,8 @@ func mayEnd(unknown *fabricapi.Reconciliation, ids []string) error {
 			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q is not in the list: the collector knows it, or CloudVision does not hold it as running at this location", id)
 		case unknown.Jobs[i].Tenant:
 			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q is a tenant's allocation, which only its scheduler releases", id)
+		case unknown.Jobs[i].RunsAs != "":
+			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q still runs, and the collector now calls it %q; end it once that has finished", id, unknown.Jobs[i].RunsAs)
 		}
 	}
 	return nil

@@ -121,7 +121,7 @@ func (b *backend) OpenRuns() []string { return b.open }
 
 func (b *backend) Unknown(context.Context) ([]fabricapi.UnknownJob, error) {
 	b.open = []string{"opening"}
-	return []fabricapi.UnknownJob{{ID: "opening"}, {ID: "lost"}, {ID: "spared"}}, nil
+	return []fabricapi.UnknownJob{{ID: "opening"}, {ID: "lost"}, {ID: "spared"}, {ID: "opening-3"}}, nil
 }
 
 func (b *backend) End(_ context.Context, job fabricapi.UnknownJob) error {
@@ -134,6 +134,8 @@ func TestARunThatOpensDuringTheReadIsNotEnded(t *testing.T) {
 	s := newService(played)
 	_, err := s.Reconcile(t.Context(), []string{"lost", "opening"})
 	assert.ErrorContains(t, err, "nothing was ended")
+	_, err = s.Reconcile(t.Context(), []string{"opening-3"})
+	assert.ErrorContains(t, err, `still runs, and the collector now calls it "opening"`)
 	_, err = s.Reconcile(t.Context(), []string{"lost"})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"lost"}, played.ended)

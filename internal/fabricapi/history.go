@@ -34,6 +34,21 @@ type Moment struct {
 	Known bool `json:"known"`
 	// KnownSince is when the unbroken history that has At began or, if At is not known, when the next began. It is zero if none has.
 	KnownSince time.Time `json:"known_since,omitzero"`
+	// Doubt says why it is not known, unless that is because the history was not kept.
+	Doubt string `json:"doubt,omitempty"`
+}
+
+// CastDoubt makes a moment that is known one that is not, for a reason that completes "Not known: ".
+func (m *Moment) CastDoubt(why string) {
+	if m.Known {
+		m.Known, m.KnownSince, m.Doubt = false, time.Time{}, why
+	}
+}
+
+// JobSource is a receiver of jobs.
+type JobSource interface {
+	// BehindSince gives the time since which it may have missed jobs, or zero if it has caught up.
+	BehindSince() time.Time
 }
 
 // Run is one run of a job.

@@ -22,8 +22,8 @@ type Resent struct {
 
 // Watcher is a receiver.
 type Watcher interface {
-	// OutOfStep says of each watch that is not in step with the cluster why not.
-	OutOfStep() []string
+	// OutOfStep says of each watch that is not in step with the cluster, or that watches the wrong thing, why.
+	OutOfStep(ctx context.Context) []string
 }
 
 // RunLister is a component that knows runs which an exporter may not have been told of yet.
@@ -52,6 +52,8 @@ type UnknownJob struct {
 	Nodes  []string `json:"nodes,omitempty"`
 	MACs   []string `json:"macs,omitempty"`
 	Tenant bool     `json:"tenant,omitempty"`
+	// RunsAs is set if it seems to run still, under this earlier id, as run numbers start again after a lost volume.
+	RunsAs string `json:"runs_as,omitempty"`
 	// Ended is set if this request has ended it, and Error if it tried and failed.
 	Ended bool   `json:"ended,omitempty"`
 	Error string `json:"error,omitempty"`

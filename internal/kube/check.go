@@ -59,15 +59,26 @@ func (c *Client) CheckReads(outOfStep []string) []fabricapi.Check {
 	return []fabricapi.Check{server, permissions}
 }
 
-// CheckNamespaces judges the watched namespaces in which the receiver has found no such thing as it looks for.
-// The API server lists one that does not exist as empty, so a misspelt name shows only here.
-func (c *Client) CheckNamespaces(ctx context.Context, empty []string, thing string) fabricapi.Check {
+// FailingSince gives the time since which a read that the receiver needs has been failing, or zero.
+func (c *Client) FailingSince() time.Time {
+	c.reporter.mu.Lock()
+	defer c.reporter.mu.Unlock()
+	return c.reporter.degradedSince
+}
+
+// MissingNamespaces gives those that are known not to exist. The API server lists one as empty, so a misspelt name shows only here.
+func (c *Client) MissingNamespaces(ctx context.Context, names []string) []string {
 	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
-	missing := slices.DeleteFunc(slices.Clone(empty), func(name string) bool {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, err := c.core.Namespaces().Get(ctx, name, metav1.GetOptions{})
 		return !apierrors.IsNotFound(err)
 	})
+}
+
+// CheckNamespaces judges the watched namespaces in which the receiver has found no such thing as it looks for.
+func (c *Client) CheckNamespaces(ctx context.Context, empty []string, thing string) fabricapi.Check {
+	missing := c.MissingNamespaces(ctx, empty)
 	check := fabricapi.Check{Name: "namespaces", Status: fabricapi.OK, Detail: "All are watched"}
 	switch listed := c.reporter.Namespaces.Names(); {
 	case len(missing) > 0:

@@ -1,9 +1,11 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/otel/attribute"
@@ -34,8 +36,9 @@ type reporter struct {
 
 	mu sync.Mutex
 	// failing has the error of each target whose last read failed.
-	failing  map[target]error
-	degraded bool
+	failing map[target]error
+	// degradedSince is zero while the component's status is OK.
+	degradedSince time.Time
 }
 
 func degrades(what target, err error) bool {
@@ -50,7 +53,7 @@ func (r *reporter) failed(what target, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if degrades(what, err) {
-		r.degraded = true
+		r.degradedSince = cmp.Or(r.degradedSince, time.Now())
 		componentstatus.ReportStatus(r.Host, componentstatus.NewRecoverableErrorEvent(fmt.Errorf("cannot read %s: %w", what, err)))
 	} else {
 		defer r.clearStatus()
@@ -92,7 +95,7 @@ func (r *reporter) forget(what target) bool {
 
 // clearStatus reports that all is well again, if it is.
 func (r *reporter) clearStatus() {
-	if !r.degraded {
+	if r.degradedSince.IsZero() {
 		return
 	}
 	for other, err := range r.failing {
@@ -100,6 +103,6 @@ func (r *reporter) clearStatus() {
 			return
 		}
 	}
-	r.degraded = false
+	r.degradedSince = time.Time{}
 	componentstatus.ReportStatus(r.Host, componentstatus.NewEvent(componentstatus.StatusOK))
 }

@@ -2,7 +2,9 @@
 package moment
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -29,13 +31,39 @@ func Parse(text string, now time.Time) (time.Time, error) {
 	return at, nil
 }
 
+// ParseSince is Parse for the start of a span that ends at the given time, or now if that is zero. A time of day is the last before the end.
+func ParseSince(text string, end, now time.Time) (time.Time, error) {
+	if !end.IsZero() && !strings.HasSuffix(strings.ToLower(strings.TrimSpace(text)), "ago") {
+		if since, err := Parse(text, end.In(now.Location())); err == nil {
+			return since, nil
+		}
+	}
+	return Parse(text, now)
+}
+
+// cutZone takes off a zone as Format writes it, or an offset as logs do.
+func cutZone(text string) (rest string, zone *time.Location) {
+	match := regexp.MustCompile(`(?i)^(.*\d:\d\d(?:\.\d+)?) *(?:[a-z]+ )?\(?(?:utc|z|(?:utc)?([+-])(\d\d):?(\d\d))\)?$`).FindStringSubmatch(text)
+	if match == nil {
+		return text, nil
+	}
+	offset, err := time.ParseDuration(match[2] + match[3] + "h" + match[4] + "m")
+	if err != nil {
+		return match[1], time.UTC // It has no offset.
+	}
+	return match[1], time.FixedZone("", int(offset.Seconds()))
+}
+
 func parse(text string, now time.Time) (time.Time, bool) {
 	if amount, found := strings.CutSuffix(strings.ToLower(text), "ago"); found {
-		ago, ok := parseDuration(strings.ReplaceAll(amount, " ", ""))
+		units := strings.NewReplacer(" ", "", "days", "d", "day", "d", "hours", "h", "hour", "h", "minutes", "m", "minute", "m", "mins", "m", "min", "m")
+		ago, ok := parseDuration(units.Replace(amount))
 		return now.Add(-ago), ok
 	}
+	text, zone := cutZone(text)
+	now = now.In(cmp.Or(zone, now.Location()))
 	withT := strings.Replace(strings.ToUpper(text), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
 		if at, err := time.ParseInLocation(layout, withT, now.Location()); err == nil {
 			return at, true
 		}

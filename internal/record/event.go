@@ -6,6 +6,7 @@ package record
 
 import (
 	"net/netip"
+	"strconv"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -116,6 +117,14 @@ type Job struct {
 	Corrected bool `json:"corrected,omitempty"`
 	// Pod is the pod that a JobBlocked or PodChanged event is about.
 	Pod PodDetail `json:"pod,omitzero"`
+}
+
+// RunID gives the id of a job's run, of which the first has the number 1 and the job's own id.
+func RunID(jobID string, number int) string {
+	if number <= 1 {
+		return jobID
+	}
+	return jobID + "-" + strconv.Itoa(number)
 }
 
 // PodDetail names a pod, or one of its containers, and says how it is doing.

@@ -111,6 +111,12 @@ func (s *Store) checkVersion(ctx context.Context, opened storage.Client) error {
 	return nil
 }
 
+// Get gives one entry, or nil.
+func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
+	value, err := s.client.Get(ctx, key)
+	return value, s.wrap(err)
+}
+
 // Load calls read with every entry whose key has the prefix, less the prefix. The value is valid only during the call.
 // An entry on which read fails is logged and set aside in the file, so that it costs no other entry.
 func (s *Store) Load(ctx context.Context, prefix string, read func(key string, value []byte) error) (err error) {

@@ -10,37 +10,46 @@ import (
 )
 
 func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
+	storage := a.storage.Check(ctx)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.Concat([]fabricapi.Check{a.storage.Check(ctx), a.checkJobNICs()}, a.checkLeftOpen(), a.output.Check())
+	return slices.Concat([]fabricapi.Check{storage, a.checkJobNICs()}, a.checkLeftOpen(), a.output.Check())
+}
+
+// unlistedNIC gives one that an open run holds on the node, and that the inventory lacks. It is zero if there is none.
+func (s *store) unlistedNIC(node string, inventory []record.Interface) mac.Addr {
+	listed := make(map[mac.Addr]bool, len(inventory))
+	for _, nic := range inventory {
+		listed[nic.MAC] = true
+	}
+	for _, attached := range s.attached.byNode[node] {
+		for _, addr := range attached.macs {
+			if !listed[addr] && slices.ContainsFunc(s.holders.byNode[node], func(k key) bool { return s.entries[k].Job.Holds(addr) }) {
+				return addr
+			}
+		}
+	}
+	return mac.Addr{}
 }
 
 // checkJobNICs looks for the NICs of open runs in their nodes' inventories, without which no backend can find their switch ports.
 func (s *store) checkJobNICs() fabricapi.Check {
-	held, anyNode := map[mac.Addr]bool{}, false
-	for _, e := range s.entries {
-		if anyNode = anyNode || e.Node != nil; e.Job != nil && e.Job.Run != nil {
-			for _, addr := range e.Job.Run.Reported.MACs {
-				held[addr] = true
-			}
-		}
+	anyNode := false
+	for k := range s.entries {
+		anyNode = anyNode || !k.isJob()
 	}
 	var nodesWithout, unlisted []string
-	for node, all := range s.attached.byNode {
+	for node := range s.attached.byNode {
 		var inventory []record.Interface
 		if e := s.entries[nodeKey(node)]; e != nil {
 			inventory = e.Node.Interfaces
 		}
-		var missing []string
-		for _, attached := range all {
-			for _, addr := range attached.macs {
-				if held[addr] && !slices.ContainsFunc(inventory, func(nic record.Interface) bool { return nic.MAC == addr }) {
-					missing = append(missing, addr.String()+" on "+node)
-				}
-			}
-		}
-		if unlisted = append(unlisted, missing...); missing != nil && len(inventory) == 0 {
+		switch addr := s.unlistedNIC(node, inventory); {
+		case addr.IsZero():
+		case len(inventory) == 0:
 			nodesWithout = append(nodesWithout, node)
+		default:
+			unlisted = append(unlisted, addr.String()+" on "+node)
 		}
 	}
 
@@ -50,9 +59,9 @@ func (s *store) checkJobNICs() fabricapi.Check {
 		check.Status, check.Detail = fabricapi.NotVerified, "No node has an inventory"
 	case nodesWithout != nil:
 		check.Status, check.Detail = fabricapi.Failed, "Jobs hold NICs on nodes that have no inventory: "+fabricapi.Some(nodesWithout)
-		check.Fix = "Run `fabricctl explain` on one of the nodes"
+		check.Fix = "Run `fabricctl explain` on one of the nodes. If that network is not the fabric, put it in k8s_job's `networks::exclude`"
 	case unlisted != nil:
-		check.Status, check.Detail = fabricapi.Warning, "Jobs hold NICs that are in no inventory, so their switch ports are only inferred: "+fabricapi.Some(unlisted)
+		check.Status, check.Detail = fabricapi.Warning, "Jobs hold NICs that are in no inventory, so their switch ports are only inferred; one for each node: "+fabricapi.Some(unlisted)
 		check.Fix = "If they are VFs, set node_state's `interface_type: all`. A macvlan is never listed; for a network that is not the fabric, use k8s_job's `networks::exclude`"
 	}
 	return check

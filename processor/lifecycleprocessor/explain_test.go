@@ -97,6 +97,24 @@ func TestOpenRunsAndResend(t *testing.T) {
 	})
 }
 
+func TestARepeatOfEverythingOutlastsARestart(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.send(job("j", "a"), node("a"))
+		r.expect("j running [a]", "a has 1")
+		pass(time.Minute)
+		r.restart()
+		_, err := r.answerer().Resend(t.Context(), fabricapi.Keys{})
+		require.NoError(t, err)
+		r.send(node("a"))
+		r.expect("a has 1")
+		for _, want := range [][]string{{"j running [a]"}, nil} {
+			r.restart()
+			r.send(job("j", "a"), node("a"))
+			r.expect(want...)
+		}
+	})
+}
+
 func TestCheck(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
 		check := func() (results []string) {

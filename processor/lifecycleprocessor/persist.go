@@ -51,6 +51,9 @@ func (s *store) load(ctx context.Context) (err error) {
 	if err = s.loadPasts(ctx); err != nil {
 		return err
 	}
+	if err = s.loadOwedRepeats(ctx); err != nil {
+		return err
+	}
 	if s.tombstoneCount, err = s.tombstones.Count(ctx); err != nil {
 		return err
 	}

@@ -1,10 +1,12 @@
 package lifecycleprocessor
 
 import (
+	"context"
 	"hash/maphash"
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
@@ -42,7 +44,10 @@ func (r *repeatRequests) take(s *store) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running = r.running.Union(sets.New(s))
-	taken := s.repeat(func(run string) bool { return r.all || r.jobs.Has(run) }, func(node string) bool { return r.all || r.nodes.Has(node) })
+	if r.all {
+		s.repeatAll()
+	}
+	taken := s.repeat(r.jobs.Has, r.nodes.Has)
 	r.jobs.Delete(taken.Runs...)
 	r.nodes.Delete(taken.Nodes...)
 }
@@ -54,9 +59,28 @@ func (r *repeatRequests) drop(s *store) {
 	r.all = false
 }
 
+// repeatAllKey has the time of the last request for everything. Whatever has had no record since is still owed after a restart.
+const repeatAllKey = "repeat_all"
+
 func (s *store) repeatAll() fabricapi.Keys {
-	every := func(string) bool { return true }
-	return s.repeat(every, every)
+	every, asked := func(string) bool { return true }, time.Now()
+	keys := s.repeat(every, every)
+	if len(keys.Runs)+len(keys.Nodes) > 0 {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		// A failure is reported, and matters only if a restart comes before the repeats.
+		_ = s.write(context.Background(), []*storage.Operation{storage.SetOperation(repeatAllKey, []byte(asked.Format(time.RFC3339Nano)))})
+	}
+	return keys
+}
+
+func (s *store) loadOwedRepeats(ctx context.Context) error {
+	value, err := s.storage.Get(ctx, repeatAllKey)
+	asked, _ := time.Parse(time.RFC3339Nano, string(value)) // Without one, nothing is owed.
+	for _, e := range s.entries {
+		e.repeat = e.LastTime.Before(asked)
+	}
+	return err
 }
 
 // repeat has the wanted runs and nodes sent again, each as soon as it has been observed since the start, and gives them.

@@ -13,15 +13,15 @@ import (
 )
 
 func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
-	survey := a.tracker.Survey()
+	listed, survey := a.tracker.Listed(), a.tracker.Survey()
 	namespaces := a.client.CheckNamespaces(ctx, survey.EmptyNamespaces, "job")
-	if !survey.Listed && namespaces.Status == fabricapi.OK {
+	if !listed && namespaces.Status == fabricapi.OK {
 		namespaces.Status, namespaces.Detail = fabricapi.NotVerified, "Not every one has been listed"
 	}
 	return slices.Concat(
 		a.client.CheckReads(a.tracker.WatchesOutOfStep("")),
 		[]fabricapi.Check{a.checkCRDs(survey.Watched), namespaces},
-		checkJobs(survey),
+		checkJobs(survey, listed),
 		a.queue.Check(),
 	)
 }
@@ -49,7 +49,7 @@ func (a *answerer) checkCRDs(watched sets.Set[record.Kind]) fabricapi.Check {
 	return fabricapi.Check{Name: "crds", Status: fabricapi.OK, Detail: "Watching " + fabricapi.Some(served)}
 }
 
-func checkJobs(survey tracker.Survey) (checks []fabricapi.Check) {
+func checkJobs(survey tracker.Survey, listed bool) (checks []fabricapi.Check) {
 	warn := func(detail string, jobs sets.Set[string]) {
 		if len(jobs) > 0 {
 			checks = append(checks, fabricapi.Check{
@@ -59,7 +59,7 @@ func checkJobs(survey tracker.Survey) (checks []fabricapi.Check) {
 	}
 	warn("These are left out: ", survey.LeftOut)
 	warn("These have finished, but their pods still run: ", survey.WithLeftovers)
-	if checks == nil && survey.Listed {
+	if checks == nil && listed {
 		return []fabricapi.Check{{Name: "jobs", Status: fabricapi.OK, Detail: fabricapi.Count(survey.Jobs, "job") + " seen, and none left out unasked"}}
 	}
 	return checks

@@ -18,12 +18,14 @@ var _ interface {
 	fabricapi.Explainer
 	fabricapi.Checker
 	fabricapi.Watcher
+	fabricapi.JobSource
 } = (*answerer)(nil)
 
 // answerer is what the receiver registers with fabric_api.
 type answerer struct {
 	*watches
-	queue *keyqueue.Queue[tracker.Key]
+	queue   *keyqueue.Queue[tracker.Key]
+	started time.Time
 }
 
 // Find also reads a pod from the API server, as those that can be in no job are not kept.
@@ -90,10 +92,20 @@ func (a *answerer) explainNotSeen(subject fabricapi.Subject) fabricapi.Step {
 	return step
 }
 
-func (a *answerer) OutOfStep() []string {
+func (a *answerer) OutOfStep(ctx context.Context) []string {
 	watches := a.tracker.WatchesOutOfStep("")
 	if watches == nil && a.tracker.Undelivered() {
-		return []string{"some of the listed jobs have yet to be passed on"}
+		watches = append(watches, "some of the listed jobs have yet to be passed on")
+	}
+	for _, namespace := range a.client.MissingNamespaces(ctx, a.tracker.Survey().EmptyNamespaces) {
+		watches = append(watches, "the watched namespace "+namespace+" does not exist")
 	}
 	return watches
+}
+
+func (a *answerer) BehindSince() time.Time {
+	if !a.tracker.Listed() {
+		return a.started
+	}
+	return a.client.FailingSince()
 }

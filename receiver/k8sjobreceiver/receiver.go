@@ -84,7 +84,7 @@ func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses share
 	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.loops.Go(func() { r.queue.Run(ctx) })
 	r.loops.Go(func() { w.run(ctx) })
-	r.unregister = fabricapi.Register(host, component.KindReceiver, r.settings.ID, &answerer{watches: w, queue: r.queue})
+	r.unregister = fabricapi.Register(host, component.KindReceiver, r.settings.ID, &answerer{watches: w, queue: r.queue, started: time.Now()})
 	return nil
 }
 

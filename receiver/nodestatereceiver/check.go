@@ -12,7 +12,7 @@ import (
 
 func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
 	inventories, emptyNamespaces := a.check()
-	checks := append(a.client.CheckReads(a.OutOfStep()), inventories...)
+	checks := append(a.client.CheckReads(a.OutOfStep(ctx)), inventories...)
 	if emptyNamespaces != nil {
 		checks = append(checks, a.client.CheckNamespaces(ctx, emptyNamespaces, "state object"))
 	}

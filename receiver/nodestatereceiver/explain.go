@@ -44,7 +44,7 @@ func (c *cache) Names(context.Context) []string {
 }
 
 // OutOfStep leaves out the watches that only add switch ports, or hasten a removal.
-func (c *cache) OutOfStep() []string {
+func (c *cache) OutOfStep(context.Context) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.outOfStep()

@@ -29,10 +29,10 @@ func TestCheckJudgesOnlyWhatIsListed(t *testing.T) {
 		assert.Equal(r.t, []string{"source ok", "inventories ok", "switch_ports ok"}, r.checks())
 		r.nodesInterrupted(kube.Forbidden)
 		assert.Equal(r.t, []string{"source ok", "inventories not_verified", "switch_ports ok"}, r.checks())
-		assert.Empty(r.t, r.OutOfStep(), "the receiver can do without Nodes")
+		assert.Empty(r.t, r.OutOfStep(r.t.Context()), "the receiver can do without Nodes")
 
 		r.statesInterrupted(scopeB, kube.Stale)
-		assert.Len(r.t, r.OutOfStep(), 1)
+		assert.Len(r.t, r.OutOfStep(r.t.Context()), 1)
 		r.setScopes(nil)
 		assert.Equal(r.t, []string{"source failed"}, r.checks())
 	})

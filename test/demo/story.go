@@ -49,7 +49,7 @@ func (s *story) tell(ctx context.Context) error {
 		{"The job completes", s.completeJob},
 		{"Job mistral takes over gpu-2", s.startNextJob},
 		{"Any other exporter gets the same story. These are the file exporter's records", s.showEvents},
-		{"A switch port dropped packets just before llama's pod failed. Who was on it?", s.askWho},
+		{"A switch port dropped packets just before llama's pod failed, so we ask who was on it", s.askWho},
 	} {
 		fmt.Printf("\n%d. %s.\n", i+1, step.title)
 		if err := step.play(ctx); err != nil {

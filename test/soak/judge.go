@@ -61,7 +61,7 @@ func (s *soak) checkForgotten(ctx context.Context, open int) error {
 		maps.DeleteFunc(stored, func(key, value string) bool {
 			name, isLast := strings.CutPrefix(key, "last/")
 			mayRemain := strings.HasPrefix(key, "gone/") && len(key)+len(value) <= maxTombstoneBytes || strings.Contains(value, `"removed":`)
-			return key == "format_version" || key == "settings" || (isLast && stored[name] != "") || (mayRemain && !s.outlastsRetention())
+			return key == "format_version" || key == "settings" || key == "repeat_all" || (isLast && stored[name] != "") || (mayRemain && !s.outlastsRetention())
 		})
 		fmt.Printf("Keys:     %d in %s, for %d running jobs and nodes\n", len(stored), file, open)
 		if err == nil && len(stored) != open {

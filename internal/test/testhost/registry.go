@@ -27,6 +27,7 @@ func (r *registry) Register(_ component.Kind, id component.ID, answerer any) (un
 func Registered[T any](tb testing.TB, host *Host, id component.ID) T {
 	tb.Helper()
 	answerer, _ := host.Extensions[registryID()].(*registry).answerers.Load(id)
-	require.Implements(tb, (*T)(nil), answerer)
-	return answerer.(T)
+	typed, ok := answerer.(T)
+	require.True(tb, ok, "%s has registered a %T", id, answerer)
+	return typed
 }

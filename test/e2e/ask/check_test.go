@@ -74,9 +74,9 @@ func TestCheckNamesEachMistake(t *testing.T) {
 		"a wrong token and a misspelt kind": {
 			func(s scene) {
 				s.Collector.Options.Token = "wrong"
-				s.Collector.Options.Overrides = []string{"receivers::k8s_job::kinds: [{group: example.com, kind: Trianing}]"}
+				s.Collector.Options.Overrides = []string{"receivers::k8s_job::kinds: [{group: example.com, kind: TrainJbo}]"}
 			},
-			[]string{`^FAILED +cloudvision +token .*\n +Fix: `, `^warning +k8s_job +crds .*Trianing.example.com`},
+			[]string{`^FAILED +cloudvision +token .*\n +Fix: `, `^warning +k8s_job +crds .*TrainJbo.example.com`},
 		},
 		"an unknown authority": {
 			func(s scene) { s.Collector.Options.CAFile = "" },

@@ -107,7 +107,10 @@ func TestHistoryAddedToARunningInstallLearnsWhatIsOpen(t *testing.T) {
 	s.fails(command("jobs"), "add the job_history exporter")
 
 	s.StopCollector()
-	s.StartCollector("service::pipelines::logs::exporters: [cloudvision, job_history]")
+	restore := s.withoutPermissions("service::pipelines::logs::exporters: [cloudvision, job_history]")
+	assert.NotContains(t, s.says(command("jobs"), "^Not known: k8s_job has not caught up"), "None ran")
+	restore()
+	s.StartCollector()
 	s.says(command("who", "leaf-7:Et1"), labtest.ID(job)+" +running")
 }
 

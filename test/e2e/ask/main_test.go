@@ -36,9 +36,9 @@ func (s scene) says(args []string, patterns ...string) string {
 }
 
 // fails is says for an exit status of 1.
-func (s scene) fails(args []string, patterns ...string) string {
+func (s scene) fails(args []string, patterns ...string) {
 	s.t.Helper()
-	return s.await(false, args, patterns)
+	s.await(false, args, patterns)
 }
 
 func (s scene) await(succeeds bool, args, patterns []string) (output string) {
@@ -86,6 +86,20 @@ func (s scene) startJob(name, node string, macs ...string) (*batchv1.Job, *corev
 	job, pod := s.runJob(name, node, macs...)
 	s.WaitForJob(labtest.ID(job), labtest.Running(macs...))
 	return job, pod
+}
+
+// withoutPermissions starts the collector under an account that may read nothing. Its result stops it, and gives the permissions back.
+func (s scene) withoutPermissions(overrides ...string) (restore func()) {
+	s.t.Helper()
+	admin := s.Collector.Options.Kubeconfig
+	nobody, err := s.Cluster.ServiceAccountKubeconfig(s.t.Context(), s.Namespace, "nobody", nil)
+	require.NoError(s.t, err)
+	s.Collector.Options.Kubeconfig = nobody
+	s.StartCollector(overrides...)
+	return func() {
+		s.StopCollector()
+		s.Collector.Options.Kubeconfig = admin
+	}
 }
 
 func (s scene) crash() {

@@ -57,17 +57,16 @@ func TestReconcileAfterALostVolume(t *testing.T) {
 	s.WaitFor(func() error { return s.onlyJob("known") })
 
 	// A collector that cannot see the cluster takes every job for unknown.
-	admin := s.Collector.Options.Kubeconfig
-	var err error
-	s.Collector.Options.Kubeconfig, err = s.Cluster.ServiceAccountKubeconfig(t.Context(), s.Namespace, "nobody", nil)
-	require.NoError(t, err)
-	s.StartCollector()
+	restore := s.withoutPermissions()
 	s.says(command("reconcile"), labtest.ID(known), "none can be ended, as .*is forbidden")
 	s.fails(command("reconcile", "--apply", labtest.ID(known)), "nothing was ended, as a watch is not in step")
 
+	restore()
+	s.StartCollector("receivers::k8s_job::namespaces: [misspelt]")
+	s.fails(command("reconcile", "--apply", labtest.ID(known)), "the watched namespace misspelt does not exist")
+
 	s.StopCollector()
-	s.Collector.Options.Kubeconfig = admin
-	s.StartCollector()
+	s.StartCollector("receivers::k8s_job::namespaces: [" + s.Namespace + "]")
 	assert.NotContains(t, s.says(command("reconcile"), labtest.ID(lost)+" +lost +lab ", labtest.ID(spared), "ends those that you name"), labtest.ID(known))
 	s.fails(command("reconcile", "--apply", "acme"), "nothing was ended, as .* is a tenant's")
 	s.fails(command("reconcile", "--apply", "far"), "nothing was ended, as .* is not in the list")

@@ -2,22 +2,20 @@ package jobrules
 
 import (
 	"fmt"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // RunID gives the id of the open run, else that of the last, else "".
 func (s *State) RunID() string {
-	switch {
-	case s.Run != nil:
+	if s.Run != nil {
 		return s.Run.ID
-	case s.Runs > 1:
-		return s.BaseID + "-" + strconv.Itoa(s.Runs)
 	}
-	return s.BaseID
+	return record.RunID(s.BaseID, s.Runs)
 }
 
 // Explain says what was last reported of the job, with the record at lastRecord, and what it waits for.
@@ -96,6 +94,12 @@ func (s *State) ComingID() string {
 		return s.Run.ID
 	}
 	return s.observed.nextID
+}
+
+// Holds reports whether the last snapshot has the NIC.
+func (s *State) Holds(addr mac.Addr) bool {
+	_, found := slices.BinarySearchFunc(s.observed.held.MACs, addr, mac.Compare)
+	return found
 }
 
 // HasSnapshot reports whether the job has had a snapshot since the last restart.

@@ -3,7 +3,6 @@ package jobrules
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -18,7 +17,7 @@ func (s *step) nextID(base string) string {
 	case base != s.BaseID:
 		return base
 	}
-	return base + "-" + strconv.Itoa(s.Runs+1)
+	return record.RunID(base, s.Runs+1)
 }
 
 func (s *step) openRun(base string) {

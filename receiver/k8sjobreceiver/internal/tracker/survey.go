@@ -10,10 +10,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// Survey is what the checks of the set-up need to know.
+// Survey is what the checks of the set-up need to know. It is incomplete until the tracker is Listed.
 type Survey struct {
-	// Listed is set once every namespace has had its first lists. Until then the rest is incomplete.
-	Listed bool
 	// Watched has the kinds that the cluster serves, but for the links.
 	Watched sets.Set[record.Kind]
 	Jobs    int
@@ -27,7 +25,7 @@ type Survey struct {
 func (t *Tracker) Survey() Survey {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	survey := Survey{Listed: t.readyScopes == len(t.scopes), Watched: sets.New[record.Kind](), Jobs: len(t.jobs), LeftOut: sets.New[string](), WithLeftovers: sets.New[string]()}
+	survey := Survey{Watched: sets.New[record.Kind](), Jobs: len(t.jobs), LeftOut: sets.New[string](), WithLeftovers: sets.New[string]()}
 	inUse := sets.New[*watchScope]()
 	for _, j := range t.jobs {
 		inUse.Insert(j.scope)
@@ -55,6 +53,13 @@ func (t *Tracker) Survey() Survey {
 		}
 	}
 	return survey
+}
+
+// Listed reports whether every namespace has had its first lists.
+func (t *Tracker) Listed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.readyScopes == len(t.scopes)
 }
 
 // Watches reports whether the namespace is watched.
