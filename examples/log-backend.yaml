@@ -13,6 +13,8 @@ extensions:
     fsync: true
   health_check:
     endpoint: ${env:LISTEN_HOST:-0.0.0.0}:13133
+  fabric_api:
+    endpoint: localhost:8900
 
 receivers:
   k8s_job: {}
@@ -96,7 +98,7 @@ exporters:
       max_elapsed_time: 0s
 
 service:
-  extensions: [file_storage, health_check]
+  extensions: [file_storage, health_check, fabric_api]
   pipelines:
     logs:
       receivers: [k8s_job, node_state]

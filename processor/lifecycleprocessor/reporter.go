@@ -143,11 +143,9 @@ func (s *store) count() counts {
 		if e.Job != nil && !e.saved.isTombstone {
 			c.jobs[e.Job.Stage()]++
 		}
-		switch {
-		case e.origin == record.Origin{} || e.gone():
-		case e.Job != nil:
+		if e.Job != nil && e.Job.HasSnapshot() && !e.gone() {
 			c.observedJobs++
-		case len(e.Node.Interfaces) > 0:
+		} else if e.Node != nil && e.Node.Observed() {
 			c.observedNodes++
 		}
 	}

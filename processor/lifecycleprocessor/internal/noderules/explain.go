@@ -26,3 +26,6 @@ func (r Rules) Explain(s *State, lastRecord time.Time) []fabricapi.Step {
 	}
 	return steps
 }
+
+// Observed reports whether a state object that still exists has confirmed the inventory since the last restart.
+func (s *State) Observed() bool { return s.observed && s.StateGone.IsZero() && len(s.Interfaces) > 0 }
