@@ -177,6 +177,7 @@ func TestAWatchFollowsChangesAndOutlastsFaults(t *testing.T) {
 						s.failure = nil
 					})
 					assert.Contains(t, s.after(15*time.Second), "listed 1")
+					s.after(settleTime) // The longest back-off, with its jitter, leaves no room for this.
 					assert.True(t, s.host.Healthy())
 					assert.Len(t, s.logs.TakeAll(), 2, "one line for the trouble and one for its end")
 				}
