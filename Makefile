@@ -6,6 +6,8 @@ export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
 PARALLEL ?= 8
 # `make lint` runs the whole of go vet.
 TEST_FLAGS := -vet=off -timeout 20m
+# Go would reuse a result after the programs or manifests have changed, as it tracks only the files of the tests' own module.
+LAB_TEST := go -C test test $(TEST_FLAGS) -count 1
 
 # The modules that hold code. internal/tools only pins ocb and mdatagen.
 MODULES := . cmd test
@@ -68,32 +70,32 @@ test-unit: ## Run the tests of the product's own packages
 	go -C cmd test $(TEST_FLAGS) ./...
 
 test-e2e: build ## Run the tests under test/; ARGS='-run Suspend -v' picks some
-	go -C test test $(TEST_FLAGS) -parallel $(PARALLEL) ./... $(ARGS)
+	$(LAB_TEST) -parallel $(PARALLEL) ./... $(ARGS)
 
 test-race: ## Run the components' tests and the model test under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test $(TEST_FLAGS) -race ./...
 	CGO_ENABLED=1 go -C cmd test $(TEST_FLAGS) -race ./interface-discovery/...
-	CGO_ENABLED=1 go -C test test $(TEST_FLAGS) -race ./integration ./model
+	CGO_ENABLED=1 $(LAB_TEST) -race ./integration ./model
 
 test-prometheus: build ## Check the example rules and dashboard against a real Prometheus
-	go -C test test $(TEST_FLAGS) -tags prometheus ./e2e/prometheus/ $(ARGS)
+	$(LAB_TEST) -tags prometheus ./e2e/prometheus/ $(ARGS)
 
 test-lldp: build ## Follow a real lldpd's frames to Prometheus, in network namespaces (needs root, lldpd, iproute2 and libcap2-bin)
-	go -C test test $(TEST_FLAGS) -tags lldp ./e2e/prometheus/ $(ARGS)
+	$(LAB_TEST) -tags lldp ./e2e/prometheus/ $(ARGS)
 
 test-page: build ## Use the web page in headless Chromium (needs chromium); SCREENSHOTS=<folder> keeps a picture of each view
-	SCREENSHOTS=$(abspath $(SCREENSHOTS)) go -C test test $(TEST_FLAGS) -count 1 -tags browser ./e2e/page/ $(ARGS)
+	SCREENSHOTS=$(abspath $(SCREENSHOTS)) $(LAB_TEST) -tags browser ./e2e/page/ $(ARGS)
 
 test-schemas: ## Check fixtures and manifests against published CRDs in the folder PUBLISHED_CRDS
 	@test -d "$(PUBLISHED_CRDS)" || { echo "Set PUBLISHED_CRDS to a folder with the published CRDs"; exit 1; }
-	PUBLISHED_CRDS=$(abspath $(PUBLISHED_CRDS)) go -C test test $(TEST_FLAGS) -tags publishedcrds -run Published \
+	PUBLISHED_CRDS=$(abspath $(PUBLISHED_CRDS)) $(LAB_TEST) -tags publishedcrds -run Published \
 		$$(cd test && grep -rl --include='*_test.go' '^//go:build publishedcrds' . | sed 's|/[^/]*$$||' | sort -u)
 
 test-dist: dist ## Check the archives, and that an unpacked collector reports a job
-	go -C test test $(TEST_FLAGS) -count 1 -tags release -run Archive ./e2e/release/ $(ARGS)
+	$(LAB_TEST) -tags release -run Archive ./e2e/release/ $(ARGS)
 
 test-ocb: ## Build examples/distribution from the last commit on the oldest and the newest Collector, and report a job with each
-	go -C test test $(TEST_FLAGS) -count 1 -tags release -run OwnDistribution ./e2e/release/ $(ARGS)
+	$(LAB_TEST) -tags release -run OwnDistribution ./e2e/release/ $(ARGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME (5m)
 	@for target in $(FUZZ_TARGETS); do \

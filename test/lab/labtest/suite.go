@@ -19,9 +19,6 @@ package labtest
 
 import (
 	"context"
-	"io/fs"
-	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
@@ -99,15 +96,5 @@ func build(ctx context.Context) (lab.Checkout, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := checkout.Build(ctx); err != nil {
-		return "", err
-	}
-	// Go reuses a test's result until its imports, or a file or folder that it read, change. These tests
-	// import none of the product. Reading every folder ties the result to the source and to the binaries.
-	return checkout, filepath.WalkDir(string(checkout), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != string(checkout) && strings.HasPrefix(entry.Name(), ".") {
-			return fs.SkipDir
-		}
-		return err
-	})
+	return checkout, checkout.Build(ctx)
 }
