@@ -28,7 +28,7 @@ func (q *question) resolve(typed string) (thing, error) {
 	if name == "" {
 		return thing{}, fabricapi.Errorf(fabricapi.Invalid, "give a MAC, a node, node/nic, a switch or switch:port")
 	}
-	if addr, err := parseMAC(name); err == nil {
+	if addr, err := mac.ParseTyped(name); err == nil {
 		// Twelve hex digits may also be a node's name, and a switch may have no name but its MAC.
 		if t, found, err := q.resolveMAC(typed, addr, s); found || err != nil {
 			return t, err
@@ -46,14 +46,6 @@ func (q *question) resolve(typed string) (thing, error) {
 		return thing{}, err
 	}
 	return q.single(typed, name, things)
-}
-
-// parseMAC also takes 0200-0008-0300, as some switches show it.
-func parseMAC(name string) (mac.Addr, error) {
-	if strings.Count(name, "-") == 2 {
-		name = strings.ReplaceAll(name, "-", ".")
-	}
-	return mac.Parse(name)
 }
 
 // cutPort splits at the first colon or else space, unless the switch is named by its MAC.

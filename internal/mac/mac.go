@@ -28,6 +28,14 @@ func Parse(text string) (Addr, error) {
 	return FromBytes(parsed)
 }
 
+// ParseTyped is Parse for what a person looks up. It also takes 0200-0008-0300, as some switches show it.
+func ParseTyped(text string) (Addr, error) {
+	if strings.Count(text, "-") == 2 {
+		text = strings.ReplaceAll(text, "-", ".")
+	}
+	return Parse(text)
+}
+
 // FromBytes checks a raw hardware address by the rules of Parse.
 func FromBytes(raw []byte) (Addr, error) {
 	switch {

@@ -38,7 +38,7 @@ func (f filterForm) apply(job *fabricapi.JobHistory) []fabricapi.Holding {
 		return job.Holdings
 	}
 	text := strings.ToLower(f.Text)
-	if addr, err := mac.Parse(text); err == nil {
+	if addr, err := mac.ParseTyped(text); err == nil {
 		text = addr.String()
 	}
 	shared := map[string]bool{}

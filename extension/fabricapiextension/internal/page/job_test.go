@@ -137,7 +137,7 @@ func TestLargeJob(t *testing.T) {
 		assert.Contains(t, get(first.section(t, "nics").url("512")).section(t, "nics").text(), "gpu-2048 rail7")
 	})
 	t.Run("filters", func(t *testing.T) {
-		for _, filter := range []string{"LEAF-512:ethernet32/1", "gpu-2048/rail7", "0200.0007.FF07"} {
+		for _, filter := range []string{"LEAF-512:ethernet32/1", "gpu-2048/rail7", "0200.0007.FF07", "0200-0007-ff07"} {
 			got := get("job?name=large&filter=" + filter)
 			assert.Equal(t, 1, strings.Count(got.section(t, "nics").text(), "still held"), filter)
 			assert.Regexp(t, "1 node leaf-505 .* gpu-2048", got.section(t, "fabric").text())
