@@ -43,7 +43,8 @@ exporters:
 service:
   extensions: [file_storage, health_check, fabric_api]
   pipelines:
-    # No processor: a sender must hear that a record is taken only once it is on disk.
+    # No processor: a sender must hear that a record is taken only once cloudvision has it on disk.
+    # job_history writes after the reply, so a crash can cost the history its last records.
     logs:
       receivers: [otlp]
       exporters: [cloudvision, job_history]
