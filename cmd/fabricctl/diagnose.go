@@ -30,7 +30,7 @@ func printExplanation(p *printer, explanation *fabricapi.Explanation) {
 		if i > 0 {
 			p.row()
 		}
-		name := fabricapi.FullName(subject.Namespace, subject.Name) + flag(subject.Cluster != "", "@"+subject.Cluster)
+		name := fabricapi.InCluster(fabricapi.FullName(subject.Namespace, subject.Name), subject.Cluster)
 		if subject.Type == fabricapi.SubjectUnknown {
 			p.line("No job, pod or node is known as %s", name)
 		} else {

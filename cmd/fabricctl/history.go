@@ -205,9 +205,7 @@ func (p *printer) footnotes(holdings []fabricapi.Holding) {
 }
 
 // nameOf can be asked as it is.
-func nameOf(run fabricapi.Run) string {
-	return run.FullName() + flag(run.Cluster != "", "@"+run.Cluster)
-}
+func nameOf(run fabricapi.Run) string { return fabricapi.InCluster(run.FullName(), run.Cluster) }
 
 func switchPort(switchName, port string) string { return flag(switchName != "", switchName+":"+port) }
 

@@ -40,7 +40,7 @@ func (e *cloudVisionExporter) Explain(ctx context.Context, subject fabricapi.Sub
 		switch {
 		case err != nil:
 			return []fabricapi.Step{{
-				State: fabricapi.HeldBack, Reason: stepStorage, Detail: "What became of it cannot be read: " + err.Error(), Fix: "Run `fabricctl check`",
+				State: fabricapi.HeldBack, Reason: stepStorage, Detail: "What became of it cannot be read: " + err.Error(), Fix: fabricapi.FixByCheck,
 			}}
 		case k.kind == nodeKey && subject.Cluster != "" && held.Cluster != "" && held.Cluster != subject.Cluster:
 			return []fabricapi.Step{{

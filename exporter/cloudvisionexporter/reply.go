@@ -15,6 +15,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"google.golang.org/grpc/codes"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
 // maxRetryAfter keeps one absurd header from stopping a key for good.
@@ -69,15 +71,12 @@ type reply struct {
 func (r reply) advice() string {
 	switch {
 	case r.fix != "":
-		return sentence(r.fix)
+		return fabricapi.Sentence(r.fix)
 	case r.status == 0:
-		return sentence(fixConnection)
+		return fabricapi.Sentence(fixConnection)
 	}
-	return sentence(fixServer)
+	return fabricapi.Sentence(fixServer)
 }
-
-// sentence turns a fix, which the log has after a colon, into one that stands alone.
-func sentence(fix string) string { return strings.ToUpper(fix[:1]) + fix[1:] }
 
 // offersNoRead reports whether a read was answered as by a server that lacks it, or an account that may only write.
 func (r reply) offersNoRead() bool {

@@ -47,6 +47,12 @@ type Report struct {
 // FixByCheck is the fix of a step whose cause a check names.
 const FixByCheck = "Run `fabricctl check`"
 
+// Sentence turns a fix, which the log has after a colon, into one that stands alone.
+func Sentence(fix string) string {
+	first := min(len(fix), 1)
+	return strings.ToUpper(fix[:first]) + fix[first:]
+}
+
 // Count gives a number with a noun that takes an s, such as "1 node" and "2 nodes".
 func Count(n int, noun string) string {
 	if n == 1 {

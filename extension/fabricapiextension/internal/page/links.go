@@ -86,7 +86,7 @@ func (r *request) during(from, until time.Time) time.Time {
 }
 
 func (r *request) runLink(run fabricapi.Run, at time.Time) link {
-	return link{run.FullName(), r.url(jobPath, inCluster(run.ID, run.Cluster), at)}
+	return link{run.FullName(), r.url(jobPath, fabricapi.InCluster(run.ID, run.Cluster), at)}
 }
 
 // portLinks lead to both ends of a cable. What is not known has no text.
@@ -95,9 +95,9 @@ type portLinks struct{ Node, NIC, MAC, Switch, SwitchPort link }
 func (r *request) portLinks(port fabricapi.Port, at time.Time) portLinks {
 	who := func(text, name string) link { return link{text, r.url(whoPath, name, at)} }
 	return portLinks{
-		Node:       who(port.Node, inCluster(port.Node, port.Cluster)),
-		NIC:        who(port.NIC, inCluster(port.Node+"/"+port.NIC, port.Cluster)),
-		MAC:        who(port.MAC, inCluster(port.MAC, port.Cluster)),
+		Node:       who(port.Node, fabricapi.InCluster(port.Node, port.Cluster)),
+		NIC:        who(port.NIC, fabricapi.InCluster(port.Node+"/"+port.NIC, port.Cluster)),
+		MAC:        who(port.MAC, fabricapi.InCluster(port.MAC, port.Cluster)),
 		Switch:     who(port.Switch, port.Switch),
 		SwitchPort: who(port.SwitchPort, port.Switch+":"+port.SwitchPort),
 	}
@@ -107,11 +107,4 @@ func (r *request) portLinks(port fabricapi.Port, at time.Time) portLinks {
 func (r *request) holdingLinks(cluster string, h fabricapi.Holding) portLinks {
 	port := fabricapi.Port{Cluster: cluster, Node: h.Node, NIC: h.NIC, MAC: h.MAC, Switch: h.Switch, SwitchPort: h.SwitchPort}
 	return r.portLinks(port, r.during(h.From, h.Until))
-}
-
-func inCluster(name, cluster string) string {
-	if cluster == "" {
-		return name
-	}
-	return name + "@" + cluster
 }

@@ -165,7 +165,7 @@ func (t *Tracker) explainNoJob(p *pod, walk *ownerWalk) fabricapi.Step {
 	case reason == SkipUnknownOwner && p.Phase == record.PodPending && p.WantsFabric():
 		return fabricapi.Step{State: fabricapi.Waiting, Reason: "pending_pods", Detail: "It is of no known kind, so it is a job only once a pod of it has a fabric NIC"}
 	}
-	return fabricapi.Step{State: fabricapi.Skipped, Reason: string(reason), Detail: "It is left out: " + cause, Fix: capitalize(fix)}
+	return fabricapi.Step{State: fabricapi.Skipped, Reason: string(reason), Detail: "It is left out: " + cause, Fix: fabricapi.Sentence(fix)}
 }
 
 func (t *Tracker) explainWorkloadWithoutJob(w *Workload, now time.Time) fabricapi.Step {
@@ -198,9 +198,4 @@ func (t *Tracker) explainUndecided(walk *ownerWalk, firstSeen time.Time) (fabric
 		State: fabricapi.Waiting, Reason: string(SkipMissingOwner), Until: firstSeen.Add(ownerTimeout),
 		Detail: fmt.Sprintf("It waits for an owner of the kind %s, which has not been seen", walk.missing.Kind.ID),
 	}, true
-}
-
-func capitalize(text string) string {
-	first := min(len(text), 1)
-	return strings.ToUpper(text[:first]) + text[first:]
 }
