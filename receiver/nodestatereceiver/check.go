@@ -13,7 +13,7 @@ import (
 func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
 	inventories, emptyNamespaces := a.check()
 	checks := append(a.client.CheckReads(a.OutOfStep(ctx)), inventories...)
-	if emptyNamespaces != nil {
+	if len(emptyNamespaces) > 0 {
 		checks = append(checks, a.client.CheckNamespaces(ctx, emptyNamespaces, "state object"))
 	}
 	if a.queue != nil {
@@ -46,9 +46,6 @@ func (c *cache) check() (checks []fabricapi.Check, emptyNamespaces []string) {
 			inventories[node] = known
 		}
 	}
-	if len(emptyNamespaces) == 0 {
-		emptyNamespaces = nil
-	}
 	if len(inventories) == 0 {
 		source.Detail = fmt.Sprintf("`source: %s` reads %s, and there is none that lists a NIC", c.config.Source, kind)
 		return []fabricapi.Check{source}, emptyNamespaces
@@ -59,9 +56,7 @@ func (c *cache) check() (checks []fabricapi.Check, emptyNamespaces []string) {
 
 // checkNodes only warns, as a node without fabric NICs needs no inventory.
 func (c *cache) checkNodes(inventories map[string]inventory) fabricapi.Check {
-	without := slices.AppendSeq(c.nodeNames(), maps.Keys(c.states))
-	slices.Sort(without)
-	without = slices.DeleteFunc(slices.Compact(without), func(node string) bool { return !inventories[node].empty() })
+	without := slices.DeleteFunc(c.knownNodes(), func(node string) bool { return !inventories[node].empty() })
 	switch {
 	case len(without) > 0:
 		return fabricapi.Check{

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
@@ -40,7 +41,12 @@ func (c *cache) Find(_ context.Context, name fabricapi.Name) ([]fabricapi.Subjec
 func (c *cache) Names(context.Context) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.AppendSeq(c.nodeNames(), maps.Keys(c.states))
+	return c.knownNodes()
+}
+
+// knownNodes has those with a Node or a state object, as either may come without the other.
+func (c *cache) knownNodes() []string {
+	return sets.List(sets.KeySet(c.nodes).Union(sets.KeySet(c.states)))
 }
 
 // OutOfStep leaves out the watches that only add switch ports, or hasten a removal.
