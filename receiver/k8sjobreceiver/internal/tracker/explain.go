@@ -183,7 +183,7 @@ func (t *Tracker) explainWorkloadWithoutJob(w *Workload, now time.Time) fabricap
 
 // explainUndecided reports whether it is still open which job a walk leads to.
 func (t *Tracker) explainUndecided(walk *ownerWalk, firstSeen time.Time) (fabricapi.Step, bool) {
-	switch watch := t.scopeOf(walk.namespace).awaitedBy(&job{}); {
+	switch watch := t.scopeOf(walk.namespace).awaitedByAll(); {
 	case watch != "":
 		return awaitsWatch(watch), true
 	case walk.behind:

@@ -14,8 +14,8 @@ import (
 func (t *Tracker) Find(name fabricapi.Name) []fabricapi.Subject {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// Both are by the key of the job, or by the UID of the pod.
-	jobs, pods := map[string]fabricapi.Subject{}, map[string]fabricapi.Subject{}
+	// It is by key, as several parts or pods may lead to one job.
+	jobs := map[string]fabricapi.Subject{}
 	for key, j := range t.jobs {
 		if workload := j.named(); name.Matches(workload.Namespace, workload.Name, key) || name.Matches(j.workload.Namespace, j.workload.Name, key) {
 			jobs[key] = subjectOf(workload, key)
@@ -35,6 +35,7 @@ func (t *Tracker) Find(name fabricapi.Name) []fabricapi.Subject {
 			jobs[owner.UID] = subjectOf(owner, owner.UID)
 		}
 	}
+	found := slices.Collect(maps.Values(jobs))
 	for uid, p := range t.pods {
 		// A bare pod is its own job, and is explained as that.
 		if _, isJob := jobs[uid]; !isJob && name.Matches(p.Namespace, p.Name, uid) {
@@ -42,10 +43,10 @@ func (t *Tracker) Find(name fabricapi.Name) []fabricapi.Subject {
 			if p.job != nil {
 				subject.JobKey = p.job.key
 			}
-			pods[uid] = subject
+			found = append(found, subject)
 		}
 	}
-	return slices.AppendSeq(slices.Collect(maps.Values(jobs)), maps.Values(pods))
+	return found
 }
 
 // Names gives the names of the jobs, and of those that are left out.

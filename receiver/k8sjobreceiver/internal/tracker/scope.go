@@ -117,11 +117,9 @@ func (s *watchScope) syncedFor(j *job) bool { return s.awaitedBy(j) == "" }
 
 // awaitedBy names what the first of those watches that is behind reads, or gives "".
 func (s *watchScope) awaitedBy(j *job) string {
-	switch {
-	case s.pods != kube.Synced:
-		return "pods"
-	case !s.ready:
-		return "workloads"
+	switch watch := s.awaitedByAll(); {
+	case watch != "":
+		return watch
 	case s.claims.Syncing() && slices.ContainsFunc(j.pods, func(p *pod) bool { return len(p.Extras().Claims) > 0 }):
 		return "ResourceClaims"
 	case j.root == nil:
@@ -134,6 +132,17 @@ func (s *watchScope) awaitedBy(j *job) string {
 		if s.awaited[awaitedKind{kind, j.root.namespace}] {
 			return kind.ID.String()
 		}
+	}
+	return ""
+}
+
+// awaitedByAll is awaitedBy for the watches that every job needs.
+func (s *watchScope) awaitedByAll() string {
+	switch {
+	case s.pods != kube.Synced:
+		return "pods"
+	case !s.ready:
+		return "workloads"
 	}
 	return ""
 }
