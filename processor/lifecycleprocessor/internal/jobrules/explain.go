@@ -2,21 +2,11 @@ package jobrules
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
-
-// RunID gives the id of the open run, else that of the last, else "".
-func (s *State) RunID() string {
-	if s.Run != nil {
-		return s.Run.ID
-	}
-	return record.RunID(s.BaseID, s.Runs)
-}
 
 // Explain says what was last reported of the job, with the record at lastRecord, and what it waits for.
 func (r Rules) Explain(s *State, lastRecord time.Time) (steps []fabricapi.Step) {
@@ -87,20 +77,3 @@ func fixOf(reason record.BlockReason) string {
 		return "Read the pod's log"
 	}
 }
-
-// ComingID gives the id of the open run, or of the one that an active job would open.
-func (s *State) ComingID() string {
-	if s.Run != nil {
-		return s.Run.ID
-	}
-	return s.observed.nextID
-}
-
-// Holds reports whether the last snapshot has the NIC.
-func (s *State) Holds(addr mac.Addr) bool {
-	_, found := slices.BinarySearchFunc(s.observed.held.MACs, addr, mac.Compare)
-	return found
-}
-
-// HasSnapshot reports whether the job has had a snapshot since the last restart.
-func (s *State) HasSnapshot() bool { return s.hasSnapshot }

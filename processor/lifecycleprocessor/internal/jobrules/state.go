@@ -5,9 +5,11 @@
 package jobrules
 
 import (
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -150,6 +152,31 @@ func (s *State) Stage() Stage {
 	}
 	return StageFinished
 }
+
+// RunID gives the id of the open run, else that of the last, else "".
+func (s *State) RunID() string {
+	if s.Run != nil {
+		return s.Run.ID
+	}
+	return record.RunID(s.BaseID, s.Runs)
+}
+
+// ComingID gives the id of the open run, or of the one that an active job would open.
+func (s *State) ComingID() string {
+	if s.Run != nil {
+		return s.Run.ID
+	}
+	return s.observed.nextID
+}
+
+// Holds reports whether the last snapshot has the NIC.
+func (s *State) Holds(addr mac.Addr) bool {
+	_, found := slices.BinarySearchFunc(s.observed.held.MACs, addr, mac.Compare)
+	return found
+}
+
+// HasSnapshot reports whether the job has had a snapshot since the last restart.
+func (s *State) HasSnapshot() bool { return s.hasSnapshot }
 
 // HasOnlyPods reports whether the job is known only by its pods: a group, a bare pod, or an owner that is unreadable or has orphaned them.
 func (s *State) HasOnlyPods() bool { return s.EndsWithPods || s.Workload.UID == "" }
