@@ -28,7 +28,7 @@ type Watcher interface {
 
 // RunLister is a component that knows runs which an exporter may not have been told of yet.
 type RunLister interface {
-	// OpenRuns gives the ids of the runs that are open or about to open, or whose records have yet to be passed on.
+	// OpenRuns gives the ids of the runs that are open or about to open, or whose records have yet to be passed on. One may come twice.
 	OpenRuns() []string
 }
 

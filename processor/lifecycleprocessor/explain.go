@@ -3,7 +3,6 @@ package lifecycleprocessor
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
@@ -120,7 +119,7 @@ func (a *answerer) OpenRuns() (ids []string) {
 			}
 		}
 	}
-	return slices.Compact(ids)
+	return ids
 }
 
 func (a *answerer) Resend(context.Context, fabricapi.Keys) (fabricapi.Keys, error) {

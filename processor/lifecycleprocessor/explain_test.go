@@ -18,8 +18,7 @@ import (
 )
 
 func (r *rig) answerer() *answerer {
-	all := testhost.Registered[fabricapi.Explainer](r.t, r.Host, component.NewID(metadata.Type))
-	return all.(*answerer)
+	return testhost.Registered[*answerer](r.t, r.Host, component.NewID(metadata.Type))
 }
 
 // explain gives the steps in short.
