@@ -68,7 +68,8 @@ func (q *question) nodesAndSwitches(name string, s scope) ([]thing, error) {
 	if err != nil {
 		return nil, err
 	}
-	switches, err := q.switchThings(name, s)
+	cables, err := q.cablesTo(name, s)
+	switches := switchThings(name, s, cables)
 	if len(nodes) > 0 && len(switches) > 0 {
 		for i := range nodes {
 			nodes[i].name = nodes[i].part("/")
@@ -241,8 +242,7 @@ func nodesOf(cables []cable) (nodes []node) {
 	return nodes
 }
 
-func (q *question) switchThings(name string, s scope) (things []thing, err error) {
-	cables, err := q.cablesTo(name, s)
+func switchThings(name string, s scope, cables []cable) (things []thing) {
 	var spellings []string
 	for _, c := range cables {
 		spellings = append(spellings, c.switchName)
@@ -253,14 +253,15 @@ func (q *question) switchThings(name string, s scope) (things []thing, err error
 			has: func(p place) bool { return portname.SameHost(p.switchName, full) },
 		})
 	}
-	return things, err
+	return things
 }
 
 func (q *question) resolvePort(typed, switchName, port string, s scope) (thing, error) {
-	things, err := q.switchThings(switchName, s)
+	cables, err := q.cablesTo(switchName, s)
 	if err != nil {
 		return thing{}, err
 	}
+	things := switchThings(switchName, s, cables)
 	if len(things) > 1 {
 		for i := range things {
 			things[i].name = things[i].part(":" + port)
@@ -269,10 +270,6 @@ func (q *question) resolvePort(typed, switchName, port string, s scope) (thing, 
 	t, err := q.single(typed, switchName, things)
 	if err != nil || port == "" {
 		return t, err
-	}
-	cables, err := q.cablesTo(switchName, s)
-	if err != nil {
-		return thing{}, err
 	}
 	var ports []string
 	for _, c := range cables {

@@ -62,8 +62,10 @@ type placer struct {
 // usesOf gives the places of a run in the window that keep accepts. Unless nodes is nil, that accepts places on those alone.
 func (q *question) usesOf(r *run, window span, nodes []node, keep func(place) bool) ([]use, error) {
 	pieces, err := q.piecesOfUses(r, window, nodes, keep)
-	for i := range pieces {
-		pieces[i].approximate = pieces[i].approximate || r.backdated(window)
+	if r.backdated(window) {
+		for i := range pieces {
+			pieces[i].approximate = true
+		}
 	}
 	return slices.DeleteFunc(joinUses(pieces), func(u use) bool { return !u.overlaps(window) }), err
 }
@@ -134,6 +136,9 @@ func (t *placer) tie(nodes []node) error {
 // inferOtherPorts is for the spans in which a MAC is on an unknown node, and every node has a MAC that is tied.
 // It is then a further NIC of one of them, such as a macvlan.
 func (t *placer) inferOtherPorts(unplaced []span) {
+	if len(unplaced) == 0 {
+		return
+	}
 	var explained []span
 	for name := range t.visited {
 		for _, h := range t.idle(name) {
