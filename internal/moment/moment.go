@@ -14,6 +14,9 @@ import (
 // skew is how far the asker's clock may be ahead.
 const skew = time.Minute
 
+// withZone captures a time, and the sign, hours and minutes of the offset after it.
+var withZone = regexp.MustCompile(`(?i)^(.*\d:\d\d(?:\.\d+)?) *(?:[a-z]+ )?\(?(?:utc|z|(?:utc)?([+-])(\d\d):?(\d\d))\)?$`)
+
 // Parse reads RFC 3339, "2026-01-31 02:10", "02:10" or "2h ago". A time without a zone is in that of now, and a time of day is
 // the last that has passed. It gives the zero time for "" and "now".
 func Parse(text string, now time.Time) (time.Time, error) {
@@ -43,7 +46,7 @@ func ParseSince(text string, end, now time.Time) (time.Time, error) {
 
 // cutZone takes off a zone as Format writes it, or an offset as logs do.
 func cutZone(text string) (rest string, zone *time.Location) {
-	match := regexp.MustCompile(`(?i)^(.*\d:\d\d(?:\.\d+)?) *(?:[a-z]+ )?\(?(?:utc|z|(?:utc)?([+-])(\d\d):?(\d\d))\)?$`).FindStringSubmatch(text)
+	match := withZone.FindStringSubmatch(text)
 	if match == nil {
 		return text, nil
 	}
