@@ -44,8 +44,8 @@ type Queue[K comparable] struct {
 	logger *zap.Logger
 	due    workqueue.TypedRateLimitingInterface[K]
 
+	mu sync.Mutex
 	// refused has the last error of each key that waits for a retry. Only Run changes it, with mu held.
-	mu      sync.Mutex
 	refused map[K]error
 }
 

@@ -26,7 +26,7 @@ import (
 func namedMetrics(t *testing.T) (names []string) {
 	t.Helper()
 	checkout := suite.Checkout(t)
-	// Of the components, only the extension has no metrics.
+	// The r takes receiver, processor and exporter, and leaves out the extension, which has no metrics.
 	declarations, err := filepath.Glob(checkout.Path("*r/*/metadata.yaml"))
 	require.NoError(t, err)
 	require.Len(t, declarations, 5)

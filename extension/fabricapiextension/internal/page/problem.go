@@ -22,7 +22,7 @@ type candidate struct {
 	Type string
 }
 
-// asError gives an error that is not one of the API's no code.
+// asError leaves the code empty for nil, and for an error that is not the API's.
 func asError(err error) fabricapi.Error {
 	if known, ok := errors.AsType[*fabricapi.Error](err); ok {
 		return *known
