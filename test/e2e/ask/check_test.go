@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
@@ -64,11 +63,7 @@ func TestCheckNamesEachMistake(t *testing.T) {
 			[]string{`^FAILED +node_state +source .*none that lists a NIC\n +Fix: .*source: sriov_operator`, `^warning +node_state +namespaces`},
 		},
 		"no permissions": {
-			func(s scene) {
-				var err error
-				s.Collector.Options.Kubeconfig, err = s.Cluster.ServiceAccountKubeconfig(s.t.Context(), s.Namespace, "nobody", nil)
-				require.NoError(s.t, err)
-			},
+			scene.dropPermissions,
 			[]string{`^FAILED +k8s_job +permissions .*pods in namespace.*\n +Fix: Grant`, `^FAILED +node_state +permissions`},
 		},
 		"a wrong token and a misspelt kind": {

@@ -88,13 +88,19 @@ func (s scene) startJob(name, node string, macs ...string) (*batchv1.Job, *corev
 	return job, pod
 }
 
-// withoutPermissions starts the collector under an account that may read nothing. Its result stops it, and gives the permissions back.
-func (s scene) withoutPermissions(overrides ...string) (restore func()) {
+// dropPermissions has the collector start next under an account that may read nothing.
+func (s scene) dropPermissions() {
 	s.t.Helper()
-	admin := s.Collector.Options.Kubeconfig
 	nobody, err := s.Cluster.ServiceAccountKubeconfig(s.t.Context(), s.Namespace, "nobody", nil)
 	require.NoError(s.t, err)
 	s.Collector.Options.Kubeconfig = nobody
+}
+
+// withoutPermissions starts the collector under that account. Its result stops it, and gives the permissions back.
+func (s scene) withoutPermissions(overrides ...string) (restore func()) {
+	s.t.Helper()
+	admin := s.Collector.Options.Kubeconfig
+	s.dropPermissions()
 	s.StartCollector(overrides...)
 	return func() {
 		s.StopCollector()
