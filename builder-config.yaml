@@ -45,6 +45,9 @@ extensions:
   - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
     import: github.com/fabricjobs/otelcol-cloudvision/extension/fabricapiextension
     path: .
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.1.0
+    import: github.com/fabricjobs/otelcol-cloudvision/extension/postgresstorageextension
+    path: .
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0

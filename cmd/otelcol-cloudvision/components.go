@@ -6,6 +6,7 @@ import (
 	cloudvisionexporter "github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter"
 	jobhistoryexporter "github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter"
 	fabricapiextension "github.com/fabricjobs/otelcol-cloudvision/extension/fabricapiextension"
+	postgresstorageextension "github.com/fabricjobs/otelcol-cloudvision/extension/postgresstorageextension"
 	lifecycleprocessor "github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor"
 	k8sjobreceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver"
 	nodestatereceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver"
@@ -55,6 +56,7 @@ func components() (otelcol.Factories, error) {
 
 	factories.Extensions, err = otelcol.MakeFactoryMap[extension.Factory](
 		fabricapiextension.NewFactory(),
+		postgresstorageextension.NewFactory(),
 		filestorage.NewFactory(),
 		healthcheckextension.NewFactory(),
 		bearertokenauthextension.NewFactory(),
@@ -64,6 +66,7 @@ func components() (otelcol.Factories, error) {
 	}
 	factories.ExtensionModules = makeModulesMap(factories.Extensions, map[component.Type]string{
 		fabricapiextension.NewFactory().Type():       "github.com/fabricjobs/otelcol-cloudvision v0.1.0",
+		postgresstorageextension.NewFactory().Type(): "github.com/fabricjobs/otelcol-cloudvision v0.1.0",
 		filestorage.NewFactory().Type():              "github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0",
 		healthcheckextension.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0",
 		bearertokenauthextension.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0",

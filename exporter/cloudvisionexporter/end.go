@@ -62,6 +62,11 @@ func (e *cloudVisionExporter) cancel(ctx context.Context, k key, location string
 	if err != nil {
 		return "", err
 	}
+	ctx, cancel, err := e.term.Hold(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer cancel()
 	answer := e.client.call(ctx, r)
 	if answer.result == resultRejected {
 		return "", fabricapi.Errorf(fabricapi.Refused, "CloudVision refused the finish of %s: %s", k, answer.detail)

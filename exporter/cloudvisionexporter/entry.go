@@ -38,6 +38,10 @@ type entry struct {
 	Sums nodeSums `json:"sums,omitzero"`
 	// Pending is what is still to be sent. The key is "in the outbox" while it is set.
 	Pending *payload `json:"pending,omitempty"`
+	// Replaced is set while Pending stands for an earlier payload too, whose call may be in flight.
+	Replaced bool `json:"replaced,omitempty"`
+	// Repair is set after a takeover, while a call of the last leader may still land.
+	Repair repair `json:"repair,omitzero"`
 	// Since is, by our own clock, when the key began to wait or, without Pending, when it last changed.
 	Since time.Time `json:"since"`
 }
@@ -79,8 +83,8 @@ const (
 	// stillSkipped and newlySkipped are for a job without the list that it needs, which causes no call.
 	stillSkipped
 	newlySkipped
-	// onlyRecabled is for a node of which nothing has changed that CloudVision takes, which causes no call either.
-	onlyRecabled
+	// unchanged is for a record that has no news for CloudVision and is not meant as a refresh, which causes no call either.
+	unchanged
 	stale
 	fromTheFuture
 	outboxFull
@@ -88,7 +92,7 @@ const (
 
 // changesEntry reports whether the update was taken.
 func (v admission) changesEntry() bool {
-	return v == queued || v == stillSkipped || v == newlySkipped || v == onlyRecabled
+	return v == queued || v == stillSkipped || v == newlySkipped || v == unchanged
 }
 
 // apply gives the entry after an update. latestClock is the latest that our clock has ever read:
@@ -116,6 +120,7 @@ func (e entry) take(u *update, now time.Time) (entry, admission) {
 		e.Since = now
 	}
 	next, forced := u.payload, e.Outdated || e.Resend
+	sameOrigin := e.origin == u.origin
 	e.origin, e.Resend = u.origin, false
 	if u.key.kind == jobKey {
 		list := cmp.Or(e.List, u.prefers)
@@ -130,15 +135,21 @@ func (e entry) take(u *update, now time.Time) (entry, admission) {
 			e.Outdated = false
 			return e.skip()
 		}
+		if u.event.CatchUp && !u.final && !forced && sameOrigin && next.equal(e.lastList(false)) {
+			return e, unchanged
+		}
 		e.List = list
 	} else {
 		// A record that repeats the cables too is a refresh, which is meant to be sent.
 		before := e.Sums
-		if e.Sums = u.nodeSums(); e.Sums.Sent == before.Sent && e.Sums.Cables != before.Cables && !forced {
-			return e, onlyRecabled
+		if e.Sums = u.nodeSums(); e.Sums.Sent == before.Sent && (e.Sums.Cables != before.Cables || u.event.CatchUp) && !forced {
+			return e, unchanged
 		}
 	}
-	e.Pending, e.Outdated = &next, false
+	e.Pending, e.Replaced, e.Outdated = &next, e.Pending != nil, false
+	if e.Repair.planned() {
+		e.Repair.Payload = &next
+	}
 	return e, queued
 }
 
@@ -181,7 +192,7 @@ func (e entry) fallback(rejected *payload, tooLarge bool) *payload {
 }
 
 // done reports whether all that is left to do for the key is to keep late records from reviving it.
-func (e entry) done() bool { return e.Final && e.Pending == nil }
+func (e entry) done() bool { return e.Final && e.Pending == nil && !e.Repair.planned() }
 
 // live reports whether the key is open, or has its end still to be sent.
 func (e entry) live() bool { return !e.Time.IsZero() && !e.done() }

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
@@ -28,6 +29,7 @@ const (
 )
 
 var _ interface {
+	election.Verifier
 	fabricapi.Finder
 	fabricapi.Explainer
 	fabricapi.Checker
@@ -47,7 +49,8 @@ type cloudVisionExporter struct {
 	skippedJobsLog         *throttledLog
 	refusalLog, invalidLog *throttledLog
 
-	// These are set by start.
+	// These are set by Start.
+	term   *election.Term
 	outbox *outbox
 	sender *sender
 	// client is nil in a dry run that has no credentials, or whose settings give clientErr.
@@ -71,7 +74,14 @@ func newExporter(settings exporter.Settings, config *Config) (*cloudVisionExport
 	}, nil
 }
 
-func (e *cloudVisionExporter) start(ctx context.Context, host component.Host) error {
+// Verify implements election.Verifier.
+func (e *cloudVisionExporter) Verify(ctx context.Context, host component.Host) error {
+	_, err := e.connect(ctx, host)
+	return err
+}
+
+func (e *cloudVisionExporter) Start(ctx context.Context, host component.Host, term *election.Term) error {
+	e.term = term
 	api, err := e.connect(ctx, host)
 	if err != nil {
 		return err
@@ -84,7 +94,10 @@ func (e *cloudVisionExporter) start(ctx context.Context, host component.Host) er
 	}
 	health := newHealth(host, e.settings.Logger)
 	box := newOutbox(store, health, e.config)
-	if err = box.load(ctx); err == nil && !e.config.DryRun {
+	if err = box.load(ctx); err == nil && term != nil && !e.config.DryRun {
+		err = box.planRepairs(ctx)
+	}
+	if err == nil && !e.config.DryRun {
 		err = e.followSettings(ctx, box)
 	}
 	if err == nil {
@@ -100,7 +113,7 @@ func (e *cloudVisionExporter) start(ctx context.Context, host component.Host) er
 		e.askForOutdated(host, box)
 	}
 	box.startSaving()
-	e.outbox, e.sender = box, newSender(box, api, health, e.telemetry, e.settings.Logger)
+	e.outbox, e.sender = box, newSender(box, api, term, health, e.telemetry, e.settings.Logger)
 	e.sender.start(e.config.MaxConcurrentRequests)
 	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, e)
 	return nil
@@ -121,15 +134,12 @@ func (e *cloudVisionExporter) connect(ctx context.Context, host component.Host) 
 	return e.client, e.clientErr
 }
 
-func (e *cloudVisionExporter) shutdown(ctx context.Context) error {
-	if e.unregister != nil {
-		e.unregister()
-		e.unregister = nil
-	}
+func (e *cloudVisionExporter) Shutdown(ctx context.Context) error {
 	e.telemetry.builder.Shutdown()
 	if e.sender == nil {
 		return nil
 	}
+	e.unregister()
 	e.sender.stop(ctx)
 	if size, _ := e.outbox.backlog(); size > 0 && e.config.Storage == nil {
 		e.settings.Logger.Warn("Undelivered records are lost, as no `storage` is set", zap.Int("keys", size))
@@ -170,7 +180,7 @@ func (e *cloudVisionExporter) admit(ctx context.Context, logs plog.Logs) error {
 				u.key, u.time.Format(time.RFC3339), maxClockSkew.Hours()))
 		case newlySkipped:
 			e.reportSkip(ctx, u)
-		case queued, stillSkipped, onlyRecabled:
+		case queued, stillSkipped, unchanged:
 		}
 	}
 	// A permanent error would stop the caller from sending the batch again, so invalid records wait for that retry.

@@ -10,9 +10,11 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadata"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 )
 
 // NewFactory gives the factory of the cloudvision exporter.
@@ -35,16 +37,24 @@ func createDefaultConfig() component.Config {
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-	e, err := newExporter(settings, config.(*Config))
+	follower, err := election.NewFollower(settings.ID, func() (*cloudVisionExporter, error) { return newExporter(settings, config.(*Config)) })
 	if err != nil {
 		return nil, err
 	}
+	consume := func(ctx context.Context, logs plog.Logs) error {
+		e, err := follower.Running()
+		if err != nil {
+			return err
+		}
+		return e.consume(ctx, logs)
+	}
 	// The helper would log each refusal with a stack trace, and advise a sending_queue. consume logs them sparingly.
-	settings.Logger = zap.NewNop()
+	quiet := settings
+	quiet.Logger = zap.NewNop()
 	// The outbox stands in for the helper's queue, retry and timeout: that queue reorders records after a restart.
-	return exporterhelper.NewLogs(ctx, settings, config, e.consume,
-		exporterhelper.WithStart(e.start),
-		exporterhelper.WithShutdown(e.shutdown),
+	return exporterhelper.NewLogs(ctx, quiet, config, consume,
+		exporterhelper.WithStart(follower.Start),
+		exporterhelper.WithShutdown(follower.Shutdown),
 		exporterhelper.WithTimeout(exporterhelper.TimeoutConfig{}),
 		exporterhelper.WithCapabilities(consumer.Capabilities{MutatesData: false}),
 	)

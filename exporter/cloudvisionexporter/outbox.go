@@ -231,7 +231,7 @@ func (o *outbox) ack(k key, sent *payload, answer reply, fallback *payload) bool
 		e.Accepted, e.Rejected = sent.members, members{}
 	}
 	if e.Pending == sent {
-		e.Pending = fallback
+		e.Pending, e.Replaced = fallback, false
 	}
 	if fallback == nil {
 		e.Since = o.now()

@@ -58,6 +58,10 @@ type members struct {
 
 func (m members) len() int { return len(m.MACs) + len(m.Nodes) }
 
+func (m members) equal(other members) bool {
+	return slices.Equal(m.MACs, other.MACs) && slices.Equal(m.Nodes, other.Nodes)
+}
+
 func (m members) only(list listKind) members {
 	if list == nodeList {
 		return members{Nodes: m.Nodes}

@@ -9,6 +9,8 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 )
 
 const (
@@ -28,6 +30,7 @@ const (
 type sender struct {
 	outbox       *outbox
 	api          caller
+	term         *election.Term
 	health       *health
 	telemetry    *telemetry
 	rejectionLog *throttledLog
@@ -37,13 +40,15 @@ type sender struct {
 	backOff  workqueue.TypedRateLimiter[key]
 	breakers map[operation]*circuitBreaker
 	workers  sync.WaitGroup
+	repairs  sync.WaitGroup
 	abort    context.CancelFunc
 }
 
-func newSender(box *outbox, api caller, health *health, telemetry *telemetry, logger *zap.Logger) *sender {
+func newSender(box *outbox, api caller, term *election.Term, health *health, telemetry *telemetry, logger *zap.Logger) *sender {
 	s := &sender{
 		outbox:       box,
 		api:          api,
+		term:         term,
 		health:       health,
 		telemetry:    telemetry,
 		rejectionLog: newThrottledLog(logger, keyLogInterval, keyLogBurst),
@@ -62,6 +67,7 @@ func (s *sender) start(workers int) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.abort = cancel
 	s.schedule(s.outbox.waiting())
+	s.repairs.Go(func() { s.outbox.repairUntilDone(ctx, s.schedule) })
 	for range workers {
 		s.workers.Go(func() {
 			for ctx.Err() == nil {
@@ -89,12 +95,20 @@ func (s *sender) stop(ctx context.Context) {
 	context.AfterFunc(ctx, s.abort)
 	s.queue.ShutDown()
 	s.workers.Wait()
+	s.abort()
+	s.repairs.Wait()
 	for _, breaker := range s.breakers {
 		breaker.reset()
 	}
 }
 
 func (s *sender) send(ctx context.Context, k key) {
+	// CloudVision cannot refuse a deposed leader, so no call begins or goes on without the lease.
+	held, cancel, err := s.term.Await(ctx)
+	if err != nil {
+		return
+	}
+	defer cancel()
 	e := s.outbox.get(k)
 	if e.Pending == nil {
 		return
@@ -104,7 +118,7 @@ func (s *sender) send(ctx context.Context, k key) {
 	if !breaker.admit(k) {
 		return
 	}
-	answer := s.call(ctx, k, e.Pending)
+	answer := s.call(held, k, e.Pending)
 	failed := answer.result == resultRetry || answer.result == resultSetupError
 	if failed && ctx.Err() != nil {
 		return
@@ -150,6 +164,9 @@ func (s *sender) retry(k key, op operation, answer reply) {
 // obstacle gives the failure that keeps a pending key waiting: its own or, while calls of its kind are held, another key's.
 // It has no reply if the key only waits for its turn.
 func (s *sender) obstacle(k key, p *payload) failure {
+	if !s.term.HoldsLease() {
+		return failure{reply: &reply{result: resultRetry, detail: election.ErrNoLease.Error()}}
+	}
 	op := operationFor(k, p)
 	own, latest := s.health.failures(k, op)
 	if s.breakers[op].holding() {

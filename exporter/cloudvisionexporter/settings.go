@@ -61,9 +61,11 @@ func (o *outbox) markOutdated(before, now sentSettings) map[key]entry {
 			e.Outdated = true
 			changed[k] = e
 		}
-		if e.Pending != nil && e.Pending.Location == before.Location && now.Location != before.Location && now.Location != "" {
-			e.Pending = e.Pending.movedTo(now.Location)
-			changed[k] = e
+		for _, p := range []**payload{&e.Pending, &e.Repair.Payload} {
+			if *p != nil && (*p).Location == before.Location && now.Location != before.Location && now.Location != "" {
+				*p = (*p).movedTo(now.Location)
+				changed[k] = e
+			}
 		}
 	}
 	return changed

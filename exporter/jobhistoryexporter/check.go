@@ -11,7 +11,7 @@ import (
 const (
 	checkName      = "history"
 	fixUnconfirmed = "Run `fabricctl resend` against the collector that reports it, or have a tenant's allocation posted again."
-	fixSize        = "Raise `max_size_mib` if the volume has room, or lower `retention`."
+	fixSize        = "Raise `max_size_mib` if there is room, or lower `retention`."
 )
 
 // Check implements fabricapi.Checker.
@@ -19,18 +19,18 @@ func (h *history) Check(ctx context.Context) []fabricapi.Check {
 	lostSince, err := h.health.state()
 	var checks []fabricapi.Check
 	if err != nil {
-		err = fmt.Errorf("cannot write the history in %s: %w", h.db.path, err)
+		err = fmt.Errorf("cannot write the history in %s: %w", h.db.engine, err)
 	} else {
 		checks, err = ask(ctx, h, fabricapi.Query{}, func(q *question) ([]fabricapi.Check, error) { return h.check(q, lostSince) })
 	}
 	if err != nil {
-		return []fabricapi.Check{{Name: checkName, Status: fabricapi.Failed, Detail: err.Error(), Fix: h.health.fix() + "."}}
+		return []fabricapi.Check{{Name: checkName, Status: fabricapi.Failed, Detail: err.Error(), Fix: h.db.engine.fix() + "."}}
 	}
 	return checks
 }
 
 func (h *history) check(q *question, lostSince instant) ([]fabricapi.Check, error) {
-	used, _, err := q.size()
+	used, _, err := h.db.engine.size(q.txn)
 	if err != nil {
 		return nil, err
 	}
@@ -43,17 +43,17 @@ func (h *history) check(q *question, lostSince instant) ([]fabricapi.Check, erro
 	}
 	check := fabricapi.Check{
 		Name: checkName, Status: fabricapi.OK,
-		Detail: fmt.Sprintf("%s is writable and takes %.1f of %d MiB.", h.db.path, float64(used)/(1<<20), h.config.MaxSizeMiB),
+		Detail: fmt.Sprintf("The history in %s is writable and takes %.1f of %d MiB.", h.db.engine, float64(used)/(1<<20), h.config.MaxSizeMiB),
 	}
 	if q.moment.Known {
-		check.Detail += " The history is known since " + q.moment.KnownSince.Format(time.RFC3339) + "."
+		check.Detail += " It is known since " + q.moment.KnownSince.Format(time.RFC3339) + "."
 	}
 	switch {
 	case used > h.config.maxSize():
 		check.Status, check.Fix = fabricapi.Failed, "Raise `max_size_mib`."
 		check.Detail += " Open runs and present inventories fill it, so new ones are lost."
 	case lostSince != forever || !q.moment.Known:
-		check.Status, check.Fix = fabricapi.Warning, "It catches up by itself. If this recurs, put `directory` on a faster volume."
+		check.Status, check.Fix = fabricapi.Warning, "It catches up by itself. If this recurs, give it a faster volume or database."
 		check.Detail += " Records are waiting or were lost, so the present is not known."
 	case horizon > now().add(-h.config.Retention):
 		check.Status, check.Fix = fabricapi.Warning, fixSize

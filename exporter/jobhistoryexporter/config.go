@@ -5,15 +5,21 @@ import (
 	"fmt"
 	"time"
 
+	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/confmap"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/postgres"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
 // Config is the configuration of the job_history exporter.
 type Config struct {
-	// Directory holds the database. It is made if it is missing.
+	// Directory holds the SQLite database, and is made if it is missing. With a DSN, that database is only imported.
 	Directory string `mapstructure:"directory"`
+	// DSN leads to PostgreSQL, as a URL or key=value pairs. What it leaves out comes from the PG* variables.
+	DSN configopaque.String `mapstructure:"dsn"`
+	// Name tells apart the collectors that share a PostgreSQL database. It defaults to that of postgres_storage.
+	Name string `mapstructure:"name"`
 	// Retention is how long a run is kept after its end, and an inventory after it was replaced.
 	Retention time.Duration `mapstructure:"retention"`
 	// MaxSizeMiB bounds the database. The oldest history makes room.
@@ -31,9 +37,12 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error { return setting.Explain(co
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
-	errs := []error{setting.CheckDuration("retention", c.Retention)}
-	if c.Directory == "" {
-		errs = append(errs, errors.New("directory must be set, to a folder that outlasts a restart"))
+	errs := []error{setting.CheckDuration("retention", c.Retention), postgres.CheckName(c.Name)}
+	if c.DSN != "" {
+		_, err := postgres.ParseDSN(c.DSN)
+		errs = append(errs, err)
+	} else if c.Directory == "" {
+		errs = append(errs, errors.New("directory must be set, to a folder that outlasts a restart; or dsn, for PostgreSQL"))
 	}
 	if c.Retention == 0 {
 		errs = append(errs, errors.New("retention must be more than 0"))

@@ -24,6 +24,8 @@ func TestValidation(t *testing.T) {
 		"retention is 720ns; give it a unit": {"retention": 720},
 		"max_size_mib must be from 1":        {"max_size_mib": 0},
 		"but is 1073741824":                  {"max_size_mib": 1 << 30},
+		"dsn, or a PG* variable, is not":     {"dsn": "postgres://user:pa/ss@host"},
+		"name must be at most 40":            {"name": "West"},
 		"sending_queue":                      {"sending_queue": settings{}},
 	} {
 		raw := settings{"directory": "state"}

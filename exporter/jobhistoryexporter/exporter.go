@@ -1,6 +1,7 @@
 package jobhistoryexporter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -9,9 +10,10 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/pdata/plog"
-	"go.uber.org/zap"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/postgres"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -23,17 +25,45 @@ type historyExporter struct {
 	config    *Config
 	telemetry *telemetry
 
-	missingProcessor, firstInvalid sync.Once
+	missingProcessor sync.Once
 
-	// These are set by start.
+	// These are set by Start.
 	writer     *writer
 	unregister func()
 }
 
-func (e *historyExporter) start(ctx context.Context, host component.Host) error {
+// Verify implements election.Verifier.
+func (e *historyExporter) Verify(_ context.Context, host component.Host) error {
+	if e.config.DSN == "" {
+		e.settings.Logger.Warn("No `dsn` is set, so each replica keeps a history of its own, which lacks the times when another led")
+	}
+	_, err := e.newEngine(host)
+	return err
+}
+
+func (e *historyExporter) newEngine(host component.Host) (engine, error) {
+	var file *sqliteEngine
+	if e.config.Directory != "" {
+		file = &sqliteEngine{path: databasePath(e.config.Directory, e.settings.ID)}
+	}
+	if e.config.DSN == "" {
+		return file, nil
+	}
+	name := postgres.DefaultName
+	if elector, _ := election.Find(host); elector != nil { // The follower has reported any error.
+		name = elector.Name()
+	}
+	return newPostgresEngine(e.config.DSN, e.settings.ID, cmp.Or(e.config.Name, name), file, e.settings.Logger)
+}
+
+func (e *historyExporter) Start(ctx context.Context, host component.Host, term *election.Term) error {
+	engine, err := e.newEngine(host)
+	if err != nil {
+		return err
+	}
 	// An alert on increase() misses the first loss of a series that did not begin at 0.
 	e.telemetry.count(ctx, resultLost, 0)
-	w := newWriter(e.config, databasePath(e.config.Directory, e.settings.ID), host, e.settings.Logger, e.telemetry)
+	w := newWriter(e.config, &database{engine: engine, term: term}, host, e.settings.Logger, e.telemetry)
 	if err := w.start(ctx); err != nil {
 		return err
 	}
@@ -42,7 +72,7 @@ func (e *historyExporter) start(ctx context.Context, host component.Host) error 
 	return nil
 }
 
-func (e *historyExporter) shutdown(ctx context.Context) error {
+func (e *historyExporter) Shutdown(ctx context.Context) error {
 	e.telemetry.builder.Shutdown()
 	if e.writer == nil {
 		return nil
@@ -52,7 +82,7 @@ func (e *historyExporter) shutdown(ctx context.Context) error {
 }
 
 // consume neither waits nor fails, since either would fall on every exporter of the pipeline.
-func (e *historyExporter) consume(ctx context.Context, logs plog.Logs) error {
+func (e *historyExporter) consume(ctx context.Context, logs plog.Logs) {
 	var entries []entry
 	for _, resourceLogs := range logs.ResourceLogs().All() {
 		resource := record.ReadResource(resourceLogs.Resource()).OnlyCluster()
@@ -67,7 +97,6 @@ func (e *historyExporter) consume(ctx context.Context, logs plog.Logs) error {
 	if len(entries) > 0 {
 		e.writer.submit(ctx, entries)
 	}
-	return nil
 }
 
 func (e *historyExporter) read(ctx context.Context, resource record.Resource, log plog.LogRecord) (record.Event, bool) {
@@ -88,11 +117,7 @@ func (e *historyExporter) read(ctx context.Context, resource record.Resource, lo
 		err = fmt.Errorf("its timestamp is %s; check the sender's clock", event.Time.Format(time.RFC3339))
 	}
 	if err != nil {
-		e.telemetry.count(ctx, resultInvalid, 1)
-		e.firstInvalid.Do(func() {
-			e.settings.Logger.Warn("An invalid record is left out of the history; further ones are only counted",
-				zap.String("event", string(event.Name)), zap.Error(err))
-		})
+		e.writer.leaveOut(ctx, event.Name, err)
 	}
 	return event, err == nil
 }

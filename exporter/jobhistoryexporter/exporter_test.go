@@ -1,9 +1,6 @@
 package jobhistoryexporter
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -24,16 +21,6 @@ func wideJob(name string, start int) testJob {
 		macs = append(macs, vf(n, 0, 0), vf(n, 0, 1), vf(n, 1, 0), vf(n, 1, 1))
 	}
 	return newJob(name, start).holding(macs...)
-}
-
-// fillDisk has SQLite fail as on a full disk whenever the file would grow.
-func (r *rig) fillDisk() (makeRoom func()) {
-	limit := func(pages int) {
-		_, err := r.db.pools.Load().write.ExecContext(r.t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
-		require.NoError(r.t, err)
-	}
-	limit(1)
-	return func() { limit(1 << 30) }
 }
 
 func TestRecordsThatAreLeftOut(t *testing.T) {
@@ -94,7 +81,7 @@ func TestADiskThatIsBrieflyFullLosesNothing(t *testing.T) {
 		check := r.Check(t.Context())[0]
 		assert.Equal(t, fabricapi.Failed, check.Status)
 		assert.Contains(t, check.Detail, "disk is full")
-		assert.Contains(t, check.Fix, "`directory`")
+		assert.Contains(t, check.Fix, settingToCheck)
 		assert.Equal(t, []string{"id-bert"}, r.holders("gpu-1", minute(0)), "it can still be read")
 		assert.False(t, r.known(time.Time{}))
 
@@ -123,67 +110,5 @@ func TestADiskThatStaysFullLeavesAGapAndFewRepeats(t *testing.T) {
 		assert.False(t, r.known(time.Time{}))
 		sleepUntil(minute(14))
 		assert.EqualValues(t, 3, r.processor.repeats.Load())
-	})
-}
-
-func TestAnUnusableFileStopsNothing(t *testing.T) {
-	for name, spoil := range map[string]func(r *rig) (path string){
-		"damaged": (*rig).path,
-		"no folder": func(r *rig) string {
-			r.directory = filepath.Join(r.directory, "state")
-			return r.directory
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				r := newRig(t, nil)
-				path, content := spoil(r), strings.Repeat("not a database ", 1000)
-				require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-				r.start()
-				r.send(nodeAt(0, 1))
-				sleepUntil(minute(2))
-				assert.False(t, r.Healthy())
-				assert.Equal(t, []fabricapi.Status{fabricapi.Failed}, r.statuses())
-				assert.EqualValues(t, 1, r.counted(resultLost))
-				_, err := r.Jobs(t.Context(), fabricapi.Query{})
-				requireCode(t, err, fabricapi.Unavailable)
-				assert.ErrorContains(t, err, r.path())
-				left, err := os.ReadFile(path)
-				require.NoError(t, err)
-				assert.Equal(t, content, string(left))
-
-				require.NoError(t, os.Remove(path))
-				sleepUntil(minute(3))
-				assert.True(t, r.Healthy())
-				assert.EqualValues(t, 1, r.processor.repeats.Load())
-				assert.Equal(t, []bool{false, true}, []bool{r.known(minute(1)), r.known(minute(3))})
-			})
-		})
-	}
-}
-
-func TestAFileThatIsDeletedWhileOpenIsMadeAgain(t *testing.T) {
-	withRig(t, nil, func(t *testing.T, r *rig) {
-		r.send(nodeAt(0, 1))
-		require.NoError(t, os.RemoveAll(r.directory))
-		r.send(nodeAt(2, 2))
-		assert.FileExists(t, r.path())
-		assert.Equal(t, 1, r.rows("nodes"))
-		assert.EqualValues(t, 2, r.processor.repeats.Load())
-		assert.False(t, r.known(minute(0)))
-	})
-}
-
-func TestSQLiteNeedsNoFolderForTemporaryFiles(t *testing.T) {
-	withRig(t, nil, func(t *testing.T, r *rig) {
-		const inMemory = 2
-		check := func(tx *txn) error {
-			var store int
-			_, err := tx.row("PRAGMA temp_store").into(&store)
-			assert.Equal(t, inMemory, store)
-			return err
-		}
-		require.NoError(t, r.db.update(t.Context(), check))
-		require.NoError(t, r.db.view(t.Context(), check))
 	})
 }

@@ -8,8 +8,10 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
+	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/metadata"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 )
 
 // NewFactory gives the factory of the job_history exporter.
@@ -22,14 +24,23 @@ func createDefaultConfig() component.Config {
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-	telemetry, err := newTelemetry(settings)
+	follower, err := election.NewFollower(settings.ID, func() (*historyExporter, error) {
+		telemetry, err := newTelemetry(settings)
+		return &historyExporter{settings: settings, config: config.(*Config), telemetry: telemetry}, err
+	})
 	if err != nil {
 		return nil, err
 	}
-	e := &historyExporter{settings: settings, config: config.(*Config), telemetry: telemetry}
-	return exporterhelper.NewLogs(ctx, settings, config, e.consume,
-		exporterhelper.WithStart(e.start),
-		exporterhelper.WithShutdown(e.shutdown),
+	consume := func(ctx context.Context, logs plog.Logs) error {
+		e, err := follower.Running()
+		if err == nil {
+			e.consume(ctx, logs)
+		}
+		return err
+	}
+	return exporterhelper.NewLogs(ctx, settings, config, consume,
+		exporterhelper.WithStart(follower.Start),
+		exporterhelper.WithShutdown(follower.Shutdown),
 		exporterhelper.WithTimeout(exporterhelper.TimeoutConfig{}),
 		exporterhelper.WithCapabilities(consumer.Capabilities{MutatesData: false}),
 	)

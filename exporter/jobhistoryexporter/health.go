@@ -8,6 +8,8 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // health knows whether records reach the database, and tells the log and the component's status when that changes.
@@ -15,9 +17,10 @@ import (
 type health struct {
 	host   component.Host
 	logger *zap.Logger
-	path   string
+	engine engine
 
 	presentSince atomic.Int64
+	firstInvalid sync.Once
 
 	mu  sync.Mutex
 	err error
@@ -31,8 +34,8 @@ func (h *health) wrote(err error) {
 	defer h.mu.Unlock()
 	switch {
 	case err != nil && h.err == nil:
-		h.logger.Error("Cannot write the history; the other exporters are not held up. "+h.fix(), zap.Error(err))
-		componentstatus.ReportStatus(h.host, componentstatus.NewRecoverableErrorEvent(fmt.Errorf("writing %s: %w", h.path, err)))
+		h.logger.Error("Cannot write the history; the other exporters are not held up. "+h.engine.fix(), zap.Error(err))
+		componentstatus.ReportStatus(h.host, componentstatus.NewRecoverableErrorEvent(fmt.Errorf("writing %s: %w", h.engine, err)))
 	case err == nil && h.err != nil:
 		h.logger.Info("The history is written again")
 		componentstatus.ReportStatus(h.host, componentstatus.NewEvent(componentstatus.StatusOK))
@@ -40,9 +43,10 @@ func (h *health) wrote(err error) {
 	h.err = err
 }
 
-func (h *health) fix() string {
-	return fmt.Sprintf("See that `directory` is writable and has room, and that no other program has %s open. "+
-		"If that file is damaged, delete it with its -wal and -shm files, and a new history begins", h.path)
+func (h *health) invalid(name record.Name, err error) {
+	h.firstInvalid.Do(func() {
+		h.logger.Warn("An invalid record is left out of the history; further ones are only counted", zap.String("event", string(name)), zap.Error(err))
+	})
 }
 
 func (h *health) lost(arrived instant) {

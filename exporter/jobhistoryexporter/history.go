@@ -80,7 +80,7 @@ func ask[T any](ctx context.Context, h *history, query fabricapi.Query, answer f
 	if _, cause := h.health.state(); cause != nil && errors.Is(err, errNotOpen) {
 		err = cause
 	}
-	return result, fabricapi.Errorf(fabricapi.Unavailable, "cannot read the history in %s: %v", h.db.path, err)
+	return result, fabricapi.Errorf(fabricapi.Unavailable, "cannot read the history in %s: %v", h.db.engine, err)
 }
 
 // completeUntil waits a little for the records that have arrived, and gives the time from which the database may lack some.

@@ -92,7 +92,7 @@ func (tx *txn) insertHolders(r *run, keys []itemKey) (added int64, err error) {
 	if len(keys) == 0 {
 		return 0, nil
 	}
-	result, err := tx.sql.ExecContext(tx.ctx, "INSERT INTO holders (item, slot, run) VALUES "+valueRows(keys, int64(r.slot), r.id)+" ON CONFLICT DO NOTHING")
+	result, err := tx.statements.exec("INSERT INTO holders (item, slot, run) VALUES "+valueRows(keys, int64(r.slot), r.id)+" ON CONFLICT DO NOTHING", false, nil)
 	if err != nil {
 		return 0, err
 	}

@@ -2,12 +2,10 @@ package jobhistoryexporter
 
 import (
 	"fmt"
-	"os"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
@@ -55,16 +53,8 @@ func TestARunThatNeverEndsKeepsOnlyItsRecentHoldings(t *testing.T) {
 	})
 }
 
-func (r *rig) fileSize() int64 {
-	r.stop()
-	file, err := os.Stat(r.path())
-	require.NoError(r.t, err)
-	r.start()
-	return file.Size()
-}
-
 func TestTheOldestHistoryMakesRoom(t *testing.T) {
-	withRig(t, settings{"max_size_mib": 2}, func(t *testing.T, r *rig) {
+	withRig(t, settings{"max_size_mib": 2 * smallMiB}, func(t *testing.T, r *rig) {
 		const runs = 80
 		r.send(newJob("open", 0).holding(pf(1, 0)).started(0))
 		for at := 1; at <= runs; at++ {
@@ -75,18 +65,18 @@ func TestTheOldestHistoryMakesRoom(t *testing.T) {
 		assert.True(t, r.known(minute(runs-20)))
 		assert.False(t, r.known(minute(1)))
 		assert.Equal(t, []fabricapi.Status{fabricapi.Warning}, r.statuses())
-		assert.LessOrEqual(t, r.fileSize(), int64(2<<20))
+		assert.LessOrEqual(t, r.storedSize(), int64(2*smallMiB<<20))
 
 		r.stop()
-		r.settings = settings{"max_size_mib": 1}
+		r.settings = settings{"max_size_mib": smallMiB}
 		r.start()
-		assert.LessOrEqual(t, r.fileSize(), int64(1<<20))
+		assert.LessOrEqual(t, r.storedSize(), int64(smallMiB<<20))
 		assert.True(t, r.known(minute(runs-10)))
 	})
 }
 
 func TestOpenRunsThatFillTheDatabaseKeepNewOnesOut(t *testing.T) {
-	withRig(t, settings{"max_size_mib": 1}, func(t *testing.T, r *rig) {
+	withRig(t, settings{"max_size_mib": smallMiB}, func(t *testing.T, r *rig) {
 		const runs = 50
 		for i := range runs {
 			r.send(wideJob(fmt.Sprint("job-", i), 1).started(1))

@@ -12,7 +12,7 @@ import (
 // resume opens the database if need be, and then continues its last period or begins one.
 // The database stays open if it cannot be written, so that a full disk leaves the history readable.
 func (w *writer) resume(ctx context.Context) error {
-	if w.db.replaced() {
+	if w.db.isOpen() && w.db.engine.replaced() {
 		w.health.setPresent(0)
 		w.health.lost(now())
 		if err := w.db.close(); err != nil {
@@ -35,7 +35,9 @@ func (w *writer) resume(ctx context.Context) error {
 		return errors.Join(err, w.db.close())
 	}
 	lostSince, _ := w.health.state()
-	missed := !found || lostSince != forever || w.period.missedRecordsBy(now())
+	// A replica's own file has nothing of the terms of the others.
+	ownFile := w.db.term != nil && w.config.DSN == ""
+	missed := !found || ownFile || lostSince != forever || w.period.missedRecordsBy(now())
 	if missed || now() > w.period.until.add(shortRestart) {
 		return w.beginPeriod(ctx, missed)
 	}
@@ -66,7 +68,7 @@ func (w *writer) beginPeriod(ctx context.Context, missed bool) error {
 	}
 	clear(w.repeating)
 	if processor, found := peer.Factory[peer.Repeater](w.host, component.KindProcessor, "lifecycle"); found && missed {
-		processor.RepeatAll()
+		processor.CatchUp()
 	}
 	return nil
 }

@@ -2,12 +2,10 @@ package jobhistoryexporter
 
 import (
 	"net/netip"
-	"os"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
@@ -130,24 +128,5 @@ func TestOnlyARepeatShowsThatAClusterRepeats(t *testing.T) {
 		r.send(node)
 		sleepUntil(minute(231))
 		assert.Empty(t, r.holders("gpu-1", time.Time{}))
-	})
-}
-
-func TestNothingIsWrittenWhileNothingHappens(t *testing.T) {
-	withRig(t, nil, func(t *testing.T, r *rig) {
-		r.send(nodeAt(0, 1), newJob("llama", 1).holding(vf(1, 0, 0)).started(1))
-		contents := func() (all [][]byte) {
-			for _, suffix := range []string{"", "-wal"} {
-				content, err := os.ReadFile(r.path() + suffix)
-				require.NoError(t, err)
-				all = append(all, content)
-			}
-			return all
-		}
-		before := contents()
-		sleepUntil(minute(180))
-		assert.True(t, r.who("gpu-1", time.Time{}).Known)
-		assert.Equal(t, []fabricapi.Status{fabricapi.OK}, r.statuses())
-		assert.True(t, assert.ObjectsAreEqual(before, contents()), "the files have changed")
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -45,9 +44,10 @@ type processorFactory struct {
 
 func (*processorFactory) Repeat(_, _ []string) {}
 
-func (f *processorFactory) RepeatAll() { f.repeats.Add(1) }
+func (f *processorFactory) CatchUp() { f.repeats.Add(1) }
 
-// rig is an exporter on a real file, and its host. Its clock is that of synctest, which begins at minute(0).
+// rig is an exporter on a real file or, with the build tag postgres, a real server, and its host.
+// Its clock is that of synctest, which begins at minute(0).
 type rig struct {
 	*testhost.Host
 	// history is that of the running exporter.
@@ -79,14 +79,14 @@ func withRig(t *testing.T, changes settings, test func(*testing.T, *rig)) {
 }
 
 func (r *rig) tryStart() error {
-	raw := settings{"directory": r.directory}
+	raw := r.engineSettings()
 	maps.Copy(raw, r.settings)
 	config, err := loadConfig(raw)
 	require.NoError(r.t, err)
 	core, logs := observer.New(zap.InfoLevel)
 	r.logs, r.telemetry = logs, componenttest.NewTelemetry()
 	set := metadatatest.NewSettings(r.telemetry)
-	set.ID, set.Logger = component.NewID(metadata.Type), zap.New(core)
+	set.ID, set.Logger = r.id(), zap.New(core)
 	r.exporter, err = NewFactory().CreateLogs(r.t.Context(), set, config)
 	require.NoError(r.t, err)
 	return r.exporter.Start(r.t.Context(), r)
@@ -94,7 +94,7 @@ func (r *rig) tryStart() error {
 
 func (r *rig) start() {
 	require.NoError(r.t, r.tryStart())
-	r.history = testhost.Registered[fabricapi.History](r.t, r.Host, component.NewID(metadata.Type)).(*history)
+	r.history = testhost.Registered[fabricapi.History](r.t, r.Host, r.id()).(*history)
 	synctest.Wait()
 }
 
@@ -106,15 +106,9 @@ func (r *rig) stop() {
 	}
 }
 
-// crash leaves the files as they are now, without what a shutdown writes.
-func (r *rig) crash() {
-	left := r.t.TempDir()
-	require.NoError(r.t, os.CopyFS(left, os.DirFS(r.directory)))
-	r.stop()
-	r.directory = left
-}
+func (*rig) id() component.ID { return component.NewID(metadata.Type) }
 
-func (r *rig) path() string { return databasePath(r.directory, component.NewID(metadata.Type)) }
+func (r *rig) path() string { return databasePath(r.directory, r.id()) }
 
 // consume does not wait for the writer.
 func (r *rig) consume(events ...record.Event) {

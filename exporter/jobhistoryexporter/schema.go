@@ -12,20 +12,20 @@ var errNewerSchema = errors.New("a newer release wrote it")
 // hasEnded is "until < forever". A query must spell it out to use the index that has only those rows.
 const hasEnded = "until < 9223372036854775807"
 
-// Times are instants. Where a table has since and until, they are a span.
+// The schema is in SQLite's dialect. Times are instants. Where a table has since and until, they are a span.
 const schema = `
 -- The times during which every record was kept.
-CREATE TABLE periods (since BIGINT PRIMARY KEY, until BIGINT NOT NULL, ending TEXT NOT NULL) ` + keyOnly + `;
+CREATE TABLE periods (since BIGINT PRIMARY KEY, until BIGINT NOT NULL, ending TEXT NOT NULL) WITHOUT ROWID;
 
 -- One row: what had ended by then may have been removed.
 CREATE TABLE horizon (removed_until BIGINT NOT NULL);
 INSERT INTO horizon VALUES (0);
 
 -- The timestamp of each cluster's earliest record.
-CREATE TABLE clusters (name TEXT PRIMARY KEY, since BIGINT NOT NULL) ` + keyOnly + `;
+CREATE TABLE clusters (name TEXT PRIMARY KEY, since BIGINT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE runs (
-	id ` + generatedKey + `,
+	id INTEGER PRIMARY KEY,
 	cluster TEXT NOT NULL, run_id TEXT NOT NULL, uid TEXT NOT NULL,
 	namespace TEXT NOT NULL, name TEXT NOT NULL, lower_name TEXT NOT NULL, kind TEXT NOT NULL,
 	state TEXT NOT NULL, reason TEXT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, slot BIGINT NOT NULL,
@@ -39,7 +39,7 @@ CREATE INDEX runs_by_slot ON runs (slot, since, until);
 CREATE INDEX runs_by_end ON runs (until);
 
 -- The open runs that have had no record since a gap in the history.
-CREATE TABLE unconfirmed (run BIGINT PRIMARY KEY, last_known BIGINT NOT NULL, deadline BIGINT NOT NULL) ` + keyOnly + `;
+CREATE TABLE unconfirmed (run BIGINT PRIMARY KEY, last_known BIGINT NOT NULL, deadline BIGINT NOT NULL) WITHOUT ROWID;
 
 -- One row has all that a run held for the same span.
 CREATE TABLE holdings (
@@ -49,13 +49,13 @@ CREATE UNIQUE INDEX holdings_by_run ON holdings (run, until, since);
 CREATE INDEX holdings_by_end ON holdings (until, run) WHERE ` + hasEnded + `;
 
 -- These find the runs of a time, and those that ever held a MAC or node; see index.go.
-CREATE TABLE slots (slot BIGINT PRIMARY KEY, since BIGINT NOT NULL, until BIGINT NOT NULL) ` + keyOnly + `;
-CREATE TABLE holders (slot BIGINT NOT NULL, item BIGINT NOT NULL, run BIGINT NOT NULL, PRIMARY KEY (slot, item, run)) ` + keyOnly + `;
+CREATE TABLE slots (slot BIGINT PRIMARY KEY, since BIGINT NOT NULL, until BIGINT NOT NULL) WITHOUT ROWID;
+CREATE TABLE holders (slot BIGINT NOT NULL, item BIGINT NOT NULL, run BIGINT NOT NULL, PRIMARY KEY (slot, item, run)) WITHOUT ROWID;
 
 CREATE TABLE nodes (
 	id BIGINT PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, host TEXT NOT NULL,
 	first_report BIGINT NOT NULL, timestamps TEXT NOT NULL, address_sum BIGINT NOT NULL
-) ` + keyOnly + `;
+) WITHOUT ROWID;
 CREATE INDEX nodes_by_host ON nodes (host);
 
 CREATE TABLE inventories (node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nics TEXT NOT NULL);
@@ -63,14 +63,15 @@ CREATE UNIQUE INDEX inventories_by_node ON inventories (node, until);
 CREATE INDEX inventories_by_end ON inventories (until);
 
 -- These find the nodes that have had a MAC or a switch port. The newest inventory that has it began at listed.
-CREATE TABLE macs (mac BIGINT NOT NULL, node BIGINT NOT NULL, listed BIGINT NOT NULL, PRIMARY KEY (mac, node)) ` + keyOnly + `;
+CREATE TABLE macs (mac BIGINT NOT NULL, node BIGINT NOT NULL, listed BIGINT NOT NULL, PRIMARY KEY (mac, node)) WITHOUT ROWID;
 CREATE TABLE cables (
 	host TEXT NOT NULL, switch TEXT NOT NULL, port TEXT NOT NULL, node BIGINT NOT NULL, listed BIGINT NOT NULL,
 	PRIMARY KEY (host, switch, port, node)
-) ` + keyOnly
+) WITHOUT ROWID;
+`
 
-// migrate makes the tables of a new database, and refuses one that this release does not understand.
-func (tx *txn) migrate() error {
+// migrate makes the tables of a new database from the given schema, and refuses one that this release does not understand.
+func (tx *txn) migrate(schema string) error {
 	if err := tx.execOnce("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)"); err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (tx *txn) migrate() error {
 	case err != nil:
 		return err
 	case version > schemaVersion:
-		return fmt.Errorf("%w, with schema version %d where this one knows %d; run that release, or set another `directory`",
+		return fmt.Errorf("%w, with schema version %d where this one knows %d; run that release, or set another `directory` or `name`",
 			errNewerSchema, version, schemaVersion)
 	case found:
 		return nil

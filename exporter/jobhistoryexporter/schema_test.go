@@ -13,7 +13,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-// execute runs SQL on the file of an exporter that is not running.
+// execute runs SQL on the SQLite file of an exporter that is not running.
 func (r *rig) execute(statements string) {
 	db, err := sql.Open("sqlite", r.path())
 	require.NoError(r.t, err)
@@ -23,6 +23,7 @@ func (r *rig) execute(statements string) {
 }
 
 // The dump stands for the databases that users have. If this test fails, add a migration and leave the dump as it is.
+// On PostgreSQL it is imported first.
 func TestAVersion1DatabaseIsReadAndContinued(t *testing.T) {
 	dump, err := os.ReadFile("testdata/version1.sql")
 	require.NoError(t, err)
@@ -43,21 +44,5 @@ func TestAVersion1DatabaseIsReadAndContinued(t *testing.T) {
 		assert.Equal(t, []string{"id-bert"}, r.holders(pf(2, 1).String(), time.Time{}))
 		r.send(in("west", bert.finished(42, 42))...)
 		assert.Equal(t, []string{"gpu-2/rail1v1 leaf-1:Ethernet2/1 40-42"}, spell(r.job("bert", time.Time{}).Holdings))
-	})
-}
-
-func TestANewerDatabaseIsRefusedAndLeftUntouched(t *testing.T) {
-	withRig(t, nil, func(t *testing.T, r *rig) {
-		r.stop()
-		r.execute("UPDATE schema_version SET version = 2")
-		before, err := os.ReadFile(r.path())
-		require.NoError(t, err)
-
-		err = r.tryStart()
-		assert.ErrorContains(t, err, r.path()+": a newer release wrote it, with schema version 2 where this one knows 1")
-		r.stop()
-		after, err := os.ReadFile(r.path())
-		require.NoError(t, err)
-		assert.True(t, assert.ObjectsAreEqual(before, after), "the file has changed")
 	})
 }

@@ -10,6 +10,8 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 const (
@@ -18,8 +20,10 @@ const (
 	maxRetryTime  = time.Minute
 	// tidyInterval is how often housekeeping looks for work.
 	tidyInterval = time.Minute
-	// repeatInterval is the least time between two requests for all that is open, as each costs CloudVision a call for each key.
+	// repeatInterval is the least time between two requests for all that is open, as every exporter gets a record for each key.
 	repeatInterval = 10 * time.Minute
+	// openWait is how long a start waits for the database. One that is down, or an import, must not hold up a takeover.
+	openWait = 2 * time.Second
 )
 
 // writer is the one goroutine that changes the database.
@@ -43,25 +47,43 @@ type writer struct {
 	repeating map[string]bool
 	// full is set while max_size_mib is used up by what must be kept.
 	full bool
+	// room is the least that the database may grow by before its size must be measured again.
+	room int64
 }
 
-func newWriter(config *Config, path string, host component.Host, logger *zap.Logger, telemetry *telemetry) *writer {
+func newWriter(config *Config, db *database, host component.Host, logger *zap.Logger, telemetry *telemetry) *writer {
 	return &writer{
-		config: config, db: &database{path: path}, queue: &queue{ready: make(chan struct{}, 1)}, host: host, telemetry: telemetry,
-		health:   &health{host: host, logger: logger, path: path, lostSince: forever},
+		config: config, db: db, queue: &queue{ready: make(chan struct{}, 1)}, host: host, telemetry: telemetry,
+		health:   &health{host: host, logger: logger, engine: db.engine, lostSince: forever},
 		stopping: make(chan struct{}), stopped: make(chan struct{}), repeating: map[string]bool{},
 	}
 }
 
 // start fails only on a newer release's database. Any other trouble must not keep the collector from running.
 func (w *writer) start(ctx context.Context) error {
-	err := w.resume(ctx)
-	if errors.Is(err, errNewerSchema) {
-		return fmt.Errorf("cannot use %s: %w", w.db.path, err)
-	}
-	w.health.wrote(err)
 	ctx, w.abort = context.WithCancel(context.WithoutCancel(ctx))
-	go w.run(ctx)
+	opened, waited := make(chan error), make(chan struct{})
+	defer close(waited)
+	go func() {
+		err := w.resume(ctx)
+		select {
+		case opened <- err:
+			if errors.Is(err, errNewerSchema) {
+				return
+			}
+		case <-waited:
+		}
+		w.health.wrote(err)
+		w.run(ctx)
+	}()
+	select {
+	case err := <-opened:
+		if errors.Is(err, errNewerSchema) {
+			w.abort()
+			return fmt.Errorf("cannot use %s: %w", w.db.engine, err)
+		}
+	case <-time.After(openWait):
+	}
 	return nil
 }
 
@@ -78,6 +100,11 @@ func (w *writer) submit(ctx context.Context, entries []entry) {
 	if !w.queue.push(entries) {
 		w.lose(ctx, now(), len(entries))
 	}
+}
+
+func (w *writer) leaveOut(ctx context.Context, name record.Name, why error) {
+	w.health.invalid(name, why)
+	w.telemetry.count(ctx, resultInvalid, 1)
 }
 
 func (w *writer) lose(ctx context.Context, arrived instant, records int) {
@@ -185,7 +212,7 @@ func (w *writer) flush(ctx context.Context) error {
 			return err
 		}
 		w.queue.pop(batches)
-		if err := w.keepSize(ctx); err != nil {
+		if err := w.allowForGrowth(ctx, batches); err != nil {
 			return err
 		}
 	}
@@ -197,10 +224,11 @@ func (w *writer) write(ctx context.Context, batches []*batch) error {
 	for _, b := range batches {
 		entries = append(entries, b.entries...)
 	}
-	arrived := len(entries)
-	if w.full {
+	lost := 0
+	if arrived := len(entries); w.full {
 		// Only what ends something can make room.
-		if entries = slices.DeleteFunc(entries, func(e entry) bool { return !e.endsSomething() }); len(entries) < arrived {
+		entries = slices.DeleteFunc(entries, func(e entry) bool { return !e.endsSomething() })
+		if lost = arrived - len(entries); lost > 0 {
 			w.health.lost(batches[0].arrived)
 		}
 	}
@@ -208,24 +236,38 @@ func (w *writer) write(ctx context.Context, batches []*batch) error {
 	if w.queue.length() > len(batches) {
 		end = endingWriting
 	}
-	repeating := maps.Clone(w.repeating)
-	if err := w.commit(ctx, end, func(tx *txn) error {
-		for _, e := range entries {
+	failed, err := w.save(ctx, end, entries)
+	for failed >= 0 && unstorable(err) {
+		w.leaveOut(ctx, entries[failed].name, err)
+		entries = slices.Delete(entries, failed, failed+1)
+		failed, err = w.save(ctx, end, entries)
+	}
+	if err == nil {
+		w.telemetry.count(ctx, resultRecorded, len(entries))
+		w.telemetry.count(ctx, resultLost, lost)
+	}
+	return err
+}
+
+// save writes all of the entries or none. It gives the index of the one that failed, or -1.
+func (w *writer) save(ctx context.Context, end ending, entries []entry) (failed int, err error) {
+	failed, repeating := -1, maps.Clone(w.repeating)
+	err = w.commit(ctx, end, func(tx *txn) error {
+		for i, e := range entries {
 			repeat, err := tx.save(e)
 			if err == nil && repeat && !repeating[e.cluster] {
 				repeating[e.cluster] = true
 				err = tx.expectRepeats(e.cluster, now().add(confirmationWait))
 			}
 			if err != nil {
+				failed = i
 				return err
 			}
 		}
 		return nil
-	}); err != nil {
-		return err
+	})
+	if err == nil {
+		w.repeating = repeating
 	}
-	w.repeating = repeating
-	w.telemetry.count(ctx, resultRecorded, len(entries))
-	w.telemetry.count(ctx, resultLost, arrived-len(entries))
-	return nil
+	return failed, err
 }

@@ -75,6 +75,19 @@ func (r *registry) NotReady() error {
 
 // complete fails unless every component has registered, and none has left. An answer from only some of them would mislead.
 func (r *registry) complete(ctx context.Context) error {
+	if err := r.started(ctx); err != nil {
+		return err
+	}
+	for _, replica := range each[fabricapi.Replica](ctx, r) {
+		if why := replica.answerer.Standby(); why != "" {
+			return fabricapi.Errorf(fabricapi.Unavailable, "%s", why)
+		}
+	}
+	return nil
+}
+
+// started fails unless the Collector is between its start and its shutdown.
+func (r *registry) started(ctx context.Context) error {
 	select {
 	case <-r.ready:
 	case <-ctx.Done():

@@ -55,8 +55,9 @@ func (s service) sourceBehind(ctx context.Context, at time.Time) string {
 	return ""
 }
 
+// Check answers on a standby too, where the election's own check says that the others were not made.
 func (s service) Check(ctx context.Context) (*fabricapi.Report, error) {
-	if err := s.complete(ctx); err != nil {
+	if err := s.started(ctx); err != nil {
 		return nil, err
 	}
 	report := &fabricapi.Report{OK: true, Checks: []fabricapi.Check{}}

@@ -28,6 +28,12 @@ func (a *AuthType) UnmarshalText(text []byte) error {
 	return setting.Choose(a, text, AuthServiceAccount, AuthKubeConfig)
 }
 
+// Verify fails if the credentials cannot be loaded.
+func (a AuthType) Verify() error {
+	_, err := a.restConfig()
+	return err
+}
+
 // restConfig loads the credentials. It does not contact the API server.
 func (a AuthType) restConfig() (*rest.Config, error) {
 	if a == AuthKubeConfig {

@@ -18,6 +18,7 @@ func Factory[T any](host component.Host, kind component.Kind, componentType stri
 type Repeater interface {
 	// Repeat has the present records of these runs and nodes sent again.
 	Repeat(jobIDs, nodes []string)
-	// RepeatAll does that for all that are open. It may also be called while the processors run. It does not wait for the repeats, which outlast a restart.
-	RepeatAll()
+	// CatchUp does that for all that are open, with records that are marked as no news. It may also be called while the
+	// processors run. It does not wait for the repeats, which outlast a restart.
+	CatchUp()
 }

@@ -35,6 +35,7 @@ const (
 
 	attrNodeInterfaces = "fabric.node.interfaces"
 
+	attrCatchUp     = "fabric.catch_up"
 	attrObservation = "fabric.observation"
 )
 

@@ -33,6 +33,8 @@ type Event struct {
 	Resource Resource  `json:"resource,omitempty"`
 	Job      *Job      `json:"job,omitempty"`
 	Node     *Node     `json:"node,omitempty"`
+	// CatchUp marks a repeat for a history that missed records. A backend that has the present state need not act on it.
+	CatchUp bool `json:"catch_up,omitempty"`
 }
 
 // WellFormed reports whether the event has the content that its name calls for, as one read from storage may not.

@@ -41,6 +41,7 @@ func ReadStateChange(resource Resource, log plog.LogRecord) (event Event, skippe
 		event.Time = log.Timestamp().AsTime()
 	}
 	attrs := newFields(log.Attributes())
+	event.CatchUp = attrs.flag(attrCatchUp)
 	if event.Name == NodeUpdated || event.Name == NodeRemoved {
 		event.Node = readNode(attrs, event.Name)
 	} else {

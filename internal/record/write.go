@@ -21,6 +21,9 @@ func (b *Batch) AddEvent(event Event) {
 	if event.Node != nil {
 		writeNode(attrs, event.Node)
 	}
+	if event.CatchUp {
+		attrs.PutBool(attrCatchUp, true)
+	}
 	attrs.PutStr(attrRecordUID, event.uid())
 }
 

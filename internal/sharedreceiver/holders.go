@@ -16,7 +16,8 @@ func (r *Registry[C]) AttachedOn(node string) mac.Set {
 	defer r.mu.Unlock()
 	var macs []mac.Addr
 	for _, i := range r.instances {
-		if finder, ok := i.receiver.(HolderFinder); ok {
+		running, _ := i.Running() // A standby has no receiver, and so no finder.
+		if finder, ok := running.Receiver.(HolderFinder); ok {
 			macs = append(macs, finder.AttachedOn(node)...)
 		}
 	}

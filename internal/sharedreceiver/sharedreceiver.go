@@ -13,6 +13,8 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/scraper"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 )
 
 // Uses says which pipelines a receiver is in.
@@ -26,10 +28,11 @@ type Uses struct {
 
 // Receiver is what the pipelines share.
 type Receiver interface {
-	// Start and Shutdown are called once, however many pipelines there are.
+	election.Verifier
+	// Start and Shutdown are called once, however many pipelines there are. Each term of an election gets a new Receiver.
 	Start(ctx context.Context, host component.Host, uses Uses) error
 	Shutdown(ctx context.Context) error
-	// Scrape gives all the gauges that exist now. It may be called before Start and after Shutdown.
+	// Scrape gives all the gauges that exist now. It may be called after Shutdown.
 	Scrape(ctx context.Context) (pmetric.Metrics, error)
 }
 
@@ -65,12 +68,12 @@ func (r *Registry[C]) CreateMetrics(_ context.Context, settings receiver.Setting
 		return nil, err
 	}
 	shared.uses.Metrics = true
-	gauges, err := scraper.NewMetrics(shared.receiver.Scrape)
+	gauges, err := scraper.NewMetrics(shared.scrape)
 	if err != nil {
 		return nil, err
 	}
 	m := &metricsSide{shared: shared, interval: r.schedule(config.(C)).CollectionInterval, ticks: make(chan time.Time, 1)}
-	shared.uses.Listed = sync.OnceFunc(m.collect)
+	shared.uses.Listed = m.collect
 	m.controller, err = scraperhelper.NewMetricsController(r.schedule(config.(C)), settings, newSeriesEnder(next),
 		scraperhelper.AddMetricsScraper(settings.ID.Type(), gauges), scraperhelper.WithTickerChannel(m.ticks))
 	return m, err
@@ -80,37 +83,53 @@ func (r *Registry[C]) instanceFor(settings receiver.Settings, config C) (*instan
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.instances[config] == nil {
-		created, err := r.create(settings, config)
-		if err != nil {
-			return nil, err
-		}
-		r.instances[config] = &instance{receiver: created, uses: Uses{Listed: func() {}}, forget: func() {
+		shared := &instance{uses: Uses{Listed: func() {}}, forget: sync.OnceFunc(func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			delete(r.instances, config)
-		}}
+		})}
+		var err error
+		if shared.Follower, err = election.NewFollower(settings.ID, func() (termReceiver, error) {
+			created, err := r.create(settings, config)
+			return termReceiver{created, &shared.uses}, err
+		}); err != nil {
+			return nil, err
+		}
+		r.instances[config] = shared
 	}
 	return r.instances[config], nil
 }
 
 // instance is a Receiver as a component. The Collector creates every component before it starts any, so uses is whole by then.
 type instance struct {
-	receiver Receiver
-	uses     Uses
-	forget   func()
-	stopOnce sync.Once
+	*election.Follower[termReceiver]
+	uses   Uses
+	forget func()
 }
 
-func (i *instance) Start(ctx context.Context, host component.Host) error {
-	return i.receiver.Start(ctx, host, i.uses)
+func (i *instance) Shutdown(ctx context.Context) error {
+	i.forget()
+	return i.Follower.Shutdown(ctx)
 }
 
-func (i *instance) Shutdown(ctx context.Context) (err error) {
-	i.stopOnce.Do(func() {
-		i.forget()
-		err = i.receiver.Shutdown(ctx)
-	})
-	return err
+// scrape gives nothing on a standby, which ends the series that it served as the leader.
+func (i *instance) scrape(ctx context.Context) (pmetric.Metrics, error) {
+	if running, err := i.Running(); err == nil {
+		return running.Scrape(ctx)
+	}
+	return pmetric.NewMetrics(), nil
+}
+
+// termReceiver is a Receiver as an election.Instance. It goes on while the lease is not renewed, so that changes wait in it.
+type termReceiver struct {
+	Receiver
+	uses *Uses
+}
+
+func (r termReceiver) Start(ctx context.Context, host component.Host, _ *election.Term) error {
+	uses := *r.uses
+	uses.Listed = sync.OnceFunc(uses.Listed)
+	return r.Receiver.Start(ctx, host, uses)
 }
 
 // metricsSide leaves starting and stopping the receiver to the logs pipeline, if there is one.

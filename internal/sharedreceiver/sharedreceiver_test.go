@@ -32,6 +32,8 @@ func (s *spy) Start(_ context.Context, _ component.Host, uses Uses) error {
 	return nil
 }
 
+func (*spy) Verify(context.Context, component.Host) error { return nil }
+
 func (s *spy) Shutdown(context.Context) error {
 	s.calls = append(s.calls, "shutdown")
 	return nil

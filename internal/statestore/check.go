@@ -22,9 +22,13 @@ func (s *Store) Check(ctx context.Context) fabricapi.Check {
 		err = *last
 	}
 	if err != nil {
+		fix := "Enlarge the volume, or the extension's `max_size`"
+		if _, remote := s.client.(RemoteClient); remote {
+			fix = "See that the database is up and has room"
+		}
 		return fabricapi.Check{
 			Name: "storage", Status: fabricapi.Failed, Detail: "Cannot write: " + err.Error(),
-			Fix: "Enlarge the volume, or the extension's `max_size`. Avoid a restart until then, as changes wait in memory",
+			Fix: fix + ". Avoid a restart until then, as changes wait in memory",
 		}
 	}
 	return fabricapi.Check{Name: "storage", Status: fabricapi.OK, Detail: s.name + " takes writes"}

@@ -13,6 +13,8 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 )
 
 const (
@@ -47,6 +49,14 @@ type client interface {
 	Close(context.Context) error
 }
 
+// RemoteClient is a storage client for which each call is a round trip, and each entry that is walked crosses a network.
+type RemoteClient interface {
+	// WalkPrefix is Walk for the keys that have the prefix.
+	WalkPrefix(ctx context.Context, prefix string, visit storage.WalkFunc) error
+	// GetAll gives the values of those keys that exist.
+	GetAll(ctx context.Context, keys []string) (map[string][]byte, error)
+}
+
 // Open opens the owner's state in the extension with the given id, which may be nil.
 func Open(ctx context.Context, host component.Host, extensionID *component.ID, owner Owner) (store *Store, err error) {
 	if extensionID == nil {
@@ -58,16 +68,21 @@ func Open(ctx context.Context, host component.Host, extensionID *component.ID, o
 	if !ok {
 		return nil, fmt.Errorf("storage: %q is not a storage extension listed under service::extensions", name)
 	}
-	// bbolt checks its pages in a goroutine of its own, whose panic cannot be caught. This line is then the last in the log.
-	owner.Logger.Info("Opening the stored state; a bbolt panic right after this line means that its file is corrupt", zap.String("storage", name))
+	_, inDatabase := extension.(election.Elector)
+	if !inDatabase {
+		// bbolt checks its pages in a goroutine of its own, whose panic cannot be caught. This line is then the last in the log.
+		owner.Logger.Info("Opening the stored state; a bbolt panic right after this line means that its file is corrupt", zap.String("storage", name))
+	}
 	defer explainPanic(name, &err)
+	store = &Store{owner: owner, name: name}
 	opened, err := extension.GetClient(ctx, owner.Kind, owner.ID, "")
-	if err != nil {
+	if err != nil && inDatabase {
+		return nil, store.wrap(err)
+	} else if err != nil {
 		return nil, fmt.Errorf("storage %q: cannot open the state of %s (%s): %w", name, owner.ID, openHint(err), err)
 	}
-	store = &Store{owner: owner, name: name}
 	if store.client, ok = opened.(client); !ok {
-		err = errors.New("it cannot list its keys; use file_storage")
+		err = errors.New("it cannot list its keys; use file_storage or postgres_storage")
 	} else {
 		err = store.checkVersion(ctx, opened)
 	}
@@ -117,23 +132,50 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 	return value, s.wrap(err)
 }
 
+// getAll gives the entries that the keys have.
+func (s *Store) getAll(ctx context.Context, keys []string) (values map[string][]byte, err error) {
+	if remote, ok := s.client.(RemoteClient); ok {
+		values, err = remote.GetAll(ctx, keys)
+		return values, s.wrap(err)
+	}
+	values = map[string][]byte{}
+	for _, key := range keys {
+		// A batch would be a write transaction, and so wait for the disk.
+		if values[key], err = s.Get(ctx, key); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
 // Load calls read with every entry whose key has the prefix, less the prefix. The value is valid only during the call.
 // An entry on which read fails is logged and set aside in the file, so that it costs no other entry.
 func (s *Store) Load(ctx context.Context, prefix string, read func(key string, value []byte) error) (err error) {
 	defer explainPanic(s.name, &err)
-	return s.wrap(s.client.Walk(ctx, func(key string, value []byte) ([]*storage.Operation, error) {
-		rest, found := strings.CutPrefix(key, prefix)
-		if !found {
-			return nil, nil
-		}
+	return s.walk(ctx, prefix, func(rest string, value []byte) ([]*storage.Operation, error) {
 		readErr := read(rest, value)
 		if readErr == nil {
 			return nil, nil
 		}
+		key := prefix + rest
 		s.owner.Logger.Error("A stored entry is corrupt; it is set aside and the others are used",
 			zap.String("key", key), zap.String("kept_as", unreadablePrefix+key), zap.Error(readErr))
 		return []*storage.Operation{storage.SetOperation(unreadablePrefix+key, bytes.Clone(value)), storage.DeleteOperation(key)}, nil
-	}))
+	})
+}
+
+// walk visits the entries whose keys have the prefix, less the prefix.
+func (s *Store) walk(ctx context.Context, prefix string, visit storage.WalkFunc) error {
+	within := func(key string, value []byte) ([]*storage.Operation, error) {
+		if rest, found := strings.CutPrefix(key, prefix); found {
+			return visit(rest, value)
+		}
+		return nil, nil
+	}
+	if remote, ok := s.client.(RemoteClient); ok {
+		return s.wrap(remote.WalkPrefix(ctx, prefix, within))
+	}
+	return s.wrap(s.client.Walk(ctx, within))
 }
 
 // Rewrite applies the operations that change gives for each entry whose key has the prefix, and counts the entries that had some.
@@ -142,16 +184,14 @@ func (s *Store) Rewrite(ctx context.Context, prefix string, change func(key stri
 	defer explainPanic(s.name, &err)
 	for inThisWalk := entriesInARewrite; inThisWalk == entriesInARewrite; count += inThisWalk {
 		inThisWalk = 0
-		if err := s.client.Walk(ctx, func(key string, value []byte) (operations []*storage.Operation, err error) {
-			if rest, found := strings.CutPrefix(key, prefix); found {
-				operations = change(rest, value)
-			}
+		if err := s.walk(ctx, prefix, func(key string, value []byte) (operations []*storage.Operation, err error) {
+			operations = change(key, value)
 			if inThisWalk += min(len(operations), 1); inThisWalk == entriesInARewrite {
 				err = storage.SkipAll
 			}
 			return operations, err
 		}); err != nil {
-			return count, s.wrap(err)
+			return count, err
 		}
 	}
 	return count, nil

@@ -50,16 +50,19 @@ func (Tombstones[V]) Delete(key string) *storage.Operation {
 
 // Get gives the tombstones that the keys have. One that is corrupt counts as none.
 func (t Tombstones[V]) Get(ctx context.Context, keys []string) (map[string]Tombstone[V], error) {
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = tombstonePrefix + key
+	}
+	all, err := t.Store.getAll(ctx, names)
+	if err != nil {
+		return nil, err
+	}
 	found := map[string]Tombstone[V]{}
-	for _, key := range keys {
-		// A batch would be a write transaction, and so wait for the disk.
-		stored, err := t.Store.client.Get(ctx, tombstonePrefix+key)
-		if err != nil {
-			return nil, t.Store.wrap(err)
-		}
+	for name, stored := range all {
 		var value V
 		if since, text := splitTombstone(stored); stored != nil && json.Unmarshal(text, &value) == nil {
-			found[key] = Tombstone[V]{since, value}
+			found[name[len(tombstonePrefix):]] = Tombstone[V]{since, value}
 		}
 	}
 	return found, nil

@@ -49,7 +49,7 @@ type entry struct {
 	origin record.Origin
 	saved  saved
 	// repeat asks for its record to be sent again, and nextRefresh is when.
-	repeat      bool
+	repeat      repeatKind
 	nextRefresh time.Time
 	// warnedUnwatched is set once a warning has said that the job's kind or namespace is not watched.
 	warnedUnwatched bool
@@ -65,7 +65,9 @@ func (e *entry) emit(now time.Time, events ...record.Event) {
 		e.LastTime = record.NextTime(e.LastTime, now)
 		event.Time, event.Resource = e.LastTime, e.Resource
 		e.unsent, e.emitted = append(slices.Clip(e.unsent), event), append(e.emitted, event)
-		e.repeat = e.repeat && event.Name == record.JobBlocked
+		if event.Name != record.JobBlocked {
+			e.repeat = noRepeat
+		}
 	}
 }
 

@@ -123,5 +123,5 @@ func (a *answerer) OpenRuns() (ids []string) {
 }
 
 func (a *answerer) Resend(context.Context, fabricapi.Keys) (fabricapi.Keys, error) {
-	return a.repeatAll(), nil
+	return a.repeatAll(resend), nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadata"
@@ -111,6 +112,33 @@ func TestARepeatOfEverythingOutlastsARestart(t *testing.T) {
 			r.send(job("j", "a"), node("a"))
 			r.expect(want...)
 		}
+	})
+}
+
+func TestOnlyARepeatForAHistoryAloneIsMarkedAsNoNews(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		marked := func() bool {
+			r.restart()
+			r.send(job("j", "a"))
+			r.expect("j running [a]")
+			event, _, err := record.ReadStateChange(nil, r.taken()[r.read-1])
+			require.NoError(t, err)
+			return event.CatchUp
+		}
+		ask := func(alsoResend bool) {
+			pass(time.Minute)
+			r.restart()
+			if alsoResend {
+				_, err := r.answerer().Resend(t.Context(), fabricapi.Keys{})
+				require.NoError(t, err)
+			}
+			r.factory.(peer.Repeater).CatchUp()
+		}
+		assert.False(t, marked())
+		ask(false)
+		assert.True(t, marked())
+		ask(true)
+		assert.False(t, marked())
 	})
 }
 

@@ -6,9 +6,11 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processorhelper"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadata"
 )
 
@@ -38,17 +40,21 @@ func createDefaultConfig() component.Config {
 }
 
 func (f *factory) createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
-	telemetry, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
+	follower, err := election.NewFollower(settings.ID, func() (*lifecycle, error) {
+		return newLifecycle(settings, config.(*Config), next, &f.repeatRequests)
+	})
 	if err != nil {
 		return nil, err
 	}
-	outgoing, err := newOutgoingCounter(settings.TelemetrySettings)
-	if err != nil {
-		return nil, err
+	process := func(ctx context.Context, logs plog.Logs) (plog.Logs, error) {
+		p, err := follower.Running()
+		if err != nil {
+			return logs, err
+		}
+		return p.processLogs(ctx, logs)
 	}
-	p := &lifecycle{settings: settings, config: config.(*Config), next: next, telemetry: telemetry, outgoing: outgoing, repeats: &f.repeatRequests}
-	return processorhelper.NewLogs(ctx, settings, config, next, p.processLogs,
+	return processorhelper.NewLogs(ctx, settings, config, next, process,
 		processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: true}),
-		processorhelper.WithStart(p.start),
-		processorhelper.WithShutdown(p.shutdown))
+		processorhelper.WithStart(follower.Start),
+		processorhelper.WithShutdown(follower.Shutdown))
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -40,7 +41,7 @@ type lifecycle struct {
 	outgoing  metric.Int64Counter
 	repeats   *repeatRequests
 
-	// These are set by start.
+	// These are set by Start.
 	store      *store
 	output     *keyqueue.Queue[key]
 	timers     workqueue.TypedDelayingInterface[key]
@@ -49,7 +50,20 @@ type lifecycle struct {
 	loops      sync.WaitGroup
 }
 
-func (p *lifecycle) start(ctx context.Context, host component.Host) error {
+func newLifecycle(settings processor.Settings, config *Config, next consumer.Logs, repeats *repeatRequests) (*lifecycle, error) {
+	telemetry, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
+	outgoing, err := newOutgoingCounter(settings.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
+	return &lifecycle{settings: settings, config: config, next: next, telemetry: telemetry, outgoing: outgoing, repeats: repeats}, nil
+}
+
+// Start needs no term: it emits only what it has saved, and the storage refuses a replica that does not lead.
+func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.Term) error {
 	storage, err := statestore.Open(ctx, host, p.config.Storage, statestore.Owner{
 		Kind: component.KindProcessor, ID: p.settings.ID, Logger: p.settings.Logger, FormatVersion: formatVersion,
 	})
@@ -80,7 +94,7 @@ func (p *lifecycle) start(ctx context.Context, host component.Host) error {
 	return nil
 }
 
-func (p *lifecycle) shutdown(ctx context.Context) error {
+func (p *lifecycle) Shutdown(ctx context.Context) error {
 	p.telemetry.Shutdown()
 	if p.store == nil {
 		return nil

@@ -13,12 +13,30 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 )
 
+// repeatKind says whom a key's record is owed to. Each kind serves those before it too.
+type repeatKind int
+
+const (
+	noRepeat repeatKind = iota
+	// catchUp is for a history alone, and so costs CloudVision no call.
+	catchUp
+	resend
+)
+
+// storageKey has the time of the last request for everything. Whatever has had no record since is still owed after a restart.
+func (k repeatKind) storageKey() string {
+	if k == catchUp {
+		return "catch_up"
+	}
+	return "repeat_all"
+}
+
 // repeatRequests passes on what an exporter asks to be sent again: to the processors that run, and to those that start next.
 type repeatRequests struct {
 	mu          sync.Mutex
 	jobs, nodes sets.Set[string]
-	// all is set by a request that came while no processor ran, and lasts until one stops.
-	all     bool
+	// catchUp is set by a request that came while no processor ran, and lasts until one stops.
+	catchUp bool
 	running sets.Set[*store]
 }
 
@@ -29,13 +47,13 @@ func (r *repeatRequests) Repeat(jobIDs, nodes []string) {
 	r.jobs, r.nodes = r.jobs.Union(sets.New(jobIDs...)), r.nodes.Union(sets.New(nodes...))
 }
 
-// RepeatAll implements peer.Repeater.
-func (r *repeatRequests) RepeatAll() {
+// CatchUp implements peer.Repeater.
+func (r *repeatRequests) CatchUp() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.all = r.all || len(r.running) == 0
+	r.catchUp = r.catchUp || len(r.running) == 0
 	for s := range r.running {
-		s.repeatAll()
+		s.repeatAll(catchUp)
 	}
 }
 
@@ -44,10 +62,10 @@ func (r *repeatRequests) take(s *store) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running = r.running.Union(sets.New(s))
-	if r.all {
-		s.repeatAll()
+	if r.catchUp {
+		s.repeatAll(catchUp)
 	}
-	taken := s.repeat(r.jobs.Has, r.nodes.Has)
+	taken := s.repeat(resend, r.jobs.Has, r.nodes.Has)
 	r.jobs.Delete(taken.Runs...)
 	r.nodes.Delete(taken.Nodes...)
 }
@@ -56,35 +74,39 @@ func (r *repeatRequests) drop(s *store) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running.Delete(s)
-	r.all = false
+	r.catchUp = false
 }
 
-// repeatAllKey has the time of the last request for everything. Whatever has had no record since is still owed after a restart.
-const repeatAllKey = "repeat_all"
-
-func (s *store) repeatAll() fabricapi.Keys {
+func (s *store) repeatAll(kind repeatKind) fabricapi.Keys {
 	every, asked := func(string) bool { return true }, time.Now()
-	keys := s.repeat(every, every)
+	keys := s.repeat(kind, every, every)
 	if len(keys.Runs)+len(keys.Nodes) > 0 {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		// A failure is reported, and matters only if a restart comes before the repeats.
-		_ = s.write(context.Background(), []*storage.Operation{storage.SetOperation(repeatAllKey, []byte(asked.Format(time.RFC3339Nano)))})
+		_ = s.write(context.Background(), []*storage.Operation{storage.SetOperation(kind.storageKey(), []byte(asked.Format(time.RFC3339Nano)))})
 	}
 	return keys
 }
 
 func (s *store) loadOwedRepeats(ctx context.Context) error {
-	value, err := s.storage.Get(ctx, repeatAllKey)
-	asked, _ := time.Parse(time.RFC3339Nano, string(value)) // Without one, nothing is owed.
-	for _, e := range s.entries {
-		e.repeat = e.LastTime.Before(asked)
+	for _, kind := range []repeatKind{catchUp, resend} {
+		value, err := s.storage.Get(ctx, kind.storageKey())
+		if err != nil {
+			return err
+		}
+		asked, _ := time.Parse(time.RFC3339Nano, string(value)) // Without one, nothing is owed.
+		for _, e := range s.entries {
+			if e.LastTime.Before(asked) {
+				e.repeat = kind
+			}
+		}
 	}
-	return err
+	return nil
 }
 
 // repeat has the wanted runs and nodes sent again, each as soon as it has been observed since the start, and gives them.
-func (s *store) repeat(wantsRun, wantsNode func(string) bool) (keys fabricapi.Keys) {
+func (s *store) repeat(kind repeatKind, wantsRun, wantsNode func(string) bool) (keys fabricapi.Keys) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for k, e := range s.entries {
@@ -96,7 +118,7 @@ func (s *store) repeat(wantsRun, wantsNode func(string) bool) (keys fabricapi.Ke
 		default:
 			continue
 		}
-		e.repeat = true
+		e.repeat = max(e.repeat, kind)
 		s.schedule(k, e)
 	}
 	return keys
@@ -105,13 +127,13 @@ func (s *store) repeat(wantsRun, wantsNode func(string) bool) (keys fabricapi.Ke
 // planRepeat gives the time at which the key's record is repeated, or zero.
 // Each key has its own phase within refresh_interval, so that repeats are spread out.
 func (s *store) planRepeat(k key, e *entry) time.Time {
-	if s.refreshInterval == 0 && !e.repeat {
+	if s.refreshInterval == 0 && e.repeat == noRepeat {
 		return time.Time{}
 	}
 	switch _, open := e.refresh(); {
 	case !open:
 		e.nextRefresh = time.Time{}
-	case e.repeat:
+	case e.repeat != noRepeat:
 		e.nextRefresh = time.Now()
 	case e.nextRefresh.IsZero():
 		phase := maphash.Comparable(s.seed, k) >> 1
@@ -128,7 +150,8 @@ func (tx *txn) repeatIfDue(k key) {
 	if e.nextRefresh = (time.Time{}); tx.store.refreshInterval > 0 {
 		e.nextRefresh = tx.now.Add(tx.store.refreshInterval)
 	}
-	if event, open := e.refresh(); open && (e.repeat || len(e.unsent) == 0) {
+	if event, open := e.refresh(); open && (e.repeat != noRepeat || len(e.unsent) == 0) {
+		event.CatchUp = e.repeat == catchUp
 		e.emit(tx.now, event)
 	}
 }

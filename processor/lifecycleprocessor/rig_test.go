@@ -32,6 +32,7 @@ type rig struct {
 	*testhost.Host
 	t         testing.TB
 	config    *Config
+	factory   processor.Factory
 	processor processor.Logs
 	logs      *observer.ObservedLogs
 	telemetry *componenttest.Telemetry
@@ -69,7 +70,8 @@ func (r *rig) start() (err error) {
 	settings := metadatatest.NewSettings(r.telemetry)
 	settings.ID, settings.Logger = component.NewID(metadata.Type), zap.New(core)
 	r.origin.Session += "+"
-	r.processor, err = NewFactory().CreateLogs(r.t.Context(), settings, r.config, r)
+	r.factory = NewFactory()
+	r.processor, err = r.factory.CreateLogs(r.t.Context(), settings, r.config, r)
 	require.NoError(r.t, err)
 	return r.processor.Start(r.t.Context(), r)
 }

@@ -74,7 +74,9 @@ func (tx *txn) observeSnapshot(k key, in input, apply func(key)) error {
 		}
 	}
 	// The cluster's name is the location in CloudVision, which must follow a change of it.
-	e.repeat = e.repeat || (!e.LastTime.IsZero() && e.Resource.Cluster() != in.resource.Cluster())
+	if !e.LastTime.IsZero() && e.Resource.Cluster() != in.resource.Cluster() {
+		e.repeat = resend
+	}
 	e.origin, e.Receiver, e.Resource = in.Origin, in.Origin.Receiver, in.resource
 	apply(k)
 	return nil

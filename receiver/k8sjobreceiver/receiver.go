@@ -68,6 +68,11 @@ func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.
 	return r, nil
 }
 
+// Verify implements election.Verifier.
+func (r *jobReceiver) Verify(context.Context, component.Host) error {
+	return r.config.AuthType.Verify()
+}
+
 // Start does not wait for the API server.
 func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses sharedreceiver.Uses) (err error) {
 	r.client, err = kube.NewClient(kube.Settings{

@@ -39,6 +39,11 @@ func newNodeStateReceiver(settings receiver.Settings, config *Config) (sharedrec
 	}, nil
 }
 
+// Verify implements election.Verifier.
+func (r *nodeStateReceiver) Verify(context.Context, component.Host) error {
+	return r.config.AuthType.Verify()
+}
+
 // Start does not wait for the API server, which may be down or slow.
 func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses sharedreceiver.Uses) error {
 	client, err := kube.NewClient(kube.Settings{

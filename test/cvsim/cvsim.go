@@ -45,6 +45,7 @@ var (
 	EndlessBody = cvsim.EndlessBody
 	HTMLPage    = cvsim.HTMLPage
 	Hang        = cvsim.Hang
+	Late        = cvsim.Late
 	LostReply   = cvsim.LostReply
 	Redirect    = cvsim.Redirect
 	Reply       = cvsim.Reply

@@ -24,16 +24,19 @@ type Process struct {
 
 // StartProcess runs a program, with env on top of this process's environment, and appends its output to logPath.
 func StartProcess(logPath string, env []string, program string, args ...string) (*Process, error) {
+	cmd := exec.Command(program, args...) //nolint:noctx // The child lives until it is stopped, not for one call.
+	cmd.Env, cmd.SysProcAttr = append(os.Environ(), env...), childAttributes()
+	return startCommand(logPath, cmd)
+}
+
+func startCommand(logPath string, cmd *exec.Cmd) (*Process, error) {
 	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
 
-	cmd := exec.Command(program, args...) //nolint:noctx // The child lives until it is stopped, not for one call.
-	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = childAttributes()
 	p := &Process{cmd: cmd, logPath: logPath, exited: make(chan struct{})}
 	started := make(chan error)
 	go func() {
@@ -104,7 +107,7 @@ func (p *Process) WaitReady(ctx context.Context, check func(context.Context) err
 
 // Terminate sends SIGTERM and waits. It gives an error unless the process exits in time and with success.
 func (p *Process) Terminate() error {
-	_ = p.cmd.Process.Signal(syscall.SIGTERM) // It fails only if the process has exited.
+	p.signal(syscall.SIGTERM)
 	select {
 	case <-p.exited:
 		if p.exitErr != nil {
@@ -113,7 +116,7 @@ func (p *Process) Terminate() error {
 		return nil
 	case <-time.After(Patience):
 		// A Go program answers SIGQUIT by writing its goroutines to the log.
-		_ = p.cmd.Process.Signal(syscall.SIGQUIT)
+		p.signal(syscall.SIGQUIT)
 		time.Sleep(time.Second)
 		p.Kill()
 		return errors.New(p.name() + " did not exit after SIGTERM")
@@ -126,6 +129,16 @@ func (p *Process) Kill() {
 		_ = p.cmd.Process.Kill()
 		<-p.exited
 	}
+}
+
+// Freeze stops the process where it is, with its connections open, until Wake.
+func (p *Process) Freeze() { p.signal(syscall.SIGSTOP) }
+
+// Wake lets a frozen process go on.
+func (p *Process) Wake() { p.signal(syscall.SIGCONT) }
+
+func (p *Process) signal(signal syscall.Signal) {
+	_ = p.cmd.Process.Signal(signal) // It fails only if the process has exited.
 }
 
 func (p *Process) name() string { return filepath.Base(p.cmd.Path) }

@@ -16,7 +16,9 @@ type Fault struct {
 	name          string
 	delay         time.Duration
 	afterApplying bool
-	reply         reply
+	// late is called before a call is applied whose client may have gone.
+	late  func()
+	reply reply
 }
 
 // SetFault makes every call meet the fault, but for those of keys that have their own.
@@ -51,6 +53,11 @@ func LostReply() Fault {
 
 // Slow applies and answers the call after a delay, unless the client has given up by then.
 func Slow(delay time.Duration) Fault { return Fault{name: "slow", delay: delay} }
+
+const lateFault = "late"
+
+// Late applies the call once wait has returned, even if the client has long given up. Such a call may break any rule of order.
+func Late(wait func()) Fault { return Fault{name: lateFault, late: wait} }
 
 // Status answers with one of the API's errors, and with Retry-After in whole seconds if retryAfter is not 0.
 func Status(status int, retryAfter time.Duration) Fault {

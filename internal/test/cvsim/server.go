@@ -91,7 +91,23 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	call, problem := readCall(r, body)
 	fault, latency := s.begin(call.Key)
-	call.Fault = fault.name
+	if call.Fault = fault.name; fault.late != nil {
+		answered := make(chan reply, 1)
+		go func() {
+			fault.late()
+			answer := s.handle(r, &call, body, problem)
+			call.Status = answer.status
+			s.end(call)
+			answered <- answer
+		}()
+		select {
+		case answer := <-answered:
+			answer.write(w, r)
+		case <-r.Context().Done():
+			dropConnection().write(w, r)
+		}
+		return
+	}
 
 	var answer reply
 	switch {
@@ -165,7 +181,7 @@ func (s *Server) handle(r *http.Request, call *Call, body []byte, problem error)
 	}
 	switch {
 	case call.Job != nil:
-		s.mergeJob(*call.Job)
+		s.mergeJob(*call.Job, call.Fault == lateFault)
 	case call.Node != nil:
 		s.nodes[call.Key] = *call.Node
 	default:

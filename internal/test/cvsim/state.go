@@ -89,9 +89,11 @@ func (s *Server) Nodes() map[string]Node {
 }
 
 // mergeJob applies a POST as the real API does: what it leaves out keeps its value.
-func (s *Server) mergeJob(job Job) {
+func (s *Server) mergeJob(job Job, late bool) {
 	if held, found := s.jobs[job.ID]; found {
-		s.checkChange(held, job)
+		if !late {
+			s.checkChange(held, job)
+		}
 		if job.End.IsZero() {
 			job.End = held.End
 		}

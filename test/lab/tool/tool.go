@@ -22,6 +22,7 @@ const (
 	ControllerManager = "kube-controller-manager"
 	Kubectl           = "kubectl"
 	Prometheus        = "prometheus"
+	Postgres          = "postgres"
 	GolangciLint      = "golangci-lint"
 )
 
@@ -39,6 +40,7 @@ func sourcesOf(name string) []source {
 		ControllerManager: {condaForge(server), kubernetesRelease(releaseURL, ControllerManager)},
 		Kubectl:           {condaForge("kubernetes-client=" + kubernetesVersion), envtest()},
 		Prometheus:        {condaForge("prometheus")},
+		Postgres:          {condaForge("postgresql=18")},
 		GolangciLint:      {condaForge("golangci-lint=2.12.2")},
 	}[name]
 }
@@ -60,6 +62,10 @@ func Find(ctx context.Context, name string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", fmt.Errorf("%s is not on PATH, and there is nowhere to install it: %w", name, err)
+	}
+	if name == Postgres && os.Geteuid() == 0 {
+		// It does not run as root, and no other user can read root's cache.
+		cache = "/var/cache"
 	}
 	path, err := install(ctx, filepath.Join(cache, "otelcol-cloudvision"), name, sources)
 	if err != nil {

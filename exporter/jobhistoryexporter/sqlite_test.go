@@ -1,0 +1,149 @@
+//go:build !postgres
+
+package jobhistoryexporter
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+const (
+	// settingToCheck is what the fix for a full disk names.
+	settingToCheck = "`directory`"
+	// smallMiB holds about 30 of wideJob.
+	smallMiB = 1
+)
+
+func (r *rig) engineSettings() settings { return settings{"directory": r.directory} }
+
+// crash leaves the files as they are now, without what a shutdown writes.
+func (r *rig) crash() {
+	left := r.t.TempDir()
+	require.NoError(r.t, os.CopyFS(left, os.DirFS(r.directory)))
+	r.stop()
+	r.directory = left
+}
+
+// fillDisk has SQLite fail as on a full disk whenever the file would grow.
+func (r *rig) fillDisk() (makeRoom func()) {
+	limit := func(pages int) {
+		_, err := r.db.pools.Load().write.ExecContext(r.t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
+		require.NoError(r.t, err)
+	}
+	limit(1)
+	return func() { limit(1 << 30) }
+}
+
+func (r *rig) storedSize() int64 {
+	r.stop()
+	file, err := os.Stat(r.path())
+	require.NoError(r.t, err)
+	r.start()
+	return file.Size()
+}
+
+func TestAnUnusableFileStopsNothing(t *testing.T) {
+	for name, spoil := range map[string]func(r *rig) (path string){
+		"damaged": (*rig).path,
+		"no folder": func(r *rig) string {
+			r.directory = filepath.Join(r.directory, "state")
+			return r.directory
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, nil)
+				path, content := spoil(r), strings.Repeat("not a database ", 1000)
+				require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+				r.start()
+				r.send(nodeAt(0, 1))
+				sleepUntil(minute(2))
+				assert.False(t, r.Healthy())
+				assert.Equal(t, []fabricapi.Status{fabricapi.Failed}, r.statuses())
+				assert.EqualValues(t, 1, r.counted(resultLost))
+				_, err := r.Jobs(t.Context(), fabricapi.Query{})
+				requireCode(t, err, fabricapi.Unavailable)
+				assert.ErrorContains(t, err, r.path())
+				left, err := os.ReadFile(path)
+				require.NoError(t, err)
+				assert.Equal(t, content, string(left))
+
+				require.NoError(t, os.Remove(path))
+				sleepUntil(minute(3))
+				assert.True(t, r.Healthy())
+				assert.EqualValues(t, 1, r.processor.repeats.Load())
+				assert.Equal(t, []bool{false, true}, []bool{r.known(minute(1)), r.known(minute(3))})
+			})
+		})
+	}
+}
+
+func TestAFileThatIsDeletedWhileOpenIsMadeAgain(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.send(nodeAt(0, 1))
+		require.NoError(t, os.RemoveAll(r.directory))
+		r.send(nodeAt(2, 2))
+		assert.FileExists(t, r.path())
+		assert.Equal(t, 1, r.rows("nodes"))
+		assert.EqualValues(t, 2, r.processor.repeats.Load())
+		assert.False(t, r.known(minute(0)))
+	})
+}
+
+func TestSQLiteNeedsNoFolderForTemporaryFiles(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		const inMemory = 2
+		check := func(tx *txn) error {
+			var store int
+			_, err := tx.row("PRAGMA temp_store").into(&store)
+			assert.Equal(t, inMemory, store)
+			return err
+		}
+		require.NoError(t, r.db.update(t.Context(), check))
+		require.NoError(t, r.db.view(t.Context(), check))
+	})
+}
+
+func TestANewerDatabaseIsRefusedAndLeftUntouched(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.stop()
+		r.execute("UPDATE schema_version SET version = 2")
+		before, err := os.ReadFile(r.path())
+		require.NoError(t, err)
+
+		err = r.tryStart()
+		assert.ErrorContains(t, err, r.path()+": a newer release wrote it, with schema version 2 where this one knows 1")
+		r.stop()
+		after, err := os.ReadFile(r.path())
+		require.NoError(t, err)
+		assert.True(t, assert.ObjectsAreEqual(before, after), "the file has changed")
+	})
+}
+
+func TestNothingIsWrittenWhileNothingHappens(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.send(nodeAt(0, 1), newJob("llama", 1).holding(vf(1, 0, 0)).started(1))
+		contents := func() (all [][]byte) {
+			for _, suffix := range []string{"", "-wal"} {
+				content, err := os.ReadFile(r.path() + suffix)
+				require.NoError(t, err)
+				all = append(all, content)
+			}
+			return all
+		}
+		before := contents()
+		sleepUntil(minute(180))
+		assert.True(t, r.who("gpu-1", time.Time{}).Known)
+		assert.Equal(t, []fabricapi.Status{fabricapi.OK}, r.statuses())
+		assert.True(t, assert.ObjectsAreEqual(before, contents()), "the files have changed")
+	})
+}

@@ -1,0 +1,130 @@
+package postgresstorageextension
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"github.com/fabricjobs/otelcol-cloudvision/extension/postgresstorageextension/internal/metadata"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
+)
+
+// failureLogInterval is how often a failure that goes on is logged again.
+const failureLogInterval = time.Minute
+
+// status is where this replica stands.
+type status struct {
+	// term is nil on a standby.
+	term   *election.Term
+	number int64
+	// running is set once the term's components have started.
+	running bool
+	// leader is the replica that a standby last saw with the lease, or "".
+	leader string
+	// leaseErr is that of the last attempt on the lease. startErr is that of this replica's last term.
+	leaseErr, startErr error
+}
+
+// health keeps the status, and tells the log, the metrics and the Collector of its changes.
+// The last never hears of worse than a recoverable error, since a restart mends none and loses the changes that wait.
+type health struct {
+	host      component.Host
+	logger    *zap.Logger
+	telemetry *metadata.TelemetryBuilder
+
+	mu       sync.Mutex
+	now      status
+	leaseLog *rate.Sometimes
+}
+
+func newHealth(host component.Host, logger *zap.Logger, telemetry *metadata.TelemetryBuilder) *health {
+	// An alert on increase() misses the first errors of a series that did not begin at 0.
+	telemetry.ExtensionPostgresStorageLeaseErrors.Add(context.Background(), 0)
+	return &health{host: host, logger: logger.WithOptions(zap.AddStacktrace(zap.FatalLevel)), telemetry: telemetry}
+}
+
+func (h *health) status() status {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.now
+}
+
+func (h *health) change(edit func(*status)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	before := h.now
+	edit(&h.now)
+	if before.leaseErr != nil && h.now.leaseErr == nil {
+		h.logger.Info("PostgreSQL answers again")
+	}
+	switch was, is := cmp.Or(before.leaseErr, before.startErr), cmp.Or(h.now.leaseErr, h.now.startErr); {
+	case was == nil && is != nil:
+		componentstatus.ReportStatus(h.host, componentstatus.NewRecoverableErrorEvent(is))
+	case was != nil && is == nil:
+		componentstatus.ReportStatus(h.host, componentstatus.NewEvent(componentstatus.StatusOK))
+	}
+}
+
+func (h *health) leaseFailed(err error) {
+	h.telemetry.ExtensionPostgresStorageLeaseErrors.Add(context.Background(), 1)
+	h.change(func(s *status) {
+		if s.leaseErr == nil {
+			h.leaseLog = &rate.Sometimes{Interval: failureLogInterval}
+		}
+		s.leaseErr = err
+		h.leaseLog.Do(func() {
+			h.logger.Error("Cannot use PostgreSQL; this replica keeps trying, and sends nothing to CloudVision without the lease", zap.Error(err))
+		})
+	})
+}
+
+func (h *health) standsBy(leader string) {
+	h.change(func(s *status) {
+		if leader != "" && leader != s.leader {
+			h.logger.Info("This replica is a standby", zap.String("leader", leader))
+		}
+		s.leader, s.leaseErr = leader, nil
+	})
+}
+
+func (h *health) elected(term *election.Term, number int64) {
+	h.logger.Info("This replica has the lease, and starts its components", zap.Int64("term", number))
+	h.change(func(s *status) { *s = status{term: term, number: number, startErr: s.startErr} })
+}
+
+func (h *health) started() {
+	h.logger.Info("This replica leads")
+	h.change(func(s *status) { s.running, s.startErr = true, nil })
+}
+
+func (h *health) startFailed(err error) {
+	h.telemetry.ExtensionPostgresStorageLeaseErrors.Add(context.Background(), 1)
+	h.logger.Error("A component did not start; this replica gives the lease up, and tries again later", zap.Error(err))
+	h.change(func(s *status) { s.startErr = err })
+}
+
+func (h *health) renewed() { h.change(func(s *status) { s.leaseErr = nil }) }
+
+func (h *health) deposed() {
+	h.logger.Warn("Another replica has taken the lease; this one stops its components")
+}
+
+func (h *health) termEnded() { h.change(func(s *status) { s.term, s.running = nil, false }) }
+
+func (h *health) membersEnded(err error) {
+	if err != nil {
+		h.logger.Warn("A component did not stop cleanly at the end of the term", zap.Error(err))
+	}
+}
+
+func (h *health) released(err error) {
+	if err != nil {
+		h.logger.Warn("Cannot hand the lease over; a standby takes it once it has expired", zap.Error(err))
+	}
+}
