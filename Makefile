@@ -23,13 +23,13 @@ DIST_ARCHS ?= amd64 arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The tests that `make test` leaves out.
-TEST_TAGS := prometheus,lldp,browser,publishedcrds,release,writestate
+TEST_TAGS := prometheus,postgres,lldp,browser,publishedcrds,release,writestate
 
 FUZZTIME ?= 5m
 FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver internal/record cmd/interface-discovery/internal/lldp
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-lldp test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-postgres test-lldp test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -79,6 +79,11 @@ test-race: ## Run the components' tests and the model test under the race detect
 
 test-prometheus: build ## Check the example rules and dashboard against a real Prometheus
 	$(LAB_TEST) -tags prometheus ./e2e/prometheus/ $(ARGS)
+
+test-postgres: build ## Run the storage's and the history's tests, and two replicas under faults, on a real PostgreSQL
+	go -C test run ./lab/withpostgres go -C .. test $(TEST_FLAGS) -count 1 -tags postgres ./extension/postgresstorageextension ./exporter/jobhistoryexporter $(ARGS)
+	$(LAB_TEST) -parallel $(PARALLEL) -tags postgres ./e2e/standby/ $(ARGS)
+	$(LAB_TEST) -tags postgres -run Standby ./e2e/deploy/ $(ARGS)
 
 test-lldp: build ## Follow a real lldpd's frames to Prometheus, in network namespaces (needs root, lldpd, iproute2 and libcap2-bin)
 	$(LAB_TEST) -tags lldp ./e2e/prometheus/ $(ARGS)

@@ -37,7 +37,7 @@ func main() {
 	flag.IntVar(&o.namespaces, "namespaces", 200, "listed namespaces")
 	flag.IntVar(&o.gauges, "gauges", 5_000, "pods under the Prometheus example")
 	flag.IntVar(&o.holdings, "holdings", 10_000_000, "NICs that the jobs in the history have held")
-	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history; all if empty")
+	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, standby; all if empty")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the round with the median CPU ratio is shown")
 	flag.StringVar(&o.memoryLimit, "gomemlimit", "320MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
@@ -80,6 +80,7 @@ func run(o options, floor bool) error {
 		{"namespaces", steps((*bench).startCluster, (*bench).measureNamespaces)},
 		{"gauges", steps((*bench).startCluster, (*bench).measureGauges)},
 		{"history", steps((*bench).measureHistory)},
+		{"standby", steps((*bench).startCluster, (*bench).measureStandby)},
 	} {
 		if o.only != "" && !slices.Contains(strings.Split(o.only, ","), stage.name) {
 			continue

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -17,31 +18,40 @@ func (s *soak) startCollector(ctx context.Context) error {
 	return err
 }
 
+func (s *soak) endUptime() { s.uptime[len(s.uptime)-1].until = time.Now() }
+
+func (s *soak) stopCollector(random *rand.Rand) (signal string, err error) {
+	if s.endUptime(); random.IntN(3) == 0 {
+		s.sigterms++
+		return "SIGTERM", s.collector.Terminate()
+	}
+	s.sigkills++
+	s.collector.Kill()
+	return "SIGKILL", nil
+}
+
+// life is the time from a collector's start to its next fault.
+func life(random *rand.Rand) time.Duration {
+	long := seconds(random, 8, 40)
+	if random.IntN(4) == 0 {
+		return seconds(random, 0, 2) // It is still recovering then.
+	}
+	return long
+}
+
 // killCollector leaves the collector running.
 func (s *soak) killCollector(ctx context.Context, until time.Time) error {
 	random := s.random(killStream)
 	for {
-		life := seconds(random, 8, 40)
-		if random.IntN(4) == 0 {
-			life = seconds(random, 0, 2) // It is still recovering then.
-		}
-		if !pause(ctx, life, until) {
+		if !pause(ctx, life(random), until) {
 			return ctx.Err()
 		}
 		if !s.collector.Running() {
 			return errCollectorDied
 		}
-		s.uptime[len(s.uptime)-1].until = time.Now()
-		signal := "SIGKILL"
-		if random.IntN(3) == 0 {
-			signal = "SIGTERM"
-			s.sigterms++
-			if err := s.collector.Terminate(); err != nil {
-				return err
-			}
-		} else {
-			s.sigkills++
-			s.collector.Kill()
+		signal, err := s.stopCollector(random)
+		if err != nil {
+			return err
 		}
 		down := seconds(random, 0, 3)
 		if random.IntN(4) == 0 {

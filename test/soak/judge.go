@@ -36,8 +36,8 @@ func (s *soak) judge(ctx context.Context) error {
 		return errors.Join(v.problems...)
 	})
 	counts := s.cv.Counts()
-	fmt.Printf("\nFaults:   %d SIGKILL, %d SIGTERM, %d of CloudVision; %d of %d calls were applied\n",
-		s.sigkills, s.sigterms, s.faults, counts.Applied, counts.Calls)
+	fmt.Printf("\nFaults:   %d SIGKILL, %d SIGTERM, %d SIGSTOP, %d of PostgreSQL, %d of CloudVision; %d of %d calls were applied\n",
+		s.sigkills, s.sigterms, s.freezes, s.outages, s.faults, counts.Applied, counts.Calls)
 	fmt.Printf("Churn:    %d jobs, %d node changes, %d nodes at the end\n", len(s.jobs), s.nodeChanges, len(s.nodes))
 	fmt.Printf("Exact:    %d completed, %d failed, %d cancelled and %d running runs\n",
 		v.exact[cvsim.StateCompleted], v.exact[cvsim.StateFailed], v.exact[cvsim.StateCancelled], v.exact[cvsim.StateRunning])
@@ -55,13 +55,22 @@ const maxTombstoneBytes = 120
 
 // checkForgotten finds a leak that is too small to show in a size.
 func (s *soak) checkForgotten(ctx context.Context, open int) error {
-	errs := []error{s.collector.Terminate()}
+	var errs []error
+	for _, collector := range s.collectors() {
+		errs = append(errs, collector.Terminate())
+	}
+	readState := s.collector.ReadState
+	if s.database != nil {
+		readState = s.database.ReadState
+	}
 	for _, file := range []lab.StateFile{lab.ProcessorState, lab.ExporterState} {
-		stored, err := s.collector.ReadState(ctx, file)
+		stored, err := readState(ctx, file)
 		maps.DeleteFunc(stored, func(key, value string) bool {
 			name, isLast := strings.CutPrefix(key, "last/")
 			mayRemain := strings.HasPrefix(key, "gone/") && len(key)+len(value) <= maxTombstoneBytes || strings.Contains(value, `"removed":`)
-			return key == "format_version" || key == "settings" || key == "repeat_all" || (isLast && stored[name] != "") || (mayRemain && !s.outlastsRetention())
+			// A key that was in flight at a takeover is kept until its last repair, which comes after the soak has ended.
+			awaitsRepair := s.database != nil && strings.Contains(value, `"final":true`) && strings.Contains(value, `"repair":`)
+			return key == "format_version" || key == "settings" || key == "catch_up" || awaitsRepair || (isLast && stored[name] != "") || (mayRemain && !s.outlastsRetention())
 		})
 		fmt.Printf("Keys:     %d in %s, for %d running jobs and nodes\n", len(stored), file, open)
 		if err == nil && len(stored) != open {

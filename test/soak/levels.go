@@ -20,7 +20,11 @@ const (
 )
 
 // sample has sizes in KiB.
-type sample struct{ rss, processorFile, exporterFile float64 }
+type sample struct {
+	rss float64
+	// state is by file or table.
+	state map[string]float64
+}
 
 func (s *soak) sampleUntil(ctx context.Context, end time.Time) error {
 	for pause(ctx, sampleInterval, end) {
@@ -28,17 +32,16 @@ func (s *soak) sampleUntil(ctx context.Context, end time.Time) error {
 			return errCollectorDied
 		}
 		metrics, scrapeErr := s.collector.Metrics(ctx)
-		processor, processorErr := s.usedKiB(lab.ProcessorState)
-		exporter, exporterErr := s.usedKiB(lab.ExporterState)
-		if err := errors.Join(scrapeErr, processorErr, exporterErr); err != nil {
+		state, stateErr := s.usedKiB(ctx)
+		if err := errors.Join(scrapeErr, stateErr); err != nil {
 			return err
 		}
-		now := sample{metrics.Sum("otelcol_process_memory_rss") / 1024, processor, exporter}
+		now := sample{metrics.Sum("otelcol_process_memory_rss") / 1024, state}
 		if now.rss == 0 {
 			return errors.New("the collector does not report its memory")
 		}
 		if len(s.samples)%6 == 0 {
-			s.say("RSS %.0f KiB, state files %.0f and %.0f KiB", now.rss, now.processorFile, now.exporterFile)
+			s.say("RSS %.0f KiB, state %v KiB", now.rss, now.state)
 		}
 		s.samples = append(s.samples, now)
 	}
@@ -46,9 +49,20 @@ func (s *soak) sampleUntil(ctx context.Context, end time.Time) error {
 }
 
 // usedKiB leaves out the part that was never written: bbolt doubles a file's length, which would hide slow growth.
-func (s *soak) usedKiB(file lab.StateFile) (float64, error) {
-	content, err := os.ReadFile(s.collector.StatePath(file))
-	return float64(len(bytes.TrimRight(content, "\x00"))) / 1024, err
+func (s *soak) usedKiB(ctx context.Context) (map[string]float64, error) {
+	if s.database != nil {
+		size, err := s.database.StateSize(ctx)
+		return map[string]float64{"postgres_storage.entries": float64(size) / 1024}, err
+	}
+	used := map[string]float64{}
+	for _, file := range []lab.StateFile{lab.ProcessorState, lab.ExporterState} {
+		content, err := os.ReadFile(s.collector.StatePath(file))
+		if err != nil {
+			return nil, err
+		}
+		used[string(file)] = float64(len(bytes.TrimRight(content, "\x00"))) / 1024
+	}
+	return used, nil
 }
 
 func (s *soak) checkLevels() error {
@@ -66,10 +80,10 @@ func (s *soak) checkLevels() error {
 		return err
 	}
 	first, last := s.samples[0], s.samples[len(s.samples)-1]
-	return errors.Join(err,
-		checkLevel(string(lab.ProcessorState), first.processorFile, last.processorFile, fileGrowth),
-		checkLevel(string(lab.ExporterState), first.exporterFile, last.exporterFile, fileGrowth),
-	)
+	for name, before := range first.state {
+		err = errors.Join(err, checkLevel(name, before, last.state[name], fileGrowth))
+	}
+	return err
 }
 
 func checkLevel(what string, before, after, allowed float64) error {

@@ -20,6 +20,7 @@ type options struct {
 	seed      uint64
 	rate      float64
 	retention time.Duration
+	replicas  int
 }
 
 // Each actor has a random stream of its own, so that a seed gives the same plans however they interleave.
@@ -38,6 +39,7 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", uint64(time.Now().Unix()), "seed of all random choices")
 	flag.Float64Var(&o.rate, "rate", 1, "new jobs each second")
 	flag.DurationVar(&o.retention, "retention", 30*time.Second, "the processor's and the exporter's retention")
+	flag.IntVar(&o.replicas, "replicas", 1, "1 on a volume, or 2 on PostgreSQL, which is then crashed too")
 	flag.Parse()
 	if err := run(o); err != nil {
 		fmt.Fprintln(os.Stderr, "FAIL:", err)
@@ -47,12 +49,12 @@ func main() {
 }
 
 func run(o options) error {
-	if o.duration <= 0 || o.rate <= 0 || o.rate > 1000 || o.retention < time.Second || flag.NArg() > 0 {
-		return errors.New("-duration must be positive, -rate above 0 and at most 1000, and -retention at least 1s; there are no arguments")
+	if o.duration <= 0 || o.rate <= 0 || o.rate > 1000 || o.retention < time.Second || o.replicas < 1 || o.replicas > 2 || flag.NArg() > 0 {
+		return errors.New("-duration must be positive, -rate above 0 and at most 1000, -retention at least 1s, and -replicas 1 or 2; there are no arguments")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	fmt.Printf("Soak: -duration %s -seed %d -rate %g -retention %s\n", o.duration, o.seed, o.rate, o.retention)
+	fmt.Printf("Soak: -duration %s -seed %d -rate %g -retention %s -replicas %d\n", o.duration, o.seed, o.rate, o.retention, o.replicas)
 	s := &soak{options: o}
 	defer s.close()
 	if err := s.start(ctx); err != nil {

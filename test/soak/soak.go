@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,9 @@ type soak struct {
 	cluster   *lab.Cluster
 	cv        *lab.CloudVision
 	collector *lab.Collector
+	// These are nil for one replica. With two, collector is the one that leads.
+	standby  *lab.Collector
+	database *lab.Postgres
 
 	began time.Time
 	jobs  []*jobTruth
@@ -33,7 +37,7 @@ type soak struct {
 	uptime  uptime
 	samples []sample
 
-	sigkills, sigterms, faults, nodeChanges int
+	sigkills, sigterms, freezes, outages, faults, nodeChanges int
 }
 
 func (s *soak) start(ctx context.Context) (err error) {
@@ -61,6 +65,9 @@ func (s *soak) start(ctx context.Context) (err error) {
 		fmt.Sprintf("processors::lifecycle: {stability_delay: 2s, max_wait: 10s, retention: %s}", s.retention),
 		fmt.Sprintf("exporters::cloudvision: {timeout: 5s, retention: %s}", s.retention),
 	}
+	if s.replicas == 2 {
+		return s.startPair(ctx, options)
+	}
 	if s.collector, err = lab.NewCollector(ctx, options); err != nil {
 		return err
 	}
@@ -81,9 +88,17 @@ func (s *soak) freeze(file string) (string, error) {
 	return path, os.WriteFile(path, content, 0o700)
 }
 
+// collectors has the leader last.
+func (s *soak) collectors() []*lab.Collector {
+	return slices.DeleteFunc([]*lab.Collector{s.standby, s.collector}, func(c *lab.Collector) bool { return c == nil })
+}
+
 func (s *soak) close() {
-	if s.collector != nil {
-		s.collector.Close()
+	for _, collector := range s.collectors() {
+		collector.Close()
+	}
+	if s.database != nil {
+		s.database.Close()
 	}
 	if s.cv != nil {
 		s.cv.Close()
@@ -100,7 +115,9 @@ func (s *soak) keepLog() error {
 		return err
 	}
 	fmt.Println("The collector's log, and the calls that CloudVision got, are kept in", file.Name())
-	_, err = file.WriteString(s.collector.Log())
+	for _, collector := range s.collectors() {
+		_, err = file.WriteString(collector.Log())
+	}
 	for _, call := range s.cv.Calls() {
 		_, _ = fmt.Fprintln(file, call.Time.UTC().Format(time.RFC3339Nano), call) // The log before it matters most.
 	}
@@ -115,7 +132,11 @@ func (s *soak) churn(ctx context.Context) error {
 	actors.Go(func() error { return s.churnNodes(ctx, end) })
 	actors.Go(func() error { s.breakCloudVision(ctx, calm); return nil })
 	actors.Go(func() error {
-		if err := s.killCollector(ctx, calm); err != nil {
+		strike := s.killCollector
+		if s.standby != nil {
+			strike = s.strikeLeader
+		}
+		if err := strike(ctx, calm); err != nil {
 			return err
 		}
 		return s.sampleUntil(ctx, end)

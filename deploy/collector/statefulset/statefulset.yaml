@@ -18,7 +18,7 @@ metadata:
   labels:
     app.kubernetes.io/name: otelcol-cloudvision
 spec:
-  # A second replica would report every job a second time, from a memory of its own.
+  # A second replica would report every job a second time, from a memory of its own. The overlay standby has two that share one.
   replicas: 1
   serviceName: otelcol-cloudvision
   # Otherwise a pod that never gets ready, through a bad setting say, is not replaced when that is mended.

@@ -17,12 +17,15 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
 
+// overlays leaves out the two that need PostgreSQL, which standby_test.go installs.
 func overlays(t *testing.T) (names []string) {
 	t.Helper()
 	entries, err := os.ReadDir(suite.Checkout(t).Path("deploy/overlays"))
 	require.NoError(t, err)
 	for _, entry := range entries {
-		names = append(names, entry.Name())
+		if name := entry.Name(); name != "standby" && name != "statefulset-to-postgres" {
+			names = append(names, name)
+		}
 	}
 	return names
 }

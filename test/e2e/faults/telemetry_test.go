@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/common/model"
@@ -26,7 +27,7 @@ import (
 func namedMetrics(t *testing.T) (names []string) {
 	t.Helper()
 	checkout := suite.Checkout(t)
-	// The r takes receiver, processor and exporter, and leaves out the extension, which has no metrics.
+	// The r takes receiver, processor and exporter, and leaves out the extensions. The standby tests look for those of postgres_storage.
 	declarations, err := filepath.Glob(checkout.Path("*r/*/metadata.yaml"))
 	require.NoError(t, err)
 	require.Len(t, declarations, 5)
@@ -45,7 +46,7 @@ func namedMetrics(t *testing.T) (names []string) {
 		require.NotEmpty(t, found, file)
 		names = append(names, found...)
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, "otelcol_extension_postgres_storage_") })
 }
 
 func TestEveryNamedMetricIsExposed(t *testing.T) {
