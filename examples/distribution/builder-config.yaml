@@ -1,6 +1,6 @@
 # The smallest ocb manifest that runs otelcol-config.yaml. To use the components in a distribution
 # that you already have, add the entries with an `import` line, file_storage and the replaces.
-# job_history and fabric_api may be left out, here and in the configuration.
+# job_history and fabric_api may be left out, here and in the configuration. For a standby, add extension/postgresstorageextension.
 # docs/examples.md says how Go finds the module and what to put in place of v0.1.0.
 # The other entries may be of any one Collector release from v0.160.0 to v0.165.0.
 dist:

@@ -77,7 +77,7 @@ func newExporter(settings exporter.Settings, config *Config) (*cloudVisionExport
 // Verify implements election.Verifier.
 func (e *cloudVisionExporter) Verify(ctx context.Context, host component.Host) error {
 	_, err := e.connect(ctx, host)
-	return err
+	return errors.Join(err, statestore.VerifyShared(host, e.config.Storage))
 }
 
 func (e *cloudVisionExporter) Start(ctx context.Context, host component.Host, term *election.Term) error {

@@ -92,6 +92,17 @@ func Open(ctx context.Context, host component.Host, extensionID *component.ID, o
 	return store, nil
 }
 
+// VerifyShared fails if a replica would keep the state apart from the others. It would then take an old state for the newest.
+func VerifyShared(host component.Host, extensionID *component.ID) error {
+	for id, extension := range host.GetExtensions() {
+		_, elects := extension.(election.Elector)
+		if _, stores := extension.(storage.Extension); elects && stores && extensionID != nil && *extensionID != id {
+			return fmt.Errorf("storage: must be %s, which the replicas share, but is %s", id, extensionID)
+		}
+	}
+	return nil
+}
+
 // openHint explains bbolt, which says no more than "timeout" of a locked file.
 func openHint(err error) string {
 	if strings.Contains(err.Error(), "timeout") {

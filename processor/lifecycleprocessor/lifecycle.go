@@ -62,6 +62,11 @@ func newLifecycle(settings processor.Settings, config *Config, next consumer.Log
 	return &lifecycle{settings: settings, config: config, next: next, telemetry: telemetry, outgoing: outgoing, repeats: repeats}, nil
 }
 
+// Verify implements election.Verifier.
+func (p *lifecycle) Verify(_ context.Context, host component.Host) error {
+	return statestore.VerifyShared(host, p.config.Storage)
+}
+
 // Start needs no term: it emits only what it has saved, and the storage refuses a replica that does not lead.
 func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.Term) error {
 	storage, err := statestore.Open(ctx, host, p.config.Storage, statestore.Owner{

@@ -101,11 +101,16 @@ func (b *bench) takeOver(ctx context.Context, t *trial, name string, strike func
 	if err := b.putGang(ctx, name+"-in-flight", 1, 0, 1); err != nil {
 		return "", err
 	}
+	if err := await(ctx, leader.Process, func() error {
+		if t.cv.Counts().InFlight == 0 {
+			return errors.New("no call is in flight")
+		}
+		return nil
+	}); err != nil {
+		return "", err
+	}
 	idle, err := usageOf(standby.Process)
 	t.cv.ClearFaults()
-	if err == nil && t.cv.Counts().Jobs != before.Jobs {
-		err = errors.New("the call is no longer in flight")
-	}
 
 	struck := time.Now()
 	if err = errors.Join(err, strike(leader), t.waitFor(ctx, before.Jobs+1, 0)); err != nil {

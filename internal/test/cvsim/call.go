@@ -63,8 +63,8 @@ func (c *Call) refuse(status, code int, message string) reply {
 type Counts struct {
 	Calls   int
 	Applied int
-	// PeakInFlight is the most calls that ever waited out their latency together.
-	PeakInFlight int
+	// InFlight is the calls that have yet to be answered, and PeakInFlight the most that there ever were.
+	InFlight, PeakInFlight int
 	// Jobs and Nodes are the numbers held now.
 	Jobs  int
 	Nodes int
@@ -75,7 +75,7 @@ func (s *Server) Counts() Counts {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	counts := s.counts
-	counts.Jobs, counts.Nodes = len(s.jobs), len(s.nodes)
+	counts.InFlight, counts.Jobs, counts.Nodes = s.inFlight, len(s.jobs), len(s.nodes)
 	return counts
 }
 

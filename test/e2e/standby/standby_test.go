@@ -150,3 +150,11 @@ func TestAWrongPasswordIsNamedButNotShown(t *testing.T) {
 	s.fails(r, `(?s)^FAILED +postgres_storage +lease .*password authentication failed`, "check")
 	assert.Contains(t, r.Log(), "password authentication failed")
 }
+
+func TestAReplicaWithStateOfItsOwnDoesNotStart(t *testing.T) {
+	s := prepare(t)
+	for _, component := range []string{"processors::lifecycle", "exporters::cloudvision"} {
+		s.Collector.Options.Overrides = []string{lab.OnPostgres(s.database.DSN(), "only"), component + "::storage: file_storage"}
+		assert.ErrorContains(t, s.Collector.Start(t.Context()), "storage: must be postgres_storage, which the replicas share, but is file_storage")
+	}
+}
