@@ -23,13 +23,13 @@ DIST_ARCHS ?= amd64 arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The tests that `make test` leaves out.
-TEST_TAGS := prometheus,postgres,lldp,browser,publishedcrds,release,writestate
+TEST_TAGS := prometheus,postgres,helm,lldp,browser,publishedcrds,release,writestate
 
 FUZZTIME ?= 5m
 FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver internal/record cmd/interface-discovery/internal/lldp
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-shipped image dist demo sim test test-unit test-e2e test-race test-prometheus test-postgres test-lldp test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist chart version demo sim test test-unit test-e2e test-race test-prometheus test-postgres test-helm test-lldp test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -55,6 +55,12 @@ dist: ## Pack archives for linux/amd64 and linux/arm64, with checksums, into dis
 		rm -r dist/$$name; \
 	done
 	cd dist && $(SHA256SUM) *.tar.gz >SHA256SUMS
+
+chart: ## Pack the Helm chart into dist/
+	"$$(go -C test run ./lab/tool/which helm)" package deploy/helm/otelcol-cloudvision --destination dist
+
+version: ## Print the version
+	@echo $(VERSION)
 
 demo: build ## Follow a job from a real API server to a simulated CloudVision, all on loopback; ARGS=-stay keeps it up
 	@go -C test run ./demo $(ARGS)
@@ -85,6 +91,9 @@ test-postgres: build ## Run the storage's and the history's tests, and two repli
 	$(LAB_TEST) -parallel $(PARALLEL) -tags postgres ./e2e/standby/ $(ARGS)
 	$(LAB_TEST) -tags postgres -run Standby ./e2e/deploy/ $(ARGS)
 
+test-helm: build ## Install, upgrade and uninstall the chart with Helm, for each of its choices
+	$(LAB_TEST) -parallel $(PARALLEL) -tags helm -run Helm ./e2e/deploy/ $(ARGS)
+
 test-lldp: build ## Follow a real lldpd's frames to Prometheus, in network namespaces (needs root, lldpd, iproute2 and libcap2-bin)
 	$(LAB_TEST) -tags lldp ./e2e/prometheus/ $(ARGS)
 
@@ -114,13 +123,14 @@ bench: build ## Measure memory, CPU and latency beside a bare informer; ARGS=-he
 	@go -C test build -o ../bin/ ./bench
 	@bin/bench $(ARGS)
 
-lint: ## Run go vet and golangci-lint
+lint: ## Run go vet, golangci-lint and actionlint
+	"$$(go -C test run ./lab/tool/which actionlint)"
 	linter=$$(go -C test run ./lab/tool/which golangci-lint) && for module in $(MODULES); do \
 		(cd $$module && go vet -tags $(TEST_TAGS) ./... && "$$linter" run --allow-serial-runners --build-tags $(TEST_TAGS)) || exit; \
 	done
 
-generate: ## Rewrite what ocb and mdatagen generate, and the manifests' copy of the configuration
-	cp otelcol-config.yaml deploy/collector/statefulset/
+generate: ## Rewrite what ocb and mdatagen generate, and the copies under deploy/
+	deploy/generate
 	go generate ./...
 	go tool -modfile=internal/tools/go.mod builder --config builder-config.yaml --skip-compilation --skip-get-modules
 	go -C cmd fmt ./otelcol-cloudvision

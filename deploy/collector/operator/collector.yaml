@@ -55,7 +55,7 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           requests: {storage: 2Gi}
-  # This is otelcol-config.yaml, which explains each setting.
+  # `make generate` writes the rest from otelcol-config.yaml, which explains each setting.
   config:
     extensions:
       file_storage:

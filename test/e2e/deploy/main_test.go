@@ -1,4 +1,4 @@
-// Package deploy_test installs deploy/ with kubectl, as the documentation says, and runs the programs as its manifests describe them.
+// Package deploy_test installs deploy/ with kubectl and Helm, as the documentation says, and runs the programs as its manifests describe them.
 package deploy_test
 
 import (

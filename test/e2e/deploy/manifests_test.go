@@ -102,7 +102,13 @@ func TestBothFormsHaveTheShippedConfiguration(t *testing.T) {
 	shipped := readFile(t, checkout.Path(lab.CollectorConfig))
 	assert.Equal(t, shipped, readFile(t, checkout.Path("deploy/collector/statefulset/"+lab.CollectorConfig)), "run make generate")
 	assert.YAMLEq(t, shipped, string(readObject[struct{ Spec operatorSpec }](t, operatorFile, operatorKind().Kind).Spec.Config),
-		"make spec.config in %s the same", operatorFile)
+		"run make generate")
+}
+
+func TestTheChartHasTheDistributionsVersion(t *testing.T) {
+	t.Parallel()
+	got := readObject[struct{ Version, AppVersion string }](t, "deploy/helm/otelcol-cloudvision/Chart.yaml", "")
+	assert.Equal(t, []string{version(t), version(t)}, []string{got.Version, got.AppVersion})
 }
 
 func TestBothFormsDescribeTheSamePod(t *testing.T) {

@@ -41,7 +41,7 @@ func TestEachOverlayTakesAFreshClusterToCloudVision(t *testing.T) {
 			collectorPod, settings := s.statefulSetPod, "In the StatefulSet"
 			if form == "operator" {
 				require.NoError(t, s.Cluster.InstallSchemalessCRD(t.Context(), operatorKind()))
-				collectorPod, settings = s.operatorPod, "Under the Operator"
+				collectorPod, settings = func() corev1.PodSpec { return s.operatorPod(collectorName) }, "Under the Operator"
 			}
 			s.follow(deployPage, "Make the Secret", "Apply")
 
@@ -86,14 +86,21 @@ func TestEachOverlayTakesAFreshClusterToCloudVision(t *testing.T) {
 	}
 }
 
-func TestREADMEDeploysAsTheTestedPageDoes(t *testing.T) {
+func TestREADMEDeploysAsTheTestedPagesDo(t *testing.T) {
 	t.Parallel()
 	checkout := suite.Checkout(t)
-	var blocks []string
-	for _, heading := range []string{"Build the image", "Make the Secret", "Apply"} {
-		blocks = append(blocks, docscript.Commands(t, checkout.Path(deployPage), heading))
-	}
+	blocks := []string{docscript.Commands(t, checkout.Path(deployPage), "Build the image"), docscript.Commands(t, checkout.Path("docs/helm.md"), "Install")}
 	assert.Equal(t, strings.Join(blocks, "\n"), docscript.Commands(t, checkout.Path("README.md"), "Deploy"))
+}
+
+func TestAnotherConfigurationIsInstalledAsDocumented(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, freshCluster(t), "CONFIG="+suite.Checkout(t).Path("examples/prometheus/collector.yaml"))
+	s.follow(deployPage, "Make the Secret", "Apply", "Change settings", "In the StatefulSet", "A whole other configuration")
+	s.runCollector(s.statefulSetPod())
+	s.WaitForJob(labtest.ID(s.runJob(metav1.NamespaceDefault, "train", macB)), labtest.Running(macB))
+	_, err := lab.Scrape(t.Context(), "http://"+s.jobMap.Address()+"/metrics")
+	assert.NoError(t, err)
 }
 
 // trustAsDocumented leaves the documented setting as the only way to the simulator's certificate.

@@ -63,20 +63,20 @@ func withClaims(pod corev1.PodSpec, claims []corev1.PersistentVolumeClaim) corev
 	return pod
 }
 
-func (s *site) get(object any, kind, name string) {
+func (s *site) get(object any, kind, namespace, name string) {
 	s.t.Helper()
-	require.NoError(s.t, json.Unmarshal([]byte(s.kubectl("get", "--output=json", "--namespace", name, kind, name)), object))
+	require.NoError(s.t, json.Unmarshal([]byte(s.kubectl("get", "--output=json", "--namespace", namespace, kind, name)), object))
 }
 
 func (s *site) statefulSetPod() corev1.PodSpec {
 	var set appsv1.StatefulSet
-	s.get(&set, "statefulset", collectorName)
+	s.get(&set, "statefulset", s.home, collectorName)
 	return withClaims(set.Spec.Template.Spec, set.Spec.VolumeClaimTemplates)
 }
 
-func (s *site) operatorPod() corev1.PodSpec {
+func (s *site) operatorPod(name string) corev1.PodSpec {
 	var resource struct{ Spec operatorSpec }
-	s.get(&resource, operatorKind().Kind, collectorName)
+	s.get(&resource, operatorKind().Kind, s.home, name)
 	config := filepath.Join(s.t.TempDir(), "collector.yaml")
 	require.NoError(s.t, os.WriteFile(config, resource.Spec.Config, 0o600))
 	pod := resource.Spec.pod()
@@ -86,7 +86,7 @@ func (s *site) operatorPod() corev1.PodSpec {
 
 func (s *site) agentPod(node string) corev1.PodSpec {
 	var set appsv1.DaemonSet
-	s.get(&set, "daemonset", agentName)
+	s.get(&set, "daemonset", agentName, agentName)
 	set.Spec.Template.Spec.NodeName = node
 	return set.Spec.Template.Spec
 }
@@ -178,7 +178,7 @@ func (s *site) runCollector(spec corev1.PodSpec) {
 	if s.Collector.Running() {
 		s.StopCollector()
 	}
-	c := s.prepare(collectorName, spec)
+	c := s.prepare(s.home, spec)
 	validate(s.t, c.env, c.args...)
 
 	options := lab.CollectorOptions{
@@ -200,6 +200,13 @@ func (s *site) runCollector(spec corev1.PodSpec) {
 			override = c.local.Replace(readFile(s.t, strings.TrimPrefix(arg, "--config=")))
 		}
 		options.Overrides = append(options.Overrides, override)
+	}
+	if config.IsSet("exporters::prometheus") {
+		require.Equal(s.t, "${env:LISTEN_HOST:-0.0.0.0}:8889", config.Get("exporters::prometheus::endpoint"))
+		s.jobMap, err = lab.ReservePort(s.t.Context())
+		require.NoError(s.t, err)
+		s.t.Cleanup(s.jobMap.Release)
+		options.Overrides = append(options.Overrides, "exporters::prometheus::endpoint: "+s.jobMap.Address())
 	}
 	s.Collector.Options = options
 	s.StartCollector()

@@ -39,6 +39,16 @@ func TestOperatorResourceFitsThePublishedCRD(t *testing.T) {
 	assert.ErrorContains(t, err, "upgradeStratagem", "the schema is in force")
 }
 
+func TestTheChartsOperatorResourceFitsThePublishedCRD(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, withPublishedCRD(t, "opentelemetry.io_opentelemetrycollectors.yaml"))
+	r.set(`{operator: {enabled: true}, jobMap: {enabled: true}, priorityClassName: high, tolerations: [{operator: Exists}], extraEnv: [{name: A, value: b}]}`)
+	r.apply("install")
+	r.set("{replicas: 2, postgres: {existingSecret: postgres}}")
+	r.apply("upgrade")
+	assert.Contains(t, r.kubectl("get", "opentelemetrycollectors", "--namespace", r.home, "--output=jsonpath={..spec.mode}"), "deployment")
+}
+
 func TestLabWritesSRIOVStatesThatFitThePublishedCRD(t *testing.T) {
 	t.Parallel()
 	env := withPublishedCRD(t, "sriovnetwork.openshift.io_sriovnetworknodestates.yaml")

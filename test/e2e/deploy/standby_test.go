@@ -3,15 +3,10 @@
 package deploy_test
 
 import (
-	"errors"
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
@@ -26,24 +21,6 @@ func newSiteWithDatabase(t *testing.T, variables ...string) *site {
 	require.NoError(t, err)
 	t.Cleanup(database.Close)
 	return newSite(t, freshCluster(t), append(variables, "POSTGRES_DSN="+database.DSN())...)
-}
-
-func (s *site) deploymentPod() corev1.PodSpec {
-	var deployment appsv1.Deployment
-	s.get(&deployment, "deployment", collectorName)
-	assert.EqualValues(s.t, 2, *deployment.Spec.Replicas)
-	return deployment.Spec.Template.Spec
-}
-
-func (s *site) waitForAnswer(want string, question ...string) {
-	s.t.Helper()
-	s.WaitFor(func() error {
-		answer, err := s.Collector.Fabricctl(s.t.Context(), question...)
-		if !strings.Contains(answer, want) {
-			return errors.Join(err, fmt.Errorf("no %q in:\n%s", want, answer))
-		}
-		return nil
-	})
 }
 
 func TestTheStandbyOverlayTakesAFreshClusterToCloudVision(t *testing.T) {

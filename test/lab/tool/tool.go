@@ -23,6 +23,8 @@ const (
 	Kubectl           = "kubectl"
 	Prometheus        = "prometheus"
 	Postgres          = "postgres"
+	Helm              = "helm"
+	Actionlint        = "actionlint"
 	GolangciLint      = "golangci-lint"
 )
 
@@ -41,6 +43,8 @@ func sourcesOf(name string) []source {
 		Kubectl:           {condaForge("kubernetes-client=" + kubernetesVersion), envtest()},
 		Prometheus:        {condaForge("prometheus")},
 		Postgres:          {condaForge("postgresql=18")},
+		Helm:              {condaForge("kubernetes-helm")},
+		Actionlint:        {condaForge("actionlint")},
 		GolangciLint:      {condaForge("golangci-lint=2.12.2")},
 	}[name]
 }

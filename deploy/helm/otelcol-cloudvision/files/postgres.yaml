@@ -1,0 +1,15 @@
+# Merged over otelcol-config.yaml: see docs/standby.md.
+extensions:
+  postgres_storage:
+    dsn: ${env:POSTGRES_DSN}
+processors:
+  lifecycle:
+    storage: postgres_storage
+exporters:
+  cloudvision:
+    storage: postgres_storage
+  # A new history begins as a copy of the one in `directory`, if there is one.
+  job_history:
+    dsn: ${env:POSTGRES_DSN}
+service:
+  extensions: [postgres_storage, health_check, fabric_api]
