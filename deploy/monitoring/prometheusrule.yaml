@@ -65,12 +65,12 @@ spec:
           annotations:
             summary: The collector cannot save its state.
             description: Changes wait in memory, and a restart may lose them. Run `fabricctl check`.
-        - alert: CloudVisionElectionFailing
+        - alert: CloudVisionDatabaseFailing
           expr: increase(otelcol_extension_postgres_storage_lease_errors[3m]) > 0
           for: 5m
           labels: {severity: critical}
           annotations:
-            summary: A replica cannot use PostgreSQL, or cannot start its components.
+            summary: A replica cannot use PostgreSQL.
             description: It sends nothing meanwhile. Run `fabricctl check` on it.
         - alert: CloudVisionJobWatchFailing
           expr: increase(otelcol_receiver_k8s_job_watch_errors[3m]) > 0

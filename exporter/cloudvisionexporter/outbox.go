@@ -39,9 +39,10 @@ type outbox struct {
 	// ending holds the jobs that are being cancelled on request.
 	ending map[key]bool
 
-	wakeSaver  chan struct{}
-	stopSaving context.CancelFunc
-	saver      sync.WaitGroup
+	wakeRepairs chan struct{}
+	wakeSaver   chan struct{}
+	stopSaving  context.CancelFunc
+	saver       sync.WaitGroup
 
 	// mu guards the fields below, and is never held during I/O.
 	mu      sync.Mutex
@@ -61,16 +62,17 @@ func newOutbox(store *statestore.Store, health *health, config *Config) *outbox 
 		tombstones.Store = statestore.InMemory(statestore.Owner{})
 	}
 	return &outbox{
-		store:      store,
-		health:     health,
-		dryRun:     config.DryRun,
-		tombstones: tombstones,
-		writeLock:  make(chan struct{}, 1),
-		wakeSaver:  make(chan struct{}, 1),
-		entries:    map[key]entry{},
-		unsaved:    map[key]struct{}{},
-		ending:     map[key]bool{},
-		clusters:   map[string]bool{},
+		store:       store,
+		health:      health,
+		dryRun:      config.DryRun,
+		tombstones:  tombstones,
+		writeLock:   make(chan struct{}, 1),
+		wakeRepairs: make(chan struct{}, 1),
+		wakeSaver:   make(chan struct{}, 1),
+		entries:     map[key]entry{},
+		unsaved:     map[key]struct{}{},
+		ending:      map[key]bool{},
+		clusters:    map[string]bool{},
 	}
 }
 
@@ -84,9 +86,10 @@ func (o *outbox) admit(ctx context.Context, updates []update, maxSize int, alsoW
 		return nil, err
 	}
 	defer o.unlock()
+	keys := make([]key, len(updates))
 	for i := range updates {
-		if k := updates[i].key; o.ending[k] {
-			return nil, fmt.Errorf("%s is being cancelled by `fabricctl reconcile`", k)
+		if keys[i] = updates[i].key; o.ending[keys[i]] {
+			return nil, fmt.Errorf("%s is being cancelled by `fabricctl reconcile`", keys[i])
 		}
 	}
 	done, err := o.readTombstones(ctx, updates)
@@ -101,7 +104,7 @@ func (o *outbox) admit(ctx context.Context, updates []update, maxSize int, alsoW
 	if err != nil {
 		return nil, err
 	}
-	due := o.commit(updates, staged)
+	due := o.commit(keys, staged)
 	o.dropDone(staged)
 	return due, nil
 }
@@ -152,13 +155,12 @@ func (o *outbox) stage(updates []update, done map[key]entry, maxSize int) map[ke
 	return staged
 }
 
-// commit makes saved entries current, in the order of their records.
-func (o *outbox) commit(updates []update, staged map[key]entry) (due []key) {
+// commit makes saved entries current, in the given order, in which a key may come twice.
+func (o *outbox) commit(keys []key, staged map[key]entry) (due []key) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	committed := make(map[key]bool, len(staged))
-	for i := range updates {
-		k := updates[i].key
+	for _, k := range keys {
 		next, found := staged[k]
 		if !found || committed[k] {
 			continue

@@ -5,13 +5,7 @@ import (
 	"time"
 )
 
-// repairDelays count from a takeover. The first follows a slow server, and the last the 15 minutes for which Linux
-// retransmits to a peer that does not answer.
-func repairDelays() []time.Duration {
-	return []time.Duration{30 * time.Second, 3 * time.Minute, 20 * time.Minute}
-}
-
-// repair makes up for a call of the last leader that lands after a newer one. CloudVision keeps whichever comes last.
+// repair makes up for a call that was left behind with a lease, and lands after a newer one. CloudVision keeps whichever comes last.
 type repair struct {
 	// Times are those at which Payload is still to be sent again.
 	Times []time.Time `json:"times,omitempty"`
@@ -21,44 +15,80 @@ type repair struct {
 
 func (r repair) planned() bool { return len(r.Times) > 0 }
 
+func (r repair) due(now time.Time) bool { return r.planned() && !r.Times[0].After(now) }
+
+// withRepair is for a pending key. The first repair follows a slow server, and the last the 15 minutes for which Linux
+// retransmits to a peer that does not answer.
+func (e entry) withRepair(now time.Time) entry {
+	e.Repair.Times = []time.Time{now.Add(30 * time.Second), now.Add(3 * time.Minute), now.Add(20 * time.Minute)}
+	if e.Replaced {
+		e.Repair.Payload = e.Pending
+	}
+	return e
+}
+
+// repaired gives the entry once the repairs that are due have been queued.
+func (e entry) repaired(now time.Time) entry {
+	if e.Repair.Payload != nil {
+		if e.Pending == nil {
+			e.Since = now
+		}
+		// The reply to a call that is in flight clears only its own payload, so the copy is sent after it.
+		e.Pending = new(*e.Repair.Payload)
+	}
+	for e.Repair.due(now) {
+		e.Repair.Times = e.Repair.Times[1:]
+	}
+	if !e.Repair.planned() {
+		e.Repair = repair{}
+	}
+	return e
+}
+
 // planRepairs is called at the start of a term. A payload is saved before its call and cleared after the reply, so the
 // pending keys include all that the last leader had in flight.
 func (o *outbox) planRepairs(ctx context.Context) error {
-	var times []time.Time
-	for _, delay := range repairDelays() {
-		times = append(times, time.Now().UTC().Add(delay))
-	}
-	inFlight := map[key]entry{}
+	inFlight, now := map[key]entry{}, time.Now().UTC()
 	for k, e := range o.entries {
-		if e.Pending == nil {
-			continue
+		if e.Pending != nil {
+			inFlight[k] = e.withRepair(now)
 		}
-		if e.Repair.Times = times; e.Replaced {
-			e.Repair.Payload = e.Pending
-		}
-		inFlight[k] = e
 	}
 	return o.replace(ctx, inFlight, nil)
 }
 
-// repairUntilDone has each repair sent at its times, until none is left or ctx ends.
+// abandon is for a call that was given up as the lease ran out. The term may go on, and then no takeover plans its repair.
+func (o *outbox) abandon(ctx context.Context, k key) {
+	if o.lock(ctx) != nil {
+		return
+	}
+	defer o.unlock()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.putUnsaved(k, o.entries[k].withRepair(o.now()))
+	select {
+	case o.wakeRepairs <- struct{}{}:
+	default:
+	}
+}
+
+// repairUntilDone has each repair sent at its times, until ctx ends.
 func (o *outbox) repairUntilDone(ctx context.Context, schedule func([]key)) {
-	for next := o.nextRepair(); !next.IsZero(); next = o.nextRepair() {
+	for pause := time.Duration(0); ; {
+		var timer <-chan time.Time
+		if next := o.nextRepair(); !next.IsZero() {
+			timer = time.After(max(time.Until(next), pause))
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Until(next)):
-		}
-		if o.lock(ctx) != nil {
-			return
-		}
-		due, err := o.queueRepairs(ctx)
-		o.unlock()
-		if schedule(due); err != nil {
-			select {
-			case <-ctx.Done():
-			case <-time.After(saveRetryInterval):
+		case <-o.wakeRepairs:
+		case <-timer:
+			due, err := o.queueRepairs(ctx)
+			if pause = 0; err != nil {
+				pause = saveRetryInterval
 			}
+			schedule(due)
 		}
 	}
 }
@@ -73,37 +103,23 @@ func (o *outbox) nextRepair() (next time.Time) {
 	return next
 }
 
-// queueRepairs saves the repairs that are due as pending, and gives the keys that began to wait. The caller holds writeLock.
+// queueRepairs saves the repairs that are due as pending, and gives the keys that began to wait.
 func (o *outbox) queueRepairs(ctx context.Context) ([]key, error) {
-	var updates []update
+	if err := o.lock(ctx); err != nil {
+		return nil, err
+	}
+	defer o.unlock()
+	var keys []key
 	staged, now := map[key]entry{}, time.Now().UTC()
 	o.each(func(k key, e entry) {
-		if e.Repair.planned() && !e.Repair.Times[0].After(now) {
-			updates, staged[k] = append(updates, update{key: k}), e.repaired(now)
+		if e.Repair.due(now) {
+			keys, staged[k] = append(keys, k), e.repaired(now)
 		}
 	})
 	if err := o.writeEntries(ctx, staged, nil); err != nil {
 		return nil, err
 	}
-	due := o.commit(updates, staged)
+	due := o.commit(keys, staged)
 	o.dropDone(staged)
 	return due, nil
-}
-
-// repaired gives the entry once the repairs that are due have been queued.
-func (e entry) repaired(now time.Time) entry {
-	if e.Repair.Payload != nil {
-		if e.Pending == nil {
-			e.Since = now
-		}
-		// The reply to a call that is in flight clears only its own payload, so the copy is sent after it.
-		e.Pending = new(*e.Repair.Payload)
-	}
-	for e.Repair.planned() && !e.Repair.Times[0].After(now) {
-		e.Repair.Times = e.Repair.Times[1:]
-	}
-	if !e.Repair.planned() {
-		e.Repair = repair{}
-	}
-	return e
 }

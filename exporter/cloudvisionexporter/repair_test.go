@@ -109,6 +109,20 @@ func TestALateCallOfTheLastLeaderIsRepaired(t *testing.T) {
 	}
 }
 
+func TestACallThatIsGivenUpWithTheLeaseIsRepairedInTheSameTerm(t *testing.T) {
+	asStandby(t, func(t *testing.T, r *rig, elector *testhost.Elector) {
+		term := elector.Begin(t, 8*time.Second)
+		land := r.sendLate("a", running("a", 1, 1))
+		pass(10 * time.Second)
+		assert.True(t, r.Healthy(), "CloudVision is not to blame")
+		term.Renew(time.Now().Add(day))
+		r.send(finished("a", 2, 1))
+		land()
+		pass(30 * time.Second)
+		assert.Equal(t, cvsim.StateCompleted, r.job("a").State)
+	})
+}
+
 func TestALateCallDoesNotBringARemovedNodeBack(t *testing.T) {
 	asStandby(t, func(t *testing.T, r *rig, elector *testhost.Elector) {
 		elector.Begin(t, day)

@@ -24,7 +24,7 @@ func (e *cloudVisionExporter) Resend(ctx context.Context, repeated fabricapi.Key
 		// New records would wait for a walk through every tombstone.
 		return keysOf(onTheirWay), nil
 	}
-	var updates []update
+	var replayed []key
 	staged := map[key]entry{}
 	err := e.outbox.store.Load(ctx, lastPrefix, func(name string, value []byte) error {
 		k := parseStorageKey(name)
@@ -36,7 +36,7 @@ func (e *cloudVisionExporter) Resend(ctx context.Context, repeated fabricapi.Key
 		// A node has another key if qualify_node_names has changed, and its old one is left behind.
 		if usable && u.key == k {
 			staged[k], _ = held.take(&u, time.Now().UTC())
-			updates, onTheirWay = append(updates, update{key: k}), append(onTheirWay, k)
+			replayed, onTheirWay = append(replayed, k), append(onTheirWay, k)
 		}
 		return err
 	})
@@ -46,7 +46,7 @@ func (e *cloudVisionExporter) Resend(ctx context.Context, repeated fabricapi.Key
 	if err != nil {
 		return fabricapi.Keys{}, err
 	}
-	e.sender.schedule(e.outbox.commit(updates, staged))
+	e.sender.schedule(e.outbox.commit(replayed, staged))
 
 	if lacking := len(wanted) - len(staged); lacking > 0 {
 		const why = "their last records are not stored, for want of `storage` or because an earlier release took them; " +

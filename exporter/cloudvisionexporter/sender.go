@@ -123,6 +123,11 @@ func (s *sender) send(ctx context.Context, k key) {
 	if failed && ctx.Err() != nil {
 		return
 	}
+	if failed && held.Err() != nil {
+		s.outbox.abandon(ctx, k)
+		s.queue.Add(k)
+		return
+	}
 	s.telemetry.called(ctx, answer.result)
 	if failed {
 		s.retry(k, op, answer)

@@ -17,6 +17,12 @@ const (
 // Check implements fabricapi.Checker.
 func (h *history) Check(ctx context.Context) []fabricapi.Check {
 	lostSince, err := h.health.state()
+	if err == nil && !h.db.isOpen() {
+		return []fabricapi.Check{{
+			Name: checkName, Status: fabricapi.Warning, Detail: fmt.Sprintf("The history in %s is still being opened, or imported.", h.db.engine),
+			Fix: "Wait until this is ok. An import takes up to some minutes.",
+		}}
+	}
 	var checks []fabricapi.Check
 	if err != nil {
 		err = fmt.Errorf("cannot write the history in %s: %w", h.db.engine, err)
@@ -60,6 +66,12 @@ func (h *history) check(q *question, lostSince instant) ([]fabricapi.Check, erro
 		check.Detail += " Runs were removed before the end of `retention`."
 	}
 	checks := []fabricapi.Check{check}
+	if file := h.db.engine.leftBehind(); file != "" {
+		checks = append(checks, fabricapi.Check{
+			Name: checkName, Status: fabricapi.Failed, Detail: file + " was not imported, as the schema had records before.",
+			Fix: "Drop the schema to have the file imported in its place, or set `directory` to \"\" to do without the file.",
+		})
+	}
 	if unconfirmed > 0 {
 		checks = append(checks, fabricapi.Check{
 			Name: checkName, Status: fabricapi.Warning, Fix: fixUnconfirmed,

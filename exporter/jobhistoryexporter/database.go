@@ -21,8 +21,10 @@ type engine interface {
 	fix() string
 	// open gives one connection that writes and a pool that reads beside it, on a database that has the schema.
 	open(ctx context.Context) (*pools, error)
-	// replaced reports whether what was opened is no longer this exporter's history, so that it must be opened again.
-	replaced() bool
+	// mustReopen reports whether what was opened is no longer this exporter's history.
+	mustReopen() bool
+	// leftBehind names a file whose history could not be imported, or gives "".
+	leftBehind() string
 	// transact runs a transaction on one of the pools.
 	transact(ctx context.Context, on *pools, access access, use func(*txn) error) error
 	// size gives the bytes that are in use, and those beyond them that shrink can give back.

@@ -63,6 +63,17 @@ func TestAStalledDatabaseHoldsUpNoSender(t *testing.T) {
 	})
 }
 
+func TestAStalledDatabaseHoldsUpNoShutdownForLong(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		onlyConnection, err := r.db.pools.Load().write.Conn(t.Context())
+		require.NoError(t, err)
+		defer onlyConnection.Close()
+		r.consume(nodeAt(0, 1))
+		r.stop()
+		assert.Equal(t, stopWait+lastMarkWait, time.Since(minute(0)))
+	})
+}
+
 func TestAQuestionSeesTheRecordsThatCameBeforeIt(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
 		r.consume(nodeAt(0, 1), wideJob("llama", 0).started(0))

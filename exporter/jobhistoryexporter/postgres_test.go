@@ -66,14 +66,19 @@ func (r *rig) storedSize() (size int64) {
 	return size
 }
 
+func jobWithEndlessID() testJob {
+	job := newJob("endless", 0).holding(vf(1, 0, 1))
+	for range 200 {
+		job.ID += rand.Text() // An index would take a text that compresses.
+	}
+	return job
+}
+
 func TestTextThatPostgreSQLRefusesCostsNoOtherRecord(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
-		odd, endless := newJob("odd", 0).holding(vf(1, 0, 0)), newJob("endless", 0).holding(vf(1, 0, 1))
+		odd := newJob("odd", 0).holding(vf(1, 0, 0))
 		odd.Name = "a\x00b\xff"
-		for range 200 {
-			endless.ID += rand.Text() // An index would take a text that compresses.
-		}
-		r.consume(nodeAt(0, 1), odd.started(0), endless.started(0), newJob("plain", 0).holding(vf(1, 1, 0)).started(0))
+		r.consume(nodeAt(0, 1), odd.started(0), jobWithEndlessID().started(0), newJob("plain", 0).holding(vf(1, 1, 0)).started(0))
 		assert.ElementsMatch(t, []string{"id-odd", "id-plain"}, r.holders("gpu-1", time.Time{}))
 		assert.Equal(t, "a\uFFFDb\uFFFD", r.job("a\x00b\xff", time.Time{}).Run.Name)
 		assert.EqualValues(t, 1, r.counted(resultInvalid))
@@ -141,6 +146,7 @@ func TestAFileIsImportedOnceAndWhole(t *testing.T) {
 		open := wideJob("open", 5)
 		r.send(open.started(5))
 		before, holders := r.job("job-2", minute(1)), r.rows("holders")
+		r.consume(jobWithEndlessID().started(5))
 
 		r.stop()
 		r.settings = nil
@@ -153,6 +159,38 @@ func TestAFileIsImportedOnceAndWhole(t *testing.T) {
 		r.stop()
 		r.start()
 		assert.Equal(t, []string{"id-next"}, r.holders("gpu-1", minute(6)))
+	})
+}
+
+func TestAFileThatComesTooLateIsNotPassedOver(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.send(nodeAt(0, 1))
+		for _, dsn := range []string{"", pgtest.DSN(t)} {
+			r.stop()
+			r.settings = settings{"dsn": dsn}
+			r.start()
+		}
+		assert.Equal(t, []fabricapi.Status{fabricapi.OK, fabricapi.Failed}, r.statuses())
+
+		r.executeOnServer("DROP SCHEMA job_history_" + r.name() + " CASCADE")
+		sleepUntil(minute(3))
+		assert.Equal(t, []fabricapi.Status{fabricapi.OK}, r.statuses())
+		assert.Equal(t, 1, r.logs.FilterMessage("The history has been imported").Len())
+	})
+}
+
+func TestANewLeaderAsksForTheRepeatsThatTheLastNeverGot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		elector := testhost.Elect(r.Host)
+		require.NoError(t, r.tryStart())
+		for _, want := range []int64{1, 2, 2} {
+			if elector.Begin(t, time.Hour); want == 2 {
+				r.send(nodeAt(0, 1))
+			}
+			assert.Equal(t, want, r.processor.repeats.Load())
+			elector.Depose(t)
+		}
 	})
 }
 

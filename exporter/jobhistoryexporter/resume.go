@@ -12,7 +12,7 @@ import (
 // resume opens the database if need be, and then continues its last period or begins one.
 // The database stays open if it cannot be written, so that a full disk leaves the history readable.
 func (w *writer) resume(ctx context.Context) error {
-	if w.db.isOpen() && w.db.engine.replaced() {
+	if w.db.isOpen() && w.db.engine.mustReopen() {
 		w.health.setPresent(0)
 		w.health.lost(now())
 		if err := w.db.close(); err != nil {
@@ -27,12 +27,18 @@ func (w *writer) resume(ctx context.Context) error {
 	if w.health.present() != 0 {
 		return nil
 	}
-	var found bool
+	var found, awaitsRepeats bool
 	if err := w.db.view(ctx, func(tx *txn) (err error) {
-		w.period, found, err = tx.lastPeriod()
+		if w.period, found, err = tx.lastPeriod(); found && w.db.term != nil {
+			// The replica that asked for them may have lost its term before its processor had saved that.
+			_, err = tx.row("SELECT EXISTS (SELECT 1 FROM unconfirmed) OR NOT EXISTS (SELECT 1 FROM clusters)").into(&awaitsRepeats)
+		}
 		return err
 	}); err != nil {
 		return errors.Join(err, w.db.close())
+	}
+	if awaitsRepeats {
+		w.askForRepeats()
 	}
 	lostSince, _ := w.health.state()
 	// A replica's own file has nothing of the terms of the others.
@@ -67,8 +73,14 @@ func (w *writer) beginPeriod(ctx context.Context, missed bool) error {
 		w.nextRepeat = at.add(repeatInterval)
 	}
 	clear(w.repeating)
-	if processor, found := peer.Factory[peer.Repeater](w.host, component.KindProcessor, "lifecycle"); found && missed {
-		processor.CatchUp()
+	if missed {
+		w.askForRepeats()
 	}
 	return nil
+}
+
+func (w *writer) askForRepeats() {
+	if processor, found := peer.Factory[peer.Repeater](w.host, component.KindProcessor, "lifecycle"); found {
+		processor.CatchUp()
+	}
 }

@@ -86,8 +86,10 @@ func (e *sqliteEngine) connect(ctx context.Context) (*pools, error) {
 	return &p, nil
 }
 
-// replaced looks whether the open file has been deleted or exchanged. Writes to it would succeed, and be lost.
-func (e *sqliteEngine) replaced() bool {
+func (*sqliteEngine) leftBehind() string { return "" }
+
+// mustReopen looks whether the open file has been deleted or exchanged. Writes to it would succeed, and be lost.
+func (e *sqliteEngine) mustReopen() bool {
 	file, err := os.Stat(e.path)
 	return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(file, e.file)
 }

@@ -24,6 +24,11 @@ const (
 	repeatInterval = 10 * time.Minute
 	// openWait is how long a start waits for the database. One that is down, or an import, must not hold up a takeover.
 	openWait = 2 * time.Second
+	// stopWait is how long a stop writes what is queued. It fits a pod's grace period, and handoverWait a standby's patience.
+	stopWait     = 20 * time.Second
+	handoverWait = 5 * time.Second
+	// lastMarkWait is for the write that notes the stop.
+	lastMarkWait = 2 * time.Second
 )
 
 // writer is the one goroutine that changes the database.
@@ -87,8 +92,16 @@ func (w *writer) start(ctx context.Context) error {
 	return nil
 }
 
-// stop writes what is queued, for as long as ctx allows.
+// stop writes what is queued, for as long as ctx allows. It does not wait for an import, which the next start makes again.
 func (w *writer) stop(ctx context.Context) error {
+	wait := stopWait
+	if !w.db.isOpen() {
+		wait = 0
+	} else if w.db.term != nil {
+		wait = handoverWait
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
 	defer w.abort()
 	defer context.AfterFunc(ctx, w.abort)()
 	close(w.stopping)
@@ -155,7 +168,9 @@ func (w *writer) finish(ctx context.Context) {
 		w.giveUp(ctx, forever)
 	}
 	if w.health.present() != 0 {
-		w.health.wrote(w.mark(context.WithoutCancel(ctx), endingStopped))
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastMarkWait)
+		defer cancel()
+		w.health.wrote(w.mark(ctx, endingStopped))
 	}
 }
 

@@ -54,28 +54,32 @@ func (c *candidate) stop() {
 }
 
 func (c *candidate) run() {
-	reachableSince := time.Now()
+	deferUntil := time.Now().Add(c.grace())
 	for c.withdrawn.Err() == nil {
-		// After an outage of the database every lease has expired. Its leader gets the time to renew it, as changes wait in its memory.
-		evenIfExpired := time.Since(reachableSince) >= c.duration/attemptsInALease+2*c.duration/pollsInALease
 		asked, pause := time.Now(), c.duration/pollsInALease
 		// A claim that is cut short by the shutdown could not be released.
 		ctx, cancel := c.attempt(context.Background())
-		result, err := c.lease.claim(ctx, evenIfExpired)
+		result, err := c.lease.claim(ctx, !asked.Before(deferUntil))
 		cancel()
 		switch {
 		case err != nil:
 			c.health.leaseFailed(err)
-			reachableSince = time.Now().Add(pause)
+			deferUntil = time.Now().Add(pause + c.grace())
 		case result.term == 0:
 			c.health.standsBy(result.leader)
 		case !c.lead(result.term, asked):
 			// What kept the components from starting may be this replica's alone, so the others get their turn.
 			pause = c.duration
-			reachableSince = time.Now().Add(pause)
+			deferUntil = time.Now().Add(pause + c.grace())
 		}
 		sleep(c.withdrawn, pause)
 	}
+}
+
+// grace is how long a replica that has just reached the database leaves an expired lease alone. After an outage the leader, in
+// whose memory changes wait, may need one attempt to time out and two polls to renew.
+func (c *candidate) grace() time.Duration {
+	return c.duration/attemptsInALease + 2*c.duration/pollsInALease
 }
 
 // lead returns when the term is over, and reports whether the members had started.

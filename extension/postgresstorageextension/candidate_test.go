@@ -224,6 +224,8 @@ func TestAReplicaThatCannotStartSaysSoAndTriesAgain(t *testing.T) {
 
 		third := startReplica(t, leader.row, "third")
 		assert.True(t, third.mayCall(), "the lease was given up")
+		time.Sleep(time.Minute)
+		assert.Contains(t, standby.checks(), "start warning")
 		standby.cannotStart.Store(false)
 		third.stop()
 		timeUntil(t, standby.mayCall)

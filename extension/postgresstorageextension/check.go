@@ -19,9 +19,10 @@ type answerer struct {
 }
 
 // Standby implements fabricapi.Replica.
-func (a answerer) Standby() string { return a.health.status().standby() }
+func (a answerer) Standby() string { return a.health.status().whyNotLeading() }
 
-func (s status) standby() string {
+// whyNotLeading gives "" while the components run.
+func (s status) whyNotLeading() string {
 	switch {
 	case s.running:
 		return ""
@@ -54,12 +55,16 @@ func (a answerer) Check(context.Context) []fabricapi.Check {
 	}
 	checks := []fabricapi.Check{lease}
 	if s.startErr != nil {
-		checks = append(checks, fabricapi.Check{
+		start := fabricapi.Check{
 			Name: "start", Status: fabricapi.Failed, Detail: "This replica's last term did not begin: " + s.startErr.Error(),
-			Fix: "Mend what the error names. The replica tries again whenever the lease is free",
-		})
+			Fix: "Mend what the error names, unless it has passed. The replica tries again whenever the lease is free",
+		}
+		if s.leader != "" {
+			start.Status = fabricapi.Warning
+		}
+		checks = append(checks, start)
 	}
-	if why := s.standby(); why != "" {
+	if why := s.whyNotLeading(); why != "" {
 		checks = append(checks, fabricapi.Check{Name: "components", Status: fabricapi.NotVerified, Detail: fabricapi.Sentence(why)})
 	}
 	return checks

@@ -59,23 +59,18 @@ type client struct {
 	undo changes
 }
 
-// open waits for any write of the last term that is still in progress, and shuts out later ones. It reports whether the store is empty.
-func (c *client) open(ctx context.Context, owner stateOwner) (empty bool, err error) {
-	err = c.attempt(ctx, func(ctx context.Context) error {
-		err := c.pool.QueryRow(ctx, `
+// open waits for any write of the last term that is still in progress, and shuts out later ones.
+func (c *client) open(ctx context.Context, owner stateOwner) error {
+	if err := c.attempt(ctx, func(ctx context.Context) error {
+		return deposedIfNoRows(c.pool.QueryRow(ctx, `
 			INSERT INTO postgres_storage.stores (collector, component, term, last_write)
 			SELECT collector, $4, term, 0 FROM postgres_storage.leases WHERE collector = $1 AND term = $2 AND holder = $3
 			ON CONFLICT (collector, component) DO UPDATE SET term = excluded.term WHERE stores.term <= excluded.term
-			RETURNING id, last_write`, c.fence.collector, c.fence.term, c.fence.holder, owner.String()).Scan(&c.store, &c.lastWrite)
-		if err != nil {
-			return deposedIfNoRows(err)
-		}
-		return c.pool.QueryRow(ctx, "SELECT NOT EXISTS (SELECT FROM postgres_storage.entries WHERE store = $1)", c.store).Scan(&empty)
-	})
-	if err != nil {
-		return false, fmt.Errorf("cannot open the state of %s: %w", owner.id, err)
+			RETURNING id, last_write`, c.fence.collector, c.fence.term, c.fence.holder, owner.String()).Scan(&c.store, &c.lastWrite))
+	}); err != nil {
+		return fmt.Errorf("cannot open the state of %s: %w", owner.id, err)
 	}
-	return empty, nil
+	return nil
 }
 
 func deposedIfNoRows(err error) error {

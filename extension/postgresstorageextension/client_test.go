@@ -187,3 +187,10 @@ func TestStateIsImportedOnceAndWhole(t *testing.T) {
 	require.NoError(t, c.Delete(t.Context(), "job/0"))
 	assert.Len(t, contents(t, db.takeOver("west", "again", importing).open()), len(want)-1)
 }
+
+func TestAnImportIsNotPassedOverForOtherState(t *testing.T) {
+	db := newDatabase(t)
+	require.NoError(t, db.takeOver("west", "other").open().Set(t.Context(), "a", nil))
+	_, err := db.takeOver("west", "moving", settings{"import_from": testhost.DiskID().String()}).tryOpen()
+	assert.ErrorContains(t, err, `already has other state of lifecycle under the name "west"`)
+}

@@ -39,6 +39,7 @@ func TestADSNThatIsWrongIsNotQuoted(t *testing.T) {
 	for _, dsn := range []string{
 		"postgres://user:top/secret@db/fabric", "postgres://user:12/secret@db/fabric", "postgres://user:secret%zz@db/fabric",
 		"postgres://user:secret@db:port/fabric", "host=db password=top secret", "host=db password='secret", "mysql://user:secret@db",
+		"host=db user= password=secret", "host=db dbname= password=secret", "user=u;password=secret", "host=db;user=u;password=secret",
 	} {
 		_, err := loadConfig(settings{"dsn": dsn})
 		require.ErrorContains(t, err, "dsn", dsn)

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -83,10 +84,6 @@ func (p *postgresStorage) newPool(ctx context.Context) (*pgxpool.Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The pool goes on connecting after its caller has given up. Hosts that do not answer would use up its places.
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = p.config.LeaseDuration / attemptsInALease
-	}
 	// A prepared statement would keep the plan that was made for an empty table, and then read all of a full one.
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	return pgxpool.NewWithConfig(ctx, config)
@@ -113,10 +110,19 @@ func (p *postgresStorage) Shutdown(context.Context) error {
 		p.unregister()
 		p.candidate.stop()
 	}
-	for _, pool := range []*pgxpool.Pool{p.statePool, p.leasePool} {
-		if pool != nil {
-			pool.Close()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		for _, pool := range []*pgxpool.Pool{p.statePool, p.leasePool} {
+			if pool != nil {
+				pool.Close()
+			}
 		}
+	}()
+	// A pool waits 15 s for a server that does not answer, which is half of a pod's grace period.
+	select {
+	case <-closed:
+	case <-time.After(time.Second):
 	}
 	return nil
 }
@@ -138,8 +144,8 @@ func (p *postgresStorage) GetClient(ctx context.Context, kind component.Kind, id
 	}
 	owner := stateOwner{kind, id, storageName}
 	c := &client{pool: p.statePool, timeout: p.config.Timeout, term: status.term, fence: fence{p.config.Name, status.number, p.holder}}
-	isNew, err := c.open(ctx, owner)
-	if err == nil && isNew && p.source != nil {
+	err := c.open(ctx, owner)
+	if err == nil && p.source != nil {
 		err = p.importState(ctx, owner, c)
 	}
 	if err != nil {

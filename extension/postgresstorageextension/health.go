@@ -31,6 +31,14 @@ type status struct {
 	leaseErr, startErr error
 }
 
+// failure leaves out a failed start once another replica leads, as this one cannot try again before that one's term is over.
+func (s status) failure() error {
+	if s.leader != "" {
+		return s.leaseErr
+	}
+	return cmp.Or(s.leaseErr, s.startErr)
+}
+
 // health keeps the status, and tells the log, the metrics and the Collector of its changes.
 // The last never hears of worse than a recoverable error, since a restart mends none and loses the changes that wait.
 type health struct {
@@ -63,7 +71,7 @@ func (h *health) change(edit func(*status)) {
 	if before.leaseErr != nil && h.now.leaseErr == nil {
 		h.logger.Info("PostgreSQL answers again")
 	}
-	switch was, is := cmp.Or(before.leaseErr, before.startErr), cmp.Or(h.now.leaseErr, h.now.startErr); {
+	switch was, is := before.failure(), h.now.failure(); {
 	case was == nil && is != nil:
 		componentstatus.ReportStatus(h.host, componentstatus.NewRecoverableErrorEvent(is))
 	case was != nil && is == nil:
@@ -104,7 +112,6 @@ func (h *health) started() {
 }
 
 func (h *health) startFailed(err error) {
-	h.telemetry.ExtensionPostgresStorageLeaseErrors.Add(context.Background(), 1)
 	h.logger.Error("A component did not start; this replica gives the lease up, and tries again later", zap.Error(err))
 	h.change(func(s *status) { s.startErr = err })
 }

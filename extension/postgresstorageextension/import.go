@@ -10,8 +10,19 @@ import (
 	"go.uber.org/zap"
 )
 
-// importState copies a component's entries from import_from, all or none.
+// importState copies a component's entries from import_from, all or none, unless that has been done.
 func (p *postgresStorage) importState(ctx context.Context, owner stateOwner, to *client) (err error) {
+	var imported, hasEntries bool
+	if err := to.attempt(ctx, func(ctx context.Context) error {
+		return to.pool.QueryRow(ctx, `SELECT imported, EXISTS (SELECT FROM postgres_storage.entries WHERE store = $1)
+			FROM postgres_storage.stores WHERE id = $1`, to.store).Scan(&imported, &hasEntries)
+	}); err != nil || imported {
+		return err
+	}
+	if hasEntries {
+		return fmt.Errorf("import_from: the database already has other state of %s under the name %q; "+
+			"set a new name to import the volume, or remove import_from to use that state", owner.id, p.config.Name)
+	}
 	from, err := p.source.GetClient(ctx, owner.kind, owner.id, owner.name)
 	if err != nil {
 		return fmt.Errorf("import_from: cannot open the state of %s: %w", owner.id, err)
@@ -71,9 +82,14 @@ func (c *client) copyFrom(ctx context.Context, source storage.Walker) (count int
 	}); err != nil {
 		return 0, err
 	}
-	if err := c.attempt(ctx, flush); err != nil {
-		return 0, err
-	}
-	// If this reply is lost the term does not begin, and the next one finds all of the entries or none.
-	return count, c.attempt(ctx, tx.Commit)
+	return count, c.attempt(ctx, func(ctx context.Context) error {
+		if err := flush(ctx); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, "UPDATE postgres_storage.stores SET imported = $2 WHERE id = $1", c.store, count > 0); err != nil {
+			return err
+		}
+		// If this reply is lost the term does not begin, and the next one finds all of the entries or none.
+		return tx.Commit(ctx)
+	})
 }

@@ -73,3 +73,14 @@ func TestANewerSchemaIsLeftAlone(t *testing.T) {
 	_, err := db.lease("west", "second").claim(t.Context(), true)
 	assert.ErrorContains(t, err, "has version 2, and this release reads up to 1")
 }
+
+func TestAConnectionToAServerThatHasBecomeReadOnlyIsNotKept(t *testing.T) {
+	l := newDatabase(t).lease("west", "first")
+	_, err := l.pool.Exec(t.Context(), "SET default_transaction_read_only = on")
+	require.NoError(t, err)
+	_, err = l.claim(t.Context(), false)
+	require.ErrorContains(t, err, "read-only")
+	won, err := l.claim(t.Context(), false)
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, won.term)
+}

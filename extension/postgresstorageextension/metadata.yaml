@@ -25,7 +25,7 @@ telemetry:
     extension_postgres_storage_lease_errors:
       enabled: true
       stability: alpha
-      description: Attempts to read, take or renew the lease that failed, and terms whose components did not start.
+      description: Attempts to read, take or renew the lease that failed.
       unit: "{error}"
       sum:
         value_type: int

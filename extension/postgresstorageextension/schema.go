@@ -34,6 +34,7 @@ const createSchema = `DO $$ BEGIN
 	CREATE TABLE postgres_storage.stores (
 		id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
 		collector text NOT NULL, component text NOT NULL, term bigint NOT NULL, last_write bigint NOT NULL,
+		imported boolean NOT NULL DEFAULT false,
 		UNIQUE (collector, component)
 	);
 

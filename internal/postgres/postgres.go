@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -35,14 +36,32 @@ func ParseDSN(dsn configopaque.String) (*pgxpool.Config, error) {
 	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("dsn, or a PG* variable, names a file that cannot be read: %w", unreadable)
 	}
-	// A slash or @ in a URL's password can move the rest of it into these, which errors of connecting do quote.
-	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
+	if err != nil || mayShowPassword(&config.ConnConfig.Config) {
 		return nil, errors.New("dsn, or a PG* variable, is not valid; write postgres://user:password@host:5432/database " +
 			"with special characters percent-encoded, or key=value pairs")
 	}
-	parameters := config.ConnConfig.RuntimeParams
-	parameters["application_name"] = cmp.Or(parameters["application_name"], "otelcol-cloudvision")
+	setDefaults(&config.ConnConfig.Config)
 	return config, nil
+}
+
+// mayShowPassword finds a password that a typing mistake has moved into what errors of connecting quote.
+func mayShowPassword(config *pgconn.Config) bool {
+	return strings.ContainsAny(config.Host+config.Database, "@=;") || strings.ContainsAny(config.User, "=;")
+}
+
+// setDefaults lets connections find the new primary after a failover.
+func setDefaults(config *pgconn.Config) {
+	const readOnlyTransaction = "25006"
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "otelcol-cloudvision")
+	// A host that does not answer would otherwise keep the next from ever being tried.
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 3*time.Second)
+	if config.ValidateConnect == nil {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	keepsConnection := config.OnPgError
+	config.OnPgError = func(connection *pgconn.PgConn, err *pgconn.PgError) bool {
+		return err.Code != readOnlyTransaction && keepsConnection(connection, err)
+	}
 }
 
 // HasState reports whether the server refused a statement with an SQLSTATE that begins with one of the prefixes.

@@ -1,4 +1,4 @@
-# Keeps the StatefulSet's state and history in PostgreSQL. The Secret "postgres" has the key "dsn".
+# Keeps the StatefulSet's state and history in PostgreSQL. The Secret "postgres" has the keys "dsn" and "name".
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 configMapGenerator:
@@ -11,3 +11,6 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/env/-
         value: {name: POSTGRES_DSN, valueFrom: {secretKeyRef: {name: postgres, key: dsn}}}
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value: {name: POSTGRES_NAME, valueFrom: {secretKeyRef: {name: postgres, key: name}}}

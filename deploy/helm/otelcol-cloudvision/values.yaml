@@ -68,8 +68,8 @@ postgres:
   # A Secret with a DSN under dsnKey. The state and the history are then in PostgreSQL, and there is no volume.
   existingSecret: ""
   dsnKey: dsn
-  # Tells apart the clusters that share the database. A new name starts with no state.
-  name: default
+  # Required with it. Collectors of one name in one database are replicas of each other, and a new name starts with no state.
+  name: ""
   # For one upgrade with one replica: keeps the volume, and copies it into the database.
   importVolume: false
 

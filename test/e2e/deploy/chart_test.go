@@ -241,6 +241,7 @@ func TestHelmRefusesValuesThatDoNotFit(t *testing.T) {
 		"cloudvision.endpoint=":       "cloudvision.endpoint must be set too",
 		"replicas=2":                  "replicas: 2 needs postgres.existingSecret",
 		"postgres.importVolume=true":  "postgres.importVolume needs postgres.existingSecret",
+		"postgres.existingSecret=db":  "postgres.name must be set",
 		"dashboard.enabled=true":      "dashboard.enabled needs jobMap.enabled",
 	} {
 		output, err := r.tryHelm(slices.Concat([]string{"template", chart, "--set", set}, r.values)...)

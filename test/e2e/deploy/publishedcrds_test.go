@@ -44,7 +44,7 @@ func TestTheChartsOperatorResourceFitsThePublishedCRD(t *testing.T) {
 	r := newRelease(t, withPublishedCRD(t, "opentelemetry.io_opentelemetrycollectors.yaml"))
 	r.set(`{operator: {enabled: true}, jobMap: {enabled: true}, priorityClassName: high, tolerations: [{operator: Exists}], extraEnv: [{name: A, value: b}]}`)
 	r.apply("install")
-	r.set("{replicas: 2, postgres: {existingSecret: postgres}}")
+	r.set("{replicas: 2, postgres: {existingSecret: postgres, name: west}}")
 	r.apply("upgrade")
 	assert.Contains(t, r.kubectl("get", "opentelemetrycollectors", "--namespace", r.home, "--output=jsonpath={..spec.mode}"), "deployment")
 }

@@ -66,7 +66,7 @@ func (r *release) addDatabase() {
 	require.NoError(r.t, err)
 	r.t.Cleanup(database.Close)
 	r.kubectl("--namespace", r.home, "create", "secret", "generic", "postgres", "--from-literal=dsn="+database.DSN())
-	r.set("postgres: {existingSecret: postgres}")
+	r.set("postgres: {existingSecret: postgres, name: west}")
 }
 
 func (r *release) may(verb, resource, namespace string) bool {

@@ -20,7 +20,7 @@ func newSiteWithDatabase(t *testing.T, variables ...string) *site {
 	database, err := lab.StartPostgres(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(database.Close)
-	return newSite(t, freshCluster(t), append(variables, "POSTGRES_DSN="+database.DSN())...)
+	return newSite(t, freshCluster(t), append(variables, "POSTGRES_DSN="+database.DSN(), "POSTGRES_NAME=west")...)
 }
 
 func TestTheStandbyOverlayTakesAFreshClusterToCloudVision(t *testing.T) {
@@ -36,7 +36,7 @@ func TestTheStandbyOverlayTakesAFreshClusterToCloudVision(t *testing.T) {
 	assert.Equal(t, pushedImage+":"+version(t), pod.Containers[0].Image)
 	s.runCollector(pod)
 	s.WaitForJob(labtest.ID(s.runJob(metav1.NamespaceDefault, "train", macA)), labtest.Running(macA))
-	s.waitForAnswer("PostgreSQL schema job_history_default is writable", "check")
+	s.waitForAnswer("PostgreSQL schema job_history_west is writable", "check")
 }
 
 func TestAnInstallMovesToAStandbyAsDocumented(t *testing.T) {
@@ -50,10 +50,10 @@ func TestAnInstallMovesToAStandbyAsDocumented(t *testing.T) {
 
 	s.follow(standbyPage, "Give it the database", "Copy the volume")
 	s.runCollector(s.statefulSetPod())
-	s.waitForAnswer("PostgreSQL schema job_history_default is writable", "check")
+	s.waitForAnswer("PostgreSQL schema job_history_west is writable", "check")
 	s.WaitForLog("The history has been imported")
 
-	s.follow(standbyPage, "Start the two replicas")
+	s.follow(standbyPage, "Start the two replicas", "Remove the old one")
 	s.StopCollector()
 	s.Delete(deleted.Object, metav1.DeletePropagationBackground)
 	s.DeletePod(deleted.pod)

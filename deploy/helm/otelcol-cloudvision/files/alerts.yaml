@@ -74,12 +74,12 @@ groups:
           description: Changes wait in memory, and a restart may lose them. Run `fabricctl check`.
 
       # A standby has this counter too, and is of no use while it rises.
-      - alert: CloudVisionElectionFailing
+      - alert: CloudVisionDatabaseFailing
         expr: increase(otelcol_extension_postgres_storage_lease_errors[3m]) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: A replica cannot use PostgreSQL, or cannot start its components.
+          summary: A replica cannot use PostgreSQL.
           description: It sends nothing meanwhile. Run `fabricctl check` on it.
 
       - alert: CloudVisionJobWatchFailing

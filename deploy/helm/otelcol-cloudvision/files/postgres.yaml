@@ -2,6 +2,7 @@
 extensions:
   postgres_storage:
     dsn: ${env:POSTGRES_DSN}
+    name: ${env:POSTGRES_NAME}
 processors:
   lifecycle:
     storage: postgres_storage

@@ -13,6 +13,9 @@
 {{- if and (gt (int .Values.replicas) 1) (ne (include "otelcol-cloudvision.kind" .) "Deployment") }}
   {{- fail "replicas: 2 needs postgres.existingSecret, and postgres.importVolume off" }}
 {{- end }}
+{{- if and .Values.postgres.existingSecret (not .Values.postgres.name) }}
+  {{- fail "postgres.name must be set, to a name that no other cluster has in this database" }}
+{{- end }}
 {{- if and .Values.postgres.importVolume (not .Values.postgres.existingSecret) }}
   {{- fail "postgres.importVolume needs postgres.existingSecret" }}
 {{- end }}

@@ -94,7 +94,7 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	errs = errors.Join(errs, err)
 	builder.ExtensionPostgresStorageLeaseErrors, err = builder.meter.Int64Counter(
 		"otelcol_extension_postgres_storage_lease_errors",
-		metric.WithDescription("Attempts to read, take or renew the lease that failed, and terms whose components did not start. [Alpha]"),
+		metric.WithDescription("Attempts to read, take or renew the lease that failed. [Alpha]"),
 		metric.WithUnit("{error}"),
 	)
 	errs = errors.Join(errs, err)

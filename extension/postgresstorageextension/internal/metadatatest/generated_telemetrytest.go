@@ -38,7 +38,7 @@ func AssertEqualExtensionPostgresStorageLeader(t *testing.T, tt *componenttest.T
 func AssertEqualExtensionPostgresStorageLeaseErrors(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_extension_postgres_storage_lease_errors",
-		Description: "Attempts to read, take or renew the lease that failed, and terms whose components did not start. [Alpha]",
+		Description: "Attempts to read, take or renew the lease that failed. [Alpha]",
 		Unit:        "{error}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,
