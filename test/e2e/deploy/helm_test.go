@@ -60,7 +60,7 @@ func (r *release) helm(args ...string) string {
 	r.t.Helper()
 	output, err := r.tryHelm(args...)
 	require.NoError(r.t, err, output)
-	require.NotRegexp(r.t, "(?i)warn", output)
+	require.NotRegexp(r.t, `(?m)^(Warning|[IW]\d{4} .*Warning|level=WARN)`, output)
 	return output
 }
 

@@ -27,7 +27,7 @@
 {{- end -}}
 
 {{- if .Values.cloudvision.ca -}}
-  {{- $_ := set $config.exporters.cloudvision "tls" (dict "ca_file" "/etc/cloudvision-ca/ca.crt") -}}
+  {{- $_ := set $config.exporters.cloudvision "tls" (dict "ca_file" "/etc/private-ca/ca.crt") -}}
 {{- end -}}
 {{- if .Values.cloudvision.dryRun -}}
   {{- $_ := set $config.exporters.cloudvision "dry_run" true -}}

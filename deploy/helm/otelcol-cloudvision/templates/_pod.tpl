@@ -52,7 +52,7 @@ volumeMounts:
   - {name: cloudvision, mountPath: /etc/cloudvision, readOnly: true}
   {{- end }}
   {{- if .Values.cloudvision.ca }}
-  - {name: cloudvision-ca, mountPath: /etc/cloudvision-ca, readOnly: true}
+  - {name: cloudvision-ca, mountPath: /etc/private-ca, readOnly: true}
   {{- end }}
   {{- if eq (include "otelcol-cloudvision.kind" .) "StatefulSet" }}
   - {name: state, mountPath: /var/lib/otelcol}
