@@ -128,6 +128,8 @@ lint: ## Run go vet, golangci-lint and actionlint
 	linter=$$(go -C test run ./lab/tool/which golangci-lint) && for module in $(MODULES); do \
 		(cd $$module && go vet -tags $(TEST_TAGS) ./... && "$$linter" run --allow-serial-runners --build-tags $(TEST_TAGS)) || exit; \
 	done
+	@# The tag postgres leaves out the history's tests of SQLite.
+	go vet ./exporter/jobhistoryexporter && "$$(go -C test run ./lab/tool/which golangci-lint)" run --allow-serial-runners ./exporter/jobhistoryexporter
 
 generate: ## Rewrite what ocb and mdatagen generate, and the copies under deploy/
 	deploy/generate

@@ -156,7 +156,8 @@ func TestHelmInstallsUpgradesAndUninstallsEachChoice(t *testing.T) {
 					assert.Equal(t, lab.Location, r.WaitForJob(labtest.ID(job), labtest.Running(mac)).Location)
 				}
 			}
-			assert.Equal(t, r.apply("template"), r.apply("template"))
+			rendered := r.apply("template")
+			assert.Equal(t, rendered, r.apply("template"), "it renders the same each time")
 
 			pod := r.collectorPod(r.apply("install"))
 			assert.Equal(t, pushedImage+":"+version(t), pod.Containers[0].Image)

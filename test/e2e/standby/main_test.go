@@ -71,11 +71,11 @@ func (s *scene) startReplica(name string, overrides ...string) replica {
 	return replica{collector, proxy}
 }
 
-func (s *scene) startPair(overrides ...string) (leader, standby replica) {
+func (s *scene) startPair() (leader, standby replica) {
 	s.t.Helper()
-	leader = s.startReplica("first", overrides...)
+	leader = s.startReplica("first")
 	s.waitForLeader(leader)
-	standby = s.startReplica("second", overrides...)
+	standby = s.startReplica("second")
 	s.waitForStandby(standby, "first")
 	return leader, standby
 }
