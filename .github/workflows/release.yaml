@@ -24,7 +24,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
           cache: false
       - uses: azure/setup-helm@v4
       - uses: docker/setup-buildx-action@v3
@@ -32,7 +32,7 @@ jobs:
       - name: Check that the tag is the version
         run: test "$GITHUB_REF_NAME" = "v$(make --no-print-directory version)"
       - name: Build the archives and the chart
-        run: make dist chart
+        run: make dist chart && cd dist && sha256sum -- *.tgz >>SHA256SUMS
 
       - name: Log in to the registry
         if: vars.IMAGE != ''

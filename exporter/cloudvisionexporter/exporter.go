@@ -18,6 +18,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 )
@@ -111,6 +112,10 @@ func (e *cloudVisionExporter) Start(ctx context.Context, host component.Host, te
 	}
 	if !e.config.DryRun {
 		e.askForOutdated(host, box)
+	}
+	if processor, found := peer.Factory[peer.Repeater](host, component.KindProcessor, "lifecycle"); found && store.IsNew() {
+		// Added to a running install, the exporter would otherwise hear of each job and node only when that changes.
+		processor.CatchUp()
 	}
 	box.startSaving()
 	e.outbox, e.sender = box, newSender(box, api, term, health, e.telemetry, e.settings.Logger)

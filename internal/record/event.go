@@ -33,7 +33,7 @@ type Event struct {
 	Resource Resource  `json:"resource,omitempty"`
 	Job      *Job      `json:"job,omitempty"`
 	Node     *Node     `json:"node,omitempty"`
-	// CatchUp marks a repeat for a history that missed records. A backend that has the present state need not act on it.
+	// CatchUp marks a repeat for an exporter that missed records. A backend that has the present state need not act on it.
 	CatchUp bool `json:"catch_up,omitempty"`
 }
 

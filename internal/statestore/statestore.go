@@ -38,6 +38,7 @@ type Store struct {
 	owner  Owner
 	name   string
 	client client
+	isNew  bool
 	// lastWriteError is nil if the last write worked.
 	lastWriteError atomic.Pointer[error]
 }
@@ -123,7 +124,7 @@ func (s *Store) checkVersion(ctx context.Context, opened storage.Client) error {
 	if err != nil {
 		return err
 	}
-	if stored == nil {
+	if s.isNew = stored == nil; s.isNew {
 		return opened.Set(ctx, versionKey, []byte(strconv.Itoa(s.owner.FormatVersion)))
 	}
 	version, err := strconv.Atoi(string(stored))
@@ -136,6 +137,9 @@ func (s *Store) checkVersion(ctx context.Context, opened storage.Client) error {
 	}
 	return nil
 }
+
+// IsNew reports whether the owner had never used this storage extension before.
+func (s *Store) IsNew() bool { return s.isNew }
 
 // Get gives one entry, or nil.
 func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {

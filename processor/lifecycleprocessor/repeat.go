@@ -18,7 +18,7 @@ type repeatKind int
 
 const (
 	noRepeat repeatKind = iota
-	// catchUp is for a history alone, and so costs CloudVision no call.
+	// catchUp is for an exporter that missed records, and costs CloudVision no call if it has them.
 	catchUp
 	resend
 )

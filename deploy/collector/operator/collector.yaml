@@ -6,7 +6,7 @@ spec:
   mode: statefulset
   # A second replica would report every job a second time, from a memory of its own.
   replicas: 1
-  image: otelcol-cloudvision:0.1.0
+  image: otelcol-cloudvision:0.2.0
   # Otherwise the Operator rewrites the configuration for its own version of the Collector.
   upgradeStrategy: none
   # The Operator makes no RBAC for components that it does not know.

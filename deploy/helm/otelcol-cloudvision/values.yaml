@@ -1,12 +1,15 @@
 # docs/helm.md in the repository is the guide to these.
 
+# The name of the objects, and so of the volume's claim. Empty takes it from the release's.
+fullnameOverride: ""
+
 image:
   # Required: where `make image` pushed it.
   repository: ""
   # Empty is the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
-# As in [{name: registry}].
+# As in [{name: registry}]. They must be in the agent's namespace too.
 imagePullSecrets: []
 
 # With no endpoint, nothing is sent: the history, fabricctl and the page work alone.
@@ -25,10 +28,10 @@ cloudvision:
 
 # The memory limit: small 256Mi, medium 512Mi, large 1Gi or xlarge 2Gi. GOMEMLIMIT is five eighths of it.
 size: medium
-# Merged over what size gives. GOMEMLIMIT follows a memory limit that is set here too.
+# Merged over what size gives. GOMEMLIMIT follows a memory limit that is set here too, in whole Mi or Gi.
 resources: {}
 
-operator:
+otelOperator:
   # Makes an OpenTelemetryCollector for the OpenTelemetry Operator, in place of the chart's own workload.
   enabled: false
 
@@ -43,10 +46,13 @@ agent:
   enabled: true
   # Gives it NET_RAW, to learn the switch ports from LLDP.
   lldp: true
-  # Empty is the release's. Any other is made by the chart, at the Pod Security level that the host network needs.
+  # Empty is the release's. The host network needs the Pod Security level privileged there.
   namespace: ""
+  # Makes that other namespace, at that level.
+  createNamespace: false
   resources: {}
   nodeSelector: {}
+  affinity: {}
   # GPU nodes are usually tainted.
   tolerations: [{operator: Exists}]
   priorityClassName: ""
@@ -57,7 +63,7 @@ sriovOperator:
   # Used only with `namespaces`.
   namespace: sriov-network-operator
 
-# The volume for the state and the history, which outlasts the release. Neither can be changed by an upgrade.
+# The volume for the state and the history, which outlasts the release. The history may take half. Neither value can be changed by an upgrade.
 persistence:
   size: 2Gi
   storageClassName: ""
@@ -99,6 +105,9 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 podAnnotations: {}
+podLabels: {}
+# If set, it replaces the chart's, which names the user 65532.
+podSecurityContext: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}

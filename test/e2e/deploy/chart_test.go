@@ -58,9 +58,9 @@ func values(text string) func(*release) { return func(r *release) { r.set(text) 
 func choices() map[string]choice {
 	return map[string]choice{
 		"the four values": {expect: expectAgent},
-		"the Operator":    {prepare: values("operator: {enabled: true}")},
+		"the Operator":    {prepare: values("otelOperator: {enabled: true}")},
 		"an agent's own namespace": {prepare: func(r *release) {
-			r.set("agent: {lldp: false, namespace: " + r.home + "-agent}")
+			r.set("agent: {lldp: false, createNamespace: true, namespace: " + r.home + "-agent}")
 			r.kubectl("label", "namespace", r.home, "pod-security.kubernetes.io/enforce=restricted")
 		}, expect: func(r *release, pod corev1.PodSpec) {
 			assert.Empty(r.t, only[appsv1.DaemonSet](r, "daemonsets").Spec.Template.Spec.Containers[0].SecurityContext.Capabilities.Add)
@@ -110,14 +110,18 @@ func choices() map[string]choice {
 			prepare: values("{jobMap: {enabled: true}, serviceMonitor: {enabled: true}, prometheusRules: {enabled: true}, dashboard: {enabled: true}}"),
 			expect:  expectMonitoring,
 		},
-		"two replicas": {prepare: func(r *release) { r.addDatabase(); r.set("replicas: 2") }, expect: func(r *release, pod corev1.PodSpec) {
+		"two replicas": {prepare: func(r *release) {
+			r.addDatabase()
+			r.set("{replicas: 2, affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone}]}}}")
+		}, expect: func(r *release, pod corev1.PodSpec) {
 			own := labels.Set(only[appsv1.Deployment](r, "deployments").Spec.Template.Labels)
 			apart := pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0]
+			assert.Len(r.t, pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, 2)
 			assert.Equal(r.t, corev1.LabelHostname, apart.TopologyKey)
 			assert.EqualValues(r.t, own, apart.LabelSelector.MatchLabels)
 			assert.EqualValues(r.t, own, only[policyv1.PodDisruptionBudget](r, "poddisruptionbudgets").Spec.Selector.MatchLabels)
 		}},
-		"two replicas under the Operator": {prepare: func(r *release) { r.addDatabase(); r.set("{replicas: 2, operator: {enabled: true}}") }},
+		"two replicas under the Operator": {prepare: func(r *release) { r.addDatabase(); r.set("{replicas: 2, otelOperator: {enabled: true}}") }},
 		"placement": {prepare: func(r *release) {
 			r.set(`{size: large, imagePullSecrets: [{name: registry}], priorityClassName: system-cluster-critical, nodeSelector: {pool: infra},
 				tolerations: [{key: infra, operator: Exists}], resources: {requests: {cpu: 1}}, agent: {nodeSelector: {gpu: "true"}, tolerations: []}}`)
@@ -129,6 +133,7 @@ func choices() map[string]choice {
 			agent := only[appsv1.DaemonSet](r, "daemonsets").Spec.Template.Spec
 			assert.Equal(r.t, map[string]string{corev1.LabelOSStable: "linux", "gpu": "true"}, agent.NodeSelector)
 			assert.Empty(r.t, agent.Tolerations)
+			assert.Len(r.t, agent.ImagePullSecrets, 1)
 			assert.Equal(r.t, "registry registry", r.kubectl("get", "serviceaccounts", "--namespace", r.home, "--output=jsonpath={..imagePullSecrets[*].name}"))
 		}},
 	}
@@ -234,6 +239,9 @@ func TestHelmRefusesValuesThatDoNotFit(t *testing.T) {
 	for set, want := range map[string]string{
 		"image.repository=":           "/image/repository",
 		"cloudvision.endPoint=x":      "endPoint",
+		"fullnameOverride=a.b":        "cannot name a Service",
+		"postgres=null":               "postgres",
+		"extraEnv[0].name=GOMEMLIMIT": "follows size",
 		"size=huge":                   "/size",
 		"resources.limits.memory=1G":  "/resources/limits/memory",
 		"extraKinds[0].kind=Trainer":  "resource",
@@ -249,6 +257,52 @@ func TestHelmRefusesValuesThatDoNotFit(t *testing.T) {
 		assert.Error(t, err, set)
 		assert.Contains(t, output, want)
 	}
+}
+
+func TestHelmTakesNullForWhatMayBeEmpty(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, sharedCluster(t))
+	r.set(`{resources: null, affinity: null, config: null, nodeSelector: null, podAnnotations: null, podLabels: null, namespaces: null,
+		agent: {resources: null, nodeSelector: null, tolerations: null}, serviceMonitor: {enabled: true, labels: null}}`)
+	assert.Contains(t, r.apply("template"), "kind: StatefulSet")
+}
+
+func TestHelmAddsCloudVisionToAnInstallThatHadNone(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, sharedCluster(t))
+	r.set("namespaces: [" + r.Namespace + "]")
+	with := slices.Clone(r.values)
+	r.set(`cloudvision: {endpoint: "", location: "", existingSecret: ""}`)
+	r.runCollector(r.collectorPod(r.apply("install")))
+	job := r.runJob(r.Namespace, "train", macA)
+	r.waitForAnswer(labtest.ID(job), "jobs")
+
+	r.values = with
+	r.runCollector(r.collectorPod(r.apply("upgrade")))
+	r.WaitForJob(labtest.ID(job), labtest.Running(macA))
+}
+
+func TestHelmTakesOverFromKustomizeAsDocumented(t *testing.T) {
+	t.Parallel()
+	r := withHelmInTheShell(t, freshCluster(t))
+	r.follow(deployPage, "Make the Secret", "Apply")
+	var before appsv1.StatefulSet
+	r.get(&before, "statefulset", r.home, collectorName)
+	r.follow("docs/upgrading.md", "From kustomize to Helm")
+
+	after := only[appsv1.StatefulSet](r, "statefulsets")
+	assert.Equal(t, before.Name, after.Name)
+	assert.Equal(t, before.Spec.VolumeClaimTemplates, after.Spec.VolumeClaimTemplates)
+	r.waitForCRD()
+	r.runCollector(r.statefulSetPod())
+	expectAgent(r, corev1.PodSpec{})
+}
+
+func withHelmInTheShell(t *testing.T, env *labtest.Env) *release {
+	t.Helper()
+	r := &release{site: newSite(t, env, "STACK=monitoring")}
+	r.shell.Env = append(r.shell.Env, "PATH="+strings.Join([]string{filepath.Dir(findHelm(t)), filepath.Dir(findKubectl(t)), os.Getenv("PATH")}, string(os.PathListSeparator)))
+	return r
 }
 
 func TestHelmMovesAVolumeToTwoReplicas(t *testing.T) {
@@ -279,8 +333,7 @@ func TestHelmDoesAsDocumentedAndKeepsTheVolume(t *testing.T) {
 	starting.Lock()
 	env := suite.PrepareAlone(t, lab.ClusterOptions{Controllers: true, ControllerManagerFlags: []string{"--controllers=statefulset"}})
 	starting.Unlock()
-	r := &release{site: newSite(t, env, "STACK=monitoring")}
-	r.shell.Env = append(r.shell.Env, "PATH="+strings.Join([]string{filepath.Dir(findHelm(t)), filepath.Dir(findKubectl(t)), os.Getenv("PATH")}, string(os.PathListSeparator)))
+	r := withHelmInTheShell(t, env)
 	page := func(path string) string { return suite.Checkout(t).Path(path) }
 	exists := func(name string, want bool) {
 		r.WaitFor(func() error {

@@ -42,7 +42,7 @@ func TestOperatorResourceFitsThePublishedCRD(t *testing.T) {
 func TestTheChartsOperatorResourceFitsThePublishedCRD(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t, withPublishedCRD(t, "opentelemetry.io_opentelemetrycollectors.yaml"))
-	r.set(`{operator: {enabled: true}, jobMap: {enabled: true}, priorityClassName: high, tolerations: [{operator: Exists}], extraEnv: [{name: A, value: b}]}`)
+	r.set(`{otelOperator: {enabled: true}, jobMap: {enabled: true}, priorityClassName: high, tolerations: [{operator: Exists}], extraEnv: [{name: A, value: b}]}`)
 	r.apply("install")
 	r.set("{replicas: 2, postgres: {existingSecret: postgres, name: west}}")
 	r.apply("upgrade")

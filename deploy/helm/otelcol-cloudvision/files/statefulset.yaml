@@ -42,7 +42,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: collector
-          image: otelcol-cloudvision:0.1.0
+          image: otelcol-cloudvision:0.2.0
           args:
             - --config=/etc/otelcol/otelcol-config.yaml
             - --config=/etc/otelcol/overrides.yaml

@@ -14,7 +14,10 @@
   {{- $_ := set $config.receivers.node_state "source" "sriov_operator" -}}
 {{- end -}}
 
-{{- if .Values.postgres.existingSecret -}}
+{{- if not .Values.postgres.existingSecret -}}
+  {{- /* The other half of the volume is for the state. */ -}}
+  {{- $_ := set $config.exporters.job_history "max_size_mib" (div (include "otelcol-cloudvision.mebibytes" .Values.persistence.size) 2) -}}
+{{- else -}}
   {{- $config = mergeOverwrite $config (.Files.Get "files/postgres.yaml" | fromYaml) -}}
   {{- $_ := set $config.extensions.postgres_storage "name" .Values.postgres.name -}}
   {{- if .Values.postgres.importVolume -}}
@@ -47,5 +50,5 @@
   {{- $_ := set $config.service.pipelines "metrics" $example.service.pipelines.metrics -}}
 {{- end -}}
 
-{{- mergeOverwrite $config (deepCopy .Values.config) | toYaml -}}
+{{- mergeOverwrite $config (deepCopy (.Values.config | default dict)) | toYaml -}}
 {{- end }}

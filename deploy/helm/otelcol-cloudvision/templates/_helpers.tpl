@@ -1,6 +1,12 @@
 {{/* The name leaves room for the suffixes of this chart, the Operator and a StatefulSet's revisions. */}}
 {{- define "otelcol-cloudvision.name" -}}
-{{- ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) (contains .Chart.Name .Release.Name) | trunc 32 | trimSuffix "-" -}}
+{{- $chart := "otelcol-cloudvision" -}}
+{{- $name := .Values.fullnameOverride | default (ternary .Release.Name (print .Release.Name "-" $chart) (contains $chart .Release.Name)) -}}
+{{- if gt (len $name) 32 }}{{ $name = print (trunc 25 $name | trimSuffix "-") "-" (sha256sum $name | trunc 6) }}{{ end -}}
+{{- if not (regexMatch "^[a-z]([-a-z0-9]*[a-z0-9])?$" $name) -}}
+  {{- fail (printf "%q cannot name a Service; set fullnameOverride to lower-case letters, digits and dashes that begin with a letter" $name) -}}
+{{- end -}}
+{{- $name -}}
 {{- end }}
 
 {{/* Objects outside the release's namespace must not clash with those of a release of the same name in another. */}}
@@ -9,7 +15,7 @@
 {{- end }}
 
 {{- define "otelcol-cloudvision.labels" -}}
-app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/name: otelcol-cloudvision
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
@@ -38,7 +44,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 
 {{/* The labels that select the collector's pods. */}}
 {{- define "otelcol-cloudvision.selector" -}}
-{{- if .Values.operator.enabled -}}
+{{- if .Values.otelOperator.enabled -}}
 app.kubernetes.io/component: opentelemetry-collector
 app.kubernetes.io/instance: {{ printf "%s.%s" .Release.Namespace (include "otelcol-cloudvision.operatorName" .) | trunc 63 | trimAll "-." | quote }}
 {{- else -}}

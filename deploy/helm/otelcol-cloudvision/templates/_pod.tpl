@@ -2,7 +2,7 @@
 {{- define "otelcol-cloudvision.resources" -}}
 {{- $limit := get (dict "small" 256 "medium" 512 "large" 1024 "xlarge" 2048) .Values.size -}}
 {{- $resources := dict "requests" (dict "cpu" "100m") "limits" (dict "memory" (printf "%dMi" $limit)) -}}
-{{- $resources = mergeOverwrite $resources (deepCopy .Values.resources) -}}
+{{- $resources = mergeOverwrite $resources (deepCopy (.Values.resources | default dict)) -}}
 {{- $half := div (include "otelcol-cloudvision.mebibytes" $resources.limits.memory) 2 -}}
 {{- merge $resources (dict "requests" (dict "memory" (printf "%dMi" $half))) | toYaml -}}
 {{- end }}
@@ -11,12 +11,16 @@
 {{ mul (regexFind "^[0-9]+" .) (ternary 1024 1 (hasSuffix "Gi" .)) }}
 {{- end }}
 
+{{/* The rest of a memory limit is for the binary and the mapped files. */}}
+{{- define "otelcol-cloudvision.goMemLimit" -}}
+{{ div (mul (include "otelcol-cloudvision.mebibytes" .) 5) 8 }}MiB
+{{- end }}
+
 {{/* The collector's variables, volumes and mounts, but for its configuration, which the Operator mounts by itself. */}}
 {{- define "otelcol-cloudvision.inputs" -}}
 {{- $limit := (include "otelcol-cloudvision.resources" . | fromYaml).limits.memory -}}
 env:
-  # The rest of the limit is for the binary and the mapped state files.
-  - {name: GOMEMLIMIT, value: {{ div (mul (include "otelcol-cloudvision.mebibytes" $limit) 5) 8 }}MiB}
+  - {name: GOMEMLIMIT, value: {{ include "otelcol-cloudvision.goMemLimit" $limit }}}
   {{- with .Values.cloudvision }}
   {{- if .endpoint }}
   - {name: CV_ENDPOINT, value: {{ quote .endpoint }}}
@@ -64,12 +68,14 @@ volumeMounts:
 
 {{/* The fields that place the pods. They have the same names in a pod and in an OpenTelemetryCollector. */}}
 {{- define "otelcol-cloudvision.placement" -}}
-{{- $affinity := deepCopy .Values.affinity -}}
+{{- $affinity := deepCopy (.Values.affinity | default dict) -}}
 {{- if gt (int .Values.replicas) 1 -}}
   {{- $apart := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "otelcol-cloudvision.selector" . | fromYaml)) -}}
-  {{- $affinity = merge $affinity (dict "podAntiAffinity" (dict "requiredDuringSchedulingIgnoredDuringExecution" (list $apart))) -}}
+  {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" -}}
+  {{- $terms := prepend (dig "podAntiAffinity" $required list $affinity) $apart -}}
+  {{- $affinity = mergeOverwrite $affinity (dict "podAntiAffinity" (dict $required $terms)) -}}
 {{- end -}}
-nodeSelector: {{ merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux") | toJson }}
+nodeSelector: {{ merge (dict) (.Values.nodeSelector | default dict) (dict "kubernetes.io/os" "linux") | toJson }}
 {{- with $affinity }}
 affinity: {{ toJson . }}
 {{- end }}
@@ -81,10 +87,10 @@ priorityClassName: {{ quote . }}
 {{- end }}
 {{- end }}
 
-{{/* The collector reads its configuration and the certificate only at its start. */}}
+{{/* The collector reads its configuration and the certificate only at its start, and a pod gets its account's pull secrets only when it is made. */}}
 {{- define "otelcol-cloudvision.podAnnotations" -}}
-{{- $checksum := print (include "otelcol-cloudvision.config" .) .Values.cloudvision.ca | sha256sum -}}
-{{- merge (dict "checksum/config" $checksum) .Values.podAnnotations | toJson -}}
+{{- $checksum := print (include "otelcol-cloudvision.config" .) .Values.cloudvision.ca (toJson .Values.imagePullSecrets) | sha256sum -}}
+{{- merge (dict "checksum/config" $checksum) (.Values.podAnnotations | default dict) | toJson -}}
 {{- end }}
 
 {{/* A StatefulSet's claims cannot change, so they have no labels that an upgrade would. */}}

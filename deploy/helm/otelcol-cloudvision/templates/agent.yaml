@@ -20,7 +20,7 @@
 {{ toYaml $object }}
 {{- end }}
 
-{{- if ne $namespace .Release.Namespace }}
+{{- if and .Values.agent.createNamespace (ne $namespace .Release.Namespace) }}
 ---
 apiVersion: v1
 kind: Namespace
@@ -38,9 +38,14 @@ metadata:
 {{- $_ := set $set.spec.selector "matchLabels" $labels }}
 {{- $_ := set $set.spec.template.metadata "labels" $labels }}
 {{- $_ := mergeOverwrite $pod (dict "serviceAccountName" $name) (pick (deepCopy .Values.agent) "nodeSelector") }}
+{{- with .Values.agent.affinity }}{{ $_ := set $pod "affinity" . }}{{ end }}
+{{- with .Values.imagePullSecrets }}{{ $_ := set $pod "imagePullSecrets" . }}{{ end }}
 {{- $_ := set $pod "tolerations" .Values.agent.tolerations }}
 {{- with .Values.agent.priorityClassName }}{{ $_ := set $pod "priorityClassName" . }}{{ end }}
 {{- $_ := mergeOverwrite $agent (dict "image" (include "otelcol-cloudvision.image" .) "imagePullPolicy" .Values.image.pullPolicy) (pick (deepCopy .Values.agent) "resources") }}
+{{- range $agent.env }}
+{{- if eq .name "GOMEMLIMIT" }}{{ $_ := set . "value" (include "otelcol-cloudvision.goMemLimit" $agent.resources.limits.memory) }}{{ end }}
+{{- end }}
 {{- if not .Values.agent.lldp }}{{ $_ := unset $agent.securityContext.capabilities "add" }}{{ end }}
 ---
 {{ toYaml $set }}

@@ -1,4 +1,4 @@
-{{- if not .Values.operator.enabled }}
+{{- if not .Values.otelOperator.enabled }}
 {{- $name := include "otelcol-cloudvision.name" . }}
 {{- $kind := include "otelcol-cloudvision.kind" . }}
 {{- $shipped := (include "otelcol-cloudvision.shipped" (list . "statefulset.yaml" "StatefulSet") | fromYaml).spec }}
@@ -31,12 +31,12 @@ spec:
     matchLabels: {{- include "otelcol-cloudvision.selector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "otelcol-cloudvision.selector" . | nindent 8 }}
+      labels: {{- merge (include "otelcol-cloudvision.selector" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations: {{ include "otelcol-cloudvision.podAnnotations" . }}
     spec:
       serviceAccountName: {{ $name }}
       {{- include "otelcol-cloudvision.placement" . | nindent 6 }}
-      securityContext: {{- toYaml $shipped.template.spec.securityContext | nindent 8 }}
+      securityContext: {{- .Values.podSecurityContext | default $shipped.template.spec.securityContext | toYaml | nindent 8 }}
       {{- $container := first $shipped.template.spec.containers }}
       containers:
         - name: collector

@@ -7,7 +7,7 @@ kind: ServiceMonitor
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- merge (dict) .Values.serviceMonitor.labels $labels | toYaml | nindent 4 }}
+  labels: {{- merge (dict) (.Values.serviceMonitor.labels | default dict) $labels | toYaml | nindent 4 }}
 spec:
   selector:
     matchLabels:
@@ -28,7 +28,7 @@ kind: PrometheusRule
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- merge (dict) .Values.prometheusRules.labels $labels | toYaml | nindent 4 }}
+  labels: {{- merge (dict) (.Values.prometheusRules.labels | default dict) $labels | toYaml | nindent 4 }}
 spec:
   groups: {{- toYaml $groups | nindent 4 }}
 {{- end }}
@@ -39,7 +39,7 @@ kind: ConfigMap
 metadata:
   name: {{ $name }}-dashboard
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- merge (dict) .Values.dashboard.labels $labels | toYaml | nindent 4 }}
+  labels: {{- merge (dict) (.Values.dashboard.labels | default dict) $labels | toYaml | nindent 4 }}
 data:
   fabric-jobs.json: | {{- .Files.Get "files/dashboard.json" | nindent 4 }}
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if .Values.operator.enabled }}
+{{- if .Values.otelOperator.enabled }}
 {{- $kind := include "otelcol-cloudvision.kind" . }}
 {{- $pod := (include "otelcol-cloudvision.shipped" (list . "statefulset.yaml" "StatefulSet") | fromYaml).spec.template.spec }}
 {{- $container := first $pod.containers -}}
@@ -7,7 +7,8 @@ kind: OpenTelemetryCollector
 metadata:
   name: {{ include "otelcol-cloudvision.operatorName" . }}
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "otelcol-cloudvision.labels" . | nindent 4 }}
+  # The Operator copies these to the pods.
+  labels: {{- merge (include "otelcol-cloudvision.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 4 }}
 spec:
   mode: {{ lower $kind }}
   replicas: {{ .Values.replicas }}
@@ -23,7 +24,7 @@ spec:
   serviceAccount: {{ include "otelcol-cloudvision.name" . }}
   podAnnotations: {{ include "otelcol-cloudvision.podAnnotations" . }}
   {{- include "otelcol-cloudvision.placement" . | nindent 2 }}
-  podSecurityContext: {{- toYaml $pod.securityContext | nindent 4 }}
+  podSecurityContext: {{- .Values.podSecurityContext | default $pod.securityContext | toYaml | nindent 4 }}
   securityContext: {{- toYaml $container.securityContext | nindent 4 }}
   {{- range list "startupProbe" "readinessProbe" "livenessProbe" }}
   {{ . }}: {{ omit (get $container .) "httpGet" | toJson }}

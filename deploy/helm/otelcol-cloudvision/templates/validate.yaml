@@ -22,3 +22,6 @@
 {{- if and .Values.dashboard.enabled (not .Values.jobMap.enabled) }}
   {{- fail "dashboard.enabled needs jobMap.enabled" }}
 {{- end }}
+{{- range .Values.extraEnv }}
+  {{- if eq .name "GOMEMLIMIT" }}{{ fail "extraEnv must not have GOMEMLIMIT, which follows size or resources.limits.memory" }}{{ end }}
+{{- end }}
