@@ -112,7 +112,7 @@ func choices() map[string]choice {
 		},
 		"two replicas": {prepare: func(r *release) {
 			r.addDatabase()
-			r.set("{replicas: 2, affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone}]}}}")
+			r.set("{replicas: 2, affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {}}]}}}")
 		}, expect: func(r *release, pod corev1.PodSpec) {
 			own := labels.Set(only[appsv1.Deployment](r, "deployments").Spec.Template.Labels)
 			apart := pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0]
