@@ -13,6 +13,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi/client"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
 const (
@@ -50,13 +51,39 @@ func (b *bench) measureHistory(ctx context.Context) error {
 		}
 		b.table.add(fmt.Sprintf("A history of %d holdings: disk, and CPU to take it in", p.jobs*podsPerJob*railsPerNode),
 			mib(size)+", "+seconds(filled.cpu), "1024 MiB at 10 million")
-		if err := b.measureLookUps(ctx, g, api, p); err != nil {
+		if err := b.measureLookUps(ctx, g, api, p, "SQLite"); err != nil {
 			return err
 		}
 		with, err := usageOf(g.Process)
+		if err != nil {
+			return err
+		}
 		b.table.add("Peak RSS with that history", fmt.Sprintf("%s, %s more than without", mib(with.peak), mib(with.peak-without.peak)), "48 MiB more")
-		return err
+		return b.measureImport(ctx, g, api, p)
 	})
+}
+
+// measureImport moves the gateway's history to PostgreSQL, and asks it again there.
+func (b *bench) measureImport(ctx context.Context, g gateway, api client.Client, p past) error {
+	database, err := lab.StartPostgres(ctx)
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	g.Options.Overrides = []string{fmt.Sprintf("exporters::job_history: {dsn: %q, max_size_mib: 4096}", database.DSN())}
+	began := time.Now()
+	if err := errors.Join(g.Terminate(), g.Start(ctx), awaitHistory(ctx, g, api)); err != nil {
+		return err
+	}
+	took := time.Since(began)
+	report, checkErr := api.Check(ctx)
+	used, usageErr := usageOf(g.Process)
+	if err := errors.Join(checkErr, usageErr); err != nil {
+		return err
+	}
+	b.table.add("Its import into PostgreSQL: time, peak RSS", seconds(took)+", "+mib(used.peak), "")
+	log.Print(report.Checks[0].Detail)
+	return b.measureLookUps(ctx, g, api, p, "PostgreSQL")
 }
 
 // send posts all nodes at once, as after a start. It calls keepUp before and after each post of jobs, since a month's come in minutes.
@@ -94,7 +121,7 @@ func awaitHistory(ctx context.Context, g gateway, api client.Client) error {
 }
 
 // measureLookUps asks each question about jobs from all of the past, and fails if an answer lacks the job.
-func (b *bench) measureLookUps(ctx context.Context, g gateway, api client.Client, p past) error {
+func (b *bench) measureLookUps(ctx context.Context, g gateway, api client.Client, p past, engine string) error {
 	type lookUp func(job int, at time.Time) (found bool, err error)
 	who := func(name func(node, job int) string) lookUp {
 		return func(job int, at time.Time) (bool, error) {
@@ -134,7 +161,7 @@ func (b *bench) measureLookUps(ctx context.Context, g gateway, api client.Client
 			return err
 		}
 		slices.Sort(took)
-		b.table.add(fmt.Sprintf("%s: median and slowest of %d; mean CPU", question.name, lookUps),
+		b.table.add(fmt.Sprintf("%s, on %s: median and slowest of %d; mean CPU", question.name, engine, lookUps),
 			milliseconds(took[lookUps/2])+", "+milliseconds(took[lookUps-1])+"; "+milliseconds(after.above(before).cpu/lookUps), "100 ms")
 	}
 	return nil

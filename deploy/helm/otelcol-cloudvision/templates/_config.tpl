@@ -14,11 +14,12 @@
   {{- $_ := set $config.receivers.node_state "source" "sriov_operator" -}}
 {{- end -}}
 
-{{- if not .Values.postgres.existingSecret -}}
-  {{- /* The other half of the volume is for the state. */ -}}
-  {{- $_ := set $config.exporters.job_history "max_size_mib" (div (include "otelcol-cloudvision.mebibytes" .Values.persistence.size) 2) -}}
-{{- else -}}
+{{- /* The other half of the volume is for the state. */ -}}
+{{- $historyMiB := div (include "otelcol-cloudvision.mebibytes" .Values.persistence.size) 2 -}}
+{{- $_ := set $config.exporters.job_history "max_size_mib" $historyMiB -}}
+{{- if .Values.postgres.existingSecret -}}
   {{- $config = mergeOverwrite $config (.Files.Get "files/postgres.yaml" | fromYaml) -}}
+  {{- $_ := set $config.exporters.job_history "max_size_mib" (max $config.exporters.job_history.max_size_mib (mul 4 $historyMiB)) -}}
   {{- $_ := set $config.extensions.postgres_storage "name" .Values.postgres.name -}}
   {{- if .Values.postgres.importVolume -}}
     {{- $_ := set $config.extensions.postgres_storage "import_from" "file_storage" -}}
