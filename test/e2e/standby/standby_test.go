@@ -22,7 +22,8 @@ import (
 func TestAStandbyIsReadyAndNamesTheLeader(t *testing.T) {
 	s := prepare(t)
 	first, second := s.startPair()
-	node := s.CreateNode("gpu-1")
+	// `check` fails unless the job's NIC is in its node's inventory.
+	const node = "gpu-1"
 	s.SetNodeState(lab.NodeInterfaceState, node, lab.NIC{Name: "ens1", MAC: labtest.MAC(1)})
 	s.WaitForNode(node, cvsim.Interface{Name: "ens1", MAC: labtest.MAC(1)})
 	s.running("train")
