@@ -113,7 +113,7 @@ func (e *cloudVisionExporter) Start(ctx context.Context, host component.Host, te
 	if !e.config.DryRun {
 		e.askForOutdated(host, box)
 	}
-	if processor, found := peer.Factory[peer.Repeater](host, component.KindProcessor, "lifecycle"); found && store.IsNew() {
+	if processor, found := peer.FindRepeater(host); found && store.IsNew() {
 		// Added to a running install, the exporter would otherwise hear of each job and node only when that changes.
 		processor.CatchUp()
 	}

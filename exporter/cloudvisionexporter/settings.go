@@ -111,7 +111,7 @@ func (e *cloudVisionExporter) askForOutdated(host component.Host, box *outbox) {
 	if len(jobs)+len(nodes) == 0 {
 		return
 	}
-	if processor, found := peer.Factory[peer.Repeater](host, component.KindProcessor, "lifecycle"); found {
+	if processor, found := peer.FindRepeater(host); found {
 		processor.Repeat(jobs, nodes)
 	}
 	e.settings.Logger.Warn("Some jobs and nodes are sent under the new settings only with their next record. A `lifecycle` processor in this "+

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"go.opentelemetry.io/collector/component"
-
 	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 )
 
@@ -80,7 +78,7 @@ func (w *writer) beginPeriod(ctx context.Context, missed bool) error {
 }
 
 func (w *writer) askForRepeats() {
-	if processor, found := peer.Factory[peer.Repeater](w.host, component.KindProcessor, "lifecycle"); found {
+	if processor, found := peer.FindRepeater(w.host); found {
 		processor.CatchUp()
 	}
 }

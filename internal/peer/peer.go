@@ -22,3 +22,8 @@ type Repeater interface {
 	// processors run. It does not wait for the repeats, which outlast a restart.
 	CatchUp()
 }
+
+// FindRepeater gives the Repeater, if the collector was built with the lifecycle processor.
+func FindRepeater(host component.Host) (repeater Repeater, found bool) {
+	return Factory[Repeater](host, component.KindProcessor, "lifecycle")
+}
