@@ -35,7 +35,7 @@ otelOperator:
   # Makes an OpenTelemetryCollector for the OpenTelemetry Operator, in place of the chart's own workload.
   enabled: false
 
-# The namespaces whose jobs are reported. Empty is all; a list gets a Role in each, and no ClusterRole.
+# The namespaces whose jobs are reported. Empty is all; with a list, the collector gets a Role in each, and no ClusterRole.
 namespaces: []
 # Entries of k8s_job's `kinds`, each with the `resource` that the collector must be allowed to read, as in
 # [{group: example.com, kind: Trainer, resource: trainers, outcome: "status.?outcome.orValue('')"}].
