@@ -19,6 +19,8 @@ import (
 // questionTimeout bounds the requests that are made while a person waits.
 const questionTimeout = 5 * time.Second
 
+const grantFix = "Grant list and watch on them: the chart does so for its `extraKinds`, and deploy/collector/access/rbac.yaml has the built-in rules"
+
 // CheckReads judges the watches by their last requests. outOfStep describes those that the receiver cannot trust now.
 func (c *Client) CheckReads(outOfStep []string) []fabricapi.Check {
 	c.reporter.mu.Lock()
@@ -49,10 +51,10 @@ func (c *Client) CheckReads(outOfStep []string) []fabricapi.Check {
 	switch {
 	case len(required) > 0:
 		permissions.Status, permissions.Detail = fabricapi.Failed, "May not read "+fabricapi.Some(required)
-		permissions.Fix = "Grant list and watch on them, as deploy/collector/access/rbac.yaml does. With only Roles, `namespaces` must list exactly their namespaces"
+		permissions.Fix = grantFix + ". With only Roles, `namespaces` must list exactly their namespaces"
 	case len(optional) > 0:
 		permissions.Status, permissions.Detail = fabricapi.Warning, "May not read "+fabricapi.Some(optional)+", and does without"
-		permissions.Fix = "Grant list and watch on them, as deploy/collector/access/rbac.yaml does"
+		permissions.Fix = grantFix
 	case server.Status != fabricapi.OK:
 		permissions.Status, permissions.Detail = fabricapi.NotVerified, "Not every watch has been answered"
 	}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 )
@@ -115,42 +114,7 @@ func (c *cache) explain(node string) (steps []fabricapi.Step) {
 // fix says what makes the source write a node's state object.
 func (s source) fix() string {
 	if s == sourceSRIOVOperator {
-		return "Check that the SR-IOV Network Operator runs on the node, and that `namespaces` has its namespace. Without that operator, install deploy/crd and deploy/agent and set `source: discovery`"
+		return "Check that the SR-IOV Network Operator runs on the node, and that `namespaces` has its namespace. Without that operator, install interface-discovery and its CRD and set `source: discovery`, as the chart does by default"
 	}
-	return "Check that deploy/crd is installed, that interface-discovery runs on the node, and that `namespaces` has its namespace. With the SR-IOV Network Operator, set `source: sriov_operator`"
-}
-
-// portProblem is why a port's switch port is unknown or in doubt.
-type portProblem struct {
-	state  fabricapi.State
-	reason string
-	// summary is the same for every port with that reason, and detail is not. Both continue a sentence about the port.
-	summary, detail, fix string
-}
-
-func (p physicalPort) problem() (portProblem, bool) {
-	const annotate = "write the Node's " + cablingAnnotation + " annotation"
-	problem := portProblem{state: fabricapi.NotSeen, reason: string(p.link.state)}
-	var particulars string
-	switch {
-	case p.differs():
-		problem.state, problem.reason, problem.summary = fabricapi.Seen, "differs", "hears another switch port than the annotation names"
-		problem.fix, particulars = "Mend the cable or the annotation. LLDP is believed meanwhile", fmt.Sprintf("%s:%s, not %s:%s", p.link.switchName, p.link.port, p.planned.Switch, p.planned.Port)
-	case p.management || p.link.state == interfacestate.Heard:
-		return portProblem{}, false
-	case p.link.state == interfacestate.Stale:
-		problem.state, problem.summary, problem.fix = fabricapi.Seen, "no longer hears its switch", "Check the link. The last switch port stands"
-		particulars = p.link.switchName + ":" + p.link.port
-	case p.link.state == interfacestate.Silent:
-		problem.summary, problem.fix, particulars = "is silent, with no LLDP frame heard", "Turn LLDP on, or "+annotate, p.link.cause
-	case p.link.state == interfacestate.Ambiguous:
-		problem.summary, problem.fix = "hears several switches", "Stop the switch from passing on others' LLDP frames, or "+annotate
-	default:
-		problem.reason, problem.summary, problem.fix = "not_listening", "is not listened on for LLDP", "Run interface-discovery on the node with NET_RAW, or "+annotate
-	}
-	if problem.detail = problem.summary; particulars != "" {
-		problem.detail += ": " + particulars
-	}
-	// The annotation stands in for a switch that is not heard.
-	return problem, problem.state == fabricapi.Seen || p.planned.NIC == ""
+	return "Check that interface-discovery runs on the node, that its CRD is installed, and that `namespaces` has its namespace. With the SR-IOV Network Operator, set `source: sriov_operator`, or the chart's `sriovOperator.enabled`"
 }

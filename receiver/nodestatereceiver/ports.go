@@ -23,7 +23,9 @@ func (r *statusReader) readLink(nic string, fields map[string]any) {
 	lldp := r.object(fields["lldp"])
 	text := func(value any) string { return record.Intern(r.text(value)) }
 	l := link{nic: record.Intern(nic), bond: text(fields["bond"]), state: interfacestate.LLDPState(text(lldp["state"]))}
-	if name, port := text(lldp["switch"]), text(lldp["port"]); name != "" && port != "" {
+	// Commas part the cables of a bond, so one in a switch's free text would read as a second cable.
+	farEnd := func(value any) string { return record.Intern(strings.ReplaceAll(r.text(value), ",", ";")) }
+	if name, port := farEnd(lldp["switch"]), farEnd(lldp["port"]); name != "" && port != "" {
 		l.switchName, l.port, l.chassisID, l.managementAddress = name, port, text(lldp["chassisId"]), text(lldp["managementAddress"])
 	}
 	if cause, ok := lldp["cause"].(string); ok {

@@ -36,6 +36,18 @@ func TestABadEntrySpoilsOnlyItself(t *testing.T) {
 	assert.Equal(t, len(bad)+1, node.badCount)
 }
 
+func TestASwitchMayGoByItsChassisMAC(t *testing.T) {
+	node := annotated("rail0= 00:1C:73:00:00:07 :et-0/0/1:3")
+	assert.Equal(t, record.Cables{{NIC: "rail0", Switch: "00:1c:73:00:00:07", Port: "et-0/0/1:3"}}, node.cables)
+}
+
+func TestACommaFromASwitchIsNoSecondCable(t *testing.T) {
+	known := mustRead(t, `{"interfaces":[
+		{"name":"rail0","mac":"02:00:00:00:00:02","bond":"bond0","lldp":{"state":"heard","switch":"leaf,7","port":"rack 4, gpu-1"}},
+		{"name":"rail1","mac":"02:00:00:00:00:03","bond":"bond0","lldp":{"state":"heard","switch":"leaf-8","port":"Et1"}}]}`).inventory
+	assert.Equal(t, "bond0=leaf;7,leaf-8:rack 4; gpu-1,Et1 rail0=leaf;7:rack 4; gpu-1 rail1=leaf-8:Et1", cablesText(known.cables(nil)))
+}
+
 func TestShortenedNamesAreNoDifference(t *testing.T) {
 	for pair, same := range map[string]bool{
 		"leaf-7:Ethernet12/1 LEAF-7.example.com:Et12/1": true,

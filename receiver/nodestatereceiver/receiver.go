@@ -47,7 +47,8 @@ func (r *nodeStateReceiver) Verify(context.Context, component.Host) error {
 // Start does not wait for the API server, which may be down or slow.
 func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses sharedreceiver.Uses) error {
 	client, err := kube.NewClient(kube.Settings{
-		Auth: r.config.AuthType, ID: r.settings.ID, Host: host, Logger: r.settings.Logger, WatchErrors: r.telemetry.metrics.ReceiverNodeStateWatchErrors,
+		Auth: r.config.AuthType, Namespaces: r.config.Namespaces,
+		ID: r.settings.ID, Host: host, Logger: r.settings.Logger, WatchErrors: r.telemetry.metrics.ReceiverNodeStateWatchErrors,
 	})
 	if err != nil {
 		return err
