@@ -48,9 +48,7 @@ type Config struct {
 	ControllerConfig     scraperhelper.ControllerConfig `mapstructure:",squash"`
 	MetricsBuilderConfig metadata.MetricsBuilderConfig  `mapstructure:",squash"`
 
-	// These are Kinds and PodGroups as Validate compiled them, so that the receiver need not do that again.
-	catalogue *kinds.Catalogue
-	groups    *podgroups.Catalogue
+	_ struct{} // Prevents unkeyed literals.
 }
 
 // NetworksConfig says which of a pod's attachments are on the fabric.
@@ -80,9 +78,8 @@ func (g *groupBy) UnmarshalText(text []byte) error {
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
-	var kindsErr, groupsErr error
-	c.catalogue, kindsErr = kinds.New(c.Kinds)
-	c.groups, groupsErr = podgroups.New(c.PodGroups)
+	_, kindsErr := kinds.New(c.Kinds)
+	_, groupsErr := podgroups.New(c.PodGroups)
 	errs := []error{
 		kindsErr,
 		groupsErr,

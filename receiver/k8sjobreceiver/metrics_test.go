@@ -62,7 +62,7 @@ func newRig(tb testing.TB, settings string) *rig {
 	r.tracker.GaugesOnly = true
 	r.queue = keyqueue.New(r.tracker, &r.logs, "test", zap.NewNop())
 	go r.queue.Run(tb.Context())
-	all := r.config.catalogue.All()
+	all := r.catalogue.All()
 	job := all[slices.IndexFunc(all, func(kind *kinds.Kind) bool { return kind.ID.String() == "Job.batch" })]
 	r.tracker.SetWatched([]*kinds.Kind{job}, false)
 	r.pods, r.jobs = r.tracker.PodHandler("", r.newPodReader(sharedreceiver.Uses{Metrics: true}), nil), r.tracker.WorkloadHandler(job, "")

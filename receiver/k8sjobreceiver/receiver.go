@@ -16,19 +16,23 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/podgroups"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/tracker"
 )
 
 // jobReceiver connects the watches to the tracker, and the tracker to the pipelines.
 type jobReceiver struct {
-	settings receiver.Settings
-	config   *Config
-	reporter *reporter
-	tracker  *tracker.Tracker
-	gauges   *metadata.MetricsBuilder
+	settings  receiver.Settings
+	config    *Config
+	catalogue *kinds.Catalogue
+	groups    *podgroups.Catalogue
+	reporter  *reporter
+	tracker   *tracker.Tracker
+	gauges    *metadata.MetricsBuilder
 
 	// These are set by Start.
 	client     *kube.Client
@@ -39,24 +43,27 @@ type jobReceiver struct {
 }
 
 func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.Receiver, error) {
-	if config.catalogue == nil {
-		if err := config.Validate(); err != nil {
-			return nil, err
-		}
+	catalogue, err := kinds.New(config.Kinds)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := podgroups.New(config.PodGroups)
+	if err != nil {
+		return nil, err
 	}
 	reporter, err := newReporter(settings)
 	if err != nil {
 		return nil, err
 	}
 	r := &jobReceiver{
-		settings: settings, config: config, reporter: reporter,
+		settings: settings, config: config, catalogue: catalogue, groups: groups, reporter: reporter,
 		gauges: metadata.NewMetricsBuilder(config.MetricsBuilderConfig, settings),
 	}
 	r.tracker = tracker.New(tracker.Settings{
 		Receiver:       settings.ID.String(),
-		Catalogue:      config.catalogue,
+		Catalogue:      catalogue,
 		Meta:           r.metaReader(),
-		Groups:         config.groups,
+		Groups:         groups,
 		OtherWorkloads: config.OtherWorkloads,
 		Namespaces:     config.Namespaces.ToWatch(),
 		GroupBy:        string(config.GroupBy),
@@ -104,8 +111,8 @@ func (r *jobReceiver) newPodReader(uses sharedreceiver.Uses) *pods.Reader {
 		accelerators[i] = strings.ToLower(pattern)
 	}
 	return &pods.Reader{
-		Catalogue: r.config.catalogue,
-		Groups:    r.config.groups,
+		Catalogue: r.catalogue,
+		Groups:    r.groups,
 		NICs: &nics.Reader{
 			Include: r.config.Networks.Include,
 			Exclude: r.config.Networks.Exclude,

@@ -84,7 +84,7 @@ func New(user []Spec) (*Catalogue, error) {
 			if err := spec.check(); err != nil {
 				errs = append(errs, fmt.Errorf("pod_groups[%d]: %w", i, err))
 			}
-		} else if !slices.ContainsFunc(builtIn(), sameKind) {
+		} else if spec.Label == "" && spec.Annotation == "" && !slices.ContainsFunc(builtIn(), sameKind) {
 			errs = append(errs, fmt.Errorf("pod_groups[%d]: %q cannot be turned off, as it is not built in; check its spelling and letter case", i, spec.Kind))
 		}
 		rest = slices.DeleteFunc(rest, sameKind)

@@ -14,6 +14,7 @@ func TestTheUsersGroupsComeFirstAndReplaceBuiltInOnes(t *testing.T) {
 		{Kind: "Experiment", Annotation: "example.com/run", SizeLabel: "example.com/workers"},
 		{Kind: "SkyPilotCluster", Label: "sky"},
 		{Kind: "KAIPodGroup", Enabled: new(false)},
+		{Kind: "Sweep", Label: "sweep", Enabled: new(false)},
 	})
 	require.NoError(t, err)
 	groupOf := func(labels, annotations map[string]string) Member {
@@ -22,7 +23,7 @@ func TestTheUsersGroupsComeFirstAndReplaceBuiltInOnes(t *testing.T) {
 	assert.Equal(t, Member{Kind: "Experiment", Name: "r1", Size: 4},
 		groupOf(map[string]string{"example.com/workers": "4", "kueue.x-k8s.io/pod-group-name": "g"}, map[string]string{"example.com/run": "r1"}))
 	assert.Equal(t, Member{Kind: "SkyPilotCluster", Name: "s"}, groupOf(map[string]string{"sky": "s"}, nil))
-	assert.Zero(t, groupOf(map[string]string{"skypilot-cluster": "s"}, map[string]string{"pod-group-name": "g"}))
+	assert.Zero(t, groupOf(map[string]string{"skypilot-cluster": "s", "sweep": "w"}, map[string]string{"pod-group-name": "g"}))
 }
 
 func TestABadSpecIsNamed(t *testing.T) {

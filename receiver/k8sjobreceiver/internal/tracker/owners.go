@@ -215,7 +215,7 @@ func (t *Tracker) assignWaiting(now time.Time) {
 	}
 	for p := range t.waitingPods {
 		t.assignPod(p, now)
-		if p.gone && p.job == nil && now.Sub(p.firstSeen) > tombstoneTTL {
+		if p.gone && p.job == nil && now.Sub(p.firstSeen) > deletedWorkloadTTL {
 			t.forgetSkip(p)
 			delete(t.waitingPods, p)
 		}

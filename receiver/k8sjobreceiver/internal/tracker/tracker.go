@@ -70,8 +70,8 @@ type Tracker struct {
 	waitingWorkloads map[*Workload]struct{}
 	// leaders has the groups whose result is that of a pod which owns their pods, by its UID.
 	leaders map[string]*job
-	// tombstones has the deleted workloads, oldest first.
-	tombstones []tombstone
+	// deletedWorkloads has the oldest first.
+	deletedWorkloads []deletedWorkload
 	// skipped counts the pods of each job that is left out, so that the job is reported once.
 	skipped      map[string]int
 	lastPodEvent time.Time
@@ -160,10 +160,10 @@ func (t *Tracker) Unacked() []Key {
 
 func (t *Tracker) checkTimeoutsAfter(delay time.Duration) { t.settings.Schedule(Key{}, delay) }
 
-// checkTimeouts looks again at all that is waited for: owners, the end of tombstones, and first lists.
+// checkTimeouts looks again at all that is waited for: owners, the expiry of deleted workloads, and first lists.
 func (t *Tracker) checkTimeouts(now time.Time) {
 	t.assignWaiting(now)
-	t.dropTombstones(now)
+	t.dropDeletedWorkloads(now)
 	for _, s := range t.scopes {
 		if !s.ready {
 			t.resync(s, now)

@@ -101,7 +101,7 @@ func TestHistoryIsKeptUntilAccepted(t *testing.T) {
 		r.refusing(false)
 		r.expect(time.Minute, "job suspended a=removed,gone", "job a=removed,gone b=succeeded,gone", "job completed deleted a=removed,gone b=succeeded,gone")
 		r.expect(time.Hour)
-		assert.Zero(t, len(r.tracker.jobs)+len(r.tracker.pods)+len(r.tracker.workloads)+len(r.tracker.tombstones))
+		assert.Zero(t, len(r.tracker.jobs)+len(r.tracker.pods)+len(r.tracker.workloads)+len(r.tracker.deletedWorkloads))
 	})
 }
 

@@ -14,10 +14,10 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 )
 
-// tombstoneTTL is how long a deleted workload is kept for pods that are seen late.
-const tombstoneTTL = 5 * time.Minute
+// deletedWorkloadTTL is how long a deleted workload is kept for pods that are seen late.
+const deletedWorkloadTTL = 5 * time.Minute
 
-type tombstone struct {
+type deletedWorkload struct {
 	uid     string
 	deleted time.Time
 }
@@ -131,21 +131,21 @@ func (t *Tracker) dropWorkload(w *Workload, now time.Time) {
 		return
 	}
 	w.deleted = true
-	t.tombstones = append(t.tombstones, tombstone{w.uid, now})
-	t.checkTimeoutsAfter(tombstoneTTL)
+	t.deletedWorkloads = append(t.deletedWorkloads, deletedWorkload{w.uid, now})
+	t.checkTimeoutsAfter(deletedWorkloadTTL)
 	if w.job != nil {
 		w.job.parts = slices.DeleteFunc(w.job.parts, func(part *Workload) bool { return part == w })
 		t.workloadChanged(w)
 	}
 }
 
-func (t *Tracker) dropTombstones(now time.Time) {
-	for len(t.tombstones) > 0 && now.Sub(t.tombstones[0].deleted) >= tombstoneTTL {
-		delete(t.workloads, t.tombstones[0].uid)
-		t.tombstones = t.tombstones[1:]
+func (t *Tracker) dropDeletedWorkloads(now time.Time) {
+	for len(t.deletedWorkloads) > 0 && now.Sub(t.deletedWorkloads[0].deleted) >= deletedWorkloadTTL {
+		delete(t.workloads, t.deletedWorkloads[0].uid)
+		t.deletedWorkloads = t.deletedWorkloads[1:]
 	}
-	if len(t.tombstones) > 0 {
-		t.checkTimeoutsAfter(tombstoneTTL / 10)
+	if len(t.deletedWorkloads) > 0 {
+		t.checkTimeoutsAfter(deletedWorkloadTTL / 10)
 	}
 }
 
