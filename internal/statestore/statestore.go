@@ -4,17 +4,13 @@ package statestore
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"sync/atomic"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.uber.org/zap"
-
-	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 )
 
 const (
@@ -56,86 +52,6 @@ type RemoteClient interface {
 	WalkPrefix(ctx context.Context, prefix string, visit storage.WalkFunc) error
 	// GetAll gives the values of those keys that exist.
 	GetAll(ctx context.Context, keys []string) (map[string][]byte, error)
-}
-
-// Open opens the owner's state in the extension with the given id, which may be nil.
-func Open(ctx context.Context, host component.Host, extensionID *component.ID, owner Owner) (store *Store, err error) {
-	if extensionID == nil {
-		owner.Logger.Warn("No `storage` is set, so a restart forgets what was reported and what was still to be sent")
-		return InMemory(owner), nil
-	}
-	name := extensionID.String()
-	extension, ok := host.GetExtensions()[*extensionID].(storage.Extension)
-	if !ok {
-		return nil, fmt.Errorf("storage: %q is not a storage extension listed under service::extensions", name)
-	}
-	_, inDatabase := extension.(election.Elector)
-	if !inDatabase {
-		// bbolt checks its pages in a goroutine of its own, whose panic cannot be caught. This line is then the last in the log.
-		owner.Logger.Info("Opening the stored state; a bbolt panic right after this line means that its file is corrupt", zap.String("storage", name))
-	}
-	defer explainPanic(name, &err)
-	store = &Store{owner: owner, name: name}
-	opened, err := extension.GetClient(ctx, owner.Kind, owner.ID, "")
-	if err != nil && inDatabase {
-		return nil, store.wrap(err)
-	} else if err != nil {
-		return nil, fmt.Errorf("storage %q: cannot open the state of %s (%s): %w", name, owner.ID, openHint(err), err)
-	}
-	if store.client, ok = opened.(client); !ok {
-		err = errors.New("it cannot list its keys; use file_storage or postgres_storage")
-	} else {
-		err = store.checkVersion(ctx, opened)
-	}
-	if err != nil {
-		return nil, errors.Join(store.wrap(err), opened.Close(ctx))
-	}
-	return store, nil
-}
-
-// VerifyShared fails if a replica would keep the state apart from the others. It would then take an old state for the newest.
-func VerifyShared(host component.Host, extensionID *component.ID) error {
-	for id, extension := range host.GetExtensions() {
-		_, elects := extension.(election.Elector)
-		if _, stores := extension.(storage.Extension); elects && stores && extensionID != nil && *extensionID != id {
-			return fmt.Errorf("storage: must be %s, which the replicas share, but is %s", id, extensionID)
-		}
-	}
-	return nil
-}
-
-// openHint explains bbolt, which says no more than "timeout" of a locked file.
-func openHint(err error) string {
-	if strings.Contains(err.Error(), "timeout") {
-		return "the file is locked: another collector uses this directory, or this component is in two pipelines"
-	}
-	return "the file is corrupt or cannot be written; it was left as it is"
-}
-
-// explainPanic turns bbolt's panic on a damaged page into an error.
-func explainPanic(name string, err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("storage %q: the file is corrupt; it was left as it is: %v", name, cause)
-	}
-}
-
-func (s *Store) checkVersion(ctx context.Context, opened storage.Client) error {
-	stored, err := opened.Get(ctx, versionKey)
-	if err != nil {
-		return err
-	}
-	if s.isNew = stored == nil; s.isNew {
-		return opened.Set(ctx, versionKey, []byte(strconv.Itoa(s.owner.FormatVersion)))
-	}
-	version, err := strconv.Atoi(string(stored))
-	if err != nil {
-		return fmt.Errorf("the state of %s is corrupt: its format version is %.20q; it was left as it is", s.owner.ID, stored)
-	}
-	if version > s.owner.FormatVersion {
-		return fmt.Errorf("the state of %s has format version %d, and this release reads up to %d; "+
-			"it was left as it is: run the newer release that wrote it", s.owner.ID, version, s.owner.FormatVersion)
-	}
-	return nil
 }
 
 // IsNew reports whether the owner had never used this storage extension before.

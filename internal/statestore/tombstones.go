@@ -86,6 +86,7 @@ func (t Tombstones[V]) Count(ctx context.Context) (count int, err error) {
 // SweepUntilDone deletes expired tombstones from time to time until ctx ends, and tells swept how many.
 func (t Tombstones[V]) SweepUntilDone(ctx context.Context, swept func(count int, err error)) {
 	interval := min(max(t.Retention/4, time.Second), longestSweepInterval)
+	failed := false
 	for wait := min(firstSweep, interval); ; wait = interval {
 		select {
 		case <-ctx.Done():
@@ -100,8 +101,10 @@ func (t Tombstones[V]) SweepUntilDone(ctx context.Context, swept func(count int,
 			}
 			return []*storage.Operation{t.Delete(key)}
 		})
-		if ctx.Err() == nil && (count > 0 || err != nil) {
+		// The sweep after a failed one is told even if it deletes nothing, or a quiet cluster would show the failure for good.
+		if ctx.Err() == nil && (count > 0 || err != nil || failed) {
 			swept(count, err)
 		}
+		failed = err != nil
 	}
 }

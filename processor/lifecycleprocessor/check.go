@@ -66,20 +66,3 @@ func (s *store) checkJobNICs() fabricapi.Check {
 	}
 	return check
 }
-
-// checkLeftOpen names the runs that no marker can end.
-func (s *store) checkLeftOpen() []fabricapi.Check {
-	var jobs []string
-	for _, e := range s.entries {
-		if e.Job != nil && e.Job.Run != nil && s.attached.complete && !e.Job.HasSnapshot() {
-			jobs = append(jobs, fabricapi.FullName(e.Job.Workload.Namespace, e.Job.Workload.Name))
-		}
-	}
-	if jobs == nil {
-		return nil
-	}
-	return []fabricapi.Check{{
-		Name: "open_runs", Status: fabricapi.Warning, Detail: "No receiver has spoken of these jobs since the start, so they stay open: " + fabricapi.Some(jobs),
-		Fix: "Until they have ended, watch their namespace and kind with a receiver of the name that reported them",
-	}}
-}

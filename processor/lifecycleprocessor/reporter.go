@@ -2,7 +2,6 @@ package lifecycleprocessor
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
@@ -13,7 +12,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadata"
 )
 
@@ -78,8 +76,8 @@ func (r *reporter) unreadable(ctx context.Context, err error) {
 
 func (r *reporter) tooLarge(ctx context.Context, workload record.Workload) {
 	r.skipped(ctx, "over_limit")
-	r.logger.Warn("A run has held more nodes or NICs than the limit; further ones, or their details, are left out of its finish",
-		zap.Stringer("job", workload), zap.Int("limit", jobrules.MaxItems))
+	r.logger.Warn("A run has held more nodes or NICs than its finish has room for; further ones, or their details, are left out of it",
+		zap.Stringer("job", workload))
 }
 
 func (r *reporter) corruptPast(workload record.Workload, err error) {
@@ -106,48 +104,4 @@ func (r *reporter) wrote(ctx context.Context, err error) {
 		componentstatus.ReportStatus(r.host, componentstatus.NewEvent(componentstatus.StatusOK))
 	}
 	r.storageFailing = err != nil
-}
-
-func (s *store) registerGauges() error {
-	return errors.Join(
-		s.report.telemetry.RegisterProcessorLifecycleJobsCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			for stage, count := range s.count().jobs {
-				observer.Observe(count, s.report.attributes(attribute.String("state", string(stage))))
-			}
-			return nil
-		}),
-		s.report.telemetry.RegisterProcessorLifecycleObservedObjectsCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			c := s.count()
-			observer.Observe(c.observedJobs, s.report.attributes(attribute.String("type", "job")))
-			observer.Observe(c.observedNodes, s.report.attributes(attribute.String("type", "node")))
-			return nil
-		}),
-		s.report.telemetry.RegisterProcessorLifecycleUnsentRecordsCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			observer.Observe(s.count().unsent, s.report.attributes())
-			return nil
-		}),
-	)
-}
-
-type counts struct {
-	jobs                                map[jobrules.Stage]int64
-	observedJobs, observedNodes, unsent int64
-}
-
-func (s *store) count() counts {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := counts{jobs: map[jobrules.Stage]int64{jobrules.StageWaiting: 0, jobrules.StageRunning: 0, jobrules.StageFinished: int64(s.tombstoneCount)}}
-	for _, e := range s.entries {
-		c.unsent += int64(len(e.unsent))
-		if e.Job != nil && !e.saved.isTombstone {
-			c.jobs[e.Job.Stage()]++
-		}
-		if e.Job != nil && e.Job.HasSnapshot() && !e.gone() {
-			c.observedJobs++
-		} else if e.Node != nil && e.Node.Observed() {
-			c.observedNodes++
-		}
-	}
-	return c
 }

@@ -128,7 +128,7 @@ func (s Stop) endMoved(status record.Status) bool { return !s.End.IsZero() && st
 type Result struct {
 	State  State
 	Events []record.Event
-	// Overflowed is set by the step in which a run first passes MaxItems.
+	// Overflowed is set by the step in which a run first holds more than its finish has room for.
 	Overflowed bool
 }
 

@@ -1,0 +1,59 @@
+package lifecycleprocessor
+
+import (
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// warnOfUnheard names the open jobs of each receiver that has been silent while another has not, and reports whether one has not.
+// They stay open, as no other receiver's marker may judge them.
+func (s *store) warnOfUnheard() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.attached.complete {
+		return false
+	}
+	jobs := map[string][]string{}
+	for _, e := range s.entries {
+		if e.Job != nil && e.Job.Run != nil && !s.heard[e.Receiver] {
+			jobs[e.Receiver] = append(jobs[e.Receiver], e.describeRun())
+		}
+	}
+	for receiver, names := range jobs {
+		s.report.leftOpen("Jobs are left open, as the receiver that reported them is silent; if it was renamed or removed, "+
+			"run one under its old name until they have ended", receiver, names)
+	}
+	return true
+}
+
+func (e *entry) describeRun() string { return e.Job.Workload.String() + " (" + e.Job.Run.ID + ")" }
+
+// warnOfUnwatched names the open jobs whose kind or namespace the receiver no longer watches. They stay open.
+func (tx *txn) warnOfUnwatched(origin record.Origin, watched record.Scope) {
+	for k := range tx.store.entries {
+		e := tx.get(k)
+		if e.Job == nil || e.Job.Run == nil || e.Receiver != origin.Receiver || e.warnedUnwatched || e.regrouped != nil ||
+			covers(watched, e.Job) {
+			continue
+		}
+		tx.edit(k).warnedUnwatched = true
+		tx.unwatched[e.Receiver] = append(tx.unwatched[e.Receiver], e.describeRun())
+	}
+}
+
+// checkLeftOpen names the runs that no marker can end.
+func (s *store) checkLeftOpen() []fabricapi.Check {
+	var jobs []string
+	for _, e := range s.entries {
+		if e.Job != nil && e.Job.Run != nil && s.attached.complete && !e.Job.HasSnapshot() {
+			jobs = append(jobs, fabricapi.FullName(e.Job.Workload.Namespace, e.Job.Workload.Name))
+		}
+	}
+	if jobs == nil {
+		return nil
+	}
+	return []fabricapi.Check{{
+		Name: "open_runs", Status: fabricapi.Warning, Detail: "No receiver has spoken of these jobs since the start, so they stay open: " + fabricapi.Some(jobs),
+		Fix: "Until they have ended, watch their namespace and kind with a receiver of the name that reported them",
+	}}
+}
