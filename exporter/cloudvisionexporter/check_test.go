@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
@@ -161,7 +162,7 @@ func TestCheckOfTheLocation(t *testing.T) {
 
 func TestCheckNamesARecordThatWasDropped(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
-		require.Error(t, r.offer(stamped(at(0).Add(2*maxClockSkew), running("ahead", 1, 1))))
+		require.Error(t, r.offer(stamped(at(0).Add(2*record.MaxClockSkew), running("ahead", 1, 1))))
 		checks, got := r.check()
 		assert.Equal(t, "invalid warning", got)
 		assert.Contains(t, checks["invalid"].Detail, `job "ahead": its timestamp`)

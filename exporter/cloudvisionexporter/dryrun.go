@@ -78,7 +78,7 @@ func (e *cloudVisionExporter) resumeAfterDryRun(ctx context.Context, box *outbox
 	}
 	// These records were accepted before, so neither max_outbox_keys nor the check of their timestamps may drop them.
 	for i := range updates {
-		box.latestClock = later(box.latestClock, updates[i].time.Add(-maxClockSkew))
+		box.latestClock = later(box.latestClock, updates[i].time.Add(-record.MaxClockSkew))
 	}
 	if _, err = box.admit(ctx, updates, math.MaxInt, deletions...); err != nil {
 		return err

@@ -3,13 +3,12 @@ package cloudvisionexporter
 import (
 	"cmp"
 	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-const (
-	maxClockSkew = 24 * time.Hour
-	// refusalNotStored stands for the server's words where an earlier release got them.
-	refusalNotStored = "only an earlier release's log has the reply"
-)
+// refusalNotStored stands for the server's words where an earlier release got them.
+const refusalNotStored = "only an earlier release's log has the reply"
 
 // entry is all that is known of a key. Its JSON is the stored format.
 type entry struct {
@@ -40,7 +39,7 @@ type entry struct {
 	Pending *payload `json:"pending,omitempty"`
 	// Replaced is set while Pending stands for an earlier payload too, whose call may be in flight.
 	Replaced bool `json:"replaced,omitempty"`
-	// Repair is set after a takeover, while a call of the last leader may still land.
+	// Repair is set after a takeover or a lapse of the lease, while a call from before that may still land.
 	Repair repair `json:"repair,omitzero"`
 	// Since is, by our own clock, when the key began to wait or, without Pending, when it last changed.
 	Since time.Time `json:"since"`
@@ -107,7 +106,7 @@ func (e entry) apply(u *update, now, latestClock time.Time) (entry, admission) {
 	switch {
 	case !newer, u.key.kind == jobKey && e.Final && !u.final:
 		return e, stale
-	case at.After(latestClock.Add(maxClockSkew)) && at.After(e.Time.Add(time.Second)):
+	case at.After(latestClock.Add(record.MaxClockSkew)) && at.After(e.Time.Add(time.Second)):
 		return e, fromTheFuture
 	}
 	e.Time = at

@@ -182,7 +182,7 @@ func (e *cloudVisionExporter) admit(ctx context.Context, logs plog.Logs) error {
 		case fromTheFuture:
 			e.telemetry.recordSkipped(ctx, reasonInvalid)
 			invalid = append(invalid, fmt.Errorf("%s: its timestamp, %s, is over %.0f hours ahead; check the sender's clock",
-				u.key, u.time.Format(time.RFC3339), maxClockSkew.Hours()))
+				u.key, u.time.Format(time.RFC3339), record.MaxClockSkew.Hours()))
 		case newlySkipped:
 			e.reportSkip(ctx, u)
 		case queued, stillSkipped, unchanged:

@@ -1,49 +1,14 @@
 package cloudvisionexporter
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
-	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
-
-	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 )
-
-const saveRetryInterval = 5 * time.Second
-
-// tombstone is what is stored of an entry that is done. There may be a million, so its names are short.
-type tombstone struct {
-	Time int64    `json:"t"`
-	List listKind `json:"l,omitempty"`
-	// A key that was plainly delivered has none of these.
-	SkipReason skipReason `json:"s,omitempty"`
-	Refusal    string     `json:"r,omitempty"`
-	Shortened  bool       `json:"p,omitempty"`
-	Reconciled bool       `json:"c,omitempty"`
-}
-
-func (e entry) tombstone() statestore.Tombstone[tombstone] {
-	t := tombstone{Time: e.Time.UnixNano(), List: e.List, Refusal: e.Outcome.Refusal, Shortened: e.Outcome.Shortened, Reconciled: e.Outcome.Reconciled}
-	if e.List == "" {
-		t.SkipReason = e.SkipReason
-	}
-	return statestore.Tombstone[tombstone]{Since: e.Since, Value: t}
-}
-
-func entryOf(stored statestore.Tombstone[tombstone]) entry {
-	t := stored.Value
-	return entry{
-		Time: time.Unix(0, t.Time).UTC(), Final: true, List: t.List, Skipped: t.List == "", SkipReason: t.SkipReason, Since: stored.Since,
-		Outcome: outcome{Time: stored.Since, Refusal: t.Refusal, Shortened: t.Shortened, Reconciled: t.Reconciled},
-	}
-}
 
 func (k key) storageKey() string { return string(k.kind) + "/" + k.id }
 
@@ -76,55 +41,6 @@ func (o *outbox) load(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// convertDone gives tombstones to the entries that an earlier release kept whole.
-func (o *outbox) convertDone(ctx context.Context, kind keyKind) error {
-	_, err := o.store.Rewrite(ctx, key{kind: kind}.storageKey(), func(id string, value []byte) (operations []*storage.Operation) {
-		if !bytes.Contains(value, []byte(`"final":true`)) {
-			return nil
-		}
-		if e, err := decodeEntry(kind, value); err == nil && e.done() {
-			o.latestClock = later(o.latestClock, e.Since)
-			operations, _ = o.entryOperations(map[key]entry{{kind, id}: e}) // A tombstone can always be encoded.
-		}
-		return operations
-	})
-	return err
-}
-
-// readTombstones gives the entries that are done, of the updates' keys that are not in memory.
-func (o *outbox) readTombstones(ctx context.Context, updates []update) (map[key]entry, error) {
-	keys := map[string]key{}
-	for i := range updates {
-		if k := updates[i].key; o.get(k).Time.IsZero() {
-			keys[k.storageKey()] = k
-		}
-	}
-	found, err := o.tombstones.Get(ctx, slices.Collect(maps.Keys(keys)))
-	if err != nil && ctx.Err() == nil {
-		o.health.wrote(err)
-	}
-	done := make(map[key]entry, len(found))
-	for name, t := range found {
-		done[keys[name]] = entryOf(t)
-	}
-	return done, err
-}
-
-// lookUp gives a key's entry from memory or from its tombstone, and a zero one if it has neither.
-func (o *outbox) lookUp(ctx context.Context, k key) (entry, error) {
-	if e := o.get(k); !e.Time.IsZero() {
-		return e, nil
-	}
-	found, err := o.tombstones.Get(ctx, []string{k.storageKey()})
-	if err == nil && len(found) == 0 && o.dryRun {
-		found, err = statestore.Tombstones[tombstone]{Store: o.store}.Get(ctx, []string{k.storageKey()})
-	}
-	if stored, ok := found[k.storageKey()]; ok {
-		return entryOf(stored), nil
-	}
-	return entry{}, err
 }
 
 func decodeEntry(kind keyKind, value []byte) (e entry, err error) {
@@ -202,17 +118,6 @@ func (o *outbox) replace(ctx context.Context, entries map[key]entry, alsoWrite [
 	return o.writeEntries(ctx, entries, alsoWrite)
 }
 
-// dropDone leaves to their tombstones those of the saved entries that are done.
-func (o *outbox) dropDone(saved map[key]entry) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for k, e := range saved {
-		if _, changed := o.unsaved[k]; e.done() && !changed {
-			o.put(k, entry{})
-		}
-	}
-}
-
 func (o *outbox) writeEntries(ctx context.Context, entries map[key]entry, alsoWrite []*storage.Operation) error {
 	operations, err := o.entryOperations(entries)
 	if err == nil && o.dryRun {
@@ -226,70 +131,4 @@ func (o *outbox) writeEntries(ctx context.Context, entries map[key]entry, alsoWr
 		o.health.wrote(err)
 	}
 	return err
-}
-
-func (o *outbox) startSaving() {
-	ctx, cancel := context.WithCancel(context.Background())
-	o.stopSaving = cancel
-	o.saver.Go(func() { o.tombstones.SweepUntilDone(ctx, func(_ int, err error) { o.health.wrote(err) }) })
-	o.saver.Go(func() {
-		wake, retry := o.wakeSaver, (<-chan time.Time)(nil)
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-wake:
-			case <-retry:
-			}
-			wake, retry = o.wakeSaver, nil
-			if o.save(ctx) != nil {
-				wake, retry = nil, time.After(saveRetryInterval)
-			}
-		}
-	})
-}
-
-// save writes all that has changed since it last did. The slower the disk, the more each write carries.
-func (o *outbox) save(ctx context.Context) error {
-	o.writeLock <- struct{}{}
-	defer o.unlock()
-	changed := o.takeUnsaved()
-	err := o.writeEntries(ctx, changed, nil)
-	if err == nil {
-		o.dropDone(changed)
-		return nil
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for k := range changed {
-		o.unsaved[k] = struct{}{}
-	}
-	return err
-}
-
-func (o *outbox) takeUnsaved() map[key]entry {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	changed := make(map[key]entry, len(o.unsaved))
-	for k := range o.unsaved {
-		changed[k] = o.entries[k]
-	}
-	o.unsaved = map[key]struct{}{}
-	return changed
-}
-
-// close is called once no more calls are being made.
-func (o *outbox) close(ctx context.Context) error {
-	o.stopSaving()
-	o.saver.Wait()
-	o.writeLock <- struct{}{}
-	closedBefore := o.closed
-	o.closed = true
-	o.unlock()
-	if closedBefore {
-		return nil
-	}
-	// A failure is logged, and is no reason to fail the shutdown: it costs only repeated calls.
-	_ = o.save(ctx)
-	return o.store.Close(ctx)
 }

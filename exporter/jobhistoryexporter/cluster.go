@@ -13,7 +13,7 @@ func (q *question) allowForClusters(t thing) error {
 		clusters[n.cluster] = true
 	}
 	if len(clusters) == 0 {
-		clusters[t.scope.cluster] = true
+		clusters[t.scope.Cluster] = true
 	}
 	for name := range clusters {
 		var since instant

@@ -17,9 +17,6 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// maxClockSkew is how far ahead a record's timestamp may be.
-const maxClockSkew = 24 * time.Hour
-
 type historyExporter struct {
 	settings  exporter.Settings
 	config    *Config
@@ -113,7 +110,7 @@ func (e *historyExporter) read(ctx context.Context, resource record.Resource, lo
 	if event.Time.IsZero() {
 		event.Time = time.Now()
 	}
-	if err == nil && (time.Until(event.Time) > maxClockSkew || instantOf(event.Time) == 0) {
+	if err == nil && (time.Until(event.Time) > record.MaxClockSkew || instantOf(event.Time) == 0) {
 		err = fmt.Errorf("its timestamp is %s; check the sender's clock", event.Time.Format(time.RFC3339))
 	}
 	if err != nil {

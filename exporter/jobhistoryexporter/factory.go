@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 	"go.opentelemetry.io/collector/pdata/plog"
+	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/metadata"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
@@ -38,7 +39,10 @@ func createLogs(ctx context.Context, settings exporter.Settings, config componen
 		}
 		return err
 	}
-	return exporterhelper.NewLogs(ctx, settings, config, consume,
+	// The helper would log each refusal by a standby with a stack trace, and advise a sending_queue, which this exporter lacks.
+	quiet := settings
+	quiet.Logger = zap.NewNop()
+	return exporterhelper.NewLogs(ctx, quiet, config, consume,
 		exporterhelper.WithStart(follower.Start),
 		exporterhelper.WithShutdown(follower.Shutdown),
 		exporterhelper.WithTimeout(exporterhelper.TimeoutConfig{}),

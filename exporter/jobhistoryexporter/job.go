@@ -73,9 +73,9 @@ func (q *question) resolveRun(typed string) (*run, error) {
 		return nil, fabricapi.Errorf(fabricapi.Invalid, "give a job's namespace/name, its name or its id")
 	}
 	// A tenant's name may have an @ of its own.
-	r, err := q.findRun(typed, typed, scope{})
-	name, s := cutScope(typed)
-	if r == nil && err == nil && s.set {
+	r, err := q.findRun(typed, typed, fabricapi.Scope{})
+	name, s := fabricapi.CutScope(typed)
+	if r == nil && err == nil && s.Set {
 		r, err = q.findRun(typed, name, s)
 	}
 	if r != nil || err != nil {
@@ -83,19 +83,19 @@ func (q *question) resolveRun(typed string) (*run, error) {
 	}
 	names, err := q.recentJobs()
 	return nil, cmp.Or(err, notFound("job", typed, askable(similar.Names(name, names), func(like string) error {
-		_, err := q.findRun(like, like, scope{})
+		_, err := q.findRun(like, like, fabricapi.Scope{})
 		return err
 	})))
 }
 
 // findRun gives nil if nothing has the name.
-func (q *question) findRun(typed, name string, s scope) (*run, error) {
+func (q *question) findRun(typed, name string, s fabricapi.Scope) (*run, error) {
 	runs, err := q.runsWithID(name)
 	if err != nil {
 		return nil, err
 	}
 	var candidates []string
-	if runs = slices.DeleteFunc(runs, func(r run) bool { return !s.has(r.cluster) }); len(runs) == 1 {
+	if runs = slices.DeleteFunc(runs, func(r run) bool { return !s.Has(r.cluster) }); len(runs) == 1 {
 		return &runs[0], nil
 	}
 	for _, r := range runs {
@@ -106,16 +106,16 @@ func (q *question) findRun(typed, name string, s scope) (*run, error) {
 	}
 
 	jobs, err := q.jobsNamed(name)
-	if jobs = slices.DeleteFunc(jobs, func(j jobName) bool { return !s.has(j.cluster) }); err != nil || len(jobs) == 0 {
+	if jobs = slices.DeleteFunc(jobs, func(j jobName) bool { return !s.Has(j.cluster) }); err != nil || len(jobs) == 0 {
 		return nil, err
 	}
 	if len(jobs) == 1 {
 		return q.runAt(jobs[0])
 	}
-	severalClusters := s.set || slices.ContainsFunc(jobs, func(j jobName) bool { return j.cluster != jobs[0].cluster })
+	severalClusters := s.Set || slices.ContainsFunc(jobs, func(j jobName) bool { return j.cluster != jobs[0].cluster })
 	for _, j := range jobs {
 		// The slash stays for a job without a namespace, as its bare name is what fits several.
-		candidates = append(candidates, j.namespace+"/"+j.name+scope{j.cluster, severalClusters}.suffix())
+		candidates = append(candidates, j.namespace+"/"+j.name+fabricapi.Scope{Cluster: j.cluster, Set: severalClusters}.Suffix())
 	}
 	return nil, ambiguous(typed, candidates)
 }

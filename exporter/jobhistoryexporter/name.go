@@ -12,28 +12,6 @@ import (
 // maxCandidates keeps the reply to a name that hundreds of namespaces have readable.
 const maxCandidates = 50
 
-// scope is the cluster that a name was narrowed to, if any. "name@" picks the records that name no cluster.
-type scope struct {
-	cluster string
-	set     bool
-}
-
-func cutScope(typed string) (name string, s scope) {
-	if i := strings.LastIndex(typed, "@"); i >= 0 {
-		return typed[:i], scope{typed[i+1:], true}
-	}
-	return typed, scope{}
-}
-
-func (s scope) has(cluster string) bool { return !s.set || strings.EqualFold(s.cluster, cluster) }
-
-func (s scope) suffix() string {
-	if !s.set {
-		return ""
-	}
-	return "@" + s.cluster
-}
-
 func notFound(what, typed string, candidates []string) error {
 	err := fabricapi.Errorf(fabricapi.NotFound, "the history has no %s %q", what, typed)
 	err.Candidates = candidates

@@ -16,7 +16,7 @@ type thing struct {
 	kind fabricapi.ThingType
 	name string
 	// scope is set for all but a switch or its port, which clusters may share.
-	scope scope
+	scope fabricapi.Scope
 	// nodes has all on which it has been. It is nil for a MAC that is in no inventory.
 	nodes []node
 	mac   mac.Addr
@@ -24,7 +24,7 @@ type thing struct {
 }
 
 func (q *question) resolve(typed string) (thing, error) {
-	name, s := cutScope(strings.TrimSpace(typed))
+	name, s := fabricapi.CutScope(strings.TrimSpace(typed))
 	if name == "" {
 		return thing{}, fabricapi.Errorf(fabricapi.Invalid, "give a MAC, a node, node/nic, a switch or switch:port")
 	}
@@ -34,7 +34,7 @@ func (q *question) resolve(typed string) (thing, error) {
 			return t, err
 		}
 		if things, err := q.nodesAndSwitches(name, s); len(things) != 1 || err != nil {
-			return thing{}, cmp.Or(err, notFound("MAC", addr.String()+s.suffix(), nil))
+			return thing{}, cmp.Or(err, notFound("MAC", addr.String()+s.Suffix(), nil))
 		}
 	} else if switchName, port, found := cutPort(name); found {
 		return q.resolvePort(typed, strings.TrimSpace(switchName), strings.TrimSpace(port), s)
@@ -48,22 +48,8 @@ func (q *question) resolve(typed string) (thing, error) {
 	return q.single(typed, name, things)
 }
 
-// cutPort splits at the first colon or else space, unless the switch is named by its MAC.
-func cutPort(name string) (switchName, port string, found bool) {
-	const macLength = len("02:00:00:00:00:00")
-	if len(name) > macLength && name[macLength] == ':' {
-		if _, err := mac.Parse(name[:macLength]); err == nil {
-			return name[:macLength], name[macLength+1:], true
-		}
-	}
-	if switchName, port, found = strings.Cut(name, ":"); found {
-		return switchName, port, true
-	}
-	return strings.Cut(name, " ")
-}
-
 // nodesAndSwitches spells a node as "name/" and a switch as "name:" if the name fits both.
-func (q *question) nodesAndSwitches(name string, s scope) ([]thing, error) {
+func (q *question) nodesAndSwitches(name string, s fabricapi.Scope) ([]thing, error) {
 	nodes, err := q.nodeThings(name, s)
 	if err != nil {
 		return nil, err
@@ -83,8 +69,8 @@ func (q *question) nodesAndSwitches(name string, s scope) ([]thing, error) {
 
 // part names a part of the thing, keeping its cluster last.
 func (t thing) part(suffix string) string {
-	name, s := cutScope(t.name)
-	return name + suffix + s.suffix()
+	name, s := fabricapi.CutScope(t.name)
+	return name + suffix + s.Suffix()
 }
 
 // single gives the one node or switch that fits, or else an error with candidates.
@@ -101,7 +87,7 @@ func (q *question) single(typed, name string, things []thing) (thing, error) {
 	}
 	names, err := selectAll(q.txn, oneColumn[string], "SELECT name FROM nodes UNION SELECT switch FROM cables")
 	return thing{}, cmp.Or(err, notFound("node or switch", typed, askable(similar.Names(name, names), func(like string) error {
-		things, err := q.nodesAndSwitches(like, scope{})
+		things, err := q.nodesAndSwitches(like, fabricapi.Scope{})
 		if len(things) > 1 {
 			_, err = q.single(like, like, things)
 		}
@@ -109,7 +95,7 @@ func (q *question) single(typed, name string, things []thing) (thing, error) {
 	})))
 }
 
-func (q *question) resolveMAC(typed string, addr mac.Addr, s scope) (t thing, found bool, err error) {
+func (q *question) resolveMAC(typed string, addr mac.Addr, s fabricapi.Scope) (t thing, found bool, err error) {
 	nodes, err := q.nodesWith(macKey(addr))
 	if err != nil {
 		return t, false, err
@@ -126,7 +112,7 @@ func (q *question) resolveMAC(typed string, addr mac.Addr, s scope) (t thing, fo
 		if err != nil {
 			return t, false, err
 		}
-		if clusters = slices.DeleteFunc(append(clusters, holders...), func(c string) bool { return !s.has(c) }); len(clusters) > 0 {
+		if clusters = slices.DeleteFunc(append(clusters, holders...), func(c string) bool { return !s.Has(c) }); len(clusters) > 0 {
 			break
 		}
 	}
@@ -141,31 +127,31 @@ func (q *question) resolveMAC(typed string, addr mac.Addr, s scope) (t thing, fo
 		return t, false, ambiguous(typed, clusters)
 	}
 	t = thing{
-		kind: fabricapi.ThingMAC, name: addr.String() + s.suffix(), scope: scope{clusters[0], true}, mac: addr,
+		kind: fabricapi.ThingMAC, name: addr.String() + s.Suffix(), scope: fabricapi.Scope{Cluster: clusters[0], Set: true}, mac: addr,
 		has: func(p place) bool { return p.mac == addr || p.nicMAC == addr || p.portMAC == addr },
 	}
 	for _, n := range nodes {
-		if t.scope.has(n.cluster) {
+		if t.scope.Has(n.cluster) {
 			t.nodes = append(t.nodes, n)
 		}
 	}
 	return t, true, nil
 }
 
-func (q *question) nodeThings(name string, s scope) (things []thing, err error) {
+func (q *question) nodeThings(name string, s fabricapi.Scope) (things []thing, err error) {
 	nodes, err := q.nodes("WHERE host = $1", portname.Host(name))
 	nodes = slices.DeleteFunc(nodes, func(n node) bool { return !portname.SameHost(n.name, name) })
-	for _, n := range preferExact(slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return !s.has(n.cluster) }), name, func(n node) string { return n.name }) {
+	for _, n := range preferExact(slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return !s.Has(n.cluster) }), name, func(n node) string { return n.name }) {
 		shared := slices.ContainsFunc(nodes, func(other node) bool { return other.cluster != n.cluster })
 		things = append(things, thing{
-			kind: fabricapi.ThingNode, name: n.name + scope{n.cluster, shared}.suffix(), scope: scope{n.cluster, true}, nodes: []node{n},
+			kind: fabricapi.ThingNode, name: n.name + fabricapi.Scope{Cluster: n.cluster, Set: shared}.Suffix(), scope: fabricapi.Scope{Cluster: n.cluster, Set: true}, nodes: []node{n},
 			has: func(p place) bool { return p.node == n.name },
 		})
 	}
 	return things, err
 }
 
-func (q *question) resolveNIC(typed, nodeName, nicName string, s scope) (thing, error) {
+func (q *question) resolveNIC(typed, nodeName, nicName string, s fabricapi.Scope) (thing, error) {
 	things, err := q.nodeThings(nodeName, s)
 	if err != nil {
 		return thing{}, err
@@ -217,76 +203,4 @@ func (t thing) partsLike(separator, typed string, parts []string) []string {
 		parts[i] = t.part(separator + part)
 	}
 	return parts
-}
-
-// cable is a switch port that a node has had.
-type cable struct {
-	node
-	switchName, port string
-}
-
-// cablesTo gives the cables of each switch that fits the name.
-func (q *question) cablesTo(name string, s scope) ([]cable, error) {
-	cables, err := selectAll(q.txn, func(c *cable) []any { return append(c.columns(), &c.switchName, &c.port) },
-		"SELECT cluster, name, switch, port FROM cables JOIN nodes ON id = node WHERE cables.host = $1", portname.Host(name))
-	return slices.DeleteFunc(cables, func(c cable) bool { return !s.has(c.cluster) || !portname.SameHost(c.switchName, name) }), err
-}
-
-func nodesOf(cables []cable) (nodes []node) {
-	seen := map[node]bool{}
-	for _, c := range cables {
-		if !seen[c.node] {
-			seen[c.node], nodes = true, append(nodes, c.node)
-		}
-	}
-	return nodes
-}
-
-func switchThings(name string, s scope, cables []cable) (things []thing) {
-	var spellings []string
-	for _, c := range cables {
-		spellings = append(spellings, c.switchName)
-	}
-	for _, full := range fullest(name, spellings, portname.SameHost) {
-		things = append(things, thing{
-			kind: fabricapi.ThingSwitch, name: full + s.suffix(), scope: s, nodes: nodesOf(cables),
-			has: func(p place) bool { return portname.SameHost(p.switchName, full) },
-		})
-	}
-	return things
-}
-
-func (q *question) resolvePort(typed, switchName, port string, s scope) (thing, error) {
-	cables, err := q.cablesTo(switchName, s)
-	if err != nil {
-		return thing{}, err
-	}
-	things := switchThings(switchName, s, cables)
-	if len(things) > 1 {
-		for i := range things {
-			things[i].name = things[i].part(":" + port)
-		}
-	}
-	t, err := q.single(typed, switchName, things)
-	if err != nil || port == "" {
-		return t, err
-	}
-	var ports []string
-	for _, c := range cables {
-		ports = append(ports, c.port)
-	}
-	fits := fullest(port, ports, portname.SamePort)
-	switch {
-	case len(fits) == 0:
-		return thing{}, notFound("switch port", typed, t.partsLike(":", port, ports))
-	case len(fits) > 1:
-		if fits = preferExact(fits, port, func(name string) string { return name }); len(fits) > 1 {
-			return thing{}, ambiguous(typed, t.partsLike(":", "", fits))
-		}
-	}
-	onSwitch := t.has
-	t.kind, t.name = fabricapi.ThingSwitchPort, t.part(":"+fits[0])
-	t.nodes = nodesOf(slices.DeleteFunc(cables, func(c cable) bool { return !portname.SamePort(c.port, fits[0]) }))
-	t.has = func(p place) bool { return onSwitch(p) && portname.SamePort(p.switchPort, fits[0]) }
-	return t, nil
 }

@@ -1,38 +1,11 @@
 package jobhistoryexporter
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
-
-// place is where on the fabric a holding was. Its fields are empty as far as that is not known.
-type place struct {
-	node string
-	// mac is the one that the run held. nic is the line of the inventory that it is tied to, and port the physical NIC under that.
-	mac                    mac.Addr
-	nic, parent, port      string
-	nicMAC, portMAC        mac.Addr
-	switchName, switchPort string
-	inferred, approximate  bool
-}
-
-func placeOf(nodeName string, n, port nic) place {
-	return place{
-		node: nodeName, nic: n.name, parent: n.parent, nicMAC: n.mac,
-		port: port.name, portMAC: port.mac, switchName: port.switchName, switchPort: port.switchPort,
-	}
-}
-
-// use is a place that a run had for a span.
-type use struct {
-	place
-	span
-}
 
 type nodePort struct{ node, port string }
 
@@ -57,17 +30,6 @@ type placer struct {
 	tiedPorts map[nodePort]bool
 	uses      []use
 	keep      func(place) bool
-}
-
-// usesOf gives the places of a run in the window that keep accepts. Unless nodes is nil, that accepts places on those alone.
-func (q *question) usesOf(r *run, window span, nodes []node, keep func(place) bool) ([]use, error) {
-	pieces, err := q.piecesOfUses(r, window, nodes, keep)
-	if r.backdated(window) {
-		for i := range pieces {
-			pieces[i].approximate = true
-		}
-	}
-	return slices.DeleteFunc(joinUses(pieces), func(u use) bool { return !u.overlaps(window) }), err
 }
 
 // piecesOfUses is usesOf in no order, split at each change of an inventory, and with pieces outside the window.
@@ -131,47 +93,6 @@ func (t *placer) tie(nodes []node) error {
 		}
 	}
 	return nil
-}
-
-// inferOtherPorts is for the spans in which a MAC is on an unknown node, and every node has a MAC that is tied.
-// It is then a further NIC of one of them, such as a macvlan.
-func (t *placer) inferOtherPorts(unplaced []span) {
-	if len(unplaced) == 0 {
-		return
-	}
-	var explained []span
-	for name := range t.visited {
-		for _, h := range t.idle(name) {
-			explained = append(explained, h.span)
-		}
-	}
-	for _, s := range unplaced {
-		for _, part := range s.without(explained...) {
-			for name := range t.visited {
-				t.uses = append(t.uses, t.onOtherPorts(name, part)...)
-			}
-		}
-	}
-}
-
-// onOtherPorts gives the inferred uses that the run would have of a visited node's fabric ports to which it has no MAC tied.
-func (t *placer) onOtherPorts(name string, during span) (uses []use) {
-	for _, i := range t.byNode[name] {
-		h := t.holdings[i]
-		for _, v := range t.loaded[node{t.run.cluster, name}].all {
-			part := h.intersect(during).intersect(v.span)
-			for _, port := range v.ports {
-				if part.empty() || port.role != roleFabric || t.tiedPorts[nodePort{name, port.name}] {
-					continue
-				}
-				p := placeOf(name, port, port)
-				if p.inferred, p.approximate = true, h.approximate; t.keep(p) {
-					uses = append(uses, use{p, part})
-				}
-			}
-		}
-	}
-	return uses
 }
 
 // mayBeAnywhere reports whether the run's MACs may be on nodes that are not among the holdings.
@@ -255,117 +176,4 @@ func (t *placer) add(h holding, p place) {
 	if p.mac, p.approximate = h.mac, h.approximate; t.keep(p) {
 		t.uses = append(t.uses, use{p, h.span})
 	}
-}
-
-// placeUntiedMACs gives each MAC that is in no inventory the ports of its node. It returns the spans of those whose node is not known.
-// Unless all nodes were visited, it can judge only the MACs that the records put on one that was.
-func (t *placer) placeUntiedMACs(allVisited bool) (unplaced []span, err error) {
-	for i, h := range t.holdings {
-		if h.isNode() || !allVisited && !t.visited[h.node] {
-			continue
-		}
-		for _, s := range h.without(t.tied[i]...) {
-			untied := h
-			if untied.span = s; h.node == "" {
-				untied.node = t.onlyNode(s)
-			}
-			if untied.node == "" {
-				unplaced = append(unplaced, s)
-				t.add(untied, place{})
-				continue
-			}
-			t.busy[untied.node] = append(t.busy[untied.node], s)
-			if err := t.infer(untied, []span{s}); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return union(unplaced), nil
-}
-
-// onlyNode gives the run's node during a span, or "" if it had several.
-func (t *placer) onlyNode(during span) (only string) {
-	for name, indexes := range t.byNode {
-		if slices.ContainsFunc(indexes, func(i int) bool { return t.holdings[i].overlaps(during) }) {
-			if only != "" {
-				return ""
-			}
-			only = name
-		}
-	}
-	return only
-}
-
-// idle gives the parts of a node's holdings during which no MAC is placed on it.
-func (t *placer) idle(name string) (parts []holding) {
-	for _, i := range t.byNode[name] {
-		h := t.holdings[i]
-		for _, s := range h.without(t.busy[name]...) {
-			parts = append(parts, holding{h.item, s, h.approximate})
-		}
-	}
-	return parts
-}
-
-// infer gives a holding its node's fabric ports during the spans, and just the node for the rest of its time.
-func (t *placer) infer(h holding, spans []span) error {
-	inventories, err := t.inventoriesOf(node{t.run.cluster, h.node}, h.span)
-	var withPorts []span
-	for _, v := range inventories {
-		for _, s := range spans {
-			part := holding{h.item, h.intersect(s).intersect(v.span), h.approximate}
-			if part.empty() {
-				continue
-			}
-			for _, port := range v.fabricPorts() {
-				p := placeOf(h.node, port, port)
-				p.inferred, withPorts = true, append(withPorts, part.span)
-				t.add(part, p)
-			}
-		}
-	}
-	for _, s := range h.without(withPorts...) {
-		t.add(holding{h.item, s, h.approximate}, place{node: h.node})
-	}
-	return err
-}
-
-// joinUses undoes the splits at inventories that changed something else, and sorts by node, NIC and time.
-func joinUses(uses []use) []use {
-	slices.SortFunc(uses, func(a, b use) int {
-		if a.node != b.node {
-			return strings.Compare(a.node, b.node)
-		}
-		return cmp.Or(strings.Compare(a.nic, b.nic), mac.Compare(a.mac, b.mac), cmp.Compare(a.since, b.since),
-			strings.Compare(a.port, b.port), strings.Compare(a.switchName, b.switchName), strings.Compare(a.switchPort, b.switchPort))
-	})
-	joined := uses[:0]
-	// open has the indexes of the last use of each place of one NIC and MAC.
-	open := map[place]int{}
-	for _, u := range uses {
-		if last := len(joined) - 1; last >= 0 && (joined[last].node != u.node || joined[last].nic != u.nic || joined[last].mac != u.mac) {
-			clear(open)
-		}
-		// An answer does not show these, so a change of them splits nothing.
-		u.nicMAC, u.portMAC = mac.Addr{}, mac.Addr{}
-		if i, ok := open[u.place]; ok && u.since <= joined[i].until {
-			joined[i].span = joined[i].hull(u.span)
-			continue
-		}
-		open[u.place] = len(joined)
-		joined = append(joined, u)
-	}
-	return joined
-}
-
-func (r *run) answerUses(uses []use) []fabricapi.Holding {
-	holdings := make([]fabricapi.Holding, len(uses))
-	for i, u := range uses {
-		holdings[i] = fabricapi.Holding{
-			Node: u.node, MAC: u.mac.String(), NIC: u.nic, Parent: u.parent, Switch: u.switchName, SwitchPort: u.switchPort,
-			Inferred: u.inferred, From: u.since.time(), Until: r.end(u.until), Approximate: u.approximate,
-		}
-	}
-	// The members of a bond whose cables are not known look the same.
-	return slices.Compact(holdings)
 }

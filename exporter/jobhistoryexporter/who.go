@@ -171,5 +171,5 @@ func (q *question) runsNear(t thing, window span) ([]run, error) {
 		return nil, err
 	}
 	runs, err := q.runsThatHeld(keys, window)
-	return slices.DeleteFunc(runs, func(r run) bool { return !t.scope.has(r.cluster) }), err
+	return slices.DeleteFunc(runs, func(r run) bool { return !t.scope.Has(r.cluster) }), err
 }

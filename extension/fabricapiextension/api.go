@@ -67,9 +67,9 @@ func historyRoute[A any](ask func(context.Context, fabricapi.Query) (*A, error))
 
 func readQuery(r *http.Request) (query fabricapi.Query, err error) {
 	query.Name = r.FormValue("name")
-	zone, err := time.LoadLocation(r.FormValue("tz"))
+	zone, err := moment.Zone(r.FormValue("tz"))
 	if err != nil {
-		return query, fabricapi.Errorf(fabricapi.Invalid, "tz: must be the name of a zone, such as Europe/Berlin")
+		return query, fabricapi.Errorf(fabricapi.Invalid, "tz: %v", err)
 	}
 	now := time.Now().In(zone)
 	if query.At, err = moment.Parse(r.FormValue("at"), now); err != nil {

@@ -10,6 +10,8 @@ import (
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/confignet"
 	"go.opentelemetry.io/collector/confmap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
 // Config holds the settings of the fabric_api extension.
@@ -32,7 +34,7 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 		Fields fields `mapstructure:",squash"`
 	}
 	if err := conf.Unmarshal(&strict); err != nil {
-		return err
+		return setting.Explain(err)
 	}
 	return conf.Unmarshal(c)
 }

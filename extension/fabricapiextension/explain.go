@@ -17,17 +17,18 @@ func (s service) Explain(ctx context.Context, text string) (*fabricapi.Explanati
 	if err := s.complete(ctx); err != nil {
 		return nil, err
 	}
-	text, cluster, _ := strings.Cut(strings.TrimSpace(text), "@")
+	text, scope := fabricapi.CutScope(strings.TrimSpace(text))
 	name := fabricapi.ParseName(text)
 	if name.Name == "" {
 		return nil, fabricapi.Errorf(fabricapi.Invalid, "name a job or pod as namespace/name, or a node")
 	}
 	subjects, failures := s.find(ctx, name)
-	subjects = slices.DeleteFunc(subjects, func(subject fabricapi.Subject) bool { return !agree(cluster, subject.Cluster) })
+	// A receiver does not know its cluster's name, so what it finds may be in any.
+	subjects = slices.DeleteFunc(subjects, func(subject fabricapi.Subject) bool { return subject.Cluster != "" && !scope.Has(subject.Cluster) })
 
 	explanation := &fabricapi.Explanation{}
 	if len(subjects) == 0 {
-		subjects = []fabricapi.Subject{{Type: fabricapi.SubjectUnknown, Namespace: name.Namespace, Name: name.Name}}
+		subjects = []fabricapi.Subject{{Type: fabricapi.SubjectUnknown, Cluster: scope.Cluster, Namespace: name.Namespace, Name: name.Name}}
 		var known []string
 		for ctx, finder := range each[fabricapi.Finder](ctx, s.registry) {
 			known = append(known, finder.answerer.Names(ctx)...)
@@ -36,7 +37,7 @@ func (s service) Explain(ctx context.Context, text string) (*fabricapi.Explanati
 	}
 	for i, subject := range subjects {
 		if i >= maxSubjects {
-			explanation.Candidates = append(explanation.Candidates, fabricapi.FullName(subject.Namespace, subject.Name))
+			explanation.Candidates = append(explanation.Candidates, fabricapi.InCluster(fabricapi.FullName(subject.Namespace, subject.Name), subject.Cluster))
 			continue
 		}
 		explained := fabricapi.Explained{Subject: subject, Steps: append([]fabricapi.Step{}, failures...)}

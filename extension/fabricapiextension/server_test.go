@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -78,6 +79,7 @@ func TestWhatARequestGets(t *testing.T) {
 		{http.MethodPost, "http://localhost/api/v1/reconcile", nil, http.StatusBadRequest},
 		{http.MethodGet, "http://localhost/api/v1/who?name=a&at=soon", nil, http.StatusBadRequest},
 		{http.MethodGet, "http://localhost/api/v1/who?name=a&tz=Mars", nil, http.StatusBadRequest},
+		{http.MethodGet, "http://localhost/api/v1/who?name=a&tz=Local", nil, http.StatusBadRequest},
 		{http.MethodGet, "http://localhost/api/v1/who?name=a", nil, http.StatusServiceUnavailable},
 	} {
 		request, reply := httptest.NewRequestWithContext(t.Context(), c.method, c.url, nil), httptest.NewRecorder()
@@ -110,6 +112,35 @@ func TestNothingIsAnsweredByOnlySomeComponents(t *testing.T) {
 		_, err = s.Check(t.Context())
 		assert.ErrorContains(t, err, "shutting down")
 	})
+}
+
+// nodeInClusters finds the node that is asked for in each of these clusters.
+type nodeInClusters []string
+
+func (nodeInClusters) Names(context.Context) []string { return nil }
+
+func (n nodeInClusters) Find(_ context.Context, name fabricapi.Name) (found []fabricapi.Subject, _ error) {
+	for _, cluster := range n {
+		found = append(found, fabricapi.Subject{Type: fabricapi.SubjectNode, Cluster: cluster, Name: name.Name})
+	}
+	return found, nil
+}
+
+func TestExplainReadsAClusterAsTheHistoryDoes(t *testing.T) {
+	s := newService(nodeInClusters(strings.Split("a b c d e f g h i j west", " ")))
+	for typed, want := range map[string]fabricapi.Subject{
+		"gpu-1@West": {Type: fabricapi.SubjectNode, Cluster: "west", Name: "gpu-1"},
+		"gpu-1@typo": {Type: fabricapi.SubjectUnknown, Cluster: "typo", Name: "gpu-1"},
+		"gpu-1@":     {Type: fabricapi.SubjectUnknown, Name: "gpu-1"},
+	} {
+		answer, err := s.Explain(t.Context(), typed)
+		require.NoError(t, err)
+		require.Len(t, answer.Subjects, 1, typed)
+		assert.Equal(t, want, answer.Subjects[0].Subject, typed)
+	}
+	answer, err := s.Explain(t.Context(), "gpu-1")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"gpu-1@west"}, answer.Candidates)
 }
 
 // backend plays an exporter, and a processor whose run opens while the backend is read.

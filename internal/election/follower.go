@@ -13,11 +13,12 @@ import (
 
 // Instance is a component for the length of one term. It is started at most once, and shut down even if that failed.
 type Instance interface {
+	Verifier
 	Start(ctx context.Context, host component.Host, term *Term) error
 	Shutdown(ctx context.Context) error
 }
 
-// Verifier is an Instance whose start needs files or extensions. A standby that lacks them must fail to start,
+// Verifier looks for the files and extensions that a start needs. A standby that lacks them must fail to start,
 // or a rollout would go on to replace the leader too.
 type Verifier interface {
 	Verify(ctx context.Context, host component.Host) error
@@ -64,10 +65,8 @@ func (f *Follower[I]) Start(ctx context.Context, host component.Host) error {
 	if f.host = host; elector == nil {
 		return f.start(ctx, nil)
 	}
-	if verifier, ok := any(*f.unused).(Verifier); ok {
-		if err := verifier.Verify(ctx, host); err != nil {
-			return err
-		}
+	if err := (*f.unused).Verify(ctx, host); err != nil {
+		return err
 	}
 	return elector.Enlist(f)
 }

@@ -71,22 +71,6 @@ type Run struct {
 // FullName is namespace/name, or the name of a job that has no namespace.
 func (r Run) FullName() string { return FullName(r.Namespace, r.Name) }
 
-// FullName joins a namespace, which may be empty, and a name.
-func FullName(namespace, name string) string {
-	if namespace == "" {
-		return name
-	}
-	return namespace + "/" + name
-}
-
-// InCluster narrows a name to a cluster, which may be empty, as a Query takes it.
-func InCluster(name, cluster string) string {
-	if cluster == "" {
-		return name
-	}
-	return name + "@" + cluster
-}
-
 // Holding is a NIC, or only a node, that a run held for a time. One on a bond comes once for each of the bond's switch ports.
 type Holding struct {
 	// Node is empty for a MAC that is in no inventory, of a run on several nodes.

@@ -17,6 +17,18 @@ const skew = time.Minute
 // withZone captures a time, and the sign, hours and minutes of the offset after it.
 var withZone = regexp.MustCompile(`(?i)^(.*\d:\d\d(?:\.\d+)?) *(?:[a-z]+ )?\(?(?:utc|z|(?:utc)?([+-])(\d\d):?(\d\d))\)?$`)
 
+// Zone gives the zone that a request names, or else UTC. It refuses "Local", the server's zone, which the asker cannot know.
+func Zone(name string) (*time.Location, error) {
+	if name = strings.TrimSpace(name); strings.EqualFold(name, "UTC") {
+		return time.UTC, nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || zone == time.Local {
+		return nil, fmt.Errorf("%.60q is no time zone; write UTC, or a name such as Europe/Berlin", name)
+	}
+	return zone, nil
+}
+
 // Parse reads RFC 3339, "2026-01-31 02:10", "02:10" or "2h ago". A time without a zone is in that of now, and a time of day is
 // the last that has passed. It gives the zero time for "" and "now".
 func Parse(text string, now time.Time) (time.Time, error) {

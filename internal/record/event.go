@@ -26,6 +26,9 @@ const (
 	NodeRemoved Name = "fabric.node.removed"
 )
 
+// MaxClockSkew is how far ahead of its clock an exporter lets a record's timestamp be. One further ahead would hide the key's later records.
+const MaxClockSkew = 24 * time.Hour
+
 // Event is one record for backends. Job is set for job and pod events, Node for node events.
 type Event struct {
 	Name     Name      `json:"name"`

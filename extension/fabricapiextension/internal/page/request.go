@@ -31,14 +31,11 @@ type request struct {
 // parseRequest gives a usable request even with an error, so that the form can show what was typed.
 func parseRequest(path string, query url.Values, now time.Time) (*request, error) {
 	r := &request{path: path, query: query, name: strings.TrimSpace(query.Get(nameParam)), zone: time.UTC, now: now}
-	if name := strings.TrimSpace(query.Get(zoneParam)); name != "" && !strings.EqualFold(name, "UTC") {
-		zone, err := time.LoadLocation(name)
-		// "Local" would be the server's zone, which the reader cannot know.
-		if err != nil || zone == time.Local {
-			return r, fabricapi.Errorf(fabricapi.Invalid, "%.60q is no time zone; write UTC, or a name such as Europe/Berlin", name)
-		}
-		r.zone = zone
+	zone, err := moment.Zone(query.Get(zoneParam))
+	if err != nil {
+		return r, fabricapi.Errorf(fabricapi.Invalid, "%v", err)
 	}
+	r.zone = zone
 	// Whole seconds keep the URL for "2h ago" short.
 	at, err := moment.Parse(query.Get(atParam), now.In(r.zone).Truncate(time.Second))
 	if err != nil {

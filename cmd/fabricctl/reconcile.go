@@ -13,20 +13,6 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/moment"
 )
 
-func (c *cli) resendCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "resend",
-		Short: "Send every open job and every node again",
-		Args:  arguments(0),
-		RunE: func(command *cobra.Command, _ []string) error {
-			_, err := answer(c, command, c.client.Resend, func(p *printer, resent *fabricapi.Resent) {
-				p.line("Sending %s and %s again.", fabricapi.Count(resent.Jobs, "job"), fabricapi.Count(resent.Nodes, "node"))
-			})
-			return err
-		},
-	}
-}
-
 func (c *cli) reconcileCommand() *cobra.Command {
 	var apply bool
 	command := &cobra.Command{

@@ -5,22 +5,7 @@ import (
 	"time"
 )
 
-// Keys names runs by their ids, and nodes by their names in Kubernetes.
-type Keys struct{ Runs, Nodes []string }
-
-// Resender is a component that can send its open jobs and nodes again.
-type Resender interface {
-	// Resend leaves out those that a processor repeats, and gives the others. It does not wait for their delivery.
-	Resend(ctx context.Context, repeated Keys) (Keys, error)
-}
-
-// Resent is the answer to Resend. It counts what is on its way.
-type Resent struct {
-	Jobs  int `json:"jobs"`
-	Nodes int `json:"nodes"`
-}
-
-// Watcher is a receiver.
+// Watcher is a receiver that can say how far its watches are from the cluster.
 type Watcher interface {
 	// OutOfStep says of each watch that is not in step with the cluster, or that watches the wrong thing, why.
 	OutOfStep(ctx context.Context) []string
