@@ -35,6 +35,13 @@ func TestValidation(t *testing.T) {
 	}
 }
 
+func TestAnIDThatStandsInForTheNameKeepsItsRules(t *testing.T) {
+	given := extensiontest.NewNopSettings(metadata.Type)
+	given.ID = component.NewIDWithName(metadata.Type, "West")
+	_, err := create(t.Context(), given, createDefaultConfig())
+	assert.ErrorContains(t, err, "set `name`")
+}
+
 func TestADSNThatIsWrongIsNotQuoted(t *testing.T) {
 	for _, dsn := range []string{
 		"postgres://user:top/secret@db/fabric", "postgres://user:12/secret@db/fabric", "postgres://user:secret%zz@db/fabric",

@@ -3,6 +3,7 @@ package postgresstorageextension
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"time"
 
@@ -29,6 +30,9 @@ func create(_ context.Context, settings extension.Settings, given component.Conf
 	}
 	config := *given.(*Config)
 	config.Name = cmp.Or(config.Name, settings.ID.Name(), postgres.DefaultName)
+	if err := postgres.CheckName(config.Name); err != nil {
+		return nil, fmt.Errorf("set `name`, as the extension's id cannot stand in for it: %w", err)
+	}
 	if config.Replica == "" {
 		config.Replica, err = os.Hostname()
 	}
