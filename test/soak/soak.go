@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -115,12 +116,14 @@ func (s *soak) keepLog() error {
 		return err
 	}
 	fmt.Println("The collector's log, and the calls that CloudVision got, are kept in", file.Name())
+	var log bytes.Buffer
 	for _, collector := range s.collectors() {
-		_, err = file.WriteString(collector.Log())
+		log.WriteString(collector.Log())
 	}
 	for _, call := range s.cv.Calls() {
-		_, _ = fmt.Fprintln(file, call.Time.UTC().Format(time.RFC3339Nano), call) // The log before it matters most.
+		fmt.Fprintln(&log, call.Time.UTC().Format(time.RFC3339Nano), call)
 	}
+	_, err = log.WriteTo(file)
 	return errors.Join(err, file.Close())
 }
 

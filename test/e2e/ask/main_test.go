@@ -3,8 +3,6 @@ package ask_test
 
 import (
 	"encoding/json"
-	"fmt"
-	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -32,31 +30,13 @@ func prepare(t *testing.T) scene {
 // says waits until fabricctl succeeds with an answer that matches every pattern, and gives that.
 func (s scene) says(args []string, patterns ...string) string {
 	s.t.Helper()
-	return s.await(true, args, patterns)
+	return s.WaitForAnswer(s.Collector, args, labtest.Answer{Patterns: patterns, Secret: s.CloudVision.Token})
 }
 
 // fails is says for an exit status of 1.
 func (s scene) fails(args []string, patterns ...string) {
 	s.t.Helper()
-	s.await(false, args, patterns)
-}
-
-func (s scene) await(succeeds bool, args, patterns []string) (output string) {
-	s.t.Helper()
-	s.WaitFor(func() (err error) {
-		if output, err = s.Collector.Fabricctl(s.t.Context(), args...); succeeds != (err == nil) {
-			return fmt.Errorf("fabricctl %q: exit: %v\n%s", args, err, output) //nolint:errorlint // It may be nil.
-		}
-		for _, pattern := range patterns {
-			if !regexp.MustCompile("(?m)" + pattern).MatchString(output) {
-				return fmt.Errorf("fabricctl %q: no match for %s in:\n%s", args, pattern, output)
-			}
-		}
-		return nil
-	})
-	require.NotContains(s.t, output, s.CloudVision.Token)
-	s.t.Logf("fabricctl %q\n%s", args, output)
-	return output
+	s.WaitForAnswer(s.Collector, args, labtest.Answer{Fails: true, Patterns: patterns, Secret: s.CloudVision.Token})
 }
 
 func command(args ...string) []string { return args }

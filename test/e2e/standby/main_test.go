@@ -6,7 +6,6 @@ package standby_test
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"testing"
 
@@ -98,25 +97,13 @@ func (s *scene) waitForStandby(r replica, leader string) {
 // says waits until fabricctl succeeds with an answer that matches the pattern.
 func (s *scene) says(r replica, pattern string, args ...string) {
 	s.t.Helper()
-	s.await(true, r, pattern, args)
+	s.WaitForAnswer(r.Collector, args, labtest.Answer{Patterns: []string{pattern}, Secret: s.database.Password})
 }
 
 // fails is says for an exit status of 1.
 func (s *scene) fails(r replica, pattern string, args ...string) {
 	s.t.Helper()
-	s.await(false, r, pattern, args)
-}
-
-func (s *scene) await(succeeds bool, r replica, pattern string, args []string) {
-	s.t.Helper()
-	s.WaitFor(func() error {
-		output, err := r.Fabricctl(s.t.Context(), args...)
-		require.NotContains(s.t, output, s.database.Password)
-		if succeeds != (err == nil) || !regexp.MustCompile("(?m)"+pattern).MatchString(output) {
-			return errors.Join(err, fmt.Errorf("fabricctl %q: wrong status, or no match for %s in:\n%s", args, pattern, output))
-		}
-		return nil
-	})
+	s.WaitForAnswer(r.Collector, args, labtest.Answer{Fails: true, Patterns: []string{pattern}, Secret: s.database.Password})
 }
 
 func (s *scene) expectReady(replicas ...replica) {
