@@ -2,26 +2,10 @@ package jobhistoryexporter
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 )
-
-// cutPort splits at the first colon or else space, unless the switch is named by its MAC.
-func cutPort(name string) (switchName, port string, found bool) {
-	const macLength = len("02:00:00:00:00:00")
-	if len(name) > macLength && name[macLength] == ':' {
-		if _, err := mac.Parse(name[:macLength]); err == nil {
-			return name[:macLength], name[macLength+1:], true
-		}
-	}
-	if switchName, port, found = strings.Cut(name, ":"); found {
-		return switchName, port, true
-	}
-	return strings.Cut(name, " ")
-}
 
 // cable is a switch port that a node has had.
 type cable struct {

@@ -36,8 +36,8 @@ func (q *question) resolve(typed string) (thing, error) {
 		if things, err := q.nodesAndSwitches(name, s); len(things) != 1 || err != nil {
 			return thing{}, cmp.Or(err, notFound("MAC", addr.String()+s.Suffix(), nil))
 		}
-	} else if switchName, port, found := cutPort(name); found {
-		return q.resolvePort(typed, strings.TrimSpace(switchName), strings.TrimSpace(port), s)
+	} else if switchName, port, found := portname.Cut(name); found {
+		return q.resolvePort(typed, switchName, port, s)
 	} else if nodeName, nicName, found := strings.Cut(name, "/"); found {
 		return q.resolveNIC(typed, nodeName, nicName, s)
 	}

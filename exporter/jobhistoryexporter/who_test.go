@@ -191,6 +191,7 @@ func TestSpellings(t *testing.T) {
 			"management.dc.example":          "management",
 			"leaf-0:Et12/1":                  "leaf-0.dc.example:Ethernet12/1",
 			"leaf-0.dc.example: eth 12/1":    "leaf-0.dc.example:Ethernet12/1",
+			"00:1c:73:00:00:01 xe-0/0/1:2":   "00:1c:73:00:00:01:xe-0/0/1:2",
 			"00:1C:73:00:00:01":              "00:1c:73:00:00:01",
 			"00:1c:73:00:00:01:xe-0/0/1:2.0": "00:1c:73:00:00:01:xe-0/0/1:2",
 		} {

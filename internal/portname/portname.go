@@ -1,10 +1,27 @@
-// Package portname compares the names of switches and their ports, allowing for the ways in which people shorten what a switch sends.
+// Package portname reads and compares the names of switches and their ports, allowing for the ways in which people shorten what a switch sends.
 package portname
 
 import (
+	"net"
 	"strings"
 	"unicode"
 )
+
+// Cut splits switch:port at the first colon or else space. A switch may go by its chassis MAC, which is kept whole.
+func Cut(text string) (switchName, port string, found bool) {
+	const macLength = len("02:00:00:00:00:00")
+	text = strings.TrimSpace(text)
+	if head := text[:min(len(text), macLength)]; strings.Count(head, ":") == 5 {
+		if _, err := net.ParseMAC(head); err == nil {
+			port = strings.TrimLeft(text[len(head):], ": ")
+			return head, port, port != ""
+		}
+	}
+	if switchName, port, found = strings.Cut(text, ":"); !found {
+		switchName, port, found = strings.Cut(text, " ")
+	}
+	return strings.TrimSpace(switchName), strings.TrimSpace(port), found
+}
 
 // Host gives a name in lower case and without its domain. Names for which SameHost holds have the same.
 func Host(name string) string {

@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -39,7 +38,7 @@ func readNode(object *metav1.PartialObjectMetadata) *nodeObject {
 		}
 		var reader statusReader
 		nic, far, _ := strings.Cut(entry, "=")
-		name, port := cutSwitch(far)
+		name, port, _ := portname.Cut(far)
 		cable := record.Cable{NIC: record.Intern(reader.text(nic)), Switch: record.Intern(reader.text(name)), Port: record.Intern(reader.text(port))}
 		// A second "=" is two entries that lack the comma between them.
 		usable := cable.NIC != "" && cable.Switch != "" && cable.Port != "" && !strings.Contains(far, "=")
@@ -50,18 +49,6 @@ func readNode(object *metav1.PartialObjectMetadata) *nodeObject {
 		}
 	}
 	return node
-}
-
-// cutSwitch cuts at the first colon, unless the switch goes by its chassis MAC. A port may have colons too, as et-0/0/1:3 has.
-func cutSwitch(far string) (name, port string) {
-	const octets = len(mac.Addr{})
-	if parts := strings.SplitN(far, ":", octets+1); len(parts) > octets {
-		if addr, err := mac.Parse(strings.Join(parts[:octets], ":")); err == nil {
-			return addr.String(), parts[octets]
-		}
-	}
-	name, port, _ = strings.Cut(far, ":")
-	return name, port
 }
 
 func (p plan) equal(other plan) bool {

@@ -37,8 +37,9 @@ func TestABadEntrySpoilsOnlyItself(t *testing.T) {
 }
 
 func TestASwitchMayGoByItsChassisMAC(t *testing.T) {
-	node := annotated("rail0= 00:1C:73:00:00:07 :et-0/0/1:3")
+	node := annotated("rail0= 00:1c:73:00:00:07 :et-0/0/1:3,rail1=00:1c:73:00:00:08")
 	assert.Equal(t, record.Cables{{NIC: "rail0", Switch: "00:1c:73:00:00:07", Port: "et-0/0/1:3"}}, node.cables)
+	assert.Equal(t, []string{"rail1=00:1c:73:00:00:08"}, node.badEntries)
 }
 
 func TestACommaFromASwitchIsNoSecondCable(t *testing.T) {
