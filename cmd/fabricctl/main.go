@@ -14,6 +14,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi/client"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/moment"
 )
 
 // version is set when it is built.
@@ -65,6 +66,7 @@ type cli struct {
 }
 
 func (c *cli) rootCommand() *cobra.Command {
+	const localZone = "Local"
 	var zone string
 	root := &cobra.Command{
 		Use:   "fabricctl",
@@ -78,7 +80,9 @@ func (c *cli) rootCommand() *cobra.Command {
 			if c.output != outputTable && c.output != outputJSON {
 				return fmt.Errorf("--output must be %s or %s, not %q", outputTable, outputJSON, c.output)
 			}
-			if c.zone, err = time.LoadLocation(zone); err != nil {
+			if zone == localZone {
+				c.zone = time.Local
+			} else if c.zone, err = moment.Zone(zone); err != nil {
 				return fmt.Errorf("--tz must be the name of a zone, such as Europe/Berlin, not %q", zone)
 			}
 			return nil
@@ -87,7 +91,7 @@ func (c *cli) rootCommand() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVarP(&c.client.Server, "server", "s", fabricapi.DefaultEndpoint, "the fabric_api extension, as host:port or a URL")
 	flags.StringVarP(&c.output, "output", "o", outputTable, "table or json")
-	flags.StringVar(&zone, "tz", "Local", "the zone in which times are read and shown, such as Europe/Berlin")
+	flags.StringVar(&zone, "tz", localZone, "the zone in which times are read and shown, such as Europe/Berlin")
 	flags.DurationVar(&c.timeout, "timeout", 2*time.Minute, "how long to wait for the answer")
 	root.AddCommand(c.whoCommand(), c.jobCommand(), c.jobsCommand(), c.explainCommand(), c.checkCommand(), c.resendCommand(), c.reconcileCommand())
 	return root

@@ -17,14 +17,19 @@ func (s service) Explain(ctx context.Context, text string) (*fabricapi.Explanati
 	if err := s.complete(ctx); err != nil {
 		return nil, err
 	}
-	text, scope := fabricapi.CutScope(strings.TrimSpace(text))
+	typed := strings.TrimSpace(text)
+	text, scope := fabricapi.CutScope(typed)
 	name := fabricapi.ParseName(text)
 	if name.Name == "" {
 		return nil, fabricapi.Errorf(fabricapi.Invalid, "name a job or pod as namespace/name, or a node")
 	}
-	subjects, failures := s.find(ctx, name)
-	// A receiver does not know its cluster's name, so what it finds may be in any.
-	subjects = slices.DeleteFunc(subjects, func(subject fabricapi.Subject) bool { return subject.Cluster != "" && !scope.Has(subject.Cluster) })
+	// A tenant's name may have an @ of its own.
+	subjects, failures := s.find(ctx, fabricapi.ParseName(typed))
+	if len(subjects) == 0 && scope.Set {
+		subjects, failures = s.find(ctx, name)
+		// A receiver does not know its cluster's name, so what it finds may be in any.
+		subjects = slices.DeleteFunc(subjects, func(subject fabricapi.Subject) bool { return subject.Cluster != "" && !scope.Has(subject.Cluster) })
+	}
 
 	explanation := &fabricapi.Explanation{}
 	if len(subjects) == 0 {

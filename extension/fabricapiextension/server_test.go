@@ -114,12 +114,18 @@ func TestNothingIsAnsweredByOnlySomeComponents(t *testing.T) {
 	})
 }
 
-// nodeInClusters finds the node that is asked for in each of these clusters.
+// nodeInClusters finds gpu-1 in each of these clusters, and the tenant ann@acme.com.
 type nodeInClusters []string
 
 func (nodeInClusters) Names(context.Context) []string { return nil }
 
 func (n nodeInClusters) Find(_ context.Context, name fabricapi.Name) (found []fabricapi.Subject, _ error) {
+	if name.Name == "ann@acme.com" {
+		return []fabricapi.Subject{{Type: fabricapi.SubjectJob, Cluster: "west", Name: name.Name}}, nil
+	}
+	if name.Name != "gpu-1" {
+		return nil, nil
+	}
 	for _, cluster := range n {
 		found = append(found, fabricapi.Subject{Type: fabricapi.SubjectNode, Cluster: cluster, Name: name.Name})
 	}
@@ -129,9 +135,11 @@ func (n nodeInClusters) Find(_ context.Context, name fabricapi.Name) (found []fa
 func TestExplainReadsAClusterAsTheHistoryDoes(t *testing.T) {
 	s := newService(nodeInClusters(strings.Split("a b c d e f g h i j west", " ")))
 	for typed, want := range map[string]fabricapi.Subject{
-		"gpu-1@West": {Type: fabricapi.SubjectNode, Cluster: "west", Name: "gpu-1"},
-		"gpu-1@typo": {Type: fabricapi.SubjectUnknown, Cluster: "typo", Name: "gpu-1"},
-		"gpu-1@":     {Type: fabricapi.SubjectUnknown, Name: "gpu-1"},
+		"gpu-1@West":        {Type: fabricapi.SubjectNode, Cluster: "west", Name: "gpu-1"},
+		"gpu-1@typo":        {Type: fabricapi.SubjectUnknown, Cluster: "typo", Name: "gpu-1"},
+		"ann@acme.com":      {Type: fabricapi.SubjectJob, Cluster: "west", Name: "ann@acme.com"},
+		"ann@acme.com@west": {Type: fabricapi.SubjectJob, Cluster: "west", Name: "ann@acme.com"},
+		"gpu-1@":            {Type: fabricapi.SubjectUnknown, Name: "gpu-1"},
 	} {
 		answer, err := s.Explain(t.Context(), typed)
 		require.NoError(t, err)
