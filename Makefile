@@ -23,13 +23,13 @@ DIST_ARCHS ?= amd64 arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The tests that `make test` leaves out.
-TEST_TAGS := prometheus,postgres,helm,lldp,browser,publishedcrds,release,writestate
+TEST_TAGS := prometheus,postgres,helm,curl,lldp,browser,publishedcrds,release,writestate
 
 FUZZTIME ?= 5m
 FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver internal/record cmd/interface-discovery/internal/lldp
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-shipped image dist chart version demo sim test test-unit test-e2e test-race test-prometheus test-postgres test-helm test-lldp test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist chart version demo sim test test-unit test-e2e test-race test-prometheus test-postgres test-helm test-curl test-lldp test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -93,6 +93,9 @@ test-postgres: build ## Run the storage's and the history's tests, and two repli
 
 test-helm: build ## Install, upgrade and uninstall the chart with Helm, for each of its choices
 	$(LAB_TEST) -parallel $(PARALLEL) -tags helm -run Helm ./e2e/deploy/ $(ARGS)
+
+test-curl: build ## Post a tenant's allocation with the documented command (needs curl)
+	$(LAB_TEST) -tags curl -run Curl ./e2e/examples/ $(ARGS)
 
 test-lldp: build ## Follow a real lldpd's frames to Prometheus, in network namespaces (needs root, lldpd, iproute2 and libcap2-bin)
 	$(LAB_TEST) -tags lldp ./e2e/prometheus/ $(ARGS)

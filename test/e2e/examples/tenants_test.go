@@ -1,6 +1,11 @@
 package examples_test
 
 import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +17,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/docscript"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
 
@@ -21,10 +25,12 @@ const (
 	schedulerToken = "scheduler-secret"
 )
 
-// scheduler posts with the documented curl command.
+// scheduler posts to the tenants' collector.
 type scheduler struct {
 	*labtest.Env
-	variables []string
+	address string
+	ca      *authority
+	caFile  string
 }
 
 func startTenants(t *testing.T) scheduler {
@@ -38,22 +44,37 @@ func startTenants(t *testing.T) scheduler {
 		}
 	})
 	env.StartCollector(listenOn(address))
-	return scheduler{env, []string{"PATH=" + os.Getenv("PATH"), "COLLECTOR=" + address, "CA_FILE=" + filepath.Join(tlsDir, "ca.crt")}}
+	return scheduler{Env: env, address: address, ca: ca, caFile: filepath.Join(tlsDir, "ca.crt")}
 }
 
-func (s scheduler) post(t *testing.T, token, file string) (string, error) {
+func (s scheduler) post(t *testing.T, token string, record []byte) (status int, reply string) {
 	t.Helper()
-	checkout := suite.Checkout(t)
-	shell := docscript.Shell{Dir: checkout.Path("examples/tenants"), Env: append([]string{"SCHEDULER_TOKEN=" + token, "RECORD=" + file}, s.variables...)}
-	return shell.Try(t, checkout.Path("docs/examples.md"), "Post an allocation")
+	roots := x509.NewCertPool()
+	roots.AddCert(s.ca.certificate)
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "https://"+s.address+"/v1/logs", bytes.NewReader(record))
+	require.NoError(t, err)
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
+	response, err := client.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return response.StatusCode, string(body)
+}
+
+func tenantRecord(t *testing.T, name string) []byte {
+	t.Helper()
+	record, err := os.ReadFile(suite.Checkout(t).Path("examples/tenants/" + name))
+	require.NoError(t, err)
+	return record
 }
 
 func TestTenantIsAllocatedResizedAndReleased(t *testing.T) {
 	t.Parallel()
 	s := startTenants(t)
-	output, err := s.post(t, "wrong", "release.json")
-	require.Error(t, err)
-	assert.Contains(t, output, "401")
+	status, _ := s.post(t, "wrong", tenantRecord(t, "release.json"))
+	assert.Equal(t, http.StatusUnauthorized, status)
 
 	var history []labtest.Held
 	for _, step := range []struct {
@@ -64,8 +85,8 @@ func TestTenantIsAllocatedResizedAndReleased(t *testing.T) {
 		{"resize.json", labtest.Running().OnNodes("gpu-1", "gpu-2", "gpu-3")},
 		{"release.json", labtest.Completed().OnNodes("gpu-1", "gpu-2", "gpu-3")},
 	} {
-		output, err := s.post(t, schedulerToken, step.file)
-		require.NoError(t, err, output)
+		status, reply := s.post(t, schedulerToken, tenantRecord(t, step.file))
+		require.Equal(t, http.StatusOK, status, reply)
 		history = append(history, step.want)
 		s.WaitForHistory(tenantID, history...)
 	}
@@ -77,8 +98,7 @@ func TestTenantIsAllocatedResizedAndReleased(t *testing.T) {
 func TestTenantRecordThatLacksAnAttributeIsRefusedAlone(t *testing.T) {
 	t.Parallel()
 	s := startTenants(t)
-	good, err := os.ReadFile(suite.Checkout(t).Path("examples/tenants/allocate.json"))
-	require.NoError(t, err)
+	good := tenantRecord(t, "allocate.json")
 	bad := strings.NewReplacer(tenantID, "nameless", "fabric.job.name", "name").Replace(string(good))
 	batch := plog.NewLogs()
 	for _, text := range []string{bad, string(good)} {
@@ -89,10 +109,9 @@ func TestTenantRecordThatLacksAnAttributeIsRefusedAlone(t *testing.T) {
 	body, err := (&plog.JSONMarshaler{}).MarshalLogs(batch)
 	require.NoError(t, err)
 
-	output, err := s.post(t, schedulerToken, writeFile(t, string(body)))
-	require.Error(t, err)
-	assert.Contains(t, output, "error: 400")
-	assert.Contains(t, output, `job \"nameless\": attribute fabric.job.name is missing`)
+	status, reply := s.post(t, schedulerToken, body)
+	assert.Equal(t, http.StatusBadRequest, status)
+	assert.Contains(t, reply, `job \"nameless\": attribute fabric.job.name is missing`)
 	s.WaitForJob(tenantID, labtest.Running().OnNodes("gpu-1", "gpu-2"))
 	assert.Len(t, s.CloudVision.Jobs(), 1)
 }
