@@ -136,6 +136,10 @@ func (s *simulation) unreadableFrom(w *workload) time.Time {
 	} else if w.orphaned {
 		from = w.deletionTimestamp
 	}
+	// Watches come back one by one, so a child can be seen though its owner came and went while the owner's watch was out.
+	if !w.kind.child.Empty() && s.outages.affecting(w.kind.gvk).seenFrom(w.exists.from).After(w.exists.until) {
+		from = w.exists.from
+	}
 	for _, o := range s.outages.affecting(w.kind.gvk, w.kind.child) {
 		// Without other_workloads, only a job that was listed before a lasting 403 is reported by its pods.
 		lasts := o.watch == w.kind.gvk && o.until.Sub(o.from) >= timeToBelieve403+timeToRewatch

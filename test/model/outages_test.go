@@ -70,11 +70,16 @@ func (all outages) firstGap(from time.Time, length time.Duration, counts func(*o
 
 func anyOutage(*outage) bool { return true }
 
+// seenFrom gives the first time at which the collector must have seen what has been true since from.
+func (all outages) seenFrom(from time.Time) time.Time {
+	return all.firstGap(from, maxLag, func(o *outage) bool { return o.cause != cannotSave })
+}
+
 // savedBy gives the time by which the collector must have saved a fact that its receivers keep until it is accepted,
 // or never. One process has to see the fact, and then live until it can save.
 func (all outages) savedBy(fact interval) time.Time {
 	for from := fact.from; ; {
-		seen := all.firstGap(from, maxLag, func(o *outage) bool { return o.cause != cannotSave })
+		seen := all.seenFrom(from)
 		if seen.After(fact.until) || !seen.Before(never) || seen.Equal(fact.until) && !seen.Equal(fact.from) {
 			return never
 		}
