@@ -2,6 +2,7 @@ package jobhistoryexporter
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -81,5 +82,5 @@ func (r *run) answerUses(uses []use) []fabricapi.Holding {
 		}
 	}
 	// The members of a bond whose cables are not known look the same.
-	return slices.Compact(holdings)
+	return slices.CompactFunc(holdings, func(a, b fabricapi.Holding) bool { return reflect.DeepEqual(a, b) })
 }

@@ -23,25 +23,52 @@ type Query struct {
 	At time.Time
 	// Since, if set, makes Who and Jobs answer for all the time from then until At.
 	Since time.Time
-	// Limit, if set, is the most runs to list.
+	// Limit, if set, is the most runs to list. It cannot raise MaxRuns.
 	Limit int
+	// Offsets skip the first items of the answer's lists, which gives their later pages.
+	Offsets Offsets
 }
+
+// Offsets has an offset for each list that an answer can have.
+type Offsets struct {
+	// Runs is for the runs of Job and Jobs, and for the holders of Who.
+	Runs int
+	// Holdings is for those of Job, and for those of each holder of Who.
+	Holdings  int
+	Neighbors int
+	// Changes counts from the newest.
+	Changes int
+	Ports   int
+}
+
+// The most items that one answer has in each list.
+const (
+	MaxRuns = 1000
+	// MaxHoldings is shared among the holders of Who.
+	MaxHoldings  = 20_000
+	MaxNeighbors = 1000
+	MaxChanges   = 200
+	MaxPorts     = 1000
+)
 
 // Moment is the time that an answer is about.
 type Moment struct {
 	At time.Time `json:"at"`
-	// Known is false if the history was not kept at that time. Whatever is listed then is true, but more may be missing.
+	// Known is false unless the history can vouch for that time. Whatever is listed then is true, but more may be missing.
 	Known bool `json:"known"`
 	// KnownSince is when the unbroken history that has At began or, if At is not known, when the next began. It is zero if none has.
 	KnownSince time.Time `json:"known_since,omitzero"`
 	// Doubt says why it is not known, unless that is because the history was not kept.
 	Doubt string `json:"doubt,omitempty"`
+	// ConfirmedUntil is set if a known At is later than the newest coverage, as the present always is.
+	// What changed after it is listed only if its record has arrived, which normally takes under a second.
+	ConfirmedUntil time.Time `json:"confirmed_until,omitzero"`
 }
 
 // CastDoubt makes a moment that is known one that is not, for a reason that completes "Not known: ".
 func (m *Moment) CastDoubt(why string) {
 	if m.Known {
-		m.Known, m.KnownSince, m.Doubt = false, time.Time{}, why
+		*m = Moment{At: m.At, Doubt: why}
 	}
 }
 
@@ -58,7 +85,10 @@ type Run struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
 	Kind      string `json:"kind,omitempty"`
-	// State is the newest that is known, whatever time was asked for.
+	Queue     string `json:"queue,omitempty"`
+	// Labels has those that k8s_job's labels setting names.
+	Labels map[string]string `json:"labels,omitempty"`
+	// State is the newest that is known, whatever time was asked for: that of a job event, or one of the states below.
 	State  string    `json:"state"`
 	Reason string    `json:"reason,omitempty"`
 	Start  time.Time `json:"start"`
@@ -68,14 +98,31 @@ type Run struct {
 	NICs  int `json:"nics"`
 }
 
+// The states of a run that no job event has.
+const (
+	// StateStarting has pods that hold something, and no job event yet. Start is when the first of them began to.
+	StateStarting = "starting"
+	// StateNotStarted had such pods, and they have all let go.
+	StateNotStarted = "not_started"
+	// StateUnknown has ended, and the record of how was lost.
+	StateUnknown = "unknown"
+)
+
 // FullName is namespace/name, or the name of a job that has no namespace.
 func (r Run) FullName() string { return FullName(r.Namespace, r.Name) }
 
-// Holding is a NIC, or only a node, that a run held for a time. One on a bond comes once for each of the bond's switch ports.
+// Holding is a NIC, or only a node, that one pod of a run held for a time. One on a bond comes once for each of the bond's switch ports.
 type Holding struct {
 	// Node is empty for a MAC that is in no inventory, of a run on several nodes.
 	Node string `json:"node,omitempty"`
-	MAC  string `json:"mac,omitempty"`
+	// Pod is empty for a run that is known only by its job events, such as a tenant's.
+	Pod string `json:"pod,omitempty"`
+	// These are as the pod has them.
+	MAC        string   `json:"mac,omitempty"`
+	Network    string   `json:"network,omitempty"`
+	IPs        []string `json:"ips,omitempty"`
+	PCIAddress string   `json:"pci_address,omitempty"`
+	RDMADevice string   `json:"rdma_device,omitempty"`
 	// NIC is its name in the node's inventory, and Parent that of a VF's PF.
 	NIC        string `json:"nic,omitempty"`
 	Parent     string `json:"parent,omitempty"`
@@ -86,8 +133,12 @@ type Holding struct {
 	From     time.Time `json:"from"`
 	// Until is zero while it is held.
 	Until time.Time `json:"until,omitzero"`
-	// Approximate is set if it was held at some time between From and Until, and no record says when.
+	// Approximate is set if it may not have been held at the time asked for or, for a span of time, in a part of that.
 	Approximate bool `json:"approximate,omitempty"`
+	// ApproximateFrom is set if it may have begun before From, while the collector could not see.
+	ApproximateFrom bool `json:"approximate_from,omitempty"`
+	// CertainUntil is set if it may have ended at any time from then on, and before Until.
+	CertainUntil time.Time `json:"certain_until,omitzero"`
 }
 
 // ThingType is what a name given to Who turned out to be.
@@ -108,7 +159,8 @@ type Thing struct {
 	// Name is its proper spelling, which can be asked as it is.
 	Name string `json:"name"`
 	// Ports are the physical NICs that it is, has, is a VF of, or is cabled to, at the time asked for.
-	Ports []Port `json:"ports,omitempty"`
+	Ports        []Port `json:"ports,omitempty"`
+	PortsOmitted int    `json:"ports_omitted,omitempty"`
 }
 
 // Port is a node's physical NIC, and the far end of its cable if that is known.
@@ -127,7 +179,7 @@ type Holders struct {
 	Thing Thing `json:"thing"`
 	// Holders has the newest run first. If it is empty and the moment is known, nobody held the thing.
 	Holders []Holder `json:"holders"`
-	// Omitted counts the runs beyond the limit.
+	// Omitted counts the runs after these. Of very many it also counts those that were only on the thing's nodes.
 	Omitted int `json:"omitted,omitempty"`
 }
 
@@ -135,6 +187,8 @@ type Holders struct {
 type Holder struct {
 	Run
 	Holdings []Holding `json:"holdings"`
+	// HoldingsOmitted is the least number of holdings after these.
+	HoldingsOmitted int `json:"holdings_omitted,omitempty"`
 }
 
 // JobHistory is the answer to Job.
@@ -147,11 +201,16 @@ type JobHistory struct {
 	Run Run `json:"run"`
 	// Running says that it ran at the time asked for. The lists below are then of that time, and otherwise of the whole run.
 	Running bool `json:"running"`
-	// Holdings is sorted by node and NIC.
-	Holdings  []Holding  `json:"holdings"`
-	Neighbors []Neighbor `json:"neighbors"`
-	// Changes is the whole run's timeline, oldest first. Of a long one it has the start and the newest.
-	Changes []Change `json:"changes"`
+	// Holdings is sorted by node and NIC. HoldingsOmitted is the least number of those after them.
+	Holdings        []Holding `json:"holdings"`
+	HoldingsOmitted int       `json:"holdings_omitted,omitempty"`
+	// Neighbors has the newest first, whatever the limit. NeighborsOmitted counts those after them, as Holders.Omitted does.
+	Neighbors        []Neighbor `json:"neighbors"`
+	NeighborsOmitted int        `json:"neighbors_omitted,omitempty"`
+	// Changes is the whole run's timeline, oldest first. Of a long one it has the start and the newest,
+	// and ChangesOmitted counts those between them.
+	Changes        []Change `json:"changes"`
+	ChangesOmitted int      `json:"changes_omitted,omitempty"`
 }
 
 // Neighbor is another run, with the switches that it shared.
@@ -162,7 +221,7 @@ type Neighbor struct {
 	Inferred bool `json:"inferred,omitempty"`
 }
 
-// Change is a moment from which a run held other nodes or NICs. A finished run's last has none.
+// Change is a moment from which a run held other nodes or NICs. Once all is let go, the last has none.
 type Change struct {
 	Time time.Time `json:"time"`
 	// Nodes and NICs count what it held from then on.
