@@ -115,11 +115,13 @@ func (e entry) apply(u *update, now, latestClock time.Time) (entry, admission) {
 
 // take makes an update the newest.
 func (e entry) take(u *update, now time.Time) (entry, admission) {
+	wasOpen := !e.Since.IsZero() && !e.Final
 	if e.Final = u.final; e.Pending == nil {
 		e.Since = now
 	}
 	next, forced := u.payload, e.Outdated || e.Resend
-	sameOrigin := e.origin == u.origin
+	// An entry that was stored without an origin and sums cannot be compared, so a catch-up is taken at its word that it is no news.
+	sameOrigin := e.origin == u.origin || e.origin == origin{}
 	e.origin, e.Resend = u.origin, false
 	if u.key.kind == jobKey {
 		list := cmp.Or(e.List, u.prefers)
@@ -141,7 +143,9 @@ func (e entry) take(u *update, now time.Time) (entry, admission) {
 	} else {
 		// A record that repeats the cables too is a refresh, which is meant to be sent.
 		before := e.Sums
-		if e.Sums = u.nodeSums(); e.Sums.Sent == before.Sent && (e.Sums.Cables != before.Cables || u.event.CatchUp) && !forced {
+		e.Sums = u.nodeSums()
+		sameSent := e.Sums.Sent == before.Sent || u.event.CatchUp && before.Sent == 0 && wasOpen
+		if sameSent && (e.Sums.Cables != before.Cables || u.event.CatchUp) && !forced {
 			return e, unchanged
 		}
 	}

@@ -25,7 +25,7 @@ func lastRecordOperation(u *update, e entry) (*storage.Operation, error) {
 	}
 	last := lastRecord{Event: record.Event{Name: u.event.Name, Time: u.time, Resource: u.event.Resource.OnlyCluster()}, Inventory: u.payload.Inventory}
 	if job := u.event.Job; job == nil {
-		last.Node = &record.Node{Name: u.event.Node.Name, Cables: u.event.Node.Cables}
+		last.Node = &record.Node{Name: u.event.Node.Name}
 	} else {
 		last.Job = &record.Job{
 			ID: job.ID, Workload: record.Workload{Namespace: u.origin.Namespace, Name: job.Name}, State: job.State, Start: job.Start,
@@ -50,7 +50,7 @@ func replayLastRecord(value []byte, e entry, config *Config) (u update, usable b
 		return update{}, false, errors.Join(err, errors.New("it is no record of a job or node"))
 	}
 	u, invalid := newUpdate(last.Event, config)
-	u.payload.Inventory = last.Inventory
+	u.payload.Inventory, u.cablesSum = last.Inventory, e.Sums.Cables
 	if e.List == interfaceList && e.SkipReason == "" {
 		u.payload.MACs = e.lastList(false).MACs
 	}

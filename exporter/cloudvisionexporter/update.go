@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"io"
 	"path"
 	"strings"
 	"time"
@@ -59,6 +60,9 @@ type update struct {
 	// unresolvedNICs explains a job that is skipped.
 	unresolvedNICs bool
 
+	// cablesSum is a checksum of what a node's record has beyond its payload.
+	cablesSum uint64
+
 	// event is the record as it came.
 	event record.Event
 	// admission is set by the outbox.
@@ -93,6 +97,7 @@ func newUpdate(event record.Event, config *Config) (update, error) {
 		return u, nil
 	}
 	var err error
+	u.cablesSum = cablesSum(event.Node)
 	u.payload.Inventory, err = packInventory(event.Node.Interfaces, config.IncludeIPv6)
 	return u, err
 }
@@ -113,17 +118,25 @@ func (u *update) setJob(job *record.Job, mode allocation, nodePrefix string) {
 	}
 }
 
-// nodeSums are checksums of what a node's record has for CloudVision, and of its switch ports.
+// nodeSums are checksums of what a node's record has for CloudVision, and of what ties its NICs to switch ports.
 type nodeSums struct {
 	Sent   uint64 `json:"sent"`
 	Cables uint64 `json:"cables"`
 }
 
 func (u *update) nodeSums() nodeSums {
-	sent, cables := fnv.New64a(), fnv.New64a()
+	sent := fnv.New64a()
 	fmt.Fprintf(sent, "%q %s", u.payload.Location, []byte(u.payload.Inventory))
-	fmt.Fprintf(cables, "%q", u.event.Node.Cables)
-	return nodeSums{sent.Sum64(), cables.Sum64()}
+	return nodeSums{sent.Sum64(), u.cablesSum}
+}
+
+func cablesSum(node *record.Node) uint64 {
+	sum := fnv.New64a()
+	fmt.Fprintf(sum, "%q", node.Ports)
+	for _, nic := range node.Interfaces {
+		_, _ = io.WriteString(sum, nic.PCIAddress+" "+nic.Parent+" ") // A hash takes every write.
+	}
+	return sum.Sum64()
 }
 
 func (a allocation) listFor(job *record.Job) listKind {

@@ -2,81 +2,114 @@ package jobhistoryexporter
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/coverage"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/questions"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 const (
-	checkName      = "history"
-	fixUnconfirmed = "Run `fabricctl resend` against the collector that reports it, or have a tenant's allocation posted again."
-	fixSize        = "Raise `max_size_mib` if there is room, or lower `retention`."
+	checkName  = "history"
+	fixMissing = "A `lifecycle` processor in this collector does that by itself. For one in another collector, run `fabricctl resend` against that"
+	// longGone is how long a source is silent before it is more likely to have been removed than to have failed.
+	longGone = 24 * time.Hour
 )
 
-// Check implements fabricapi.Checker.
-func (h *history) Check(ctx context.Context) []fabricapi.Check {
-	lostSince, err := h.health.state()
-	if err == nil && !h.db.isOpen() {
-		return []fabricapi.Check{{
-			Name: checkName, Status: fabricapi.Warning, Detail: fmt.Sprintf("The history in %s is still being opened, or imported.", h.db.engine),
-			Fix: "Wait until this is ok. An import takes up to some minutes.",
-		}}
-	}
-	var checks []fabricapi.Check
-	if err != nil {
-		err = fmt.Errorf("cannot write the history in %s: %w", h.db.engine, err)
-	} else {
-		checks, err = ask(ctx, h, fabricapi.Query{}, func(q *question) ([]fabricapi.Check, error) { return h.check(q, lostSince) })
-	}
-	if err != nil {
-		return []fabricapi.Check{{Name: checkName, Status: fabricapi.Failed, Detail: err.Error(), Fix: h.db.engine.fix() + "."}}
-	}
-	return checks
+// answerer is what the exporter registers with fabric_api.
+type answerer struct {
+	*questions.History
+	writer *writer
 }
 
-func (h *history) check(q *question, lostSince instant) ([]fabricapi.Check, error) {
-	used, _, err := h.db.engine.size(q.txn)
-	if err != nil {
-		return nil, err
-	}
-	var (
-		horizon     instant
-		unconfirmed int
-	)
-	if _, err := q.row("SELECT removed_until, (SELECT COUNT(*) FROM unconfirmed) FROM horizon").into(&horizon, &unconfirmed); err != nil {
-		return nil, err
-	}
-	check := fabricapi.Check{
-		Name: checkName, Status: fabricapi.OK,
-		Detail: fmt.Sprintf("The history in %s is writable and takes %.1f of %d MiB.", h.db.engine, float64(used)/(1<<20), h.config.MaxSizeMiB),
-	}
-	if q.moment.Known {
-		check.Detail += " It is known since " + q.moment.KnownSince.Format(time.RFC3339) + "."
-	}
+// Check implements fabricapi.Checker.
+func (a *answerer) Check(ctx context.Context) (checks []fabricapi.Check) {
+	db := a.writer.db
+	err := a.writer.present().WriteError
 	switch {
-	case used > h.config.maxSize():
-		check.Status, check.Fix = fabricapi.Failed, "Raise `max_size_mib`."
-		check.Detail += " Open runs and present inventories fill it, so new ones are lost."
-	case lostSince != forever || !q.moment.Known:
-		check.Status, check.Fix = fabricapi.Warning, "It catches up by itself. If this recurs, give it a faster volume or database."
-		check.Detail += " Records are waiting or were lost, so the present is not known."
-	case horizon > now().add(-h.config.Retention):
-		check.Status, check.Fix = fabricapi.Warning, fixSize
-		check.Detail += " Runs were removed before the end of `retention`."
+	case err == nil && !db.IsOpen():
+		return []fabricapi.Check{{
+			Name: checkName, Status: fabricapi.Warning, Detail: fmt.Sprintf("The history in %s is still being opened, migrated or imported.", db),
+			Fix: "Wait until this is ok. A migration or an import takes up to some minutes.",
+		}}
+	case err == nil || errors.Is(err, errFull):
+		err = a.View(ctx, func(r store.Reader, present coverage.Present) (err error) {
+			checks, err = a.check(r, present)
+			return err
+		})
+	default:
+		err = fmt.Errorf("cannot write the history in %s: %w", db, err)
 	}
-	checks := []fabricapi.Check{check}
-	if file := h.db.engine.leftBehind(); file != "" {
+	if err != nil {
+		return []fabricapi.Check{{Name: checkName, Status: fabricapi.Failed, Detail: err.Error(), Fix: db.Fix() + "."}}
+	}
+	if file := db.LeftBehind(); file != "" {
 		checks = append(checks, fabricapi.Check{
 			Name: checkName, Status: fabricapi.Failed, Detail: file + " was not imported, as the schema had records before.",
 			Fix: "Drop the schema to have the file imported in its place, or set `directory` to \"\" to do without the file.",
 		})
 	}
-	if unconfirmed > 0 {
-		checks = append(checks, fabricapi.Check{
-			Name: checkName, Status: fabricapi.Warning, Fix: fixUnconfirmed,
-			Detail: fmt.Sprintf("No record has confirmed %s since a gap in the history, which may have held a finish.", fabricapi.Count(unconfirmed, "open run")),
-		})
+	return checks
+}
+
+func (a *answerer) check(r store.Reader, present coverage.Present) ([]fabricapi.Check, error) {
+	size, sizeErr := r.Size()
+	horizon, horizonErr := r.Horizon()
+	jobs, jobsErr := r.Knowledge(record.SubjectJobs, fabricapi.Scope{}, present)
+	nodes, nodesErr := r.Knowledge(record.SubjectNodes, fabricapi.Scope{}, present)
+	if err := errors.Join(sizeErr, horizonErr, jobsErr, nodesErr); err != nil {
+		return nil, err
+	}
+	config := a.writer.config
+	check := fabricapi.Check{
+		Name: checkName, Status: fabricapi.OK,
+		Detail: fmt.Sprintf("The history in %s is writable and takes %.1f of %d MiB.", a.writer.db, float64(size.Used)/(1<<20), config.MaxSizeMiB),
+	}
+	if known := jobs.Known.Without(span.Of(0, horizon)); known.Overlaps(present.Now.Span()) {
+		check.Detail += " It is known since " + known[len(known)-1].Since.Time().Format(time.RFC3339) + "."
+	}
+	switch {
+	case size.Used > config.maxSize():
+		check.Status, check.Fix = fabricapi.Failed, "Raise `max_size_mib`."
+		check.Detail += " Open holdings and present inventories fill it, so new ones are lost."
+		return []fabricapi.Check{check}, nil
+	case horizon > present.Now.Add(-config.Retention):
+		check.Status, check.Fix = fabricapi.Warning, "Raise `max_size_mib` if there is room, or lower `retention`."
+		check.Detail += " Runs were removed before the end of `retention`."
+	}
+	checks := []fabricapi.Check{check}
+	for _, source := range slices.Concat(jobs.Troubled, nodes.Troubled) {
+		checks = append(checks, checkSource(source, present))
 	}
 	return checks, nil
+}
+
+// checkSource only warns of a source that has just begun, and of one of nodes, without which the holders are still known.
+func checkSource(source coverage.TroubledSource, present coverage.Present) fabricapi.Check {
+	check := fabricapi.Check{
+		Name: checkName, Status: fabricapi.Warning,
+		Detail: fmt.Sprintf("Nothing is known since %s, as %s.", source.Since.Time().Format(time.RFC3339), questions.Describe(source)),
+		Fix:    "See the other checks of the collector that watches them.",
+	}
+	if source.Subject == record.SubjectNodes {
+		check.Detail = "Of ports and cables, n" + check.Detail[1:]
+	}
+	switch source.Trouble {
+	case coverage.Silent:
+		check.Fix = "See that it runs and can send, that its clock is right, and that `holdings` is on in its `lifecycle`. If it is gone for good, this ends after `retention`."
+	case coverage.RecordsMissing:
+		check.Fix = "All that is open must be sent again. " + fixMissing + "."
+	default:
+	}
+	lasts := present.Now >= max(source.Since, present.Started).Add(record.CoverageLifetime)
+	if source.Subject == record.SubjectJobs && lasts && source.Heard > present.Now.Add(-longGone) {
+		check.Status = fabricapi.Failed
+	}
+	return check
 }

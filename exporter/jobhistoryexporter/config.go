@@ -54,3 +54,6 @@ func (c *Config) Validate() error {
 }
 
 func (c *Config) maxSize() int64 { return c.MaxSizeMiB << 20 }
+
+// threshold is the size from which the oldest history makes room.
+func (c *Config) threshold() int64 { return c.maxSize() - c.maxSize()/20 }

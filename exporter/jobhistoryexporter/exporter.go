@@ -10,7 +10,12 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/pdata/plog"
+	"go.uber.org/zap"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/questions"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/postgres"
@@ -22,7 +27,7 @@ type historyExporter struct {
 	config    *Config
 	telemetry *telemetry
 
-	missingProcessor sync.Once
+	missingProcessor, firstInvalid sync.Once
 
 	// These are set by Start.
 	writer     *writer
@@ -38,19 +43,15 @@ func (e *historyExporter) Verify(_ context.Context, host component.Host) error {
 	return err
 }
 
-func (e *historyExporter) newEngine(host component.Host) (engine, error) {
-	var file *sqliteEngine
-	if e.config.Directory != "" {
-		file = &sqliteEngine{path: databasePath(e.config.Directory, e.settings.ID)}
-	}
+func (e *historyExporter) newEngine(host component.Host) (database.Engine, error) {
 	if e.config.DSN == "" {
-		return file, nil
+		return database.SQLite(e.config.Directory, e.settings.ID), nil
 	}
 	name := postgres.DefaultName
 	if elector, _ := election.Find(host); elector != nil { // The follower has reported any error.
 		name = elector.Name()
 	}
-	return newPostgresEngine(e.config.DSN, e.settings.ID, cmp.Or(e.config.Name, name), file, e.settings.Logger)
+	return database.PostgreSQL(e.config.DSN, e.settings.ID, cmp.Or(e.config.Name, name), e.config.Directory, e.settings.Logger)
 }
 
 func (e *historyExporter) Start(ctx context.Context, host component.Host, term *election.Term) error {
@@ -60,40 +61,41 @@ func (e *historyExporter) Start(ctx context.Context, host component.Host, term *
 	}
 	// An alert on increase() misses the first loss of a series that did not begin at 0.
 	e.telemetry.count(ctx, resultLost, 0)
-	w := newWriter(e.config, &database{engine: engine, term: term}, host, e.settings.Logger, e.telemetry)
+	w := newWriter(e.config, database.New(engine, store.Schema(), term), host, e.settings.Logger, e.telemetry)
 	if err := w.start(ctx); err != nil {
 		return err
 	}
 	e.writer = w
-	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, &history{config: e.config, db: w.db, queue: w.queue, health: w.health})
+	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, &answerer{questions.New(w.db, e.config.Retention, w.present), w})
 	return nil
 }
 
-func (e *historyExporter) Shutdown(ctx context.Context) error {
+func (e *historyExporter) Shutdown(context.Context) error {
 	e.telemetry.builder.Shutdown()
 	if e.writer == nil {
 		return nil
 	}
 	e.unregister()
-	return e.writer.stop(ctx)
+	return e.writer.stop()
 }
 
-// consume neither waits nor fails, since either would fall on every exporter of the pipeline.
-func (e *historyExporter) consume(ctx context.Context, logs plog.Logs) {
-	var entries []entry
+// consume returns once the records are committed.
+func (e *historyExporter) consume(ctx context.Context, logs plog.Logs) error {
+	var events []record.Event
 	for _, resourceLogs := range logs.ResourceLogs().All() {
 		resource := record.ReadResource(resourceLogs.Resource()).OnlyCluster()
 		for _, scopeLogs := range resourceLogs.ScopeLogs().All() {
 			for _, log := range scopeLogs.LogRecords().All() {
 				if event, ok := e.read(ctx, resource, log); ok {
-					entries = append(entries, entryOf(event))
+					events = append(events, event)
 				}
 			}
 		}
 	}
-	if len(entries) > 0 {
-		e.writer.submit(ctx, entries)
+	if len(events) == 0 {
+		return nil
 	}
+	return e.writer.write(ctx, events)
 }
 
 func (e *historyExporter) read(ctx context.Context, resource record.Resource, log plog.LogRecord) (record.Event, bool) {
@@ -103,18 +105,21 @@ func (e *historyExporter) read(ctx context.Context, resource record.Resource, lo
 				"reaches the history; add it to the pipeline's processors")
 		})
 	}
-	if !record.IsStateChange(log) {
+	if !record.IsForHistory(log) {
 		return record.Event{}, false
 	}
-	event, _, err := record.ReadStateChange(resource, log)
+	event, err := record.ReadForHistory(resource, log)
 	if event.Time.IsZero() {
 		event.Time = time.Now()
 	}
-	if err == nil && (time.Until(event.Time) > record.MaxClockSkew || instantOf(event.Time) == 0) {
+	if err == nil && (time.Until(event.Time) > record.MaxClockSkew || span.InstantOf(event.Time) == 0) {
 		err = fmt.Errorf("its timestamp is %s; check the sender's clock", event.Time.Format(time.RFC3339))
 	}
-	if err != nil {
-		e.writer.leaveOut(ctx, event.Name, err)
+	if err = cmp.Or(err, store.Validate(event)); err != nil {
+		e.telemetry.count(ctx, resultInvalid, 1)
+		e.firstInvalid.Do(func() {
+			e.settings.Logger.Warn("An invalid record is left out of the history; further ones are only counted", zap.String("event", string(event.Name)), zap.Error(err))
+		})
 	}
 	return event, err == nil
 }

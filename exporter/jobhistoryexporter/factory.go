@@ -34,12 +34,12 @@ func createLogs(ctx context.Context, settings exporter.Settings, config componen
 	}
 	consume := func(ctx context.Context, logs plog.Logs) error {
 		e, err := follower.Running()
-		if err == nil {
-			e.consume(ctx, logs)
+		if err != nil {
+			return err
 		}
-		return err
+		return e.consume(ctx, logs)
 	}
-	// The helper would log each refusal by a standby with a stack trace, and advise a sending_queue, which this exporter lacks.
+	// The helper would log each refusal with a stack trace, and advise a sending_queue, which this exporter lacks.
 	quiet := settings
 	quiet.Logger = zap.NewNop()
 	return exporterhelper.NewLogs(ctx, quiet, config, consume,

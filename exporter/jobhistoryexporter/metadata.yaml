@@ -26,7 +26,7 @@ telemetry:
     exporter_job_history_records:
       enabled: true
       stability: alpha
-      description: Job and node records.
+      description: Records of jobs, holdings, nodes and coverage.
       unit: "{record}"
       sum:
         value_type: int

@@ -1,181 +1,239 @@
 package jobhistoryexporter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.uber.org/zap"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/coverage"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 const (
-	// retryInterval is the pause after a failed write, and maxRetryTime how long its records are tried again.
-	retryInterval = 5 * time.Second
-	maxRetryTime  = time.Minute
-	// tidyInterval is how often housekeeping looks for work.
-	tidyInterval = time.Minute
-	// repeatInterval is the least time between two requests for all that is open, as every exporter gets a record for each key.
-	repeatInterval = 10 * time.Minute
+	// commitTimeout is the longest that a database which hangs holds up the pipeline. Later records are refused at once.
+	commitTimeout = 10 * time.Second
+	// retryInterval is the pause after a failure, before the database is tried again.
+	retryInterval = 2 * time.Second
+	// refusalTime is how long records are refused before they are dropped. Each refusal repeats them to the other exporters.
+	refusalTime = time.Minute
 	// openWait is how long a start waits for the database. One that is down, or an import, must not hold up a takeover.
 	openWait = 2 * time.Second
-	// stopWait is how long a stop writes what is queued. It fits a pod's grace period, and handoverWait a standby's patience.
-	stopWait     = 20 * time.Second
-	handoverWait = 5 * time.Second
-	// lastMarkWait is for the write that notes the stop.
-	lastMarkWait = 2 * time.Second
 )
 
-// writer is the one goroutine that changes the database.
+var errFull = errors.New("what is open fills `max_size_mib`")
+
+// writer commits records, and has one goroutine that opens the database and keeps it within its bounds.
 type writer struct {
 	config    *Config
-	db        *database
-	queue     *queue
-	health    *health
+	db        *database.DB
 	host      component.Host
+	logger    *zap.Logger
 	telemetry *telemetry
+	started   span.Instant
+	repeats   *repeatRequests
 
-	stopping, stopped chan struct{}
-	abort             context.CancelFunc
+	// wake has the goroutine run at once.
+	wake    chan struct{}
+	cancel  context.CancelFunc
+	stopped chan struct{}
 
-	// The rest belongs to the goroutine.
-
-	// period is the present one as it was last saved. It is zero until the database has been opened.
-	period                       period
-	nextRepeat, nextRemoveUnused instant
-	// repeating has the clusters that have repeated a record since the period began.
-	repeating map[string]bool
+	mu sync.Mutex
+	// err is that of the last write. failingSince is zero unless the last records were not committed.
+	err          error
+	failingSince time.Time
+	dropping     bool
+	// paused is set from a failure until the goroutine has reached the database again, so that no sender waits for one that is down.
+	paused bool
 	// full is set while max_size_mib is used up by what must be kept.
 	full bool
-	// room is the least that the database may grow by before its size must be measured again.
-	room int64
 }
 
-func newWriter(config *Config, db *database, host component.Host, logger *zap.Logger, telemetry *telemetry) *writer {
+func newWriter(config *Config, db *database.DB, host component.Host, logger *zap.Logger, telemetry *telemetry) *writer {
 	return &writer{
-		config: config, db: db, queue: &queue{ready: make(chan struct{}, 1)}, host: host, telemetry: telemetry,
-		health:   &health{host: host, logger: logger, engine: db.engine, lostSince: forever},
-		stopping: make(chan struct{}), stopped: make(chan struct{}), repeating: map[string]bool{},
+		config: config, db: db, host: host, logger: logger, telemetry: telemetry, started: span.Now(), repeats: newRepeatRequests(host, logger),
+		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 }
 
 // start fails only on a newer release's database. Any other trouble must not keep the collector from running.
 func (w *writer) start(ctx context.Context) error {
-	ctx, w.abort = context.WithCancel(context.WithoutCancel(ctx))
-	opened, waited := make(chan error), make(chan struct{})
-	defer close(waited)
+	ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	opened := make(chan error, 1)
 	go func() {
-		err := w.resume(ctx)
-		select {
-		case opened <- err:
-			if errors.Is(err, errNewerSchema) {
-				return
-			}
-		case <-waited:
+		defer close(w.stopped)
+		err := w.open(ctx)
+		if err != nil {
+			w.failed(err)
 		}
-		w.health.wrote(err)
-		w.run(ctx)
+		opened <- err
+		w.keepHouse(ctx)
 	}()
 	select {
 	case err := <-opened:
-		if errors.Is(err, errNewerSchema) {
-			w.abort()
-			return fmt.Errorf("cannot use %s: %w", w.db.engine, err)
+		if errors.Is(err, database.ErrNewerSchema) {
+			return errors.Join(fmt.Errorf("cannot use %s: %w", w.db, err), w.stop())
 		}
 	case <-time.After(openWait):
 	}
 	return nil
 }
 
-// stop writes what is queued, for as long as ctx allows. It does not wait for an import, which the next start makes again.
-func (w *writer) stop(ctx context.Context) error {
-	wait := stopWait
-	if !w.db.isOpen() {
-		wait = 0
-	} else if w.db.term != nil {
-		wait = handoverWait
-	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	defer w.abort()
-	defer context.AfterFunc(ctx, w.abort)()
-	close(w.stopping)
+// stop does not wait for a migration or an import, which the next start makes again.
+func (w *writer) stop() error {
+	w.cancel()
 	<-w.stopped
-	return w.db.close()
+	return w.db.Close()
 }
 
-func (w *writer) submit(ctx context.Context, entries []entry) {
-	if !w.queue.push(entries) {
-		w.lose(ctx, now(), len(entries))
+// open opens the database if need be. One that is new has missed all that is open.
+func (w *writer) open(ctx context.Context) error {
+	if opened, err := w.db.Open(ctx); !opened {
+		return err
 	}
+	return store.View(ctx, w.db, func(r store.Reader) error {
+		used, err := r.HasSources()
+		if err == nil && !used {
+			w.repeats.ask()
+		}
+		return err
+	})
 }
 
-func (w *writer) leaveOut(ctx context.Context, name record.Name, why error) {
-	w.health.invalid(name, why)
-	w.telemetry.count(ctx, resultInvalid, 1)
+// write commits the records, or fails so that their sender keeps them. After refusalTime it drops those that have numbers,
+// which then show the hole. Nothing would show the loss of the others, so they are refused for as long as it takes.
+func (w *writer) write(ctx context.Context, events []record.Event) error {
+	left, err := w.commit(ctx, events)
+	if w.telemetry.count(ctx, resultRecorded, len(events)-len(left)); err == nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.failingSince = cmp.Or(w.failingSince, time.Now())
+	if time.Since(w.failingSince) < refusalTime || slices.ContainsFunc(left, func(event record.Event) bool { return event.Source == "" }) {
+		return fmt.Errorf("cannot write the history in %s: %w", w.db, err)
+	}
+	if w.telemetry.count(ctx, resultLost, len(left)); !w.dropping {
+		w.dropping = true
+		w.logger.Warn("Records are dropped from the history, which will answer \"not known\" for this time")
+	}
+	return nil
 }
 
-func (w *writer) lose(ctx context.Context, arrived instant, records int) {
-	w.health.lost(arrived)
-	w.telemetry.count(ctx, resultLost, records)
-}
-
-func (w *writer) run(ctx context.Context) {
-	defer close(w.stopped)
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	ready := w.queue.ready
-	for {
-		var (
-			err  error
-			more bool
-		)
-		select {
-		case <-w.stopping:
-			w.finish(ctx)
-			return
-		case <-ready:
-			if err = w.flush(ctx); err == nil {
-				continue
-			}
-		case <-timer.C:
-			if err = w.flush(ctx); err == nil {
-				more, err = w.tidy(ctx)
+// commit gives the records that it has not committed, with the reason.
+func (w *writer) commit(ctx context.Context, events []record.Event) (left []record.Event, err error) {
+	w.mu.Lock()
+	paused, full, cause := w.paused, w.full, w.err
+	w.mu.Unlock()
+	if paused {
+		return events, cause
+	} else if !w.db.IsOpen() {
+		return events, database.ErrNotOpen
+	}
+	// A sender that gives up says nothing of the database.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+	defer cancel()
+	var sources []coverage.Source
+	var size database.FileSize
+	if err := store.Update(ctx, w.db, w.started, func(tx *store.Writer) (err error) {
+		for _, event := range events {
+			if full && !makesRoom(event) {
+				left = append(left, event)
+			} else if err := tx.Record(event); err != nil {
+				return err
 			}
 		}
-		w.health.wrote(err)
-		switch ready = w.queue.ready; {
-		case err != nil:
-			ready = nil
-			w.giveUp(ctx, now().add(-maxRetryTime))
-			timer.Reset(retryInterval)
-		case more:
-			timer.Reset(0)
-		default:
-			timer.Reset(tidyInterval)
+		sources = tx.Sources()
+		size, err = tx.Size()
+		return err
+	}); err != nil {
+		w.failed(err)
+		return events, err
+	}
+	if size.Used > w.config.threshold() {
+		w.wakeUp()
+	}
+	if full {
+		if len(left) > 0 {
+			return left, errFull
 		}
+		return nil, nil
+	}
+	w.committed()
+	w.repeats.askIfMissing(sources)
+	return nil, nil
+}
+
+// makesRoom reports whether the record opens nothing.
+func makesRoom(event record.Event) bool {
+	if event.Name == record.JobHoldings {
+		return !slices.ContainsFunc(event.Holdings, func(h record.Holding) bool { return h.End.IsZero() })
+	}
+	return event.Name == record.JobFinished || event.Name == record.NodeRemoved || event.Name == record.SourceCoverage
+}
+
+func (w *writer) wakeUp() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
 	}
 }
 
-func (w *writer) finish(ctx context.Context) {
-	if err := w.flush(ctx); err != nil {
-		w.health.wrote(err)
-		w.giveUp(ctx, forever)
+// failed reports no status worse than recoverable, since restarting the collector would only hold up the other exporters.
+func (w *writer) failed(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err == nil {
+		w.logger.Error("Cannot write the history. "+w.db.Fix(), zap.Error(err))
+		componentstatus.ReportStatus(w.host, componentstatus.NewRecoverableErrorEvent(fmt.Errorf("writing %s: %w", w.db, err)))
 	}
-	if w.health.present() != 0 {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastMarkWait)
-		defer cancel()
-		w.health.wrote(w.mark(ctx, endingStopped))
+	w.err, w.paused = err, true
+	w.wakeUp()
+}
+
+// reached lets records be tried again. If some have failed, only one that is committed shows that all is well: a full disk takes a small write.
+func (w *writer) reached() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.paused = false; w.failingSince.IsZero() {
+		w.recovered()
 	}
 }
 
-// giveUp drops the batches that had arrived by then.
-func (w *writer) giveUp(ctx context.Context, arrivedBy instant) {
-	for batches := w.queue.peek(); len(batches) > 0 && batches[0].arrived <= arrivedBy; batches = w.queue.peek() {
-		w.lose(ctx, batches[0].arrived, len(batches[0].entries))
-		w.queue.pop(batches[:1])
+func (w *writer) committed() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.paused {
+		w.failingSince, w.dropping = time.Time{}, false
+		w.recovered()
 	}
+}
+
+// recovered needs mu held.
+func (w *writer) recovered() {
+	if w.err != nil {
+		w.err = nil
+		w.logger.Info("The history is written again")
+		componentstatus.ReportStatus(w.host, componentstatus.NewEvent(componentstatus.StatusOK))
+	}
+}
+
+func (w *writer) present() coverage.Present {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	present := coverage.Present{Now: span.Now(), Started: w.started, WriteError: w.err}
+	if w.full && !w.failingSince.IsZero() {
+		present.WriteError = cmp.Or(w.err, errFull)
+	}
+	return present
 }

@@ -1,9 +1,7 @@
 package fabricapiextension
 
 import (
-	"cmp"
 	"context"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -28,31 +26,17 @@ func (s service) Jobs(ctx context.Context, query fabricapi.Query) (*fabricapi.Jo
 	return askHistory(ctx, s, fabricapi.History.Jobs, query)
 }
 
-// askHistory asks the first history by id, if there are several. That cannot tell a quiet cluster from one that is not being seen.
-func askHistory[A interface{ CastDoubt(string) }](ctx context.Context, s service,
+// askHistory asks the first history by id, if there are several.
+func askHistory[A any](ctx context.Context, s service,
 	ask func(fabricapi.History, context.Context, fabricapi.Query) (A, error), query fabricapi.Query,
 ) (answer A, err error) {
 	if err := s.complete(ctx); err != nil {
 		return answer, err
 	}
-	behind := s.sourceBehind(ctx, cmp.Or(query.At, time.Now()))
 	for ctx, history := range each[fabricapi.History](ctx, s.registry) {
-		if answer, err = ask(history.answerer, ctx, query); err == nil && behind != "" {
-			answer.CastDoubt(behind + " has not caught up with the cluster; `fabricctl check` says why")
-		}
-		return answer, err
+		return ask(history.answerer, ctx, query)
 	}
 	return answer, fabricapi.Errorf(fabricapi.Unavailable, "this collector keeps no history; add the job_history exporter to its logs pipeline")
-}
-
-// sourceBehind names a receiver that may have missed the jobs of that time, or gives "".
-func (s service) sourceBehind(ctx context.Context, at time.Time) string {
-	for _, source := range each[fabricapi.JobSource](ctx, s.registry) {
-		if since := source.answerer.BehindSince(); !since.IsZero() && !at.Before(since) {
-			return source.id
-		}
-	}
-	return ""
 }
 
 // Check answers on a standby too, where the election's own check says that the others were not made.

@@ -27,7 +27,7 @@ type Registry interface {
 }
 
 // Register offers a started component to each fabric_api extension of the host, if there is any. The answerer is asked
-// through those of History, JobSource, Finder, RunFinder, Explainer, Checker, Watcher, RunLister, Resender, Reconciler and Replica that it implements,
+// through those of History, Finder, RunFinder, Explainer, Checker, Watcher, RunLister, Resender, Reconciler and Replica that it implements,
 // from many goroutines. Unregister ends the contexts of the calls in progress and waits for them.
 func Register(host component.Host, kind component.Kind, id component.ID, answerer any) (unregister func()) {
 	var all []func()

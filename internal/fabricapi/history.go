@@ -65,19 +65,6 @@ type Moment struct {
 	ConfirmedUntil time.Time `json:"confirmed_until,omitzero"`
 }
 
-// CastDoubt makes a moment that is known one that is not, for a reason that completes "Not known: ".
-func (m *Moment) CastDoubt(why string) {
-	if m.Known {
-		*m = Moment{At: m.At, Doubt: why}
-	}
-}
-
-// JobSource is a receiver of jobs.
-type JobSource interface {
-	// BehindSince gives the time since which it may have missed jobs, or zero if it has caught up.
-	BehindSince() time.Time
-}
-
 // Run is one run of a job.
 type Run struct {
 	ID        string `json:"id"`

@@ -34,6 +34,8 @@ type Source[K comparable] interface {
 	Collect(key K, batch *record.Batch)
 	// Ack says that the records last collected for these keys were accepted, or rejected for good.
 	Ack(keys []K)
+	// Refused says that they were not, and that the keys will be collected again.
+	Refused(keys []K)
 }
 
 // Queue is a queue of keys in front of a consumer.
@@ -134,6 +136,7 @@ func (q *Queue[K]) send(ctx context.Context, keys []K) {
 		q.ack(keys)
 	default:
 		q.retry(keys, err)
+		q.source.Refused(keys)
 	}
 }
 

@@ -61,13 +61,6 @@ func (c *Client) CheckReads(outOfStep []string) []fabricapi.Check {
 	return []fabricapi.Check{server, permissions}
 }
 
-// FailingSince gives the time since which a read that the receiver needs has been failing, or zero.
-func (c *Client) FailingSince() time.Time {
-	c.reporter.mu.Lock()
-	defer c.reporter.mu.Unlock()
-	return c.reporter.degradedSince
-}
-
 // MissingNamespaces gives those that are known not to exist. The API server lists one as empty, so a misspelt name shows only here.
 func (c *Client) MissingNamespaces(ctx context.Context, names []string) []string {
 	ctx, cancel := context.WithTimeout(ctx, questionTimeout)

@@ -1,11 +1,9 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
-	"time"
 
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/otel/attribute"
@@ -37,8 +35,8 @@ type reporter struct {
 	mu sync.Mutex
 	// failing has the error of each target whose last read failed.
 	failing map[target]error
-	// degradedSince is zero while the component's status is OK.
-	degradedSince time.Time
+	// degraded is set while the component's status is not OK.
+	degraded bool
 }
 
 func degrades(what target, err error) bool {
@@ -53,7 +51,7 @@ func (r *reporter) failed(what target, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if degrades(what, err) {
-		r.degradedSince = cmp.Or(r.degradedSince, time.Now())
+		r.degraded = true
 		componentstatus.ReportStatus(r.Host, componentstatus.NewRecoverableErrorEvent(fmt.Errorf("cannot read %s: %w", what, err)))
 	} else {
 		defer r.clearStatus()
@@ -95,7 +93,7 @@ func (r *reporter) forget(what target) bool {
 
 // clearStatus reports that all is well again, if it is.
 func (r *reporter) clearStatus() {
-	if r.degradedSince.IsZero() {
+	if !r.degraded {
 		return
 	}
 	for other, err := range r.failing {
@@ -103,6 +101,6 @@ func (r *reporter) clearStatus() {
 			return
 		}
 	}
-	r.degradedSince = time.Time{}
+	r.degraded = false
 	componentstatus.ReportStatus(r.Host, componentstatus.NewEvent(componentstatus.StatusOK))
 }

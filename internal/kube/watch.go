@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/features"
@@ -23,6 +24,8 @@ const (
 	minWatchTimeout = 5 * time.Minute
 	// settleTime is how long a request must last to show that the server serves the watch.
 	settleTime = time.Second
+	// deadConnectionTime is how long client-go takes to find that an HTTP/2 connection no longer answers.
+	deadConnectionTime = 45 * time.Second
 	// refusalGrace outlasts the 429s with which a server answers while it fills its cache for a new CRD.
 	refusalGrace = 5 * time.Second
 )
@@ -43,6 +46,8 @@ type Handler[O runtime.Object, T any] struct {
 	Deleted func(*T)
 	// Interrupted gets Stale or Forbidden. Changes are missed until Listed is called again.
 	Interrupted func(SyncState)
+	// Missing, if set, is called after the first Interrupted since a list, with the time from which changes may have been missed.
+	Missing func(since time.Time)
 }
 
 // Watch lists and watches until ctx ends, whatever fails.
@@ -66,6 +71,8 @@ type watcher[O runtime.Object, T any] struct {
 	Collection[O]
 	handler Handler[O, T]
 	history syncHistory
+	// inStep is set from a list until the next interruption.
+	inStep bool
 	// version is the resource version up to which the handler knows. It is empty until a list is complete.
 	version string
 	// refusedSince is when the server began to answer with 429, or to end each request at once.
@@ -106,12 +113,27 @@ func (w *watcher[O, T]) interrupt(err error) {
 		w.client.reporter.failed(w.target, err)
 	}
 	w.handler.Interrupted(w.history.failed(err))
+	if w.handler.Missing != nil && w.inStep {
+		w.handler.Missing(w.missingSince(err))
+	}
+	w.inStep = false
 	if apierrors.IsNotFound(err) {
 		select {
 		case w.client.rediscover <- struct{}{}:
 		default:
 		}
 	}
+}
+
+// missingSince allows for the failures that take a while to show.
+func (w *watcher[O, T]) missingSince(err error) time.Time {
+	switch {
+	case utilnet.IsHTTP2ConnectionLost(err):
+		return time.Now().Add(-deadConnectionTime)
+	case !w.refusedSince.IsZero():
+		return w.refusedSince
+	}
+	return time.Now()
 }
 
 // follow makes one watch request, which begins with a streamed list if there is no version to go on from.
@@ -211,7 +233,7 @@ func (w *watcher[O, T]) listInPages(ctx context.Context) error {
 }
 
 func (w *watcher[O, T]) listed(items []*T, version string) {
-	w.version = version
+	w.version, w.inStep = version, true
 	w.history.synced()
 	w.handler.Listed(items)
 }

@@ -27,6 +27,7 @@ const (
 	attrJobCorrected      = "fabric.job.corrected"
 	attrJobType           = "fabric.job.type"
 	attrJobQueue          = "fabric.job.queue"
+	attrJobHoldings       = "fabric.job.holdings"
 	attrJobLabelPrefix    = "fabric.job.label."
 
 	attrPodState   = "fabric.pod.state"
@@ -34,6 +35,17 @@ const (
 	attrPodMessage = "fabric.pod.message"
 
 	attrNodeInterfaces = "fabric.node.interfaces"
+	attrNodePorts      = "fabric.node.ports"
+
+	attrSourceID     = "fabric.source.id"
+	attrRecordNumber = "fabric.record.number"
+
+	attrCoverageSubject = "fabric.coverage.subject"
+	attrCoverageSince   = "fabric.coverage.since"
+	attrCoverageUntil   = "fabric.coverage.until"
+	attrCoverageOpen    = "fabric.coverage.open"
+	attrCoverageFirst   = "fabric.coverage.first_record"
+	attrCoverageLast    = "fabric.coverage.last_record"
 
 	attrCatchUp     = "fabric.catch_up"
 	attrObservation = "fabric.observation"
@@ -51,6 +63,28 @@ const (
 	keySwitchPort = "switch_port"
 	keyPod        = "pod"
 	keyNode       = "node"
+)
+
+// The further keys of an item of attrNodePorts.
+const (
+	keyRole        = "role"
+	keyBond        = "bond"
+	keyLinkLayer   = "link_layer"
+	keyChassisID   = "chassis_id"
+	keyUnlistedVFs = "unlisted_vfs"
+)
+
+// The further keys of an item of attrJobHoldings, and of its NICs.
+const (
+	keyID          = "id"
+	keyPodUID      = "pod_uid"
+	keyStartTime   = "start_time"
+	keyEndTime     = "end_time"
+	keyStartUnseen = "start_unseen"
+	keyEndUnseen   = "end_unseen"
+	keyUnconfirmed = "unconfirmed_from"
+	keyNICs        = "nics"
+	keyNetwork     = "network"
 )
 
 const jobTypeTenant = "tenant"

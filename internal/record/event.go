@@ -24,18 +24,27 @@ const (
 	PodChanged  Name = "fabric.pod.changed"
 	NodeUpdated Name = "fabric.node.updated"
 	NodeRemoved Name = "fabric.node.removed"
+
+	JobHoldings    Name = "fabric.job.holdings"
+	SourceCoverage Name = "fabric.coverage"
 )
 
 // MaxClockSkew is how far ahead of its clock an exporter lets a record's timestamp be. One further ahead would hide the key's later records.
 const MaxClockSkew = 24 * time.Hour
 
-// Event is one record for backends. Job is set for job and pod events, Node for node events.
+// Event is one record for backends. Job is set for job and pod events, Node for node events, and Coverage for coverage.
 type Event struct {
 	Name     Name      `json:"name"`
 	Time     time.Time `json:"time"`
 	Resource Resource  `json:"resource,omitempty"`
 	Job      *Job      `json:"job,omitempty"`
 	Node     *Node     `json:"node,omitempty"`
+	// Holdings is set in JobHoldings, whose Job has only the id and the workload.
+	Holdings []Holding `json:"holdings,omitempty"`
+	Coverage *Coverage `json:"-"`
+	// Source names the processor's state, if that sends coverage. Number counts its records of one Subject from 1.
+	Source string `json:"source,omitempty"`
+	Number uint64 `json:"number,omitempty"`
 	// CatchUp marks a repeat for an exporter that missed records. A backend that has the present state need not act on it.
 	CatchUp bool `json:"catch_up,omitempty"`
 }
@@ -166,5 +175,6 @@ type PodNIC struct {
 type Node struct {
 	Name       string      `json:"name"`
 	Interfaces []Interface `json:"interfaces,omitempty"`
-	Cables     Cables      `json:"cables,omitempty"`
+	// Ports is sorted by name. It has the physical NICs, also those that Interfaces leaves out.
+	Ports []Port `json:"cables,omitempty"`
 }

@@ -49,8 +49,11 @@ func (f *fields) requiredText(key string) string {
 	return text
 }
 
-func (f *fields) requiredTime(key string) time.Time {
-	text := f.requiredText(key)
+func (f *fields) time(key string) time.Time { return f.parseTime(key, f.text(key)) }
+
+func (f *fields) requiredTime(key string) time.Time { return f.parseTime(key, f.requiredText(key)) }
+
+func (f *fields) parseTime(key, text string) time.Time {
 	if text == "" {
 		return time.Time{}
 	}
@@ -108,12 +111,13 @@ func (f *fields) eachItem(key string, visit func(item *fields)) {
 	if !ok {
 		return
 	}
+	inner := &fields{}
 	for _, item := range value.Slice().All() {
 		if item.Type() != pcommon.ValueTypeMap {
 			f.skipped++
 			continue
 		}
-		inner := newFields(item.Map())
+		*inner = fields{attrs: item.Map()}
 		visit(inner)
 		f.skipped += inner.skipped + len(inner.problems)
 	}

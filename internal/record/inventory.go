@@ -5,27 +5,6 @@ import (
 	"slices"
 )
 
-// Cable says to which switch port a physical NIC leads. A bond's has its members' switches and ports, with commas between them.
-type Cable struct {
-	NIC    string `json:"nic"`
-	Switch string `json:"switch"`
-	Port   string `json:"port"`
-}
-
-// Cables has at most one cable for each NIC of a node. VFs are left out, as there are many more of them.
-type Cables []Cable
-
-// MaxCables is far more than a node has, and bounds the work of finding one.
-const MaxCables = 256
-
-// Of gives the cable of a NIC or, for a VF, of its PF. It is zero if that is not known.
-func (c Cables) Of(nic Interface) Cable {
-	if i := slices.IndexFunc(c, func(cable Cable) bool { return cable.NIC == cmp.Or(nic.Parent, nic.Name) }); i >= 0 {
-		return c[i]
-	}
-	return Cable{}
-}
-
 // Identified reports whether the NIC has a name and a MAC, without which it is in no inventory.
 func (i Interface) Identified() bool { return i.Name != "" && !i.MAC.IsZero() }
 

@@ -21,6 +21,9 @@ type Observation struct {
 	Node     *NodeSnapshot `json:"node,omitempty"`
 	Marker   *Marker       `json:"marker,omitempty"`
 	Attached *Attached     `json:"attached,omitempty"`
+	// Sightings follow the snapshot of their job, unless that is held back.
+	Sightings *Sightings `json:"sightings,omitempty"`
+	Watermark *Watermark `json:"watermark,omitempty"`
 	// Watched is all that a job receiver looks at. Open jobs outside it will get no more news.
 	Watched *Scope `json:"watched,omitempty"`
 }

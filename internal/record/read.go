@@ -36,12 +36,7 @@ func ReadResource(resource pcommon.Resource) Resource {
 // so that the caller can say which job or node it is about. Bad items of a list do not spoil the
 // record: they are left out, and counted in skipped. A record without a timestamp has a zero Time.
 func ReadStateChange(resource Resource, log plog.LogRecord) (event Event, skipped int, err error) {
-	event = Event{Name: Name(log.EventName()), Resource: resource}
-	if log.Timestamp() != 0 {
-		event.Time = log.Timestamp().AsTime()
-	}
-	attrs := newFields(log.Attributes())
-	event.CatchUp = attrs.flag(attrCatchUp)
+	event, attrs := readCommon(resource, log)
 	if event.Name == NodeUpdated || event.Name == NodeRemoved {
 		event.Node = readNode(attrs, event.Name)
 	} else {
@@ -53,17 +48,33 @@ func ReadStateChange(resource Resource, log plog.LogRecord) (event Event, skippe
 	return event, attrs.skipped, err
 }
 
+func readCommon(resource Resource, log plog.LogRecord) (Event, *fields) {
+	attrs := newFields(log.Attributes())
+	event := Event{
+		Name: Name(log.EventName()), Resource: resource,
+		CatchUp: attrs.flag(attrCatchUp), Source: attrs.text(attrSourceID), Number: uint64(attrs.number(attrRecordNumber)),
+	}
+	if log.Timestamp() != 0 {
+		event.Time = log.Timestamp().AsTime()
+	}
+	return event, attrs
+}
+
+func readWorkload(attrs *fields) Workload {
+	return Workload{
+		UID:       attrs.text(attrJobUID),
+		Name:      attrs.requiredText(attrJobName),
+		Namespace: attrs.text(attrNamespace),
+		Kind:      Kind{Group: attrs.text(attrJobAPIGroup), Name: attrs.text(attrJobKind)},
+		Queue:     attrs.text(attrJobQueue),
+		Labels:    attrs.textsWithPrefix(attrJobLabelPrefix),
+	}
+}
+
 func readJob(attrs *fields, name Name) *Job {
 	job := &Job{
-		ID: attrs.requiredText(attrJobID),
-		Workload: Workload{
-			UID:       attrs.text(attrJobUID),
-			Name:      attrs.requiredText(attrJobName),
-			Namespace: attrs.text(attrNamespace),
-			Kind:      Kind{Group: attrs.text(attrJobAPIGroup), Name: attrs.text(attrJobKind)},
-			Queue:     attrs.text(attrJobQueue),
-			Labels:    attrs.textsWithPrefix(attrJobLabelPrefix),
-		},
+		ID:             attrs.requiredText(attrJobID),
+		Workload:       readWorkload(attrs),
 		State:          readState(attrs, name),
 		Reason:         attrs.text(attrJobReason),
 		Start:          attrs.requiredTime(attrJobStartTime),
@@ -110,6 +121,12 @@ func readNode(attrs *fields, name Name) *Node {
 	if name == NodeRemoved {
 		return node
 	}
+	attrs.eachItem(attrNodePorts, func(item *fields) {
+		if port := readPort(item); port.Name != "" && len(node.Ports) < MaxPorts {
+			node.Ports = append(node.Ports, port)
+		}
+	})
+	listsPorts := node.Ports != nil
 	attrs.eachItem(attrNodeInterfaces, func(item *fields) {
 		nic := readInterface(item)
 		if !nic.Identified() {
@@ -117,14 +134,42 @@ func readNode(attrs *fields, name Name) *Node {
 			return
 		}
 		node.Interfaces = append(node.Interfaces, nic)
-		if name, port := item.text(keySwitch), item.text(keySwitchPort); name != "" && port != "" && len(node.Cables) < MaxCables && node.Cables.Of(nic) == (Cable{}) {
-			node.Cables = append(node.Cables, Cable{cmp.Or(nic.Parent, nic.Name), name, port})
+		if !listsPorts {
+			node.addPortOf(nic, item.text(keySwitch), item.text(keySwitchPort))
 		}
 	})
 	if len(node.Interfaces) == 0 {
 		attrs.invalid(attrNodeInterfaces, fmt.Sprintf("must have an item with a %s and a %s", keyName, keyMAC))
 	}
 	return node
+}
+
+// addPortOf is for a record that lists only interfaces. One with several switches is no port.
+func (n *Node) addPortOf(nic Interface, switchName, switchPort string) {
+	name := cmp.Or(nic.Parent, nic.Name)
+	if n.indexOfPort(name) < 0 && len(n.Ports) < MaxPorts && !strings.Contains(switchName, ",") {
+		n.Ports = append(n.Ports, Port{Name: name})
+	}
+	i := n.indexOfPort(name)
+	if i < 0 {
+		return
+	}
+	if port := &n.Ports[i]; nic.Parent == "" {
+		port.MAC, port.PCIAddress, port.RDMADevice = nic.MAC, nic.PCIAddress, nic.RDMADevice
+	}
+	if port := &n.Ports[i]; port.Switch == "" && switchName != "" && switchPort != "" {
+		port.Switch, port.SwitchPort = switchName, switchPort
+	}
+}
+
+func readPort(item *fields) Port {
+	nic := readInterface(item)
+	return Port{
+		Name: nic.Name, MAC: nic.MAC, PCIAddress: nic.PCIAddress, RDMADevice: nic.RDMADevice,
+		Role: Role(item.text(keyRole)), LinkLayer: item.text(keyLinkLayer), Bond: item.text(keyBond),
+		Switch: item.text(keySwitch), SwitchPort: item.text(keySwitchPort), ChassisID: item.text(keyChassisID),
+		UnlistedVFs: item.texts(keyUnlistedVFs),
+	}
 }
 
 func readInterface(item *fields) Interface {

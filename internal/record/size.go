@@ -8,6 +8,7 @@ const (
 	itemSize = 4
 	macSize  = len("00:00:00:00:00:00") + itemSize
 	nicSize  = 115
+	portSize = 300
 	ipSize   = 16
 )
 
@@ -17,7 +18,16 @@ func (e Event) Size() (size int) {
 		for i := range e.Node.Interfaces {
 			size += e.Node.Interfaces[i].Size()
 		}
+		for i := range e.Node.Ports {
+			size += portSize + len(e.Node.Ports[i].UnlistedVFs)*macSize
+		}
 		return size
+	}
+	if e.Job == nil {
+		return 0
+	}
+	for i := range e.Holdings {
+		size += e.Holdings[i].Size()
 	}
 	for i := range e.Job.NICs {
 		size += e.Job.NICs[i].Size()

@@ -147,7 +147,8 @@ type NodeSnapshot struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Interfaces is empty if unknown. A VF that a pod took may have only its PCI address.
 	Interfaces []Interface `json:"interfaces,omitempty"`
-	Cables     Cables      `json:"cables,omitempty"`
+	// Ports also has, with no MAC, the cables of NICs that are not listed. One of those may be a PF that a pod has taken.
+	Ports []Port `json:"ports,omitempty"`
 	// CablesUnknown is set while a source of them has not been listed.
 	CablesUnknown bool `json:"cables_unknown,omitempty"`
 	// StateGone is set if the node is known to have no state object, NodeGone if its Node is known not to exist.

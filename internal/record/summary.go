@@ -20,6 +20,10 @@ func (e Event) summary() string {
 			e.Job.End.Sub(e.Job.Start).Round(time.Second), e.Job.size())
 	case JobBlocked:
 		line = fmt.Sprintf("%s cannot start%s: %s", e.Job.Workload, bracketed(e.Job.Reason), e.Job.Pod.summary())
+	case JobHoldings:
+		line = fmt.Sprintf("%s: %s began, ended or changed", e.Job.Workload, count(len(e.Holdings), "holding"))
+	case SourceCoverage:
+		line = e.Coverage.summary()
 	case PodChanged:
 		line = fmt.Sprintf("%s: %s", e.Job.Workload, e.Job.Pod.summary())
 	case NodeUpdated:
@@ -41,6 +45,13 @@ func (w Workload) String() string {
 
 func (j *Job) size() string {
 	return count(len(j.Nodes), "node") + " and " + count(len(j.MACs), "NIC")
+}
+
+func (c *Coverage) summary() string {
+	if !c.Open {
+		return fmt.Sprintf("The %s are not being watched", c.Subject)
+	}
+	return fmt.Sprintf("The %s have been watched since %s", c.Subject, c.Since.UTC().Format(time.RFC3339))
 }
 
 func (p PodDetail) summary() string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -21,13 +22,24 @@ func (b *Batch) AddEvent(event Event) {
 	if event.Node != nil {
 		writeNode(attrs, event.Node)
 	}
-	if event.CatchUp {
-		attrs.PutBool(attrCatchUp, true)
+	if event.Name == JobHoldings {
+		writeHoldings(attrs, event.Holdings)
 	}
+	if event.Coverage != nil {
+		writeCoverage(attrs, event.Coverage)
+	}
+	putText(attrs, attrSourceID, event.Source)
+	if event.Number > 0 {
+		attrs.PutInt(attrRecordNumber, int64(event.Number))
+	}
+	putFlag(attrs, attrCatchUp, event.CatchUp)
 	attrs.PutStr(attrRecordUID, event.uid())
 }
 
 func (e Event) severity() plog.SeverityNumber {
+	if e.Name == SourceCoverage {
+		return plog.SeverityNumberDebug
+	}
 	if e.Name == JobBlocked || e.Job != nil && e.Job.State == Failed {
 		return plog.SeverityNumberWarn
 	}
@@ -43,6 +55,9 @@ func (e Event) uid() string {
 	if e.Node != nil {
 		subject = append(subject, e.Node.Name)
 	}
+	if e.Coverage != nil {
+		subject = append(subject, e.Source, string(e.Coverage.Subject))
+	}
 	identity := fmt.Appendf(nil, "%s %d %q %q", e.Name, e.Time.UnixNano(), e.Resource.Cluster(), subject)
 	return uuid.NewSHA1(uuid.NameSpaceOID, identity).String()
 }
@@ -57,9 +72,7 @@ func writeJob(attrs pcommon.Map, job *Job) {
 	if job.Tenant {
 		attrs.PutStr(attrJobType, jobTypeTenant)
 	}
-	if job.Corrected {
-		attrs.PutBool(attrJobCorrected, true)
-	}
+	putFlag(attrs, attrJobCorrected, job.Corrected)
 	if job.State != "" {
 		attrs.PutBool(attrJobHostNetwork, job.HostNetwork)
 		putTexts(attrs, attrJobNodes, job.Nodes)
@@ -111,10 +124,35 @@ func writeNode(attrs pcommon.Map, node *Node) {
 	list := attrs.PutEmptySlice(attrNodeInterfaces)
 	list.EnsureCapacity(len(node.Interfaces))
 	for _, nic := range node.Interfaces {
-		item, cable := list.AppendEmpty().SetEmptyMap(), node.Cables.Of(nic)
+		var switches, switchPorts []string
+		for _, port := range node.portsUnder(nic) {
+			if port.Switch != "" {
+				switches, switchPorts = append(switches, port.Switch), append(switchPorts, port.SwitchPort)
+			}
+		}
+		item := list.AppendEmpty().SetEmptyMap()
 		writeInterface(item, nic)
-		putText(item, keySwitch, cable.Switch)
-		putText(item, keySwitchPort, cable.Port)
+		putText(item, keySwitch, strings.Join(switches, ","))
+		putText(item, keySwitchPort, strings.Join(switchPorts, ","))
+	}
+	if len(node.Ports) > 0 {
+		list = attrs.PutEmptySlice(attrNodePorts)
+		for _, port := range node.Ports {
+			writePort(list.AppendEmpty().SetEmptyMap(), port)
+		}
+	}
+}
+
+func writePort(item pcommon.Map, port Port) {
+	writeInterface(item, port.NIC())
+	putText(item, keyRole, string(port.Role))
+	putText(item, keyLinkLayer, port.LinkLayer)
+	putText(item, keyBond, port.Bond)
+	putText(item, keySwitch, port.Switch)
+	putText(item, keySwitchPort, port.SwitchPort)
+	putText(item, keyChassisID, port.ChassisID)
+	if len(port.UnlistedVFs) > 0 {
+		putTexts(item, keyUnlistedVFs, port.UnlistedVFs)
 	}
 }
 
@@ -135,6 +173,12 @@ func writeInterface(item pcommon.Map, nic Interface) {
 func putText(attrs pcommon.Map, key, text string) {
 	if text != "" {
 		attrs.PutStr(key, text)
+	}
+}
+
+func putFlag(attrs pcommon.Map, key string, set bool) {
+	if set {
+		attrs.PutBool(key, true)
 	}
 }
 

@@ -27,6 +27,8 @@ type Owner struct {
 	// FormatVersion is the version that this release writes. Adding a field does not raise it,
 	// since readers ignore fields and keys that they do not know.
 	FormatVersion int
+	// OnDiskAlone has the prefixes of the keys that the owner reads back while it runs.
+	OnDiskAlone []string
 }
 
 // Store is a component's durable state. Without a storage extension it is InMemory.
@@ -63,8 +65,8 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 	return value, s.wrap(err)
 }
 
-// getAll gives the entries that the keys have.
-func (s *Store) getAll(ctx context.Context, keys []string) (values map[string][]byte, err error) {
+// GetAll gives the entries that the keys have.
+func (s *Store) GetAll(ctx context.Context, keys []string) (values map[string][]byte, err error) {
 	if remote, ok := s.client.(RemoteClient); ok {
 		values, err = remote.GetAll(ctx, keys)
 		return values, s.wrap(err)

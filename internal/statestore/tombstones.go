@@ -54,7 +54,7 @@ func (t Tombstones[V]) Get(ctx context.Context, keys []string) (map[string]Tombs
 	for i, key := range keys {
 		names[i] = tombstonePrefix + key
 	}
-	all, err := t.Store.getAll(ctx, names)
+	all, err := t.Store.GetAll(ctx, names)
 	if err != nil {
 		return nil, err
 	}

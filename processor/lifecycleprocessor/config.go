@@ -29,6 +29,8 @@ type Config struct {
 	Retention time.Duration `mapstructure:"retention"`
 	// RefreshInterval, if set, is how often running jobs and nodes are repeated.
 	RefreshInterval time.Duration `mapstructure:"refresh_interval"`
+	// Holdings turns on the holdings, the coverage and the numbers of the records, which only a history needs.
+	Holdings bool `mapstructure:"holdings"`
 	// Storage names the extension that keeps the state over restarts.
 	Storage *component.ID `mapstructure:"storage"`
 

@@ -41,6 +41,8 @@ type entry struct {
 	unsent unsent
 	// emitted has the events of the present transaction.
 	emitted []record.Event
+	// number is that of its newest record since the start.
+	number uint64
 	// offered is the timestamp of the newest record that Collect has taken.
 	offered time.Time
 	// clearFailed is set while storage still has records that were accepted.
@@ -60,10 +62,12 @@ type entry struct {
 }
 
 // emit stamps events and queues them.
-func (e *entry) emit(now time.Time, events ...record.Event) {
+func (tx *txn) emit(e *entry, events ...record.Event) {
 	for _, event := range events {
-		e.LastTime = record.NextTime(e.LastTime, now)
+		e.LastTime = record.NextTime(e.LastTime, tx.now)
 		event.Time, event.Resource = e.LastTime, e.Resource
+		tx.number(&event)
+		e.number = max(e.number, event.Number)
 		e.unsent, e.emitted = append(slices.Clip(e.unsent), event), append(e.emitted, event)
 		if event.Name != record.JobBlocked {
 			e.repeat = noRepeat

@@ -36,6 +36,7 @@ func createDefaultConfig() component.Config {
 		ImagePullTimeout: 15 * time.Minute,
 		NodeGracePeriod:  30 * time.Minute,
 		Retention:        7 * 24 * time.Hour,
+		Holdings:         true,
 	}
 }
 

@@ -42,12 +42,14 @@ type lifecycle struct {
 	repeats   *repeatRequests
 
 	// These are set by Start.
-	store      *store
-	output     *keyqueue.Queue[key]
-	timers     workqueue.TypedDelayingInterface[key]
-	stop       context.CancelFunc
-	unregister func()
-	loops      sync.WaitGroup
+	store  *store
+	output *keyqueue.Queue[key]
+	// historyOutput is nil if holdings are turned off.
+	historyOutput *keyqueue.Queue[uint64]
+	timers        workqueue.TypedDelayingInterface[key]
+	stop          context.CancelFunc
+	unregister    func()
+	loops         sync.WaitGroup
 }
 
 func newLifecycle(settings processor.Settings, config *Config, next consumer.Logs, repeats *repeatRequests) (*lifecycle, error) {
@@ -71,12 +73,18 @@ func (p *lifecycle) Verify(_ context.Context, host component.Host) error {
 func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.Term) error {
 	storage, err := statestore.Open(ctx, host, p.config.Storage, statestore.Owner{
 		Kind: component.KindProcessor, ID: p.settings.ID, Logger: p.settings.Logger, FormatVersion: formatVersion,
+		OnDiskAlone: []string{podPrefix, holdingsPrefix},
 	})
 	if err != nil {
 		return err
 	}
 	s := newStore(p.config, storage, &reporter{id: p.settings.ID, logger: p.settings.Logger, host: host, telemetry: p.telemetry, outgoing: p.outgoing})
-	if err = s.load(ctx); err == nil {
+	if err = s.load(ctx); err == nil && p.config.Holdings {
+		err = s.loadHistory(ctx)
+	} else if err == nil {
+		err = s.dropHistory(ctx)
+	}
+	if err == nil {
 		err = s.registerGauges()
 	}
 	if err != nil {
@@ -86,10 +94,20 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 	p.output = keyqueue.New[key](s, p.next, metadata.ScopeName, p.settings.Logger)
 	p.store, p.timers = s, workqueue.NewTypedDelayingQueue[key]()
 	s.resume(p.output.Schedule, p.timers.AddAfter)
+	if s.history != nil {
+		p.historyOutput = keyqueue.New[uint64](s.history.outbox, p.next, metadata.ScopeName, p.settings.Logger)
+		s.history.outbox.send = p.historyOutput.Schedule
+		for _, number := range s.history.outbox.waiting() {
+			p.historyOutput.Schedule(number, 0)
+		}
+	}
 	p.repeats.take(s)
 
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	p.loops.Go(func() { p.output.Run(ctx) })
+	if p.historyOutput != nil {
+		p.loops.Go(func() { p.historyOutput.Run(ctx) })
+	}
 	p.loops.Go(func() { p.runTimers(ctx) })
 	p.loops.Go(func() { s.tombstones.SweepUntilDone(ctx, s.swept) })
 	p.loops.Go(func() {
@@ -111,6 +129,9 @@ func (p *lifecycle) Shutdown(ctx context.Context) error {
 	p.loops.Wait()
 	// The receivers have just handed over their last snapshots, and without storage these records would be lost.
 	p.output.Flush(ctx, p.store.keysWithUnsent())
+	if p.historyOutput != nil {
+		p.historyOutput.Flush(ctx, p.store.history.outbox.waiting())
+	}
 	return p.store.storage.Close(ctx)
 }
 

@@ -17,7 +17,7 @@ attributes:
   reason:
     description: Why the value was left out.
     type: string
-    enum: [over_limit, replaced_record, unreadable_observation]
+    enum: [over_limit, refused_holdings, replaced_record, unreadable_observation]
   state:
     description: Where the job stands.
     type: string

@@ -20,7 +20,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 )
 
-// formatVersion covers the keys below and the JSON of entry, tombstone, jobrules.Past and record.Event.
+// formatVersion covers the keys below and the JSON of entry, tombstone, jobrules.Past, source, storedPod and record.Event.
 const formatVersion = 1
 
 const unsentPrefix = "unsent/"
@@ -147,10 +147,10 @@ func (e *entry) tombstone() statestore.Tombstone[tombstone] {
 }
 
 // save writes new states and their records in one batch.
-func (s *store) save(ctx context.Context, edited map[key]*entry, now time.Time) error {
-	var operations []*storage.Operation
-	for k, e := range edited {
-		more, err := s.entryOperations(k, e, now)
+func (s *store) save(ctx context.Context, tx *txn) error {
+	operations := tx.operations
+	for k, e := range tx.edited {
+		more, err := s.entryOperations(k, e, tx.now)
 		if err != nil {
 			return fmt.Errorf("encoding the state of %s: %w", k, err)
 		}

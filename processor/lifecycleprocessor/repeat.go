@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 )
 
@@ -64,6 +65,8 @@ func (r *repeatRequests) take(s *store) {
 	r.running = r.running.Union(sets.New(s))
 	if r.catchUp {
 		s.repeatAll(catchUp)
+	} else if s.history != nil {
+		s.resumeRepeats()
 	}
 	taken := s.repeat(resend, r.jobs.Has, r.nodes.Has)
 	r.jobs.Delete(taken.Runs...)
@@ -79,14 +82,35 @@ func (r *repeatRequests) drop(s *store) {
 
 func (s *store) repeatAll(kind repeatKind) fabricapi.Keys {
 	every, asked := func(string) bool { return true }, time.Now()
-	keys := s.repeat(kind, every, every)
-	if len(keys.Runs)+len(keys.Nodes) > 0 {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		// A failure is reported, and matters only if a restart comes before the repeats.
-		_ = s.write(context.Background(), []*storage.Operation{storage.SetOperation(kind.storageKey(), []byte(asked.Format(time.RFC3339Nano)))})
-	}
+	var keys fabricapi.Keys
+	// A failure is reported, and matters only if a restart comes before the repeats.
+	_ = s.update(context.Background(), func(tx *txn) error {
+		if s.history != nil {
+			for subject := range s.history.streams {
+				s.beginRepeat(subject, asked)
+				tx.editSource().sequenceOf(subject).Owed = true
+			}
+		}
+		if keys = s.markForRepeat(kind, every, every); len(keys.Runs)+len(keys.Nodes) > 0 {
+			tx.operations = append(tx.operations, storage.SetOperation(kind.storageKey(), []byte(asked.Format(time.RFC3339Nano))))
+		}
+		return nil
+	})
 	return keys
+}
+
+// resumeRepeats begins again those that a restart has cut short, since a baseline needs all of its records.
+func (s *store) resumeRepeats() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	owed := func(subject record.Subject) func(string) bool {
+		isOwed := s.history.source.sequenceOf(subject).Owed
+		if isOwed {
+			s.beginRepeat(subject, time.Now())
+		}
+		return func(string) bool { return isOwed }
+	}
+	s.markForRepeat(catchUp, owed(record.SubjectJobs), owed(record.SubjectNodes))
 }
 
 func (s *store) loadOwedRepeats(ctx context.Context) error {
@@ -106,9 +130,13 @@ func (s *store) loadOwedRepeats(ctx context.Context) error {
 }
 
 // repeat has the wanted runs and nodes sent again, each as soon as it has been observed since the start, and gives them.
-func (s *store) repeat(kind repeatKind, wantsRun, wantsNode func(string) bool) (keys fabricapi.Keys) {
+func (s *store) repeat(kind repeatKind, wantsRun, wantsNode func(string) bool) fabricapi.Keys {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.markForRepeat(kind, wantsRun, wantsNode)
+}
+
+func (s *store) markForRepeat(kind repeatKind, wantsRun, wantsNode func(string) bool) (keys fabricapi.Keys) {
 	for k, e := range s.entries {
 		switch {
 		case e.Node != nil && len(e.Node.Interfaces) > 0 && wantsNode(e.Node.Name):
@@ -152,6 +180,6 @@ func (tx *txn) repeatIfDue(k key) {
 	}
 	if event, open := e.refresh(); open && (e.repeat != noRepeat || len(e.unsent) == 0) {
 		event.CatchUp = e.repeat == catchUp
-		e.emit(tx.now, event)
+		tx.emit(e, event)
 	}
 }

@@ -27,7 +27,7 @@ type reporter struct {
 
 	outgoing metric.Int64Counter
 
-	firstUnreadable, firstReplaced sync.Once
+	firstUnreadable, firstReplaced, firstDropped sync.Once
 	// storageFailing is guarded by the store's lock.
 	storageFailing bool
 }
@@ -60,6 +60,14 @@ func (r *reporter) replaced(ctx context.Context, count int) {
 			r.logger.Warn("Too many records of one job or node are refused, so some that later ones replace are dropped; further ones are only counted")
 		})
 	}
+}
+
+func (r *reporter) droppedHoldings(count int) {
+	r.telemetry.ProcessorLifecycleSkippedValues.Add(context.Background(), int64(count), r.attributes(attribute.String("reason", "refused_holdings")))
+	r.firstDropped.Do(func() {
+		r.logger.Warn("Too many records of holdings are refused, so the oldest are dropped; further ones are only counted. " +
+			"A history that lacks one does not know that time")
+	})
 }
 
 func (r *reporter) skipped(ctx context.Context, reason string) {

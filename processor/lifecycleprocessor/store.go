@@ -38,6 +38,8 @@ type store struct {
 	podJobs  map[string]key
 	holders  holderIndex
 	attached attachedNICs
+	// history is nil if holdings are turned off.
+	history *history
 }
 
 func newStore(config *Config, storage *statestore.Store, report *reporter) *store {
@@ -76,6 +78,16 @@ func (s *store) resume(send, wake func(key, time.Duration)) {
 
 // observe applies all of the inputs or none.
 func (s *store) observe(ctx context.Context, inputs []input) error {
+	err := s.apply(ctx, inputs)
+	if err != nil && s.history != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.closeCoverage(time.Now())
+	}
+	return err
+}
+
+func (s *store) apply(ctx context.Context, inputs []input) error {
 	return s.update(ctx, func(tx *txn) error {
 		var jobs []key
 		for _, in := range inputs {
@@ -111,11 +123,14 @@ func (s *store) tick(ctx context.Context, keys []key) error {
 func (s *store) update(ctx context.Context, edit func(*txn) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tx := &txn{store: s, now: time.Now(), edited: map[key]*entry{}, unwatched: map[string][]string{}}
+	tx := &txn{store: s, now: time.Now(), edited: map[key]*entry{}, unwatched: map[string][]string{}, pods: map[string]*podNews{}}
 	if err := edit(tx); err != nil {
 		return err
 	}
 	tx.releaseTakenOver()
+	if err := tx.finishHistory(ctx); err != nil {
+		return err
+	}
 	dropped := 0
 	for _, e := range tx.edited {
 		if waiting := len(e.unsent); len(e.emitted) > 0 {
@@ -124,7 +139,7 @@ func (s *store) update(ctx context.Context, edit func(*txn) error) error {
 		}
 	}
 	tombstones := countTombstones(tx.edited)
-	if err := s.save(ctx, tx.edited, tx.now); err != nil {
+	if err := s.save(ctx, tx); err != nil {
 		return err
 	}
 	s.tombstoneCount += countTombstones(tx.edited) - tombstones
@@ -136,6 +151,12 @@ func (s *store) update(ctx context.Context, edit func(*txn) error) error {
 		}
 		s.put(k, e)
 		s.schedule(k, e)
+	}
+	if tx.source != nil {
+		s.history.source = *tx.source
+	}
+	for _, apply := range tx.saved {
+		apply()
 	}
 	for _, workload := range tx.overflowed {
 		s.report.tooLarge(ctx, workload)
@@ -260,3 +281,6 @@ func (s *store) Ack(keys []key) {
 	}
 	s.saveUnsent(context.Background(), cleared)
 }
+
+// Refused implements keyqueue.Source. The records stay as they are until the key has more than trim keeps.
+func (*store) Refused([]key) {}

@@ -3,6 +3,8 @@ package lifecycleprocessor
 import (
 	"time"
 
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/noderules"
@@ -19,10 +21,19 @@ type txn struct {
 	store  *store
 	now    time.Time
 	edited map[key]*entry
+	// These are for a history. source is nil unless it has changed, and pods is by UID.
+	source     *source
+	pods       map[string]*podNews
+	operations []*storage.Operation
+	// saved is called once the transaction is.
+	saved []func()
+
 	// These are warned of once the transaction is saved. unwatched is by receiver.
 	overflowed []record.Workload
 	unwatched  map[string][]string
 }
+
+func (tx *txn) onSaved(apply func()) { tx.saved = append(tx.saved, apply) }
 
 // get gives a key's entry for reading, or nil.
 func (tx *txn) get(k key) *entry {
@@ -59,6 +70,11 @@ func (tx *txn) observe(in input) error {
 		tx.applyMarker(in.Origin, in.Marker)
 	case in.Watched != nil:
 		tx.warnOfUnwatched(in.Origin, *in.Watched)
+	case tx.store.history == nil:
+	case in.Sightings != nil:
+		tx.observeSightings(in)
+	case in.Watermark != nil:
+		tx.onSaved(func() { tx.store.noteWatermark(in, tx.now) })
 	}
 	return nil
 }
@@ -85,7 +101,12 @@ func (tx *txn) observeSnapshot(k key, in input, apply func(key)) error {
 func (tx *txn) setJob(k key, result jobrules.Result) {
 	e := tx.edit(k)
 	e.Job = new(result.State)
-	e.emit(tx.now, result.Events...)
+	tx.emit(e, result.Events...)
+	for _, members := range result.Members {
+		for i := 0; i < len(members.Pods) && tx.store.history != nil; i++ {
+			tx.noteMember(members.Pods[i].UID, run{members.RunID, e.Job.Workload})
+		}
+	}
 	if result.Overflowed {
 		tx.overflowed = append(tx.overflowed, e.Job.Workload)
 	}
@@ -94,11 +115,14 @@ func (tx *txn) setJob(k key, result jobrules.Result) {
 func (tx *txn) setNode(k key, result noderules.Result) {
 	e := tx.edit(k)
 	e.Node = new(result.State)
-	e.emit(tx.now, result.Events...)
+	tx.emit(e, result.Events...)
 }
 
 func (tx *txn) tick(k key) {
 	switch e := tx.get(k); {
+	case k == historyKey:
+		tx.advanceHistory()
+		return
 	case e == nil:
 		return
 	case e.Job != nil:

@@ -18,14 +18,12 @@ var _ interface {
 	fabricapi.Explainer
 	fabricapi.Checker
 	fabricapi.Watcher
-	fabricapi.JobSource
 } = (*answerer)(nil)
 
 // answerer is what the receiver registers with fabric_api.
 type answerer struct {
 	*watches
-	queue   *keyqueue.Queue[tracker.Key]
-	started time.Time
+	queue *keyqueue.Queue[tracker.Key]
 }
 
 // Find also reads a pod from the API server, as those that can be in no job are not kept.
@@ -101,11 +99,4 @@ func (a *answerer) OutOfStep(ctx context.Context) []string {
 		watches = append(watches, "the watched namespace "+namespace+" does not exist")
 	}
 	return watches
-}
-
-func (a *answerer) BehindSince() time.Time {
-	if !a.tracker.Listed() {
-		return a.started
-	}
-	return a.client.FailingSince()
 }

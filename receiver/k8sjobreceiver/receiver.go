@@ -94,9 +94,10 @@ func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses share
 	w := &watches{client: r.client, tracker: r.tracker, pods: r.newPodReader(uses), config: r.config, logger: r.settings.Logger}
 
 	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	r.tracker.StartWatermarks()
 	r.loops.Go(func() { r.queue.Run(ctx) })
 	r.loops.Go(func() { w.run(ctx) })
-	r.unregister = fabricapi.Register(host, component.KindReceiver, r.settings.ID, &answerer{watches: w, queue: r.queue, started: time.Now()})
+	r.unregister = fabricapi.Register(host, component.KindReceiver, r.settings.ID, &answerer{watches: w, queue: r.queue})
 	return nil
 }
 
@@ -117,7 +118,6 @@ func (r *jobReceiver) newPodReader(uses sharedreceiver.Uses) *pods.Reader {
 			Include: r.config.Networks.Include,
 			Exclude: r.config.Networks.Exclude,
 			Drivers: r.config.Networks.DRADrivers,
-			Details: uses.Logs != nil && r.config.NICDetails || uses.Metrics && r.config.MetricsBuilderConfig.Metrics.FabricJobNicInfo.Enabled,
 		},
 		Meta:         r.metaReader(),
 		Accelerators: accelerators,
@@ -139,9 +139,10 @@ func (r *jobReceiver) Shutdown(ctx context.Context) error {
 		return nil
 	}
 	r.unregister()
+	stoppedAt := time.Now()
 	r.stop()
 	r.loops.Wait()
 	r.client.Close()
-	r.queue.Flush(ctx, r.tracker.Unacked())
+	r.tracker.Stop(stoppedAt, func(keys []tracker.Key) { r.queue.Flush(ctx, keys) })
 	return nil
 }

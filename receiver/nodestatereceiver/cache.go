@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -24,13 +25,14 @@ func (s scope) covers(object *stateObject) bool {
 	return s.kind == object.kind && (s.namespace == metav1.NamespaceAll || s.namespace == object.namespace)
 }
 
-// queueKey is a node, whose snapshot is to be sent, or else the subject of a marker.
+// queueKey is a node, whose snapshot is to be sent, the subject of a marker, or the watermark.
 type queueKey struct {
-	node   string
-	marker record.Subject
+	node      string
+	marker    record.Subject
+	watermark bool
 }
 
-func (k queueKey) String() string { return k.node + string(k.marker) }
+func (k queueKey) String() string { return cmp.Or(k.node, string(k.marker), "watermark") }
 
 // cache has the Nodes and state objects that the watches have seen. It does not know what was sent.
 type cache struct {
@@ -38,6 +40,8 @@ type cache struct {
 	report *telemetry
 	// changed is called for each snapshot or marker that may be new. It is set before the first watch starts, and must not block.
 	changed func(queueKey)
+	// missing is set at the same time, and called when a watch may have missed changes since the given time.
+	missing func(since time.Time)
 	// listed is set at the same time, and called whenever all state objects are known.
 	listed func()
 
@@ -67,7 +71,7 @@ type cache struct {
 
 func newCache(config *Config, report *telemetry) *cache {
 	return &cache{
-		config: config, report: report, changed: func(queueKey) {}, listed: func() {},
+		config: config, report: report, changed: func(queueKey) {}, missing: func(time.Time) {}, listed: func() {},
 		states: map[string][]*stateObject{}, agents: map[string][]*stateObject{}, nodes: map[string]plan{},
 		unsettled: sets.New[scope](), uncheckedPlans: sets.New[string](), dirty: sets.New[string](),
 	}
@@ -85,7 +89,7 @@ func (c *cache) snapshot(node string) *record.NodeSnapshot {
 	best := slices.MaxFunc(c.states[node], compareObjects)
 	snapshot.Kind, snapshot.Namespace = best.kind, best.namespace
 	known := c.inventoryOf(node)
-	snapshot.Interfaces, snapshot.Cables = known.interfaces(c.config.InterfaceType), known.cables(c.nodes[node].cables)
+	snapshot.Interfaces, snapshot.Ports = known.interfaces(c.config.InterfaceType), known.ports(c.nodes[node].cables, c.config.InterfaceType)
 	snapshot.CablesUnknown = len(c.unsettled) > 0
 	return snapshot
 }
@@ -108,6 +112,14 @@ func (c *cache) marker(subject record.Subject) *record.Marker {
 		}
 	}
 	return nil
+}
+
+// inStep reports whether every change to an inventory or a cable is being seen. A watch that is forbidden for good adds none.
+func (c *cache) inStep() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.statesSynced() && len(c.unsettled) == 0 && len(c.dirty) == 0 && !c.nodeWatch.Syncing() &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(c.scopes)), kube.SyncState.Syncing)
 }
 
 // setScopes says which watches of state objects there are from now on.

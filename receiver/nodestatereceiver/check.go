@@ -8,6 +8,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
@@ -76,7 +77,7 @@ func (c *cache) checkPorts(inventories map[string]inventory) (checks []fabricapi
 		for _, port := range known.physicalPorts(c.nodes[node].cables) {
 			if problem, found := port.problem(); found {
 				problems[problem.reason], names[problem.reason] = problem, append(names[problem.reason], node+"/"+port.Name)
-			} else if !port.management {
+			} else if port.Role == record.RoleFabric {
 				count++
 			}
 		}

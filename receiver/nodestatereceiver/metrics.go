@@ -1,14 +1,15 @@
 package nodestatereceiver
 
 import (
-	"cmp"
 	"strconv"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
@@ -35,30 +36,43 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			ifKnown(metadata.WithFabricNicRdmaDeviceMetricAttribute, device.rdmaDevice)
 			builder.RecordFabricNodeNicInfoDataPoint(now, 1, node, details...)
 		}
-		for index, port := range inventory.physicalPorts(plans[node].cables) {
-			heard := port.link.heard()
-			cable, source := cmp.Or(heard, port.planned), metadata.AttributeFabricCableSourceNone
-			if heard.NIC != "" {
+		ports := inventory.physicalPorts(plans[node].cables)
+		onFabric := inferredPorts(ports)
+		for index, port := range ports {
+			source := metadata.AttributeFabricCableSourceNone
+			if port.link.heard().nic != "" {
 				source = metadata.AttributeFabricCableSourceLldp
-			} else if port.planned.NIC != "" {
+			} else if port.planned.nic != "" {
 				source = metadata.AttributeFabricCableSourceAnnotation
 			}
 			details = details[:0]
 			ifKnown(metadata.WithFabricNicNameMetricAttribute, port.Name)
 			ifKnown(metadata.WithFabricNicMacMetricAttribute, port.MAC.String())
-			ifKnown(metadata.WithFabricNicBondMetricAttribute, port.link.bond)
-			ifKnown(metadata.WithFabricSwitchNameMetricAttribute, cable.Switch)
-			ifKnown(metadata.WithFabricSwitchPortMetricAttribute, cable.Port)
-			ifKnown(metadata.WithFabricSwitchChassisIDMetricAttribute, port.link.chassisID)
+			ifKnown(metadata.WithFabricNicBondMetricAttribute, port.Bond)
+			ifKnown(metadata.WithFabricSwitchNameMetricAttribute, port.Switch)
+			ifKnown(metadata.WithFabricSwitchPortMetricAttribute, port.SwitchPort)
+			ifKnown(metadata.WithFabricSwitchChassisIDMetricAttribute, port.ChassisID)
 			ifKnown(metadata.WithFabricSwitchManagementAddressMetricAttribute, port.link.managementAddress)
-			if port.planned.NIC != "" {
-				ifKnown(metadata.WithFabricCablePlannedMetricAttribute, port.planned.Switch+":"+port.planned.Port)
+			if port.planned.nic != "" {
+				ifKnown(metadata.WithFabricCablePlannedMetricAttribute, port.planned.switchName+":"+port.planned.port)
 			}
 			if state := port.link.state; state == interfacestate.Silent || state == interfacestate.Ambiguous {
 				ifKnown(metadata.WithFabricLldpProblemMetricAttribute, string(state))
 			}
-			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), port.management, source, port.link.state == interfacestate.Stale, port.differs(), details...)
+			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), !onFabric.Has(port.Name), source, port.link.state == interfacestate.Stale, port.differs(), details...)
 		}
 	}
 	return builder.Emit()
+}
+
+// inferredPorts names those that a job on the host network is given. The rules in Prometheus give it those that are not for management.
+func inferredPorts(ports []physicalPort) sets.Set[string] {
+	node, names := record.Node{}, sets.New[string]()
+	for _, port := range ports {
+		node.Ports = append(node.Ports, port.Port)
+	}
+	for _, port := range node.PortsOf(record.Interface{}).Ports {
+		names.Insert(port.Name)
+	}
+	return names
 }

@@ -96,8 +96,8 @@ func (c *cache) checkPlan(node string) {
 	var unknown []string
 	ports := known.physicalPorts(planned)
 	for _, cable := range planned {
-		if !slices.ContainsFunc(ports, func(port physicalPort) bool { return port.Name == cable.NIC }) {
-			unknown = append(unknown, cable.NIC)
+		if !slices.ContainsFunc(ports, func(port physicalPort) bool { return port.Name == cable.nic }) {
+			unknown = append(unknown, cable.nic)
 		}
 	}
 	c.report.unknownNICs(node, unknown)

@@ -1,6 +1,10 @@
 package nodestatereceiver
 
 import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/consumer"
@@ -9,6 +13,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/watermark"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
@@ -18,23 +23,62 @@ type observations struct {
 	cache  *cache
 	logger *zap.Logger
 	origin record.Origin
+	queue  *keyqueue.Queue[queueKey]
+
+	// mu guards all below. The cache's lock may be held when it is taken, and never the other way round.
+	mu sync.Mutex
+	// unsent has the oldest change of each key that has not been collected, and inFlight of each that has not been accepted.
+	unsent, inFlight map[queueKey]time.Time
+	watermark        watermark.Tracker
 }
 
-// newQueue gives the queue that sends the cache's changes.
-func newQueue(cache *cache, settings receiver.Settings, next consumer.Logs) *keyqueue.Queue[queueKey] {
-	source := &observations{cache: cache, logger: settings.Logger, origin: record.NewOrigin(settings.ID.String())}
-	queue := keyqueue.New(source, next, metadata.ScopeName, settings.Logger)
-	cache.changed = func(key queueKey) { queue.Schedule(key, keyqueue.CoalesceDelay) }
-	return queue
+// newObservations has the cache's changes sent, once its queue runs.
+func newObservations(cache *cache, settings receiver.Settings, next consumer.Logs) *observations {
+	s := &observations{
+		cache: cache, logger: settings.Logger, origin: record.NewOrigin(settings.ID.String()),
+		unsent: map[queueKey]time.Time{}, inFlight: map[queueKey]time.Time{}, watermark: watermark.Tracker{Subject: record.SubjectNodes},
+	}
+	s.queue = keyqueue.New(s, next, metadata.ScopeName, settings.Logger)
+	cache.changed, cache.missing = s.changed, s.breakWatermark
+	s.queue.Schedule(queueKey{watermark: true}, 0)
+	return s
+}
+
+func (s *observations) changed(key queueKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unsent[key] = cmp.Or(s.unsent[key], time.Now())
+	s.queue.Schedule(key, keyqueue.CoalesceDelay)
+}
+
+func (s *observations) breakWatermark(missedSince time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watermark.Break(missedSince); s.watermark.Open() {
+		s.queue.Schedule(queueKey{watermark: true}, 0)
+	}
 }
 
 // Collect implements keyqueue.Source.
 func (s *observations) Collect(key queueKey, batch *record.Batch) {
+	s.mu.Lock()
+	if changed, found := s.unsent[key]; found {
+		s.inFlight[key] = cmp.Or(s.inFlight[key], changed)
+		delete(s.unsent, key)
+	}
+	s.mu.Unlock()
+
 	var observation record.Observation
-	if key.marker == "" {
+	switch {
+	case key.watermark:
+		observation.Watermark = s.nextWatermark()
+	case key.marker != "":
+		// It is nil if a watch has failed since. Its next list brings another marker.
+		observation.Marker = s.cache.marker(key.marker)
+	default:
 		observation.Node = s.cache.snapshot(key.node)
-	} else if observation.Marker = s.cache.marker(key.marker); observation.Marker == nil {
-		// A watch has failed since. Its next list brings another marker.
+	}
+	if observation == (record.Observation{}) {
 		return
 	}
 	observation.Origin = s.origin.Next()
@@ -43,5 +87,46 @@ func (s *observations) Collect(key queueKey, batch *record.Batch) {
 	}
 }
 
-// Ack implements keyqueue.Source. The cache keeps no history, so there is nothing to release.
-func (*observations) Ack([]queueKey) {}
+func (s *observations) nextWatermark() *record.Watermark {
+	progress := watermark.Progress{InStep: s.cache.inStep()}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, changes := range []map[queueKey]time.Time{s.unsent, s.inFlight} {
+		for _, changed := range changes {
+			progress.Waits(changed)
+		}
+	}
+	return s.watermark.Next(progress, time.Now())
+}
+
+// Ack implements keyqueue.Source.
+func (s *observations) Ack(keys []queueKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, key := range keys {
+		if delete(s.inFlight, key); key.watermark {
+			s.queue.Schedule(key, s.watermark.Wait(time.Now()))
+		}
+	}
+}
+
+// Refused implements keyqueue.Source.
+func (s *observations) Refused(keys []queueKey) {
+	s.breakWatermark(time.Now())
+	if slices.Contains(keys, queueKey{watermark: true}) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.watermark.Repeat()
+	}
+}
+
+// prepareStop vouches for the time until now. It is called before the watches stop, which the cache cannot tell from a failure.
+func (s *observations) prepareStop() {
+	s.nextWatermark()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watermark.Stop(time.Now())
+}
+
+// stop sends the last watermark, once the queue has stopped.
+func (s *observations) stop(ctx context.Context) { s.queue.Flush(ctx, []queueKey{{watermark: true}}) }

@@ -19,9 +19,22 @@ type nodeObject struct {
 	plan
 }
 
+// cable says to which switch port a physical NIC leads. It is zero if that is not known.
+type cable struct{ nic, switchName, port string }
+
+// cabling has at most one cable for each NIC of a node.
+type cabling []cable
+
+func (c cabling) of(nic string) cable {
+	if i := slices.IndexFunc(c, func(other cable) bool { return other.nic == nic }); i >= 0 {
+		return c[i]
+	}
+	return cable{}
+}
+
 // plan is a Node's cabling annotation.
 type plan struct {
-	cables record.Cables
+	cables cabling
 	// badEntries has the first few entries that were left out, and badCount counts them all.
 	badEntries []string
 	badCount   int
@@ -39,11 +52,11 @@ func readNode(object *metav1.PartialObjectMetadata) *nodeObject {
 		var reader statusReader
 		nic, far, _ := strings.Cut(entry, "=")
 		name, port, _ := portname.Cut(far)
-		cable := record.Cable{NIC: record.Intern(reader.text(nic)), Switch: record.Intern(reader.text(name)), Port: record.Intern(reader.text(port))}
+		c := cable{nic: record.Intern(reader.text(nic)), switchName: record.Intern(reader.text(name)), port: record.Intern(reader.text(port))}
 		// A second "=" is two entries that lack the comma between them.
-		usable := cable.NIC != "" && cable.Switch != "" && cable.Port != "" && !strings.Contains(far, "=")
-		if usable && len(node.cables) < record.MaxCables && node.cables.Of(record.Interface{Name: cable.NIC}).NIC == "" {
-			node.cables = append(node.cables, cable)
+		usable := c.nic != "" && c.switchName != "" && c.port != "" && !strings.Contains(far, "=")
+		if usable && len(node.cables) < record.MaxPorts && node.cables.of(c.nic).nic == "" {
+			node.cables = append(node.cables, c)
 		} else if node.badCount++; node.badCount <= maxBadEntries {
 			node.badEntries = append(node.badEntries, fmt.Sprintf("%.200s", entry))
 		}
@@ -55,6 +68,6 @@ func (p plan) equal(other plan) bool {
 	return slices.Equal(p.cables, other.cables) && slices.Equal(p.badEntries, other.badEntries) && p.badCount == other.badCount
 }
 
-func sameSwitchPort(a, b record.Cable) bool {
-	return portname.SameHost(a.Switch, b.Switch) && portname.SamePort(a.Port, b.Port)
+func sameSwitchPort(a, b cable) bool {
+	return portname.SameHost(a.switchName, b.switchName) && portname.SamePort(a.port, b.port)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // portProblem is why a port's switch port is unknown or in doubt.
@@ -22,8 +23,8 @@ func (p physicalPort) problem() (portProblem, bool) {
 	switch {
 	case p.differs():
 		problem.state, problem.reason, problem.summary = fabricapi.Seen, "differs", "hears another switch port than the annotation names"
-		problem.fix, particulars = "Mend the cable or the annotation. LLDP is believed meanwhile", fmt.Sprintf("%s:%s, not %s:%s", p.link.switchName, p.link.port, p.planned.Switch, p.planned.Port)
-	case p.management || p.link.state == interfacestate.Heard:
+		problem.fix, particulars = "Mend the cable or the annotation. LLDP is believed meanwhile", fmt.Sprintf("%s:%s, not %s:%s", p.link.switchName, p.link.port, p.planned.switchName, p.planned.port)
+	case p.Role == record.RoleManagement || p.link.state == interfacestate.Heard:
 		return portProblem{}, false
 	case p.link.state == interfacestate.Stale:
 		problem.state, problem.summary, problem.fix = fabricapi.Seen, "no longer hears its switch", "Check the link. The last switch port stands"
@@ -39,5 +40,5 @@ func (p physicalPort) problem() (portProblem, bool) {
 		problem.detail += ": " + particulars
 	}
 	// The annotation stands in for a switch that is not heard.
-	return problem, problem.state == fabricapi.Seen || p.planned.NIC == ""
+	return problem, problem.state == fabricapi.Seen || p.planned.nic == ""
 }

@@ -23,7 +23,7 @@ func (r *statusReader) readLink(nic string, fields map[string]any) {
 	lldp := r.object(fields["lldp"])
 	text := func(value any) string { return record.Intern(r.text(value)) }
 	l := link{nic: record.Intern(nic), bond: text(fields["bond"]), state: interfacestate.LLDPState(text(lldp["state"]))}
-	// Commas part the cables of a bond, so one in a switch's free text would read as a second cable.
+	// In a record, commas part the switches of a bond, so one in a switch's free text would read as a second cable.
 	farEnd := func(value any) string { return record.Intern(strings.ReplaceAll(r.text(value), ",", ";")) }
 	if name, port := farEnd(lldp["switch"]), farEnd(lldp["port"]); name != "" && port != "" {
 		l.switchName, l.port, l.chassisID, l.managementAddress = name, port, text(lldp["chassisId"]), text(lldp["managementAddress"])
@@ -31,7 +31,7 @@ func (r *statusReader) readLink(nic string, fields map[string]any) {
 	if cause, ok := lldp["cause"].(string); ok {
 		l.cause = record.Intern(record.Truncate(cause))
 	}
-	if (lldp != nil || l.bond != "") && len(r.links) < record.MaxCables {
+	if (lldp != nil || l.bond != "") && len(r.links) < record.MaxPorts {
 		r.links = append(r.links, l)
 	}
 }
@@ -49,85 +49,85 @@ func (i inventory) isBond(nic string) bool {
 
 // physicalPort is a PF or a plain NIC, with all that is known of the far end of its cable.
 type physicalPort struct {
-	record.Interface
+	record.Port
 	link    link
-	planned record.Cable
-	// management is set if nothing suggests that the port is on the fabric, and another port has RDMA.
-	management bool
+	planned cable
 }
 
-// physicalPorts is sorted by name.
-func (i inventory) physicalPorts(planned record.Cables) (ports []physicalPort) {
+// physicalPorts is sorted by name. It is the one place that gives a port its role and its switch port:
+// the records, the gauges and the checks all take them from here.
+func (i inventory) physicalPorts(planned cabling) (ports []physicalPort) {
 	hasVFs, anyRDMA := map[string]bool{}, false
 	for _, nic := range i.nics {
 		hasVFs[nic.device.Value().parent] = true
 	}
 	for _, pf := range i.interfaces(interfacesPF) {
-		if !i.isBond(pf.Name) && len(ports) < record.MaxCables {
-			ports, anyRDMA = append(ports, physicalPort{Interface: pf, link: i.linkOf(pf.Name), planned: planned.Of(pf)}), anyRDMA || pf.RDMADevice != ""
+		if !i.isBond(pf.Name) && len(ports) < record.MaxPorts {
+			ports, anyRDMA = append(ports, i.portOf(pf, planned)), anyRDMA || pf.RDMADevice != ""
 		}
 	}
 	rdmaBonds := map[string]bool{}
 	for _, p := range ports {
 		// The members of a bond share one RDMA device, which only the first has.
-		rdmaBonds[p.link.bond] = rdmaBonds[p.link.bond] || p.link.bond != "" && p.RDMADevice != ""
+		rdmaBonds[p.Bond] = rdmaBonds[p.Bond] || p.Bond != "" && p.RDMADevice != ""
 	}
 	for index, p := range ports {
-		ports[index].management = anyRDMA && p.RDMADevice == "" && !rdmaBonds[p.link.bond] && !hasVFs[p.Name] && p.planned.NIC == ""
+		if anyRDMA && p.RDMADevice == "" && !rdmaBonds[p.Bond] && !hasVFs[p.Name] && p.planned.nic == "" {
+			ports[index].Role = record.RoleManagement
+		}
 	}
 	slices.SortStableFunc(ports, func(a, b physicalPort) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(ports, func(a, b physicalPort) bool { return a.Name == b.Name })
 }
 
+// portOf takes LLDP's word, and else the plan's.
+func (i inventory) portOf(pf record.Interface, planned cabling) physicalPort {
+	p := physicalPort{link: i.linkOf(pf.Name), planned: planned.of(pf.Name)}
+	farEnd := cmp.Or(p.link.heard(), p.planned)
+	p.Port = record.Port{
+		Name: pf.Name, MAC: pf.MAC, PCIAddress: pf.PCIAddress, RDMADevice: pf.RDMADevice, Role: record.RoleFabric, LinkLayer: record.Ethernet,
+		Bond: p.link.bond, Switch: farEnd.switchName, SwitchPort: farEnd.port, ChassisID: p.link.chassisID,
+	}
+	return p
+}
+
 // differs reports whether LLDP and the annotation name different switch ports.
 func (p physicalPort) differs() bool {
 	heard := p.link.heard()
-	return heard.NIC != "" && p.planned.NIC != "" && !sameSwitchPort(heard, p.planned)
+	return heard.nic != "" && p.planned.nic != "" && !sameSwitchPort(heard, p.planned)
 }
 
 // heard is zero unless LLDP names a switch.
-func (l link) heard() record.Cable {
+func (l link) heard() cable {
 	if l.switchName == "" {
-		return record.Cable{}
+		return cable{}
 	}
-	return record.Cable{NIC: l.nic, Switch: l.switchName, Port: l.port}
+	return cable{l.nic, l.switchName, l.port}
 }
 
-// cables gives LLDP's word, and else the plan's. It has the PFs that are not listed too, as the processor keeps one that a pod has taken.
-func (i inventory) cables(planned record.Cables) (cables record.Cables) {
-	add := func(cable record.Cable) {
-		if cable.NIC != "" && len(cables) < record.MaxCables && cables.Of(record.Interface{Name: cable.NIC}).NIC == "" {
-			cables = append(cables, cable)
+// ports gives those of a snapshot. It has the cables of the PFs that are not listed too, as the processor keeps one that a pod has taken.
+func (i inventory) ports(planned cabling, wanted interfaceType) (ports []record.Port) {
+	for _, port := range i.physicalPorts(planned) {
+		for _, nic := range i.nics {
+			if vf := nic.device.Value(); !wanted.includes(true) && vf.parent == port.Name && vf.pciAddress != "" {
+				port.UnlistedVFs = append(port.UnlistedVFs, vf.pciAddress)
+			}
+		}
+		ports = append(ports, port.Port)
+	}
+	addUnlisted := func(c cable) {
+		listed := slices.ContainsFunc(ports, func(port record.Port) bool { return port.Name == c.nic })
+		if c.nic != "" && !listed && !i.isBond(c.nic) && len(ports) < record.MaxPorts {
+			ports = append(ports, i.portOf(record.Interface{Name: c.nic}, planned).Port)
 		}
 	}
 	for _, l := range i.links {
-		add(l.heard())
+		addUnlisted(l.heard())
 	}
-	for _, cable := range planned {
-		if !i.isBond(cable.NIC) {
-			add(cable)
-		}
+	for _, c := range planned {
+		addUnlisted(c)
 	}
-	for _, l := range i.links {
-		if l.bond != "" {
-			add(i.bondCable(l.bond, cables))
-		}
-	}
-	slices.SortFunc(cables, func(a, b record.Cable) int { return cmp.Compare(a.NIC, b.NIC) })
-	return cables
-}
-
-func (i inventory) bondCable(bond string, cables record.Cables) record.Cable {
-	var switches, ports []string
-	for _, member := range i.links {
-		if cable := cables.Of(record.Interface{Name: member.nic}); member.bond == bond && cable.NIC != "" {
-			switches, ports = append(switches, cable.Switch), append(ports, cable.Port)
-		}
-	}
-	if switches == nil {
-		return record.Cable{}
-	}
-	return record.Cable{NIC: bond, Switch: strings.Join(switches, ","), Port: strings.Join(ports, ",")}
+	return ports
 }
 
 // withAgent adds to the SR-IOV operator's inventory what only the agent knows: the links and the RDMA devices.

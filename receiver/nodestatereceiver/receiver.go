@@ -24,7 +24,7 @@ type nodeStateReceiver struct {
 	gauges    *metadata.MetricsBuilder
 
 	// stop is nil until Start has succeeded.
-	stop func()
+	stop func(context.Context)
 }
 
 func newNodeStateReceiver(settings receiver.Settings, config *Config) (sharedreceiver.Receiver, error) {
@@ -64,20 +64,28 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	answers := &answerer{cache: r.cache, client: client}
+	var source *observations
 	if uses.Logs != nil {
-		answers.queue = newQueue(r.cache, r.settings, uses.Logs)
+		source = newObservations(r.cache, r.settings, uses.Logs)
+		answers.queue = source.queue
 		running.Go(func() { answers.queue.Run(ctx) })
 	}
 	stopAwaiting := r.cache.awaitCableSources()
 	running.Go(func() { watches.watchNodes(ctx) })
 	running.Go(func() { watches.watchStates(ctx) })
 	unregister := fabricapi.Register(host, component.KindReceiver, r.settings.ID, answers)
-	r.stop = func() {
+	r.stop = func(ctx context.Context) {
 		unregister()
 		stopAwaiting()
+		if source != nil {
+			source.prepareStop()
+		}
 		cancel()
 		running.Wait()
 		client.Close()
+		if source != nil {
+			source.stop(ctx)
+		}
 	}
 	return nil
 }
@@ -86,9 +94,9 @@ func (r *nodeStateReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
 	return gaugesOf(r.gauges, r.cache.inventories(), r.cache.plans(), r.config.InterfaceType), nil
 }
 
-func (r *nodeStateReceiver) Shutdown(context.Context) error {
+func (r *nodeStateReceiver) Shutdown(ctx context.Context) error {
 	if r.stop != nil {
-		r.stop()
+		r.stop(ctx)
 	}
 	r.telemetry.metrics.Shutdown()
 	return nil

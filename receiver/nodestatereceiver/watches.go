@@ -78,6 +78,7 @@ func (w *watches) watchScope(ctx context.Context, watch stateWatch) {
 		Changed:     func(state *stateObject) { w.cache.stateChanged(watch.scope, state) },
 		Deleted:     w.cache.stateDeleted,
 		Interrupted: func(state kube.SyncState) { w.cache.statesInterrupted(watch.scope, state) },
+		Missing:     w.cache.missing,
 	})
 }
 
@@ -85,6 +86,7 @@ func (w *watches) watchScope(ctx context.Context, watch stateWatch) {
 func (w *watches) watchNodes(ctx context.Context) {
 	nodes := w.client.Metadata(corev1.SchemeGroupVersion.WithResource("nodes"), metav1.NamespaceNone).Optional("nodes")
 	kube.Watch(ctx, nodes, kube.Handler[*metav1.PartialObjectMetadata, nodeObject]{
-		Trim: readNode, Listed: w.cache.nodesListed, Changed: w.cache.nodeSeen, Deleted: w.cache.nodeDeleted, Interrupted: w.cache.nodesInterrupted,
+		Trim: readNode, Listed: w.cache.nodesListed, Changed: w.cache.nodeSeen, Deleted: w.cache.nodeDeleted,
+		Interrupted: w.cache.nodesInterrupted, Missing: w.cache.missing,
 	})
 }

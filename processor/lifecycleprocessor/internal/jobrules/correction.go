@@ -48,6 +48,7 @@ func (s *step) correctFinish(status record.Status, pods []record.Pod) []record.P
 		// A late pod that is still active opens the next run if the workload resumes.
 		stopped, _ := partition(late, inactive)
 		s.addEarlierPods(stopped)
+		s.members = append(s.members, Membership{last.ID, stopped})
 	}
 	return s.dropEarlierPods(status, pods)
 }

@@ -88,6 +88,7 @@ func (s *step) recordPods(pods []record.Pod, noticed time.Time) {
 	if s.partial {
 		run.Ended = merge(before.Ended, missing(before.Ended, run.Ended, cmp.Compare), cmp.Compare)
 	}
+	s.members = append(s.members, Membership{run.ID, pods})
 	s.addHeld(&run, pods)
 	s.noteLetGo(before, pods, noticed)
 	if slices.ContainsFunc(before.Live, func(uid string) bool { return !contains(run.Live, uid) && !contains(run.Ended, uid) }) {

@@ -128,6 +128,8 @@ func (s Stop) endMoved(status record.Status) bool { return !s.End.IsZero() && st
 type Result struct {
 	State  State
 	Events []record.Event
+	// Members has the later of two last, if a pod is in both.
+	Members []Membership
 	// Overflowed is set by the step in which a run first holds more than its finish has room for.
 	Overflowed bool
 }

@@ -13,13 +13,14 @@ type step struct {
 	rules      Rules
 	now        time.Time
 	events     []record.Event
+	members    []Membership
 	overflowed bool
 	// partial is set if the snapshot leaves out pods that have ended.
 	partial bool
 }
 
 func (s *step) result() Result {
-	return Result{State: s.State, Events: s.events, Overflowed: s.overflowed}
+	return Result{State: s.State, Events: s.events, Members: s.members, Overflowed: s.overflowed}
 }
 
 // Observe applies a snapshot.

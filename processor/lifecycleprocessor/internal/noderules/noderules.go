@@ -29,7 +29,7 @@ type State struct {
 	Namespace string      `json:"namespace,omitempty"`
 	// Interfaces is the inventory as reported, sorted. It is empty before the first report and after removal.
 	Interfaces []record.Interface `json:"interfaces,omitempty"`
-	Cables     record.Cables      `json:"cables,omitempty"`
+	Ports      []record.Port      `json:"cables,omitempty"`
 	// Unlisted has the PFs that the state object has lately stopped listing.
 	Unlisted []UnlistedPF `json:"unlisted,omitempty"`
 	// StateGone is when its last state object was found missing.
@@ -59,27 +59,34 @@ func (r Rules) Observe(state State, snapshot *record.NodeSnapshot, held Held, no
 	}
 	state.Kind, state.Namespace, state.StateGone, state.observed = snapshot.Kind, snapshot.Namespace, time.Time{}, true
 
-	listed := normalize(record.RestoreBusyVFs(snapshot.Interfaces, state.Interfaces))
+	restored := record.RestoreBusyVFs(snapshot.Interfaces, state.Interfaces)
+	ports := withUnlistedVFs(snapshot.Ports, restored)
+	listed := normalize(restored)
 	if len(listed) == 0 {
 		return Result{State: state}
 	}
-	cables := snapshot.Cables
-	if snapshot.CablesUnknown && state.Cables != nil {
-		cables = state.Cables
+	if snapshot.CablesUnknown {
+		keepCables(ports, state.Ports)
 	}
-	return r.setInventory(state, listed, cables, held, now)
+	return r.setInventory(state, listed, ports, held, now)
 }
 
-func (r Rules) setInventory(state State, listed []record.Interface, cables record.Cables, held Held, now time.Time) Result {
+func (r Rules) setInventory(state State, listed []record.Interface, ports []record.Port, held Held, now time.Time) Result {
 	before := state
 	state.Unlisted = r.unlistedPFs(&state, listed, held, now)
-	state.Interfaces, state.Cables, state.Removed = withKeptPFs(listed, state.Unlisted), cables, time.Time{}
-	if slices.EqualFunc(before.Interfaces, state.Interfaces, func(a, b record.Interface) bool {
-		return compare(a, b) == 0 && before.Cables.Of(a) == cables.Of(b)
-	}) {
+	state.Interfaces, state.Removed = withKeptPFs(listed, state.Unlisted), time.Time{}
+	state.Ports = state.presentPorts(ports, before.Ports)
+
+	sameNICs := slices.EqualFunc(before.Interfaces, state.Interfaces, func(a, b record.Interface) bool {
+		return compare(a, b) == 0 && a.PCIAddress == b.PCIAddress && a.Parent == b.Parent
+	})
+	if sameNICs && slices.EqualFunc(before.Ports, state.Ports, record.Port.Equal) {
 		return Result{State: state}
 	}
-	return Result{state, []record.Event{state.describe(record.NodeUpdated)}}
+	event := state.describe(record.NodeUpdated)
+	// A state that was stored without roles gets them now, though nothing has changed on the node.
+	event.CatchUp = sameNICs && (len(before.Ports) == 0 || before.Ports[0].Role == "")
+	return Result{state, []record.Event{event}}
 }
 
 // normalize drops the NICs that have no name or MAC, and sorts. It reuses the slice.
@@ -118,7 +125,7 @@ func (r Rules) NodeDeleted(state State, now time.Time) Result {
 // Tick applies the passing of time, and any change in what pods have on the node.
 func (r Rules) Tick(state State, held Held, now time.Time) Result {
 	if len(state.Unlisted) > 0 && state.observed && state.StateGone.IsZero() {
-		return r.setInventory(state, state.listed(), state.Cables, held, now)
+		return r.setInventory(state, state.listed(), state.Ports, held, now)
 	}
 	return r.removeIfDue(state, now)
 }
@@ -127,7 +134,7 @@ func (r Rules) removeIfDue(state State, now time.Time) Result {
 	if due := r.Due(&state); state.StateGone.IsZero() || due.IsZero() || !state.nodeGone && now.Before(due) {
 		return Result{State: state}
 	}
-	state.Interfaces, state.Cables, state.Unlisted, state.Removed = nil, nil, nil, now.UTC()
+	state.Interfaces, state.Ports, state.Unlisted, state.Removed = nil, nil, nil, now.UTC()
 	return Result{state, []record.Event{state.describe(record.NodeRemoved)}}
 }
 
@@ -162,5 +169,5 @@ func (s *State) Refresh() (record.Event, bool) {
 }
 
 func (s *State) describe(name record.Name) record.Event {
-	return record.Event{Name: name, Node: &record.Node{Name: s.Name, Interfaces: s.Interfaces, Cables: s.Cables}}
+	return record.Event{Name: name, Node: &record.Node{Name: s.Name, Interfaces: s.Interfaces, Ports: s.Ports}}
 }

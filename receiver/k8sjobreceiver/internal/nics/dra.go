@@ -66,13 +66,13 @@ func (r *Reader) Claim(object *unstructured.Unstructured) *Claim {
 		claim.ReservedFor = append(claim.ReservedFor, consumer.UID)
 	}
 	reported := slices.DeleteFunc(slices.Clone(status.Devices), func(device claimDevice) bool { return device.NetworkData == nil })
-	b := builder{wantDetails: r.Details}
+	var b builder
 	for _, result := range status.Allocation.Devices.Results {
 		i := slices.IndexFunc(reported, result.sameDevice)
 		switch {
 		case result.AdminAccess: // For monitoring: the device is someone else's.
 		case i >= 0:
-			b.add(reported[i].NetworkData.HardwareAddress, reported[i].describe)
+			b.add(reported[i].NetworkData.HardwareAddress, reported[i].describe())
 		case !slices.Contains(r.Drivers, result.Driver) && !slices.ContainsFunc(reported, result.sameDriver):
 		case result.Driver == SRIOVDriver:
 			b.unresolved++
@@ -98,8 +98,8 @@ func (d claimDevice) isReady(status claimDevice) bool {
 	return d.sameDevice(status) && meta.IsStatusConditionTrue(status.Conditions, "Ready")
 }
 
-func (d claimDevice) describe() record.Interface {
-	nic := record.Interface{Name: internField(d.NetworkData.InterfaceName)}
+func (d claimDevice) describe() record.HeldNIC {
+	nic := record.HeldNIC{Interface: record.Interface{Name: usableField(d.NetworkData.InterfaceName)}}
 	for _, ip := range d.NetworkData.IPs {
 		nic.IPs = appendIP(nic.IPs, ip)
 	}

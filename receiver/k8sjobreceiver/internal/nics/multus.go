@@ -52,7 +52,7 @@ type statusEntry struct {
 	ifName    string
 	mac       string
 	isDefault bool
-	// These two stay JSON, as they are seldom needed.
+	// These two stay JSON, as only a fabric NIC needs them.
 	ips, deviceInfo string
 }
 
@@ -71,12 +71,12 @@ func statusOf(annotations map[string]string) string {
 // Multus reads a pod's annotations. Tenants can write them, so whatever is wrong spoils only that value.
 // accelerator says that the pod asks for one: a default network that such a pod chooses itself is an underlay.
 func (r *Reader) Multus(namespace string, annotations map[string]string, accelerator bool) (Attachments, SkipCounts) {
-	b := builder{wantDetails: r.Details}
+	b := builder{nics: make([]record.HeldNIC, 0, 8)}
 	entries, statusOK := parseStatus(statusOf(annotations), namespace)
 	underlay := accelerator && strings.TrimSpace(annotations[defaultAnnotation]) != ""
 	for i := range entries {
 		if entry := &entries[i]; r.onFabric(entry, entries, underlay) {
-			b.add(entry.mac, entry.describe)
+			b.add(entry.mac, entry.describe())
 		}
 	}
 	requests, requestOK := parseRequests(annotations[requestAnnotation], namespace)
@@ -129,24 +129,32 @@ next:
 	return missing
 }
 
-func (e *statusEntry) describe() record.Interface {
-	nic := record.Interface{
-		Name:       internField(e.ifName),
-		PCIAddress: internField(gjson.Get(e.deviceInfo, "pci.pci-address").Str),
-		RDMADevice: internField(gjson.Get(e.deviceInfo, "pci.rdma-device").Str),
+func (e *statusEntry) describe() record.HeldNIC {
+	nic := record.HeldNIC{Interface: record.Interface{Name: usableField(e.ifName)}}
+	if e.network.name != "" {
+		nic.Network = usableField(e.network.namespace + "/" + e.network.name)
 	}
-	for _, ip := range gjson.Parse(e.ips).Array() {
+	gjson.Get(e.deviceInfo, "pci").ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "pci-address":
+			nic.PCIAddress = usableField(value.Str)
+		case "rdma-device":
+			nic.RDMADevice = usableField(value.Str)
+		}
+		return true
+	})
+	gjson.Parse(e.ips).ForEach(func(_, ip gjson.Result) bool {
 		nic.IPs = appendIP(nic.IPs, ip.Str)
-	}
+		return true
+	})
 	return nic
 }
 
-// internField copies a field out of its annotation, sharing it with the many pods that have the same.
-func internField(field string) string {
+func usableField(field string) string {
 	if len(field) > maxField {
 		return ""
 	}
-	return record.Intern(strings.ToValidUTF8(field, ""))
+	return strings.ToValidUTF8(field, "")
 }
 
 func parseStatus(text, namespace string) ([]statusEntry, bool) {

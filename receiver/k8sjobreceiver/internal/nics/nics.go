@@ -28,8 +28,6 @@ type Reader struct {
 	Include, Exclude []string
 	// Drivers are the DRA drivers whose devices are NICs even before they have a status.
 	Drivers []string
-	// Details asks for more than MACs.
-	Details bool
 }
 
 // SkipReason is a reason for leaving a value out.
@@ -55,8 +53,8 @@ type SkipCounts [skipReasons]int32
 // Attachments are the fabric NICs that one source gives a pod.
 type Attachments struct {
 	MACs mac.Set
-	// Details has one item for each MAC, in the same order, if the reader is asked for them.
-	Details []record.Interface
+	// NICs has an item for each MAC, in the same order. Before those come the devices of Unresolved that have a PCI address.
+	NICs record.PackedNICs
 	// Unresolved counts what was requested but has no usable MAC (yet).
 	Unresolved int16
 	// NonEthernet counts InfiniBand ports and RDMA devices without an interface, which will never have a MAC.
@@ -75,10 +73,29 @@ func (a Attachments) Attached() bool { return len(a.MACs) > 0 || a.NonEthernet >
 
 // Equal reports whether a and b would be reported alike.
 func (a Attachments) Equal(b Attachments) bool {
-	return a.Unresolved == b.Unresolved && a.NonEthernet == b.NonEthernet && a.MaybeInMultus == b.MaybeInMultus && slices.Equal(a.MACs, b.MACs) &&
-		slices.EqualFunc(a.Details, b.Details, func(x, y record.Interface) bool {
-			return x.Name == y.Name && x.PCIAddress == y.PCIAddress && x.RDMADevice == y.RDMADevice && slices.Equal(x.IPs, y.IPs)
-		})
+	return a.Unresolved == b.Unresolved && a.NonEthernet == b.NonEthernet && a.MaybeInMultus == b.MaybeInMultus && a.NICs == b.NICs
+}
+
+// Details gives an item for each MAC, in the same order.
+func (a Attachments) Details() (details []record.Interface) {
+	for nic := range a.NICs.All() {
+		if !nic.MAC.IsZero() {
+			details = append(details, nic.Interface)
+		}
+	}
+	return details
+}
+
+// Unaddressed counts those of Unresolved that are not in NICs.
+func (a Attachments) Unaddressed() int {
+	count := int(a.Unresolved)
+	for nic := range a.NICs.All() {
+		if count == 0 || !nic.MAC.IsZero() {
+			break
+		}
+		count--
+	}
+	return count
 }
 
 // CarryOver gives what to remember when a follows last. Teardown erases a pod's NICs, and its job's finish still needs them.
@@ -94,10 +111,13 @@ func (a Attachments) CarryOver(last Attachments, active bool) Attachments {
 // Merge joins two sources. A NIC that both know is listed once, with the details of both.
 func (a Attachments) Merge(b Attachments) Attachments {
 	macs := mac.NewSet(slices.Concat(a.MACs, b.MACs)...)
-	details := mergeByMAC(slices.Concat(a.Details, b.Details))
+	nics := a.NICs + b.NICs
+	if a.NICs != "" && b.NICs != "" {
+		nics = pack(slices.Collect(nics.All()))
+	}
 	return Attachments{
 		MACs:          macs[:min(len(macs), MaxPerPod)],
-		Details:       details[:min(len(details), MaxPerPod)],
+		NICs:          nics,
 		Unresolved:    min(a.Unresolved+b.Unresolved, MaxPerPod),
 		NonEthernet:   min(a.NonEthernet+b.NonEthernet, MaxPerPod),
 		MaybeInMultus: min(a.MaybeInMultus+b.MaybeInMultus, MaxPerPod),
@@ -110,11 +130,17 @@ func (a Attachments) WithMultus(multus Attachments) Attachments {
 	return multus.Merge(a)
 }
 
-func mergeByMAC(details []record.Interface) []record.Interface {
-	slices.SortStableFunc(details, func(a, b record.Interface) int { return mac.Compare(a.MAC, b.MAC) })
-	merged := details[:0]
-	for _, nic := range details {
-		if len(merged) == 0 || merged[len(merged)-1].MAC != nic.MAC {
+// pack lists each NIC once, with all that is known of it.
+func pack(nics []record.HeldNIC) record.PackedNICs {
+	slices.SortStableFunc(nics, func(a, b record.HeldNIC) int {
+		if a.MAC.IsZero() && b.MAC.IsZero() {
+			return cmp.Compare(a.PCIAddress, b.PCIAddress)
+		}
+		return mac.Compare(a.MAC, b.MAC)
+	})
+	merged := nics[:0]
+	for _, nic := range nics {
+		if len(merged) == 0 || merged[len(merged)-1].Key() != nic.Key() {
 			merged = append(merged, nic)
 			continue
 		}
@@ -122,29 +148,31 @@ func mergeByMAC(details []record.Interface) []record.Interface {
 		first.Name = cmp.Or(first.Name, nic.Name)
 		first.PCIAddress = cmp.Or(first.PCIAddress, nic.PCIAddress)
 		first.RDMADevice = cmp.Or(first.RDMADevice, nic.RDMADevice)
+		first.Network = cmp.Or(first.Network, nic.Network)
 		if len(first.IPs) == 0 {
 			first.IPs = nic.IPs
 		}
 	}
-	return merged
+	return record.PackNICs(merged[:min(len(merged), MaxPerPod)]...)
 }
 
 // builder builds Attachments from the devices of one source.
 type builder struct {
-	wantDetails                            bool
 	macs                                   []mac.Addr
-	details                                []record.Interface
+	nics                                   []record.HeldNIC
 	unresolved, nonEthernet, maybeInMultus int
 	detailBytes                            int
 	skipped                                SkipCounts
 }
 
-// add takes one device. It calls describe only if details are wanted.
-func (b *builder) add(address string, describe func() record.Interface) {
+// add takes one device.
+func (b *builder) add(address string, nic record.HeldNIC) {
 	addr, err := mac.Parse(address)
 	switch {
 	case address == "":
-		b.unresolved++
+		if b.unresolved++; nic.Addressed() {
+			b.nics = append(b.nics, record.HeldNIC{Interface: record.Interface{PCIAddress: nic.PCIAddress}, Network: nic.Network})
+		}
 	case errors.Is(err, mac.ErrNotEthernet):
 		// An InfiniBand port is resolved; it is just not on the Ethernet fabric.
 		b.skipped[NonEthernetMAC]++
@@ -156,22 +184,19 @@ func (b *builder) add(address string, describe func() record.Interface) {
 		b.skipped[TooManyNICs]++
 	default:
 		b.macs = append(b.macs, addr)
-		if b.wantDetails {
-			nic := describe()
-			if b.detailBytes += nic.Size(); b.detailBytes > maxDetailBytes {
-				nic = record.Interface{}
-				b.skipped[TooManyNICs]++
-			}
-			nic.MAC = addr
-			b.details = append(b.details, nic)
+		if b.detailBytes += nic.Size(); b.detailBytes > maxDetailBytes {
+			nic = record.HeldNIC{}
+			b.skipped[TooManyNICs]++
 		}
+		nic.MAC = addr
+		b.nics = append(b.nics, nic)
 	}
 }
 
 func (b *builder) result() (Attachments, SkipCounts) {
 	return Attachments{
 		MACs:          mac.NewSet(b.macs...),
-		Details:       slices.Clone(mergeByMAC(b.details)),
+		NICs:          pack(b.nics),
 		Unresolved:    int16(min(b.unresolved, MaxPerPod)),
 		NonEthernet:   int16(min(b.nonEthernet, MaxPerPod)),
 		MaybeInMultus: int16(min(b.maybeInMultus, MaxPerPod)),

@@ -24,7 +24,8 @@ import (
 // Pod is what is kept of a pod. There may be 150,000, so what few of them need is in Extra.
 type Pod struct {
 	Core
-	Multus nics.Attachments
+	Sandbox Sandbox
+	Multus  nics.Attachments
 	// multusDigest is a hash of the annotations that Multus was last read from.
 	multusDigest uint64
 	// Extra is nil if it would be empty; Extras reads it either way.
@@ -156,6 +157,7 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 		Accelerator: len(extra.Claims) > 0 || r.asksForAccelerator(&pod.Spec),
 	}}
 	small.readPhase(pod, now)
+	small.Sandbox = sandboxOf(pod)
 	r.seedOnce.Do(func() { r.seed = maphash.MakeSeed() })
 	if small.multusDigest = nics.MultusDigest(r.seed, pod.Annotations); last != nil && last.multusDigest == small.multusDigest {
 		small.Multus, extra.Skipped = last.Multus, last.Extras().Skipped

@@ -60,7 +60,8 @@ func (t *Tracker) putClaim(claim *nics.Claim, now time.Time) {
 		if !p.applyClaim(claim) {
 			continue
 		}
-		if t.attachmentsChanged(p); p.job != nil {
+		t.attachmentsChanged(p)
+		if t.noteHolding(p, now); p.job != nil {
 			t.podChanged(p)
 		} else {
 			t.assignIfSynced(p, now)

@@ -40,6 +40,8 @@ type job struct {
 	wholeFrom uint32
 	pending   int
 	backlog   backlog
+	// sighted has the pods whose holdings have news.
+	sighted sightedPods
 
 	countedAsIgnored bool
 	// warned has the keys of the pods' annotations that were reported as unusable.
@@ -59,6 +61,10 @@ func (j *job) countPending(p *pods.Pod, delta int) {
 // jobChanged has a snapshot sent. A pod that is seen late thus brings back a job that was deleted and forgotten.
 func (t *Tracker) jobChanged(j *job) {
 	j.backlog.version++
+	t.scheduleJob(j)
+}
+
+func (t *Tracker) scheduleJob(j *job) {
 	t.jobs[j.key] = j
 	delay := keyqueue.CoalesceDelay
 	if j.pending > 0 && (j.root == nil || j.root.status().Active()) {
@@ -95,7 +101,13 @@ func (t *Tracker) expirePods(j *job, now time.Time) {
 	}
 }
 
+// collectJob sends the holdings even if the snapshot is held back, as they need no watch but that of pods.
 func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
+	t.collectSnapshot(j, batch, now)
+	t.collectSightings(j, batch, now)
+}
+
+func (t *Tracker) collectSnapshot(j *job, batch *record.Batch, now time.Time) {
 	t.expirePods(j, now)
 	b := &j.backlog
 	if b.inFlight = nil; b.empty() || !t.GaugesOnly && !j.scope.syncedFor(j) {
@@ -105,6 +117,11 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 	workload, status := j.describe()
 	if status.Ignored && !j.countedAsIgnored {
 		t.settings.Reporter.SkippedJob(workload, SkipIgnored, "its annotation asks for that")
+	}
+	if status.Ignored != j.countedAsIgnored {
+		for _, p := range j.allPods() {
+			t.repeatHolding(p, now)
+		}
 	}
 	if j.countedAsIgnored = status.Ignored; t.GaugesOnly {
 		return
@@ -123,12 +140,13 @@ func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
 }
 
 func (t *Tracker) ackJob(j *job) {
+	j.sighted.ack()
 	if j.backlog.inFlight != nil {
 		j.backlog.ack()
 		j.pods = slices.DeleteFunc(j.pods, func(p *pod) bool { return p.gone && p.version <= j.backlog.acked })
 		j.settle()
 	}
-	if j.backlog.empty() && len(j.pods)+len(j.settled) == 0 && (j.root == nil || j.root.deleted) && t.jobs[j.key] == j && !t.awaitsLeader(j, time.Now()) {
+	if j.backlog.empty() && len(j.sighted.pods)+len(j.pods)+len(j.settled) == 0 && (j.root == nil || j.root.deleted) && t.jobs[j.key] == j && !t.awaitsLeader(j, time.Now()) {
 		t.dropLeader(j)
 		delete(t.jobs, j.key)
 	}

@@ -180,6 +180,7 @@ func (t *Tracker) assignPod(p *pod, now time.Time) {
 	p.job.countPending(p.Pod, +1)
 	t.reportPod(p, &pods.Pod{}, now)
 	t.podChanged(p)
+	t.repeatHolding(p, now)
 }
 
 // partsAbove gives the UIDs of the workloads, links aside, between the owner and the job's root.

@@ -20,6 +20,7 @@ type pod struct {
 	membership
 	// claimed has the last known NICs of each of its claims that has been allocated.
 	claimed map[string]nics.Attachments
+	holding holding
 	// skippedAs is the UID under which it is counted as left out.
 	skippedAs string
 	// version is the first version of the job's snapshot that has the pod's last change.
@@ -40,6 +41,7 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s.pods = s.pods.Restarted()
+	t.breakWatermark(time.Now())
 	return kube.Handler[*corev1.Pod, pods.Pod]{
 		Trim: func(object *corev1.Pod) *pods.Pod {
 			last := t.lastVersion(string(object.UID))
@@ -56,6 +58,7 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 		Listed: locked(t, func(all []*pods.Pod, now time.Time) {
 			// A list is in no order, and pods may own pods, so none gets a job until all are in.
 			s.pods = kube.Stale
+			t.breakWatermark(now)
 			present := make(map[string]bool, len(all))
 			for _, p := range all {
 				present[p.UID] = true
@@ -70,6 +73,7 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 			t.resync(s, now)
 		}),
 		Interrupted: locked(t, func(state kube.SyncState, _ time.Time) { s.pods = state }),
+		Missing:     locked(t, func(since, _ time.Time) { t.breakWatermark(since) }),
 	}
 }
 
@@ -140,7 +144,9 @@ func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
 		t.updateClaims(p, last.Extras().Claims)
 		t.attachmentsChanged(p)
 	}
-
+	if changed || next.Sandbox != last.Sandbox {
+		t.noteHolding(p, now)
+	}
 	if p.job == nil {
 		t.assignIfSynced(p, now)
 		return
@@ -176,6 +182,7 @@ func (t *Tracker) dropPod(p *pod, now time.Time) {
 	}
 	t.leaderChanged(p)
 	t.attachmentsChanged(p)
+	t.noteHolding(p, now)
 	if p.job == nil {
 		// If it waits for its owner, it stays in waitingPods: a short job's pod can be deleted before its workload is seen.
 		if t.forgetSkip(p); !t.scopeOf(p.Namespace).ready {

@@ -43,8 +43,8 @@ func (t *Tracker) snapshot(j *job, workload record.Workload, status record.Statu
 		if len(j.parts) > 0 && (i == 0 || p.Owner != pods[i-1].Owner) {
 			parts = t.partsAbove(p.Owner, j)
 		}
-		if snapshot.Pods[i] = p.snapshot(); !nicDetails {
-			snapshot.Pods[i].NICs = nil
+		if snapshot.Pods[i] = p.snapshot(); nicDetails {
+			snapshot.Pods[i].NICs = p.attachments(false).Details()
 		}
 		snapshot.Pods[i].Parts = parts
 	}
@@ -61,7 +61,6 @@ func (p *pod) snapshot() record.Pod {
 		Start:           p.Start.Time(),
 		End:             p.End.Time(),
 		MACs:            attachments.MACs,
-		NICs:            attachments.Details,
 		UnresolvedNICs:  int(attachments.Unresolved),
 		NonEthernetNICs: int(attachments.NonEthernet),
 		Created:         p.Created.Time(),

@@ -3,11 +3,13 @@
 package tracker
 
 import (
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/watermark"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
@@ -75,6 +77,12 @@ type Tracker struct {
 	// skipped counts the pods of each job that is left out, so that the job is reported once.
 	skipped      map[string]int
 	lastPodEvent time.Time
+
+	// jobless has the pods without a job whose holdings have news, and sightings counts the changes to all holdings.
+	jobless   sightedPods
+	sightings uint64
+	watermark watermark.Tracker
+	stopped   bool
 }
 
 // New makes an empty tracker.
@@ -93,6 +101,7 @@ func New(settings Settings) *Tracker {
 		waitingWorkloads: map[*Workload]struct{}{},
 		leaders:          map[string]*job{},
 		skipped:          map[string]int{},
+		watermark:        watermark.Tracker{Subject: record.SubjectJobs},
 	}
 	for _, namespace := range settings.Namespaces {
 		t.scopes[namespace] = &watchScope{namespace: namespace, kinds: map[*kinds.Kind]kube.SyncState{}, hidesPods: map[*kinds.Kind]bool{}, awaited: map[awaitedKind]bool{}}
@@ -100,20 +109,26 @@ func New(settings Settings) *Tracker {
 	return t
 }
 
-// Key is what the queue holds: a job, a node, the scope of a marker or, if it is zero, the tracker's timeouts.
+// Key is what the queue holds: a job, a node, the scope of a marker, the pods without a job, the watermark or,
+// if it is zero, the tracker's timeouts.
 type Key struct {
-	job    *job
-	node   string
-	marker *watchScope
+	job                *job
+	node               string
+	marker             *watchScope
+	jobless, watermark bool
 }
 
 // String names the key in the queue's log.
 func (k Key) String() string {
-	if k.job != nil {
+	switch {
+	case k.job != nil:
 		return "job " + k.job.key
-	}
-	if k.node != "" {
+	case k.node != "":
 		return "node " + k.node
+	case k.jobless:
+		return "pods without a job"
+	case k.watermark:
+		return "watermark"
 	}
 	return "marker"
 }
@@ -129,6 +144,10 @@ func (t *Tracker) Collect(key Key, batch *record.Batch) {
 		t.collectAttached(key.node, batch, now)
 	case key.marker != nil:
 		t.collectMarker(key.marker, batch, now)
+	case key.jobless:
+		t.collectJobless(batch, now)
+	case key.watermark:
+		t.collectWatermark(batch, now)
 	default:
 		t.checkTimeouts(now)
 	}
@@ -139,19 +158,37 @@ func (t *Tracker) Ack(keys []Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, key := range keys {
-		if key.job != nil {
+		switch {
+		case key.job != nil:
 			t.ackJob(key.job)
+		case key.jobless:
+			t.jobless.ack()
+		case key.watermark:
+			t.settings.Schedule(key, t.watermark.Wait(time.Now()))
 		}
 	}
 }
 
-// Unacked gives the jobs with changes that the next component has not accepted.
+// Refused implements keyqueue.Source.
+func (t *Tracker) Refused(keys []Key) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if slices.Contains(keys, Key{watermark: true}) {
+		t.watermark.Repeat()
+	}
+	t.breakWatermark(time.Now())
+}
+
+// Unacked gives the keys with changes that the next component has not accepted.
 func (t *Tracker) Unacked() []Key {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var keys []Key
+	if len(t.jobless.pods) > 0 {
+		keys = append(keys, Key{jobless: true})
+	}
 	for _, j := range t.jobs {
-		if !j.backlog.empty() {
+		if !j.backlog.empty() || len(j.sighted.pods) > 0 {
 			keys = append(keys, Key{job: j})
 		}
 	}

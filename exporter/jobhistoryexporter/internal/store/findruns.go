@@ -1,0 +1,104 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+// Page is a part of a list.
+type Page struct{ Offset, Limit int }
+
+// Runs gives those of the ids that exist, newest first.
+func (r Reader) Runs(ids []int64) ([]Run, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return r.runs("WHERE id IN (" + database.Numbers(ids...) + ")" + newestFirst)
+}
+
+// RunsIn gives a page of the runs that overlap the window, newest first, and counts those after it.
+func (r Reader) RunsIn(window span.Span, page Page) (runs []Run, omitted int, err error) {
+	return r.pageOfRuns(page, overlapping, window.Since, window.Until)
+}
+
+// JobName is what the runs of one job have in common. Name is in lower case.
+type JobName struct{ Cluster, Namespace, Name string }
+
+const ofJob = " lower_name = $1 AND cluster = $2 AND namespace = $3 "
+
+// Job gives the name of the run's job.
+func (r *Run) Job() JobName { return JobName{r.Cluster, r.Namespace, strings.ToLower(r.Name)} }
+
+// RunsOf gives a page of a job's runs, newest first, and counts those after it.
+func (r Reader) RunsOf(job JobName, page Page) (runs []Run, omitted int, err error) {
+	return r.pageOfRuns(page, ofJob, job.Name, job.Cluster, job.Namespace)
+}
+
+func (r Reader) pageOfRuns(page Page, condition string, args ...any) (runs []Run, omitted int, err error) {
+	ids, err := database.Select(r.tx, database.OneColumn[int64],
+		fmt.Sprintf("SELECT id FROM runs WHERE %s %s LIMIT %d OFFSET %d", condition, newestFirst, page.Limit, page.Offset), args...)
+	if err == nil && len(ids) == page.Limit {
+		_, err = r.tx.Row("SELECT COUNT(*) FROM runs WHERE"+condition, args...).Into(&omitted)
+		omitted -= page.Offset + page.Limit
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	runs, err = r.Runs(ids)
+	return runs, omitted, err
+}
+
+// RunAt gives the job's run at that time, else its last before that, else its first. It gives nil if the job has none.
+func (r Reader) RunAt(job JobName, at span.Instant) (*Run, error) {
+	for _, choice := range []string{"AND since <= $4 AND until + 0 > $4" + newestFirst, "AND since <= $4" + newestFirst, "AND since > $4 ORDER BY since "} {
+		if runs, err := r.runs("WHERE"+ofJob+choice+"LIMIT 1", job.Name, job.Cluster, job.Namespace, at); err != nil {
+			return nil, err
+		} else if len(runs) > 0 {
+			return &runs[0], nil
+		}
+	}
+	return nil, nil
+}
+
+// RunsWithID gives the runs that have the id as it is or in lower case.
+func (r Reader) RunsWithID(id string) ([]Run, error) {
+	return r.runs("WHERE run_id IN ($1, $2)"+newestFirst, id, strings.ToLower(id))
+}
+
+// FirstRunsWithUID gives, for each cluster, the first run that is kept of a workload whose UID is not that run's id.
+func (r Reader) FirstRunsWithUID(uid string) ([]Run, error) {
+	return r.runs("WHERE id IN (SELECT MIN(id) FROM runs WHERE uid IN ($1, $2) AND uid <> '' GROUP BY cluster) ORDER BY cluster", uid, strings.ToLower(uid))
+}
+
+// LastRunOfWorkload gives the newest run of the same workload as the given one, which may be that one.
+func (r Reader) LastRunOfWorkload(run *Run) ([]Run, error) {
+	return r.runs("WHERE cluster = $1 AND (run_id = $2 OR uid = $2 AND uid <> '')"+newestFirst+"LIMIT 1", run.Cluster, cmp.Or(run.UID, run.RunID))
+}
+
+// RunsNamed gives the newest runs with exactly that name, in the namespace unless that is empty.
+func (r Reader) RunsNamed(name fabricapi.Name, limit int) ([]Run, error) {
+	return r.runs("WHERE lower_name = $1 AND name = $2 AND $3 IN ('', namespace)"+newestFirst+"LIMIT $4", strings.ToLower(name.Name), name.Name, name.Namespace, limit)
+}
+
+// JobsNamed gives the jobs of that name in any letter case.
+func (r Reader) JobsNamed(name string) ([]JobName, error) {
+	return database.Select(r.tx, func(j *JobName) []any { return []any{&j.Cluster, &j.Namespace, &j.Name} },
+		"SELECT DISTINCT cluster, namespace, lower_name FROM runs WHERE lower_name = $1", strings.ToLower(name))
+}
+
+// RecentJobs gives the full names of the runs that are open or ended last, each once.
+func (r Reader) RecentJobs(limit int) (names []string, err error) {
+	jobs, err := database.Select(r.tx, func(j *JobName) []any { return []any{&j.Namespace, &j.Name} },
+		"SELECT namespace, name FROM runs ORDER BY until DESC LIMIT $1", limit)
+	for _, j := range jobs {
+		names = append(names, fabricapi.FullName(j.Namespace, j.Name))
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}

@@ -1,0 +1,188 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// HoldingID is a hash of a holding's cluster and of its id in the records.
+type HoldingID int64
+
+// Outline is what the index of a run's holdings has of one.
+type Outline struct {
+	ID   HoldingID
+	Run  int64
+	Node NodeID
+	span.Span
+	// NICCount leaves out what stands for the host network or an attachment that is not resolved.
+	NICCount int
+}
+
+// Holding is a row of the table holdings. Its fields are those of record.Holding.
+type Holding struct {
+	Outline
+	// Unconfirmed is Forever unless it may not have been held from then on.
+	Unconfirmed span.Instant
+	// Reported is the timestamp of its newest record.
+	Reported               span.Instant
+	source                 int64
+	number                 uint64
+	StartUnseen, EndUnseen bool
+	// Pod is empty for one that was made from job events.
+	Pod, PodUID string
+	NICs        record.PackedNICs
+}
+
+const outlineColumns = "id, run, node, since, until, nic_count"
+
+func (o *Outline) columns() []any {
+	return []any{&o.ID, &o.Run, &o.Node, &o.Since, &o.Until, &o.NICCount}
+}
+
+func (r Reader) holdings(condition string, args ...any) ([]Holding, error) {
+	return database.Select(r.tx, func(h *Holding) []any {
+		return append(h.columns(), &h.Unconfirmed, &h.Reported, &h.source, &h.number, &h.StartUnseen, &h.EndUnseen, &h.Pod, &h.PodUID,
+			compressed[record.PackedNICs]{&h.NICs})
+	}, "SELECT "+outlineColumns+", unconfirmed, reported, source, number, start_unseen, end_unseen, pod, pod_uid, nics FROM holdings "+condition, args...)
+}
+
+// Holdings gives those of the ids that exist, in no order.
+func (r Reader) Holdings(ids []HoldingID) ([]Holding, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return r.holdings("WHERE id IN (" + database.Numbers(ids...) + ")")
+}
+
+// RunsOn gives the ids of the runs that held one of the nodes in the window, newest first.
+func (r Reader) RunsOn(nodes []NodeID, window span.Span) ([]int64, error) {
+	if len(nodes) == 0 {
+		return nil, nil
+	}
+	return database.Select(r.tx, database.OneColumn[int64],
+		"SELECT id FROM runs WHERE id IN (SELECT run FROM holdings WHERE"+overlapping+"AND node IN ("+database.Numbers(nodes...)+"))"+newestFirst,
+		window.Since, window.Until)
+}
+
+// Outlines gives the runs' holdings that overlap the window: those on the nodes, unless that is nil.
+func (r Reader) Outlines(runs []int64, nodes []NodeID, window span.Span) ([]Outline, error) {
+	query := "SELECT " + outlineColumns + " FROM holdings WHERE run IN (" + database.Numbers(runs...) + ") AND until > $1 AND since < $2"
+	if nodes != nil {
+		query += " AND node IN (" + database.Numbers(nodes...) + ")"
+	}
+	return database.Select(r.tx, (*Outline).columns, query, window.Since, window.Until)
+}
+
+// Count is how much a run held.
+type Count struct{ Nodes, NICs int }
+
+// Counts gives what each of the runs held in the window. A NIC counts once for each pod that had it.
+func (r Reader) Counts(runs []int64, window span.Span) (map[int64]Count, error) {
+	if len(runs) == 0 {
+		return nil, nil
+	}
+	type row struct {
+		run int64
+		Count
+	}
+	rows, err := database.Select(r.tx, func(c *row) []any { return []any{&c.run, &c.Nodes, &c.NICs} },
+		"SELECT run, COUNT(DISTINCT CASE WHEN node < 0 THEN node END), CAST(SUM(nic_count) AS BIGINT) FROM holdings WHERE run IN ("+
+			database.Numbers(runs...)+") AND until > $1 AND since < $2 GROUP BY run", window.Since, window.Until)
+	counts := make(map[int64]Count, len(rows))
+	for _, c := range rows {
+		counts[c.run] = c.Count
+	}
+	return counts, err
+}
+
+// recordHoldings stores each of a record's holdings, unless a newer record has spoken of it.
+func (w *Writer) recordHoldings(run *Run, event record.Event, from origin) error {
+	if run.State == "" {
+		run.name(event.Job.Workload)
+	}
+	news, nodes := map[HoldingID]Holding{}, make([]Node, len(event.Holdings))
+	for i := range event.Holdings {
+		h := &event.Holdings[i]
+		nodes[i] = NewNode(run.Cluster, h.Node)
+		id := HoldingID(hash(run.Cluster, h.ID))
+		news[id] = Holding{
+			Outline:     Outline{ID: id, Run: run.ID, Node: nodes[i].ID, Span: span.Lasting(span.InstantOf(h.Start), span.EndOf(h.End))},
+			Unconfirmed: span.EndOf(h.Unconfirmed), Reported: from.sent, source: from.source, number: from.number,
+			StartUnseen: h.StartUnseen, EndUnseen: h.EndUnseen, Pod: cmp.Or(h.Pod, h.ID), PodUID: h.PodUID, NICs: h.NICs,
+		}
+	}
+	stored, err := w.Holdings(slices.Collect(maps.Keys(news)))
+	if err != nil {
+		return err
+	}
+	var replaced []Holding
+	for _, old := range stored {
+		next, overrules := news[old.ID].over(old)
+		if news[old.ID] = next; !overrules {
+			delete(news, old.ID)
+			continue
+		}
+		if replaced = append(replaced, old); old.Run != run.ID {
+			if _, err := w.runWithID(old.Run); err != nil {
+				return err
+			}
+		}
+	}
+	holdings := slices.Collect(maps.Values(news))
+	for i := range holdings {
+		run.Since = min(run.Since, holdings[i].Since)
+	}
+	if err = w.addNodes(nodes); err == nil && run.fromEvents {
+		err = w.overruleAllocation(run, holdings)
+	}
+	if err != nil {
+		return err
+	}
+	return w.replaceHoldings(replaced, holdings)
+}
+
+// over gives what to store in place of the old holding. A sender that has lost its state knows less than it once said.
+func (h Holding) over(old Holding) (_ Holding, overrules bool) {
+	if old.Since < h.Since && old.NICs == h.NICs {
+		h.Since, h.StartUnseen = old.Since, old.StartUnseen
+	}
+	return h, h.Reported > old.Reported && (!h.EndUnseen || old.EndUnseen || old.Until == span.Forever)
+}
+
+// replaceHoldings deletes some rows and inserts others. The caller has the runs of both saved.
+func (w *Writer) replaceHoldings(old, next []Holding) error {
+	ids := make([]HoldingID, len(old))
+	for i := range old {
+		ids[i] = old[i].ID
+		w.useAddresses(old[i].Node, old[i].NICs, -1)
+		w.grown -= old[i].size()
+	}
+	if len(ids) > 0 {
+		if err := w.tx.ExecOnce("DELETE FROM holdings WHERE id IN (" + database.Numbers(ids...) + ")"); err != nil {
+			return err
+		}
+	}
+	rows := make([][]any, len(next))
+	for i := range next {
+		h := &next[i]
+		slot, err := w.slotFor(h.Span)
+		if err != nil {
+			return err
+		}
+		h.NICCount = w.useAddresses(h.Node, h.NICs, +1)
+		w.grown += h.size()
+		rows[i] = []any{
+			int64(h.ID), h.Run, int64(h.Node), int64(h.Since), int64(h.Until), int64(h.NICCount), int64(h.Unconfirmed), int64(h.Reported),
+			h.source, int64(h.number), int64(slot), h.StartUnseen, h.EndUnseen, h.Pod, h.PodUID, compress(h.NICs),
+		}
+	}
+	return w.tx.Insert("holdings", rows, "")
+}
+
+// size takes Snappy to save half of the NICs' bytes.
+func (h *Holding) size() int64 { return int64(380 + len(h.Pod) + len(h.PodUID) + len(h.NICs)/2) }

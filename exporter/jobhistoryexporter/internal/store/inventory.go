@@ -1,0 +1,172 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// Inventory is what a node had for a span.
+type Inventory struct {
+	NodeID NodeID
+	span.Span
+	// Node has no name.
+	record.Node
+}
+
+// storedInventory is a row of the table inventories. Its ports are JSON.
+type storedInventory struct {
+	node NodeID
+	span.Span
+	nics  record.PackedNICs
+	ports string
+}
+
+func encodeInventory(id NodeID, during span.Span, node *record.Node) storedInventory {
+	nics := make([]record.HeldNIC, len(node.Interfaces))
+	for i, nic := range node.Interfaces {
+		nics[i].Interface = nic
+	}
+	return storedInventory{id, during, record.PackNICs(nics...), toJSON(node.Ports)}
+}
+
+func (s storedInventory) decode() (Inventory, error) {
+	const bytesOfANIC = 32
+	v := Inventory{NodeID: s.node, Span: s.Span, Node: record.Node{Interfaces: make([]record.Interface, 0, len(s.nics)/bytesOfANIC)}}
+	for nic := range s.nics.All() {
+		v.Interfaces = append(v.Interfaces, nic.Interface)
+	}
+	return v, asJSON{&v.Ports}.Scan(s.ports)
+}
+
+func (s storedInventory) size() int64 { return int64(200 + (len(s.nics)+len(s.ports))/2) }
+
+func (r Reader) storedInventories(condition string, args ...any) ([]storedInventory, error) {
+	return database.Select(r.tx, func(s *storedInventory) []any {
+		return []any{&s.node, &s.Since, &s.Until, compressed[record.PackedNICs]{&s.nics}, compressed[string]{&s.ports}}
+	}, "SELECT node, since, until, nics, ports FROM inventories "+condition, args...)
+}
+
+func (r Reader) inventories(condition string, args ...any) ([]Inventory, error) {
+	stored, err := r.storedInventories(condition, args...)
+	all := make([]Inventory, len(stored))
+	for i := 0; i < len(stored) && err == nil; i++ {
+		all[i], err = stored[i].decode()
+	}
+	return all, err
+}
+
+// Inventories gives those of the nodes that overlap the window, each node's in order.
+func (r Reader) Inventories(nodes []NodeID, window span.Span) ([]Inventory, error) {
+	if len(nodes) == 0 {
+		return nil, nil
+	}
+	all, err := r.inventories("WHERE node IN ("+database.Numbers(nodes...)+") AND until + 0 > $1 AND since < $2", window.Since, window.Until)
+	slices.SortFunc(all, func(a, b Inventory) int { return cmp.Compare(a.Until, b.Until) })
+	return all, err
+}
+
+// NearestInventory gives the node's last that began by that time, else its first, else nil.
+func (r Reader) NearestInventory(node NodeID, at span.Instant) (*Inventory, error) {
+	for _, choice := range []string{"since <= $2 ORDER BY until DESC", "since > $2 ORDER BY until"} {
+		if all, err := r.inventories("WHERE node = $1 AND "+choice+" LIMIT 1", node, at); err != nil {
+			return nil, err
+		} else if len(all) > 0 {
+			return &all[0], nil
+		}
+	}
+	return nil, nil
+}
+
+// recordNode makes the node have this inventory, or none, from the record's timestamp until the next record's.
+func (w *Writer) recordNode(cluster string, node *record.Node, from origin) error {
+	n := NewNode(cluster, node.Name)
+	if err := w.addNodes([]Node{n}); err != nil {
+		return err
+	}
+	var reports reportTimes
+	newest := from
+	if _, err := w.tx.Row("SELECT first_report, reports, source, number FROM nodes WHERE id = $1", n.ID).
+		Into(&n.FirstReport, asJSON{&reports}, &newest.source, &newest.number); err != nil || slices.Contains(reports, from.sent) {
+		return err
+	}
+	reported := encodeInventory(n.ID, span.Of(from.sent, reports.after(from.sent)), node)
+	if reported.Until == span.Forever {
+		newest = from
+	}
+	if reported.nics != "" {
+		n.FirstReport = min(n.FirstReport, from.sent)
+	}
+	if err := w.tx.Exec("UPDATE nodes SET first_report = $1, reports = $2, source = $3, number = $4 WHERE id = $5",
+		n.FirstReport, toJSON(reports.with(from.sent)), newest.source, int64(newest.number), n.ID); err != nil {
+		return err
+	}
+	next, err := w.storedInventories("WHERE node = $1 AND until > $2 ORDER BY until LIMIT 1", n.ID, from.sent)
+	switch {
+	case err != nil:
+		return err
+	case len(next) == 0:
+	case next[0].Since > from.sent:
+		reported.Until = min(reported.Until, next[0].Since)
+	case next[0].nics == reported.nics && next[0].ports == reported.ports:
+		return nil
+	default:
+		reported.Until = min(reported.Until, next[0].Until)
+		if err := w.cutInventory(next[0], reported.Span); err != nil {
+			return err
+		}
+	}
+	if reported.nics == "" {
+		return nil
+	}
+	return w.insertInventory(reported)
+}
+
+// cutInventory takes a span out of the time for which an inventory stands.
+func (w *Writer) cutInventory(s storedInventory, cut span.Span) error {
+	if err := w.tx.Exec("DELETE FROM inventories WHERE node = $1 AND until = $2", s.node, s.Until); err != nil {
+		return err
+	}
+	if err := w.useInventory(s, -1); err != nil {
+		return err
+	}
+	for _, s.Span = range span.Union(s.Span).Without(cut) {
+		if err := w.insertInventory(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) insertInventory(s storedInventory) error {
+	if err := w.useInventory(s, +1); err != nil {
+		return err
+	}
+	return w.tx.Exec("INSERT INTO inventories VALUES ($1, $2, $3, $4, $5)", s.node, s.Since, s.Until, compress(s.nics), compress(s.ports))
+}
+
+// useInventory counts one more or one less use of all that the inventory can be found by.
+func (w *Writer) useInventory(s storedInventory, change int) error {
+	var ports []record.Port
+	err := asJSON{&ports}.Scan(s.ports)
+	w.useAddresses(s.node, s.nics, change)
+	for _, port := range ports {
+		if w.useMAC(s.node, port.MAC, change); port.Switch != "" {
+			w.cables[cableUse{port.Switch, port.SwitchPort, s.node}] += change
+		}
+	}
+	w.grown += int64(change) * s.size()
+	return err
+}
+
+// endInventories ends the present inventories of the nodes that meet the condition.
+func (w *Writer) endInventories(by span.Instant, condition string, args ...any) error {
+	open, err := w.storedInventories("WHERE until = "+forever+" AND node IN (SELECT id FROM nodes WHERE "+condition+")", args...)
+	for i := 0; i < len(open) && err == nil; i++ {
+		err = w.cutInventory(open[i], span.Of(max(by, open[i].Since+1), span.Forever))
+	}
+	return err
+}

@@ -1,0 +1,70 @@
+-- The tables and their columns have the order of sqlite/2.sql, which describes them. An import relies on that.
+DROP TABLE holders;
+DROP TABLE macs;
+DROP TABLE cables;
+DROP INDEX runs_by_id;
+DROP INDEX runs_by_uid;
+DROP INDEX runs_by_name;
+DROP INDEX runs_by_slot;
+DROP INDEX runs_by_end;
+DROP INDEX holdings_by_end;
+DROP INDEX nodes_by_host;
+DROP INDEX inventories_by_node;
+DROP INDEX inventories_by_end;
+ALTER INDEX runs_pkey RENAME TO runs_1_pkey;
+ALTER INDEX nodes_pkey RENAME TO nodes_1_pkey;
+ALTER TABLE runs RENAME TO runs_1;
+ALTER TABLE holdings RENAME TO holdings_1;
+ALTER TABLE nodes RENAME TO nodes_1;
+ALTER TABLE inventories RENAME TO inventories_1;
+
+CREATE TABLE estimated_size (bytes BIGINT NOT NULL);
+INSERT INTO estimated_size VALUES (0);
+
+CREATE TABLE sources (
+	id BIGINT PRIMARY KEY, cluster TEXT COLLATE "C" NOT NULL, name TEXT COLLATE "C" NOT NULL, subject TEXT COLLATE "C" NOT NULL,
+	began BIGINT NOT NULL, heard BIGINT NOT NULL, retired BIGINT NOT NULL, progress TEXT COLLATE "C" NOT NULL
+);
+CREATE TABLE coverage (source BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, PRIMARY KEY (source, until));
+
+CREATE TABLE runs (
+	id BIGINT PRIMARY KEY,
+	cluster TEXT COLLATE "C" NOT NULL, run_id TEXT COLLATE "C" NOT NULL, uid TEXT COLLATE "C" NOT NULL, namespace TEXT COLLATE "C" NOT NULL, name TEXT COLLATE "C" NOT NULL, kind TEXT COLLATE "C" NOT NULL,
+	queue TEXT COLLATE "C" NOT NULL, labels TEXT COLLATE "C" NOT NULL, tenant BOOLEAN NOT NULL,
+	state TEXT COLLATE "C" NOT NULL, reason TEXT COLLATE "C" NOT NULL, started BIGINT NOT NULL, ended BIGINT NOT NULL, nodes BIGINT NOT NULL, nics BIGINT NOT NULL,
+	described BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, reports TEXT COLLATE "C" NOT NULL, from_events BOOLEAN NOT NULL,
+	since BIGINT NOT NULL, until BIGINT NOT NULL, lower_name TEXT COLLATE "C" NOT NULL, slot BIGINT NOT NULL
+);
+CREATE UNIQUE INDEX runs_by_id ON runs (run_id, cluster);
+CREATE INDEX runs_by_uid ON runs (uid) WHERE uid <> '';
+CREATE INDEX runs_by_name ON runs (lower_name, cluster, namespace, since);
+CREATE INDEX runs_by_slot ON runs (slot, since, until);
+CREATE INDEX runs_by_end ON runs (until);
+
+CREATE TABLE holdings (
+	id BIGINT NOT NULL, run BIGINT NOT NULL, node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nic_count BIGINT NOT NULL,
+	unconfirmed BIGINT NOT NULL, reported BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, slot BIGINT NOT NULL,
+	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT COLLATE "C" NOT NULL, pod_uid TEXT COLLATE "C" NOT NULL, nics BYTEA NOT NULL
+);
+CREATE UNIQUE INDEX holdings_by_id ON holdings (id);
+CREATE INDEX holdings_of_run ON holdings (run, until, since, node, nic_count);
+CREATE INDEX holdings_by_node ON holdings (slot, node, until, since, run);
+CREATE INDEX holdings_by_end ON holdings (until) WHERE until < 9223372036854775807;
+
+CREATE TABLE nodes (
+	id BIGINT PRIMARY KEY, cluster TEXT COLLATE "C" NOT NULL, name TEXT COLLATE "C" NOT NULL, first_report BIGINT NOT NULL,
+	host TEXT COLLATE "C" NOT NULL, reports TEXT COLLATE "C" NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL
+);
+CREATE INDEX nodes_by_host ON nodes (host);
+
+CREATE TABLE inventories (node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nics BYTEA NOT NULL, ports BYTEA NOT NULL);
+CREATE UNIQUE INDEX inventories_by_node ON inventories (node, until);
+CREATE INDEX inventories_by_end ON inventories (until);
+
+CREATE TABLE addresses (
+	kind BIGINT NOT NULL, address BIGINT NOT NULL, node BIGINT NOT NULL, uses BIGINT NOT NULL, PRIMARY KEY (kind, address, node)
+);
+CREATE TABLE cables (
+	host TEXT COLLATE "C" NOT NULL, switch TEXT COLLATE "C" NOT NULL, port TEXT COLLATE "C" NOT NULL, node BIGINT NOT NULL, uses BIGINT NOT NULL,
+	PRIMARY KEY (host, switch, port, node)
+);

@@ -1,0 +1,76 @@
+-- convert.go moves what the tables of version 1 have into those below, and then drops them.
+DROP TABLE holders;
+DROP TABLE macs;
+DROP TABLE cables;
+DROP INDEX runs_by_id;
+DROP INDEX runs_by_uid;
+DROP INDEX runs_by_name;
+DROP INDEX runs_by_slot;
+DROP INDEX runs_by_end;
+DROP INDEX holdings_by_end;
+DROP INDEX nodes_by_host;
+DROP INDEX inventories_by_node;
+DROP INDEX inventories_by_end;
+ALTER TABLE runs RENAME TO runs_1;
+ALTER TABLE holdings RENAME TO holdings_1;
+ALTER TABLE nodes RENAME TO nodes_1;
+ALTER TABLE inventories RENAME TO inventories_1;
+
+-- Times are nanoseconds since 1970. A row stands from since until until, which is 2^63-1 while it is open.
+-- Where a table has source and number, they are those of the record that last spoke of the row.
+-- The tables horizon and slots stay as they are.
+
+-- One row: about what the rows and their indexes take in PostgreSQL.
+CREATE TABLE estimated_size (bytes BIGINT NOT NULL);
+INSERT INTO estimated_size VALUES (0);
+
+CREATE TABLE sources (
+	id BIGINT PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, subject TEXT NOT NULL,
+	began BIGINT NOT NULL, heard BIGINT NOT NULL, retired BIGINT NOT NULL, progress TEXT NOT NULL
+);
+-- The times that each source has vouched for.
+CREATE TABLE coverage (source BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, PRIMARY KEY (source, until)) WITHOUT ROWID;
+
+CREATE TABLE runs (
+	id INTEGER PRIMARY KEY,
+	cluster TEXT NOT NULL, run_id TEXT NOT NULL, uid TEXT NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,
+	queue TEXT NOT NULL, labels TEXT NOT NULL, tenant BOOLEAN NOT NULL,
+	state TEXT NOT NULL, reason TEXT NOT NULL, started BIGINT NOT NULL, ended BIGINT NOT NULL, nodes BIGINT NOT NULL, nics BIGINT NOT NULL,
+	described BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, reports TEXT NOT NULL, from_events BOOLEAN NOT NULL,
+	since BIGINT NOT NULL, until BIGINT NOT NULL, lower_name TEXT NOT NULL, slot BIGINT NOT NULL
+);
+CREATE UNIQUE INDEX runs_by_id ON runs (run_id, cluster);
+CREATE INDEX runs_by_uid ON runs (uid) WHERE uid <> '';
+CREATE INDEX runs_by_name ON runs (lower_name, cluster, namespace, since);
+CREATE INDEX runs_by_slot ON runs (slot, since, until);
+CREATE INDEX runs_by_end ON runs (until);
+
+-- One row is a pod's use of its node, with the NICs that it had for just that time.
+CREATE TABLE holdings (
+	id BIGINT NOT NULL, run BIGINT NOT NULL, node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nic_count BIGINT NOT NULL,
+	unconfirmed BIGINT NOT NULL, reported BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, slot BIGINT NOT NULL,
+	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT NOT NULL, pod_uid TEXT NOT NULL, nics BLOB NOT NULL
+);
+CREATE UNIQUE INDEX holdings_by_id ON holdings (id);
+CREATE INDEX holdings_of_run ON holdings (run, until, since, node, nic_count);
+CREATE INDEX holdings_by_node ON holdings (slot, node, until, since, run);
+CREATE INDEX holdings_by_end ON holdings (until) WHERE until < 9223372036854775807;
+
+CREATE TABLE nodes (
+	id BIGINT PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, first_report BIGINT NOT NULL,
+	host TEXT NOT NULL, reports TEXT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX nodes_by_host ON nodes (host);
+
+CREATE TABLE inventories (node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nics BLOB NOT NULL, ports BLOB NOT NULL);
+CREATE UNIQUE INDEX inventories_by_node ON inventories (node, until);
+CREATE INDEX inventories_by_end ON inventories (until);
+
+-- These find the nodes that have had an address or a switch port. uses counts the holdings and inventories that have it.
+CREATE TABLE addresses (
+	kind BIGINT NOT NULL, address BIGINT NOT NULL, node BIGINT NOT NULL, uses BIGINT NOT NULL, PRIMARY KEY (kind, address, node)
+) WITHOUT ROWID;
+CREATE TABLE cables (
+	host TEXT NOT NULL, switch TEXT NOT NULL, port TEXT NOT NULL, node BIGINT NOT NULL, uses BIGINT NOT NULL,
+	PRIMARY KEY (host, switch, port, node)
+) WITHOUT ROWID;

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"fmt"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// maxIndexedBytes is how long the texts in one row of an index may be together. PostgreSQL takes about 2,700.
+const maxIndexedBytes = 2500
+
+// Validate fails on a record that one of the engines could not store.
+func Validate(event record.Event) error {
+	longest := len(event.Source)
+	if job := event.Job; job != nil {
+		longest = max(longest, len(job.ID), len(job.UID), len(job.Name)+len(job.Namespace))
+	}
+	if node := event.Node; node != nil {
+		longest = max(longest, len(node.Name))
+		for _, port := range node.Ports {
+			longest = max(longest, 2*len(port.Switch)+len(port.SwitchPort))
+		}
+	}
+	for i := range event.Holdings {
+		longest = max(longest, len(event.Holdings[i].Node))
+	}
+	if longest+len(event.Resource.Cluster()) > maxIndexedBytes {
+		return fmt.Errorf("its ids or names are longer than %d bytes", maxIndexedBytes)
+	}
+	return nil
+}
+
+// origin is the record that a row comes from.
+type origin struct {
+	source int64
+	number uint64
+	sent   span.Instant
+}
+
+// Record applies a valid record. Records may come twice, and in any order.
+func (w *Writer) Record(event record.Event) error {
+	sent := span.InstantOf(event.Time)
+	if sent <= w.horizon {
+		// It may be a late copy of what has been removed, which nothing would end again.
+		return nil
+	}
+	source, err := w.sourceOf(event)
+	if err != nil {
+		return err
+	}
+	if event.Coverage != nil {
+		source.retracted = append(source.retracted, source.Claim(event.Coverage, sent, span.Now()))
+		return nil
+	}
+	if event.Number > 0 && source.Numbered() {
+		if source.Has(event.Number) {
+			return nil
+		}
+		source.Receive(event.Number, sent)
+		source.straggled = source.straggled || event.Number < source.Baseline.First
+	}
+	from := origin{source.ID, event.Number, sent}
+	if event.Node != nil {
+		return w.recordNode(source.Cluster, event.Node, from)
+	}
+	run, err := w.run(runName{source.Cluster, event.Job.ID})
+	switch {
+	case err != nil:
+		return err
+	case event.Name == record.JobHoldings:
+		return w.recordHoldings(run, event, from)
+	case source.Numbered():
+		run.describe(event.Job, from)
+		return nil
+	}
+	return w.recordAllocation(run, event, from)
+}

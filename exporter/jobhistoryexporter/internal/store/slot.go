@@ -1,0 +1,51 @@
+package store
+
+import (
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+)
+
+// slot groups the rows of about the same start and length. A question about one time looks into two slots
+// for each length and no others, so its cost does not grow with the history. New rows also stay together on disk.
+type slot int64
+
+// openSlot has the rows that have not ended, and those that lasted for years.
+const openSlot slot = 0
+
+const (
+	shortestSlot = span.Instant(4 * time.Hour)
+	// slotLengths is the number of lengths, of which each is slotGrowth times the one before.
+	slotLengths = 4
+	slotGrowth  = 16
+)
+
+const (
+	// overlapping is the condition for the rows that overlap the span from $1 until $2.
+	// The sum keeps the planner from the index of all ends.
+	overlapping = " slot IN (SELECT slot FROM slots WHERE until > $1 AND since < $2) AND until + 0 > $1 AND since < $2 "
+	// forever is span.Forever. A query must spell it out to use the index that has only the rows which have ended.
+	forever = "9223372036854775807"
+)
+
+// slotOf also gives a span that has all rows of the slot.
+func slotOf(s span.Span) (slot, span.Span) {
+	length := shortestSlot
+	for level := range slot(slotLengths) {
+		if number := s.Since / length; s.Until-s.Since <= length && number < span.Forever/length-2 {
+			return 1 + level + slotLengths*slot(number), span.Of(number*length, (number+2)*length)
+		}
+		length *= slotGrowth
+	}
+	return openSlot, span.Always()
+}
+
+// slotFor gives the slot of a row that is about to be written.
+func (w *Writer) slotFor(s span.Span) (slot, error) {
+	target, bounds := slotOf(s)
+	if w.slots[target] {
+		return target, nil
+	}
+	w.slots[target] = true
+	return target, w.tx.Exec("INSERT INTO slots VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", target, bounds.Since, bounds.Until)
+}

@@ -1,0 +1,100 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+)
+
+// This file has the two records that only a history reads.
+
+// IsForHistory reports whether ReadForHistory takes the record.
+func IsForHistory(log plog.LogRecord) bool {
+	return IsStateChange(log) || Name(log.EventName()) == JobHoldings || Name(log.EventName()) == SourceCoverage
+}
+
+// ReadForHistory is ReadStateChange for holdings and coverage too. Those are read whole or not at all,
+// since a history vouches for every record that it has taken.
+func ReadForHistory(resource Resource, log plog.LogRecord) (Event, error) {
+	if IsStateChange(log) {
+		event, _, err := ReadStateChange(resource, log)
+		return event, err
+	}
+	event, attrs := readCommon(resource, log)
+	if event.Source = attrs.requiredText(attrSourceID); event.Name == SourceCoverage {
+		event.Coverage = readCoverage(attrs)
+	} else {
+		event.Job = &Job{ID: attrs.requiredText(attrJobID), Workload: readWorkload(attrs)}
+		attrs.eachItem(attrJobHoldings, func(item *fields) { event.Holdings = append(event.Holdings, readHolding(item)) })
+		if attrs.skipped > 0 {
+			attrs.invalid(attrJobHoldings, "has an item that cannot be read")
+		}
+	}
+	if len(attrs.problems) > 0 {
+		return event, errors.New(strings.Join(attrs.problems, "; "))
+	}
+	return event, nil
+}
+
+func writeHoldings(attrs pcommon.Map, holdings []Holding) {
+	const keysOfAHolding, keysOfANIC = 7, 6
+	list := attrs.PutEmptySlice(attrJobHoldings)
+	list.EnsureCapacity(len(holdings))
+	for i := range holdings {
+		h, item := &holdings[i], list.AppendEmpty().SetEmptyMap()
+		item.EnsureCapacity(keysOfAHolding)
+		item.PutStr(keyID, h.ID)
+		item.PutStr(keyPod, h.Pod)
+		item.PutStr(keyPodUID, h.PodUID)
+		item.PutStr(keyNode, h.Node)
+		putTime(item, keyStartTime, h.Start)
+		putTime(item, keyEndTime, h.End)
+		putFlag(item, keyStartUnseen, h.StartUnseen)
+		putFlag(item, keyEndUnseen, h.EndUnseen)
+		putTime(item, keyUnconfirmed, h.Unconfirmed)
+		nics := item.PutEmptySlice(keyNICs)
+		for nic := range h.NICs.All() {
+			item := nics.AppendEmpty().SetEmptyMap()
+			item.EnsureCapacity(keysOfANIC)
+			writeInterface(item, nic.Interface)
+			putText(item, keyNetwork, nic.Network)
+		}
+	}
+}
+
+func readHolding(item *fields) Holding {
+	nics := make([]HeldNIC, 0, 8)
+	item.eachItem(keyNICs, func(nic *fields) { nics = append(nics, HeldNIC{readInterface(nic), nic.text(keyNetwork)}) })
+	return Holding{
+		ID: item.requiredText(keyID), Pod: item.text(keyPod), PodUID: item.text(keyPodUID), Node: item.requiredText(keyNode),
+		Start: item.requiredTime(keyStartTime), End: item.time(keyEndTime),
+		StartUnseen: item.flag(keyStartUnseen), EndUnseen: item.flag(keyEndUnseen), Unconfirmed: item.time(keyUnconfirmed),
+		NICs: PackNICs(nics...),
+	}
+}
+
+func writeCoverage(attrs pcommon.Map, coverage *Coverage) {
+	attrs.PutStr(attrCoverageSubject, string(coverage.Subject))
+	putTime(attrs, attrCoverageSince, coverage.Since)
+	putTime(attrs, attrCoverageUntil, coverage.Until)
+	attrs.PutBool(attrCoverageOpen, coverage.Open)
+	attrs.PutInt(attrCoverageFirst, int64(coverage.First))
+	attrs.PutInt(attrCoverageLast, int64(coverage.Last))
+}
+
+func readCoverage(attrs *fields) *Coverage {
+	coverage := &Coverage{
+		Watermark: Watermark{
+			Subject: Subject(attrs.text(attrCoverageSubject)),
+			Since:   attrs.time(attrCoverageSince), Until: attrs.time(attrCoverageUntil), Open: attrs.flag(attrCoverageOpen),
+		},
+		First: uint64(attrs.number(attrCoverageFirst)), Last: uint64(attrs.number(attrCoverageLast)),
+	}
+	if coverage.Subject != SubjectJobs && coverage.Subject != SubjectNodes {
+		attrs.invalid(attrCoverageSubject, fmt.Sprintf("must be %s or %s, not %.40q", SubjectJobs, SubjectNodes, coverage.Subject))
+	}
+	return coverage
+}

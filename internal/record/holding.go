@@ -1,0 +1,98 @@
+package record
+
+import (
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+)
+
+// HostNetwork is the Network of the HeldNIC that stands for a pod's use of its node's own network.
+const HostNetwork = "host"
+
+// HeldNIC is a NIC as its pod has it. One with no address stands for a use of the fabric that no NIC shows:
+// the host network, or an attachment that is not resolved.
+type HeldNIC struct {
+	Interface
+	Network string
+}
+
+// NICKey tells the NICs of one pod apart.
+type NICKey struct {
+	mac   mac.Addr
+	other string
+}
+
+// Key goes by the MAC, else by the PCI address, else by the network.
+func (n HeldNIC) Key() NICKey {
+	switch {
+	case !n.MAC.IsZero():
+		return NICKey{mac: n.MAC}
+	case n.PCIAddress != "":
+		return NICKey{other: n.PCIAddress}
+	}
+	return NICKey{other: n.Network}
+}
+
+// Addressed reports whether it is a NIC in particular.
+func (n HeldNIC) Addressed() bool { return !n.MAC.IsZero() || n.PCIAddress != "" }
+
+// Holding is one pod's use of its node, and of the NICs that it had for just that time.
+// A NIC that the pod got later or gave up earlier is in another Holding.
+type Holding struct {
+	// ID is the same in each record about it.
+	ID     string    `json:"id"`
+	Pod    string    `json:"pod"`
+	PodUID string    `json:"pod_uid"`
+	Node   string    `json:"node"`
+	Start  time.Time `json:"start"`
+	// End is zero while it lasts.
+	End time.Time `json:"end,omitzero"`
+	// StartUnseen and EndUnseen are set if that happened while the collector could not see. The time is then when it found out.
+	StartUnseen bool `json:"start_unseen,omitempty"`
+	EndUnseen   bool `json:"end_unseen,omitempty"`
+	// Unconfirmed is the deletion time of a pod whose node has not said that it stopped. From then on it may or may not hold.
+	Unconfirmed time.Time  `json:"unconfirmed,omitzero"`
+	NICs        PackedNICs `json:"nics,omitempty"`
+}
+
+// Size is about how many bytes the holding takes in a record.
+func (h *Holding) Size() int {
+	const keysAndTimes, growthOfANIC = 200, 5
+	return keysAndTimes + len(h.ID) + len(h.Pod) + len(h.PodUID) + len(h.Node) + growthOfANIC*len(h.NICs)
+}
+
+// Sightings tell the processor of the pods of one job whose holdings have changed.
+type Sightings struct {
+	// Key is that of the job's snapshots. For a pod that is in no job, it and Workload are those of the pod's owner.
+	Key      string     `json:"key"`
+	Workload Workload   `json:"workload"`
+	Pods     []Sighting `json:"pods"`
+}
+
+// Sighting is what a receiver has seen of a pod's use of its node and NICs. Its times are as in Holding.
+type Sighting struct {
+	UID  string `json:"uid"`
+	Name string `json:"name"`
+	Node string `json:"node"`
+	// Serial rises with each change within the receiver's session.
+	Serial      uint64    `json:"serial"`
+	Start       time.Time `json:"start"`
+	End         time.Time `json:"end,omitzero"`
+	StartUnseen bool      `json:"start_unseen,omitempty"`
+	EndUnseen   bool      `json:"end_unseen,omitempty"`
+	Unconfirmed time.Time `json:"unconfirmed,omitzero"`
+	// Last is set if no more will be said of the pod, as it is gone or ignored.
+	Last bool `json:"last,omitempty"`
+	// Changes has the oldest first, and leaves out those that were accepted before.
+	Changes []NICChange `json:"changes,omitempty"`
+}
+
+// NICChange gives all the NICs that a pod has from a time on.
+type NICChange struct {
+	At   time.Time  `json:"at"`
+	NICs PackedNICs `json:"nics,omitempty"`
+	// Unseen is set if they were found in a list, so that the change, if it is one, may have come earlier.
+	Unseen bool `json:"unseen,omitempty"`
+	// Partial is set if teardown may have erased NICs that the pod still has.
+	Partial bool `json:"partial,omitempty"`
+}

@@ -1,0 +1,133 @@
+package record
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+)
+
+// MaxPorts is far more than a node has, and bounds the work of finding one.
+const MaxPorts = 256
+
+// Role says what a port is for.
+type Role string
+
+// The roles of a port.
+const (
+	RoleFabric     Role = "fabric"
+	RoleManagement Role = "management"
+)
+
+// Ethernet is the link layer of every port that has a MAC.
+const Ethernet = "ethernet"
+
+// Port is a physical NIC, with the far end of its cable if that is known.
+type Port struct {
+	Name       string   `json:"nic"`
+	MAC        mac.Addr `json:"mac,omitzero"`
+	PCIAddress string   `json:"pci,omitempty"`
+	RDMADevice string   `json:"rdma,omitempty"`
+	// Role is empty if the node's record gave none. The port then counts as one on the fabric.
+	Role      Role   `json:"role,omitempty"`
+	LinkLayer string `json:"link_layer,omitempty"`
+	// Bond names the bond that it is a member of.
+	Bond       string `json:"bond,omitempty"`
+	Switch     string `json:"switch,omitempty"`
+	SwitchPort string `json:"port,omitempty"`
+	ChassisID  string `json:"chassis,omitempty"`
+	// UnlistedVFs has the PCI addresses of its VFs that are not among the node's interfaces.
+	UnlistedVFs []string `json:"unlisted_vfs,omitempty"`
+}
+
+// Equal reports whether p and other would be reported alike.
+func (p Port) Equal(other Port) bool {
+	return p.Name == other.Name && p.MAC == other.MAC && p.PCIAddress == other.PCIAddress && p.RDMADevice == other.RDMADevice &&
+		p.Role == other.Role && p.LinkLayer == other.LinkLayer && p.Bond == other.Bond &&
+		p.Switch == other.Switch && p.SwitchPort == other.SwitchPort && p.ChassisID == other.ChassisID && slices.Equal(p.UnlistedVFs, other.UnlistedVFs)
+}
+
+// Tie says what a held NIC is on its node.
+type Tie struct {
+	// NIC is the node's own description of it. It is zero if Inferred is set, and has no name for a VF that is not listed.
+	NIC Interface
+	// Ports carry its traffic. They must not be changed.
+	Ports []Port
+	// Inferred is set if the NIC is none of the node's. Ports then has every port that it could be on.
+	Inferred bool
+}
+
+// PortsOf gives the physical ports of a NIC that is held on the node. It ties by MAC, else by PCI address.
+// Any other NIC, such as a macvlan or the host network, gets the node's fabric ports.
+func (n *Node) PortsOf(held Interface) Tie {
+	if nic, found := n.find(held); found {
+		if ports := n.portsUnder(nic); len(ports) > 0 {
+			return Tie{NIC: nic, Ports: ports}
+		}
+	}
+	return Tie{Inferred: true, Ports: slices.DeleteFunc(slices.Clone(n.Ports), func(port Port) bool { return port.Role == RoleManagement })}
+}
+
+func (n *Node) find(held Interface) (nic Interface, found bool) {
+	if !held.MAC.IsZero() {
+		nic, found = n.findBy(func(addr mac.Addr, _ string) bool { return addr == held.MAC })
+	}
+	if found || held.PCIAddress == "" {
+		return nic, found
+	}
+	if nic, found = n.findBy(func(_ mac.Addr, address string) bool { return address == held.PCIAddress }); found {
+		return nic, true
+	}
+	for i := range n.Ports {
+		if slices.Contains(n.Ports[i].UnlistedVFs, held.PCIAddress) {
+			return Interface{PCIAddress: held.PCIAddress, Parent: n.Ports[i].Name}, true
+		}
+	}
+	return Interface{}, false
+}
+
+// findBy prefers what is no port, since a bond has the MAC of one of its members.
+func (n *Node) findBy(matches func(addr mac.Addr, pciAddress string) bool) (Interface, bool) {
+	for i := range n.Interfaces {
+		if nic := &n.Interfaces[i]; matches(nic.MAC, nic.PCIAddress) && (nic.Parent != "" || n.indexOfPort(nic.Name) < 0) {
+			return *nic, true
+		}
+	}
+	for i := range n.Ports {
+		if port := &n.Ports[i]; matches(port.MAC, port.PCIAddress) {
+			return port.NIC(), true
+		}
+	}
+	return Interface{}, false
+}
+
+// portsUnder gives the ports of one of the node's own NICs: itself, a VF's PF, or a bond's members.
+func (n *Node) portsUnder(nic Interface) (ports []Port) {
+	name := cmp.Or(nic.Parent, nic.Name)
+	if i := n.indexOfPort(name); i >= 0 {
+		return n.Ports[i : i+1]
+	}
+	if nic.Parent != "" {
+		return []Port{{Name: name}}
+	}
+	for _, port := range n.Ports {
+		if port.Bond == name {
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+func (n *Node) indexOfPort(name string) int {
+	for i := range n.Ports {
+		if n.Ports[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// NIC gives the port as an interface.
+func (p Port) NIC() Interface {
+	return Interface{Name: p.Name, MAC: p.MAC, PCIAddress: p.PCIAddress, RDMADevice: p.RDMADevice}
+}

@@ -1,0 +1,182 @@
+// Package holdingrules decides which holdings one pod has. Each rule is a pure function of the pod's open
+// holdings, and what was seen of it.
+package holdingrules
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// sameMoment is how soon after a holding's start a NIC must come or go to count as having done so with that start.
+const sameMoment = time.Second
+
+// Open is a pod's holdings that have not ended. The first lasts for as long as the pod holds its node. It is never changed in place.
+type Open []record.Holding
+
+// Result is what one rule gives.
+type Result struct {
+	Open Open
+	// Changed has the holdings that began, ended or were corrected.
+	Changed []record.Holding
+}
+
+// step is one application of the rules, to its own copy of the holdings.
+type step struct {
+	open  Open
+	ended []record.Holding
+}
+
+func (s *step) result(before Open) Result {
+	changed := s.ended
+	for _, h := range s.open {
+		if !slices.ContainsFunc(before, func(other record.Holding) bool { return same(h, other) }) {
+			changed = append(changed, h)
+		}
+	}
+	return Result{Open: s.open, Changed: changed}
+}
+
+func same(a, b record.Holding) bool {
+	return a.ID == b.ID && a.NICs == b.NICs && a.Unconfirmed.Equal(b.Unconfirmed)
+}
+
+// Observe applies a sighting. With no open holding it is the pod's first.
+func Observe(open Open, sighting *record.Sighting) Result {
+	s, changes := &step{open: slices.Clone(open)}, sighting.Changes
+	if len(open) == 0 {
+		first := record.Holding{
+			ID: sighting.UID, Pod: sighting.Name, PodUID: sighting.UID, Node: sighting.Node, Start: sighting.Start, StartUnseen: sighting.StartUnseen,
+		}
+		if len(changes) > 0 {
+			first.NICs, changes = changes[0].NICs, changes[1:]
+		}
+		s.open = Open{first}
+	}
+	for _, change := range changes {
+		s.changeNICs(change)
+	}
+	for i := range s.open {
+		s.open[i].Unconfirmed = sighting.Unconfirmed
+	}
+	if !sighting.End.IsZero() {
+		s.endAll(sighting.End, sighting.EndUnseen)
+	}
+	return s.result(open)
+}
+
+// Vanish ends the holdings of a pod that a list at the given time no longer has.
+func Vanish(open Open, listed time.Time) Result {
+	s := &step{open: open}
+	s.endAll(listed, true)
+	return s.result(open)
+}
+
+// Move ends the holdings of a pod that goes on in another run, and gives that run's.
+func Move(open Open, at time.Time) (ended []record.Holding, next Open) {
+	first := open[0]
+	first.ID, first.Start, first.StartUnseen = laterID(first, at), at, false
+	for _, h := range open[1:] {
+		first.NICs += h.NICs
+	}
+	s := &step{open: open}
+	s.endAll(at, false)
+	return s.ended, Open{first}
+}
+
+func laterID(h record.Holding, start time.Time) string {
+	return fmt.Sprint(h.PodUID, "/", start.UnixNano())
+}
+
+func (s *step) endAll(at time.Time, unseen bool) {
+	for _, h := range s.open {
+		s.end(h, at, unseen)
+	}
+	s.open = nil
+}
+
+func (s *step) end(h record.Holding, at time.Time, unseen bool) {
+	// The pod's own times have only whole seconds, so its end can seem to come before what was seen of it.
+	if h.End, h.EndUnseen = at, unseen; at.Before(h.Start) {
+		h.End = h.Start
+	}
+	if !h.Unconfirmed.Before(h.End) {
+		h.Unconfirmed = time.Time{}
+	}
+	s.ended = append(s.ended, h)
+}
+
+func (s *step) changeNICs(change record.NICChange) {
+	if len(s.open) == 1 && s.open[0].NICs == change.NICs {
+		return
+	}
+	present, had := map[record.NICKey]record.HeldNIC{}, map[record.NICKey]bool{}
+	for _, h := range s.open {
+		for nic := range h.NICs.All() {
+			had[nic.Key()] = nic.Addressed()
+		}
+	}
+	var gained []record.HeldNIC
+	for nic := range change.NICs.All() {
+		present[nic.Key()] = nic
+		if _, found := had[nic.Key()]; !found {
+			gained = append(gained, nic)
+		}
+	}
+	// A receiver that has just started does not know which NICs teardown has erased.
+	if change.Unseen && change.Partial && anyTrue(had) && !slices.ContainsFunc(gained, record.HeldNIC.Addressed) {
+		return
+	}
+	s.giveUp(present, change)
+	if len(gained) > 0 {
+		s.gain(record.PackNICs(gained...), change)
+	}
+}
+
+func anyTrue(flags map[record.NICKey]bool) bool {
+	for _, set := range flags {
+		if set {
+			return true
+		}
+	}
+	return false
+}
+
+// giveUp ends the holdings of the NICs that are not present, and gives the others their newest details.
+func (s *step) giveUp(present map[record.NICKey]record.HeldNIC, change record.NICChange) {
+	var open Open
+	for i, h := range s.open {
+		var kept, lost []record.HeldNIC
+		for nic := range h.NICs.All() {
+			if now, found := present[nic.Key()]; found {
+				kept = append(kept, now)
+			} else if nic.Addressed() || change.At.Sub(h.Start) >= sameMoment {
+				lost = append(lost, nic)
+			}
+		}
+		if i > 0 && len(kept) == 0 {
+			s.end(h, change.At, change.Unseen)
+			continue
+		}
+		if len(lost) > 0 {
+			part := h
+			part.ID, part.NICs = fmt.Sprint(laterID(h, h.Start), "-", change.At.UnixNano()), record.PackNICs(lost...)
+			s.end(part, change.At, change.Unseen)
+		}
+		h.NICs = record.PackNICs(kept...)
+		open = append(open, h)
+	}
+	s.open = open
+}
+
+func (s *step) gain(nics record.PackedNICs, change record.NICChange) {
+	if newest := &s.open[len(s.open)-1]; change.At.Sub(newest.Start) < sameMoment {
+		newest.NICs += nics
+		return
+	}
+	h := s.open[0]
+	h.ID, h.Start, h.StartUnseen, h.NICs = laterID(h, change.At), change.At, change.Unseen, nics
+	s.open = append(s.open, h)
+}

@@ -1,0 +1,45 @@
+package pods
+
+import (
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Sandbox is what a pod's node says of the time for which the pod has its NICs. That is longer than the time for which it runs.
+type Sandbox struct {
+	// Since is the earliest time that shows it to exist, and Until when its last container stopped. Either may be unknown.
+	Since, Until UnixTime
+	// Made is set if it exists or has existed, and Stopped once the node has said that the pod is over.
+	Made, Stopped bool
+}
+
+func sandboxOf(pod *corev1.Pod) (s Sandbox) {
+	phase, running := pod.Status.Phase, false
+	note := func(at UnixTime) {
+		if at != 0 && (s.Since == 0 || at < s.Since) {
+			s.Made, s.Since = true, at
+		}
+	}
+	for i := range pod.Status.Conditions {
+		if c := &pod.Status.Conditions[i]; c.Type == corev1.PodReadyToStartContainers && c.Status == corev1.ConditionTrue {
+			note(UnixTimeOf(c.LastTransitionTime.Time))
+		}
+	}
+	for status := range containerStatuses(pod) {
+		if state := status.State; state.Running != nil {
+			running = true
+			note(UnixTimeOf(state.Running.StartedAt.Time))
+		} else if state.Terminated != nil {
+			note(UnixTimeOf(state.Terminated.StartedAt.Time))
+			s.Until = max(s.Until, UnixTimeOf(state.Terminated.FinishedAt.Time))
+		}
+	}
+	if s.Made = s.Made || phase == corev1.PodRunning || phase == corev1.PodUnknown || phase == corev1.PodSucceeded; s.Made && s.Since == 0 && pod.Status.StartTime != nil {
+		s.Since = UnixTimeOf(pod.Status.StartTime.Time)
+	}
+	// The garbage collector fails the pods of a lost node before it deletes them, and leaves their containers as running.
+	failedByOthers := running && pod.DeletionTimestamp != nil
+	if s.Stopped = (phase == corev1.PodSucceeded || phase == corev1.PodFailed) && !failedByOthers; !s.Stopped {
+		s.Until = 0
+	}
+	return s
+}

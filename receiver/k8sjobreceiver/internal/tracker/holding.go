@@ -1,0 +1,154 @@
+package tracker
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
+)
+
+const (
+	// sameMoment is how close two changes to a pod's NICs must be to count as one. Kubernetes has only whole seconds.
+	sameMoment = time.Second
+	// maxNICChanges bounds what a pod keeps while the next component refuses. The history knows that time as a gap.
+	maxNICChanges = 16
+)
+
+// holding is a pod's use of its node and NICs, whatever its workload says. There may be 150,000, so it is small.
+type holding struct {
+	// start and end are in Unix nanoseconds. start is 0 until the pod holds something, and end until it has let go.
+	start, end  int64
+	unconfirmed pods.UnixTime
+	nics        record.PackedNICs
+	// changes has those to the NICs that have not been accepted.
+	changes []record.NICChange
+	// serial is that of the last change, and sent that of the last Collect.
+	serial, sent uint64
+	// changed is when the oldest change was seen that has not been accepted, or 0.
+	changed                int64
+	startUnseen, endUnseen bool
+	// reported is set while the processor may know of the pod, and ignored if the last Collect told it to forget the pod.
+	reported, ignored bool
+}
+
+// noteHolding is called whenever a pod may have begun or ceased to hold something.
+func (t *Tracker) noteHolding(p *pod, now time.Time) {
+	if t.GaugesOnly || p.Node == "" || p.Extras().Daemon {
+		return
+	}
+	h, s := &p.holding, t.scopeOf(p.Namespace)
+	unseen := s.pods != kube.Synced || !s.ready
+	changed := p.gone
+	if h.end == 0 {
+		change := t.nicsOf(p)
+		change.At, change.Unseen = now.UTC(), unseen
+		if h.start == 0 && !h.begin(p.Sandbox, change) {
+			return
+		}
+		changed = h.changeNICs(change, !s.ready) || changed
+		changed = h.noteEnd(p, s.pods != kube.Synced, now) || changed
+	}
+	if changed {
+		t.sighted(p, now)
+	}
+}
+
+// nicsOf gives the pod's NICs, and an item for any use of the fabric that none of them shows.
+func (t *Tracker) nicsOf(p *pod) record.NICChange {
+	attachments := p.attachments(t.scopeOf(p.Namespace).claims != kube.Unwatched)
+	change := record.NICChange{NICs: attachments.NICs, Partial: !p.Active()}
+	switch {
+	case !p.Sandbox.Made:
+	case p.HostNetwork && p.Accelerator:
+		change.NICs += record.PackNICs(record.HeldNIC{Network: record.HostNetwork})
+	case attachments.Unaddressed() > 0:
+		change.NICs, change.Partial = change.NICs+record.PackNICs(record.HeldNIC{}), true
+	}
+	return change
+}
+
+// begin reports whether the pod holds anything.
+func (h *holding) begin(sandbox pods.Sandbox, first record.NICChange) bool {
+	if !sandbox.Made && first.NICs == "" {
+		return false
+	}
+	if sandbox.Since != 0 && sandbox.Since.Time().Before(first.At) {
+		first.At = sandbox.Since.Time()
+	} else {
+		h.startUnseen = first.Unseen
+	}
+	h.start = first.At.UnixNano()
+	return true
+}
+
+// changeNICs reports whether they have changed. Until the first lists are all in, a pod's NICs are only being put together.
+func (h *holding) changeNICs(change record.NICChange, listing bool) bool {
+	if h.serial != 0 && change.NICs == h.nics {
+		return false
+	}
+	last := len(h.changes) - 1
+	replaces := last >= 0 && (listing || last+1 == maxNICChanges || change.At.Sub(h.changes[last].At) < sameMoment && hasAll(change.NICs, h.nics))
+	if replaces {
+		change.At, change.Unseen = h.changes[last].At, change.Unseen || h.changes[last].Unseen
+		h.changes = h.changes[:last]
+	}
+	h.changes, h.nics = append(h.changes, change), change.NICs
+	return true
+}
+
+// hasAll reports whether every NIC with an address that was in before is in after.
+func hasAll(after, before record.PackedNICs) bool {
+	kept := slices.Collect(after.All())
+	for nic := range before.All() {
+		if nic.Addressed() && !slices.ContainsFunc(kept, func(other record.HeldNIC) bool { return other.Key() == nic.Key() }) {
+			return false
+		}
+	}
+	return true
+}
+
+// noteEnd reports whether the pod has let go, or has begun to terminate.
+func (h *holding) noteEnd(p *pod, unseen bool, now time.Time) bool {
+	before := h.unconfirmed
+	switch {
+	case p.Sandbox.Until != 0:
+		h.end, h.unconfirmed = p.Sandbox.Until.Time().UnixNano(), 0
+	case p.Sandbox.Stopped:
+		h.end, h.endUnseen, h.unconfirmed = now.UnixNano(), unseen, 0
+	case p.gone:
+		h.end, h.endUnseen = now.UnixNano(), unseen
+	case h.unconfirmed == 0 || p.DeletionTime < h.unconfirmed:
+		h.unconfirmed = p.DeletionTime
+	}
+	return h.end != 0 || h.unconfirmed != before
+}
+
+// repeatHolding has a pod's holding sent again, as its job has changed or is no longer ignored.
+func (t *Tracker) repeatHolding(p *pod, now time.Time) {
+	h := &p.holding
+	if h.start == 0 {
+		return
+	}
+	if len(h.changes) == 0 {
+		h.changes = []record.NICChange{{At: now.UTC(), NICs: h.nics, Unseen: true, Partial: true}}
+	}
+	t.sighted(p, now)
+}
+
+func (t *Tracker) sighted(p *pod, now time.Time) {
+	t.sightings++
+	if p.holding.serial = t.sightings; p.holding.changed == 0 {
+		p.holding.changed = now.UnixNano()
+	}
+	if p.job == nil {
+		t.jobless.add(p)
+		t.settings.Schedule(Key{jobless: true}, keyqueue.CoalesceDelay)
+		return
+	}
+	delete(t.jobless.pods, p)
+	p.job.sighted.add(p)
+	t.scheduleJob(p.job)
+}
