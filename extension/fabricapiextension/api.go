@@ -50,6 +50,9 @@ func route[A any](ask func(*http.Request) (*A, error)) http.HandlerFunc {
 			failure = *known
 		}
 		failure.Message = err.Error()
+		if failure.Code == fabricapi.Busy {
+			w.Header().Set("Retry-After", fabricapi.RetryAfter)
+		}
 		w.WriteHeader(failure.Code.HTTPStatus())
 		_ = json.NewEncoder(w).Encode(failure)
 	}
@@ -84,5 +87,6 @@ func readQuery(r *http.Request) (query fabricapi.Query, err error) {
 	if query.Limit, err = strconv.Atoi(cmp.Or(r.FormValue("limit"), "0")); err != nil || query.Limit < 0 {
 		return query, fabricapi.Errorf(fabricapi.Invalid, "limit: must be a positive number")
 	}
-	return query, nil
+	query.Offsets, err = fabricapi.ParseOffsets(r.URL.Query())
+	return query, err
 }

@@ -75,6 +75,11 @@ func encode(query fabricapi.Query) string {
 			values.Set(key, at.Format(time.RFC3339Nano))
 		}
 	}
+	for param, offset := range query.Offsets.ByParam() {
+		if *offset != 0 {
+			values.Set(param, strconv.Itoa(*offset))
+		}
+	}
 	return "?" + values.Encode()
 }
 
