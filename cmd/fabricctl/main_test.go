@@ -51,12 +51,13 @@ func TestATerminalGetsOnlyText(t *testing.T) {
 
 func TestBadArgumentsAreNamed(t *testing.T) {
 	for want, args := range map[string][]string{
-		"an argument is missing":         {"who"},
-		`"ago" is one argument too many`: {"who", "gpu-1", "--at", "2h", "ago"},
-		`--at: "soon" is no time`:        {"jobs", "--at", "soon"},
-		"--tz must be":                   {"jobs", "--tz", "Mars"},
-		"--output must be":               {"jobs", "-o", "yaml"},
-		"--apply and the ids":            {"reconcile", "some-id"},
+		"an argument is missing":              {"who"},
+		`"ago" is one argument too many`:      {"who", "gpu-1", "--at", "2h", "ago"},
+		`--at: "soon" is no time`:             {"jobs", "--at", "soon"},
+		"--tz must be":                        {"jobs", "--tz", "Mars"},
+		"--ports-offset must not be negative": {"who", "gpu-1", "--ports-offset", "-1"},
+		"--output must be":                    {"jobs", "-o", "yaml"},
+		"--apply and the ids":                 {"reconcile", "some-id"},
 	} {
 		exit, stdout, stderr := runAgainst(t, http.StatusOK, struct{}{}, args...)
 		assert.Equal(t, 1, exit, args)

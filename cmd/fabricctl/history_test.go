@@ -1,0 +1,106 @@
+package main
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+func at(hour, minute int) time.Time { return time.Date(2026, 1, 31, hour, minute, 0, 0, time.UTC) }
+
+var (
+	known = fabricapi.Moment{At: at(3, 0), Known: true}
+	llama = fabricapi.Run{ID: "id-1", Namespace: "ml", Name: "llama", State: "running"}
+)
+
+// tableOf gives what a command prints for a reply.
+func tableOf(t *testing.T, reply any, command string) string {
+	t.Helper()
+	exit, stdout, stderr := runAgainst(t, http.StatusOK, reply, strings.Fields(command+" --tz UTC")...)
+	require.Zero(t, exit, stderr)
+	return stdout
+}
+
+func TestOffsetsAreSent(t *testing.T) {
+	for command, want := range map[string]fabricapi.Offsets{
+		"jobs --offset 1": {Runs: 1},
+		"who a --offset 1 --holdings-offset 2 --ports-offset 3":                        {Runs: 1, Holdings: 2, Ports: 3},
+		"job a --offset 1 --holdings-offset 2 --neighbors-offset 3 --changes-offset 4": {Runs: 1, Holdings: 2, Neighbors: 3, Changes: 4},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			got, err := fabricapi.ParseOffsets(r.URL.Query())
+			assert.NoError(t, err)
+			assert.Equal(t, want, got)
+			_, _ = io.WriteString(w, "{}")
+		}))
+		assert.Zero(t, run(t.Context(), strings.Fields(command+" --server "+server.URL), io.Discard, io.Discard), command)
+		server.Close()
+	}
+}
+
+func TestACutListNamesItsNextPage(t *testing.T) {
+	runs, holdings := []fabricapi.Run{llama, llama}, make([]fabricapi.Holding, 3)
+	assert.Contains(t, tableOf(t, fabricapi.JobList{Runs: runs, Omitted: 7}, "jobs --offset 10"), "Not listed: 7 more runs. Next page: --offset 12\n")
+
+	job := tableOf(t, fabricapi.JobHistory{
+		Runs: runs, Omitted: 1, Holdings: holdings, HoldingsOmitted: 5, Neighbors: []fabricapi.Neighbor{{Run: llama}}, NeighborsOmitted: 9,
+	}, "job llama --holdings-offset 20 --neighbors-offset 30")
+	assert.Contains(t, job, "Not listed: 1 more run. Next page: --offset 2\n")
+	assert.Contains(t, job, "Not listed: at least 5 more holdings. Next page: --holdings-offset 23\n")
+	assert.Contains(t, job, "Not listed: 9 more jobs. Next page: --neighbors-offset 31\n")
+
+	who := tableOf(t, fabricapi.Holders{
+		Thing:   fabricapi.Thing{Type: fabricapi.ThingSwitchPort, Ports: make([]fabricapi.Port, 2), PortsOmitted: 6},
+		Holders: []fabricapi.Holder{{Run: fabricapi.Run{Name: "bert"}}, {Run: llama, Holdings: holdings, HoldingsOmitted: 4}}, Omitted: 8,
+	}, "who leaf:Et1 --offset 10 --holdings-offset 20 --ports-offset 30")
+	assert.Contains(t, who, "Not listed: 6 more ports. Next page: --ports-offset 32\n")
+	assert.Contains(t, who, "Not listed: at least 4 more holdings of ml/llama. Next page: --offset 11 --limit 1 --holdings-offset 23\n")
+	assert.Contains(t, who, "Not listed: 8 more runs. Next page: --offset 12\n")
+	assert.Contains(t, who, "\nbert ", "a holder whose holdings are all skipped")
+}
+
+func TestAnEmptyPageIsNotAnEmptyList(t *testing.T) {
+	for command, want := range map[string]string{
+		"who a --offset 5":                               "No more runs: --offset 5 is past the last.",
+		"jobs --offset 5":                                "No more runs: --offset 5 is past the last.",
+		"job a --neighbors-offset 5":                     "No more jobs: --neighbors-offset 5 is past the last.",
+		"job a --holdings-offset 5 --neighbors-offset 5": "No more holdings: --holdings-offset 5 is past the last.",
+	} {
+		got := tableOf(t, known, command)
+		assert.Contains(t, got, want)
+		assert.NotRegexp(t, "Nobody|None|No other", got)
+	}
+}
+
+func TestAHoldingHasItsEdgesAndThenItsPod(t *testing.T) {
+	for want, holding := range map[string]fabricapi.Holding{
+		`01:00:00 +- +worker-0\n`:                                                         {},
+		`01:00:00 or earlier +- +worker-0\nor earlier: `:                                  {ApproximateFrom: true},
+		`02:00:00 \(approximate\) +worker-0\napproximate: it may not have been held`:      {Until: at(2, 0), Approximate: true},
+		`02:00:00 or later, by 2026-01-31 02:05:00 +worker-0\nor later, by: `:             {CertainUntil: at(2, 0), Until: at(2, 5)},
+		`02:00:00 or later, end not confirmed +worker-0\nend not confirmed: it may still`: {CertainUntil: at(2, 0)},
+	} {
+		holding.Pod, holding.From = "worker-0", at(1, 0)
+		holdings := []fabricapi.Holding{holding}
+		assert.Regexp(t, "UNTIL +POD\n.*"+want, tableOf(t, fabricapi.JobHistory{Holdings: holdings}, "job a"))
+		assert.Regexp(t, "UNTIL +POD\n.*"+want, tableOf(t, fabricapi.Holders{Holders: []fabricapi.Holder{{Run: llama, Holdings: holdings}}}, "who a"))
+	}
+}
+
+func TestATimeThatIsNotKnownSaysWhy(t *testing.T) {
+	for want, when := range map[string]fabricapi.Moment{
+		"the history cannot vouch for that time, or for any since.":                     {},
+		"the history cannot vouch for that time. It is known from 2026-01-31 02:00:00.": {KnownSince: at(2, 0)},
+		"its cable was not known.": {Doubt: "its cable was not known"},
+	} {
+		assert.Contains(t, tableOf(t, when, "who a"), "\nNot known: "+want)
+	}
+}

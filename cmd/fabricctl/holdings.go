@@ -1,0 +1,47 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+var holdingColumns = []string{"NODE", "NIC", "MAC", "SWITCH PORT", "FROM", "UNTIL", "POD"}
+
+func (p *printer) holdingCells(h fabricapi.Holding) []string {
+	return []string{
+		cmp.Or(h.Node, "-"), cmp.Or(h.NIC, "-"), cmp.Or(h.MAC, "-"), cmp.Or(switchPort(h.Switch, h.SwitchPort), "-") + flag(h.Inferred, " (inferred)"),
+		p.time(h.From) + flag(h.ApproximateFrom, " or earlier"), p.until(h) + flag(h.Approximate, " (approximate)"), cmp.Or(h.Pod, "-"),
+	}
+}
+
+func (p *printer) until(h fabricapi.Holding) string {
+	switch {
+	case h.CertainUntil.IsZero():
+		return p.time(h.Until)
+	case h.Until.IsZero():
+		return p.time(h.CertainUntil) + " or later, end not confirmed"
+	default:
+		return p.time(h.CertainUntil) + " or later, by " + p.time(h.Until)
+	}
+}
+
+// footnotes explains the marks that the holdings have.
+func (p *printer) footnotes(holdings []fabricapi.Holding) {
+	note := func(text string, marked func(fabricapi.Holding) bool) {
+		if slices.ContainsFunc(holdings, marked) {
+			p.row(text)
+		}
+	}
+	note("inferred: the job is on the port's node, with a NIC that is tied to no one port.",
+		func(h fabricapi.Holding) bool { return h.Inferred })
+	note("approximate: it may not have been held at the time asked for, or in a part of that time.",
+		func(h fabricapi.Holding) bool { return h.Approximate })
+	note("or earlier: it may have begun while the collector could not see.",
+		func(h fabricapi.Holding) bool { return h.ApproximateFrom })
+	note("or later, by: it ended at some time between the two.",
+		func(h fabricapi.Holding) bool { return !h.CertainUntil.IsZero() && !h.Until.IsZero() })
+	note("end not confirmed: it may still be held, as when a terminating pod's node has not confirmed its end.",
+		func(h fabricapi.Holding) bool { return !h.CertainUntil.IsZero() && h.Until.IsZero() })
+}
