@@ -26,7 +26,7 @@ type chartStep struct {
 }
 
 func newChart(r *request, job *fabricapi.JobHistory) chart {
-	c := chart{Axis: newAxis(job.Run.Start, cmp.Or(job.Run.End, r.now), r.zone), Unit: "node"}
+	c := chart{Axis: runAxis(r, job), Unit: "node"}
 	held := func(change fabricapi.Change) int { return change.Nodes }
 	if slices.ContainsFunc(job.Changes, func(change fabricapi.Change) bool { return change.NICs > 0 }) {
 		c.Unit, held = "NIC", func(change fabricapi.Change) int { return change.NICs }
@@ -35,7 +35,9 @@ func newChart(r *request, job *fabricapi.JobHistory) chart {
 		c.Most = max(c.Most, held(change))
 	}
 	for i, change := range job.Changes {
-		if held(change) == 0 {
+		// How long a change lasted is not known if the next is left out.
+		nextLeftOut := i == 0 && job.ChangesOmitted > 0 || i == len(job.Changes)-1 && r.offsets.Changes > 0
+		if held(change) == 0 || nextLeftOut {
 			continue
 		}
 		var until time.Time
@@ -49,4 +51,20 @@ func newChart(r *request, job *fabricapi.JobHistory) chart {
 		c.Moment = new(c.Axis.x(job.At))
 	}
 	return c
+}
+
+// runAxis covers the run and its changes, as pods hold their NICs before a job starts and after it ends.
+func runAxis(r *request, job *fabricapi.JobHistory) axis {
+	from, until := job.Run.Start, cmp.Or(job.Run.End, r.now)
+	if len(job.Changes) > 0 {
+		first, last := job.Changes[0], job.Changes[len(job.Changes)-1]
+		if first.Time.Before(from) {
+			from = first.Time
+		}
+		until = later(until, last.Time)
+		if r.offsets.Changes == 0 && last.Nodes+last.NICs > 0 {
+			until = later(until, r.now)
+		}
+	}
+	return newAxis(from, until, r.zone)
 }

@@ -18,10 +18,16 @@ type filterForm struct {
 	// At is the exact time of the view, which the search form rounds to a second.
 	At       string
 	ClearURL string
+	// Parts keeps the parts of the lists that the filter is applied to.
+	Parts url.Values
 }
 
 func newFilterForm(r *request) filterForm {
-	f := filterForm{Text: strings.TrimSpace(r.query.Get(filterParam)), ClearURL: r.url(jobPath, r.name, r.at) + "#fabric"}
+	f := filterForm{
+		Text:     strings.TrimSpace(r.query.Get(filterParam)),
+		ClearURL: r.encode(jobPath, r.name, r.at, filteredParts(r)) + "#fabric",
+		Parts:    filteredParts(r),
+	}
 	if !r.at.IsZero() {
 		f.At = r.at.UTC().Format(time.RFC3339Nano)
 	}
@@ -29,10 +35,23 @@ func newFilterForm(r *request) filterForm {
 }
 
 func filterURL(r *request, text string) string {
-	return r.encode(jobPath, r.name, r.at, url.Values{filterParam: {text}}) + "#fabric"
+	params := filteredParts(r)
+	params.Set(filterParam, text)
+	return r.encode(jobPath, r.name, r.at, params) + "#fabric"
 }
 
-// apply keeps the holdings that have the text in node/nic, switch:port or their MAC, or that share a switch with the job of that name.
+// filteredParts gives the view's offsets into the lists that a filter reads.
+func filteredParts(r *request) url.Values {
+	params := url.Values{}
+	for _, param := range []string{fabricapi.ParamHoldingsOffset, fabricapi.ParamNeighborsOffset} {
+		if r.query.Has(param) {
+			params.Set(param, r.query.Get(param))
+		}
+	}
+	return params
+}
+
+// apply keeps the holdings that have the text in node/nic, switch:port, their MAC or their pod, or that share a switch with the job of that name.
 func (f filterForm) apply(job *fabricapi.JobHistory) []fabricapi.Holding {
 	if f.Text == "" {
 		return job.Holdings
@@ -51,6 +70,6 @@ func (f filterForm) apply(job *fabricapi.JobHistory) []fabricapi.Holding {
 	}
 	has := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }
 	return slices.DeleteFunc(slices.Clone(job.Holdings), func(h fabricapi.Holding) bool {
-		return !shared[h.Switch] && !has(h.Node+"/"+h.NIC) && !has(h.Switch+":"+h.SwitchPort) && !has(h.MAC)
+		return !shared[h.Switch] && !has(h.Node+"/"+h.NIC) && !has(h.Switch+":"+h.SwitchPort) && !has(h.MAC) && !has(h.Pod)
 	})
 }

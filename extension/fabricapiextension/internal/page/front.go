@@ -22,10 +22,12 @@ func (s *server) front(ctx context.Context, r *request) view {
 	v := view{template: "front.html", Title: "Checks and jobs", Body: body}
 
 	jobs := paging{param: "jobs", anchor: "jobs", size: 50}
-	if list, err := s.service.Jobs(ctx, fabricapi.Query{At: r.at, Limit: jobs.limit(r)}); err != nil {
+	list, page, err := askRuns(ctx, r, jobs, s.service.Jobs, fabricapi.Query{At: r.at},
+		func(list *fabricapi.JobList) ([]fabricapi.Run, int) { return list.Runs, list.Omitted })
+	if err != nil {
 		body.JobsError = err
 	} else {
-		v.Moment, body.Jobs = &list.Moment, pageOf(r, jobs, list.Runs, list.Omitted)
+		v.Moment, body.Jobs = &list.Moment, page
 	}
 
 	if report, err := s.service.Check(ctx); err != nil {

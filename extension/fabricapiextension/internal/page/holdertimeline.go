@@ -4,12 +4,17 @@ import (
 	"context"
 	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-const spanParam = "span"
+const (
+	spanParam = "span"
+	// holderParam opens one run, by its place in the list from 1. It then has the whole of an answer for its holdings.
+	holderParam = "holder"
+)
 
 // holderTimeline shows who held a thing in the time before the view's moment.
 type holderTimeline struct {
@@ -19,6 +24,10 @@ type holderTimeline struct {
 	Unknown  *bar
 	Rows     paged[holderRow]
 	Holdings paged[holdingRow]
+	// Cut has the runs of which only some holdings are shown.
+	Cut []cutHolder
+	// AllURL is set while one run is open, and leads back.
+	AllURL string
 	// Later is empty in a view of now.
 	Earlier, Later string
 }
@@ -35,14 +44,23 @@ type holderRow struct {
 	Bars []holdingBar
 }
 
+type cutHolder struct {
+	Name string
+	Part part
+}
+
 func (s *server) holderTimeline(ctx context.Context, r *request, end fabricapi.Moment) (holderTimeline, error) {
 	spans, current, err := chooseSpan(r, end)
 	if err != nil {
 		return holderTimeline{}, err
 	}
 	since := end.At.Add(-current.length)
-	rows := paging{param: "runs", anchor: "over-time", size: 20}
-	answer, err := s.service.Who(ctx, fabricapi.Query{Name: r.name, At: r.at, Since: since, Limit: rows.limit(r)})
+	rows, query := paging{param: "runs", anchor: "over-time", size: 20}, fabricapi.Query{Name: r.name, At: r.at, Since: since}
+	open := r.query.Has(holderParam)
+	if open {
+		rows.param, rows.size, query.Offsets.Holdings = holderParam, 1, r.offsets.Holdings
+	}
+	answer, holders, err := askRuns(ctx, r, rows, s.service.Who, query, holdersIn)
 	if err != nil {
 		return holderTimeline{}, err
 	}
@@ -63,19 +81,40 @@ func (s *server) holderTimeline(ctx context.Context, r *request, end fabricapi.M
 		t.Unknown = new(t.Axis.bar(since, end.At))
 	}
 
-	holders := pageOf(r, rows, answer.Holders, answer.Omitted)
 	t.Rows = mapPage(holders, func(holder fabricapi.Holder) holderRow {
 		card := newHolderCard(holder)
 		return holderRow{r.runLink(holder.Run, r.during(card.From, card.Until)), t.Axis.holdingBars(holder.Holdings)}
 	})
 	t.Holdings = holdingsOf(r, holders.Items)
+	t.Cut = cutHolders(r, holders, query.Offsets.Holdings)
+	if open {
+		t.AllURL = r.without(holderParam, fabricapi.ParamHoldingsOffset, holdingPages.param) + "#over-time"
+	}
 	return t, nil
+}
+
+// cutHolders leads to the other holdings of each run by itself, as the runs of one answer are cut at different places.
+func cutHolders(r *request, holders paged[fabricapi.Holder], offset int) (cut []cutHolder) {
+	for i, holder := range holders.Items {
+		p := part{Noun: "holding", Before: offset, Listed: len(holder.Holdings), After: holder.HoldingsOmitted, AtLeast: true}
+		if !p.Cut() {
+			continue
+		}
+		from := func(offset int) string {
+			params := url.Values{holderParam: {strconv.Itoa(holders.Pager.From + i)}, fabricapi.ParamHoldingsOffset: {strconv.Itoa(offset)}}
+			return r.change(params, holdingPages.param) + "#over-time"
+		}
+		p.FirstURL, p.NextURL = from(0), from(p.Before+p.Listed)
+		cut = append(cut, cutHolder{holder.FullName(), p})
+	}
+	return cut
 }
 
 // chooseSpan gives a day unless another is asked for, or a shorter one covers all that is known.
 func chooseSpan(r *request, end fabricapi.Moment) (all []span, current span, err error) {
 	add := func(name string, length time.Duration) {
-		all = append(all, span{link: link{name, r.with(spanParam, name) + "#over-time"}, length: length})
+		target := r.change(url.Values{spanParam: {name}}, holderParam, fabricapi.ParamHoldingsOffset)
+		all = append(all, span{link: link{name, target + "#over-time"}, length: length})
 	}
 	add("2m", 2*time.Minute)
 	add("15m", 15*time.Minute)
@@ -111,7 +150,7 @@ func holdingsOf(r *request, holders []fabricapi.Holder) paged[holdingRow] {
 			all = append(all, held{&holder.Run, &holder.Holdings[i]})
 		}
 	}
-	return mapPage(pageOf(r, paging{param: "nics", anchor: "nics", size: 32}, all, 0), func(h held) holdingRow {
+	return mapPage(pageOf(r, holdingPages, all), func(h held) holdingRow {
 		return holdingRow{*h.holding, r.runLink(*h.run, r.during(h.holding.From, h.holding.Until)), r.holdingLinks(h.run.Cluster, *h.holding)}
 	})
 }
@@ -119,7 +158,7 @@ func holdingsOf(r *request, holders []fabricapi.Holder) paged[holdingRow] {
 // holdingBar is a period for which a run held some part of a thing.
 type holdingBar struct {
 	bar
-	// Uncertain is set if the holdings are inferred or approximate.
+	// Uncertain is set if the holdings are inferred or approximate, or may have ended sooner.
 	Uncertain bool
 }
 
@@ -129,7 +168,7 @@ func (a axis) holdingBars(holdings []fabricapi.Holding) []holdingBar {
 	var bars []holdingBar
 	for _, uncertain := range []bool{true, false} {
 		for _, h := range holdings {
-			if (h.Inferred || h.Approximate) != uncertain {
+			if (h.Inferred || h.Approximate || !h.CertainUntil.IsZero()) != uncertain {
 				continue
 			}
 			next := a.bar(h.From, h.Until)

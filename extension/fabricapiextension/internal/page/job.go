@@ -24,11 +24,13 @@ type jobBody struct {
 	Holdings  paged[holdingRow]
 	Neighbors paged[neighborRow]
 	Explained explained
+
+	ChangesPart, HoldingsPart, NeighborsPart part
 }
 
 type changeRow struct {
 	fabricapi.Change
-	// Event is "started" for the first, the run's state for the last of a finished run, and otherwise empty.
+	// Event says what happened, for a change that names no nodes.
 	Event        string
 	Joined, Left foldedNames
 }
@@ -44,8 +46,9 @@ type neighborRow struct {
 }
 
 func (s *server) job(ctx context.Context, r *request) view {
-	runs := paging{param: "runs", anchor: "runs", size: 10}
-	job, err := s.service.Job(ctx, fabricapi.Query{Name: r.name, At: r.at, Limit: runs.limit(r)})
+	job, runs, err := askRuns(ctx, r, paging{param: "runs", anchor: "runs", size: 10}, s.service.Job,
+		fabricapi.Query{Name: r.name, At: r.at, Offsets: r.offsets},
+		func(job *fabricapi.JobHistory) ([]fabricapi.Run, int) { return job.Runs, job.Omitted })
 	if err != nil {
 		return s.explainInstead(ctx, r, err)
 	}
@@ -53,28 +56,38 @@ func (s *server) job(ctx context.Context, r *request) view {
 	holdings := slices.SortedStableFunc(slices.Values(filter.apply(job)), func(a, b fabricapi.Holding) int {
 		return cmp.Or(compareNames(a.Node, b.Node), compareNames(a.NIC, b.NIC))
 	})
+	changes := paging{param: "changes", anchor: "timeline", size: 8}
+	neighbors := paging{param: "neighbors", anchor: "neighbors", size: 10}
 	body := jobBody{
 		Run:      job.Run,
 		Running:  job.Running,
 		Switches: distinct(job.Holdings, func(h fabricapi.Holding) string { return h.Switch }),
 		Chart:    newChart(r, job),
-		Changes:  pageOf(r, paging{param: "changes", anchor: "timeline", size: 8}, changeRows(job), 0),
-		Runs:     pageOf(r, runs, job.Runs, job.Omitted),
+		Changes:  pageOf(r, changes, changeRows(r, job)),
+		Runs:     runs,
 		Filter:   filter,
 		Picture:  newPicture(r, job, holdings),
-		Holdings: mapPage(pageOf(r, paging{param: "nics", anchor: "nics", size: 32}, holdings, 0), func(h fabricapi.Holding) holdingRow {
+		Holdings: mapPage(pageOf(r, holdingPages, holdings), func(h fabricapi.Holding) holdingRow {
 			return holdingRow{Holding: h, Links: r.holdingLinks(job.Run.Cluster, h)}
 		}),
-		Neighbors: mapPage(pageOf(r, paging{param: "neighbors", anchor: "neighbors", size: 10}, job.Neighbors, 0), func(n fabricapi.Neighbor) neighborRow {
+		Neighbors: mapPage(pageOf(r, neighbors, job.Neighbors), func(n fabricapi.Neighbor) neighborRow {
 			return newNeighborRow(r, job.Run, n)
 		}),
 		Explained: s.askExplain(ctx, job.Run.FullName()).only(fabricapi.SubjectJob, job.Run.Cluster),
+
+		// Every part of the timeline has the start, which its offset does not count.
+		ChangesPart: part{Noun: "change", Before: r.offsets.Changes, Listed: max(len(job.Changes)-1, 0), After: job.ChangesOmitted}.
+			linked(r, fabricapi.ParamChangesOffset, changes),
+		HoldingsPart: part{Noun: "holding", Before: r.offsets.Holdings, Listed: len(job.Holdings), After: job.HoldingsOmitted, AtLeast: true}.
+			linked(r, fabricapi.ParamHoldingsOffset, holdingPages, groupsParam, groupParam, nodesParam),
+		NeighborsPart: part{Noun: "job", Before: r.offsets.Neighbors, Listed: len(job.Neighbors), After: job.NeighborsOmitted}.
+			linked(r, fabricapi.ParamNeighborsOffset, neighbors),
 	}
 	return view{template: "job.html", Title: job.Run.FullName(), SearchText: job.Run.FullName(), Moment: &job.Moment, Body: body}
 }
 
 // changeRows gives the newest first.
-func changeRows(job *fabricapi.JobHistory) []changeRow {
+func changeRows(r *request, job *fabricapi.JobHistory) []changeRow {
 	fold := func(names []string) foldedNames {
 		shown := min(len(names), namesInARow)
 		return foldedNames{names[:shown], names[shown:]}
@@ -82,10 +95,15 @@ func changeRows(job *fabricapi.JobHistory) []changeRow {
 	var rows []changeRow
 	for i, change := range slices.Backward(job.Changes) {
 		row := changeRow{Change: change, Joined: fold(change.Joined), Left: fold(change.Left)}
-		if i == len(job.Changes)-1 && !job.Run.End.IsZero() && change.Nodes+change.NICs == 0 {
-			row.Event = job.Run.State
-		} else if i == 0 {
+		switch empty := change.Nodes+change.NICs == 0; {
+		case empty && i == len(job.Changes)-1 && r.offsets.Changes == 0 && !job.Run.End.IsZero():
+			row.Event = words(job.Run.State)
+		case i == 0 && (job.Run.State == fabricapi.StateStarting || job.Run.State == fabricapi.StateNotStarted):
+			row.Event = "its first pod was placed"
+		case i == 0:
 			row.Event = "started"
+		case empty && len(change.Left) == 0:
+			row.Event = "let go of everything"
 		}
 		rows = append(rows, row)
 	}

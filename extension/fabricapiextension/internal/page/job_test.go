@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -63,6 +64,69 @@ func TestDoubtsAreShown(t *testing.T) {
 	assert.Regexp(t, "gpu-1/rail0, inferred .*gpu-1/rail1, approximate ≈Ethernet1/1", got.section(t, "fabric").text())
 	assert.Regexp(t, "leaf-1 Ethernet1/1 inferred .*leaf-2 Ethernet1/1 approximate", got.section(t, "nics").text())
 	assert.Contains(t, service.get(t, "who?name=port").section(t, "holders").text(), "inferred")
+}
+
+func TestPodsQueueAndLabelsAreShown(t *testing.T) {
+	job := railJob("queued", 1)
+	job.Run.Queue, job.Run.Labels, job.Holdings[0].Pod = "research", map[string]string{"team": "speech", "cost": "42"}, "worker-0"
+	service := serviceWith(job)
+	service.things["port"] = holdersOf(job)
+	assert.Contains(t, service.get(t, "job?name=queued").text(), "Queue research Labels cost=42 team=speech")
+	assert.Regexp(t, "Pod gpu-1 rail0 .* still held worker-0$", service.get(t, "job?name=queued&filter=worker-0").section(t, "nics").text())
+	assert.Regexp(t, "queue research .* still held worker-0", service.get(t, "who?name=port").text())
+}
+
+func TestStatesThatNoEventHasAreExplained(t *testing.T) {
+	for state, want := range map[string]string{
+		fabricapi.StateStarting:   "has not started yet.*State starting.*its first pod was placed",
+		fabricapi.StateNotStarted: "let go before the job started.*State not started.*its first pod was placed",
+		fabricapi.StateUnknown:    "the record of how was lost.*State unknown",
+	} {
+		job := railJob("odd", 1)
+		job.Run.State = state
+		assert.Regexp(t, want, serviceWith(job).get(t, "job?name=odd").text())
+	}
+}
+
+func TestApproximateEdgesAreShown(t *testing.T) {
+	for want, holding := range map[string]fabricapi.Holding{
+		"01:00:00 or earlier":                       {ApproximateFrom: true},
+		"02:00:00 or later, by 2026-01-31 02:05:00": {CertainUntil: at(2, 0), Until: at(2, 5)},
+		"02:00:00 or later, end not confirmed":      {CertainUntil: at(2, 0)},
+	} {
+		job := railJob("edgy", 1)
+		holding.Node, holding.From = "gpu-1", at(1, 0)
+		job.Holdings = []fabricapi.Holding{holding}
+		service := serviceWith(job)
+		service.things["port"] = holdersOf(job)
+		port := service.get(t, "who?name=port")
+		for _, section := range []reply{service.get(t, "job?name=edgy").section(t, "nics"), port.section(t, "holders"), port.section(t, "over-time")} {
+			assert.Contains(t, section.text(), want)
+			assert.Equal(t, holding.CertainUntil.IsZero(), strings.Contains(section.text(), "still held"), want)
+		}
+	}
+}
+
+func TestACardEndsWithItsLastCertainHolding(t *testing.T) {
+	doubtful := fabricapi.Holding{CertainUntil: at(2, 0), Until: at(2, 10)}
+	for _, test := range []struct{ otherUntil, certainUntil, until time.Time }{
+		{at(1, 30), at(2, 0), at(2, 10)},
+		{at(2, 5), at(2, 5), at(2, 10)},
+		{otherUntil: at(2, 20), until: at(2, 20)},
+		{},
+	} {
+		card := newHolderCard(fabricapi.Holder{Holdings: []fabricapi.Holding{doubtful, {Until: test.otherUntil}}})
+		assert.Equal(t, []time.Time{test.certainUntil, test.until}, []time.Time{card.CertainUntil, card.Until}, test.otherUntil)
+	}
+}
+
+func TestTheChartCoversPodsThatOutliveTheirJob(t *testing.T) {
+	job, r := railJob("saving", 1), &request{zone: time.UTC, now: now()}
+	job.Run.Start, job.Run.End = at(1, 10), at(2, 0)
+	assert.Equal(t, now(), runAxis(r, &job).Until)
+	job.Changes = append(job.Changes, fabricapi.Change{Time: at(2, 1)})
+	got := runAxis(r, &job)
+	assert.Equal(t, []time.Time{at(1, 0), at(2, 1)}, []time.Time{got.From, got.Until})
 }
 
 func TestGroups(t *testing.T) {

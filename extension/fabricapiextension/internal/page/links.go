@@ -26,18 +26,18 @@ func (r *request) url(path, name string, at time.Time) string {
 }
 
 // with leads to the same view with one parameter changed.
-func (r *request) with(param, value string) string {
-	others := maps.Clone(r.query)
-	others.Set(param, value)
-	return r.encode(r.path, r.name, r.at, others)
-}
+func (r *request) with(param, value string) string { return r.change(url.Values{param: {value}}) }
 
 // without leads to the same view without some parameters.
-func (r *request) without(params ...string) string {
+func (r *request) without(params ...string) string { return r.change(nil, params...) }
+
+// change leads to the same view with some parameters set, and others dropped.
+func (r *request) change(set url.Values, drop ...string) string {
 	others := maps.Clone(r.query)
-	for _, param := range params {
+	for _, param := range drop {
 		others.Del(param)
 	}
+	maps.Copy(others, set)
 	return r.encode(r.path, r.name, r.at, others)
 }
 

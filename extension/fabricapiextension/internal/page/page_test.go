@@ -55,6 +55,7 @@ func TestProblems(t *testing.T) {
 		{name: "bad zone", url: "?tz=Mars/Olympus", status: 400, text: "is no time zone"},
 		{name: "the server's zone", url: "?tz=Local", status: 400, text: "is no time zone"},
 		{name: "bad span", url: "who?name=leaf-1:Et1/1&span=1y", status: 400, text: "is no span"},
+		{name: "bad offset", url: "job?name=llama&neighbors_offset=-1", status: 400, text: "neighbors_offset: must be"},
 		{name: "no name", url: "who", status: 400, text: "needs a name"},
 		{name: "unexplained", url: "explain?name=x", status: 404, text: "No watched namespace has it."},
 		{name: "unknown job", url: "job?name=x", status: 404, text: "no such job"},
@@ -103,6 +104,25 @@ func TestProblems(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestABusyHistoryCanBeAskedAgain(t *testing.T) {
+	busy := fabricapi.Errorf(fabricapi.Busy, "too many questions")
+	service := newFakeService()
+	service.jobErr, service.whoErr, service.listErr, service.spanErr = busy, busy, busy, busy
+	service.explained = map[string]fabricapi.Explanation{"x": explanationOf(fabricapi.SubjectNode, "It has no state.")}
+	for _, view := range []string{"./job?name=x", "./who?name=x&span=1h", "./search?name=x"} {
+		got := service.get(t, view)
+		assert.Equal(t, http.StatusTooManyRequests, got.status, view)
+		assert.Equal(t, "1", got.retryAfter, view)
+		assert.Contains(t, got.text(), "The collector is busy too many questions", view)
+		assert.Equal(t, view, got.url("Try again"))
+	}
+	assert.Contains(t, service.get(t, "./").section(t, "jobs").text(), "The collector is busy: too many questions. Try again")
+
+	port := service.get(t, "who?name=leaf-1:Et1/1")
+	assert.Contains(t, port.section(t, "holders").text(), "ml/llama running")
+	assert.Equal(t, "Over time The collector is busy: too many questions. Try again", port.section(t, "over-time").text())
 }
 
 func TestOnlyReads(t *testing.T) {
@@ -194,7 +214,7 @@ func TestNotKnownIsNotNobody(t *testing.T) {
 	service.known.Known = false
 	for _, view := range []string{"./who?name=gpu-9&", "?", "./job?name=llama&"} {
 		got := service.get(t, view+"at=02:10")
-		assert.Contains(t, got.text(), "This moment is not known")
+		assert.Contains(t, got.text(), "This moment is not known. What is shown may be incomplete, as the history cannot vouch for that time.")
 		assert.Contains(t, got.url("2026-01-31 02:30:00 UTC"), "at=2026-01-31T02:30:00Z")
 		assert.NotRegexp(t, "Nobody|No job|None", got.text())
 	}
@@ -226,8 +246,9 @@ func TestTenantsTextStaysText(t *testing.T) {
 	const hostile = `"'><script>alert(1)</script>&at=x#`
 	job := railJob(hostile, 1)
 	job.Run.Kind, job.Run.Reason, job.Run.State = hostile, hostile, hostile
+	job.Run.Queue, job.Run.Labels = hostile, map[string]string{hostile: hostile}
 	job.Runs[0] = job.Run
-	job.Holdings[0] = fabricapi.Holding{Node: hostile, NIC: hostile, Parent: hostile, Switch: hostile, SwitchPort: hostile, From: at(1, 0)}
+	job.Holdings[0] = fabricapi.Holding{Node: hostile, Pod: hostile, NIC: hostile, Parent: hostile, Switch: hostile, SwitchPort: hostile, From: at(1, 0)}
 	job.Neighbors = []fabricapi.Neighbor{{Run: job.Run, Switches: []string{hostile}}}
 	job.Changes = append(job.Changes, fabricapi.Change{Time: at(2, 0), Nodes: 1, Left: []string{hostile}})
 	service := newFakeService()

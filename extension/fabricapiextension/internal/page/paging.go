@@ -2,7 +2,7 @@ package page
 
 import "strconv"
 
-// lastPage keeps a made-up page number from overflowing a limit.
+// lastPage keeps a made-up page number from overflowing an offset.
 const lastPage = 1 << 20
 
 // paging describes a list that comes in pages.
@@ -38,15 +38,21 @@ func (p paging) number(r *request) int {
 	return min(max(n, 1), lastPage)
 }
 
-// limit is how many runs to ask the history for, as it takes no offset.
-func (p paging) limit(r *request) int { return p.number(r) * p.size }
+// lastOf gives the number of the last page of so many items.
+func (p paging) lastOf(total int) int { return max((total+p.size-1)/p.size, 1) }
 
-// pageOf gives the page that is asked for, or the last. Omitted counts further items that were not fetched.
-func pageOf[T any](r *request, p paging, items []T, omitted int) paged[T] {
-	pages := func(n int) int { return max((n+p.size-1)/p.size, 1) }
-	current, last := min(p.number(r), pages(len(items))), pages(len(items)+omitted)
-	from, to := (current-1)*p.size, min(current*p.size, len(items))
-	result := paged[T]{Items: items[from:to], Pager: pager{From: from + 1, To: to, Total: len(items) + omitted}}
+// pageOf gives the page that is asked for, or the last.
+func pageOf[T any](r *request, p paging, items []T) paged[T] {
+	current := min(p.number(r), p.lastOf(len(items)))
+	to := min(current*p.size, len(items))
+	return newPage(r, p, current, items[(current-1)*p.size:to], len(items)-to)
+}
+
+// newPage takes the items of the current page, and the number of those after them.
+func newPage[T any](r *request, p paging, current int, items []T, after int) paged[T] {
+	before := (current - 1) * p.size
+	result := paged[T]{Items: items, Pager: pager{From: before + 1, To: before + len(items), Total: before + len(items) + after}}
+	last := max(p.lastOf(result.Pager.Total), current)
 	if last == 1 {
 		return result
 	}

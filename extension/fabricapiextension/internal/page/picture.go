@@ -10,10 +10,11 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-// The group that is open, and the page of its nodes.
+// The page of groups, the group that is open, and the page of its nodes.
 const (
-	groupParam = "group"
-	nodesParam = "nodes"
+	groupsParam = "groups"
+	groupParam  = "group"
+	nodesParam  = "nodes"
 )
 
 // How much of a job one page draws.
@@ -100,10 +101,10 @@ func newPicture(r *request, job *fabricapi.JobHistory, wanted []fabricapi.Holdin
 	var p picture
 	if open, err := strconv.Atoi(r.query.Get(groupParam)); err == nil && open >= 1 && open <= len(groups) {
 		g := groups[open-1]
-		nodes := pageOf(r, paging{param: nodesParam, anchor: "fabric", size: nodesOnAPage}, g.nodes, 0)
+		nodes := pageOf(r, paging{param: nodesParam, anchor: "fabric", size: nodesOnAPage}, g.nodes)
 		p = picture{Drawings: []drawing{draw(r, job.Run, g, nodes.Items, neighbors)}, Pager: nodes.Pager, AllURL: r.without(groupParam, nodesParam) + "#fabric"}
 	} else {
-		page := pageOf(r, paging{param: "groups", anchor: "fabric", size: groupsOnAPage}, groups, 0)
+		page := pageOf(r, paging{param: groupsParam, anchor: "fabric", size: groupsOnAPage}, groups)
 		p.Pager = page.Pager
 		for i, g := range page.Items {
 			shown := min(len(g.nodes), max(nodesOnAPage/2/len(page.Items), fewestNodes))

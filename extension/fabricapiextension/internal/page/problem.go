@@ -14,6 +14,8 @@ type problemBody struct {
 	Candidates []candidate
 	// Explained has what receivers say of a name that they have not seen.
 	Explained explained
+	// Busy is set if it is worth asking again.
+	Busy bool
 }
 
 type candidate struct {
@@ -32,6 +34,8 @@ func asError(err error) fabricapi.Error {
 	}
 	return fabricapi.Error{Message: err.Error()}
 }
+
+func isBusy(err error) bool { return asError(err).Code == fabricapi.Busy }
 
 // problemView shows an error of the view that was asked for.
 func problemView(r *request, err error) view {
@@ -73,6 +77,8 @@ func (b *problemBody) view(code fabricapi.Code) view {
 		v.status, v.Title = http.StatusNotFound, "Nothing has that name"
 	case fabricapi.Ambiguous:
 		v.status, v.Title = http.StatusMultipleChoices, "Several things have that name"
+	case fabricapi.Busy:
+		v.status, v.Title, b.Busy = http.StatusTooManyRequests, "The collector is busy", true
 	case fabricapi.Unavailable:
 		v.status, v.Title = http.StatusServiceUnavailable, "The collector cannot answer that"
 	default:

@@ -37,6 +37,8 @@ func (r *request) funcs() template.FuncMap {
 		"count":    count,
 		"words":    words,
 		"phrases":  phrases,
+		"meaning":  stateMeaning,
+		"isBusy":   isBusy,
 		"fullName": fabricapi.FullName,
 		"time":     func(at time.Time) string { return at.In(r.zone).Format(time.DateTime) },
 		"moment":   func(at time.Time) string { return moment.Format(at.In(r.zone)) },
@@ -47,6 +49,7 @@ func (r *request) funcs() template.FuncMap {
 
 		"homeURL":    func() string { return r.url(frontPath, "", r.at) },
 		"explainURL": func(name string) string { return r.url(explainPath, name, r.at) },
+		"againURL":   func() string { return r.without() },
 		"nowURL":     func() string { return r.atTime(time.Time{}) },
 		"pinURL":     func(at time.Time) string { return r.atTime(cmp.Or(r.at, at.Truncate(time.Millisecond))) },
 		"timeURL":    r.atTime,
@@ -73,6 +76,9 @@ func (s *server) render(w http.ResponseWriter, r *request, v view) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if v.status == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", fabricapi.RetryAfter)
+	}
 	w.WriteHeader(cmp.Or(v.status, http.StatusOK))
 	_, _ = page.WriteTo(w)
 }

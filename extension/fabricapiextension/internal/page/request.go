@@ -26,6 +26,8 @@ type request struct {
 	now   time.Time
 	// at is zero in a view of now.
 	at time.Time
+	// offsets say which part of each long list is shown. Runs come in numbered pages instead.
+	offsets fabricapi.Offsets
 }
 
 // parseRequest gives a usable request even with an error, so that the form can show what was typed.
@@ -42,6 +44,9 @@ func parseRequest(path string, query url.Values, now time.Time) (*request, error
 		return r, fabricapi.Errorf(fabricapi.Invalid, "%v", err)
 	}
 	r.at = at
+	if r.offsets, err = fabricapi.ParseOffsets(query); err != nil {
+		return r, err
+	}
 	if path != frontPath && path != searchPath && r.name == "" {
 		return r, fabricapi.Errorf(fabricapi.Invalid, "this view needs a name")
 	}

@@ -42,6 +42,10 @@ func (s *server) search(ctx context.Context, r *request) view {
 		return problem.view(fabricapi.Ambiguous)
 	case len(found) == 1:
 		return view{redirect: found[0].URL}
+	case jobCode == fabricapi.Busy:
+		return problemView(r, jobErr)
+	case whoCode == fabricapi.Busy:
+		return problemView(r, whoErr)
 	}
 
 	explanation := s.askExplain(ctx, r.name)

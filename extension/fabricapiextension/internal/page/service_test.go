@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,6 +35,9 @@ type fakeService struct {
 	known fabricapi.Moment
 	// missedUntil, if set, is when the history learnt of a run that had begun before.
 	missedUntil time.Time
+
+	// spanErr answers Who for a span of time.
+	spanErr error
 
 	whoQueries []fabricapi.Query
 }
@@ -89,13 +93,36 @@ func (f *fakeService) moment(query fabricapi.Query) fabricapi.Moment {
 	return fabricapi.Moment{At: cmp.Or(query.At, now()), Known: f.known.Known, KnownSince: f.known.KnownSince}
 }
 
+// cut gives a page of a list as the history does, and the number of items after it.
+func cut[T any](items []T, offset, most int) (page []T, omitted int) {
+	items = items[min(offset, len(items)):]
+	listed := min(most, len(items))
+	return slices.Clone(items[:listed]), len(items) - listed
+}
+
+func cutRuns[T any](runs []T, query fabricapi.Query) (page []T, omitted int) {
+	return cut(runs, query.Offsets.Runs, min(cmp.Or(query.Limit, fabricapi.MaxRuns), fabricapi.MaxRuns))
+}
+
 func (f *fakeService) Who(_ context.Context, query fabricapi.Query) (*fabricapi.Holders, error) {
 	f.whoQueries = append(f.whoQueries, query)
 	holders, found := f.things[query.Name]
 	if !found {
 		return nil, f.whoErr
 	}
+	if !query.Since.IsZero() && f.spanErr != nil {
+		return nil, f.spanErr
+	}
 	holders.Moment = f.moment(query)
+	holders.Thing.Ports, holders.Thing.PortsOmitted = cut(holders.Thing.Ports, query.Offsets.Ports, fabricapi.MaxPorts)
+	overcount := holders.Omitted
+	if holders.Holders, holders.Omitted = cutRuns(holders.Holders, query); holders.Omitted > 0 {
+		holders.Omitted += overcount
+	}
+	for i := range holders.Holders {
+		holder := &holders.Holders[i]
+		holder.Holdings, holder.HoldingsOmitted = cut(holder.Holdings, query.Offsets.Holdings, fabricapi.MaxHoldings/len(holders.Holders))
+	}
 	if !query.Since.IsZero() && query.Since.Before(f.missedUntil) {
 		holders.Known, holders.KnownSince = false, f.missedUntil
 	}
@@ -108,6 +135,12 @@ func (f *fakeService) Job(_ context.Context, query fabricapi.Query) (*fabricapi.
 		return nil, f.jobErr
 	}
 	job.Moment = f.moment(query)
+	job.Runs, job.Omitted = cutRuns(job.Runs, query)
+	job.Holdings, job.HoldingsOmitted = cut(job.Holdings, query.Offsets.Holdings, fabricapi.MaxHoldings)
+	job.Neighbors, job.NeighborsOmitted = cut(job.Neighbors, query.Offsets.Neighbors, fabricapi.MaxNeighbors)
+	end := max(len(job.Changes)-query.Offsets.Changes, 1)
+	from := max(end-(fabricapi.MaxChanges-1), 1)
+	job.Changes, job.ChangesOmitted = slices.Concat(job.Changes[:1], job.Changes[from:end]), from-1
 	return &job, nil
 }
 
@@ -115,8 +148,8 @@ func (f *fakeService) Jobs(_ context.Context, query fabricapi.Query) (*fabricapi
 	if f.listErr != nil {
 		return nil, f.listErr
 	}
-	listed := min(query.Limit, len(f.runs))
-	return &fabricapi.JobList{Moment: f.moment(query), Runs: f.runs[:listed], Omitted: len(f.runs) - listed}, nil
+	runs, omitted := cutRuns(f.runs, query)
+	return &fabricapi.JobList{Moment: f.moment(query), Runs: runs, Omitted: omitted}, nil
 }
 
 func (f *fakeService) Explain(_ context.Context, name string) (*fabricapi.Explanation, error) {
@@ -140,8 +173,8 @@ var (
 
 // reply is a view as a browser gets it.
 type reply struct {
-	status         int
-	location, html string
+	status                     int
+	location, retryAfter, html string
 }
 
 // get takes a URL as the page's links have it.
@@ -151,7 +184,7 @@ func (f *fakeService) get(t *testing.T, url string) reply {
 	recorder := httptest.NewRecorder()
 	newHandler(f, now).ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/"+url, nil))
 	require.NotContains(t, recorder.Body.String(), "ZgotmplZ", "html/template has refused a value in %s", url)
-	return reply{recorder.Code, recorder.Header().Get("Location"), recorder.Body.String()}
+	return reply{recorder.Code, recorder.Header().Get("Location"), recorder.Header().Get("Retry-After"), recorder.Body.String()}
 }
 
 func (r reply) section(t *testing.T, id string) reply {

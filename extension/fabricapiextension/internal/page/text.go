@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
 const day = 24 * time.Hour
@@ -32,6 +34,20 @@ func count(n int, noun string) string {
 
 // words turns a constant of the API, such as not_verified, into words.
 func words(constant any) string { return strings.ReplaceAll(fmt.Sprint(constant), "_", " ") }
+
+// stateMeaning explains a state of a run that no job event has, and gives "" for the others.
+func stateMeaning(state string) string {
+	switch state {
+	case fabricapi.StateStarting:
+		return "Its pods hold nodes or NICs, and the job has not started yet."
+	case fabricapi.StateNotStarted:
+		return "Its pods held nodes or NICs, and let go before the job started."
+	case fabricapi.StateUnknown:
+		return "It has ended, and the record of how was lost."
+	default:
+		return ""
+	}
+}
 
 // phrase is a piece of a component's sentence.
 type phrase struct {

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,12 +10,15 @@ import (
 )
 
 type whoBody struct {
-	Type  string
-	Name  string
-	Ports paged[fabricapi.Port]
+	Type      string
+	Name      string
+	Ports     paged[fabricapi.Port]
+	PortsPart part
 	// Holders are those at the moment.
 	Holders  paged[holderCard]
 	Timeline holderTimeline
+	// TimelineBusy is set in place of the timeline, which costs the history more than the moment does.
+	TimelineBusy error
 	// Explained is set for a node.
 	Explained explained
 }
@@ -23,10 +27,15 @@ type whoBody struct {
 type holderCard struct {
 	fabricapi.Holder
 	// From is when the first of the holdings began. Until is when the last ended, or zero.
-	From, Until           time.Time
+	From, Until time.Time
+	// ApproximateFrom and CertainUntil are to the card what they are to a holding.
+	ApproximateFrom       bool
+	CertainUntil          time.Time
 	Nodes, NICs           int
 	Inferred, Approximate bool
 }
+
+var holdingPages = paging{param: "nics", anchor: "nics", size: 32}
 
 type holdingRow struct {
 	fabricapi.Holding
@@ -36,27 +45,33 @@ type holdingRow struct {
 }
 
 func (s *server) who(ctx context.Context, r *request) view {
-	cards := paging{param: "holders", anchor: "holders", size: 12}
-	holders, err := s.service.Who(ctx, fabricapi.Query{Name: r.name, At: r.at, Limit: cards.limit(r)})
+	holders, cards, err := askRuns(ctx, r, paging{param: "holders", anchor: "holders", size: 12}, s.service.Who,
+		fabricapi.Query{Name: r.name, At: r.at, Offsets: fabricapi.Offsets{Ports: r.offsets.Ports}}, holdersIn)
 	if err != nil {
 		return s.explainInstead(ctx, r, err)
 	}
-	timeline, err := s.holderTimeline(ctx, r, holders.Moment)
-	if err != nil {
-		return problemView(r, err)
-	}
-	thing := holders.Thing
+	thing, ports := holders.Thing, paging{param: "ports", anchor: "ports", size: 32}
 	body := whoBody{
-		Type:     thingType(thing.Type),
-		Name:     thing.Name,
-		Ports:    pageOf(r, paging{param: "ports", anchor: "ports", size: 32}, thing.Ports, 0),
-		Holders:  mapPage(pageOf(r, cards, holders.Holders, holders.Omitted), newHolderCard),
-		Timeline: timeline,
+		Type:  thingType(thing.Type),
+		Name:  thing.Name,
+		Ports: pageOf(r, ports, thing.Ports),
+		PortsPart: part{Noun: "NIC", Before: r.offsets.Ports, Listed: len(thing.Ports), After: thing.PortsOmitted}.
+			linked(r, fabricapi.ParamPortsOffset, ports),
+		Holders: mapPage(cards, newHolderCard),
+	}
+	if body.Timeline, err = s.holderTimeline(ctx, r, holders.Moment); isBusy(err) {
+		body.TimelineBusy = err
+	} else if err != nil {
+		return problemView(r, err)
 	}
 	if thing.Type == fabricapi.ThingNode {
 		body.Explained = s.askExplain(ctx, thing.Name).only(fabricapi.SubjectNode, "")
 	}
 	return view{template: "who.html", Title: thing.Name, Moment: &holders.Moment, Body: body}
+}
+
+func holdersIn(answer *fabricapi.Holders) ([]fabricapi.Holder, int) {
+	return answer.Holders, answer.Omitted
 }
 
 func thingType(thing fabricapi.ThingType) string {
@@ -77,11 +92,17 @@ func newHolderCard(holder fabricapi.Holder) holderCard {
 			card.From = h.From
 		}
 		card.Until = later(card.Until, h.Until)
+		card.CertainUntil = later(card.CertainUntil, cmp.Or(h.CertainUntil, h.Until))
+		card.ApproximateFrom = card.ApproximateFrom || h.ApproximateFrom
 		card.Inferred = card.Inferred || h.Inferred
 		card.Approximate = card.Approximate || h.Approximate
 	}
 	if slices.ContainsFunc(holder.Holdings, func(h fabricapi.Holding) bool { return h.Until.IsZero() }) {
 		card.Until = time.Time{}
+	}
+	stillHeld := func(h fabricapi.Holding) bool { return h.Until.IsZero() && h.CertainUntil.IsZero() }
+	if card.CertainUntil.Equal(card.Until) || slices.ContainsFunc(holder.Holdings, stillHeld) {
+		card.CertainUntil = time.Time{}
 	}
 	card.Nodes = distinct(holder.Holdings, func(h fabricapi.Holding) string { return h.Node })
 	card.NICs = distinct(holder.Holdings, func(h fabricapi.Holding) string { return h.MAC })
