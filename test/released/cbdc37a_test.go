@@ -35,8 +35,8 @@ func TestStateOfAnOutage(t *testing.T) {
 		assert.Equal(t, at(16, 40, 26).Add(175718311), events[0].Time, "a record is repeated with its timestamp")
 
 		// The pods that gave these runs their starts, and the MACs 21 and 33, were deleted before the upgrade.
-		complete(u, "running", "running-sdzxk")
-		workload, pod := typed[batchv1.Job](u, "Job", "resumed"), typed[corev1.Pod](u, "Pod", "resumed-q7q5q")
+		u.complete("running", time.Now())
+		workload, pod := typed[batchv1.Job](u.cluster, "Job", "resumed"), typed[corev1.Pod](u.cluster, "Pod", "resumed-q7q5q")
 		setSuspended(u, workload, corev1.ConditionTrue)
 		require.NoError(t, u.APIServer.Delete(pod))
 		u.expectCalls(
@@ -60,7 +60,7 @@ func TestStateOfADryRun(t *testing.T) {
 		u.expectCalls(job(running, "running", cvsim.StateRunning, at(16, 40, 41), time.Time{}, "21", "22"), node("192.0.2.1"))
 		assert.Empty(t, u.Events(), "the calls must come from what the exporter held")
 
-		complete(u, "running", "running-9dqpn", "running-clwbm")
+		u.complete("running", time.Now())
 		u.expectCalls(job(running, "running", cvsim.StateCompleted, at(16, 40, 41), at(17, 1, 0), "21", "22"))
 	})
 }
@@ -88,22 +88,6 @@ func node(ip string) cvsim.Node {
 		{Name: "rail0v0", MAC: "02:00:00:00:01:01", IPs: []string{}},
 		{Name: "rail0v1", MAC: "02:00:00:00:01:02", IPs: []string{}},
 	}}
-}
-
-func complete(u *upgrade, jobName string, podNames ...string) {
-	now := metav1.Now()
-	for _, name := range podNames {
-		pod := typed[corev1.Pod](u, "Pod", name)
-		pod.Status.Phase = corev1.PodSucceeded
-		pod.Status.ContainerStatuses[0].State = corev1.ContainerState{
-			Terminated: &corev1.ContainerStateTerminated{StartedAt: *pod.Status.StartTime, FinishedAt: now},
-		}
-		u.put(pod)
-	}
-	job := typed[batchv1.Job](u, "Job", jobName)
-	job.Status.Active, job.Status.Succeeded, job.Status.CompletionTime = 0, *job.Spec.Completions, &now
-	job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobComplete, Status: corev1.ConditionTrue, LastTransitionTime: now}}
-	u.put(job)
 }
 
 func setSuspended(u *upgrade, job *batchv1.Job, status corev1.ConditionStatus) {

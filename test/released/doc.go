@@ -4,10 +4,13 @@
 // Never edit or rewrite what is under testdata: users have those files too. A folder there is named after the
 // commit of a release, and holds:
 //
-//   - config: that commit's otelcol-config.yaml, its examples, and every-setting.yaml, which sets every setting
-//     of the four components.
+//   - config: that commit's otelcol-config.yaml, its examples and, for cbdc37a, every-setting.yaml, which sets
+//     every setting of the four components.
 //   - outage: the state of a collector that was stopped while CloudVision was down.
 //   - dry-run: the state that a dry run left.
+//   - history, from dd088c7 on: a state with jobs in flight, its job_history.db, and answers.json, which has
+//     what the release said of that history.
+//   - history-postgres: the same on PostgreSQL, with dump.sql in place of the three files.
 //
 // A state is the two bbolt files of file_storage, gzipped, and snapshot.json, which has the time, the cluster's
 // objects and what CloudVision held when the collector stopped.

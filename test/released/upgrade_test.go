@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -24,8 +23,6 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
@@ -40,8 +37,7 @@ const quietTime = 20 * time.Minute
 // upgrade is the present components, running on a release's state and configuration.
 type upgrade struct {
 	*pipeline.Pipeline
-	t           *testing.T
-	objects     []*unstructured.Unstructured
+	*cluster
 	cloudVision *cvsim.Server
 	// seenCalls is how many calls the test has judged.
 	seenCalls int
@@ -52,23 +48,16 @@ func runUpgrade(t *testing.T, release, state string, test func(*testing.T, *upgr
 	t.Helper()
 	apisim.SetKubeconfig(t)
 	config, folder := loadConfig(t, release), filepath.Join("testdata", release, state)
-	var s snapshot
-	text, err := os.ReadFile(filepath.Join(folder, snapshotFile))
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(text, &s))
+	s := readJSON[snapshot](t, filepath.Join(folder, snapshotFile))
 
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(s.Time.Truncate(time.Minute).Add(time.Minute)))
-		api, disk, cloudVision := apisim.New(), testhost.New(t).Disk, restoreCloudVision(t, s)
-		for _, object := range s.Objects {
-			api.Serve(object.GroupVersionKind())
-			require.NoError(t, api.Put(object))
-		}
+		c, disk, cloudVision := restoreCluster(t, s), testhost.New(t).Disk, restoreCloudVision(t, s)
 		for _, file := range stateFiles() {
 			unpack(t, filepath.Join(folder, file+".gz"), filepath.Join(disk.Directory, file))
 		}
 		core, warnings := observer.New(zap.WarnLevel)
-		p := &pipeline.Pipeline{Config: config, APIServer: api, CloudVision: cloudVision.RoundTripper(), Storage: disk, Logger: zap.New(core)}
+		p := &pipeline.Pipeline{Config: config, APIServer: c.api, CloudVision: cloudVision.RoundTripper(), Storage: disk, Logger: zap.New(core)}
 		defer func() {
 			require.NoError(t, p.Stop(t.Context()))
 			assert.Empty(t, cloudVision.Violations())
@@ -76,7 +65,7 @@ func runUpgrade(t *testing.T, release, state string, test func(*testing.T, *upgr
 			assertNothingSetAside(t, disk, component.KindProcessor, "lifecycle")
 			assertNothingSetAside(t, disk, component.KindExporter, "cloudvision")
 		}()
-		u := &upgrade{Pipeline: p, t: t, objects: s.Objects, cloudVision: cloudVision, seenCalls: len(cloudVision.Calls())}
+		u := &upgrade{Pipeline: p, cluster: c, cloudVision: cloudVision, seenCalls: len(cloudVision.Calls())}
 		require.NoError(t, p.Start(t.Context()))
 		test(t, u)
 
@@ -105,6 +94,14 @@ func loadConfig(t *testing.T, release string) *pipeline.Config {
 	return config
 }
 
+func readJSON[T any](t *testing.T, path string) (value T) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &value))
+	return value
+}
+
 func unpack(t *testing.T, from, to string) {
 	t.Helper()
 	packed, err := os.ReadFile(from)
@@ -129,9 +126,14 @@ func restoreCloudVision(t *testing.T, s snapshot) *cvsim.Server {
 		server.ServeHTTP(httptest.NewRecorder(), request)
 	}
 	for id, job := range s.Jobs {
-		body := object{
-			"key": object{"id": id}, "name": job.Name, "location": job.Location, "state": job.State,
-			"start_time": job.Start, "interfaces": object{"values": job.Interfaces},
+		body := object{"key": object{"id": id}, "name": job.Name, "location": job.Location, "state": job.State, "start_time": job.Start}
+		if len(job.Nodes) > 0 {
+			body["nodes"] = object{"values": job.Nodes}
+		} else {
+			body["interfaces"] = object{"values": job.Interfaces}
+		}
+		if job.Type != "" {
+			body["type"] = job.Type
 		}
 		if job.Final() {
 			body["end_time"] = job.End
@@ -177,25 +179,4 @@ func (u *upgrade) expectCalls(want ...any) {
 		}
 	}
 	assert.ElementsMatch(u.t, want, got)
-}
-
-// object gives a copy of one of the snapshot's objects.
-func (u *upgrade) object(kind, name string) *unstructured.Unstructured {
-	u.t.Helper()
-	i := slices.IndexFunc(u.objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == kind && o.GetName() == name })
-	require.GreaterOrEqual(u.t, i, 0, "the snapshot has no %s %s", kind, name)
-	return u.objects[i].DeepCopy()
-}
-
-// typed is upgrade.object for a kind that has a Go type.
-func typed[T any](u *upgrade, kind, name string) *T {
-	u.t.Helper()
-	object := new(T)
-	require.NoError(u.t, runtime.DefaultUnstructuredConverter.FromUnstructured(u.object(kind, name).Object, object))
-	return object
-}
-
-func (u *upgrade) put(object apisim.Object) {
-	u.t.Helper()
-	require.NoError(u.t, u.APIServer.Put(object))
 }

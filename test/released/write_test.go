@@ -67,7 +67,7 @@ func TestWriteOutage(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, state, "unsent/job/"+labtest.ID(unsent))
 	require.NotContains(t, state, "unsent/job/"+labtest.ID(undelivered))
-	save(t, env, "outage")
+	save(t, env, "outage", stateFiles()...)
 }
 
 func TestWriteDryRun(t *testing.T) {
@@ -79,10 +79,17 @@ func TestWriteDryRun(t *testing.T) {
 	completeAndDelete(t, env, finished, pods)
 	env.WaitForLog("would POST .*" + labtest.ID(finished) + ".*" + cvsim.StateCompleted)
 	env.StopCollector()
-	save(t, env, "dry-run")
+	save(t, env, "dry-run", stateFiles()...)
 }
 
 func startRelease(t *testing.T, override string) *labtest.Env {
+	t.Helper()
+	env := prepareRelease(t)
+	env.StartCollector(override)
+	return env
+}
+
+func prepareRelease(t *testing.T) *labtest.Env {
 	t.Helper()
 	require.NotEmpty(t, *binaryFlag, "-binary is missing")
 	// The shipped configuration watches all namespaces, so each state needs a cluster of its own.
@@ -91,7 +98,6 @@ func startRelease(t *testing.T, override string) *labtest.Env {
 	options := &env.Collector.Options
 	options.Binary, options.Config = *binaryFlag, shippedConfig(*releaseFlag)
 	options.Namespaces, options.NoEvents = nil, true
-	env.StartCollector(override)
 	return env
 }
 
@@ -145,11 +151,12 @@ func completeAndDelete(t *testing.T, env *labtest.Env, job *batchv1.Job, pods []
 	time.Sleep(writeDelay)
 }
 
-func save(t *testing.T, env *labtest.Env, name string) {
+// save keeps these files of the collector's storage and a snapshot, and gives their folder.
+func save(t *testing.T, env *labtest.Env, name string, files ...string) string {
 	t.Helper()
 	folder := filepath.Join("testdata", *releaseFlag, name)
 	require.NoError(t, os.Mkdir(folder, 0o755), "the state of a release is written once")
-	for _, file := range stateFiles() {
+	for _, file := range files {
 		content, err := os.ReadFile(filepath.Join(env.Collector.StorageDir(), file))
 		require.NoError(t, err)
 		var packed bytes.Buffer
@@ -173,7 +180,13 @@ func save(t *testing.T, env *labtest.Env, name string) {
 			s.Objects = append(s.Objects, &object)
 		}
 	}
-	text, err := json.MarshalIndent(s, "", " ")
+	writeJSON(t, filepath.Join(folder, snapshotFile), s)
+	return folder
+}
+
+func writeJSON(t *testing.T, path string, value any) {
+	t.Helper()
+	text, err := json.MarshalIndent(value, "", " ")
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(filepath.Join(folder, snapshotFile), append(text, '\n'), 0o644))
+	require.NoError(t, os.WriteFile(path, append(text, '\n'), 0o644))
 }
