@@ -89,6 +89,7 @@ test-prometheus: build ## Check the example rules and dashboard against a real P
 test-postgres: build ## Run the storage's and the history's tests, and two replicas under faults, on a real PostgreSQL
 	go -C test run ./lab/withpostgres go -C .. test $(TEST_FLAGS) -count 1 -tags postgres ./extension/postgresstorageextension ./exporter/jobhistoryexporter $(ARGS)
 	$(LAB_TEST) -parallel $(PARALLEL) -tags postgres ./e2e/standby/ $(ARGS)
+	$(LAB_TEST) -parallel $(PARALLEL) -tags postgres ./e2e/history/ $(ARGS)
 	$(LAB_TEST) -tags postgres -run Postgres ./released/ $(ARGS)
 	$(LAB_TEST) -tags postgres -run Standby ./e2e/deploy/ $(ARGS)
 

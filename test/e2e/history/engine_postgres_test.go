@@ -1,0 +1,5 @@
+//go:build postgres
+
+package history_test
+
+const onPostgres = true
