@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 )
 
 func TestDefaults(t *testing.T) {
@@ -36,6 +38,6 @@ func TestValidation(t *testing.T) {
 }
 
 func TestEachExporterHasItsOwnFileInTheDirectory(t *testing.T) {
-	assert.Equal(t, "state/job_history.db", databasePath("state", component.MustNewID("job_history")))
-	assert.Equal(t, "state/job_history_..%2Flong.db", databasePath("state", component.MustNewIDWithName("job_history", "../long")))
+	assert.Equal(t, "state/job_history.db", database.SQLite("state", component.MustNewID("job_history")).String())
+	assert.Equal(t, "state/job_history_..%2Flong.db", database.SQLite("state", component.MustNewIDWithName("job_history", "../long")).String())
 }

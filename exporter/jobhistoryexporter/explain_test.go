@@ -16,7 +16,7 @@ func TestFindAndExplain(t *testing.T) {
 		r.send(in("west", nodeAt(0, 1), nodeAt(0, 2), first.finished(2, 2), second.started(3), nodeRemovedAt(4, 2))...)
 
 		job := fabricapi.Subject{Type: fabricapi.SubjectJob, Kind: "Job", Cluster: "west", Namespace: "ml", Name: "llama", UID: "id-llama", RunID: "id-llama-2"}
-		jobStep := fabricapi.Step{State: fabricapi.Recorded, Since: minute(3), Detail: "The history has run id-llama-2 as running, having held 1 node and 2 NICs."}
+		jobStep := fabricapi.Step{State: fabricapi.Recorded, Since: minute(3), Detail: "The history has run id-llama-2 as running, holding 1 node and 2 NICs."}
 		for name, want := range map[string]struct {
 			subject fabricapi.Subject
 			step    fabricapi.Step

@@ -1,7 +1,7 @@
 package jobhistoryexporter
 
 import (
-	"strings"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -38,55 +39,54 @@ func TestRecordsThatAreLeftOut(t *testing.T) {
 	})
 }
 
-func TestAStalledDatabaseHoldsUpNoSender(t *testing.T) {
-	withRig(t, nil, func(t *testing.T, r *rig) {
-		sleepUntil(minute(1))
-		onlyConnection, err := r.db.pools.Load().write.Conn(t.Context())
-		require.NoError(t, err)
-		r.consume(nodeAt(1, 1))
-		big := newJob("big", 1).holding(vf(1, 0, 0))
-		big.Queue = strings.Repeat("q", maxQueueSize/4)
-		for range 5 {
-			r.consume(big.started(1))
-		}
-		assert.Equal(t, minute(1), time.Now().UTC())
-		assert.EqualValues(t, 2, r.counted(resultLost))
-		assert.Equal(t, 1, r.logs.FilterMessageSnippet("Records are lost").Len())
-		assert.False(t, r.known(time.Time{}))
-		assert.Equal(t, []fabricapi.Status{fabricapi.Warning}, r.statuses())
-
-		require.NoError(t, onlyConnection.Close())
-		sleepUntil(minute(3))
-		assert.EqualValues(t, 2, r.processor.repeats.Load())
-		assert.Equal(t, []string{"id-big"}, r.holders("leaf-0", time.Time{}))
-		assert.Equal(t, []bool{true, false, true}, []bool{r.known(minute(0)), r.known(minute(1)), r.known(minute(3))})
-	})
-}
-
-func TestAStalledDatabaseHoldsUpNoShutdownForLong(t *testing.T) {
-	withRig(t, nil, func(t *testing.T, r *rig) {
-		onlyConnection, err := r.db.pools.Load().write.Conn(t.Context())
-		require.NoError(t, err)
-		defer onlyConnection.Close()
-		r.consume(nodeAt(0, 1))
-		r.stop()
-		assert.Equal(t, stopWait+lastMarkWait, time.Since(minute(0)))
-	})
-}
-
-func TestAQuestionSeesTheRecordsThatCameBeforeIt(t *testing.T) {
+func TestARecordIsCommittedBeforeItIsAcknowledged(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
 		r.consume(nodeAt(0, 1), wideJob("llama", 0).started(0))
+		r.crash()
+		r.start()
 		assert.Equal(t, []string{"id-llama"}, r.holders("leaf-0", time.Time{}))
 	})
 }
 
+// stall takes the one connection that writes.
+func (r *rig) stall() (release func()) {
+	released := make(chan struct{})
+	go func() { _ = r.writer.db.Update(r.t.Context(), func(*database.Tx) error { <-released; return nil }) }()
+	synctest.Wait()
+	return func() { close(released) }
+}
+
+func TestAStalledDatabaseHoldsUpOnlyTheFirstRecord(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		release := r.stall()
+		for range 5 {
+			require.ErrorContains(t, r.offer(nodeAt(0, 1)), "cannot write the history")
+		}
+		assert.Equal(t, commitTimeout, time.Since(minute(0)))
+		assert.Equal(t, []fabricapi.Status{fabricapi.Failed}, r.statuses())
+
+		release()
+		r.send(nodeAt(1, 1))
+		assert.Equal(t, []fabricapi.Status{fabricapi.OK}, r.statuses())
+	})
+}
+
+// widePods need several new pages of the database.
+func widePods(start int) (pods []record.Holding) {
+	for n := range 200 {
+		pods = append(pods, podOn(fmt.Sprint("wide-", n), start, vf(n, 0, 0), vf(n, 0, 1), vf(n, 1, 0), vf(n, 1, 1)))
+	}
+	return pods
+}
+
 func TestADiskThatIsBrieflyFullLosesNothing(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
-		r.send(nodeAt(0, 1), newJob("bert", 0).holding(pf(1, 0)).started(0))
+		s := newSender(r)
+		s.send(nodeAt(0, 1), newJob("bert", 0).holdings(0, podOn("bert-0", 0, pf(1, 0))))
+		s.runUntil(1)
 		makeRoom := r.fillDisk()
-		r.send(wideJob("llama", 1).started(1))
-		time.Sleep(3 * retryInterval / 2)
+		s.send(newJob("llama", 1).holdings(1, widePods(1)...))
+		s.runFor(30 * time.Second)
 		assert.False(t, r.Healthy())
 		assert.Equal(t, 1, r.logs.FilterMessageSnippet("Cannot write").Len())
 		check := r.Check(t.Context())[0]
@@ -97,7 +97,7 @@ func TestADiskThatIsBrieflyFullLosesNothing(t *testing.T) {
 		assert.False(t, r.known(time.Time{}))
 
 		makeRoom()
-		sleepUntil(minute(2))
+		s.runUntil(2)
 		assert.True(t, r.Healthy())
 		assert.True(t, r.known(minute(1)))
 		assert.Len(t, r.holders("gpu-1", minute(1)), 2)
@@ -106,20 +106,24 @@ func TestADiskThatIsBrieflyFullLosesNothing(t *testing.T) {
 	})
 }
 
-func TestADiskThatStaysFullLeavesAGapAndFewRepeats(t *testing.T) {
+func TestADiskThatStaysFullLeavesAHoleThatARepeatEnds(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
-		r.fillDisk()
-		r.send(wideJob("llama", 1).started(1))
-		sleepUntil(minute(3))
-		assert.EqualValues(t, 1, r.counted(resultLost))
-		assert.False(t, r.known(minute(1)))
-		assert.EqualValues(t, 2, r.processor.repeats.Load())
+		s, bert := newSender(r), podOn("bert-0", 0, pf(1, 0))
+		s.send(nodeAt(0, 1), newJob("bert", 0).holdings(0, bert))
+		s.runUntil(1)
+		makeRoom := r.fillDisk()
+		s.send(newJob("llama", 1).holdings(1, widePods(1)...), newJob("bert", 0).holdings(2, ended(bert, 2)))
+		s.runUntil(4)
+		assert.Empty(t, s.refused, "after a minute the other exporters are left in peace")
+		assert.Positive(t, r.counted(resultLost))
+		require.Error(t, r.offer(wideJob("tenant", 4).started(4)), "no number would show its loss")
 
-		r.send(wideJob("llama", 1).updated(3))
-		sleepUntil(minute(11))
-		assert.EqualValues(t, 2, r.processor.repeats.Load())
-		assert.False(t, r.known(time.Time{}))
-		sleepUntil(minute(14))
-		assert.EqualValues(t, 3, r.processor.repeats.Load())
+		makeRoom()
+		r.crash()
+		r.start()
+		s.runUntil(6)
+		assert.Equal(t, []bool{true, false, true}, []bool{r.known(minute(0)), r.known(minute(3)), r.known(minute(6))})
+		assert.Equal(t, []string{"id-llama"}, r.holders("gpu-1", time.Time{}))
+		assert.True(t, r.job("bert", minute(3)).Holdings[0].Approximate)
 	})
 }

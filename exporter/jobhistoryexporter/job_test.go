@@ -52,6 +52,16 @@ func TestACorrectedFinishStands(t *testing.T) {
 	}
 }
 
+func TestAnEndThatIsCorrectedToAfterAnUpdateIsApproximateFromThatUpdate(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		llama, a, b := newJob("llama", 1), vf(1, 0, 0), vf(1, 0, 1)
+		r.send(nodeAt(0, 1), llama.holding(a).started(1), llama.holding(b).updated(5), llama.holding(a, b).finished(7, 3), llama.holding(a, b).finished(8, 6))
+		assert.Equal(t, []string{
+			"gpu-1/rail0v0 leaf-0:Ethernet1/1 1-5", "gpu-1/rail0v0 leaf-0:Ethernet1/1 5-6 approximate", "gpu-1/rail0v1 leaf-0:Ethernet1/1 1-6 approximate",
+		}, spell(r.job("llama", time.Time{}).Holdings))
+	})
+}
+
 func TestARunOfNoLengthCanBeFound(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
 		r.send(nodeAt(0, 1), newJob("blink", 1).holding(vf(1, 0, 0)).finished(2, 1))
@@ -164,7 +174,7 @@ func TestJobsFindsRunsOfEveryLength(t *testing.T) {
 
 func TestALongTimelineKeepsItsStartAndItsNewest(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
-		const last = maxChanges + 10
+		const last = fabricapi.MaxChanges + 10
 		job := newJob("serving", 0)
 		events := []record.Event{job.holding(vf(0, 0, 0)).started(0)}
 		for at := 1; at <= last; at++ {
@@ -172,8 +182,8 @@ func TestALongTimelineKeepsItsStartAndItsNewest(t *testing.T) {
 		}
 		r.consume(events...)
 		changes := r.job("serving", time.Time{}).Changes
-		require.Len(t, changes, maxChanges)
+		require.Len(t, changes, fabricapi.MaxChanges)
 		assert.Equal(t, minute(0), changes[0].Time)
-		assert.Equal(t, minute(last), changes[maxChanges-1].Time)
+		assert.Equal(t, minute(last), changes[fabricapi.MaxChanges-1].Time)
 	})
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
@@ -43,10 +43,14 @@ func newModel(random *rand.Rand) (m model) {
 			}
 			events, ever = append(events, job.holding(held...).updated(at)), slices.Concat(ever, held)
 		}
-		// There is no finish, one, or a correction too. The end may come before the last update.
-		for range random.IntN(3) {
+		// There is no finish, one, or a correction too. The last end may come before the last update.
+		for left := random.IntN(3); left > 0; left-- {
 			at, ever = at+1, slices.Concat(ever, some()[1:])
-			events = append(events, job.holding(ever...).finished(at, max(start+1, at-random.IntN(3))))
+			end := at
+			if left == 1 {
+				end = max(start+1, at-random.IntN(3))
+			}
+			events = append(events, job.holding(ever...).finished(at, end))
 		}
 		m.runs = append(m.runs, events)
 	}
@@ -79,8 +83,7 @@ func (m model) held(at int) (lines []string) {
 				approximate = approximate && !shownAt(other, addr)
 			}
 			if shownAt(at, addr) || approximate && runsAt(at) {
-				approximate = approximate || minute(at).Before(events[0].Time)
-				lines = append(lines, fmt.Sprintln(last.ID, addr, inForce(m.nodes[addr[3]], at).Node.Cables[1].Port, approximate))
+				lines = append(lines, fmt.Sprintln(last.ID, addr, inForce(m.nodes[addr[3]], at).Node.Ports[1].SwitchPort, approximate))
 			}
 		}
 	}
@@ -109,14 +112,21 @@ func TestTheOrderOfRecordsMakesNoDifference(t *testing.T) {
 		var answers [2][]*fabricapi.JobHistory
 		for i, events := range [][]record.Event{inOrder, shuffled} {
 			withRig(t, nil, func(t *testing.T, r *rig) {
+				// Job events do not say which node has a MAC, so that is looked up on arrival.
+				for _, node := range m.nodes {
+					r.consume(node[0])
+				}
 				r.consume(events...)
-				synctest.Wait()
+				sleepUntil(minute(modelMinutes))
 				for at := range modelMinutes {
 					require.ElementsMatch(t, m.held(at), heldOnLeaf(t, r, at), "seed %d, order %d, minute %d", seed, i, at)
 				}
 				for _, run := range m.runs {
 					// Before its start, the answer is about the whole run.
-					answers[i] = append(answers[i], r.job(run[0].Job.ID, minute(-1)))
+					answer := r.job(run[0].Job.ID, minute(-1))
+					// Runs that start at the same instant are listed as they arrived.
+					slices.SortFunc(answer.Neighbors, func(a, b fabricapi.Neighbor) int { return strings.Compare(a.ID, b.ID) })
+					answers[i] = append(answers[i], answer)
 				}
 			})
 		}

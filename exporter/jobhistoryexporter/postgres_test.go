@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/pgtest"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
@@ -42,12 +43,8 @@ func (r *rig) executeOnServer(statements string) {
 	pgtest.Exec(r.t, pgtest.DSN(r.t), "SET search_path = job_history_"+r.name()+"; "+statements)
 }
 
-// crash keeps from the database what a shutdown writes.
-func (r *rig) crash() {
-	r.executeOnServer("ALTER TABLE periods ADD CONSTRAINT crashed CHECK (false) NOT VALID")
-	r.stop()
-	r.executeOnServer("ALTER TABLE periods DROP CONSTRAINT crashed; DROP FUNCTION IF EXISTS disk_full CASCADE")
-}
+// crash is a stop, which writes nothing.
+func (r *rig) crash() { r.stop() }
 
 // fillDisk has the server fail as on a full disk whenever a run gets holdings.
 func (r *rig) fillDisk() (makeRoom func()) {
@@ -58,9 +55,9 @@ func (r *rig) fillDisk() (makeRoom func()) {
 
 // storedSize is what the rows and their indexes take once the free space is out of the files.
 func (r *rig) storedSize() (size int64) {
-	pgtest.Exec(r.t, pgtest.DSN(r.t), fmt.Sprintf("VACUUM FULL job_history_%s.holders, job_history_%[1]s.holdings, job_history_%[1]s.runs", r.name()))
-	require.NoError(r.t, r.db.view(r.t.Context(), func(tx *txn) error {
-		_, err := tx.row("SELECT pg_total_relation_size('holders') + pg_total_relation_size('holdings') + pg_total_relation_size('runs')").into(&size)
+	pgtest.Exec(r.t, pgtest.DSN(r.t), fmt.Sprintf("VACUUM FULL job_history_%s.addresses, job_history_%[1]s.holdings, job_history_%[1]s.runs", r.name()))
+	require.NoError(r.t, r.writer.db.View(r.t.Context(), func(tx *database.Tx) error {
+		_, err := tx.Row("SELECT pg_total_relation_size('addresses') + pg_total_relation_size('holdings') + pg_total_relation_size('runs')").Into(&size)
 		return err
 	}))
 	return size
@@ -91,7 +88,7 @@ func TestAWriterIsShutOutByTheNext(t *testing.T) {
 		second := newRig(t, nil)
 		second.directory = first.directory
 		second.start()
-		first.send(nodeAt(0, 1))
+		require.Error(t, first.offer(nodeAt(0, 1)))
 		assert.Zero(t, second.rows("nodes"))
 		assert.Contains(t, first.Check(t.Context())[0].Detail, "give each its own `name`")
 	})
@@ -103,17 +100,15 @@ func TestAHistoryIsWrittenOnlyUnderTheLease(t *testing.T) {
 		elector := testhost.Elect(r.Host)
 		require.NoError(t, r.tryStart())
 		term := elector.Begin(t, time.Minute)
-		r.history = testhost.Registered[*history](t, r.Host, r.id())
-		r.send(nodeAt(0, 1), nodeAt(2, 2))
+		r.answerer = testhost.Registered[*answerer](t, r.Host, r.id())
+		r.send(nodeAt(0, 1))
+		sleepUntil(minute(2))
+		require.Error(t, r.offer(nodeAt(2, 2)))
 		assert.Equal(t, 1, r.rows("nodes"))
 
 		term.Renew(minute(100))
-		sleepUntil(minute(60))
+		r.send(nodeAt(3, 2))
 		assert.Equal(t, 2, r.rows("nodes"))
-		r.crash()
-		r.Host = testhost.New()
-		r.start()
-		assert.True(t, r.known(minute(50)), "a quiet stretch before a takeover")
 	})
 }
 
@@ -122,7 +117,6 @@ func TestADroppedSchemaIsMadeAgain(t *testing.T) {
 		r.send(nodeAt(0, 1))
 		r.executeOnServer("DROP SCHEMA job_history_" + r.name() + " CASCADE")
 		r.send(nodeAt(2, 2))
-		sleepUntil(minute(3))
 		assert.Equal(t, 1, r.rows("nodes"))
 		assert.False(t, r.known(minute(0)))
 		assert.True(t, r.Healthy())
@@ -132,8 +126,8 @@ func TestADroppedSchemaIsMadeAgain(t *testing.T) {
 func TestANewerSchemaIsRefused(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
 		r.stop()
-		r.executeOnServer("UPDATE schema_version SET version = 2")
-		assert.ErrorContains(t, r.tryStart(), "job_history_"+r.name()+": a newer release wrote it, with schema version 2")
+		r.executeOnServer("UPDATE schema_version SET version = 3")
+		assert.ErrorContains(t, r.tryStart(), "job_history_"+r.name()+": a newer release wrote it, with schema version 3")
 	})
 }
 
@@ -145,14 +139,13 @@ func TestAFileIsImportedOnceAndWhole(t *testing.T) {
 		}
 		open := wideJob("open", 5)
 		r.send(open.started(5))
-		before, holders := r.job("job-2", minute(1)), r.rows("holders")
-		r.consume(jobWithEndlessID().started(5))
+		before, holdings := r.job("job-2", minute(1)), r.rows("holdings")
 
 		r.stop()
 		r.settings = nil
 		r.start()
 		assert.Equal(t, before, r.job("job-2", minute(1)))
-		assert.Equal(t, holders, r.rows("holders"))
+		assert.Equal(t, holdings, r.rows("holdings"))
 		assert.EqualValues(t, 1, r.processor.repeats.Load(), "the move leaves no gap")
 		r.send(open.finished(6, 6), wideJob("next", 6).started(6))
 

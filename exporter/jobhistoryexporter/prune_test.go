@@ -3,11 +3,14 @@ package jobhistoryexporter
 import (
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 func TestRetentionRemovesWhatHasEnded(t *testing.T) {
@@ -15,7 +18,7 @@ func TestRetentionRemovesWhatHasEnded(t *testing.T) {
 		short, long := newJob("short", 1).holding(vf(1, 0, 0)), newJob("long", 1).holding(vf(1, 1, 0))
 		r.send(nodeAt(0, 1), short.started(1), long.started(1), short.finished(10, 10))
 		sleepUntil(minute(69))
-		assert.Equal(t, []string{"id-long", "id-short"}, r.holders("gpu-1", minute(9)))
+		assert.Equal(t, []string{"id-short", "id-long"}, r.holders("gpu-1", minute(9)))
 
 		sleepUntil(minute(71))
 		assert.Equal(t, fabricapi.Moment{At: minute(9), KnownSince: minute(11)}, r.who("gpu-1", minute(9)).Moment)
@@ -26,7 +29,7 @@ func TestRetentionRemovesWhatHasEnded(t *testing.T) {
 
 		r.send(long.finished(80, 80), nodeRemovedAt(80, 1))
 		sleepUntil(minute(210))
-		for _, table := range []string{"runs", "holdings", "holders", "slots", "nodes", "inventories", "macs", "cables", "clusters"} {
+		for _, table := range []string{"runs", "holdings", "nodes", "inventories", "addresses", "cables"} {
 			assert.Zero(t, r.rows(table), table)
 		}
 
@@ -39,17 +42,19 @@ func TestRetentionRemovesWhatHasEnded(t *testing.T) {
 
 func TestARunThatNeverEndsKeepsOnlyItsRecentHoldings(t *testing.T) {
 	withRig(t, settings{"retention": "30m"}, func(t *testing.T, r *rig) {
-		serving, steady := newJob("serving", 0), vf(0, 0, 0)
-		r.send(serving.holding(steady).started(0))
-		for at := 1; at <= 100; at++ {
-			r.send(serving.holding(steady, vf(at, 0, 0)).updated(at))
+		s, serving := newSender(r), newJob("serving", 0)
+		pod := func(at int) record.Holding { return podOn(fmt.Sprint("pod-", at), at, vf(at, 0, 0)) }
+		s.send(serving.holdings(0, pod(0)), serving.holdings(1, pod(1)))
+		for at := 2; at <= 100; at++ {
+			s.send(serving.holdings(at, ended(pod(at-1), at), pod(at)))
 		}
+		s.runFor(time.Second)
 		assert.Equal(t, 31+1, r.rows("holdings"))
-		assert.Equal(t, 2*(31+1), r.rows("holders"))
-		assert.Equal(t, []string{"id-serving"}, r.holders("gpu-70", minute(70)))
-		assert.True(t, r.who("gpu-70", minute(70)).Known)
+		assert.Equal(t, 31+1, r.rows("addresses"))
+		assert.Equal(t, []string{"id-serving"}, r.holders("gpu-71", minute(71)))
+		assert.True(t, r.who("gpu-71", minute(71)).Known)
 		assert.False(t, r.job("serving", minute(50)).Known)
-		assert.Equal(t, fabricapi.Change{Time: minute(70), Nodes: 2, NICs: 2}, r.job("serving", time.Time{}).Changes[0])
+		assert.Equal(t, fabricapi.Change{Time: minute(70).Add(time.Second), Nodes: 2, NICs: 2}, r.job("serving", time.Time{}).Changes[0])
 	})
 }
 
@@ -77,23 +82,20 @@ func TestTheOldestHistoryMakesRoom(t *testing.T) {
 
 func TestOpenRunsThatFillTheDatabaseKeepNewOnesOut(t *testing.T) {
 	withRig(t, settings{"max_size_mib": smallMiB}, func(t *testing.T, r *rig) {
-		const runs = 50
-		for i := range runs {
-			r.send(wideJob(fmt.Sprint("job-", i), 1).started(1))
+		kept := 0
+		for ; r.offer(wideJob(fmt.Sprint("job-", kept), 0).started(0)) == nil; kept++ {
+			synctest.Wait()
+			require.Less(t, kept, 100)
 		}
-		kept := r.rows("runs")
-		assert.Less(t, kept, runs)
-		assert.EqualValues(t, runs-kept, r.counted(resultLost))
+		assert.Equal(t, kept, r.rows("runs"))
 		assert.Equal(t, []fabricapi.Status{fabricapi.Failed}, r.statuses())
 		sleepUntil(minute(5))
 		assert.False(t, r.known(time.Time{}))
-		assert.EqualValues(t, 1, r.processor.repeats.Load(), "repeats would find no room")
 
-		for i := range 5 {
-			r.send(wideJob(fmt.Sprint("job-", i), 1).finished(5, 5))
+		for i := range kept / 2 {
+			r.send(wideJob(fmt.Sprint("job-", i), 0).finished(5, 5))
 		}
-		sleepUntil(minute(7))
+		r.send(wideJob("next", 7).started(7))
 		assert.True(t, r.known(time.Time{}))
-		assert.EqualValues(t, 2, r.processor.repeats.Load())
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/metadata"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/metadatatest"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
@@ -50,8 +51,8 @@ func (f *processorFactory) CatchUp() { f.repeats.Add(1) }
 // Its clock is that of synctest, which begins at minute(0).
 type rig struct {
 	*testhost.Host
-	// history is that of the running exporter.
-	*history
+	// answerer is that of the running exporter.
+	*answerer
 	t         *testing.T
 	directory string
 	settings  settings
@@ -94,7 +95,7 @@ func (r *rig) tryStart() error {
 
 func (r *rig) start() {
 	require.NoError(r.t, r.tryStart())
-	r.history = testhost.Registered[fabricapi.History](r.t, r.Host, r.id()).(*history)
+	r.answerer = testhost.Registered[*answerer](r.t, r.Host, r.id())
 	synctest.Wait()
 }
 
@@ -108,15 +109,19 @@ func (r *rig) stop() {
 
 func (*rig) id() component.ID { return component.NewID(metadata.Type) }
 
-func (r *rig) path() string { return databasePath(r.directory, r.id()) }
+func (r *rig) path() string { return database.SQLite(r.directory, r.id()).String() }
 
-// consume does not wait for the writer.
-func (r *rig) consume(events ...record.Event) {
+func (r *rig) offer(events ...record.Event) error {
 	batch := record.NewBatch("test")
 	for _, event := range events {
 		batch.AddEvent(event)
 	}
-	require.NoError(r.t, r.exporter.ConsumeLogs(r.t.Context(), batch.Logs()))
+	return r.exporter.ConsumeLogs(r.t.Context(), batch.Logs())
+}
+
+func (r *rig) consume(events ...record.Event) {
+	r.t.Helper()
+	require.NoError(r.t, r.offer(events...))
 }
 
 // send delivers each record on its own, and not before its timestamp.
@@ -184,8 +189,8 @@ func (r *rig) counted(want result) int64 {
 }
 
 func (r *rig) rows(table string) (count int) {
-	require.NoError(r.t, r.db.view(r.t.Context(), func(tx *txn) error {
-		_, err := tx.row("SELECT COUNT(*) FROM " + table).into(&count)
+	require.NoError(r.t, r.writer.db.View(r.t.Context(), func(tx *database.Tx) error {
+		_, err := tx.Row("SELECT COUNT(*) FROM " + table).Into(&count)
 		return err
 	}))
 	return count

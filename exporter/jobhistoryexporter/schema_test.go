@@ -36,8 +36,8 @@ func TestAVersion1DatabaseIsReadAndContinued(t *testing.T) {
 		assert.Equal(t, fabricapi.Moment{At: minute(15), Known: true, KnownSince: minute(0)}, r.who("gpu-1@west", minute(15)).Moment)
 		assert.Equal(t, []string{"id-llama"}, r.holders("leaf-9:Et7", minute(25)))
 		assert.Equal(t, []string{
-			"gpu-1/rail0v0 leaf-0:Ethernet1/1 10-20", "gpu-1/rail0v0 leaf-9:Ethernet7 20-30",
-			"gpu-2/rail0v0 leaf-0:Ethernet2/1 10-15", "gpu-2/rail1v0 leaf-1:Ethernet2/1 10-30 approximate",
+			"gpu-1/rail0v0 leaf-0:Ethernet1/1 10-11 approximate", "gpu-1/rail0v0 leaf-0:Ethernet1/1 11-20", "gpu-1/rail0v0 leaf-9:Ethernet7 20-30",
+			"gpu-2/rail0v0 leaf-0:Ethernet2/1 10-11 approximate", "gpu-2/rail0v0 leaf-0:Ethernet2/1 11-15", "gpu-2/rail1v0 leaf-1:Ethernet2/1 10-30 approximate",
 		}, spell(r.job("ml/llama", time.Time{}).Holdings))
 
 		bert := newJob("bert", 40).holding(vf(2, 1, 1))

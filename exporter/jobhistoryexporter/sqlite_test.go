@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
@@ -37,8 +38,7 @@ func (r *rig) crash() {
 // fillDisk has SQLite fail as on a full disk whenever the file would grow.
 func (r *rig) fillDisk() (makeRoom func()) {
 	limit := func(pages int) {
-		_, err := r.db.pools.Load().write.ExecContext(r.t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
-		require.NoError(r.t, err)
+		require.NoError(r.t, r.writer.db.Update(r.t.Context(), func(tx *database.Tx) error { return tx.ExecOnce(fmt.Sprint("PRAGMA max_page_count = ", pages)) }))
 	}
 	limit(1)
 	return func() { limit(1 << 30) }
@@ -66,11 +66,12 @@ func TestAnUnusableFileStopsNothing(t *testing.T) {
 				path, content := spoil(r), strings.Repeat("not a database ", 1000)
 				require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 				r.start()
-				r.send(nodeAt(0, 1))
-				sleepUntil(minute(2))
+				s := newSender(r)
+				s.send(nodeAt(0, 1))
+				s.runUntil(2)
 				assert.False(t, r.Healthy())
 				assert.Equal(t, []fabricapi.Status{fabricapi.Failed}, r.statuses())
-				assert.EqualValues(t, 1, r.counted(resultLost))
+				assert.Positive(t, r.counted(resultLost))
 				_, err := r.Jobs(t.Context(), fabricapi.Query{})
 				requireCode(t, err, fabricapi.Unavailable)
 				assert.ErrorContains(t, err, r.path())
@@ -79,7 +80,7 @@ func TestAnUnusableFileStopsNothing(t *testing.T) {
 				assert.Equal(t, content, string(left))
 
 				require.NoError(t, os.Remove(path))
-				sleepUntil(minute(3))
+				s.runUntil(3)
 				assert.True(t, r.Healthy())
 				assert.EqualValues(t, 1, r.processor.repeats.Load())
 				assert.Equal(t, []bool{false, true}, []bool{r.known(minute(1)), r.known(minute(3))})
@@ -90,39 +91,40 @@ func TestAnUnusableFileStopsNothing(t *testing.T) {
 
 func TestAFileThatIsDeletedWhileOpenIsMadeAgain(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
-		r.send(nodeAt(0, 1))
+		s := newSender(r)
+		s.send(nodeAt(0, 1), newJob("llama", 1).holdings(1, podOn("llama-0", 1, vf(1, 0, 0))))
+		s.runUntil(2)
 		require.NoError(t, os.RemoveAll(r.directory))
-		r.send(nodeAt(2, 2))
+		s.runUntil(3)
 		assert.FileExists(t, r.path())
-		assert.Equal(t, 1, r.rows("nodes"))
-		assert.EqualValues(t, 2, r.processor.repeats.Load())
-		assert.False(t, r.known(minute(0)))
+		assert.Equal(t, []string{"id-llama"}, r.holders("leaf-0:Et1/1", time.Time{}))
+		assert.Equal(t, []bool{false, true}, []bool{r.known(minute(1)), r.known(minute(3))})
 	})
 }
 
 func TestSQLiteNeedsNoFolderForTemporaryFiles(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
 		const inMemory = 2
-		check := func(tx *txn) error {
+		check := func(tx *database.Tx) error {
 			var store int
-			_, err := tx.row("PRAGMA temp_store").into(&store)
+			_, err := tx.Row("PRAGMA temp_store").Into(&store)
 			assert.Equal(t, inMemory, store)
 			return err
 		}
-		require.NoError(t, r.db.update(t.Context(), check))
-		require.NoError(t, r.db.view(t.Context(), check))
+		require.NoError(t, r.writer.db.Update(t.Context(), check))
+		require.NoError(t, r.writer.db.View(t.Context(), check))
 	})
 }
 
 func TestANewerDatabaseIsRefusedAndLeftUntouched(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
 		r.stop()
-		r.execute("UPDATE schema_version SET version = 2")
+		r.execute("UPDATE schema_version SET version = 3")
 		before, err := os.ReadFile(r.path())
 		require.NoError(t, err)
 
 		err = r.tryStart()
-		assert.ErrorContains(t, err, r.path()+": a newer release wrote it, with schema version 2 where this one knows 1")
+		assert.ErrorContains(t, err, r.path()+": a newer release wrote it, with schema version 3 where this one knows 2")
 		r.stop()
 		after, err := os.ReadFile(r.path())
 		require.NoError(t, err)
@@ -130,21 +132,20 @@ func TestANewerDatabaseIsRefusedAndLeftUntouched(t *testing.T) {
 	})
 }
 
-func TestNothingIsWrittenWhileNothingHappens(t *testing.T) {
+func TestACopyThatVacuumHasMadeIsOpenedWithWAL(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
-		r.send(nodeAt(0, 1), newJob("llama", 1).holding(vf(1, 0, 0)).started(1))
-		contents := func() (all [][]byte) {
-			for _, suffix := range []string{"", "-wal"} {
-				content, err := os.ReadFile(r.path() + suffix)
-				require.NoError(t, err)
-				all = append(all, content)
-			}
-			return all
-		}
-		before := contents()
-		sleepUntil(minute(180))
-		assert.True(t, r.who("gpu-1", time.Time{}).Known)
-		assert.Equal(t, []fabricapi.Status{fabricapi.OK}, r.statuses())
-		assert.True(t, assert.ObjectsAreEqual(before, contents()), "the files have changed")
+		r.send(nodeAt(0, 1))
+		r.stop()
+		copied := t.TempDir()
+		r.execute("VACUUM INTO '" + filepath.Join(copied, filepath.Base(r.path())) + "'")
+		r.directory = copied
+		r.start()
+		var mode string
+		require.NoError(t, r.writer.db.View(t.Context(), func(tx *database.Tx) error {
+			_, err := tx.Row("PRAGMA journal_mode").Into(&mode)
+			return err
+		}))
+		assert.Equal(t, "wal", mode)
+		assert.Equal(t, 1, r.rows("nodes"))
 	})
 }

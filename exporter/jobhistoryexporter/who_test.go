@@ -76,12 +76,12 @@ func TestAPortIsNotKnownWhileItsCableIsNot(t *testing.T) {
 	})
 }
 
-func TestAStartThatWasLongInComingIsApproximateUntilThen(t *testing.T) {
+func TestAStartWithoutCoverageIsTakenAtItsWord(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
 		r.send(nodeAt(0, 1), newJob("llama", 10).holding(vf(1, 0, 0)).started(18))
-		for at, want := range map[int]bool{17: true, 18: false} {
-			assert.Equal(t, want, r.who("0200-0001-00a0", minute(at)).Holders[0].Holdings[0].Approximate, at)
-		}
+		answer := r.who("0200-0001-00a0", minute(17))
+		assert.True(t, answer.Known)
+		assert.Equal(t, []string{"gpu-1/rail0v0 leaf-0:Ethernet1/1 10-"}, spell(answer.Holders[0].Holdings))
 	})
 }
 
@@ -90,12 +90,10 @@ func TestAnUnlistedMACBesideListedOnesInfersTheOtherPorts(t *testing.T) {
 		mixed := newJob("mixed", 1).holding(vf(1, 0, 0), vf(2, 0, 0))
 		mixed.MACs = append(mixed.MACs, mac.Addr{0x0a, 0, 0, 0, 0, 1})
 		r.send(nodeAt(0, 1), nodeAt(0, 2), mixed.started(1))
-		for port, inferred := range map[string]bool{"leaf-0:Et1/1": false, "leaf-1:Et1/1": true, "leaf-1:Et2/1": true} {
-			holders := r.who(port, minute(1)).Holders
-			require.Len(t, holders, 1, port)
-			require.Len(t, holders[0].Holdings, 1, port)
-			assert.Equal(t, inferred, holders[0].Holdings[0].Inferred, port)
-		}
+		assert.Equal(t, []string{
+			"gpu-1/rail0 leaf-0:Ethernet1/1 1- inferred", "gpu-1/rail0v0 leaf-0:Ethernet1/1 1-",
+		}, spell(r.who("leaf-0:Et1/1", minute(1)).Holders[0].Holdings))
+		assert.Equal(t, []string{"gpu-2/rail1 leaf-1:Ethernet2/1 1- inferred"}, spell(r.who("leaf-1:Et2/1", minute(1)).Holders[0].Holdings))
 	})
 }
 
@@ -108,10 +106,9 @@ func TestHowAJobIsTiedToPorts(t *testing.T) {
 			{Name: "ens1", MAC: bondMAC, PCIAddress: "0000:10:00.0", RDMADevice: "mlx5_bond_0"},
 			{Name: "ens2", MAC: pf(3, 1), PCIAddress: "0000:10:00.1"},
 		},
-		Cables: record.Cables{
-			{NIC: "bond0", Switch: "leaf-a,leaf-b", Port: "Ethernet3,Ethernet4"},
-			{NIC: "ens1", Switch: "leaf-a", Port: "Ethernet3"},
-			{NIC: "ens2", Switch: "leaf-b", Port: "Ethernet4"},
+		Ports: []record.Port{
+			{Name: "ens1", MAC: bondMAC, PCIAddress: "0000:10:00.0", Role: record.RoleFabric, Bond: "bond0", Switch: "leaf-a", SwitchPort: "Ethernet3"},
+			{Name: "ens2", MAC: pf(3, 1), PCIAddress: "0000:10:00.1", Role: record.RoleFabric, Bond: "bond0", Switch: "leaf-b", SwitchPort: "Ethernet4"},
 		},
 	}}
 	inferred := []string{"gpu-1/rail0 leaf-0:Ethernet1/1 1- inferred", "gpu-1/rail1 leaf-1:Ethernet1/1 1- inferred"}

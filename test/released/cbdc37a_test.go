@@ -30,7 +30,7 @@ func TestStateOfAnOutage(t *testing.T) {
 			job(undelivered, "undelivered", cvsim.StateCompleted, at(16, 40, 14), at(16, 40, 21), "41", "42"),
 			job(unsent, "unsent", cvsim.StateCompleted, at(16, 40, 16), at(16, 40, 25), "51"),
 		)
-		events := u.Events()
+		events := u.news()
 		require.Len(t, events, 1, "the processor must emit only its unsent record")
 		assert.Equal(t, at(16, 40, 26).Add(175718311), events[0].Time, "a record is repeated with its timestamp")
 
@@ -58,7 +58,7 @@ func TestStateOfADryRun(t *testing.T) {
 	runUpgrade(t, "cbdc37a", "dry-run", func(t *testing.T, u *upgrade) {
 		// The job that came and went during the dry run is not sent.
 		u.expectCalls(job(running, "running", cvsim.StateRunning, at(16, 40, 41), time.Time{}, "21", "22"), node("192.0.2.1"))
-		assert.Empty(t, u.Events(), "the calls must come from what the exporter held")
+		assert.Empty(t, u.news(), "the calls must come from what the exporter held")
 
 		u.complete("running", time.Now())
 		u.expectCalls(job(running, "running", cvsim.StateCompleted, at(16, 40, 41), at(17, 1, 0), "21", "22"))

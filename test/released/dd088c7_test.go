@@ -105,7 +105,7 @@ func (u *historyUpgrade) run(overrides ...string) {
 	u.waitForState("ending", "completed")
 	u.waitForState("vanishing", "cancelled")
 	u.expectOldAnswers()
-	u.expectOneHoldingEach(labtest.MAC(0x101), "running", "finished")
+	u.expectNoTimeTwice(labtest.MAC(0x101), "running", "finished")
 
 	// No collector ran then, but the pods' own times tell who held what.
 	before, after := u.who("gpu-1/rail0v1", ended.Add(-2*time.Second)), u.who("gpu-1/rail0v1", ended.Add(2*time.Second))
@@ -122,7 +122,7 @@ func (u *historyUpgrade) run(overrides ...string) {
 	u.start()
 	u.waitForPresentWithout("ending", "vanishing", "running")
 	u.expectOldAnswers()
-	u.expectOneHoldingEach(labtest.MAC(0x101), "running", "finished")
+	u.expectNoTimeTwice(labtest.MAC(0x101), "running", "finished")
 	require.NoError(t, u.collector.Terminate())
 
 	var calls []string
@@ -190,15 +190,17 @@ func (u *historyUpgrade) waitForState(name, state string) {
 	}))
 }
 
-// expectOneHoldingEach asks who ever had a NIC. What the release stored of a job and what its pod now shows must not both count.
-func (u *historyUpgrade) expectOneHoldingEach(nic string, newestFirst ...string) {
+// expectNoTimeTwice asks who ever had a NIC. What the release stored of a job and what its pod now shows must not both count.
+func (u *historyUpgrade) expectNoTimeTwice(nic string, newestFirst ...string) {
 	u.t.Helper()
 	holders, err := u.collector.API().Who(u.t.Context(), fabricapi.Query{Name: nic, Since: u.answers[0].At})
 	require.NoError(u.t, err)
 	var names []string
 	for _, holder := range holders.Holders {
 		names = append(names, holder.Name)
-		assert.Len(u.t, holder.Holdings, 1, holder.Name)
+		for i, later := range holder.Holdings[1:] {
+			assert.Equal(u.t, holder.Holdings[i].Until, later.From, holder.Name)
+		}
 	}
 	assert.Equal(u.t, newestFirst, names)
 }

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -24,6 +25,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
@@ -74,6 +76,11 @@ func runUpgrade(t *testing.T, release, state string, test func(*testing.T, *upgr
 		require.NoError(t, p.Start(t.Context()))
 		u.expectCalls()
 	})
+}
+
+// news gives the events but for the repeats with which a history is begun.
+func (u *upgrade) news() []record.Event {
+	return slices.DeleteFunc(u.Events(), func(event record.Event) bool { return event.CatchUp })
 }
 
 func loadConfig(t *testing.T, release string) *pipeline.Config {

@@ -92,7 +92,14 @@ func (s *scene) expectSamePast() {
 	s.waitUntilConfirmed(s.past[len(s.past)-1].at)
 	for i, seen := range s.past {
 		for name, want := range seen.want {
-			holders := s.who(name, seen.at)
+			var holders *fabricapi.Holders
+			// An answer about a port also rests on the coverage of the nodes.
+			s.WaitFor(func() error {
+				if holders = s.who(name, seen.at); !holders.ConfirmedUntil.IsZero() {
+					return fmt.Errorf("%s is not confirmed: %+v", name, holders.Moment)
+				}
+				return nil
+			})
 			assert.ElementsMatch(s.t, want, lab.Holdings(holders), "%s at moment %d", name, i)
 			if seen.known {
 				assert.True(s.t, holders.Known, "%s at moment %d: %+v", name, i, holders.Moment)

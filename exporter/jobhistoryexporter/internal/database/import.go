@@ -135,7 +135,7 @@ func insertRows(to *Tx, table string, rows [][]any) (refused int, err error) {
 	}
 	if err = to.Insert(table, rows, ""); err == nil {
 		return 0, to.ExecOnce("RELEASE rows")
-	} else if !Unstorable(err) {
+	} else if !unstorable(err) {
 		return 0, err
 	}
 	if err := to.ExecOnce("ROLLBACK TO rows; RELEASE rows"); err != nil || len(rows) == 1 {

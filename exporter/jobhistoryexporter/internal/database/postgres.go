@@ -202,5 +202,5 @@ func storable(args []any) []any {
 	return args
 }
 
-// Unstorable reports whether PostgreSQL refused a value itself, as one that is too long for an index. No retry would mend that.
-func Unstorable(err error) bool { return postgres.HasState(err, "22", "54") }
+// unstorable reports whether PostgreSQL refused a value itself, as one that is too long for an index. No retry would mend that.
+func unstorable(err error) bool { return postgres.HasState(err, "22", "54") }

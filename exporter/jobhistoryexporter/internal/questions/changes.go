@@ -22,10 +22,14 @@ func (e edge) second() span.Instant { return e.at / span.Instant(time.Second) }
 
 // changesOf gives a page of a run's timeline. What happened within one second is one change.
 func (q *question) changesOf(outlines []store.Outline) (changes []fabricapi.Change, omitted int) {
+	if certain := slices.DeleteFunc(slices.Clone(outlines), store.Outline.Approximate); len(certain) > 0 {
+		outlines = certain
+	}
 	var edges []edge
 	for _, o := range outlines {
-		if edges = append(edges, edge{o.Since, o.Node, +1, o.NICCount}); o.Until != span.Forever {
-			edges = append(edges, edge{span.InstantOf(o.End()), o.Node, -1, o.NICCount})
+		// What was held before the time that is kept has been removed in part, so the timeline begins there.
+		if edges = append(edges, edge{max(o.Since, q.kept.Since), o.Node, +1, o.NICCount}); o.Until != span.Forever {
+			edges = append(edges, edge{max(span.InstantOf(o.End()), q.kept.Since), o.Node, -1, o.NICCount})
 		}
 	}
 	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })

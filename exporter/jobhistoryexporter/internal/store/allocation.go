@@ -96,7 +96,7 @@ func (w *Writer) locate(run *Run, l listed, near []string) (items []item, err er
 
 // recordAllocation makes the run hold what a start or update lists until its next record, or ends it.
 func (w *Writer) recordAllocation(run *Run, event record.Event, from origin) error {
-	endBefore := run.End
+	endBefore := max(run.End, run.Start+1)
 	if run.describe(event.Job, from); slices.Contains(run.reports, from.sent) && event.Name != record.JobFinished {
 		return nil
 	}
@@ -105,7 +105,9 @@ func (w *Writer) recordAllocation(run *Run, event record.Event, from origin) err
 		return err
 	}
 	if event.Name == record.JobFinished {
-		return w.editAllocation(run, span.Always(), from, func(a allocation) { a.finish(items, span.Lasting(run.Start, run.End), max(endBefore, run.Start+1)) })
+		return w.editAllocation(run, span.Always(), from, func(a allocation) {
+			a.finish(items, span.Lasting(run.Start, run.End), span.Of(endBefore, run.reports.after(endBefore-1)))
+		})
 	}
 	reported := span.Of(from.sent, min(run.reports.after(from.sent), max(run.End, run.Start+1)))
 	if run.reports = run.reports.with(from.sent); event.Name == record.JobStarted {
@@ -126,12 +128,13 @@ func (a allocation) report(items []item, during span.Span) {
 	}
 }
 
-// finish fits all into the run's span, which used to end at endBefore. What only finishes list was held at no known time.
-func (a allocation) finish(items []item, run span.Span, endBefore span.Instant) {
+// finish fits all into the run's span. What only finishes list was held at no known time.
+// quiet is from the end that the run had until now to its next update. That update was cut off, so what follows it is approximate.
+func (a allocation) finish(items []item, run, quiet span.Span) {
 	for _, all := range []map[item]span.Set{a.exact, a.approximate} {
 		for i, spans := range all {
-			if len(spans) > 0 && spans[len(spans)-1].Until == endBefore {
-				spans = spans.With(span.Of(endBefore, run.Until))
+			if len(spans) > 0 && spans[len(spans)-1].Until == quiet.Since {
+				spans = spans.With(quiet)
 			}
 			all[i] = spans.Without(span.Of(run.Until, span.Forever))
 		}
@@ -144,6 +147,8 @@ func (a allocation) finish(items []item, run span.Span, endBefore span.Instant) 
 	for _, i := range items {
 		if !shown[i.anywhere()] {
 			a.approximate[i] = span.Set{run}
+		} else {
+			a.approximate[i] = a.approximate[i].With(span.Of(quiet.Until, run.Until))
 		}
 	}
 }
@@ -205,7 +210,7 @@ func (w *Writer) editAllocation(run *Run, window span.Span, from origin, edit fu
 
 func (a allocation) add(h Holding) {
 	all := a.exact
-	if h.Unconfirmed <= h.Since {
+	if h.Approximate() {
 		all = a.approximate
 	}
 	all[item{node: h.Node}] = all[item{node: h.Node}].With(h.Span)
@@ -249,8 +254,8 @@ func (a allocation) holdings(run *Run, from origin) map[HoldingID]Holding {
 			return cmp.Or(mac.Compare(a.MAC, b.MAC), cmp.Compare(a.PCIAddress, b.PCIAddress))
 		})
 		h := Holding{
-			Outline:     Outline{ID: HoldingID(hash(run.Cluster, run.RunID, fmt.Sprint(g))), Run: run.ID, Node: g.node, Span: g.Span},
-			Unconfirmed: span.Forever, Reported: from.sent, source: from.source, NICs: record.PackNICs(nics...),
+			Outline:  Outline{ID: HoldingID(hash(run.Cluster, run.RunID, fmt.Sprint(g))), Run: run.ID, Node: g.node, Span: g.Span, Unconfirmed: span.Forever},
+			Reported: from.sent, source: from.source, NICs: record.PackNICs(nics...),
 		}
 		if g.approximate {
 			h.Unconfirmed = g.Since

@@ -13,7 +13,7 @@ import (
 // HoldingID is a hash of a holding's cluster and of its id in the records.
 type HoldingID int64
 
-// Outline is what the index of a run's holdings has of one.
+// Outline is where and when a holding was.
 type Outline struct {
 	ID   HoldingID
 	Run  int64
@@ -21,13 +21,13 @@ type Outline struct {
 	span.Span
 	// NICCount leaves out what stands for the host network or an attachment that is not resolved.
 	NICCount int
+	// Unconfirmed is Forever unless it may not have been held from then on.
+	Unconfirmed span.Instant
 }
 
 // Holding is a row of the table holdings. Its fields are those of record.Holding.
 type Holding struct {
 	Outline
-	// Unconfirmed is Forever unless it may not have been held from then on.
-	Unconfirmed span.Instant
 	// Reported is the timestamp of its newest record.
 	Reported               span.Instant
 	source                 int64
@@ -38,17 +38,20 @@ type Holding struct {
 	NICs        record.PackedNICs
 }
 
-const outlineColumns = "id, run, node, since, until, nic_count"
+const outlineColumns = "id, run, node, since, until, nic_count, unconfirmed"
+
+// Approximate reports whether there is no time at which it was certainly held.
+func (o Outline) Approximate() bool { return o.Unconfirmed <= o.Since }
 
 func (o *Outline) columns() []any {
-	return []any{&o.ID, &o.Run, &o.Node, &o.Since, &o.Until, &o.NICCount}
+	return []any{&o.ID, &o.Run, &o.Node, &o.Since, &o.Until, &o.NICCount, &o.Unconfirmed}
 }
 
 func (r Reader) holdings(condition string, args ...any) ([]Holding, error) {
 	return database.Select(r.tx, func(h *Holding) []any {
-		return append(h.columns(), &h.Unconfirmed, &h.Reported, &h.source, &h.number, &h.StartUnseen, &h.EndUnseen, &h.Pod, &h.PodUID,
+		return append(h.columns(), &h.Reported, &h.source, &h.number, &h.StartUnseen, &h.EndUnseen, &h.Pod, &h.PodUID,
 			compressed[record.PackedNICs]{&h.NICs})
-	}, "SELECT "+outlineColumns+", unconfirmed, reported, source, number, start_unseen, end_unseen, pod, pod_uid, nics FROM holdings "+condition, args...)
+	}, "SELECT "+outlineColumns+", reported, source, number, start_unseen, end_unseen, pod, pod_uid, nics FROM holdings "+condition, args...)
 }
 
 // Holdings gives those of the ids that exist, in no order.
@@ -111,8 +114,10 @@ func (w *Writer) recordHoldings(run *Run, event record.Event, from origin) error
 		nodes[i] = NewNode(run.Cluster, h.Node)
 		id := HoldingID(hash(run.Cluster, h.ID))
 		news[id] = Holding{
-			Outline:     Outline{ID: id, Run: run.ID, Node: nodes[i].ID, Span: span.Lasting(span.InstantOf(h.Start), span.EndOf(h.End))},
-			Unconfirmed: span.EndOf(h.Unconfirmed), Reported: from.sent, source: from.source, number: from.number,
+			Outline: Outline{
+				ID: id, Run: run.ID, Node: nodes[i].ID, Span: span.Lasting(span.InstantOf(h.Start), span.EndOf(h.End)), Unconfirmed: span.EndOf(h.Unconfirmed),
+			},
+			Reported: from.sent, source: from.source, number: from.number,
 			StartUnseen: h.StartUnseen, EndUnseen: h.EndUnseen, Pod: cmp.Or(h.Pod, h.ID), PodUID: h.PodUID, NICs: h.NICs,
 		}
 	}

@@ -73,6 +73,9 @@ func (w *Writer) Record(event record.Event) error {
 	case source.Numbered():
 		run.describe(event.Job, from)
 		return nil
+	case event.Name == record.JobUpdated && run.State == "" && span.InstantOf(event.Job.Start) < source.Began:
+		// The run is older than the source's first record, and nothing says what it held until now.
+		source.Began = max(source.Began, sent)
 	}
 	return w.recordAllocation(run, event, from)
 }

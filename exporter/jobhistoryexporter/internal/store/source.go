@@ -86,17 +86,29 @@ func (w *Writer) sourceOf(event record.Event) (*writtenSource, error) {
 		source.Retired, source = sent, nil
 	}
 	if source == nil {
-		source = &writtenSource{Source: wanted}
-		if err := w.insertSource(&source.Source); err != nil {
+		var err error
+		if source, err = w.addSource(wanted); err != nil {
 			return nil, err
 		}
-		w.sources = append(w.sources, source)
 	}
 	if source.Heard = max(source.Heard, sent); !source.Numbered() {
 		sent = max(sent, w.started)
 	}
 	source.Began = min(source.Began, sent)
 	return source, nil
+}
+
+// addSource takes a source without coverage at its word since its cluster's first record: it had nothing to say until now.
+func (w *Writer) addSource(s coverage.Source) (*writtenSource, error) {
+	if !s.Numbered() {
+		if _, err := w.tx.Row("SELECT began FROM sources WHERE cluster = $1 ORDER BY began LIMIT 1", s.Cluster).Into(&s.Began); err != nil {
+			return nil, err
+		}
+		s.Began = max(s.Began, w.started)
+	}
+	source := &writtenSource{Source: s}
+	w.sources = append(w.sources, source)
+	return source, w.insertSource(&source.Source)
 }
 
 func (w *Writer) insertSource(s *coverage.Source) error {

@@ -1,0 +1,165 @@
+package jobhistoryexporter
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+func (r *rig) knownAt(minutes ...int) (known []bool) {
+	for _, at := range minutes {
+		known = append(known, r.known(minute(at)))
+	}
+	return known
+}
+
+// withLlama has llama-0 on a VF of gpu-1 since minute 1, and the clock at minute 2.
+func withLlama(t *testing.T, test func(t *testing.T, r *rig, s *sender)) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		s := newSender(r)
+		s.send(nodeAt(0, 1), llama().holdings(1, llamaPod()), llama().started(1))
+		s.runUntil(2)
+		test(t, r, s)
+	})
+}
+
+func llama() testJob { return newJob("llama", 1).holding(vf(1, 0, 0)) }
+
+func llamaPod() record.Holding { return podOn("llama-0", 1, vf(1, 0, 0)) }
+
+func TestOnlyWhatCoverageVouchesForIsKnown(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, _ *sender) {
+		assert.EqualValues(t, 1, r.processor.repeats.Load(), "a new history asks for what is open")
+		assert.Equal(t, fabricapi.Moment{At: minute(-1), KnownSince: minute(0)}, r.who("gpu-1", minute(-1)).Moment)
+		assert.Equal(t, fabricapi.Moment{At: minute(1), Known: true, KnownSince: minute(0)}, r.who("gpu-1", minute(1)).Moment)
+		assert.Equal(t, fabricapi.Moment{At: minute(10)}, r.who("gpu-1", minute(10)).Moment, "the future")
+		assert.False(t, r.jobs(fabricapi.Query{Since: minute(-1)}).Known)
+
+		time.Sleep(5 * time.Second)
+		present := r.who("gpu-1", time.Time{})
+		assert.True(t, present.Known)
+		assert.Equal(t, minute(2), present.ConfirmedUntil)
+	})
+}
+
+func TestASilentSenderLeavesThePresentUnknown(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, _ *sender) {
+		sleepUntil(minute(8))
+		present := r.who("leaf-0:Et1/1", time.Time{})
+		assert.False(t, present.Known)
+		assert.Contains(t, present.Doubt, "gone silent")
+		require.Len(t, present.Holders, 1)
+		assert.True(t, present.Holders[0].Holdings[0].Approximate)
+		assert.Equal(t, minute(2), present.Holders[0].Holdings[0].CertainUntil)
+		assert.Equal(t, []fabricapi.Status{fabricapi.OK, fabricapi.Failed, fabricapi.Warning}, r.statuses())
+		assert.True(t, r.known(minute(1)))
+	})
+}
+
+func TestATimeWithoutAWatchStaysUnknownButListsWhatIsProven(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, s *sender) {
+		s.since = time.Time{}
+		s.runUntil(5)
+		assert.Contains(t, r.who("gpu-1", time.Time{}).Doubt, "not being watched")
+		s.since = minute(5)
+		s.runUntil(6)
+		assert.Equal(t, []bool{true, false, true}, r.knownAt(1, 3, 5))
+		assert.Equal(t, []string{"gpu-1/rail0v0 leaf-0:Ethernet1/1 1-"}, spell(r.who("gpu-1", minute(3)).Holders[0].Holdings))
+	})
+}
+
+func TestARestartKnowsThePresentOnlyFromNewCoverage(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, s *sender) {
+		r.crash()
+		time.Sleep(time.Second)
+		r.start()
+		assert.False(t, r.known(time.Time{}))
+		s.runUntil(3)
+		assert.Equal(t, []bool{true, true, true}, r.knownAt(1, 2, 3))
+		assert.EqualValues(t, 1, r.processor.repeats.Load())
+	})
+}
+
+func TestALostEndIsAHoleUntilARepeatEndsIt(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, s *sender) {
+		s.remote, s.lose = true, func(event record.Event) bool { return event.Coverage == nil }
+		s.send(llama().holdings(3, ended(llamaPod(), 3)), llama().finished(3, 3))
+		s.runUntil(10)
+		assert.Equal(t, []bool{true, false, false}, r.knownAt(2, 4, 10))
+		assert.Contains(t, r.Check(t.Context())[1].Fix, "fabricctl resend")
+		assert.Less(t, r.processor.repeats.Load(), int64(6), "it asks less and less often")
+
+		s.lose = nil
+		s.repeat()
+		s.runUntil(11)
+		assert.Equal(t, []bool{false, true}, r.knownAt(4, 10))
+		assert.Empty(t, r.holders("gpu-1", minute(10)))
+		answer := r.job("llama", minute(4))
+		assert.Equal(t, []string{"unknown", "finish_missed"}, []string{answer.Run.State, answer.Run.Reason})
+		assert.Equal(t, []string{"gpu-1/rail0v0 leaf-0:Ethernet1/1 1-10 approximate"}, spell(answer.Holdings))
+		assert.Equal(t, []fabricapi.Status{fabricapi.OK}, r.statuses())
+	})
+}
+
+func TestARecordThatComesLateClosesItsHole(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, s *sender) {
+		var late record.Event
+		s.remote, s.lose = true, func(event record.Event) bool {
+			if event.Holdings != nil {
+				late = event
+			}
+			return event.Holdings != nil
+		}
+		s.send(llama().holdings(3, ended(llamaPod(), 3)))
+		s.runUntil(5)
+		assert.False(t, r.known(minute(4)))
+		r.consume(late, late)
+		assert.True(t, r.known(minute(4)))
+		assert.Empty(t, r.holders("gpu-1", minute(4)))
+	})
+}
+
+func TestASenderThatLostItsStateTakesOverFromItself(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, _ *sender) {
+		sleepUntil(minute(5))
+		next := newSender(r)
+		next.id = "source-2"
+		next.send(nodeAt(5, 1), newJob("bert", 4).holdings(5, podOn("bert-0", 4, vf(1, 0, 0))))
+		next.runUntil(7)
+		assert.Equal(t, []bool{true, false, true}, r.knownAt(1, 3, 6))
+		assert.Equal(t, []string{"id-bert"}, r.holders("leaf-0:Et1/1", minute(6)))
+		assert.Equal(t, []fabricapi.Status{fabricapi.OK}, r.statuses())
+	})
+}
+
+func TestNumbersThatAreUsedAgainAfterARestoreVouchForNothingOld(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, s *sender) {
+		s.send(llama().holdings(3, ended(llamaPod(), 3)), llama().finished(3, 3))
+		sleepUntil(minute(5))
+		s.last[record.SubjectJobs], s.since = 2, minute(5)
+		clear(s.open)
+		s.send(nodeAt(5, 1), newJob("bert", 5).holdings(5, podOn("bert-0", 5, vf(1, 0, 0))))
+		assert.Equal(t, []string{"id-bert"}, r.holders("gpu-1", time.Time{}), "it is no repeat of the record that had its number")
+		s.runUntil(8)
+		assert.Equal(t, []bool{false, true}, r.knownAt(4, 8))
+	})
+}
+
+func TestOneSilentClusterLeavesTheOthersKnown(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		west, east := newSender(r), newSender(r)
+		west.cluster, east.cluster, east.id = "west", "east", "source-2"
+		west.send(nodeAt(0, 1))
+		east.send(nodeAt(0, 2))
+		east.runUntil(1)
+		west.runUntil(6)
+		assert.True(t, r.who("gpu-1", time.Time{}).Known)
+		assert.Contains(t, r.who("gpu-2", time.Time{}).Doubt, "the jobs of east")
+		assert.False(t, r.known(time.Time{}))
+	})
+}
