@@ -61,7 +61,7 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	var err, errs error
 	builder.ExporterJobHistoryRecords, err = builder.meter.Int64Counter(
 		"otelcol_exporter_job_history_records",
-		metric.WithDescription("Job and node records. [Alpha]"),
+		metric.WithDescription("Records of jobs, holdings, nodes and coverage. [Alpha]"),
 		metric.WithUnit("{record}"),
 	)
 	errs = errors.Join(errs, err)
