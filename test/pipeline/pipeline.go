@@ -1,6 +1,6 @@
 // Package pipeline runs the real k8s_job and node_state receivers, lifecycle processor and cloudvision exporter
 // in the test's own process, between apisim and cvsim. It opens no socket, so it runs on the fake clock of
-// testing/synctest.
+// testing/synctest. The job_history exporter can run beside cloudvision or in a Gateway, on a real SQLite file.
 //
 // Call apisim.SetKubeconfig and parse the Config once, outside the bubble. Make the simulators and the Pipeline
 // inside it, and stop the Pipeline before the bubble ends. TestJobAndNodeAcrossRestart is an example.
@@ -46,10 +46,15 @@ type Pipeline struct {
 	// Storage is the extension file_storage. The pipeline neither starts nor stops it.
 	Storage storage.Extension
 
-	// These are optional.
+	// These are optional. BeforeExporter stands before all the exporters.
 	BeforeProcessor, BeforeExporter Interceptor
 	Logger                          *zap.Logger
+	// HistoryDirectory adds the job_history exporter, which keeps its file there. Exporters can then ask the processor for repeats.
+	HistoryDirectory string
+	// Forward is one more exporter, such as the way to a Gateway. It must not change the records.
+	Forward consumer.ConsumeLogsFunc
 
+	host *host
 	// running holds the components in the order in which they started.
 	running []component.Component
 
@@ -59,12 +64,15 @@ type Pipeline struct {
 	unreadable error
 }
 
-// Start creates the components anew, as a new process does, and starts them from the exporter back to the receivers.
+// Start creates the components anew, as a new process does, and starts them from the exporters back to the receivers.
 // Call Stop even if it fails.
 func (p *Pipeline) Start(ctx context.Context) error {
 	if p.running != nil {
 		return errors.New("the pipeline is already running")
 	}
+	p.host = newHost()
+	p.host.extensions[component.MustNewID(storageName)] = p.Storage
+	p.host.extensions[component.MustNewID(middlewareName)] = middleware{transport: p.CloudVision}
 	consumers, receivers, err := p.create(ctx)
 	if err != nil {
 		return err
@@ -77,19 +85,15 @@ func (p *Pipeline) Start(ctx context.Context) error {
 }
 
 func (p *Pipeline) start(ctx context.Context, components []component.Component) error {
-	extensions := host{
-		component.MustNewID(storageName):    p.Storage,
-		component.MustNewID(middlewareName): middleware{transport: p.CloudVision},
-	}
 	for _, c := range components {
-		if err := c.Start(ctx, extensions); err != nil {
+		if err := c.Start(ctx, p.host); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Stop shuts down the receivers, then the processor, then the exporter. It does nothing if the pipeline is not running.
+// Stop shuts down the receivers, then the processor, then the exporters. It does nothing if the pipeline is not running.
 // It also fails if the exporter was given a record that cannot be read.
 func (p *Pipeline) Stop(ctx context.Context) error {
 	var err error
@@ -103,7 +107,7 @@ func (p *Pipeline) Stop(ctx context.Context) error {
 	return err
 }
 
-// Events gives the starts, updates and finishes of jobs and the changes of nodes that the exporter has accepted,
+// Events gives the starts, updates and finishes of jobs and the changes of nodes that cloudvision has accepted,
 // oldest first, over all restarts. BeforeExporter sees the other records too.
 func (p *Pipeline) Events() []record.Event {
 	p.mu.Lock()
@@ -114,19 +118,32 @@ func (p *Pipeline) Events() []record.Event {
 // create gives each component the id that otelcol-config.yaml gives it, since the stored state depends on the ids.
 func (p *Pipeline) create(ctx context.Context) (consumers, receivers []component.Component, err error) {
 	exporters, processors := cloudvisionexporter.NewFactory(), lifecycleprocessor.NewFactory()
-	id, telemetry := p.settingsFor(exporters)
+	id, telemetry := settingsFor(exporters, p.Logger)
 	cloudVision, err := exporters.CreateLogs(ctx, exporter.Settings{ID: id, TelemetrySettings: telemetry}, p.Config.cloudVision)
 	if err != nil {
 		return nil, nil, err
 	}
-	id, telemetry = p.settingsFor(processors)
+	consumers = []component.Component{cloudVision}
+	all := fanOut{intercept(p.keepEvents, cloudVision).ConsumeLogs}
+	if p.HistoryDirectory != "" {
+		history, err := createHistory(ctx, p.HistoryDirectory, p.Logger)
+		if err != nil {
+			return nil, nil, err
+		}
+		p.host.processors = processors
+		consumers, all = append(consumers, history), append(all, history.ConsumeLogs)
+	}
+	if p.Forward != nil {
+		all = append(all, p.Forward)
+	}
+	id, telemetry = settingsFor(processors, p.Logger)
 	lifecycle, err := processors.CreateLogs(ctx, processor.Settings{ID: id, TelemetrySettings: telemetry}, p.Config.lifecycle,
-		intercept(p.BeforeExporter, intercept(p.keepEvents, cloudVision)))
+		intercept(p.BeforeExporter, all))
 	if err != nil {
 		return nil, nil, err
 	}
 	createReceiver := func(factory receiver.Factory, config component.Config) (receiver.Logs, error) {
-		id, telemetry := p.settingsFor(factory)
+		id, telemetry := settingsFor(factory, p.Logger)
 		return factory.CreateLogs(ctx, receiver.Settings{ID: id, TelemetrySettings: telemetry}, config, intercept(p.BeforeProcessor, lifecycle))
 	}
 	k8sJob, err := createReceiver(k8sjobreceiver.NewFactory(), p.Config.k8sJob)
@@ -137,13 +154,13 @@ func (p *Pipeline) create(ctx context.Context) (consumers, receivers []component
 	if err != nil {
 		return nil, nil, err
 	}
-	return []component.Component{cloudVision, lifecycle}, []component.Component{k8sJob, nodeState}, nil
+	return append(consumers, lifecycle), []component.Component{k8sJob, nodeState}, nil
 }
 
-func (p *Pipeline) settingsFor(factory component.Factory) (component.ID, component.TelemetrySettings) {
+func settingsFor(factory component.Factory, logger *zap.Logger) (component.ID, component.TelemetrySettings) {
 	id, telemetry := component.NewID(factory.Type()), componenttest.NewNopTelemetrySettings()
-	if p.Logger != nil {
-		telemetry.Logger = p.Logger.Named(id.String())
+	if logger != nil {
+		telemetry.Logger = logger.Named(id.String())
 	}
 	return id, telemetry
 }
@@ -166,6 +183,21 @@ func (p *Pipeline) keepEvents(ctx context.Context, logs plog.Logs, next consumer
 		}
 	}
 	return nil
+}
+
+// fanOut does what the Collector does: each exporter gets the records though another refuses them, and any refusal is passed back.
+type fanOut []consumer.ConsumeLogsFunc
+
+func (fanOut) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
+
+func (f fanOut) ConsumeLogs(ctx context.Context, logs plog.Logs) (err error) {
+	if len(f) > 1 {
+		logs.MarkReadOnly()
+	}
+	for _, consume := range f {
+		err = errors.Join(err, consume(ctx, logs))
+	}
+	return err
 }
 
 func intercept(interceptor Interceptor, next consumer.Logs) consumer.Logs {

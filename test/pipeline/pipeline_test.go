@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
@@ -105,6 +106,52 @@ func TestInterceptorsCanRefuse(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestHistoryBesideCloudVisionAndInAGateway(t *testing.T) {
+	apisim.SetKubeconfig(t)
+	config, err := pipeline.ParseConfig("{}")
+	require.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		own, gateway := t.TempDir(), &pipeline.Gateway{HistoryDirectory: t.TempDir()}
+		t.Cleanup(func() { assert.NoError(t, gateway.Stop(context.WithoutCancel(t.Context()))) })
+		p, cloudVision, _ := newPipeline(t, config)
+		p.HistoryDirectory, p.Forward = own, gateway.ConsumeLogs
+		require.NoError(t, gateway.Start(t.Context()))
+		require.NoError(t, p.Start(t.Context()))
+		time.Sleep(time.Minute)
+		assert.Contains(t, cloudVision.Jobs(), "job-uid")
+		for _, history := range []fabricapi.History{p.History(), gateway.History()} {
+			answer, err := history.Who(t.Context(), fabricapi.Query{Name: "gpu-1"})
+			require.NoError(t, err)
+			require.Len(t, answer.Holders, 1)
+			assert.Equal(t, "job-uid", answer.Holders[0].ID)
+		}
+
+		before := len(p.Events())
+		require.NoError(t, p.Resend(t.Context()))
+		time.Sleep(time.Second)
+		assert.Len(t, p.Events(), before+2, "the job and the node are sent again")
+
+		require.NoError(t, p.Stop(t.Context()))
+		assert.Nil(t, p.History())
+		assert.Error(t, p.Resend(t.Context()))
+		assert.NotNil(t, gateway.History())
+	})
+}
+
+func TestARefusalByOneExporterIsRetriedForAll(t *testing.T) {
+	apisim.SetKubeconfig(t)
+	config, err := pipeline.ParseConfig("{}")
+	require.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		p, cloudVision, _ := newPipeline(t, config)
+		p.Forward = new(pipeline.Gateway).ConsumeLogs
+		require.NoError(t, p.Start(t.Context()))
+		time.Sleep(time.Minute)
+		assert.NotEmpty(t, cloudVision.Calls())
+		assert.Greater(t, len(p.Events()), 2)
+	})
 }
 
 func TestStartFailsWithoutTheSimulatorsKubeconfig(t *testing.T) {
