@@ -89,7 +89,7 @@ func withOneOf[T any](change func(*simulation, T), options ...T) actionFunc {
 
 // runPod sometimes leaves the pod's NIC unresolved.
 func runPod(c *cluster, p *pod, choice int) bool {
-	if c.startPod(p, choice); choice%8 != 7 {
+	if c.startPod(p, choice); choice%8 != 7 && len(p.attachments) == 0 {
 		c.attachVF(p, false)
 	}
 	return true
@@ -99,8 +99,9 @@ func podActions() []action {
 	return []action{
 		{"a pod is created and runs", 20, onNewPod(runPod)},
 		{"a pod is created", 4, onNewPod(func(*cluster, *pod, int) bool { return true })},
+		{"a pod is created, and gets its NIC while Pending", 3, onNewPod((*cluster).preparePod)},
 		{"a pod runs and is removed at once", 2, onNewPod(func(c *cluster, p *pod, choice int) bool { return runPod(c, p, choice) && c.removePod(p) })},
-		{"a pending pod runs", 6, onPod((*pod).pending, runPod)},
+		{"a pending pod runs", 9, onPod((*pod).pending, runPod)},
 		{"a pod's NICs change", 4, onPod((*pod).undisturbed, func(c *cluster, p *pod, choice int) bool { return c.attachVF(p, choice%2 == 0) })},
 		{"a pod's NICs are erased", 3, onPod(func(p *pod) bool { return p.exists() && (p.terminating() || !p.live()) },
 			func(c *cluster, p *pod, _ int) bool { return c.eraseAnnotation(p) })},
@@ -150,18 +151,9 @@ func workloadActions() []action {
 			return w.uid, w.suspended && s.cluster.reactivate(w)
 		}},
 		{"a workload was suspended in the last second, and is resumed", 3, suspendAndResume},
-		{"the collector was killed, and a workload suspended and resumed", 1, func(s *simulation, next step) (string, bool) {
-			if !s.target(next).kind.hasResumeTime || !s.kill() {
-				return "", false
-			}
-			if subject, done := suspendAndResume(s, next); done {
-				return subject, true
-			}
-			return "no workload", true
-		}},
 		{"a workload completes", 3, onWorkload(func(c *cluster, w *workload, _ int) bool { return c.conclude(w, record.Completed) })},
 		{"a workload fails", 2, onWorkload(func(c *cluster, w *workload, _ int) bool { return c.conclude(w, record.Failed) })},
-		{"a final status turns non-final", 8, func(s *simulation, next step) (string, bool) {
+		{"a final status turns non-final", 14, func(s *simulation, next step) (string, bool) {
 			w := s.target(next)
 			return w.uid, !w.suspended && s.cluster.reactivate(w)
 		}},
@@ -207,18 +199,32 @@ func nodeActions() []action {
 	}
 }
 
-func processActions() []action {
+func timeActions() []action {
 	return []action{
 		{"time has passed", 12, withOneOf((*simulation).sleep, 3*time.Second, 9*time.Second, 12*time.Second, 17*time.Second, 35*time.Second, retention+time.Second)},
+		{"CloudVision was checked", 1, onProcess(func(s *simulation) bool {
+			s.checkOnceQuiet()
+			return true
+		})},
+	}
+}
+
+func processActions() []action {
+	return []action{
 		{"the collector is killed", 2, onProcess((*simulation).kill)},
 		{"the collector is stopped", 2, onProcess((*simulation).stop)},
 		{"the collector starts", 14, onProcess((*simulation).start)},
 		{"the collector restarts", 1, onProcess(func(s *simulation) bool { return s.stop() && s.start() })},
 		{"an old batch arrives again", 2, func(s *simulation, next step) (string, bool) { return "", s.collector.repeatBatch(s.ctx, next.choice) }},
-		{"CloudVision was checked", 1, onProcess(func(s *simulation) bool {
-			s.checkOnceQuiet()
-			return true
-		})},
+		{"the collector was killed, and a workload suspended and resumed", 1, func(s *simulation, next step) (string, bool) {
+			if !s.target(next).kind.hasResumeTime || !s.kill() {
+				return "", false
+			}
+			if subject, done := suspendAndResume(s, next); done {
+				return subject, true
+			}
+			return "no workload", true
+		}},
 	}
 }
 
@@ -239,8 +245,14 @@ func faultActions() []action {
 			s.beginOutage(cannotSave, allWatches)
 			return !s.collector.refuseBeforeProcessor.Swap(true)
 		})},
-		{"records are refused before the exporter", 1, onProcess(func(s *simulation) bool { return !s.collector.refuseBeforeExporter.Swap(true) })},
-		{"records are refused after the exporter", 1, onProcess(func(s *simulation) bool { return !s.collector.refuseAfterExporter.Swap(true) })},
+		{"records are refused before the exporter", 1, onProcess(func(s *simulation) bool {
+			s.beginHoldUp()
+			return !s.collector.refuseBeforeExporter.Swap(true)
+		})},
+		{"records are refused after the exporter", 1, onProcess(func(s *simulation) bool {
+			s.beginHoldUp()
+			return !s.collector.refuseAfterExporter.Swap(true)
+		})},
 		{"CloudVision fails", 4, func(s *simulation, next step) (string, bool) {
 			s.collector.cloudVision.SetFault(pick(next.choice,
 				cvsim.Down(), cvsim.LostReply(), cvsim.Status(http.StatusServiceUnavailable, 0), cvsim.Slow(5*time.Second),

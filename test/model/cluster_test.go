@@ -26,7 +26,7 @@ type cluster struct {
 func newCluster(handsOver bool) *cluster {
 	c := &cluster{api: apisim.New(jobGVK, jobSetGVK, trainingGVK, deploymentGVK, replicaSetGVK, nodeStateGVK), handsOver: handsOver}
 	for i := range 3 {
-		c.addNode(fmt.Sprint("gpu-", i))
+		c.addNode(fmt.Sprint("gpu-", i), cable{switchName: "leaf-1", port: fmt.Sprintf("Ethernet%d/1", i+1)})
 	}
 	return c
 }
@@ -53,6 +53,8 @@ type interval struct{ from, until time.Time }
 func fromNow() interval { return interval{time.Now(), never} }
 
 func (i interval) open() bool { return i.until.Equal(never) }
+
+func (i interval) has(at time.Time) bool { return !at.Before(i.from) && at.Before(i.until) }
 
 // close ends the interval now, unless it has ended before.
 func (i *interval) close() { i.until = earlier(i.until, time.Now()) }

@@ -7,14 +7,21 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
 )
 
-// minExactPercent is the share of the jobOracle's true runs that must be judged with no excuse.
-const minExactPercent = 55
+const (
+	// minExactPercent is the share of the jobOracle's true runs that must be judged with no excuse.
+	minExactPercent = 55
+	// These are the shares of job_history's answers that must be plainly right, so that doubt is no way out.
+	minPlainPercentWithoutFault = 99
+	minPlainPercentWithFaults   = 40
+)
 
 // testCase is a situation that enough histories must reach, or the test proves little.
 type testCase struct {
 	name string
 	// minPercent is about half of the share of histories that reach it.
 	minPercent float64
+	// ofJobHistory makes that a share of the histories that have job_history.
+	ofJobHistory bool
 }
 
 var (
@@ -53,13 +60,45 @@ var (
 	replyLost              = newCase(6, "a call was applied and its reply lost")
 	unauthorized           = newCase(5, "a call got 401")
 
+	pendingHolderNamed    = newJobHistoryCase(13, "an answer named a Pending pod")
+	holderAfterJobNamed   = newJobHistoryCase(38, "an answer named a pod that outlived its run")
+	overdueHolderNamed    = newJobHistoryCase(32, "an answer named a pod past its deletionTimestamp")
+	holderNamedInDoubt    = newJobHistoryCase(35, "an answer that was not known named a holder")
+	laterRunNamed         = newJobHistoryCase(6, "an answer had to have the id of a later run")
+	askedAboutOutage      = newJobHistoryCase(33, "a question was about a NIC that was held in an outage")
+	knownAfterFault       = newJobHistoryCase(40, "the present was known again after a fault")
+	databaseFailed        = newJobHistoryCase(26, "the writes of job_history failed")
+	databaseFailedForLong = newJobHistoryCase(11, "the writes of job_history failed for over a minute")
+	gatewayRestarted      = newJobHistoryCase(10, "the gateway restarted")
+	linkDelayedRecord     = newJobHistoryCase(9, "the link delayed a record")
+	linkDuplicatedRecord  = newJobHistoryCase(7, "the link duplicated a record")
+	linkLostRecord        = newJobHistoryCase(9, "the link lost a record")
+	healedByResend        = newJobHistoryCase(6, "a gateway was in doubt until a resend")
+
 	allCases []*testCase
 )
 
 func newCase(minPercent float64, name string) *testCase {
-	allCases = append(allCases, &testCase{name, minPercent})
+	allCases = append(allCases, &testCase{name: name, minPercent: minPercent})
 	return last(allCases)
 }
+
+func newJobHistoryCase(minPercent float64, name string) *testCase {
+	c := newCase(minPercent, name)
+	c.ofJobHistory = true
+	return c
+}
+
+// share counts how many of some things were good.
+type share struct{ good, all int }
+
+func (s *share) count(good bool) {
+	if s.all++; good {
+		s.good++
+	}
+}
+
+func (s *share) add(other share) { s.good, s.all = s.good+other.good, s.all+other.all }
 
 // coverage is what one history reached.
 type coverage struct {
@@ -67,6 +106,12 @@ type coverage struct {
 	cases sync.Map
 	// These count the true runs at the last check.
 	runs, exactRuns int
+
+	jobHistory bool
+	// These count its answers, and those that were plainly right.
+	withoutFault, withFaults share
+	// notPlain has the others of withoutFault.
+	notPlain []string
 }
 
 func (c *coverage) note(reached *testCase) { c.cases.Store(reached, true) }

@@ -17,12 +17,16 @@ import (
 )
 
 var (
-	firstSeed = flag.Uint64("seed", 1, "the seed of the first history; each further one has the next")
-	histories = flag.Uint64("histories", defaultHistories, "how many histories to play")
+	firstSeed         = flag.Uint64("seed", 1, "the seed of the first history; each further one has the next")
+	histories         = flag.Uint64("histories", defaultHistories, "how many histories to play")
+	jobHistoryPercent = flag.Float64("job-history-percent", defaultJobHistoryPercent, "the share of the histories that have the job_history exporter")
 )
 
-// minHistories is how many must be played for their shares to be steady enough to judge.
-const minHistories = 1000
+// So many histories, and so many with job_history, must be played for their shares to be steady enough to judge.
+const (
+	minHistories      = 1000
+	minWithJobHistory = 150
+)
 
 func TestHistories(t *testing.T) {
 	// The heap is small and short-lived, so the default would spend much of the time collecting garbage.
@@ -35,7 +39,7 @@ func TestHistories(t *testing.T) {
 		require.NoError(t, err)
 	}
 	playOnFakeClock := func(h history) (r result) {
-		synctest.Test(t, func(t *testing.T) { r = play(t.Context(), h, configs[h.settings]) })
+		synctest.Test(t, func(t *testing.T) { r = play(t, h, configs[h.settings]) })
 		return r
 	}
 
@@ -48,7 +52,7 @@ func TestHistories(t *testing.T) {
 	for range runtime.GOMAXPROCS(0) {
 		players.Go(func() {
 			for i := taken.Add(1) - 1; i < *histories && !failed.Load(); i = taken.Add(1) - 1 {
-				r := playOnFakeClock(drawHistory(*firstSeed + i))
+				r := playOnFakeClock(drawHistory(*firstSeed+i, *jobHistoryPercent))
 				if reached[i] = r.coverage; r.broken != nil && !failed.Swap(true) {
 					reportShortest(t, *firstSeed+i, r, playOnFakeClock)
 				}
@@ -63,7 +67,7 @@ func TestHistories(t *testing.T) {
 // reportShortest keeps the transcript of each failure, as goroutines may not take the same order twice.
 func reportShortest(t *testing.T, seed uint64, failure result, play func(history) result) {
 	t.Helper()
-	drawHistory(seed).shorten(func(h history) bool {
+	drawHistory(seed, *jobHistoryPercent).shorten(func(h history) bool {
 		r := play(h)
 		if r.broken == nil || r.broken.rule != failure.broken.rule {
 			return false
@@ -71,27 +75,41 @@ func reportShortest(t *testing.T, seed uint64, failure result, play func(history
 		failure = r
 		return true
 	})
-	t.Errorf("the history of -seed=%d, shortened:\n%sBROKEN RULE: %s", seed, failure.transcript, failure.broken)
+	t.Errorf("the history of -seed=%d -job-history-percent=%v, shortened:\n%sBROKEN RULE: %s", seed, *jobHistoryPercent, failure.transcript, failure.broken)
 }
 
 func checkCoverage(t *testing.T, reached []*coverage) {
 	t.Helper()
-	checkShare := func(name string, count, total int, minPercent float64) {
-		t.Logf("%5d of %d (%2d%%) %s", count, total, 100*count/max(total, 1), name)
-		if len(reached) >= minHistories {
-			assert.GreaterOrEqual(t, 100*float64(count)/float64(total), minPercent, "too few %s", name)
+	withJobHistory := filter(reached, func(c *coverage) bool { return c.jobHistory })
+	steady, steadyJobHistory := len(reached) >= minHistories, len(withJobHistory) >= minWithJobHistory
+	checkShare := func(name string, s share, minPercent float64, judged bool) {
+		percent := 100 * float64(s.good) / float64(max(s.all, 1))
+		if t.Logf("%5d of %d (%4.1f%%) %s", s.good, s.all, percent, name); judged {
+			assert.GreaterOrEqual(t, percent, minPercent, "too few %s", name)
 		}
 	}
 	for _, wanted := range allCases {
-		count := len(filter(reached, func(c *coverage) bool {
+		among, judged := reached, steady
+		if wanted.ofJobHistory {
+			among, judged = withJobHistory, steadyJobHistory
+		}
+		var histories share
+		for _, c := range among {
 			_, found := c.cases.Load(wanted)
-			return found
-		}))
-		checkShare("histories: "+wanted.name, count, len(reached), wanted.minPercent)
+			histories.count(found)
+		}
+		checkShare("histories: "+wanted.name, histories, wanted.minPercent, judged)
 	}
-	var runs, exactRuns int
-	for _, c := range reached {
-		runs, exactRuns = runs+c.runs, exactRuns+c.exactRuns
+	var exactRuns, withoutFault, withFaults share
+	for i, c := range reached {
+		exactRuns.add(share{c.exactRuns, c.runs})
+		withoutFault.add(c.withoutFault)
+		withFaults.add(c.withFaults)
+		if len(c.notPlain) > 0 {
+			t.Logf("-seed=%d has no fault, and %d answers that are not plainly right, such as: %s", *firstSeed+uint64(i), len(c.notPlain), c.notPlain[0])
+		}
 	}
-	checkShare("runs were judged with no excuse", exactRuns, runs, minExactPercent)
+	checkShare("runs were judged with no excuse", exactRuns, minExactPercent, steady)
+	checkShare("answers were plainly right with no fault", withoutFault, minPlainPercentWithoutFault, steadyJobHistory)
+	checkShare("answers were plainly right in histories with faults", withFaults, minPlainPercentWithFaults, steadyJobHistory)
 }

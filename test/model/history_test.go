@@ -13,6 +13,9 @@ import (
 type history struct {
 	settings
 	pagedLists bool
+	jobHistory placement
+	// faultless is set if only the cluster acts.
+	faultless bool
 	// firstKinds are those of the workloads that exist from the start.
 	firstKinds []*kind
 	steps      []step
@@ -35,7 +38,8 @@ func (h history) kinds() []*kind {
 	return []*kind{jobKind, jobSetKind, trainingKind}
 }
 
-func drawHistory(seed uint64) history {
+// drawHistory gives job_history to that share of the seeds. A higher share only adds seeds.
+func drawHistory(seed uint64, jobHistoryPercent float64) history {
 	random := rand.New(rand.NewPCG(seed, 0))
 	h := history{
 		settings:   settings{byNode: random.IntN(4) == 0, releases: random.IntN(3) == 0},
@@ -43,13 +47,26 @@ func drawHistory(seed uint64) history {
 		steps:      make([]step, 40+random.IntN(120)),
 	}
 	h.firstKinds = []*kind{pick(random.Int(), h.kinds()...), pick(random.Int(), h.kinds()...)}
-	actions := slices.Concat(podActions(), workloadActions(), nodeActions(), processActions(), faultActions())
+	actions := slices.Concat(podActions(), workloadActions(), nodeActions(), timeActions())
+	faults := slices.Concat(processActions(), faultActions())
+	if 100*random.Float64() < jobHistoryPercent {
+		h.jobHistory, h.faultless = pick(random.Int(), inCollector, inCollector, inCollector, inGateway, inGateway), random.IntN(5) == 0
+		// Questions must not take the place of changes.
+		h.steps = make([]step, len(h.steps)*9/8)
+		actions, faults = append(actions, questionAction()), append(faults, databaseFaultActions()...)
+	}
+	if h.jobHistory == inGateway {
+		faults = append(faults, gatewayFaultActions()...)
+	}
 	if h.releases {
 		actions = append(actions, releaseActions()...)
 		// The times of a release cannot be judged after a long lag, so most histories have none.
 		if seed%3 == 0 {
-			actions = append(actions, lagAction())
+			faults = append(faults, lagAction())
 		}
+	}
+	if !h.faultless {
+		actions = append(actions, faults...)
 	}
 	var weighted []action
 	for _, a := range actions {

@@ -51,7 +51,7 @@ func (o jobOracle) check(reported [][]*record.Job) (exact int, broken *violation
 // runStartingAt gives the index of the run in which a pod started at that time, or -1.
 func (w *workload) runStartingAt(start time.Time) int {
 	return slices.IndexFunc(w.runs, func(r *run) bool {
-		return slices.ContainsFunc(r.pods, func(p *pod) bool { return p.ran() && wholeSeconds(p.started).Equal(start) })
+		return slices.ContainsFunc(r.pods, func(p *pod) bool { return p.ran() && wholeSeconds(p.startTime).Equal(start) })
 	})
 }
 

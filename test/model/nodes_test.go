@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 const vfsPerNode = 6
@@ -11,12 +12,31 @@ type node struct {
 	name string
 	pf   nic
 	vfs  []*vf
+	// cable is where the PF leads.
+	cable cable
+	// identities has each name and MAC that a VF has had.
+	identities []*identity
 	nodeStatus
 	// versions has all that the API server has said of the node, oldest first.
 	versions []*nodeVersion
 }
 
 type nodeStatus struct{ nodeExists, stateExists, stateEmpty bool }
+
+func (s nodeStatus) whole() bool { return s.nodeExists && s.stateExists && !s.stateEmpty }
+
+type cable struct{ switchName, port string }
+
+func (n *node) switchPort() string { return n.cable.switchName + ":" + n.cable.port }
+
+// firstLoss is when the Node, its state object or its inventory first went, or never.
+func (n *node) firstLoss() time.Time {
+	// The first version is from before the node was added.
+	if i := slices.IndexFunc(n.versions[1:], func(v *nodeVersion) bool { return !v.whole() }); i >= 0 {
+		return n.versions[1+i].shown.from
+	}
+	return never
+}
 
 // nic is as a state object lists it. A VF that is in a pod has only its PCI address.
 type nic struct{ pciAddress, name, mac, ip string }
@@ -26,6 +46,17 @@ func (n nic) busy() bool { return n.mac == "" }
 type vf struct {
 	nic
 	holder, lastHolder *pod
+	identity           *identity
+}
+
+type identity struct {
+	nic
+	valid interval
+}
+
+func (n *node) addIdentity(v *vf) {
+	v.identity = &identity{v.nic, fromNow()}
+	n.identities = append(n.identities, v.identity)
 }
 
 type nodeVersion struct {
@@ -48,8 +79,8 @@ func (n *node) detachVFs(p *pod) {
 	}
 }
 
-func (c *cluster) addNode(name string) {
-	n := &node{name: name, pf: nic{pciAddress: "0000:01:00.0", name: "rail0", mac: c.newMAC()}, versions: []*nodeVersion{{shown: fromNow()}}}
+func (c *cluster) addNode(name string, cable cable) {
+	n := &node{name: name, cable: cable, pf: nic{pciAddress: "0000:01:00.0", name: "rail0", mac: c.newMAC()}, versions: []*nodeVersion{{shown: fromNow()}}}
 	for range vfsPerNode {
 		c.addVF(n)
 	}
@@ -61,6 +92,7 @@ func (c *cluster) addVF(n *node) {
 	serial := c.nextSerial()
 	address := fmt.Sprintf("0000:%02x:%02x.%d", 2+serial/256, serial/8%32, serial%8)
 	n.vfs = append(n.vfs, &vf{nic: nic{pciAddress: address, name: fmt.Sprint("rail0v", serial), mac: c.newMAC()}})
+	n.addIdentity(last(n.vfs))
 }
 
 func (c *cluster) setNodeStatus(n *node, status nodeStatus) bool {
@@ -78,8 +110,11 @@ func (c *cluster) changeInventory(n *node, choice int) bool {
 	case v.holder != nil:
 		return false
 	case change == 2:
+		v.identity.valid.close()
 		v.mac = c.newMAC()
+		n.addIdentity(v)
 	default:
+		v.identity.valid.close()
 		n.vfs = slices.DeleteFunc(n.vfs, func(other *vf) bool { return other == v })
 		c.addVF(n)
 	}
@@ -111,9 +146,9 @@ func (c *cluster) publish(n *node) bool {
 		c.delete(nodeObject(n.name))
 	}
 	if now.stateExists {
-		c.put(nodeStateObject(n.name, now.nics))
+		c.put(nodeStateObject(n, now.nics))
 	} else if before.stateExists {
-		c.delete(nodeStateObject(n.name, before.nics))
+		c.delete(nodeStateObject(n, before.nics))
 	}
 	return true
 }

@@ -69,10 +69,10 @@ func (p *pod) object() *corev1.Pod {
 		object.DeletionTimestamp = &metav1.Time{Time: p.deletionTimestamp}
 		object.DeletionGracePeriodSeconds = new(int64(gracePeriod / time.Second))
 	}
-	if p.ran() {
+	if p.placed() {
 		object.Spec.NodeName = p.node.name
 		object.Annotations["k8s.v1.cni.cncf.io/network-status"] = p.networkStatus()
-		object.Status.StartTime = &metav1.Time{Time: p.started}
+		object.Status.StartTime = &metav1.Time{Time: p.startTime}
 		object.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "trainer", State: p.containerState()}}
 	}
 	return object
@@ -80,15 +80,19 @@ func (p *pod) object() *corev1.Pod {
 
 func (p *pod) networkStatus() string {
 	entries := []string{`{"name":"cluster","interface":"eth0","mac":"02:ff:00:00:00:01","default":true}`}
-	for i, a := range p.attachments {
+	for i, a := range p.allAttachments() {
 		if a.annotated.open() {
-			entries = append(entries, fmt.Sprintf(`{"name":"%s/rail","interface":"net%d","mac":%q}`, namespace, i+1, a.mac))
+			entries = append(entries, fmt.Sprintf(`{"name":"%s/rail","interface":"net%d","mac":%q,"device-info":{"type":"pci","pci":{"pci-address":%q}}}`,
+				namespace, i+1, a.mac, a.pciAddress))
 		}
 	}
 	return "[" + strings.Join(entries, ",") + "]"
 }
 
 func (p *pod) containerState() corev1.ContainerState {
+	if !p.ran() {
+		return corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "PodInitializing"}}
+	}
 	started := metav1.NewTime(p.started)
 	if p.phase == corev1.PodRunning {
 		return corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}}
@@ -105,7 +109,7 @@ func nodeObject(name string) *corev1.Node {
 }
 
 // nodeStateObject takes the PF first.
-func nodeStateObject(name string, nics []nic) *unstructured.Unstructured {
+func nodeStateObject(n *node, nics []nic) *unstructured.Unstructured {
 	status := fields{}
 	if len(nics) > 0 {
 		var vfs []any
@@ -114,9 +118,13 @@ func nodeStateObject(name string, nics []nic) *unstructured.Unstructured {
 		}
 		pf := nics[0].fields()
 		pf["Vfs"] = vfs
+		pf["lldp"] = fields{
+			"state": "heard", "switch": n.cable.switchName, "port": n.cable.port, "forwards": true,
+			"chassisId": "02:fe:00:00:00:01", "systemName": n.cable.switchName, "portId": n.cable.port,
+		}
 		status["interfaces"] = []any{pf}
 	}
-	return newObject(nodeStateGVK, name, name+"-state", fields{"status": status})
+	return newObject(nodeStateGVK, n.name, n.name+"-state", fields{"status": status})
 }
 
 func (n nic) fields() fields {

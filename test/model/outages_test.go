@@ -28,6 +28,8 @@ const (
 	processDown outageCause = iota
 	watchBroken
 	cannotSave
+	// cannotDeliver is between the processor and the database of job_history. It excuses nothing for CloudVision.
+	cannotDeliver
 )
 
 // outage is a time in which the collector could not see, or could not save. It includes the time to recover.
@@ -55,6 +57,10 @@ func (all outages) end(cause outageCause, recovery time.Duration) {
 // affecting leaves out the outages of other watches.
 func (all outages) affecting(watches ...schema.GroupVersionKind) outages {
 	return filter(all, func(o *outage) bool { return o.watch.Empty() || slices.Contains(watches, o.watch) })
+}
+
+func (all outages) overlap(i interval) bool {
+	return slices.ContainsFunc(all, func(o *outage) bool { return o.until.After(i.from) && !o.from.After(i.until) })
 }
 
 // firstGap gives the first time, no earlier than from, that begins a stretch of the given length without an outage.

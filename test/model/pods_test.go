@@ -23,14 +23,19 @@ type pod struct {
 	phase    corev1.PodPhase
 	// started is zero if it never ran. The other times are never until they are known.
 	created, started, finished, deletionTimestamp, removed time.Time
-	// attachments keeps those that it gave up too.
+	// startTime is when its node took it, as its status has it. That is before started if it got a VF while Pending.
+	startTime time.Time
+	// attachments keeps those that it gave up too. It has only those that it ran with, since CloudVision is told of no others.
 	attachments []*attachment
+	// early is the VF that it has while Pending, until it runs.
+	early *attachment
 }
 
 // attachment is a pod's use of a VF.
 type attachment struct {
-	mac string
-	// annotated is when the pod's annotation showed it.
+	nic
+	attached time.Time
+	// annotated is when the pod's annotation showed it, from the pod's running on.
 	annotated interval
 	// givenUp is set if the pod let it go and went on running.
 	givenUp bool
@@ -40,13 +45,21 @@ type attachment struct {
 
 func (p *pod) exists() bool      { return p.removed.Equal(never) }
 func (p *pod) live() bool        { return p.exists() && p.finished.Equal(never) }
+func (p *pod) placed() bool      { return p.node != nil }
 func (p *pod) ran() bool         { return !p.started.IsZero() }
 func (p *pod) pending() bool     { return p.live() && !p.ran() }
 func (p *pod) running() bool     { return p.live() && p.ran() }
 func (p *pod) terminating() bool { return !p.deletionTimestamp.Equal(never) }
 func (p *pod) undisturbed() bool { return p.running() && !p.terminating() }
 
-// released is when the pod stopped holding its node and NICs, or will.
+func (p *pod) allAttachments() []*attachment {
+	if p.early != nil {
+		return []*attachment{p.early}
+	}
+	return p.attachments
+}
+
+// released is when the pod stopped holding its node and NICs for CloudVision, or will.
 func (p *pod) released() time.Time {
 	return earlier(p.finished, earlier(p.deletionTimestamp, p.removed))
 }
@@ -83,16 +96,39 @@ func (c *cluster) createPod(w *workload) *pod {
 	return p
 }
 
-// startPod leaves the pod's NIC unresolved, until attachVF.
+// preparePod gives a pod a node and a VF while it stays Pending, as for an image pull or an init container.
+func (c *cluster) preparePod(p *pod, choice int) bool {
+	n := pick(choice, c.nodes...)
+	if free := c.freeVFs(n, p.workload); len(free) > 0 {
+		v := pick(c.nextSerial(), free...)
+		p.node, p.startTime, p.early, v.holder = n, time.Now(), newAttachment(p, v), p
+		c.put(p.object())
+		c.publish(n)
+	}
+	return true
+}
+
+// startPod leaves the NIC of a pod that was not prepared unresolved, until attachVF.
 func (c *cluster) startPod(p *pod, choice int) bool {
-	p.node, p.phase, p.started = pick(choice, c.nodes...), corev1.PodRunning, time.Now()
+	p.phase, p.started = corev1.PodRunning, time.Now()
+	if p.placed() {
+		p.early.annotated = fromNow()
+		p.attachments, p.early = []*attachment{p.early}, nil
+		p.node.vfs[slices.IndexFunc(p.node.vfs, func(v *vf) bool { return v.holder == p })].lastHolder = p
+	} else {
+		p.node, p.startTime = pick(choice, c.nodes...), p.started
+	}
 	c.put(p.object())
 	return true
 }
 
+func (c *cluster) freeVFs(n *node, w *workload) []*vf {
+	return filter(n.vfs, func(v *vf) bool { return v.holder == nil && (c.handsOver || !v.leftByOpenRun(w)) })
+}
+
 // attachVF gives the pod one more of its node's VFs, or one in place of those that it has.
 func (c *cluster) attachVF(p *pod, replace bool) bool {
-	free := filter(p.node.vfs, func(v *vf) bool { return v.holder == nil && (c.handsOver || !v.leftByOpenRun(p.workload)) })
+	free := c.freeVFs(p.node, p.workload)
 	if len(free) == 0 || !p.run.active.open() {
 		return false
 	}
@@ -106,8 +142,12 @@ func (c *cluster) attachVF(p *pod, replace bool) bool {
 	return c.attach(p, pick(c.nextSerial(), free...))
 }
 
+func newAttachment(p *pod, v *vf) *attachment {
+	return &attachment{nic: v.nic, attached: time.Now(), annotated: fromNow(), handedOver: v.leftByOpenRun(p.workload)}
+}
+
 func (c *cluster) attach(p *pod, v *vf) bool {
-	p.attachments = append(p.attachments, &attachment{mac: v.mac, annotated: fromNow(), handedOver: v.leftByOpenRun(p.workload)})
+	p.attachments = append(p.attachments, newAttachment(p, v))
 	v.holder, v.lastHolder = p, p
 	c.put(p.object())
 	c.publish(p.node)
@@ -147,7 +187,7 @@ func (c *cluster) evict(p *pod) bool {
 func (c *cluster) removePod(p *pod) bool {
 	p.removed = time.Now()
 	c.delete(p.object())
-	if p.ran() {
+	if p.placed() {
 		p.node.detachVFs(p)
 		c.publish(p.node)
 	}
@@ -165,4 +205,9 @@ func (p *pod) allocation() (all allocation) {
 	return all
 }
 
-func (p *pod) String() string { return fmt.Sprint(p.uid, " of ", p.workload.uid, " ", p.allocation()) }
+func (p *pod) String() string {
+	if p.early != nil {
+		return fmt.Sprint(p.uid, " of ", p.workload.uid, ", Pending with ", allocation{p.node.name, p.early.mac})
+	}
+	return fmt.Sprint(p.uid, " of ", p.workload.uid, " ", p.allocation())
+}

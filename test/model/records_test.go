@@ -10,13 +10,18 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
+const (
+	holdingsRecord = "fabric.job.holdings"
+	coverageRecord = "fabric.coverage"
+)
+
 // recordChecker reads all that leaves the processor, as any other backend would, and checks the rules that hold at all times.
 type recordChecker struct {
 	transcript *transcript
 	coverage   *coverage
 
 	mu sync.Mutex
-	// count includes repeats, and events does not.
+	// count has all but coverage, with repeats. events has no repeats.
 	count  int
 	events []record.Event
 	byKey  map[string][]plog.LogRecord
@@ -31,6 +36,10 @@ func (c *recordChecker) add(logs plog.Logs) {
 	for _, resource := range logs.ResourceLogs().All() {
 		for _, scope := range resource.ScopeLogs().All() {
 			for _, log := range scope.LogRecords().All() {
+				// Coverage goes on though nothing happens.
+				if log.EventName() == coverageRecord {
+					continue
+				}
 				c.count++
 				c.broken = cmp.Or(c.broken, c.check(log))
 			}
@@ -40,7 +49,8 @@ func (c *recordChecker) add(logs plog.Logs) {
 
 func (c *recordChecker) check(log plog.LogRecord) *violation {
 	// A workload that fails before any pod has run is reported as blocked, which is no part of a run.
-	if log.EventName() == string(record.JobBlocked) {
+	// Holdings are judged by the answers that job_history makes of them.
+	if log.EventName() == string(record.JobBlocked) || log.EventName() == holdingsRecord {
 		c.transcript.add("  record: %s", log.Body().Str())
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"testing"
 	"testing/synctest"
 	"time"
 
@@ -27,6 +28,10 @@ type simulation struct {
 	// lagging has the watches that get no events until the faults end.
 	forbidden, lagging []schema.GroupVersionKind
 	outages            outages
+	// lags has the outages that were lags, without their time to recover.
+	lags       outages
+	began      time.Time
+	jobHistory jobHistory
 	result
 }
 
@@ -37,10 +42,13 @@ type result struct {
 	broken *violation
 }
 
-func play(ctx context.Context, h history, config *pipeline.Config) result {
-	s := &simulation{ctx: ctx, history: h, cluster: newCluster(h.releases), result: result{transcript: &transcript{}, coverage: &coverage{}}}
+func play(t *testing.T, h history, config *pipeline.Config) result {
+	s := &simulation{ctx: t.Context(), began: time.Now(), history: h, cluster: newCluster(h.releases), result: result{transcript: &transcript{}, coverage: &coverage{}}}
 	s.collector = newCollector(config, s.cluster.api, s.transcript, s.coverage)
 	s.cluster.api.SetPagedListsOnly(h.pagedLists)
+	if s.coverage.jobHistory = h.jobHistory != nowhere; s.coverage.jobHistory {
+		s.addJobHistory(t.TempDir())
+	}
 	for _, k := range h.firstKinds {
 		s.cluster.submit(k, 2)
 	}
@@ -57,7 +65,9 @@ func play(ctx context.Context, h history, config *pipeline.Config) result {
 			check()
 		}
 	}
-	s.stop()
+	if s.stop(); h.jobHistory == inGateway {
+		s.failUnlessInjected(s.jobHistory.gateway.close())
+	}
 	if s.cluster.err != nil {
 		s.broken = violated("the history writes valid objects", "%v", s.cluster.err)
 	}
@@ -102,7 +112,9 @@ func (s *simulation) start() bool {
 	if s.up {
 		return false
 	}
-	s.up = true
+	if s.up = true; s.history.jobHistory == inCollector {
+		s.collector.pipeline.HistoryDirectory = s.jobHistory.database.directory
+	}
 	if err := s.collector.start(s.ctx); err != nil {
 		s.failUnlessInjected(err)
 		return s.kill()
@@ -121,7 +133,9 @@ func (s *simulation) stop() bool {
 	s.up = false
 	down := s.beginOutage(processDown, schema.GroupVersionKind{})
 	if killedAt := s.collector.disk.killedAt.Load(); killedAt != nil {
-		down.from = *killedAt
+		if down.from = *killedAt; s.history.jobHistory == inCollector {
+			s.mustWork(s.jobHistory.database.keepAsKilled())
+		}
 	}
 	s.failUnlessInjected(s.collector.stop(s.ctx))
 	return true
@@ -132,9 +146,9 @@ func (s *simulation) kill() bool {
 	return s.stop()
 }
 
-// failUnlessInjected allows a start or a shutdown to fail, but only through the disk.
+// failUnlessInjected allows a start or a shutdown to fail, but only through the disk or the database.
 func (s *simulation) failUnlessInjected(err error) {
-	if err != nil && !errors.Is(err, errKilled) && !errors.Is(err, storage.ErrStorageFull) {
+	if err != nil && !errors.Is(err, errKilled) && !errors.Is(err, storage.ErrStorageFull) && !isFailedWrite(err) {
 		s.fail(violated("the collector starts and stops", "%v", err))
 	}
 }
@@ -161,6 +175,7 @@ func (s *simulation) beginLag(watch schema.GroupVersionKind) {
 	s.cluster.api.HoldEvents(watch)
 	s.lagging = append(s.lagging, watch)
 	s.beginOutage(cannotSave, watch).lag = true
+	s.lags = append(s.lags, &outage{interval: fromNow(), cause: cannotSave})
 }
 
 func (s *simulation) endFaults() {
@@ -168,6 +183,7 @@ func (s *simulation) endFaults() {
 		s.cluster.api.ReleaseEvents(watch)
 	}
 	s.lagging = nil
+	s.lags.end(cannotSave, edgeTolerance)
 	s.collector.disk.crashAtWrite(0, false)
 	s.collector.disk.fill()
 	s.collector.refuseBeforeProcessor.Store(false)
@@ -184,16 +200,20 @@ func (s *simulation) endFaults() {
 
 	s.collector.cloudVision.ClearFaults()
 	s.collector.cloudVision.SetToken(pipeline.Token)
+
+	s.endJobHistoryFaults()
 }
 
-// checkOnceQuiet tests the promise: once faults stop, CloudVision holds the truth.
+// checkOnceQuiet tests the promise: once faults stop, CloudVision holds the truth, and job_history knows the present.
 func (s *simulation) checkOnceQuiet() {
 	s.transcript.add("all faults end and the collector is up, for a check")
 	s.endFaults()
 	s.sleep(0)
 	s.start()
 	s.sleep(quietTime)
-	s.fail(s.check())
+	if s.fail(s.check()); s.broken == nil && s.history.jobHistory != nowhere {
+		s.checkJobHistory()
+	}
 }
 
 func (s *simulation) checkIdleRestart() {
