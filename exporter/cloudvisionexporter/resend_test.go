@@ -54,7 +54,7 @@ func TestEveryRepeatCausesOneCall(t *testing.T) {
 		assert.Equal(t, fabricapi.Keys{Runs: []string{"idle"}}, keys)
 
 		recabled := inventory("gpu-1", 3, 1)
-		recabled.Node.Cables = record.Cables{{NIC: "eth0", Switch: "leaf-7", Port: "Et1"}}
+		recabled.Node.Ports = []record.Port{{Name: "eth0", Switch: "leaf-7", SwitchPort: "Et1"}}
 		r.send(running("open", 3, 1), running("refused", 3, 1), running("idle", 3, 0), recabled)
 		for _, id := range []string{"open", "refused", "idle", "gpu-1"} {
 			assert.Len(t, r.sim.CallsFor(id), 2, id)

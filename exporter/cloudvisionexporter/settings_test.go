@@ -112,7 +112,7 @@ func TestRecablingAloneCausesNoCall(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		cabled := func(second, nicCount int, port string) record.Event {
 			event := inventory("gpu-1", second, nicCount)
-			event.Node.Cables = record.Cables{{NIC: event.Node.Interfaces[0].Name, Switch: "leaf-7", Port: port}}
+			event.Node.Ports = []record.Port{{Name: event.Node.Interfaces[0].Name, Switch: "leaf-7", SwitchPort: port}}
 			return event
 		}
 		r.sim.SetFault(cvsim.Down())

@@ -31,6 +31,8 @@ func ReadForHistory(resource Resource, log plog.LogRecord) (Event, error) {
 		attrs.eachItem(attrJobHoldings, func(item *fields) { event.Holdings = append(event.Holdings, readHolding(item)) })
 		if attrs.skipped > 0 {
 			attrs.invalid(attrJobHoldings, "has an item that cannot be read")
+		} else if len(event.Holdings) == 0 && len(attrs.problems) == 0 {
+			attrs.invalid(attrJobHoldings, "is missing or empty")
 		}
 	}
 	if len(attrs.problems) > 0 {
@@ -67,7 +69,14 @@ func writeHoldings(attrs pcommon.Map, holdings []Holding) {
 
 func readHolding(item *fields) Holding {
 	nics := make([]HeldNIC, 0, 8)
-	item.eachItem(keyNICs, func(nic *fields) { nics = append(nics, HeldNIC{readInterface(nic), nic.text(keyNetwork)}) })
+	item.eachItem(keyNICs, func(attrs *fields) {
+		nic := HeldNIC{readInterface(attrs), attrs.text(keyNetwork)}
+		// Without its MAC, the NIC would seem to have been held by nobody.
+		if nic.MAC.IsZero() && attrs.text(keyMAC) != "" {
+			attrs.invalid(keyMAC, "must be a MAC address")
+		}
+		nics = append(nics, nic)
+	})
 	return Holding{
 		ID: item.requiredText(keyID), Pod: item.text(keyPod), PodUID: item.text(keyPodUID), Node: item.requiredText(keyNode),
 		Start: item.requiredTime(keyStartTime), End: item.time(keyEndTime),

@@ -33,7 +33,8 @@ func finish() Event {
 }
 
 func inventory() Event {
-	return Event{Name: NodeUpdated, Time: at(1), Node: &Node{Name: "gpu-a", Interfaces: []Interface{rail()}, Cables: Cables{{rail().Parent, "leaf-7", "Ethernet12/1"}}}}
+	ports := []Port{{Name: rail().Parent, Switch: "leaf-7", SwitchPort: "Ethernet12/1"}}
+	return Event{Name: NodeUpdated, Time: at(1), Node: &Node{Name: "gpu-a", Interfaces: []Interface{rail()}, Ports: ports}}
 }
 
 func encode(event Event) (Resource, plog.LogRecord) {
