@@ -25,6 +25,7 @@ type nodes struct {
 	refusals map[string]error
 	calls    int
 	acked    []string
+	refused  []string
 }
 
 func (*nodes) Collect(key string, batch *record.Batch) {
@@ -35,6 +36,12 @@ func (n *nodes) Ack(keys []string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.acked = append(n.acked, keys...)
+}
+
+func (n *nodes) Refused(keys []string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.refused = append(n.refused, keys...)
 }
 
 func (*nodes) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
@@ -79,6 +86,29 @@ func TestRefusalsStayWithTheirKey(t *testing.T) {
 			delete(n.refusals, "busy")
 		})
 		n.after(lastRetry, func() { assert.ElementsMatch(t, []string{"bad", "good", "busy"}, n.acked) })
+	})
+}
+
+func TestTheSourceHearsOfEachRefusalThatIsRetried(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := &nodes{refusals: map[string]error{"busy": errors.New("full"), "bad": consumererror.NewPermanent(errors.New("wrong"))}}
+		p := New[string](n, n, "test", zap.NewNop())
+		for _, key := range []string{"busy", "bad", "good"} {
+			p.Schedule(key, 0)
+		}
+		go p.Run(t.Context())
+		n.after(0, func() {
+			assert.Equal(t, []string{"busy", "bad", "good"}, n.refused, "they shared a call")
+			n.refused = nil
+		})
+		n.after(firstRetry, func() {
+			assert.Equal(t, []string{"busy"}, n.refused)
+			n.refused, n.refusals = nil, nil
+		})
+		n.after(time.Minute, func() {
+			assert.Empty(t, n.refused)
+			assert.ElementsMatch(t, []string{"busy", "bad", "good"}, n.acked)
+		})
 	})
 }
 

@@ -45,6 +45,7 @@ type script struct {
 	pages   []metav1.ListOptions
 	errors  int
 	seen    []string
+	missing []time.Time
 }
 
 func podNamed(name string) *corev1.Pod {
@@ -120,6 +121,7 @@ func (s *script) run(t *testing.T) {
 			Changed:     func(name *string) { s.note("changed " + *name) },
 			Deleted:     func(name *string) { s.note("deleted " + *name) },
 			Interrupted: func(state SyncState) { s.note(map[SyncState]string{Stale: "stale", Forbidden: "forbidden"}[state]) },
+			Missing:     func(since time.Time) { s.then(func() { s.missing = append(s.missing, since) }) },
 		})
 }
 
@@ -181,6 +183,40 @@ func TestAWatchFollowsChangesAndOutlastsFaults(t *testing.T) {
 					assert.True(t, s.host.Healthy())
 					assert.Len(t, s.logs.TakeAll(), 2, "one line for the trouble and one for its end")
 				}
+			})
+		})
+	}
+}
+
+func TestChangesAreMissingFromWhenAFaultMayHaveBegun(t *testing.T) {
+	for name, c := range map[string]struct {
+		failure error
+		// since is relative to the end of the request.
+		since []time.Duration
+	}{
+		"a watch that resumes misses nothing": {},
+		"a refused connection":                {syscall.ECONNREFUSED, []time.Duration{0}},
+		"429s that outlast their grace":       {throttled(), []time.Duration{0}},
+		"a connection that stopped answering": {errors.New("http2: client connection lost"), []time.Duration{-45 * time.Second}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := &script{streams: true}
+				s.run(t)
+				s.after(time.Minute)
+				ended := time.Now()
+				s.then(func() {
+					s.failure = c.failure
+					s.open.Stop()
+				})
+				s.after(time.Minute)
+				var since []time.Duration
+				s.then(func() {
+					for _, at := range s.missing {
+						since = append(since, at.Sub(ended))
+					}
+				})
+				assert.Equal(t, c.since, since)
 			})
 		})
 	}

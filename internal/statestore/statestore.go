@@ -74,8 +74,12 @@ func (s *Store) GetAll(ctx context.Context, keys []string) (values map[string][]
 	values = map[string][]byte{}
 	for _, key := range keys {
 		// A batch would be a write transaction, and so wait for the disk.
-		if values[key], err = s.Get(ctx, key); err != nil {
+		value, err := s.Get(ctx, key)
+		if err != nil {
 			return nil, err
+		}
+		if value != nil {
+			values[key] = value
 		}
 	}
 	return values, nil

@@ -44,3 +44,24 @@ func TestAMissingExtensionIsNamed(t *testing.T) {
 	_, err := open(t, &testhost.Host{}, 1)
 	require.ErrorContains(t, err, `storage: "disk" is not a storage extension`)
 }
+
+func TestGetAllGivesTheEntriesThatExist(t *testing.T) {
+	host := testhost.New()
+	store, err := open(t, host, 1)
+	require.NoError(t, err)
+	require.NoError(t, store.Write(t.Context(), storage.SetOperation("a", []byte("one")), storage.SetOperation("b", []byte("two"))))
+	values, err := store.GetAll(t.Context(), []string{"a", "absent"})
+	require.NoError(t, err)
+	assert.Equal(t, map[string][]byte{"a": []byte("one")}, values)
+	require.NoError(t, store.Close(t.Context()))
+}
+
+func TestWithoutStorageOnlyWhatIsReadBackIsKept(t *testing.T) {
+	store := InMemory(Owner{OnDiskAlone: []string{"pod/"}})
+	require.NoError(t, store.Write(t.Context(),
+		storage.SetOperation("pod/a", []byte("one")), storage.SetOperation("pod/b", []byte("two")), storage.SetOperation("job/a", []byte("three"))))
+	require.NoError(t, store.Write(t.Context(), storage.DeleteOperation("pod/b")))
+	values, err := store.GetAll(t.Context(), []string{"pod/a", "pod/b", "job/a"})
+	require.NoError(t, err)
+	assert.Equal(t, map[string][]byte{"pod/a": []byte("one")}, values)
+}

@@ -61,7 +61,7 @@ func (t Tombstones[V]) Get(ctx context.Context, keys []string) (map[string]Tombs
 	found := map[string]Tombstone[V]{}
 	for name, stored := range all {
 		var value V
-		if since, text := splitTombstone(stored); stored != nil && json.Unmarshal(text, &value) == nil {
+		if since, text := splitTombstone(stored); json.Unmarshal(text, &value) == nil {
 			found[name[len(tombstonePrefix):]] = Tombstone[V]{since, value}
 		}
 	}
