@@ -40,6 +40,9 @@ type Tracker struct {
 	// ended is the last watermark from before a break.
 	ended record.Watermark
 	sent  record.Watermark
+	// takesBack is set while ended is still to be sent, as it takes back time that was vouched for. No new stretch begins until then.
+	// tookBack is what it was when the last watermark was sent.
+	takesBack, tookBack bool
 
 	sentAt  time.Time
 	stopped bool
@@ -53,14 +56,16 @@ func (t *Tracker) Break(missedSince time.Time) {
 	if missedSince.Before(t.ended.Until) {
 		t.ended.Until = missedSince.UTC()
 	}
+	t.takesBack = t.takesBack || t.sent.Since.Equal(t.ended.Since) && t.sent.Until.After(t.ended.Until)
 	t.inStep, t.current = time.Time{}, record.Watermark{}
 }
 
 // Repeat has the watermark sent again, as it was refused.
-func (t *Tracker) Repeat() { t.sentAt = time.Time{} }
+func (t *Tracker) Repeat() { t.sentAt, t.takesBack = time.Time{}, t.takesBack || t.tookBack }
 
-// Open reports whether the last watermark that was sent is open.
-func (t *Tracker) Open() bool { return t.sent.Open }
+// Open reports whether the last watermark that was sent is open, so that a break is to be told at once.
+// It is false while one that was refused waits for its retry, which would otherwise come without a pause.
+func (t *Tracker) Open() bool { return t.sent.Open && !t.sentAt.IsZero() }
 
 // Next gives the watermark to send now, or nil.
 func (t *Tracker) Next(progress Progress, now time.Time) *record.Watermark {
@@ -77,7 +82,7 @@ func (t *Tracker) Stop(now time.Time) {
 }
 
 func (t *Tracker) advance(progress Progress, now time.Time) {
-	if !progress.InStep || t.stopped {
+	if !progress.InStep || t.stopped || t.takesBack {
 		t.Break(now)
 		return
 	}
@@ -89,7 +94,7 @@ func (t *Tracker) advance(progress Progress, now time.Time) {
 		until = progress.Unsent
 	}
 	if t.current.Since.IsZero() {
-		if until.Before(t.inStep) {
+		if !progress.Unsent.IsZero() && !progress.Unsent.After(t.inStep) {
 			return
 		}
 		t.current.Since = until.UTC()
@@ -98,8 +103,7 @@ func (t *Tracker) advance(progress Progress, now time.Time) {
 }
 
 func (t *Tracker) newest() record.Watermark {
-	// The end of the last stretch goes first, as it may take back time that was vouched for.
-	if t.current.Since.IsZero() || t.sent.Since.Equal(t.ended.Since) && t.sent.Until.After(t.ended.Until) {
+	if t.current.Since.IsZero() {
 		return t.ended
 	}
 	return t.current
@@ -112,7 +116,7 @@ func (t *Tracker) differs() bool {
 
 func (t *Tracker) send(now time.Time) *record.Watermark {
 	t.sent, t.sentAt = t.newest(), now
-	t.sent.Subject = t.Subject
+	t.sent.Subject, t.tookBack, t.takesBack = t.Subject, t.takesBack, false
 	return new(t.sent)
 }
 

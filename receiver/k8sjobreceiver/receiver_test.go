@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/receiver/receivertest"
 	"go.uber.org/goleak"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
 )
@@ -65,7 +66,14 @@ func TestStartDoesNotWaitForTheAPIServerAndShutdownLeaksNothing(t *testing.T) {
 	r := start(t, kubeconfig)
 	<-asked
 	require.NoError(t, r.shutdown())
-	assert.Zero(t, r.logs.LogRecordCount())
+	for _, logs := range r.logs.AllLogs() {
+		for _, log := range logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
+			observation, err := record.ReadObservation(log)
+			require.NoError(t, err)
+			assert.Equal(t, record.Observation{Origin: observation.Origin, Watermark: &record.Watermark{Subject: record.SubjectJobs}}, observation,
+				"it may only say that it vouches for no time")
+		}
+	}
 	assert.Zero(t, r.metrics.DataPointCount())
 }
 
@@ -80,18 +88,16 @@ func TestStartOutsideAPodNamesTheSetting(t *testing.T) {
 func TestPodsKeepOnlyWhatAPipelineUses(t *testing.T) {
 	logs := consumertest.NewNop()
 	for name, test := range map[string]struct {
-		config          string
-		uses            sharedreceiver.Uses
-		details, states bool
+		config string
+		uses   sharedreceiver.Uses
+		states bool
 	}{
-		"logs":                     {config: "{}", uses: sharedreceiver.Uses{Logs: logs}},
-		"logs with all":            {config: "{nic_details: true, pod_events: true}", uses: sharedreceiver.Uses{Logs: logs}, details: true, states: true},
-		"metrics":                  {config: "{pod_events: true}", uses: sharedreceiver.Uses{Metrics: true}, details: true},
-		"both, but no NIC metrics": {config: "metrics: {fabric.job.nic.info: {enabled: false}}", uses: sharedreceiver.Uses{Logs: logs, Metrics: true}},
+		"logs":          {config: "{}", uses: sharedreceiver.Uses{Logs: logs}},
+		"logs with all": {config: "{nic_details: true, pod_events: true}", uses: sharedreceiver.Uses{Logs: logs}, states: true},
+		"metrics":       {config: "{pod_events: true}", uses: sharedreceiver.Uses{Metrics: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			reader := newReceiver(t, test.config).newPodReader(test.uses)
-			assert.Equal(t, test.details, reader.NICs.Details)
 			assert.Equal(t, test.states, reader.States)
 		})
 	}

@@ -49,8 +49,15 @@ type rig struct {
 	t         *testing.T
 	sink      consumertest.LogsSink
 	refusing  atomic.Bool
+	refusals  atomic.Int64
 	telemetry *componenttest.Telemetry
+	source    *observations
+	// watermarks has those that take has kept apart, and sequences the places of all that it has read.
+	watermarks []record.Watermark
+	sequences  []uint64
 }
+
+const maxRefusals = 10_000
 
 func withRig(t *testing.T, test func(r *rig)) {
 	t.Helper()
@@ -61,17 +68,22 @@ func withRig(t *testing.T, test func(r *rig)) {
 		require.NoError(t, err)
 		next, err := consumer.NewLogs(func(ctx context.Context, logs plog.Logs) error {
 			if r.refusing.Load() {
+				// A loop without a pause would keep the fake clock from moving, and the test from ending.
+				if r.refusals.Add(1) == maxRefusals {
+					t.Errorf("%d calls were refused", maxRefusals)
+					r.refusing.Store(false)
+				}
 				return errors.New("full")
 			}
 			return r.sink.ConsumeLogs(ctx, logs)
 		})
 		require.NoError(t, err)
 		r.cache = newCache(&Config{Source: sourceDiscovery, Namespaces: kube.Namespaces{"a", "b"}}, telemetry)
-		queue := newQueue(r.cache, settings, next)
+		r.source = newObservations(r.cache, settings, next)
 
 		ctx, cancel := context.WithCancel(t.Context())
 		var running sync.WaitGroup
-		running.Go(func() { queue.Run(ctx) })
+		running.Go(func() { r.source.queue.Run(ctx) })
 		defer running.Wait()
 		defer cancel()
 		r.setScopes([]scope{scopeA, scopeB})
@@ -102,7 +114,12 @@ func (r *rig) take(after time.Duration) []record.Observation {
 	time.Sleep(after)
 	synctest.Wait()
 	defer r.sink.Reset()
-	return observationsIn(r.t, r.sink.AllLogs()...)
+	return slices.DeleteFunc(observationsIn(r.t, r.sink.AllLogs()...), func(observation record.Observation) bool {
+		if r.sequences = append(r.sequences, observation.Origin.Sequence); observation.Watermark != nil {
+			r.watermarks = append(r.watermarks, *observation.Watermark)
+		}
+		return observation.Watermark != nil
+	})
 }
 
 func (r *rig) sends(want ...string) {
@@ -244,7 +261,9 @@ func TestChangesAreCoalesced(t *testing.T) {
 		assert.Equal(t, "node_state", sent[0].Origin.Receiver)
 		assert.NotEmpty(t, sent[0].Origin.Session)
 		assert.Equal(t, sent[0].Origin.Session, sent[3].Origin.Session)
-		assert.Equal(t, sent[0].Origin.Sequence+3, sent[3].Origin.Sequence)
+		for i, sequence := range r.sequences {
+			assert.EqualValues(t, i+1, sequence)
+		}
 	})
 }
 

@@ -112,12 +112,12 @@ func (s *observations) Ack(keys []queueKey) {
 
 // Refused implements keyqueue.Source.
 func (s *observations) Refused(keys []queueKey) {
-	s.breakWatermark(time.Now())
 	if slices.Contains(keys, queueKey{watermark: true}) {
 		s.mu.Lock()
-		defer s.mu.Unlock()
 		s.watermark.Repeat()
+		s.mu.Unlock()
 	}
+	s.breakWatermark(time.Now())
 }
 
 // prepareStop vouches for the time until now. It is called before the watches stop, which the cache cannot tell from a failure.

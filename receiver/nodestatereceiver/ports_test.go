@@ -2,6 +2,7 @@ package nodestatereceiver
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
 )
@@ -20,25 +22,33 @@ func annotated(cabling string) *nodeObject {
 	return readNode(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: "gpu-1", Annotations: map[string]string{cablingAnnotation: cabling}}})
 }
 
-func cablesText(cables record.Cables) string {
+func cablesText(ports []record.Port) string {
 	var entries []string
-	for _, cable := range cables {
-		entries = append(entries, fmt.Sprintf("%s=%s:%s", cable.NIC, cable.Switch, cable.Port))
+	for _, port := range ports {
+		if port.Switch != "" {
+			entries = append(entries, fmt.Sprintf("%s=%s:%s", port.Name, port.Switch, port.SwitchPort))
+		}
 	}
 	return strings.Join(entries, " ")
+}
+
+// cablesOfBond gives the cables that carry the traffic of bond0.
+func cablesOfBond(known inventory, planned cabling) string {
+	node := record.Node{Interfaces: known.interfaces(interfacesPF), Ports: known.ports(planned, interfacesPF)}
+	return cablesText(node.PortsOf(record.Interface{MAC: mac.Addr{2, 0, 0, 0, 0, 2}}).Ports)
 }
 
 func TestABadEntrySpoilsOnlyItself(t *testing.T) {
 	bad := []string{"rail2", "rail2=leaf-9", "=leaf-9:Et1", "rail2=:Et1", "rail2=leaf-9:", "rail0=again:Et1", "a=b:c d=e:f", "rail2=leaf\x009:Et1"}
 	node := annotated(" rail0 = leaf-7 : Ethernet12/1,, " + strings.Join(bad, ",") + ",x=y:" + strings.Repeat("z", 129) + "\r\nrail1=qfx:et-0/0/1:3\r\n")
-	assert.Equal(t, record.Cables{{NIC: "rail0", Switch: "leaf-7", Port: "Ethernet12/1"}, {NIC: "rail1", Switch: "qfx", Port: "et-0/0/1:3"}}, node.cables)
+	assert.Equal(t, cabling{{"rail0", "leaf-7", "Ethernet12/1"}, {"rail1", "qfx", "et-0/0/1:3"}}, node.cables)
 	assert.Equal(t, bad, node.badEntries)
 	assert.Equal(t, len(bad)+1, node.badCount)
 }
 
 func TestASwitchMayGoByItsChassisMAC(t *testing.T) {
 	node := annotated("rail0= 00:1c:73:00:00:07 :et-0/0/1:3,rail1=00:1c:73:00:00:08")
-	assert.Equal(t, record.Cables{{NIC: "rail0", Switch: "00:1c:73:00:00:07", Port: "et-0/0/1:3"}}, node.cables)
+	assert.Equal(t, cabling{{"rail0", "00:1c:73:00:00:07", "et-0/0/1:3"}}, node.cables)
 	assert.Equal(t, []string{"rail1=00:1c:73:00:00:08"}, node.badEntries)
 }
 
@@ -46,7 +56,7 @@ func TestACommaFromASwitchIsNoSecondCable(t *testing.T) {
 	known := mustRead(t, `{"interfaces":[
 		{"name":"rail0","mac":"02:00:00:00:00:02","bond":"bond0","lldp":{"state":"heard","switch":"leaf,7","port":"rack 4, gpu-1"}},
 		{"name":"rail1","mac":"02:00:00:00:00:03","bond":"bond0","lldp":{"state":"heard","switch":"leaf-8","port":"Et1"}}]}`).inventory
-	assert.Equal(t, "bond0=leaf;7,leaf-8:rack 4; gpu-1,Et1 rail0=leaf;7:rack 4; gpu-1 rail1=leaf-8:Et1", cablesText(known.cables(nil)))
+	assert.Equal(t, "rail0=leaf;7:rack 4; gpu-1 rail1=leaf-8:Et1", cablesText(known.ports(nil, interfacesPF)))
 }
 
 func TestShortenedNamesAreNoDifference(t *testing.T) {
@@ -76,7 +86,8 @@ const agentStatus = `{"interfaces":[
 
 func TestLLDPWinsAndThePlanFillsIn(t *testing.T) {
 	known, node := mustRead(t, agentStatus).inventory, annotated("rail0=leaf-7:Et2, rail1=leaf-8:Et2, bond0=leaf-9:Po1")
-	assert.Equal(t, "bond0=leaf-7,leaf-8:Ethernet1,Et2 eno1=mgmt:ge1 rail0=leaf-7:Ethernet1 rail1=leaf-8:Et2", cablesText(known.cables(node.cables)))
+	assert.Equal(t, "eno1=mgmt:ge1 rail0=leaf-7:Ethernet1 rail1=leaf-8:Et2", cablesText(known.ports(node.cables, interfacesPF)))
+	assert.Equal(t, "rail0=leaf-7:Ethernet1 rail1=leaf-8:Et2", cablesOfBond(known, node.cables))
 
 	gauges := gaugesOf(newBuilder(), map[string]inventory{"gpu-1": known}, map[string]plan{"gpu-1": node.plan}, interfacesVF)
 	lines := strings.NewReplacer("fabric.", "", "02:00:00:00:00:", "", " k8s.node.name=gpu-1 1", "").Replace(strings.Join(gaugetest.Lines(gauges, "fabric.node.port.info"), "\n"))
@@ -94,7 +105,7 @@ func TestLLDPWinsAndThePlanFillsIn(t *testing.T) {
 func (r *rig) snapshots() (snapshots []string) {
 	for _, observation := range r.take(time.Minute) {
 		if node := observation.Node; node != nil {
-			snapshots = append(snapshots, cablesText(node.Cables)+map[bool]string{true: "?"}[node.CablesUnknown])
+			snapshots = append(snapshots, cablesText(node.Ports)+map[bool]string{true: "?"}[node.CablesUnknown])
 		}
 	}
 	return snapshots
@@ -143,10 +154,14 @@ func TestTheAgentAddsToTheOperatorsInventory(t *testing.T) {
 		assert.Equal(t, []string{"?"}, r.snapshots())
 
 		r.statesListed(scopeB, []*stateObject{in(scopeB, agentStatus)})
-		node := r.take(time.Minute)[0].Node
+		sent := slices.DeleteFunc(r.take(time.Minute), func(observation record.Observation) bool { return observation.Node == nil })
+		require.Len(t, sent, 1)
+		node := sent[0].Node
 		require.Len(t, node.Interfaces, 1)
 		assert.Equal(t, "mlx5_0", node.Interfaces[0].RDMADevice)
-		assert.Equal(t, record.Cable{NIC: "ens1", Switch: "leaf-7", Port: "Ethernet1"}, node.Cables.Of(node.Interfaces[0]))
+		tie := (&record.Node{Interfaces: node.Interfaces, Ports: node.Ports}).PortsOf(node.Interfaces[0])
+		assert.False(t, tie.Inferred)
+		assert.Equal(t, "ens1=leaf-7:Ethernet1", cablesText(tie.Ports))
 
 		r.statesInterrupted(scopeB, kube.Stale)
 		r.stateDeleted(in(operator, `{}`))

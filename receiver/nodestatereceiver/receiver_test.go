@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.uber.org/goleak"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadatatest"
 )
 
@@ -40,7 +41,10 @@ func TestHangingAPIServerHoldsUpNeitherStartNorShutdown(t *testing.T) {
 	t.Cleanup(func() { assert.NoError(t, r.Shutdown(context.Background())) })
 	assert.ElementsMatch(t, []string{"/api", "/api/v1/nodes"}, []string{<-asked, <-asked})
 	require.NoError(t, r.Shutdown(t.Context()))
-	assert.Zero(t, sink.LogRecordCount())
+	for _, observation := range observationsIn(t, sink.AllLogs()...) {
+		assert.Equal(t, record.Observation{Origin: observation.Origin, Watermark: &record.Watermark{Subject: record.SubjectNodes}}, observation,
+			"it may only say that it vouches for no time")
+	}
 }
 
 func TestStartOutsideAPodNamesTheSetting(t *testing.T) {

@@ -36,10 +36,10 @@ status:
     - {driver: other.example, pool: a, device: shared, shareID: theirs, networkData: {hardwareAddress: "02:00:00:00:00:03"}}
     - {driver: gpu.example, pool: a, device: gpu-0}
 `), &object.Object))
-	reader := &Reader{Drivers: []string{"dra.net"}, Details: true}
+	reader := &Reader{Drivers: []string{"dra.net"}}
 	assert.Equal(t, &Claim{Namespace: "ml", Name: "rails", Allocated: true, ReservedFor: []string{"pod-1"}, Attachments: Attachments{
 		MACs:       macs(1),
-		Details:    []record.Interface{{Name: "rail0", MAC: macs(1)[0], IPs: []netip.Addr{netip.MustParseAddr("198.51.100.7")}}},
+		NICs:       record.PackNICs(record.HeldNIC{Interface: record.Interface{Name: "rail0", MAC: macs(1)[0], IPs: []netip.Addr{netip.MustParseAddr("198.51.100.7")}}}),
 		Unresolved: 3,
 	}}, reader.Claim(object))
 

@@ -103,7 +103,12 @@ func TestMultus(t *testing.T) {
 	for name, c := range multusCases() {
 		t.Run(name, func(t *testing.T) {
 			got, skipped := c.reader.Multus("ml", c.annotations(), c.accelerator)
-			assert.Equal(t, Attachments{MACs: c.want, Unresolved: c.unresolved, NonEthernet: c.nonEthernet, Reported: got.Reported}, got)
+			assert.Equal(t, Attachments{MACs: c.want, Unresolved: c.unresolved, NonEthernet: c.nonEthernet, Reported: got.Reported, NICs: got.NICs}, got)
+			var detailed mac.Set
+			for _, nic := range got.Details() {
+				detailed = append(detailed, nic.MAC)
+			}
+			assert.Equal(t, c.want, detailed)
 			assert.Equal(t, c.skipped, skipped)
 		})
 	}
@@ -112,7 +117,7 @@ func TestMultus(t *testing.T) {
 func TestDeepNestingSpoilsOnlyItsValue(t *testing.T) {
 	const depth = 128 << 10
 	deep := `{"name":"ml/a","mac":"02:00:00:00:00:01","ips":` + strings.Repeat("[", depth) + strings.Repeat("]", depth) + "}"
-	got, _ := (&Reader{Details: true}).Multus("ml", map[string]string{statusAnnotation: list(deep, entry("ml/b", "net2", 2))}, false)
+	got, _ := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: list(deep, entry("ml/b", "net2", 2))}, false)
 	assert.Equal(t, macs(1, 2), got.MACs)
 
 	got, skipped := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: strings.Repeat("[", 2*depth)}, false)
@@ -136,12 +141,28 @@ func detailed(rail int) string {
 }
 
 func TestDetailsMergeByMAC(t *testing.T) {
-	multus, _ := (&Reader{Details: true}).Multus("ml", map[string]string{statusAnnotation: list(clusterEntry, detailed(2))}, false)
-	claim := Attachments{MACs: macs(1, 2), Details: []record.Interface{{Name: "rail0", MAC: macs(1)[0]}, {Name: "rail1", MAC: macs(2)[0]}}, Unresolved: 1}
-	assert.Equal(t, Attachments{MACs: macs(1, 2), Unresolved: 1, Details: []record.Interface{
-		{Name: "rail0", MAC: macs(1)[0]},
-		{Name: "net2", MAC: macs(2)[0], IPs: []netip.Addr{netip.MustParseAddr("192.0.2.2")}, PCIAddress: "0000:3b:00.2", RDMADevice: "mlx5_2"},
-	}}, multus.Merge(claim))
+	multus, _ := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: list(clusterEntry, detailed(2))}, false)
+	claim := Attachments{MACs: macs(1, 2), Unresolved: 1, NICs: record.PackNICs(
+		record.HeldNIC{Interface: record.Interface{Name: "rail0", MAC: macs(1)[0]}},
+		record.HeldNIC{Interface: record.Interface{Name: "rail1", MAC: macs(2)[0]}},
+	)}
+	assert.Equal(t, Attachments{MACs: macs(1, 2), Unresolved: 1, NICs: record.PackNICs(
+		record.HeldNIC{Interface: record.Interface{Name: "rail0", MAC: macs(1)[0]}},
+		record.HeldNIC{Network: "ml/rail-2", Interface: record.Interface{
+			Name: "net2", MAC: macs(2)[0], IPs: []netip.Addr{netip.MustParseAddr("192.0.2.2")}, PCIAddress: "0000:3b:00.2", RDMADevice: "mlx5_2",
+		}},
+	)}, multus.Merge(claim))
+}
+
+func TestANICWithOnlyAPCIAddressIsHeldThoughUnresolved(t *testing.T) {
+	status := list(entry("ml/a", "net1", 1), `{"name":"ml/dpdk","interface":"net2","device-info":{"pci":{"pci-address":"0000:3b:00.2"}}}`)
+	got, _ := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: status, requestAnnotation: "a, dpdk, late"}, false)
+	assert.Equal(t, record.PackNICs(
+		record.HeldNIC{Interface: record.Interface{PCIAddress: "0000:3b:00.2"}, Network: "ml/dpdk"},
+		record.HeldNIC{Interface: record.Interface{Name: "net1", MAC: macs(1)[0]}, Network: "ml/a"},
+	), got.NICs)
+	assert.EqualValues(t, 2, got.Unresolved)
+	assert.Equal(t, 1, got.Unaddressed())
 }
 
 func FuzzMultus(f *testing.F) {
@@ -151,17 +172,16 @@ func FuzzMultus(f *testing.F) {
 	f.Add(list(detailed(1)), "rail-1")
 	f.Fuzz(func(t *testing.T, status, request string) {
 		annotations := map[string]string{statusAnnotation: status, requestAnnotation: request}
-		got, _ := (&Reader{Details: true}).Multus("ml", annotations, false)
+		got, _ := (&Reader{}).Multus("ml", annotations, false)
 		require.LessOrEqual(t, len(got.MACs), MaxPerPod)
 		require.Equal(t, mac.NewSet(got.MACs...), got.MACs)
-		require.Len(t, got.Details, len(got.MACs))
+		details := got.Details()
+		require.Len(t, details, len(got.MACs))
 		for i, addr := range got.MACs {
 			_, err := mac.FromBytes(addr[:])
 			require.NoError(t, err)
-			require.Equal(t, addr, got.Details[i].MAC)
+			require.Equal(t, addr, details[i].MAC)
 		}
-		plain, _ := (&Reader{}).Multus("ml", annotations, false)
-		require.Equal(t, got.MACs, plain.MACs)
 	})
 }
 

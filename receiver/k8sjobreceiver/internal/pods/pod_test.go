@@ -225,7 +225,7 @@ func TestAccelerators(t *testing.T) {
 
 func TestCutAndWholePodsReadTheSame(t *testing.T) {
 	reader, now := newReader(t), minute(50).Time()
-	reader.States, reader.NICs.Details = true, true
+	reader.States = true
 	whole := trainingpod.Running(trainingpod.Place{Namespace: "ml", Job: "llama", JobUID: "u", Node: "gpu-1"}, now)
 	cut := asWatched(t, whole)
 	require.Less(t, cut.Size(), whole.Size()/2)

@@ -70,19 +70,27 @@ type rig struct {
 	refuse   bool
 	accepted []record.Observation
 	reports  []string
+	// sightings and watermarks are kept apart from the snapshots and markers.
+	sightings  []*record.Sightings
+	watermarks []record.Watermark
+	refusals   int
 }
 
-func newRig(tb testing.TB) *rig {
+func newRig(tb testing.TB, changes ...func(*Settings)) *rig {
 	tb.Helper()
 	catalogue, err := kinds.New(nil)
 	require.NoError(tb, err)
 	groups, err := podgroups.New(nil)
 	require.NoError(tb, err)
 	r := &rig{t: tb}
-	r.tracker = New(Settings{
+	settings := Settings{
 		Receiver: "k8s_job", Catalogue: catalogue, Groups: groups, Namespaces: []string{""}, OtherWorkloads: true, Reporter: r,
 		Schedule: func(key Key, delay time.Duration) { r.queue.Schedule(key, delay) },
-	})
+	}
+	for _, change := range changes {
+		change(&settings)
+	}
+	r.tracker = New(settings)
 	r.queue = keyqueue.New(r.tracker, r, "test", zap.NewNop())
 	var watched []*kinds.Kind
 	for name, w := range map[string]*watch[*unstructured.Unstructured, Workload]{
@@ -94,6 +102,7 @@ func newRig(tb testing.TB) *rig {
 	reader := &pods.Reader{Catalogue: catalogue, Groups: groups, NICs: &nics.Reader{Drivers: []string{"dra.net"}}}
 	r.pods.Handler, r.claims.Handler = r.tracker.PodHandler("", reader, nil), r.tracker.ClaimHandler("", reader.NICs)
 	r.tracker.SetWatched(watched, true)
+	r.tracker.StartWatermarks()
 	go r.queue.Run(tb.Context())
 	return r
 }
@@ -123,12 +132,24 @@ func (r *rig) ConsumeLogs(_ context.Context, logs plog.Logs) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.refuse {
+		// A loop without a pause would keep the fake clock from moving, and the test from ending.
+		if r.refusals++; r.refusals == maxRefusals {
+			r.t.Errorf("%d calls were refused", r.refusals)
+			r.refuse = false
+		}
 		return errors.New("refused")
 	}
 	for _, log := range logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
 		observation, err := record.ReadObservation(log)
 		require.NoError(r.t, err)
-		r.accepted = append(r.accepted, observation)
+		switch {
+		case observation.Sightings != nil:
+			r.sightings = append(r.sightings, observation.Sightings)
+		case observation.Watermark != nil:
+			r.watermarks = append(r.watermarks, *observation.Watermark)
+		default:
+			r.accepted = append(r.accepted, observation)
+		}
 	}
 	return nil
 }
@@ -253,4 +274,6 @@ const (
 	oneNIC   = `[{"name":"a","mac":"02:00:00:00:00:01"}]`
 	complete = "status: {conditions: [{type: Complete, status: 'True'}]}"
 	running  = corev1.PodRunning
+
+	maxRefusals = 10_000
 )

@@ -250,8 +250,8 @@ func BenchmarkSnapshot(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		batch := record.NewBatch("test")
-		if r.tracker.Collect(key, batch); batch.Len() != 1 {
-			b.Fatal("no snapshot")
+		if r.tracker.Collect(key, batch); batch.Len() != 2 {
+			b.Fatal("no snapshot and sightings")
 		}
 	}
 }
