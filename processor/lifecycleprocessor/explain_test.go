@@ -99,6 +99,8 @@ func TestOpenRunsAndResend(t *testing.T) {
 
 func TestARepeatOfEverythingOutlastsARestart(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.config.Holdings = false // A history needs the repeat to begin again, which has a test of its own.
+		r.restart()
 		r.send(job("j", "a"), node("a"))
 		r.expect("j running [a]", "a has 1")
 		pass(time.Minute)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -36,6 +37,9 @@ type historyOutbox struct {
 	undeleted []uint64
 	// coverage has the oldest first. coverageOffered is what the last Collect took of it.
 	coverage, coverageOffered []record.Event
+	// collected is the highest number that has had its turn. coverageWaits is set while coverage waits for a higher one.
+	collected     uint64
+	coverageWaits bool
 }
 
 func holdingsKey(number uint64) string { return fmt.Sprintf("%s%020d", holdingsPrefix, number) }
@@ -106,11 +110,11 @@ func (o *historyOutbox) Collect(number uint64, batch *record.Batch) {
 	o.store.mu.Lock()
 	defer o.store.mu.Unlock()
 	if number == coverageNumber {
-		o.coverageOffered = slices.Clone(o.coverage)
-		for _, event := range o.coverage {
-			batch.AddEvent(event)
-		}
+		o.collectCoverage(batch)
 		return
+	}
+	if o.collected = max(o.collected, number); o.coverageWaits {
+		o.send(coverageNumber, 0)
 	}
 	if _, waits := o.offered[number]; !waits {
 		return
@@ -119,6 +123,24 @@ func (o *historyOutbox) Collect(number uint64, batch *record.Batch) {
 	if o.offered[number] = err == nil; err != nil {
 		o.send(number, timerRetry)
 	} else if event, err := readHoldings(value); err == nil {
+		batch.AddEvent(event)
+	}
+}
+
+// collectCoverage leaves coverage until the holdings that it counts have had their turn, or they would seem to be lost.
+func (o *historyOutbox) collectCoverage(batch *record.Batch) {
+	next := uint64(math.MaxUint64)
+	for number := range o.offered {
+		if number > o.collected {
+			next = min(next, number)
+		}
+	}
+	o.coverageOffered, o.coverageWaits = nil, false
+	for _, event := range o.coverage {
+		if o.coverageWaits = event.Coverage.Subject == record.SubjectJobs && event.Coverage.Last >= next; o.coverageWaits {
+			return
+		}
+		o.coverageOffered = append(o.coverageOffered, event)
 		batch.AddEvent(event)
 	}
 }

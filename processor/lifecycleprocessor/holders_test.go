@@ -50,17 +50,25 @@ func TestADeploymentThatLostItsPodsUnseenIsReleased(t *testing.T) {
 }
 
 func TestANodeKeepsAPFThatAPodHas(t *testing.T) {
-	pf, both := mac.Addr{2, 'a'}, node("a")
+	withPorts := func(observation record.Observation) record.Observation {
+		for _, nic := range observation.Node.Interfaces {
+			port := record.Port{Name: nic.Name, MAC: nic.MAC, Role: record.RoleFabric, LinkLayer: record.Ethernet}
+			observation.Node.Ports = append(observation.Node.Ports, port)
+		}
+		return observation
+	}
+	pf, one, both := mac.Addr{2, 'a'}, withPorts(node("a")), node("a")
 	both.Node.Interfaces = append(both.Node.Interfaces, record.Interface{Name: "ens1f0", MAC: pf})
+	both = withPorts(both)
 	attached := func(macs ...mac.Addr) record.Observation {
 		return record.Observation{Attached: &record.Attached{Node: "a", MACs: macs}}
 	}
 	onFakeClock(t, func(_ *testing.T, r *rig) {
 		r.send(both, attached(pf))
 		r.expect("a has 2")
-		r.send(node("a"))
+		r.send(one)
 		r.restart()
-		r.send(node("a"))
+		r.send(one)
 		pass(time.Hour)
 		r.send(attached(pf), jobMarker(batchJob(), "ml"))
 		pass(time.Hour)
@@ -72,13 +80,13 @@ func TestANodeKeepsAPFThatAPodHas(t *testing.T) {
 		pass(time.Hour)
 		r.expect()
 
-		r.send(node("a"))
+		r.send(one)
 		r.expect("a has 1")
 		pass(time.Minute)
 		r.send(attached(pf))
 		r.expect("a has 2")
 		r.restart()
-		r.send(node("a"), jobMarker(batchJob(), "ml"))
+		r.send(one, jobMarker(batchJob(), "ml"))
 		pass(r.config.StabilityDelay)
 		r.expect("a has 1")
 	})

@@ -85,10 +85,10 @@ func TestFinishedKeysAreForgottenOnceGoneForTheRetention(t *testing.T) {
 		r.send(changed(job("kept", "a"), completed), changed(job("deleted", "b"), completed), node("n"))
 		r.send(jobMarker(batchJob(), "ml", "kept"), record.Observation{Node: &record.NodeSnapshot{Name: "n", StateGone: true, NodeGone: true}})
 		pass(r.config.Retention - time.Minute)
-		assert.ElementsMatch(t, []string{"format_version", "job/kept", "gone/job/deleted", "node/n"}, storedKeys(t, r))
+		assert.ElementsMatch(t, []string{"format_version", "source", "job/kept", "gone/job/deleted", "node/n"}, storedKeys(t, r))
 		r.restart()
 		pass(time.Hour + 2*time.Minute)
-		assert.ElementsMatch(t, []string{"format_version", "job/kept"}, storedKeys(t, r))
+		assert.ElementsMatch(t, []string{"format_version", "source", "job/kept"}, storedKeys(t, r))
 	})
 }
 
@@ -112,7 +112,7 @@ func TestATombstoneKeepsADeletedJobOverAndNumbersTheNextRun(t *testing.T) {
 		}
 		r.send(changed(job("sweep", "c"), unreadable))
 		r.expect("sweep-2 running [c]")
-		assert.ElementsMatch(t, []string{"format_version", "gone/job/old", "gone/job/train", "job/sweep"}, storedKeys(t, r))
+		assert.ElementsMatch(t, []string{"format_version", "source", "gone/job/old", "gone/job/train", "job/sweep"}, storedKeys(t, r))
 	})
 }
 
@@ -142,7 +142,7 @@ func TestALongPastIsWrittenOnceAndComesBackWhole(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, finish.Job.MACs, ended+11)
 		r.send(changed(job("sweep"), func(s *record.JobSnapshot) { s.Status.Outcome, s.Status.Deleted = record.Completed, true }))
-		assert.ElementsMatch(t, []string{"format_version", "gone/job/sweep"}, storedKeys(t, r))
+		assert.ElementsMatch(t, []string{"format_version", "source", "gone/job/sweep"}, storedKeys(t, r))
 	})
 }
 

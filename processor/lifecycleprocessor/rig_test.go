@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
@@ -45,6 +46,8 @@ type rig struct {
 	refuse            string
 	offered, accepted []plog.LogRecord
 	read              int
+	// forHistory has the holdings and the coverage that were accepted, which are kept apart from the events.
+	forHistory []record.Event
 }
 
 func newRig(tb testing.TB) *rig {
@@ -60,8 +63,17 @@ func onFakeClock(t *testing.T, test func(t *testing.T, r *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		require.NoError(t, r.start())
+		// Until its first baseline, the processor repeats all that is open at each start.
+		r.send(watched(record.SubjectJobs, time.Now()), watched(record.SubjectNodes, time.Now()))
+		r.restart()
+		r.forHistory = nil
 		test(t, r)
 	})
+}
+
+// watched is an open watermark that reaches the present.
+func watched(subject record.Subject, since time.Time) record.Observation {
+	return record.Observation{Watermark: &record.Watermark{Subject: subject, Since: since, Until: time.Now(), Open: true}}
 }
 
 func (r *rig) start() (err error) {
@@ -100,11 +112,18 @@ func (r *rig) ConsumeLogs(_ context.Context, logs plog.Logs) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var batch []plog.LogRecord
+	var forHistory []record.Event
 	var err error
 	for _, resource := range logs.ResourceLogs().All() {
 		for _, scope := range resource.ScopeLogs().All() {
 			for _, log := range scope.LogRecords().All() {
-				batch = append(batch, log)
+				if record.IsForHistory(log) && !record.IsStateChange(log) {
+					event, unreadable := record.ReadForHistory(nil, log)
+					assert.NoError(r.t, unreadable)
+					forHistory = append(forHistory, event)
+				} else {
+					batch = append(batch, log)
+				}
 				if r.refuse != "" && strings.Contains(log.Body().Str(), r.refuse) {
 					err = errors.New("refused")
 				}
@@ -112,7 +131,7 @@ func (r *rig) ConsumeLogs(_ context.Context, logs plog.Logs) error {
 		}
 	}
 	if r.offered = append(r.offered, batch...); err == nil {
-		r.accepted = append(r.accepted, batch...)
+		r.accepted, r.forHistory = append(r.accepted, batch...), append(r.forHistory, forHistory...)
 	}
 	return err
 }

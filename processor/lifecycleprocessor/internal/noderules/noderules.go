@@ -66,7 +66,7 @@ func (r Rules) Observe(state State, snapshot *record.NodeSnapshot, held Held, no
 		return Result{State: state}
 	}
 	if snapshot.CablesUnknown {
-		keepCables(ports, state.Ports)
+		ports = keepCables(ports, state.Ports)
 	}
 	return r.setInventory(state, listed, ports, held, now)
 }

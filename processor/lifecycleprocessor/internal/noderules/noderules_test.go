@@ -137,19 +137,21 @@ func TestRecablingIsAChangeOnceItIsKnown(t *testing.T) {
 	h := &history{t: t}
 	vf := nic("vf0", 1)
 	vf.Parent = "rail0"
-	cable := func(name, port string) record.Cable { return record.Cable{NIC: name, Switch: "leaf-7", Port: port} }
+	cable := func(name, port string) record.Port {
+		return record.Port{Name: name, Switch: "leaf-7", SwitchPort: port}
+	}
 	for i, step := range []struct {
-		cables  record.Cables
+		cables  []record.Port
 		unknown bool
 		events  int
 	}{
-		{cables: record.Cables{cable("rail0", "Et1")}, events: 1},
-		{cables: record.Cables{cable("rail0", "Et1"), cable("absent", "Et2")}, events: 1},
+		{cables: []record.Port{cable("rail0", "Et1")}, events: 1},
+		{cables: []record.Port{cable("rail0", "Et1"), cable("absent", "Et2")}, events: 1},
 		{unknown: true, events: 1},
-		{cables: record.Cables{cable("rail0", "Et3")}, events: 2},
+		{cables: []record.Port{cable("rail0", "Et3")}, events: 2},
 		{events: 3},
 	} {
-		h.see(record.NodeSnapshot{Namespace: "net", Interfaces: []record.Interface{vf}, Cables: step.cables, CablesUnknown: step.unknown})
+		h.see(record.NodeSnapshot{Namespace: "net", Interfaces: []record.Interface{vf}, Ports: step.cables, CablesUnknown: step.unknown})
 		assert.Len(t, h.lines, step.events, "step %d", i)
 	}
 }

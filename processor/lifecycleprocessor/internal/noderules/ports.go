@@ -19,7 +19,8 @@ func withUnlistedVFs(ports []record.Port, nics []record.Interface) []record.Port
 }
 
 // keepCables gives the ports what they last had of all that the missing sources of cables may decide.
-func keepCables(ports, last []record.Port) {
+// A port without a MAC is known from those sources alone.
+func keepCables(ports, last []record.Port) []record.Port {
 	for _, old := range last {
 		if i := indexOf(ports, old.Name); i >= 0 {
 			port := &ports[i]
@@ -27,8 +28,11 @@ func keepCables(ports, last []record.Port) {
 			if old.Switch != "" {
 				port.Switch, port.SwitchPort, port.ChassisID = old.Switch, old.SwitchPort, old.ChassisID
 			}
+		} else if old.MAC.IsZero() {
+			ports = append(ports, old)
 		}
 	}
+	return ports
 }
 
 // presentPorts gives those of the ports that the node lists or that its VFs name, and one for each PF that is kept for a pod.
