@@ -108,7 +108,7 @@ func TestHistoryAddedToARunningInstallLearnsWhatIsOpen(t *testing.T) {
 
 	s.StopCollector()
 	restore := s.withoutPermissions("service::pipelines::logs::exporters: [cloudvision, job_history]")
-	assert.NotContains(t, s.says(command("jobs"), "^Not known: k8s_job has not caught up"), "None ran")
+	assert.NotContains(t, s.says(command("jobs"), "^Not known: the jobs are not being watched"), "None ran")
 	restore()
 	s.StartCollector()
 	s.says(command("who", "leaf-7:Et1"), labtest.ID(job)+" +running")

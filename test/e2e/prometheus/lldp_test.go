@@ -61,7 +61,7 @@ func TestFromTheFrameToTheJob(t *testing.T) {
 	events, err := env.Collector.Events()
 	require.NoError(t, err)
 	for _, event := range events {
-		if event.Name == record.NodeUpdated && len(event.Node.Cables) > 0 {
+		if event.Name == record.NodeUpdated && slices.ContainsFunc(event.Node.Ports, func(port record.Port) bool { return port.Switch != "" }) {
 			vf := event.Attributes["fabric.node.interfaces"].([]any)[1].(map[string]any)
 			cables = append(cables, fmt.Sprint(vf["name"], " ", vf["switch"], " ", vf["switch_port"]))
 		}

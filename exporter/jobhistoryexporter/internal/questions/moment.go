@@ -79,7 +79,8 @@ func (q *question) moment() fabricapi.Moment {
 	if i := slices.IndexFunc(q.known, func(s span.Span) bool { return q.at < s.Until }); i >= 0 && (q.doubt == "" || q.known[i].Since <= q.at) {
 		moment.KnownSince = q.known[i].Since.Time()
 	}
-	if moment.Known && q.at >= q.confirmedUntil {
+	// An answer that is not known lists holders too, and those may have let go since.
+	if q.at >= q.confirmedUntil && (moment.Known || q.at <= q.present.Now) {
 		moment.ConfirmedUntil = q.confirmedUntil.Time()
 	}
 	return moment
