@@ -32,7 +32,7 @@ processors:
           # Loki's name for records that have none is unknown_service.
           - set(resource.attributes["service.name"], "fabric-jobs") where resource.attributes["service.name"] == nil
       - statements:
-          - delete_matching_keys(log.attributes, "^fabric[.](job[.](macs|nodes|nics)|node[.]interfaces)$") where Len(String(log.attributes)) > 60000
+          - delete_matching_keys(log.attributes, "^fabric[.](job[.](macs|nodes|nics)|node[.](interfaces|ports))$") where Len(String(log.attributes)) > 60000
           # Some backends ignore the record's own event name.
           - set(log.attributes["event.name"], log.event_name)
 
@@ -45,7 +45,7 @@ processors:
       - set(log.cache, log.attributes)
       - keep_keys(log.cache, ["fabric.job.macs", "fabric.job.nodes", "fabric.node.interfaces"])
       - set(log.body, String(log.cache))
-      - delete_matching_keys(log.attributes, "^fabric[.](job[.](macs|nodes|nics)|node[.]interfaces)$")
+      - delete_matching_keys(log.attributes, "^fabric[.](job[.](macs|nodes|nics)|node[.](interfaces|ports))$")
       # A name of its own keeps a part from being counted as the event.
       - set(log.event_name, Concat([log.event_name, "part"], "."))
 

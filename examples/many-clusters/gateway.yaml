@@ -43,8 +43,7 @@ exporters:
 service:
   extensions: [file_storage, health_check, fabric_api]
   pipelines:
-    # No processor: a sender must hear that a record is taken only once cloudvision has it on disk.
-    # job_history writes after the reply, so a crash can cost the history its last records.
+    # No processor: a sender must hear that a record is taken only once both exporters have it on disk.
     logs:
       receivers: [otlp]
       exporters: [cloudvision, job_history]

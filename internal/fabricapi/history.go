@@ -60,7 +60,7 @@ type Moment struct {
 	KnownSince time.Time `json:"known_since,omitzero"`
 	// Doubt says why it is not known, unless that is because the history was not kept.
 	Doubt string `json:"doubt,omitempty"`
-	// ConfirmedUntil is set if a known At is later than the newest coverage, as the present always is.
+	// ConfirmedUntil is set if At is later than the newest coverage, as the present always is.
 	// What changed after it is listed only if its record has arrived, which normally takes under a second.
 	ConfirmedUntil time.Time `json:"confirmed_until,omitzero"`
 }

@@ -18,8 +18,8 @@ import (
 
 const (
 	podPrefix = "pod/"
-	// holdingsInARecord is about the most bytes of one record. A gang's start takes several.
-	holdingsInARecord = 256 << 10
+	// holdingsInARecord is about the most bytes of one record, since log backends such as Loki refuse over 64 KB of attributes.
+	holdingsInARecord = 40 << 10
 	// forgetAfter is how long a pod that is gone is remembered, so that a repeat of its sighting changes nothing.
 	forgetAfter = 5 * time.Minute
 )

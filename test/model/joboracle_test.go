@@ -60,10 +60,16 @@ func (o jobOracle) match(records []*record.Job, first, limit int) ([]*run, *viol
 	for next := first + 1; ; next++ {
 		runs := o.runs[first:next]
 		broken := cmp.Or(o.checkRun(records, runs), o.checkUnreported(next, limit))
-		if broken == nil || next == limit || o.endWitnessed(last(runs)) || o.resumeWitnessed(first, next) {
+		if broken == nil || next == limit || o.endWitnessed(last(runs)) && !o.retriedUnseen(next-1) || o.resumeWitnessed(first, next) {
 			return runs, broken
 		}
 	}
+}
+
+// retriedUnseen reports whether the run's outcome cannot be told from that of the run before. Its pods that still run then open the next.
+func (o jobOracle) retriedUnseen(i int) bool {
+	r := o.runs[i]
+	return i > 0 && !o.outages.witnessed(r.active) && !slices.ContainsFunc(r.endings, func(e *ending) bool { return e.timed })
 }
 
 func (o jobOracle) checkUnreported(from, limit int) *violation {
