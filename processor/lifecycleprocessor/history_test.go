@@ -39,9 +39,9 @@ func sighted(uid string, nodes ...string) record.Observation {
 	return record.Observation{Sightings: sightings}
 }
 
-// stopped is a later sighting of a pod, which has let go just now.
-func stopped(uid, node string, gone bool) record.Observation {
-	observation := sighted(uid, node)
+// stopped is a later sighting of a pod of job j, which has let go just now.
+func stopped(node string, gone bool) record.Observation {
+	observation := sighted("j", node)
 	pod := &observation.Sightings.Pods[0]
 	pod.Serial, pod.End, pod.Changes = 2, time.Now(), nil
 	if gone {
@@ -65,11 +65,11 @@ func describeHistory(event record.Event) string {
 	if c := event.Coverage; c != nil {
 		return fmt.Sprintf("%s %s-%s%s, records %d-%d", c.Subject, seconds(c.Since), seconds(c.Until), flag(c.Open, " open"), c.First, c.Last)
 	}
-	line := fmt.Sprintf("#%d %s%s:", event.Number, event.Job.ID, flag(event.CatchUp, " again"))
+	words := []string{fmt.Sprintf("#%d %s%s:", event.Number, event.Job.ID, flag(event.CatchUp, " again"))}
 	for _, h := range event.Holdings {
-		line += fmt.Sprintf(" %s %s-%s%s", h.Pod, seconds(h.Start), flag(h.EndUnseen, "~"), seconds(h.End))
+		words = append(words, h.Pod, seconds(h.Start)+"-"+flag(h.EndUnseen, "~")+seconds(h.End))
 	}
-	return line
+	return strings.Join(words, " ")
 }
 
 // expectHistory checks, in short and in order, the holdings and coverage that were accepted since it was last called.
@@ -107,7 +107,7 @@ func TestAPodHoldsBeyondItsRun(t *testing.T) {
 		r.expect("j running [a]", "j cancelled suspended [a]", "j-2 running [b]")
 		r.expectHistory("#5 j-2: b 0-")
 		pass(30 * time.Second)
-		r.send(stopped("j", "a", false))
+		r.send(stopped("a", false))
 		r.expectHistory("#6 j: a 0-60")
 	})
 }
@@ -128,7 +128,7 @@ func TestOneChangeCostsOneHolding(t *testing.T) {
 
 		pass(time.Minute)
 		before := r.Disk.Bytes.Load()
-		r.send(stopped("j", "n7", false))
+		r.send(stopped("n7", false))
 		r.expectHistory("#4 j: n7 0-60")
 		assert.Less(t, r.Disk.Bytes.Load()-before, int64(2000))
 	})
@@ -138,7 +138,7 @@ func TestRepeatedSightingsAreNoNews(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
 		r.send(sighted("j", "a", "b"))
 		pass(time.Minute)
-		end := stopped("j", "b", false)
+		end := stopped("b", false)
 		r.send(end)
 		r.expectHistory("#1 j: a 0- b 0-", "#2 j: b 0-60")
 		writes := r.Disk.Batches.Load()
@@ -156,7 +156,7 @@ func TestNumbersGoOnAfterARestart(t *testing.T) {
 		before := r.takeHistory()
 		pass(time.Minute)
 		r.restart()
-		r.send(changed(job("j", "a"), completed), stopped("j", "a", false), node("b"))
+		r.send(changed(job("j", "a"), completed), stopped("a", false), node("b"))
 		after := r.takeHistory()
 		require.Len(t, after, 1)
 		assert.Equal(t, "#4 j: a 0-60", describeHistory(after[0]))
@@ -261,7 +261,7 @@ func TestAResendIsANewBaseline(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
 		r.send(job("j", "a"), sighted("j", "a", "b"))
 		pass(time.Minute)
-		r.send(stopped("j", "b", false), jobsWatched(0))
+		r.send(stopped("b", false), jobsWatched(0))
 		r.expect("j running [a]")
 		r.takeHistory()
 
@@ -308,9 +308,9 @@ func TestThePodsThatGoLeaveNothingStored(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
 		r.send(sighted("j", "a", "b", "c"))
 		pass(time.Minute)
-		r.send(stopped("j", "a", false))
-		r.send(stopped("j", "a", true), stopped("j", "b", true))
-		r.send(stopped("j", "a", true), stopped("j", "b", true))
+		r.send(stopped("a", false))
+		r.send(stopped("a", true), stopped("b", true))
+		r.send(stopped("a", true), stopped("b", true))
 		r.expectHistory("#1 j: a 0- b 0- c 0-", "#2 j: a 0-60", "#3 j: b 0-60")
 		assert.ElementsMatch(t, []string{"source", "pod/pod-on-c"}, historyKeys(t, r))
 	})
@@ -322,7 +322,7 @@ func TestHoldingsWorkWithoutStorage(t *testing.T) {
 		r.restart()
 		r.send(sighted("j", "a"))
 		pass(time.Minute)
-		r.send(stopped("j", "a", true))
+		r.send(stopped("a", true))
 		r.expectHistory("#1 j: a 0-", "#2 j: a 0-60")
 	})
 }

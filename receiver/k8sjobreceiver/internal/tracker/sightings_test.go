@@ -32,15 +32,15 @@ func (r *rig) sightedUntil(n int) (lines []string) {
 	defer r.mu.Unlock()
 	for _, sightings := range r.sightings {
 		for _, s := range sightings.Pods {
-			line := fmt.Sprintf("%s/%s %s-%s", sightings.Key, s.Name, describeTime(s.Start, s.StartUnseen), describeTime(s.End, s.EndUnseen))
+			words := []string{sightings.Key + "/" + s.Name, describeTime(s.Start, s.StartUnseen) + "-" + describeTime(s.End, s.EndUnseen)}
 			for _, change := range s.Changes {
 				var held []string
 				for nic := range change.NICs.All() {
 					held = append(held, flag(nic.Addressed(), fmt.Sprint(nic.MAC[5]))+flag(!nic.Addressed(), "?"+nic.Network))
 				}
-				line += fmt.Sprintf(" [%s]@%s", strings.Join(held, " "), describeTime(change.At, change.Unseen))
+				words = append(words, fmt.Sprintf("%v@%s", held, describeTime(change.At, change.Unseen)))
 			}
-			lines = append(lines, line+flag(!s.Unconfirmed.IsZero(), " unconfirmed:"+describeTime(s.Unconfirmed, false))+flag(s.Last, " last"))
+			lines = append(lines, strings.Join(words, " ")+flag(!s.Unconfirmed.IsZero(), " unconfirmed:"+describeTime(s.Unconfirmed, false))+flag(s.Last, " last"))
 		}
 	}
 	r.sightings = nil
