@@ -47,7 +47,9 @@ func observationsIn(t *testing.T, sink *consumertest.LogsSink) []record.Observat
 		for _, log := range logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
 			observation, err := record.ReadObservation(log)
 			require.NoError(t, err)
-			observations = append(observations, observation)
+			if observation.Watermark == nil && observation.Sightings == nil {
+				observations = append(observations, observation)
+			}
 		}
 	}
 	return observations

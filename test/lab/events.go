@@ -35,6 +35,7 @@ func (c *Collector) Events() ([]Event, error) {
 }
 
 // ReadEvents reads the whole lines of a file exporter's output. A missing file has none.
+// It leaves out holdings and coverage, which tests judge by the history's answers.
 func ReadEvents(path string) ([]Event, error) {
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -53,7 +54,9 @@ func ReadEvents(path string) ([]Event, error) {
 					if err != nil {
 						return nil, fmt.Errorf("%s: %q: %w", path, event.Body, err)
 					}
-					events = append(events, event)
+					if event.Name != record.JobHoldings && event.Name != record.SourceCoverage {
+						events = append(events, event)
+					}
 				}
 			}
 		}

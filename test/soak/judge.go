@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
@@ -59,6 +61,14 @@ func (s *soak) checkForgotten(ctx context.Context, open int) error {
 	for _, collector := range s.collectors() {
 		errs = append(errs, collector.Terminate())
 	}
+	pods, err := s.cluster.Client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	expected := map[string]bool{"format_version": true, "settings": true, "catch_up": true, "source": true}
+	for i := range pods.Items {
+		expected["pod/"+string(pods.Items[i].UID)] = true
+	}
 	readState := s.collector.ReadState
 	if s.database != nil {
 		readState = s.database.ReadState
@@ -70,7 +80,7 @@ func (s *soak) checkForgotten(ctx context.Context, open int) error {
 			mayRemain := strings.HasPrefix(key, "gone/") && len(key)+len(value) <= maxTombstoneBytes || strings.Contains(value, `"removed":`)
 			// A key that was in flight at a takeover is kept until its last repair, which comes after the soak has ended.
 			awaitsRepair := s.database != nil && strings.Contains(value, `"final":true`) && strings.Contains(value, `"repair":`)
-			return key == "format_version" || key == "settings" || key == "catch_up" || awaitsRepair || (isLast && stored[name] != "") || (mayRemain && !s.outlastsRetention())
+			return expected[key] || awaitsRepair || (isLast && stored[name] != "") || (mayRemain && !s.outlastsRetention())
 		})
 		fmt.Printf("Keys:     %d in %s, for %d running jobs and nodes\n", len(stored), file, open)
 		if err == nil && len(stored) != open {
