@@ -86,6 +86,8 @@ type plan struct {
 	// jobsIn, if set, has the namespaces that k8s_job watches, with commas between them.
 	jobsIn string
 	paged  bool
+	// binary, if set, takes the place of -collector.
+	binary string
 	// config, if set, takes the shipped configuration's place.
 	config    string
 	overrides []string
@@ -117,7 +119,7 @@ func (b *bench) launchTrial(ctx context.Context, p plan) (_ *trial, err error) {
 		}
 	}()
 	settings := lab.Connect(b.cluster, t.cv)
-	settings.Binary, settings.NoEvents, settings.Config, settings.Overrides = b.collector, true, p.config, p.overrides
+	settings.Binary, settings.NoEvents, settings.Config, settings.Overrides = cmp.Or(p.binary, b.collector), true, p.config, p.overrides
 	settings.Env = []string{"GOMEMLIMIT=" + cmp.Or(p.memoryLimit, b.memoryLimit), fmt.Sprint("KUBE_FEATURE_WatchListClient=", !p.paged)}
 	if p.jobsIn != "" {
 		settings.Overrides = append(settings.Overrides, "receivers::k8s_job::namespaces: ["+p.jobsIn+"]")

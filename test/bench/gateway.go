@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -14,10 +15,11 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
+// gatewayConfig has room for any history, so that its size is measured whole.
 const gatewayConfig = `
 extensions: {fabric_api: {}}
 receivers: {otlp: {protocols: {http: {endpoint: %q}}}}
-exporters: {debug: {}, job_history: {directory: "${env:STORAGE_DIR}"}}
+exporters: {debug: {}, job_history: {directory: "${env:STORAGE_DIR}", max_size_mib: 65536}}
 service:
   extensions: [fabric_api]
   pipelines: {logs: {receivers: [otlp], exporters: [%s]}}
@@ -30,7 +32,7 @@ type gateway struct {
 }
 
 // withGateway runs one that has these exporters, with commas between them.
-func (b *bench) withGateway(ctx context.Context, exporters string, use func(gateway) error) (err error) {
+func (b *bench) withGateway(ctx context.Context, exporters string, overrides []string, use func(gateway) error) (err error) {
 	var g gateway
 	if g.otlp, err = lab.ReservePort(ctx); err != nil {
 		return err
@@ -41,7 +43,7 @@ func (b *bench) withGateway(ctx context.Context, exporters string, use func(gate
 		return err
 	}
 	if g.Collector, err = lab.NewCollector(ctx, lab.CollectorOptions{
-		Binary: b.collector, Config: config, Kubeconfig: os.DevNull, NoEvents: true, Env: []string{"GOMEMLIMIT=" + b.memoryLimit},
+		Binary: b.collector, Config: config, Overrides: overrides, Kubeconfig: os.DevNull, NoEvents: true, Env: []string{"GOMEMLIMIT=" + b.memoryLimit},
 	}); err != nil {
 		return err
 	}
@@ -72,7 +74,8 @@ func (g gateway) post(ctx context.Context, events []record.Event) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the gateway answers %s", response.Status)
+		reason, _ := io.ReadAll(response.Body) // The status is enough without it.
+		return fmt.Errorf("the gateway answers %s: %q", response.Status, reason)
 	}
 	return nil
 }

@@ -5,176 +5,162 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"math/rand/v2"
-	"os"
-	"slices"
+	"math"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi/client"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
 const (
-	nodesInAPost, jobsInAPost = 10, 100
-	// baselineJobs is enough for the memory of a collector that keeps nothing to level off.
-	baselineJobs = 5_000
-	lookUps      = 100
+	// jobsToLevelOff is enough for the memory of a collector that keeps nothing to level off.
+	jobsToLevelOff = 5_000
+	linearCPU      = "at most 12×"
 )
 
 func (b *bench) measureHistory(ctx context.Context) error {
-	p := newPast(b.nodes, b.holdings)
 	var without usage
-	if err := b.withGateway(ctx, "debug", func(g gateway) (err error) {
-		if err = p.send(ctx, g, min(p.jobs, baselineJobs), func() error { return nil }); err == nil {
+	if err := b.withGateway(ctx, "debug", nil, func(g gateway) (err error) {
+		p := newPast(b.nodes, b.holdings)
+		f := newFeed(g, p.began)
+		if err = errors.Join(p.sendNodes(ctx, f), p.sendJobs(ctx, f, min(p.jobs, jobsToLevelOff))); err == nil {
 			without, err = usageOf(g.Process)
 		}
 		return err
 	}); err != nil {
 		return err
 	}
-	return b.withGateway(ctx, "debug, job_history", func(g gateway) error {
-		log.Printf("Sending %d jobs on %d nodes", p.jobs, p.nodes)
-		api := client.Client{Server: g.APIURL()}
-		if err := p.send(ctx, g, p.jobs, func() error { return awaitHistory(ctx, g, api) }); err != nil {
-			return err
-		}
-		filled, usageErr := usageOf(g.Process)
-		size, sizeErr := folderSize(g.StorageDir())
-		all, err := api.Jobs(ctx, fabricapi.Query{Since: p.began, Limit: 1})
-		if err := errors.Join(usageErr, sizeErr, err); err != nil {
-			return err
-		}
-		if kept := len(all.Runs) + all.Omitted; kept != p.jobs {
-			return fmt.Errorf("the history has %d of %d jobs", kept, p.jobs)
-		}
-		b.table.add(fmt.Sprintf("A history of %d holdings: disk, and CPU to take it in", p.jobs*podsPerJob*railsPerNode),
-			mib(size)+", "+seconds(filled.cpu), "1024 MiB at 10 million")
-		if err := b.measureLookUps(ctx, g, api, p, "SQLite"); err != nil {
-			return err
-		}
-		with, err := usageOf(g.Process)
+	for _, e := range []engine{sqlite, postgreSQL} {
+		tenth, err := b.liveThrough(ctx, e, b.holdings/10, func(history, past) error { return nil })
 		if err != nil {
 			return err
 		}
-		b.table.add("Peak RSS with that history", fmt.Sprintf("%s, %s more than without", mib(with.peak), mib(with.peak-without.peak)), "48 MiB more")
-		return b.measureImport(ctx, g, api, p)
-	})
-}
-
-// measureImport moves the gateway's history to PostgreSQL, and asks it again there.
-func (b *bench) measureImport(ctx context.Context, g gateway, api client.Client, p past) error {
-	database, err := lab.StartPostgres(ctx)
-	if err != nil {
-		return err
-	}
-	defer database.Close()
-	g.Options.Overrides = []string{fmt.Sprintf("exporters::job_history: {dsn: %q, max_size_mib: 4096}", database.DSN())}
-	began := time.Now()
-	if err := errors.Join(g.Terminate(), g.Start(ctx), awaitHistory(ctx, g, api)); err != nil {
-		return err
-	}
-	took := time.Since(began)
-	report, checkErr := api.Check(ctx)
-	used, usageErr := usageOf(g.Process)
-	if err := errors.Join(checkErr, usageErr); err != nil {
-		return err
-	}
-	b.table.add("Its import into PostgreSQL: time, peak RSS", seconds(took)+", "+mib(used.peak), "")
-	log.Print(report.Checks[0].Detail)
-	return b.measureLookUps(ctx, g, api, p, "PostgreSQL")
-}
-
-// send posts all nodes at once, as after a start. It calls keepUp before and after each post of jobs, since a month's come in minutes.
-func (p past) send(ctx context.Context, g gateway, jobs int, keepUp func() error) error {
-	for first := 0; first < p.nodes; first += nodesInAPost {
-		var events []record.Event
-		for n := first; n < min(first+nodesInAPost, p.nodes); n++ {
-			events = append(events, p.nodeRecord(n))
-		}
-		if err := g.post(ctx, events); err != nil {
+		full, err := b.liveThrough(ctx, e, b.holdings, func(h history, p past) error { return b.measureFilled(ctx, h, p, without) })
+		if err != nil {
 			return err
 		}
-	}
-	for first := 0; first < jobs; first += jobsInAPost {
-		var events []record.Event
-		for i := first; i < min(first+jobsInAPost, jobs); i++ {
-			events = append(events, p.jobRecords(i)...)
-		}
-		if err := errors.Join(keepUp(), g.post(ctx, events)); err != nil {
-			return err
-		}
-	}
-	return keepUp()
-}
-
-// awaitHistory returns once no record waits to be written.
-func awaitHistory(ctx context.Context, g gateway, api client.Client) error {
-	return await(ctx, g.Process, func() error {
-		present, err := api.Jobs(ctx, fabricapi.Query{Limit: 1})
-		if err == nil && !present.Known {
-			return errors.New("the history is behind")
-		}
-		return err
-	})
-}
-
-// measureLookUps asks each question about jobs from all of the past, and fails if an answer lacks the job.
-func (b *bench) measureLookUps(ctx context.Context, g gateway, api client.Client, p past, engine string) error {
-	type lookUp func(job int, at time.Time) (found bool, err error)
-	who := func(name func(node, job int) string) lookUp {
-		return func(job int, at time.Time) (bool, error) {
-			answer, err := api.Who(ctx, fabricapi.Query{Name: name(p.nodeOf(job, 0), job), At: at})
-			return err == nil && slices.ContainsFunc(answer.Holders, func(h fabricapi.Holder) bool { return h.Name == jobName(job) }), err
-		}
-	}
-	random := rand.New(rand.NewPCG(1, 1))
-	for _, question := range []struct {
-		name string
-		ask  lookUp
-	}{
-		{"who, by MAC", who(func(node, job int) string { return pastMAC(node, 0, job%vfsPerRail).String() })},
-		{"who, by node", who(func(node, _ int) string { return pastNodeName(node) })},
-		{"who, by switch port", who(func(node, _ int) string { return pastLeaf(node, 0) + ":" + pastPort(node) })},
-		{"who, by switch", who(func(node, _ int) string { return pastLeaf(node, 0) })},
-		{"job", func(job int, at time.Time) (bool, error) {
-			answer, err := api.Job(ctx, fabricapi.Query{Name: jobName(job), At: at})
-			return err == nil && len(answer.Holdings) == podsPerJob*railsPerNode, err
-		}},
-		{"jobs", func(job int, at time.Time) (bool, error) {
-			answer, err := api.Jobs(ctx, fabricapi.Query{At: at, Limit: p.jobsInRound()})
-			return err == nil && slices.ContainsFunc(answer.Runs, func(r fabricapi.Run) bool { return r.Name == jobName(job) }), err
-		}},
-	} {
-		before, beforeErr := usageOf(g.Process)
-		took := make([]time.Duration, lookUps)
-		for i := range took {
-			job, began := random.IntN(p.jobs), time.Now()
-			if found, err := question.ask(job, p.startOf(job).Add(p.roundLength()/2)); !found {
-				return errors.Join(fmt.Errorf("the answer to %q lacks %s", question.name, jobName(job)), err)
-			}
-			took[i] = time.Since(began)
-		}
-		after, afterErr := usageOf(g.Process)
-		if err := errors.Join(beforeErr, afterErr); err != nil {
-			return err
-		}
-		slices.Sort(took)
-		b.table.add(fmt.Sprintf("%s, on %s: median and slowest of %d; mean CPU", question.name, engine, lookUps),
-			milliseconds(took[lookUps/2])+", "+milliseconds(took[lookUps-1])+"; "+milliseconds(after.above(before).cpu/lookUps), "100 ms")
+		b.table.add(fmt.Sprintf("Ten times the holdings, on %s: CPU to take them in", e), cpuGrowth(full.intake, tenth.intake, seconds), linearCPU)
+		b.table.add(fmt.Sprintf("Ten times the holdings, on %s: CPU to remove the older half", e), cpuGrowth(full.removal, tenth.removal, seconds), linearCPU)
 	}
 	return nil
 }
 
-func folderSize(path string) (bytes float64, err error) {
-	files, err := os.ReadDir(path)
-	for _, file := range files {
-		info, err := file.Info()
-		if err != nil {
-			return 0, err
+// historyCost is CPU time. It leaves out the nodes, which are the same at every size.
+type historyCost struct{ intake, removal time.Duration }
+
+// liveThrough fills a new history, has it used, and then removes half of it.
+func (b *bench) liveThrough(ctx context.Context, e engine, holdings int, use func(history, past) error) (cost historyCost, err error) {
+	err = b.withHistory(ctx, e, func(h history) (err error) {
+		p := newPast(b.nodes, holdings)
+		log.Printf("Sending %d jobs on %d nodes to %s", p.jobs, p.nodes, e)
+		if cost.intake, err = h.fill(ctx, p); err != nil {
+			return err
 		}
-		bytes += float64(info.Size())
+		if err := use(h, p); err != nil {
+			return err
+		}
+		cost.removal, err = h.removeOlderHalf(ctx, p)
+		return err
+	})
+	return cost, err
+}
+
+func (h history) fill(ctx context.Context, p past) (time.Duration, error) {
+	f := newFeed(h.gateway, p.began)
+	if err := p.sendNodes(ctx, f); err != nil {
+		return 0, err
 	}
-	return bytes, err
+	before, err := h.usage()
+	if err := errors.Join(err, p.sendJobs(ctx, f, p.jobs)); err != nil {
+		return 0, err
+	}
+	after, err := h.usage()
+	return after.above(before).cpu, errors.Join(err, h.expectJobs(ctx, p, p.jobs))
+}
+
+// removeOlderHalf shortens the retention, which removes rows as a full history does, and leaves a number of jobs that can be checked.
+func (h history) removeOlderHalf(ctx context.Context, p past) (time.Duration, error) {
+	idle, err := h.restart(ctx)
+	if err != nil {
+		return 0, err
+	}
+	firstKept := p.roundOf(p.jobs/2) * p.jobsInRound()
+	retention := time.Since(p.startOf(firstKept).Add(p.roundLength() / 2))
+	used, err := h.restart(ctx, fmt.Sprint("exporters::job_history::retention: ", retention))
+	return used.above(idle).cpu, errors.Join(err, h.expectJobs(ctx, p, p.jobs-firstKept))
+}
+
+func (h history) expectJobs(ctx context.Context, p past, want int) error {
+	all, err := h.API().Jobs(ctx, fabricapi.Query{Since: p.began, Limit: 1})
+	if err == nil && len(all.Runs)+all.Omitted != want {
+		return fmt.Errorf("the history on %s has %d jobs, and should have %d", h.engine, len(all.Runs)+all.Omitted, want)
+	}
+	return err
+}
+
+func (b *bench) measureFilled(ctx context.Context, h history, p past, without usage) error {
+	size, sizeErr := h.size(ctx)
+	report, checkErr := h.API().Check(ctx)
+	if err := errors.Join(sizeErr, checkErr); err != nil {
+		return err
+	}
+	log.Print(report.Checks[0].Detail)
+	b.table.add(fmt.Sprintf("Disk for %d holdings and %d nodes, on %s", p.jobs*nicsPerJob, p.nodes, h.engine), mib(size), "1024 MiB at 10 million")
+	if err := b.measureLookUps(ctx, h, p); err != nil {
+		return err
+	}
+	with, err := h.usage()
+	if err != nil {
+		return err
+	}
+	b.table.add(fmt.Sprintf("Peak RSS with that history, on %s", h.engine), fmt.Sprintf("%s, %s more than without", mib(with.peak), mib(with.peak-without.peak)), "48 MiB more")
+	if err := b.measureWideQuestion(ctx, h, p); err != nil || h.engine != sqlite {
+		return err
+	}
+	return b.measureImport(ctx, h, p)
+}
+
+// measureWideQuestion restarts the collector, since the peak of the intake would hide the question's.
+func (b *bench) measureWideQuestion(ctx context.Context, h history, p past) error {
+	before, err := h.restart(ctx)
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	all, err := h.API().Jobs(ctx, fabricapi.Query{Since: began.Add(-720 * time.Hour), Limit: math.MaxInt32})
+	took := time.Since(began)
+	after, usageErr := h.usage()
+	if err := errors.Join(err, usageErr); err != nil {
+		return err
+	}
+	if len(all.Runs) != min(p.jobs, fabricapi.MaxRuns) || len(all.Runs)+all.Omitted != p.jobs {
+		return fmt.Errorf("of %d jobs, the history on %s lists %d and omits %d", p.jobs, h.engine, len(all.Runs), all.Omitted)
+	}
+	b.table.add(fmt.Sprintf("jobs --since 720h with a huge limit, of %d runs on %s: peak RSS; time", p.jobs, h.engine),
+		fmt.Sprintf("%s, %s more than before; %s", mib(after.peak), mib(after.above(before).peak), milliseconds(took)), "bounded")
+	return nil
+}
+
+// measureImport copies a history from SQLite to PostgreSQL. The file stays as it is.
+func (b *bench) measureImport(ctx context.Context, h history, p past) (err error) {
+	if h.database, err = lab.StartPostgres(ctx); err != nil {
+		return err
+	}
+	defer h.database.Close()
+	h.engine, h.Options.Overrides = postgreSQL, h.overrides()
+	began := time.Now()
+	if err := errors.Join(h.Terminate(), h.Start(ctx)); err != nil {
+		return err
+	}
+	if err := await(ctx, h.Process, func() error { return h.expectJobs(ctx, p, p.jobs) }); err != nil {
+		return err
+	}
+	took := time.Since(began)
+	used, usageErr := h.usage()
+	size, sizeErr := h.size(ctx)
+	if err := errors.Join(usageErr, sizeErr, h.Terminate()); err != nil {
+		return err
+	}
+	b.table.add("Its import into PostgreSQL: time, peak RSS, disk", seconds(took)+", "+mib(used.peak)+", "+mib(size), "")
+	return nil
 }

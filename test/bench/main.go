@@ -19,7 +19,8 @@ import (
 type options struct {
 	pods, nodes, bystanders, gang, updates, rounds int
 	finished, past, namespaces, gauges, holdings   int
-	only                                           string
+	changes                                        int
+	only, baseline                                 string
 	collector, memoryLimit                         string
 	packagedEtcd                                   bool
 	timeout                                        time.Duration
@@ -37,12 +38,14 @@ func main() {
 	flag.IntVar(&o.namespaces, "namespaces", 200, "listed namespaces")
 	flag.IntVar(&o.gauges, "gauges", 5_000, "pods under the Prometheus example")
 	flag.IntVar(&o.holdings, "holdings", 10_000_000, "NICs that the jobs in the history have held")
-	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, standby; all if empty")
-	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the round with the median CPU ratio is shown")
+	flag.IntVar(&o.changes, "changes", 10_000, "pods that one run in the history has replaced")
+	flag.StringVar(&o.baseline, "baseline", "dd088c7", "the collector to compare with: a git revision, or the folder of a checkout that is built; empty leaves it out")
+	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, changes, standby, baseline; all if empty")
+	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the median is shown")
 	flag.StringVar(&o.memoryLimit, "gomemlimit", "320MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
 	flag.BoolVar(&o.packagedEtcd, "packaged-etcd", false, "use the tests' etcd, on which lists may not stream, in place of building a current one")
-	flag.DurationVar(&o.timeout, "timeout", time.Hour, "give up after this long")
+	flag.DurationVar(&o.timeout, "timeout", 2*time.Hour, "give up after this long")
 	floor := flag.Bool("floor", false, "be the bare informer; the benchmark starts itself with this")
 	flag.Parse()
 
@@ -64,6 +67,9 @@ func run(o options, floor bool) error {
 	if o.rounds < 1 {
 		return errors.New("-rounds must be at least 1")
 	}
+	if o.holdings < 10*nicsPerJob || o.changes < 10 {
+		return fmt.Errorf("-holdings must be at least %d and -changes at least 10, so that each has a tenth", 10*nicsPerJob)
+	}
 	ctx, cancel := context.WithTimeout(ctx, o.timeout)
 	defer cancel()
 	var results table
@@ -80,7 +86,9 @@ func run(o options, floor bool) error {
 		{"namespaces", steps((*bench).startCluster, (*bench).measureNamespaces)},
 		{"gauges", steps((*bench).startCluster, (*bench).measureGauges)},
 		{"history", steps((*bench).measureHistory)},
+		{"changes", steps((*bench).measureChanges)},
 		{"standby", steps((*bench).startCluster, (*bench).measureStandby)},
+		{"baseline", steps((*bench).measureBaseline)},
 	} {
 		if o.only != "" && !slices.Contains(strings.Split(o.only, ","), stage.name) {
 			continue

@@ -1,93 +1,100 @@
 package main
 
 import (
-	"fmt"
+	"context"
 	"time"
-
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-const (
-	railsPerNode, vfsPerRail, nodesPerLeaf = 8, 8, 32
-	// pastLength is within the default retention.
-	pastLength = 29 * 24 * time.Hour
-)
+// pastLength is within the default retention.
+const pastLength = 29 * 24 * time.Hour
 
-// past is the records of a cluster that was always full. Its jobs ran in rounds of equal length, and the last round still runs.
+// past is a cluster that was always full. Its jobs ran in rounds of equal length, and the last round, which may not be full, still runs.
 type past struct {
 	nodes, jobs int
 	began       time.Time
 }
 
 func newPast(nodes, holdings int) past {
-	return past{nodes: max(1, nodes/podsPerJob) * podsPerJob, jobs: max(1, holdings/podsPerJob/railsPerNode), began: time.Now().Add(-pastLength)}
+	return past{nodes: max(1, nodes/podsPerJob) * podsPerJob, jobs: holdings / nicsPerJob, began: time.Now().Add(-pastLength).Truncate(time.Second)}
 }
 
 func (p past) jobsInRound() int { return p.nodes / podsPerJob }
 
-func (p past) roundLength() time.Duration {
-	return pastLength / time.Duration((p.jobs-1)/p.jobsInRound()+1)
+func (p past) roundOf(job int) int { return job / p.jobsInRound() }
+
+func (p past) roundLength() time.Duration { return pastLength / time.Duration(p.roundOf(p.jobs-1)+1) }
+
+// jobsBeside counts the jobs of a job's round.
+func (p past) jobsBeside(job int) int {
+	return min(p.jobsInRound(), p.jobs-p.roundOf(job)*p.jobsInRound())
 }
 
+// startOf leaves the first second of a round to the finishes of the round before.
 func (p past) startOf(job int) time.Time {
-	return p.began.Add(time.Duration(job/p.jobsInRound())*p.roundLength() + time.Duration(job%p.jobsInRound())*time.Millisecond)
+	return p.began.Add(time.Duration(p.roundOf(job))*p.roundLength() + time.Second + time.Duration(job%p.jobsInRound())*time.Millisecond)
 }
 
-// nodeOf spreads a job over the leaves, and gives it other nodes in each round.
-func (p past) nodeOf(job, pod int) int {
-	return (job%p.jobsInRound() + pod*p.jobsInRound() + job/p.jobsInRound()) % p.nodes
+// endOf is zero for a job that still runs.
+func (p past) endOf(job int) time.Time {
+	if p.roundOf(job) == p.roundOf(p.jobs-1) {
+		return time.Time{}
+	}
+	return p.startOf(job).Add(p.roundLength() - time.Second)
 }
 
-func pastNodeName(node int) string { return fmt.Sprintf("gpu-node-%05d", node) }
-
-func pastLeaf(node, rail int) string { return fmt.Sprintf("leaf-%d-%d", node/nodesPerLeaf, rail) }
-
-func pastPort(node int) string { return fmt.Sprintf("Ethernet%d/1", node%nodesPerLeaf+1) }
-
-// pastMAC gives the PF's for vfsPerRail.
-func pastMAC(node, rail, vf int) mac.Addr {
-	return mac.Addr{2, byte(node >> 16), byte(node >> 8), byte(node), byte(rail), byte(vf)}
+// pod spreads a job over the leaves, and gives it other nodes in each round.
+func (p past) pod(job, index int) pastPod {
+	node := (job%p.jobsInRound() + index*p.jobsInRound() + p.roundOf(job)) % p.nodes
+	return pastPod{job: job, index: index, node: node, start: p.startOf(job), end: p.endOf(job)}
 }
 
-func (p past) nodeRecord(n int) record.Event {
-	node := &record.Node{Name: pastNodeName(n)}
-	for rail := range railsPerNode {
-		pf := record.Interface{Name: fmt.Sprint("rail", rail), MAC: pastMAC(n, rail, vfsPerRail), PCIAddress: fmt.Sprintf("0000:1%d:00.0", rail)}
-		node.Interfaces = append(node.Interfaces, pf)
-		node.Cables = append(node.Cables, record.Cable{NIC: pf.Name, Switch: pastLeaf(n, rail) + ".dc.example", Port: pastPort(n)})
-		for vf := range vfsPerRail {
-			node.Interfaces = append(node.Interfaces, record.Interface{
-				Name: fmt.Sprint(pf.Name, "v", vf), MAC: pastMAC(n, rail, vf), PCIAddress: fmt.Sprintf("0000:1%d:01.%d", rail, vf), Parent: pf.Name,
-			})
+// sendNodes sends all at once, as after a start.
+func (p past) sendNodes(ctx context.Context, f *feed) error {
+	for n := range p.nodes {
+		if err := f.add(ctx, nodeRecord(n, p.began)); err != nil {
+			return err
 		}
 	}
-	return record.Event{Name: record.NodeUpdated, Time: p.began, Node: node}
+	return f.flush(ctx, f.now)
 }
 
-func (p past) startRecord(i int) record.Event {
-	uid := string(uidOf("history", jobName(i)))
-	job := &record.Job{
-		ID: uid, State: record.Running, Start: p.startOf(i),
-		Workload: record.Workload{UID: uid, Name: jobName(i), Namespace: jobsNamespace, Kind: record.Kind{Group: "batch", Name: "Job"}},
-	}
-	for pod := range podsPerJob {
-		node := p.nodeOf(i, pod)
-		job.Nodes = append(job.Nodes, pastNodeName(node))
-		for rail := range railsPerNode {
-			job.MACs = append(job.MACs, pastMAC(node, rail, i%vfsPerRail))
+// sendJobs sends the first jobs, each round after the finishes of the round before.
+func (p past) sendJobs(ctx context.Context, f *feed, jobs int) (err error) {
+	for first := 0; first < jobs; first += p.jobsInRound() {
+		for job := max(0, first-p.jobsInRound()); job < first && err == nil; job++ {
+			err = p.sendJob(ctx, f, job, p.endOf(job))
+		}
+		for job := first; job < min(first+p.jobsInRound(), jobs) && err == nil; job++ {
+			err = p.sendJob(ctx, f, job, time.Time{})
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return record.Event{Name: record.JobStarted, Time: job.Start.Add(time.Second), Job: job}
+	return f.flush(ctx, time.Now())
 }
 
-// jobRecords gives the start of a job, after the finish of the one whose place it takes.
-func (p past) jobRecords(i int) []record.Event {
-	if i < p.jobsInRound() {
-		return []record.Event{p.startRecord(i)}
+// sendJob sends a job's start, or its finish if end is set.
+func (p past) sendJob(ctx context.Context, f *feed, job int, end time.Time) error {
+	pods := make([]pastPod, podsPerJob)
+	for i := range pods {
+		pods[i] = p.pod(job, i)
+		pods[i].end = end
 	}
-	finish := p.startRecord(i - p.jobsInRound())
-	finish.Name, finish.Time = record.JobFinished, p.startOf(i)
-	finish.Job.State, finish.Job.End = record.Completed, finish.Time
-	return []record.Event{finish, p.startRecord(i)}
+	event := jobRecord(p.startOf(job), end, pods)
+	return f.add(ctx, holdingsRecord(event.Time, pods...), event)
+}
+
+// jobsUnder gives the jobs of a job's round that were under the same leaves as the nodes.
+func (p past) jobsUnder(job int, nodes ...int) map[int]bool {
+	jobs := map[int]bool{}
+	for _, node := range nodes {
+		first := node / nodesPerLeaf * nodesPerLeaf
+		for n := first; n < min(first+nodesPerLeaf, p.nodes); n++ {
+			if place := (n + p.nodes - p.roundOf(job)%p.nodes) % p.jobsInRound(); place < p.jobsBeside(job) {
+				jobs[p.roundOf(job)*p.jobsInRound()+place] = true
+			}
+		}
+	}
+	return jobs
 }

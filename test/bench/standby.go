@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"slices"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
@@ -52,7 +51,6 @@ func (b *bench) measureColdStarts(ctx context.Context, database *lab.Postgres) e
 		t.close()
 		onFiles, onDatabase, peak = append(onFiles, files.took), append(onDatabase, t.took), max(peak, t.used.peak)
 	}
-	median := func(all []time.Duration) time.Duration { return slices.Sorted(slices.Values(all))[len(all)/2] }
 	b.table.add(fmt.Sprintf("Cold start on PostgreSQL until %d jobs are in CloudVision", b.jobs()),
 		fmt.Sprintf("%s, %s the %s on files; peak RSS %s", seconds(median(onDatabase)), times(median(onDatabase), median(onFiles)), seconds(median(onFiles)), mib(peak)), "1.5×")
 	return nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"slices"
 	"time"
 )
 
@@ -42,8 +43,20 @@ func times[T time.Duration | float64](a, b T) string {
 	return fmt.Sprintf("%.2f×", float64(a)/float64(b))
 }
 
+func percentMore[T time.Duration | float64](a, b T) string {
+	return fmt.Sprintf("%+.1f%%", 100*(float64(a)/float64(b)-1))
+}
+
+func cpuGrowth(full, tenth time.Duration, format func(time.Duration) string) string {
+	return fmt.Sprintf("%s (%s to %s)", times(full, tenth), format(tenth), format(full))
+}
+
 // growth compares a size with a tenth of it. Both are less what an idle collector uses.
 func growth(full, tenth usage) string {
 	return fmt.Sprintf("CPU %s (%s to %s), memory %s (%s to %s)", times(full.cpu, tenth.cpu), seconds(tenth.cpu), seconds(full.cpu),
 		times(full.peak, tenth.peak), mib(tenth.peak), mib(full.peak))
+}
+
+func median[T time.Duration | float64](all []T) T {
+	return slices.Sorted(slices.Values(all))[len(all)/2]
 }

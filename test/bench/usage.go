@@ -52,18 +52,40 @@ func usageOf(process *lab.Process) (usage, error) {
 
 // usageAtRest waits until the process has been all but idle for a second.
 func usageAtRest(ctx context.Context, process *lab.Process) (usage, error) {
-	before, err := usageOf(process)
+	return atRest(ctx, func() (usage, error) { return usageOf(process) })
+}
+
+func atRest(ctx context.Context, read func() (usage, error)) (usage, error) {
+	before, err := read()
 	for err == nil {
 		if err = sleep(ctx, time.Second); err != nil {
 			break
 		}
 		var after usage
-		if after, err = usageOf(process); err == nil && after.cpu-before.cpu < 5*time.Millisecond {
+		if after, err = read(); err == nil && after.cpu-before.cpu < 5*time.Millisecond {
 			return after, nil
 		}
 		before = after
 	}
 	return usage{}, err
+}
+
+// cpuOfFamily adds up a process and its children, also those that have exited.
+func cpuOfFamily(pid int) (time.Duration, error) {
+	const tick = 10 * time.Millisecond
+	all, err := procfs.AllProcs()
+	var used time.Duration
+	for _, proc := range all {
+		stat, _ := proc.Stat() // A child that has gone counts in its parent.
+		if stat.PID == pid {
+			used += time.Duration(stat.CUTime+stat.CSTime) * tick
+		}
+		if stat.PID == pid || stat.PPID == pid {
+			scheduled, _ := proc.Schedstat()
+			used += time.Duration(scheduled.RunningNanoseconds)
+		}
+	}
+	return used, err
 }
 
 func anonymousMemory(process *lab.Process) float64 {

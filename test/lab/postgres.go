@@ -117,6 +117,9 @@ func (p *Postgres) Close() {
 	_ = os.RemoveAll(p.dir)
 }
 
+// PID gives the id of the server's first process, whose children do the work.
+func (p *Postgres) PID() int { return p.process.PID() }
+
 // Address is host:port.
 func (p *Postgres) Address() string { return p.port.Address() }
 

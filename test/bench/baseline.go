@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+)
+
+// measureBaseline has an earlier collector and this one take in the same pods, each with its own shipped configuration.
+func (b *bench) measureBaseline(ctx context.Context) error {
+	if b.baseline == "" {
+		return nil
+	}
+	earlier, err := builtCheckout(ctx, b.baseline)
+	if err != nil {
+		return fmt.Errorf("-baseline %s: %w", b.baseline, err)
+	}
+	if err := b.startCluster(ctx); err != nil {
+		return err
+	}
+	pods := b.jobs() * podsPerJob
+	log.Printf("Writing %d pods", pods)
+	if err := b.putJobsIn(ctx, jobsNamespace, 0, b.jobs()); err != nil {
+		return err
+	}
+	const theirs, ours = 0, 1
+	plans := [2]plan{theirs: {jobs: b.jobs(), binary: earlier.Path(lab.CollectorBinary), config: earlier.Path(lab.CollectorConfig)}, ours: {jobs: b.jobs()}}
+	// Neither should be the one to meet an API server that has just been filled.
+	if _, err := b.runTrial(ctx, plans[theirs]); err != nil {
+		return err
+	}
+	var cpu [2][]time.Duration
+	var peak [2][]float64
+	for round := range b.rounds {
+		for _, side := range [2]int{round % 2, 1 - round%2} {
+			used, err := b.runUntilKnown(ctx, plans[side])
+			if err != nil {
+				return err
+			}
+			cpu[side], peak[side] = append(cpu[side], used.cpu), append(peak[side], used.peak)
+		}
+	}
+	b.table.add(fmt.Sprintf("CPU for %d pods, beside the baseline: medians of %d", pods, b.rounds), compare(cpu[ours], cpu[theirs], seconds), "+15% at 20,000")
+	b.table.add("Peak RSS of the same", compare(peak[ours], peak[theirs], mib), "+15% at 20,000")
+	return nil
+}
+
+// runUntilKnown is runTrial that also waits for the history, whose work may begin after CloudVision has all.
+func (b *bench) runUntilKnown(ctx context.Context, p plan) (usage, error) {
+	t, err := b.startTrial(ctx, p)
+	if err != nil {
+		return usage{}, err
+	}
+	defer t.close()
+	for {
+		all, err := t.collector.API().Jobs(ctx, fabricapi.Query{Limit: 1})
+		if err != nil {
+			return usage{}, err
+		}
+		// This takes a second or more, so the questions add next to nothing to the CPU time.
+		used, err := usageAtRest(ctx, t.collector.Process)
+		if err != nil || all.Known && len(all.Runs)+all.Omitted == p.jobs {
+			return used, err
+		}
+	}
+}
+
+func compare[T time.Duration | float64](ours, theirs []T, format func(T) string) string {
+	spread := func(all []T) string {
+		return fmt.Sprintf("%s (%s to %s)", format(median(all)), format(slices.Min(all)), format(slices.Max(all)))
+	}
+	return fmt.Sprintf("%s: %s against %s", percentMore(median(ours), median(theirs)), spread(ours), spread(theirs))
+}
