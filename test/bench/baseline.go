@@ -42,6 +42,7 @@ func (b *bench) measureBaseline(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+			log.Printf("Round %d, %s: %s of CPU, %s", round+1, [2]string{theirs: "the baseline", ours: "this collector"}[side], seconds(used.cpu), mib(used.peak))
 			cpu[side], peak[side] = append(cpu[side], used.cpu), append(peak[side], used.peak)
 		}
 	}

@@ -19,7 +19,7 @@ const (
 type changeCost struct{ running, ended time.Duration }
 
 func (b *bench) measureChanges(ctx context.Context) error {
-	for _, e := range []engine{sqlite, postgreSQL} {
+	for _, e := range b.engines {
 		tenth, err := b.askLongRun(ctx, e, b.changes/10)
 		if err != nil {
 			return err
@@ -29,8 +29,8 @@ func (b *bench) measureChanges(ctx context.Context) error {
 			return err
 		}
 		measure := fmt.Sprintf("Ten times a run's changes, to %d, on %s: CPU for job", b.changes, e)
-		b.table.add(measure+" while it ran", cpuGrowth(full.running, tenth.running, milliseconds), linearCPU)
-		b.table.add(measure+" after its end", cpuGrowth(full.ended, tenth.ended, milliseconds), linearCPU)
+		b.table.add(measure+" while it ran", cpuGrowth(full.running, tenth.running), linearCPU)
+		b.table.add(measure+" after its end", cpuGrowth(full.ended, tenth.ended), linearCPU)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -18,6 +19,16 @@ const (
 	sqlite     engine = "SQLite"
 	postgreSQL engine = "PostgreSQL"
 )
+
+func (o *options) chooseEngine(name string) error {
+	for _, e := range []engine{sqlite, postgreSQL} {
+		if strings.EqualFold(name, string(e)) {
+			o.engines = []engine{e}
+			return nil
+		}
+	}
+	return errors.New("must be sqlite or postgresql")
+}
 
 // history is a gateway with a job_history of its own.
 type history struct {

@@ -30,7 +30,7 @@ func (b *bench) measureHistory(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	for _, e := range []engine{sqlite, postgreSQL} {
+	for _, e := range b.engines {
 		tenth, err := b.liveThrough(ctx, e, b.holdings/10, func(history, past) error { return nil })
 		if err != nil {
 			return err
@@ -39,14 +39,26 @@ func (b *bench) measureHistory(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		b.table.add(fmt.Sprintf("Ten times the holdings, on %s: CPU to take them in", e), cpuGrowth(full.intake, tenth.intake, seconds), linearCPU)
-		b.table.add(fmt.Sprintf("Ten times the holdings, on %s: CPU to remove the older half", e), cpuGrowth(full.removal, tenth.removal, seconds), linearCPU)
+		b.table.add(fmt.Sprintf("Ten times the holdings, on %s: CPU to take them in", e), full.intake.against(tenth.intake, "starts and finishes"), linearCPU)
+		b.table.add(fmt.Sprintf("Ten times the holdings, on %s: CPU to remove the older half", e), full.removal.against(tenth.removal, "jobs"), linearCPU)
 	}
 	return nil
 }
 
-// historyCost is CPU time. It leaves out the nodes, which are the same at every size.
-type historyCost struct{ intake, removal time.Duration }
+// historyCost leaves out the nodes, which are the same at every size.
+type historyCost struct{ intake, removal work }
+
+// work is the CPU time that so many items took.
+type work struct {
+	cpu   time.Duration
+	items int
+}
+
+// against scales the ratio to just ten times the items. Jobs end in whole rounds, so ten times the jobs are not quite ten times the work.
+func (w work) against(tenth work, items string) string {
+	return fmt.Sprintf("%s (%s for %d %s, %s for %d)", times(10*w.cpu.Seconds()*float64(tenth.items), tenth.cpu.Seconds()*float64(w.items)),
+		seconds(tenth.cpu), tenth.items, items, seconds(w.cpu), w.items)
+}
 
 // liveThrough fills a new history, has it used, and then removes half of it.
 func (b *bench) liveThrough(ctx context.Context, e engine, holdings int, use func(history, past) error) (cost historyCost, err error) {
@@ -65,29 +77,29 @@ func (b *bench) liveThrough(ctx context.Context, e engine, holdings int, use fun
 	return cost, err
 }
 
-func (h history) fill(ctx context.Context, p past) (time.Duration, error) {
+func (h history) fill(ctx context.Context, p past) (work, error) {
 	f := newFeed(h.gateway, p.began)
 	if err := p.sendNodes(ctx, f); err != nil {
-		return 0, err
+		return work{}, err
 	}
 	before, err := h.usage()
 	if err := errors.Join(err, p.sendJobs(ctx, f, p.jobs)); err != nil {
-		return 0, err
+		return work{}, err
 	}
 	after, err := h.usage()
-	return after.above(before).cpu, errors.Join(err, h.expectJobs(ctx, p, p.jobs))
+	return work{after.above(before).cpu, 2*p.jobs - p.jobsBeside(p.jobs-1)}, errors.Join(err, h.expectJobs(ctx, p, p.jobs))
 }
 
 // removeOlderHalf shortens the retention, which removes rows as a full history does, and leaves a number of jobs that can be checked.
-func (h history) removeOlderHalf(ctx context.Context, p past) (time.Duration, error) {
+func (h history) removeOlderHalf(ctx context.Context, p past) (work, error) {
 	idle, err := h.restart(ctx)
 	if err != nil {
-		return 0, err
+		return work{}, err
 	}
 	firstKept := p.roundOf(p.jobs/2) * p.jobsInRound()
 	retention := time.Since(p.startOf(firstKept).Add(p.roundLength() / 2))
 	used, err := h.restart(ctx, fmt.Sprint("exporters::job_history::retention: ", retention))
-	return used.above(idle).cpu, errors.Join(err, h.expectJobs(ctx, p, p.jobs-firstKept))
+	return work{used.above(idle).cpu, firstKept}, errors.Join(err, h.expectJobs(ctx, p, p.jobs-firstKept))
 }
 
 func (h history) expectJobs(ctx context.Context, p past, want int) error {

@@ -22,12 +22,13 @@ type options struct {
 	changes                                        int
 	only, baseline                                 string
 	collector, memoryLimit                         string
+	engines                                        []engine
 	packagedEtcd                                   bool
 	timeout                                        time.Duration
 }
 
 func main() {
-	var o options
+	o := options{engines: []engine{sqlite, postgreSQL}}
 	flag.IntVar(&o.pods, "pods", 20_000, "pods in jobs of 16")
 	flag.IntVar(&o.nodes, "nodes", 5_000, "nodes with 8 PFs of 8 VFs; 0 leaves them out")
 	flag.IntVar(&o.bystanders, "bystanders", 100_000, "pods that belong to no job; 0 leaves them out")
@@ -39,6 +40,7 @@ func main() {
 	flag.IntVar(&o.gauges, "gauges", 5_000, "pods under the Prometheus example")
 	flag.IntVar(&o.holdings, "holdings", 10_000_000, "NICs that the jobs in the history have held")
 	flag.IntVar(&o.changes, "changes", 10_000, "pods that one run in the history has replaced")
+	flag.Func("engine", "keep the history only in this: sqlite or postgresql", o.chooseEngine)
 	flag.StringVar(&o.baseline, "baseline", "dd088c7", "the collector to compare with: a git revision, or the folder of a checkout that is built; empty leaves it out")
 	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, changes, standby, baseline; all if empty")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the median is shown")

@@ -47,8 +47,8 @@ func percentMore[T time.Duration | float64](a, b T) string {
 	return fmt.Sprintf("%+.1f%%", 100*(float64(a)/float64(b)-1))
 }
 
-func cpuGrowth(full, tenth time.Duration, format func(time.Duration) string) string {
-	return fmt.Sprintf("%s (%s to %s)", times(full, tenth), format(tenth), format(full))
+func cpuGrowth(full, tenth time.Duration) string {
+	return fmt.Sprintf("%s (%s to %s)", times(full, tenth), milliseconds(tenth), milliseconds(full))
 }
 
 // growth compares a size with a tenth of it. Both are less what an idle collector uses.
