@@ -85,7 +85,7 @@ func (o whoOracle) check() (plain bool, broken *violation) {
 			default:
 				plain = plain && held
 			}
-			broken = cmp.Or(broken, o.checkRunID(holder.ID, p))
+			broken = cmp.Or(broken, o.checkRunID(holder.ID, p, h.Until))
 		}
 	}
 	for _, u := range filter(onThing, o.owed) {
@@ -162,8 +162,11 @@ func (o whoOracle) lagged() bool {
 	return slices.ContainsFunc(o.lags, func(lag *outage) bool { return !o.at.Before(lag.from) && !o.at.After(lag.until) })
 }
 
-func (o whoOracle) checkRunID(id string, p *pod) *violation {
-	if want, certain := o.runID(p); certain {
+// checkRunID lets a holding that ended while the top owner could not be read stay under an owner below it.
+func (o whoOracle) checkRunID(id string, p *pod, end time.Time) *violation {
+	ownerUnread := id != p.workload.uid && slices.Contains(p.workload.uids(), id) && !end.IsZero() &&
+		o.outagesOf(p.workload).overlap(interval{end, end.Add(edgeTolerance)})
+	if want, certain := o.runID(p); certain && !ownerUnread {
 		if o.coverage.noteIf(want != p.workload.uid, laterRunNamed); id != want {
 			return violated("a holder has its pod's run", "%s is of %s, not %s", p.uid, want, id)
 		}
