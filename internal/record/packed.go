@@ -54,6 +54,46 @@ func (p PackedNICs) All() iter.Seq[HeldNIC] {
 	}
 }
 
+// PackedPorts is a list of ports that is read far faster than JSON. The form is stored: each port is eleven fields, of which the last has a field for each VF.
+type PackedPorts string
+
+func (p *Port) texts() [9]*string {
+	return [...]*string{&p.Name, &p.PCIAddress, &p.RDMADevice, (*string)(&p.Role), &p.LinkLayer, &p.Bond, &p.Switch, &p.SwitchPort, &p.ChassisID}
+}
+
+// PackPorts keeps the order.
+func PackPorts(ports []Port) PackedPorts {
+	var packed []byte
+	for i := range ports {
+		packed = appendField(packed, ports[i].MAC[:])
+		for _, text := range ports[i].texts() {
+			packed = appendField(packed, *text)
+		}
+		var vfs []byte
+		for _, address := range ports[i].UnlistedVFs {
+			vfs = appendField(vfs, address)
+		}
+		packed = appendField(packed, vfs)
+	}
+	return PackedPorts(packed)
+}
+
+// Unpack gives the ports. Their texts share the list's memory.
+func (p PackedPorts) Unpack() (ports []Port) {
+	for rest := fieldReader(p); rest != ""; {
+		var port Port
+		copy(port.MAC[:], rest.next())
+		for _, text := range port.texts() {
+			*text = rest.next()
+		}
+		for vfs := fieldReader(rest.next()); vfs != ""; {
+			port.UnlistedVFs = append(port.UnlistedVFs, vfs.next())
+		}
+		ports = append(ports, port)
+	}
+	return ports
+}
+
 type fieldReader string
 
 // next gives what is left of a field that was cut short.

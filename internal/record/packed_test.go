@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
 func withIPs(ips ...string) (nic HeldNIC) {
@@ -48,4 +50,12 @@ func TestPackedNICsThatAreCutShortKeepTheWholeOnes(t *testing.T) {
 		require.Len(t, nics, 2)
 		require.Equal(t, first, nics[0])
 	}
+}
+
+func TestPackedPortsComeBackWhole(t *testing.T) {
+	ports := []Port{{
+		Name: "rail0", MAC: mac.Addr{2, 0, 0, 0, 0, 1}, PCIAddress: "0000:10:00.0", RDMADevice: "mlx5_0", Role: RoleFabric, LinkLayer: Ethernet, Bond: "bond0",
+		Switch: "leaf\x00-1", SwitchPort: "Ethernet1", ChassisID: "chassis", UnlistedVFs: []string{"0000:10:01.0", "0000:10:01.1"},
+	}, {Name: "rail1"}}
+	assert.Equal(t, ports, PackPorts(ports).Unpack())
 }

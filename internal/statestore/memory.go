@@ -37,6 +37,8 @@ func (c *memoryClient) Batch(_ context.Context, operations ...*storage.Operation
 func (c *memoryClient) apply(operations []*storage.Operation) {
 	for _, operation := range operations {
 		switch {
+		case operation.Type == storage.Get:
+			operation.Value = c.values[operation.Key]
 		case operation.Type == storage.Delete:
 			delete(c.values, operation.Key)
 		case slices.ContainsFunc(c.prefixes, func(prefix string) bool { return strings.HasPrefix(operation.Key, prefix) }):

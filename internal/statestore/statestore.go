@@ -71,18 +71,22 @@ func (s *Store) GetAll(ctx context.Context, keys []string) (values map[string][]
 		values, err = remote.GetAll(ctx, keys)
 		return values, s.wrap(err)
 	}
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	// file_storage makes a write transaction even of a Get, so a call for each key would wait for the disk each time.
+	operations := make([]*storage.Operation, len(keys))
+	for i, key := range keys {
+		operations[i] = storage.GetOperation(key)
+	}
+	err = s.client.Batch(ctx, operations...)
 	values = map[string][]byte{}
-	for _, key := range keys {
-		// A batch would be a write transaction, and so wait for the disk.
-		value, err := s.Get(ctx, key)
-		if err != nil {
-			return nil, err
-		}
-		if value != nil {
-			values[key] = value
+	for _, operation := range operations {
+		if operation.Value != nil {
+			values[operation.Key] = operation.Value
 		}
 	}
-	return values, nil
+	return values, s.wrap(err)
 }
 
 // Load calls read with every entry whose key has the prefix, less the prefix. The value is valid only during the call.

@@ -41,7 +41,7 @@ func (s *store) count() counts {
 	defer s.mu.Unlock()
 	c := counts{jobs: map[jobrules.Stage]int64{jobrules.StageWaiting: 0, jobrules.StageRunning: 0, jobrules.StageFinished: int64(s.tombstoneCount)}}
 	if s.history != nil {
-		c.unsent = int64(len(s.history.outbox.offered))
+		c.unsent = int64(len(s.history.outbox.unsent))
 	}
 	for _, e := range s.entries {
 		c.unsent += int64(len(e.unsent))

@@ -23,6 +23,8 @@ type history struct {
 	source  source
 	pods    map[string]heldPod
 	streams map[record.Subject]*stream
+	// lastPodEntry is the highest number that a podEntry has had.
+	lastPodEntry uint64
 	// gone has the oldest first.
 	gone []gonePod
 	// vanished and unrepeated have the UIDs of the pods whose holdings are still to be ended, and to be sent again.
@@ -66,7 +68,7 @@ func (s *store) loadHistory(ctx context.Context) error {
 	h := &history{
 		pods:    map[string]heldPod{},
 		streams: map[record.Subject]*stream{record.SubjectJobs: newStream(), record.SubjectNodes: newStream()},
-		outbox:  &historyOutbox{store: s, offered: map[uint64]bool{}},
+		outbox:  &historyOutbox{store: s, unsent: map[uint64][]byte{}},
 	}
 	s.history = h
 	if err := s.storage.Load(ctx, sourceKey, func(_ string, value []byte) error { return json.Unmarshal(value, &h.source) }); err != nil {
@@ -76,7 +78,7 @@ func (s *store) loadHistory(ctx context.Context) error {
 		// What was sent without numbers is of no use to a history, so it begins with a repeat.
 		h.source = source{ID: uuid.NewString(), Jobs: sequence{Owed: true}, Nodes: sequence{Owed: true}}
 	}
-	if err := s.storage.Load(ctx, podPrefix, h.loadPod); err != nil {
+	if err := s.storage.Load(ctx, podsPrefix, h.loadPods); err != nil {
 		return err
 	}
 	return h.outbox.load(ctx)
@@ -84,7 +86,7 @@ func (s *store) loadHistory(ctx context.Context) error {
 
 // dropHistory deletes what loadHistory reads. Kept, it would be out of date when holdings are turned on again.
 func (s *store) dropHistory(ctx context.Context) error {
-	for _, prefix := range []string{sourceKey, podPrefix, holdingsPrefix} {
+	for _, prefix := range []string{sourceKey, podsPrefix, holdingsPrefix} {
 		if _, err := s.storage.Rewrite(ctx, prefix, func(name string, _ []byte) []*storage.Operation {
 			return []*storage.Operation{storage.DeleteOperation(prefix + name)}
 		}); err != nil {

@@ -2,6 +2,7 @@ package lifecycleprocessor
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -82,9 +83,21 @@ func (r *rig) expectHistory(want ...string) {
 	require.Equal(r.t, want, got)
 }
 
-func historyKeys(t *testing.T, r *rig) []string {
+// historyKeys has the UIDs of the stored pods in place of their entries' keys.
+func historyKeys(t *testing.T, r *rig) (keys []string) {
 	t.Helper()
-	return slices.DeleteFunc(storedKeys(t, r), func(key string) bool { return key == "format_version" || strings.HasPrefix(key, "job/") })
+	for key, value := range storedValues(t, r) {
+		switch {
+		case strings.HasPrefix(key, podsPrefix):
+			var entry podEntry
+			require.NoError(t, decodeCompressed(value, &entry))
+			require.NotEmpty(t, entry)
+			keys = slices.AppendSeq(keys, maps.Keys(entry))
+		case key != "format_version" && !strings.HasPrefix(key, "job/"):
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 func TestAHoldingNeedsNoRunningJobAndNoDelay(t *testing.T) {
@@ -185,7 +198,7 @@ func TestHoldingsAreSavedBeforeTheyAreSent(t *testing.T) {
 		r.Disk.Broken.Store(false)
 		r.refusing("holding")
 		r.send(sighted("j", "a"))
-		assert.ElementsMatch(t, []string{"source", "pod/pod-on-a", "holdings/00000000000000000001"}, historyKeys(t, r))
+		assert.ElementsMatch(t, []string{"source", "pod-on-a", "holdings/00000000000000000001"}, historyKeys(t, r))
 		r.refusing("")
 		r.restart()
 		r.expectHistory("#1 j: a 0-")
@@ -236,7 +249,7 @@ func TestAPodThatWentDuringARestartEndsBeforeCoverageBegins(t *testing.T) {
 		r.expectHistory()
 		r.send(jobsWatched(60))
 		r.expectHistory("jobs -, records 1-1", "#2 j: b 0-~60", "jobs 60-60 open, records 1-2")
-		assert.ElementsMatch(t, []string{"source", "pod/pod-on-a"}, historyKeys(t, r))
+		assert.ElementsMatch(t, []string{"source", "pod-on-a"}, historyKeys(t, r))
 	})
 }
 
@@ -312,7 +325,7 @@ func TestThePodsThatGoLeaveNothingStored(t *testing.T) {
 		r.send(stopped("a", true), stopped("b", true))
 		r.send(stopped("a", true), stopped("b", true))
 		r.expectHistory("#1 j: a 0- b 0- c 0-", "#2 j: a 0-60", "#3 j: b 0-60")
-		assert.ElementsMatch(t, []string{"source", "pod/pod-on-c"}, historyKeys(t, r))
+		assert.ElementsMatch(t, []string{"source", "pod-on-c"}, historyKeys(t, r))
 	})
 }
 

@@ -2,7 +2,6 @@ package lifecycleprocessor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -30,8 +29,8 @@ const (
 type historyOutbox struct {
 	store *store
 	send  func(number uint64, delay time.Duration)
-	// offered has the records that wait, and says whether the last Collect could read each. They are on disk alone.
-	offered map[uint64]bool
+	// unsent has the records that wait, as they are stored.
+	unsent  map[uint64][]byte
 	refused []uint64
 	// undeleted has the records that no longer wait, and are still stored.
 	undeleted []uint64
@@ -42,10 +41,8 @@ type historyOutbox struct {
 	coverageWaits bool
 }
 
-func holdingsKey(number uint64) string { return fmt.Sprintf("%s%020d", holdingsPrefix, number) }
-
 func readHoldings(value []byte) (event record.Event, err error) {
-	if err = json.Unmarshal(value, &event); err == nil && !event.WellFormed() {
+	if err = decodeCompressed(value, &event); err == nil && !event.WellFormed() {
 		err = errors.New("it lacks its job")
 	}
 	return event, err
@@ -58,7 +55,7 @@ func (o *historyOutbox) load(ctx context.Context) error {
 			_, err = readHoldings(value)
 		}
 		if err == nil {
-			o.offered[number] = false
+			o.unsent[number] = slices.Clone(value)
 		}
 		return err
 	})
@@ -68,7 +65,7 @@ func (o *historyOutbox) load(ctx context.Context) error {
 func (o *historyOutbox) waiting() (numbers []uint64) {
 	o.store.mu.Lock()
 	defer o.store.mu.Unlock()
-	for number := range o.offered {
+	for number := range o.unsent {
 		numbers = append(numbers, number)
 	}
 	slices.Sort(numbers)
@@ -81,14 +78,14 @@ func (tx *txn) emitHoldings(event record.Event) error {
 	tx.number(&event)
 	tx.source.LastTime = record.NextTime(tx.source.LastTime, tx.now)
 	event.Time, event.Resource = tx.source.LastTime, h.streams[record.SubjectJobs].resource
-	value, err := json.Marshal(event)
+	value, err := encodeCompressed(event)
 	if err != nil {
 		return fmt.Errorf("encoding the holdings of %s: %w", event.Job.Workload, err)
 	}
-	tx.operations = append(tx.operations, storage.SetOperation(holdingsKey(event.Number), value))
+	tx.operations = append(tx.operations, storage.SetOperation(numberedKey(holdingsPrefix, event.Number), value))
 	tx.onSaved(func() {
 		tx.store.report.emitted(context.Background(), []record.Event{event})
-		h.outbox.offered[event.Number] = false
+		h.outbox.unsent[event.Number] = value
 		h.outbox.send(event.Number, 0)
 	})
 	return nil
@@ -116,13 +113,8 @@ func (o *historyOutbox) Collect(number uint64, batch *record.Batch) {
 	if o.collected = max(o.collected, number); o.coverageWaits {
 		o.send(coverageNumber, 0)
 	}
-	if _, waits := o.offered[number]; !waits {
-		return
-	}
-	value, err := o.store.storage.Get(context.Background(), holdingsKey(number))
-	if o.offered[number] = err == nil; err != nil {
-		o.send(number, timerRetry)
-	} else if event, err := readHoldings(value); err == nil {
+	// A record that no longer waits has no value to read.
+	if event, err := readHoldings(o.unsent[number]); err == nil {
 		batch.AddEvent(event)
 	}
 }
@@ -130,7 +122,7 @@ func (o *historyOutbox) Collect(number uint64, batch *record.Batch) {
 // collectCoverage leaves coverage until the holdings that it counts have had their turn, or they would seem to be lost.
 func (o *historyOutbox) collectCoverage(batch *record.Batch) {
 	next := uint64(math.MaxUint64)
-	for number := range o.offered {
+	for number := range o.unsent {
 		if number > o.collected {
 			next = min(next, number)
 		}
@@ -155,7 +147,7 @@ func (o *historyOutbox) Ack(numbers []uint64) {
 			o.coverage = slices.DeleteFunc(o.coverage, func(event record.Event) bool {
 				return slices.ContainsFunc(o.coverageOffered, func(sent record.Event) bool { return sent.Coverage == event.Coverage })
 			})
-		} else if o.offered[number] {
+		} else if o.unsent[number] != nil {
 			o.store.report.sent(1)
 			o.remove(number)
 		}
@@ -168,7 +160,7 @@ func (o *historyOutbox) Refused(numbers []uint64) {
 	o.store.mu.Lock()
 	defer o.store.mu.Unlock()
 	for _, number := range numbers {
-		if o.offered[number] && !slices.Contains(o.refused, number) {
+		if o.unsent[number] != nil && !slices.Contains(o.refused, number) {
 			o.refused = append(o.refused, number)
 		}
 	}
@@ -182,7 +174,7 @@ func (o *historyOutbox) Refused(numbers []uint64) {
 }
 
 func (o *historyOutbox) remove(number uint64) {
-	delete(o.offered, number)
+	delete(o.unsent, number)
 	o.refused = slices.DeleteFunc(o.refused, func(other uint64) bool { return other == number })
 	o.undeleted = append(o.undeleted, number)
 }
@@ -191,7 +183,7 @@ func (o *historyOutbox) remove(number uint64) {
 func (o *historyOutbox) deleteRemoved() {
 	operations := make([]*storage.Operation, len(o.undeleted))
 	for i, number := range o.undeleted {
-		operations[i] = storage.DeleteOperation(holdingsKey(number))
+		operations[i] = storage.DeleteOperation(numberedKey(holdingsPrefix, number))
 	}
 	if o.store.write(context.Background(), operations) == nil {
 		o.undeleted = nil

@@ -3,33 +3,21 @@ package lifecycleprocessor
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 	"unique"
-
-	"go.opentelemetry.io/collector/extension/xextension/storage"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/holdingrules"
 )
 
 const (
-	podPrefix = "pod/"
 	// holdingsInARecord is about the most bytes of one record, since log backends such as Loki refuse over 64 KB of attributes.
 	holdingsInARecord = 40 << 10
 	// forgetAfter is how long a pod that is gone is remembered, so that a repeat of its sighting changes nothing.
 	forgetAfter = 5 * time.Minute
 )
-
-// storedPod is a pod that has held something, and still exists. It is on disk alone, as there may be 150,000.
-// One that has let go is empty: it only keeps a restart from reporting the pod again.
-type storedPod struct {
-	run
-	Open holdingrules.Open `json:"open,omitempty"`
-}
 
 // run is what a holding belongs to.
 type run struct {
@@ -39,6 +27,8 @@ type run struct {
 
 // heldPod is what is in memory of a storedPod.
 type heldPod struct {
+	// entry is the number of its podEntry, or 0 if it is not stored.
+	entry uint64
 	// runID is empty once it has let go.
 	runID string
 	// session and serial are those of its last sighting. The session is zero if there has been none since the start.
@@ -63,15 +53,6 @@ type podNews struct {
 	// vanished is the time of a list that lacks it, and repeat asks for its holdings to be sent again.
 	vanished time.Time
 	repeat   bool
-}
-
-func (h *history) loadPod(uid string, value []byte) error {
-	var stored storedPod
-	if err := json.Unmarshal(value, &stored); err != nil {
-		return err
-	}
-	h.pods[uid] = heldPod{runID: record.Intern(stored.ID)}
-	return nil
 }
 
 func (tx *txn) newsOf(uid string) *podNews {
@@ -102,28 +83,24 @@ func (tx *txn) noteMember(uid string, joined run) {
 // applyPodNews makes the records of the holdings that have changed.
 func (tx *txn) applyPodNews(ctx context.Context) error {
 	h := tx.store.history
-	var names []string
-	for uid, news := range tx.pods {
-		switch held, found := h.pods[uid]; {
-		case news.sighting == nil && (!found || held.gone):
-			delete(tx.pods, uid)
-		case held.runID != "":
-			names = append(names, podPrefix+uid)
-		}
-	}
-	values, err := tx.store.storage.GetAll(ctx, names)
+	maps.DeleteFunc(tx.pods, func(uid string, news *podNews) bool {
+		held, found := h.pods[uid]
+		return news.sighting == nil && (!found || held.gone)
+	})
+	entries, err := tx.readPodEntries(ctx)
 	if err != nil {
 		tx.store.report.wrote(ctx, err)
 		return err
 	}
 	var changed changedHoldings
 	for _, uid := range slices.Sorted(maps.Keys(tx.pods)) {
-		var stored storedPod
-		_ = json.Unmarshal(values[podPrefix+uid], &stored) // It was read at the start. A pod that is not stored begins anew.
-		if err := tx.applyNews(uid, stored, &changed); err != nil {
-			return err
-		}
+		tx.applyNews(uid, entries, &changed)
 	}
+	operations, err := entries.operations()
+	if err != nil {
+		return err
+	}
+	tx.operations = append(tx.operations, operations...)
 	for _, event := range changed.events {
 		if err := tx.emitHoldings(event); err != nil {
 			return err
@@ -132,9 +109,10 @@ func (tx *txn) applyPodNews(ctx context.Context) error {
 	return nil
 }
 
-func (tx *txn) applyNews(uid string, stored storedPod, changed *changedHoldings) error {
+func (tx *txn) applyNews(uid string, entries *podEntries, changed *changedHoldings) {
 	h, news := tx.store.history, tx.pods[uid]
 	held, known := h.pods[uid]
+	stored := entries.entries[held.entry][uid]
 	letGo := known && held.runID == "" && (!held.gone || news.sighting.Last)
 	var result holdingrules.Result
 	if !letGo {
@@ -161,18 +139,14 @@ func (tx *txn) applyNews(uid string, stored storedPod, changed *changedHoldings)
 		stored = storedPod{}
 	}
 	held.runID = record.Intern(stored.ID)
-	tx.onSaved(func() { h.putPod(uid, held, tx.now) })
 	switch {
 	case held.gone:
-		tx.operations = append(tx.operations, storage.DeleteOperation(podPrefix+uid))
+		entries.remove(held.entry, uid)
+		held.entry = 0
 	case dirty:
-		value, err := json.Marshal(stored)
-		if err != nil {
-			return fmt.Errorf("encoding the holdings of pod %s: %w", uid, err)
-		}
-		tx.operations = append(tx.operations, storage.SetOperation(podPrefix+uid, value))
+		held.entry = entries.put(held.entry, uid, stored)
 	}
-	return nil
+	tx.onSaved(func() { h.putPod(uid, held, tx.now) })
 }
 
 // assign gives the pod its run. If that is another than it had, the result has the holdings that the new run gets.

@@ -73,7 +73,7 @@ func (p *lifecycle) Verify(_ context.Context, host component.Host) error {
 func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.Term) error {
 	storage, err := statestore.Open(ctx, host, p.config.Storage, statestore.Owner{
 		Kind: component.KindProcessor, ID: p.settings.ID, Logger: p.settings.Logger, FormatVersion: formatVersion,
-		OnDiskAlone: []string{podPrefix, holdingsPrefix},
+		OnDiskAlone: []string{podsPrefix},
 	})
 	if err != nil {
 		return err

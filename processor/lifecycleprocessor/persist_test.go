@@ -3,7 +3,9 @@ package lifecycleprocessor
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -69,15 +71,21 @@ func TestSentRecordsAreClearedOnceStorageWorksAgain(t *testing.T) {
 	})
 }
 
-func storedKeys(t *testing.T, r *rig) (keys []string) {
+func storedKeys(t *testing.T, r *rig) []string {
 	t.Helper()
+	return slices.Collect(maps.Keys(storedValues(t, r)))
+}
+
+func storedValues(t *testing.T, r *rig) map[string][]byte {
+	t.Helper()
+	values := map[string][]byte{}
 	r.withFile(func(file storage.Client) {
-		require.NoError(t, file.(storage.Walker).Walk(t.Context(), func(key string, _ []byte) ([]*storage.Operation, error) {
-			keys = append(keys, key)
+		require.NoError(t, file.(storage.Walker).Walk(t.Context(), func(key string, value []byte) ([]*storage.Operation, error) {
+			values[key] = slices.Clone(value)
 			return nil, nil
 		}))
 	})
-	return keys
+	return values
 }
 
 func TestFinishedKeysAreForgottenOnceGoneForTheRetention(t *testing.T) {

@@ -89,7 +89,7 @@ func withOneOf[T any](change func(*simulation, T), options ...T) actionFunc {
 
 // runPod sometimes leaves the pod's NIC unresolved.
 func runPod(c *cluster, p *pod, choice int) bool {
-	if c.startPod(p, choice); choice%8 != 7 && len(p.attachments) == 0 {
+	if c.startPod(p, choice); (choice%8 != 7 || !c.multusFails) && len(p.attachments) == 0 {
 		c.attachVF(p, false)
 	}
 	return true

@@ -19,12 +19,14 @@ type cluster struct {
 	serial    int
 	// handsOver lets a VF go from an open run to another workload.
 	handsOver bool
+	// multusFails lets a pod run without its network status.
+	multusFails bool
 	// err holds the writes that the API server refused.
 	err error
 }
 
-func newCluster(handsOver bool) *cluster {
-	c := &cluster{api: apisim.New(jobGVK, jobSetGVK, trainingGVK, deploymentGVK, replicaSetGVK, nodeStateGVK), handsOver: handsOver}
+func newCluster(handsOver, multusFails bool) *cluster {
+	c := &cluster{api: apisim.New(jobGVK, jobSetGVK, trainingGVK, deploymentGVK, replicaSetGVK, nodeStateGVK), handsOver: handsOver, multusFails: multusFails}
 	for i := range 3 {
 		c.addNode(fmt.Sprint("gpu-", i), cable{switchName: "leaf-1", port: fmt.Sprintf("Ethernet%d/1", i+1)})
 	}

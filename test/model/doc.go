@@ -20,6 +20,7 @@
 //   - The collector is stopped, killed, or killed just before or after a write to storage. The disk fills.
 //   - Watches expire, or lag by 40 ms or until the faults end. A kind is forbidden, or the API server is unreachable.
 //   - Records are refused before the processor, before the exporter or after it. Old snapshots arrive again.
+//   - A pod runs without its network status, so that nothing says which VF it has.
 //   - CloudVision fails, hangs, loses replies or refuses the token.
 //
 // The cluster remembers each workload's true runs, with their pods, NICs, outcomes and times, and each version of a

@@ -43,7 +43,7 @@ type result struct {
 }
 
 func play(t *testing.T, h history, config *pipeline.Config) result {
-	s := &simulation{ctx: t.Context(), began: time.Now(), history: h, cluster: newCluster(h.releases), result: result{transcript: &transcript{}, coverage: &coverage{}}}
+	s := &simulation{ctx: t.Context(), began: time.Now(), history: h, cluster: newCluster(h.releases, !h.faultless), result: result{transcript: &transcript{}, coverage: &coverage{}}}
 	s.collector = newCollector(config, s.cluster.api, s.transcript, s.coverage)
 	s.cluster.api.SetPagedListsOnly(h.pagedLists)
 	if s.coverage.jobHistory = h.jobHistory != nowhere; s.coverage.jobHistory {

@@ -66,16 +66,18 @@ func (s *soak) checkForgotten(ctx context.Context, open int) error {
 		return err
 	}
 	expected := map[string]bool{"format_version": true, "settings": true, "catch_up": true, "source": true}
-	for i := range pods.Items {
-		expected["pod/"+string(pods.Items[i].UID)] = true
-	}
 	readState := s.collector.ReadState
 	if s.database != nil {
 		readState = s.database.ReadState
 	}
 	for _, file := range []lab.StateFile{lab.ProcessorState, lab.ExporterState} {
 		stored, err := readState(ctx, file)
+		roomForPods := len(pods.Items)
 		maps.DeleteFunc(stored, func(key, value string) bool {
+			if strings.HasPrefix(key, "pods/") {
+				roomForPods--
+				return roomForPods >= 0
+			}
 			name, isLast := strings.CutPrefix(key, "last/")
 			mayRemain := strings.HasPrefix(key, "gone/") && len(key)+len(value) <= maxTombstoneBytes || strings.Contains(value, `"removed":`)
 			// A key that was in flight at a takeover is kept until its last repair, which comes after the soak has ended.

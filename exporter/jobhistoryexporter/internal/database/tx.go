@@ -143,6 +143,12 @@ type FileSize struct {
 	Used, Free int64
 }
 
+// HasFile reports whether FileSize knows the size.
+func (tx *Tx) HasFile() bool {
+	_, isSQLite := tx.dialect.(*sqliteStatements)
+	return isSQLite
+}
+
 // FileSize reads no table.
 func (tx *Tx) FileSize() (FileSize, error) { return tx.fileSize(tx) }
 

@@ -60,25 +60,16 @@ func (w *Writer) flushAddresses() error {
 	uses := slices.SortedFunc(maps.Keys(w.addresses), func(a, b addressUse) int { return cmp.Compare(a.address, b.address) })
 	for some := range slices.Chunk(uses, rowsInAStatement) {
 		var lessUsed []int64
-		rows, added := make([]string, len(some)), 0
+		rows := make([]string, len(some))
 		for i, use := range some {
 			change := w.addresses[use]
 			if rows[i] = database.Numbers(kindMAC, use.address, int64(use.node), int64(change)); change < 0 {
 				lessUsed = append(lessUsed, use.address)
 			}
 		}
-		// A row is new if it has no more uses than it was given.
-		type row struct {
-			addressUse
-			uses int
-		}
-		written, err := database.Select(w.tx, func(r *row) []any { return []any{&r.address, &r.node, &r.uses} },
-			"INSERT INTO addresses VALUES ("+strings.Join(rows, "),(")+
-				") ON CONFLICT (kind, address, node) DO UPDATE SET uses = addresses.uses + excluded.uses RETURNING address, node, uses")
-		for _, r := range written {
-			added += rowsAdded(r.uses, w.addresses[r.addressUse])
-		}
-		if w.grown += int64(added * addressSize); err == nil && lessUsed != nil {
+		err := w.upsertAddresses("INSERT INTO addresses VALUES (" + strings.Join(rows, "),(") +
+			") ON CONFLICT (kind, address, node) DO UPDATE SET uses = addresses.uses + excluded.uses")
+		if err == nil && lessUsed != nil {
 			err = w.tx.ExecOnce(fmt.Sprintf("DELETE FROM addresses WHERE kind = %d AND address IN (%s) AND uses <= 0", kindMAC, database.Numbers(lessUsed...)))
 		}
 		if err != nil {
@@ -87,6 +78,22 @@ func (w *Writer) flushAddresses() error {
 	}
 	clear(w.addresses)
 	return nil
+}
+
+// upsertAddresses counts the rows that come and go only where the size must be estimated, as that doubles SQLite's work.
+func (w *Writer) upsertAddresses(statement string) error {
+	if w.tx.HasFile() {
+		return w.tx.ExecOnce(statement)
+	}
+	type row struct {
+		addressUse
+		uses int
+	}
+	written, err := database.Select(w.tx, func(r *row) []any { return []any{&r.address, &r.node, &r.uses} }, statement+" RETURNING address, node, uses")
+	for _, r := range written {
+		w.grown += int64(rowsAdded(r.uses, w.addresses[r.addressUse]) * addressSize)
+	}
+	return err
 }
 
 // rowsAdded is 1 for a row that a change of its uses has made, and -1 for one that is left with none.

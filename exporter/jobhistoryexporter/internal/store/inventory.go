@@ -17,12 +17,12 @@ type Inventory struct {
 	record.Node
 }
 
-// storedInventory is a row of the table inventories. Its ports are JSON.
+// storedInventory is a row of the table inventories.
 type storedInventory struct {
 	node NodeID
 	span.Span
 	nics  record.PackedNICs
-	ports string
+	ports record.PackedPorts
 }
 
 func encodeInventory(id NodeID, during span.Span, node *record.Node) storedInventory {
@@ -30,31 +30,31 @@ func encodeInventory(id NodeID, during span.Span, node *record.Node) storedInven
 	for i, nic := range node.Interfaces {
 		nics[i].Interface = nic
 	}
-	return storedInventory{id, during, record.PackNICs(nics...), toJSON(node.Ports)}
+	return storedInventory{id, during, record.PackNICs(nics...), record.PackPorts(node.Ports)}
 }
 
-func (s storedInventory) decode() (Inventory, error) {
+func (s storedInventory) decode() Inventory {
 	const bytesOfANIC = 32
-	v := Inventory{NodeID: s.node, Span: s.Span, Node: record.Node{Interfaces: make([]record.Interface, 0, len(s.nics)/bytesOfANIC)}}
+	v := Inventory{NodeID: s.node, Span: s.Span, Node: record.Node{Ports: s.ports.Unpack(), Interfaces: make([]record.Interface, 0, len(s.nics)/bytesOfANIC)}}
 	for nic := range s.nics.All() {
 		v.Interfaces = append(v.Interfaces, nic.Interface)
 	}
-	return v, asJSON{&v.Ports}.Scan(s.ports)
+	return v
 }
 
 func (s storedInventory) size() int64 { return int64(200 + (len(s.nics)+len(s.ports))/2) }
 
 func (r Reader) storedInventories(condition string, args ...any) ([]storedInventory, error) {
 	return database.Select(r.tx, func(s *storedInventory) []any {
-		return []any{&s.node, &s.Since, &s.Until, compressed[record.PackedNICs]{&s.nics}, compressed[string]{&s.ports}}
+		return []any{&s.node, &s.Since, &s.Until, compressed[record.PackedNICs]{&s.nics}, compressed[record.PackedPorts]{&s.ports}}
 	}, "SELECT node, since, until, nics, ports FROM inventories "+condition, args...)
 }
 
 func (r Reader) inventories(condition string, args ...any) ([]Inventory, error) {
 	stored, err := r.storedInventories(condition, args...)
 	all := make([]Inventory, len(stored))
-	for i := 0; i < len(stored) && err == nil; i++ {
-		all[i], err = stored[i].decode()
+	for i := range stored {
+		all[i] = stored[i].decode()
 	}
 	return all, err
 }
@@ -130,9 +130,7 @@ func (w *Writer) cutInventory(s storedInventory, cut span.Span) error {
 	if err := w.tx.Exec("DELETE FROM inventories WHERE node = $1 AND until = $2", s.node, s.Until); err != nil {
 		return err
 	}
-	if err := w.useInventory(s, -1); err != nil {
-		return err
-	}
+	w.useInventory(s, -1)
 	for _, s.Span = range span.Union(s.Span).Without(cut) {
 		if err := w.insertInventory(s); err != nil {
 			return err
@@ -142,24 +140,19 @@ func (w *Writer) cutInventory(s storedInventory, cut span.Span) error {
 }
 
 func (w *Writer) insertInventory(s storedInventory) error {
-	if err := w.useInventory(s, +1); err != nil {
-		return err
-	}
+	w.useInventory(s, +1)
 	return w.tx.Exec("INSERT INTO inventories VALUES ($1, $2, $3, $4, $5)", s.node, s.Since, s.Until, compress(s.nics), compress(s.ports))
 }
 
 // useInventory counts one more or one less use of all that the inventory can be found by.
-func (w *Writer) useInventory(s storedInventory, change int) error {
-	var ports []record.Port
-	err := asJSON{&ports}.Scan(s.ports)
+func (w *Writer) useInventory(s storedInventory, change int) {
 	w.useAddresses(s.node, s.nics, change)
-	for _, port := range ports {
+	for _, port := range s.ports.Unpack() {
 		if w.useMAC(s.node, port.MAC, change); port.Switch != "" {
 			w.cables[cableUse{port.Switch, port.SwitchPort, s.node}] += change
 		}
 	}
 	w.grown += int64(change) * s.size()
-	return err
 }
 
 // endInventories ends the present inventories of the nodes that meet the condition.
