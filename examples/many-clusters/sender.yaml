@@ -22,6 +22,8 @@ receivers:
 processors:
   lifecycle:
     storage: file_storage
+    # The gateway's history cannot ask for a repeat. After it has lost a record, this cluster is not known until the next.
+    refresh_interval: 1h
   # The gateway takes each record's location from this attribute. The default's stray quote makes an unset
   # CLUSTER_NAME fail validation. One that is set but empty passes, and the gateway refuses its records.
   transform/cluster:

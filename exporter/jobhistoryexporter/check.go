@@ -92,19 +92,20 @@ func (a *answerer) check(r store.Reader, present coverage.Present) ([]fabricapi.
 
 // checkSource only warns of a source that has just begun, and of one of nodes, without which the holders are still known.
 func checkSource(source coverage.TroubledSource, present coverage.Present) fabricapi.Check {
+	unknown := "Holders"
+	if source.Subject == record.SubjectNodes {
+		unknown = "Ports and cables"
+	}
 	check := fabricapi.Check{
 		Name: checkName, Status: fabricapi.Warning,
-		Detail: fmt.Sprintf("Nothing is known since %s, as %s.", source.Since.Time().Format(time.RFC3339), questions.Describe(source)),
+		Detail: fmt.Sprintf("%s are not known since %s, as %s.", unknown, source.Since.Time().Format(time.RFC3339), questions.Describe(source)),
 		Fix:    "See the other checks of the collector that watches them.",
-	}
-	if source.Subject == record.SubjectNodes {
-		check.Detail = "Of ports and cables, n" + check.Detail[1:]
 	}
 	switch source.Trouble {
 	case coverage.Silent:
 		check.Fix = "See that it runs and can send, that its clock is right, and that `holdings` is on in its `lifecycle`. If it is gone for good, this ends after `retention`."
 	case coverage.RecordsMissing:
-		check.Fix = "All that is open must be sent again. " + fixMissing + "."
+		check.Fix = "All that is open must be sent again. " + fixMissing + ". If it comes back, see that no processor after `lifecycle` drops records."
 	default:
 	}
 	lasts := present.Now >= max(source.Since, present.Started).Add(record.CoverageLifetime)

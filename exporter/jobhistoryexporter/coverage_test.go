@@ -137,6 +137,66 @@ func TestASenderThatLostItsStateTakesOverFromItself(t *testing.T) {
 	})
 }
 
+func TestASenderThatLostItsStateChangesNoKnownPast(t *testing.T) {
+	withoutNIC, otherNIC := llamaPod(), podOn("llama-0", 1, vf(1, 0, 1))
+	withoutNIC.NICs = ""
+	for name, c := range map[string]struct {
+		before, after record.Holding
+		want          []string
+	}{
+		"an ended pod whose claim has gone": {ended(llamaPod(), 3), ended(withoutNIC, 3), []string{"gpu-1/rail0v0 leaf-0:Ethernet1/1 1-3"}},
+		"one that ended meanwhile":          {llamaPod(), ended(withoutNIC, 6), []string{"gpu-1/rail0v0 leaf-0:Ethernet1/1 1-6 approximate"}},
+		"one that has another NIC by now": {llamaPod(), otherNIC, []string{
+			"gpu-1/rail0v0 leaf-0:Ethernet1/1 1-8 approximate", "gpu-1/rail0v1 leaf-0:Ethernet1/1 8-",
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withLlama(t, func(t *testing.T, r *rig, s *sender) {
+				s.send(llama().holdings(3, c.before))
+				s.runUntil(4)
+				sleepUntil(minute(8))
+				next := newSender(r)
+				next.id = "source-2"
+				next.send(nodeAt(8, 1), llama().holdings(8, c.after))
+				next.runUntil(9)
+				next.repeat()
+				next.runUntil(10)
+				assert.Equal(t, c.want, spell(r.job("llama", minute(0)).Holdings))
+				past := r.who("leaf-0:Et1/1", minute(2))
+				assert.True(t, past.Known)
+				require.Len(t, past.Holders, 1)
+				require.Len(t, past.Holders[0].Holdings, 1)
+				assert.Equal(t, vf(1, 0, 0).String(), past.Holders[0].Holdings[0].MAC)
+				assert.False(t, past.Holders[0].Holdings[0].Approximate)
+			})
+		})
+	}
+}
+
+func TestWhatASenderReportedWhileRolledBackEnds(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		s, finishes, replaced := newSender(r), newJob("finishes", 3).holding(vf(1, 0, 0)), newJob("replaced", 3).holding(vf(1, 1, 0))
+		s.send(nodeAt(0, 1))
+		s.runUntil(2)
+		r.send(finishes.started(3), replaced.started(3))
+		sleepUntil(minute(5))
+		s.since = minute(5)
+		s.send(finishes.finished(6, 5), replaced.holdings(6, podOn("next", 5, vf(1, 1, 1))), replaced.holding(vf(1, 1, 1)).updated(6))
+		assert.Empty(t, r.holders(vf(1, 0, 0).String(), minute(5)))
+		assert.Empty(t, r.holders(vf(1, 1, 0).String(), minute(6)))
+	})
+}
+
+func TestARecordThatIsAlwaysDroppedCausesFewRepeats(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, s *sender) {
+		s.lose = func(event record.Event) bool { return event.Name == record.JobUpdated }
+		s.send(llama().updated(3))
+		s.runUntil(60)
+		assert.LessOrEqual(t, r.processor.repeats.Load(), int64(8))
+		assert.Contains(t, r.who("gpu-1", time.Time{}).Doubt, "are missing")
+	})
+}
+
 func TestNumbersThatAreUsedAgainAfterARestoreVouchForNothingOld(t *testing.T) {
 	withLlama(t, func(t *testing.T, r *rig, s *sender) {
 		s.send(llama().holdings(3, ended(llamaPod(), 3)), llama().finished(3, 3))

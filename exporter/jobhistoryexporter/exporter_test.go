@@ -8,8 +8,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/metadata"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -62,7 +65,7 @@ func TestAStalledDatabaseHoldsUpOnlyTheFirstRecord(t *testing.T) {
 		for range 5 {
 			require.ErrorContains(t, r.offer(nodeAt(0, 1)), "cannot write the history")
 		}
-		assert.Equal(t, commitTimeout, time.Since(minute(0)))
+		assert.Equal(t, database.WriteWait, time.Since(minute(0)))
 		assert.Equal(t, []fabricapi.Status{fabricapi.Failed}, r.statuses())
 
 		release()
@@ -126,4 +129,19 @@ func TestADiskThatStaysFullLeavesAHoleThatARepeatEnds(t *testing.T) {
 		assert.Equal(t, []string{"id-llama"}, r.holders("gpu-1", time.Time{}))
 		assert.True(t, r.job("bert", minute(3)).Holdings[0].Approximate)
 	})
+}
+
+func BenchmarkAFinishWithVeryManyMACs(b *testing.B) {
+	job := newJob("huge", 0)
+	for n := range 60_000 {
+		job.MACs = append(job.MACs, vf(n, 0, 0))
+	}
+	db := database.New(database.SQLite(b.TempDir(), component.NewID(metadata.Type)), store.Schema(), nil)
+	_, err := db.Open(b.Context())
+	require.NoError(b, err)
+	defer db.Close()
+	for b.Loop() {
+		job.ID += "-next"
+		require.NoError(b, store.Update(b.Context(), db, 0, func(w *store.Writer) error { return w.Record(job.finished(2, 1)) }))
+	}
 }

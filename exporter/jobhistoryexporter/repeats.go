@@ -33,7 +33,7 @@ type repeatRequests struct {
 type hole struct {
 	number uint64
 	since  time.Time
-	// asks counts the requests that have not closed it, as none does if the source is in another collector.
+	// asks counts the requests since the source was last whole. None helps if it is in another collector, or a filter drops the repeats too.
 	asks int
 }
 
@@ -64,7 +64,7 @@ func (r *repeatRequests) due(sources []coverage.Source) (due bool) {
 		case missing == 0 || s.Retired != span.Forever:
 			delete(r.holes, s.ID)
 		case missing != h.number:
-			r.holes[s.ID] = hole{number: missing, since: time.Now()}
+			r.holes[s.ID] = hole{number: missing, since: time.Now(), asks: h.asks}
 		case time.Since(h.since) >= missingFor && time.Since(r.asked) >= repeatInterval<<min(h.asks, mostDoublings):
 			if h.asks++; h.asks == 1 {
 				r.logger.Warn("The history lacks records, and needs all that is open sent again. "+fixMissing, zap.String("cluster", s.Cluster))

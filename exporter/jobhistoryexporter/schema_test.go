@@ -44,5 +44,6 @@ func TestAVersion1DatabaseIsReadAndContinued(t *testing.T) {
 		assert.Equal(t, []string{"id-bert"}, r.holders(pf(2, 1).String(), time.Time{}))
 		r.send(in("west", bert.finished(42, 42))...)
 		assert.Equal(t, []string{"gpu-2/rail1v1 leaf-1:Ethernet2/1 40-42"}, spell(r.job("bert", time.Time{}).Holdings))
+		assert.True(t, r.who("leaf-1:Et2/1", time.Time{}).Known, "its sender still sends no coverage")
 	})
 }

@@ -21,8 +21,6 @@ import (
 )
 
 const (
-	// commitTimeout is the longest that a database which hangs holds up the pipeline. Later records are refused at once.
-	commitTimeout = 10 * time.Second
 	// retryInterval is the pause after a failure, before the database is tried again.
 	retryInterval = 2 * time.Second
 	// refusalTime is how long records are refused before they are dropped. Each refusal repeats them to the other exporters.
@@ -140,9 +138,8 @@ func (w *writer) commit(ctx context.Context, events []record.Event) (left []reco
 	} else if !w.db.IsOpen() {
 		return events, database.ErrNotOpen
 	}
-	// A sender that gives up says nothing of the database.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
-	defer cancel()
+	// A sender that gives up says nothing of the database, and a big batch that was cut short would be so each time.
+	ctx = context.WithoutCancel(ctx)
 	var sources []coverage.Source
 	var size database.FileSize
 	if err := store.Update(ctx, w.db, w.started, func(tx *store.Writer) (err error) {

@@ -46,8 +46,12 @@ func Parse(text string, now time.Time) (time.Time, error) {
 	return at, nil
 }
 
-// ParseSince is Parse for the start of a span that ends at the given time, or now if that is zero. A time of day is the last before the end.
+// ParseSince is Parse for the start of a span that ends at the given time, or now if that is zero. A time of day is the last before the end,
+// and a duration such as "2h" is the span's length.
 func ParseSince(text string, end, now time.Time) (time.Time, error) {
+	if length, ok := parseDuration(strings.ToLower(strings.TrimSpace(text))); ok {
+		return cmp.Or(end, now).Add(-length), nil
+	}
 	if !end.IsZero() && !strings.HasSuffix(strings.ToLower(strings.TrimSpace(text)), "ago") {
 		if since, err := Parse(text, end.In(now.Location())); err == nil {
 			return since, nil

@@ -66,3 +66,13 @@ func TestBadTimes(t *testing.T) {
 	_, err := Parse("2026-02-01 04:00", berlinNow(t))
 	assert.ErrorContains(t, err, "is in the future; it is now 2026-02-01 03:00:00 CET")
 }
+
+func TestABareDurationIsTheLengthOfASpan(t *testing.T) {
+	now := berlinNow(t)
+	since, err := ParseSince("720h", time.Time{}, now)
+	require.NoError(t, err)
+	assert.Equal(t, 720*time.Hour, now.Sub(since))
+	since, err = ParseSince("1d", now.Add(-time.Hour), now)
+	require.NoError(t, err)
+	assert.Equal(t, 25*time.Hour, now.Sub(since))
+}

@@ -40,9 +40,9 @@ type Tracker struct {
 	// ended is the last watermark from before a break.
 	ended record.Watermark
 	sent  record.Watermark
-	// takesBack is set while ended is still to be sent, as it takes back time that was vouched for. No new stretch begins until then.
-	// tookBack is what it was when the last watermark was sent.
-	takesBack, tookBack bool
+	// retractionDue is set while ended is still to be sent, as it takes back time that was vouched for. No new stretch begins until then.
+	// retractionSent is what it was when the last watermark was sent.
+	retractionDue, retractionSent bool
 
 	sentAt  time.Time
 	stopped bool
@@ -56,12 +56,14 @@ func (t *Tracker) Break(missedSince time.Time) {
 	if missedSince.Before(t.ended.Until) {
 		t.ended.Until = missedSince.UTC()
 	}
-	t.takesBack = t.takesBack || t.sent.Since.Equal(t.ended.Since) && t.sent.Until.After(t.ended.Until)
+	t.retractionDue = t.retractionDue || t.sent.Since.Equal(t.ended.Since) && t.sent.Until.After(t.ended.Until)
 	t.inStep, t.current = time.Time{}, record.Watermark{}
 }
 
 // Repeat has the watermark sent again, as it was refused.
-func (t *Tracker) Repeat() { t.sentAt, t.takesBack = time.Time{}, t.takesBack || t.tookBack }
+func (t *Tracker) Repeat() {
+	t.sentAt, t.retractionDue = time.Time{}, t.retractionDue || t.retractionSent
+}
 
 // Open reports whether the last watermark that was sent is open, so that a break is to be told at once.
 // It is false while one that was refused waits for its retry, which would otherwise come without a pause.
@@ -82,7 +84,7 @@ func (t *Tracker) Stop(now time.Time) {
 }
 
 func (t *Tracker) advance(progress Progress, now time.Time) {
-	if !progress.InStep || t.stopped || t.takesBack {
+	if !progress.InStep || t.stopped || t.retractionDue {
 		t.Break(now)
 		return
 	}
@@ -116,7 +118,7 @@ func (t *Tracker) differs() bool {
 
 func (t *Tracker) send(now time.Time) *record.Watermark {
 	t.sent, t.sentAt = t.newest(), now
-	t.sent.Subject, t.tookBack, t.takesBack = t.Subject, t.takesBack, false
+	t.sent.Subject, t.retractionSent, t.retractionDue = t.Subject, t.retractionDue, false
 	return new(t.sent)
 }
 

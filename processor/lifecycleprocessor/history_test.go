@@ -137,12 +137,12 @@ func TestOneChangeCostsOneHolding(t *testing.T) {
 			count += len(event.Holdings)
 		}
 		assert.Equal(t, 2000, count)
-		require.Len(t, events, 3, "a gang's start takes several records")
+		require.Len(t, events, 15, "a gang's start takes several records")
 
 		pass(time.Minute)
 		before := r.Disk.Bytes.Load()
 		r.send(stopped("n7", false))
-		r.expectHistory("#4 j: n7 0-60")
+		r.expectHistory("#16 j: n7 0-60")
 		assert.Less(t, r.Disk.Bytes.Load()-before, int64(2000))
 	})
 }

@@ -60,6 +60,7 @@ func TestFileExporterGetsWhatCloudVisionGets(t *testing.T) {
 		{"fabric.node.updated", "Node " + node + " has 1 NIC", map[string]any{
 			"k8s.node.name":          node,
 			"fabric.node.interfaces": []any{map[string]any{"name": "ens1", "mac": macA, "ips": []any{"192.0.2.1"}}},
+			"fabric.node.ports":      []any{map[string]any{"name": "ens1", "mac": macA, "role": "fabric", "link_layer": "ethernet"}},
 		}},
 		{"fabric.job.started", subject + " started on 1 node and 1 NIC", jobAttributes("running", macA)},
 		{"fabric.job.updated", subject + " holds 1 node and 2 NICs", jobAttributes("running", macA, macB)},
@@ -67,7 +68,7 @@ func TestFileExporterGetsWhatCloudVisionGets(t *testing.T) {
 		{"fabric.node.removed", "Node " + node + " was removed", map[string]any{"k8s.node.name": node}},
 	}
 
-	env.WaitForMetric(float64(len(want)), "otelcol_exporter_sent_log_records", "exporter", "file/lab")
+	env.WaitForEvents(len(want))
 	env.StopCollector()
 	events := env.WaitForEvents(len(want))
 	require.Len(t, events, len(want))
@@ -75,7 +76,11 @@ func TestFileExporterGetsWhatCloudVisionGets(t *testing.T) {
 	uids := map[any]bool{}
 	for i, event := range events {
 		uids[event.Attributes["log.record.uid"]] = true
-		delete(event.Attributes, "log.record.uid")
+		assert.Positive(t, event.Number)
+		assert.Equal(t, events[0].Source, event.Source)
+		for _, varying := range []string{"log.record.uid", "fabric.record.number", "fabric.source.id"} {
+			delete(event.Attributes, varying)
+		}
 		assert.EqualValues(t, want[i].name, event.Name)
 		assert.Equal(t, want[i].body, event.Body)
 		assert.Equal(t, want[i].attributes, event.Attributes)

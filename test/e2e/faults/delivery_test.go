@@ -105,7 +105,7 @@ func TestAnotherExportersRefusalsKeepNoFinishFromCloudVision(t *testing.T) {
 	macs := []string{labtest.MAC(0)}
 	env.Run(pod, "gpu-1", macs...)
 	for i := 1; i <= 70; i++ {
-		env.WaitForMetric(float64(i), recordsMetric)
+		env.WaitForJob(labtest.ID(job), labtest.Running(macs...))
 		macs = append(macs, labtest.MAC(i))
 		require.NoError(t, env.Cluster.Kubelet().Attach(t.Context(), pod, lab.NetworkStatus(macs[i])))
 	}
@@ -160,7 +160,8 @@ func TestTheLogShowsTheCauseOfAFullOutboxAndTheFirstDelivery(t *testing.T) {
 
 	env.StopCollector()
 	env.CloudVision.ClearFaults()
-	env.StartCollector()
+	// Holdings and coverage would be counted too.
+	env.StartCollector("processors::lifecycle::holdings: false")
 	env.WaitForLog("CloudVision has taken a first record")
 	startJob(env, "train", macA)
 	waitForValue(t, env, 1, "otelcol_processor_outgoing_items", "processor", "lifecycle")

@@ -90,7 +90,7 @@ func Know(sources []Source, vouched map[int64]span.Set, p Present) Knowledge {
 		s := &sources[i]
 		own := vouched[s.ID]
 		if !s.Numbered() {
-			known = append(append(known, own...), s.atItsWord(sources, p))
+			known = append(append(known, own...), s.withoutCoverage(sources, p))
 			continue
 		}
 		if claim, trouble := s.present(p); s.Retired == span.Forever && trouble == NoTrouble {
@@ -108,8 +108,8 @@ func Know(sources []Source, vouched map[int64]span.Set, p Present) Knowledge {
 	return k
 }
 
-// atItsWord gives the time for which a source without coverage speaks for its cluster: until one with coverage does.
-func (s *Source) atItsWord(all []Source, p Present) span.Span {
+// withoutCoverage gives the time for which a source without coverage speaks for its cluster: until one with coverage does.
+func (s *Source) withoutCoverage(all []Source, p Present) span.Span {
 	word := span.Of(s.Began, span.Forever)
 	if p.WriteError != nil {
 		word.Until = s.Heard

@@ -127,8 +127,8 @@ func (p *Progress) Claim(coverage *record.Coverage, sent, arrived span.Instant) 
 		return span.Span{}
 	}
 	if p.Claims = slices.Insert(p.Claims, i, claim); len(p.Claims) > maxClaims {
-		// One that a later claim of the same stretch includes is the least loss.
-		i = slices.IndexFunc(p.Claims, func(c Claim) bool {
+		// One that a later claim of the same stretch includes is the least loss. The last two speak for the present.
+		i = slices.IndexFunc(p.Claims[:len(p.Claims)-2], func(c Claim) bool {
 			return slices.ContainsFunc(p.Claims, func(later Claim) bool { return later.Sent > c.Sent && later.Since == c.Since && later.First == c.First })
 		})
 		p.Claims = slices.Delete(p.Claims, max(i, 0), max(i, 0)+1)
@@ -163,7 +163,7 @@ func (p *Progress) Missing() uint64 {
 
 // Settle gives the times that the claims vouch for by now. It reports whether the baseline has moved past records that are missing,
 // which may have ended something.
-func (p *Progress) Settle() (vouched span.Set, passedAHole bool) {
+func (p *Progress) Settle() (vouched span.Set, baselinePastHole bool) {
 	newest := -1
 	for i, c := range p.Claims {
 		if p.firstMissing(c) != 0 {
@@ -178,7 +178,7 @@ func (p *Progress) Settle() (vouched span.Set, passedAHole bool) {
 			vouched = vouched.With(c.Span)
 		}
 		if c.First > p.Baseline.First {
-			passedAHole = passedAHole || p.Baseline.First == 0 || p.firstMissing(Claim{First: p.Baseline.First, Last: c.First - 1}) != 0
+			baselinePastHole = baselinePastHole || p.Baseline.First == 0 || p.firstMissing(Claim{First: p.Baseline.First, Last: c.First - 1}) != 0
 			p.Baseline = Baseline{c.First, c.Since}
 		}
 	}
@@ -189,5 +189,5 @@ func (p *Progress) Settle() (vouched span.Set, passedAHole bool) {
 		}
 	}
 	p.Claims = kept
-	return vouched, passedAHole
+	return vouched, baselinePastHole
 }

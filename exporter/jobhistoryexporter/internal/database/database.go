@@ -6,13 +6,20 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 )
 
 // ErrNotOpen is the result of a transaction before Open has succeeded.
 var ErrNotOpen = errors.New("the database is still being opened, migrated or imported")
+
+// WriteWait is how long a change waits for the one before it, which may hang.
+const WriteWait = 10 * time.Second
+
+var errWriteHangs = fmt.Errorf("an earlier write has not ended within %s", WriteWait)
 
 // MaxReaders is how many transactions can read at once.
 const MaxReaders = 5
@@ -56,11 +63,13 @@ type DB struct {
 	schema Schema
 	term   *election.Term
 	pools  atomic.Pointer[pools]
+	// changing has an item while a change is being made.
+	changing chan struct{}
 }
 
 // New gives a database that is written only while the term's lease is held.
 func New(engine Engine, schema Schema, term *election.Term) *DB {
-	return &DB{Engine: engine, schema: schema, term: term}
+	return &DB{Engine: engine, schema: schema, term: term, changing: make(chan struct{}, 1)}
 }
 
 // IsOpen reports whether transactions can be run.
@@ -96,6 +105,14 @@ func (d *DB) Close() error {
 
 // Update commits the change unless it fails. Changes are made one at a time.
 func (d *DB) Update(ctx context.Context, change func(*Tx) error) error {
+	select {
+	case d.changing <- struct{}{}:
+		defer func() { <-d.changing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(WriteWait):
+		return errWriteHangs
+	}
 	ctx, cancel, err := d.term.Hold(ctx)
 	if err != nil {
 		return err

@@ -116,6 +116,24 @@ func (w *Writer) recordAllocation(run *Run, event record.Event, from origin) err
 	return w.editAllocation(run, reported, from, func(a allocation) { a.report(items, reported) })
 }
 
+// trimAllocation ends what job events have said of a run, as far as an event from a source with coverage contradicts it.
+// That follows the source's upgrade.
+func (w *Writer) trimAllocation(run *Run, sent span.Instant) error {
+	if !run.fromEvents {
+		return nil
+	}
+	return w.editAllocation(run, span.Always(), origin{}, func(a allocation) {
+		if run.Finished() {
+			a.finish(nil, span.Lasting(run.Start, run.End), span.Span{})
+			return
+		}
+		// Its pods' holdings speak for what it holds from now on.
+		for i, spans := range a.exact {
+			a.exact[i] = spans.Without(span.Of(sent, span.Forever))
+		}
+	})
+}
+
 // report has just these items held during the span.
 func (a allocation) report(items []item, during span.Span) {
 	for i, spans := range a.exact {

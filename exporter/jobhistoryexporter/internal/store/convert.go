@@ -21,8 +21,8 @@ const startSlack1 = 5 * time.Second
 
 type conversion struct {
 	*Writer
-	// word has the ids of each cluster's two sources.
-	word map[string]map[record.Subject]int64
+	// sourceIDs has those of each cluster's two sources.
+	sourceIDs map[string]map[record.Subject]int64
 }
 
 func convertVersion1(tx *database.Tx) error {
@@ -58,7 +58,7 @@ func (c conversion) convertPeriods() error {
 	}
 	end := periods[len(periods)-1].Until
 	for _, k := range clusters {
-		c.word[k.name] = map[record.Subject]int64{}
+		c.sourceIDs[k.name] = map[record.Subject]int64{}
 		for _, subject := range []record.Subject{record.SubjectJobs, record.SubjectNodes} {
 			// A collector sends coverage from now on. Only a scheduler goes on without.
 			source := coverage.Source{Cluster: k.name, Subject: subject, Began: span.Forever, Heard: end, Retired: span.Forever}
@@ -68,7 +68,7 @@ func (c conversion) convertPeriods() error {
 			if err := c.insertSource(&source); err != nil {
 				return err
 			}
-			c.word[k.name][subject] = source.ID
+			c.sourceIDs[k.name][subject] = source.ID
 			if err := c.changeCoverage(source.ID, span.Union(periods...).Without(span.Of(0, k.since)), nil); err != nil {
 				return err
 			}
@@ -89,7 +89,7 @@ func (c conversion) convertNodes() error {
 	for i := 0; i < len(nodes) && err == nil; i++ {
 		n := nodes[i]
 		if err = c.addNodes([]Node{n.Node}); err == nil {
-			err = c.tx.Exec("UPDATE nodes SET reports = $1, source = $2 WHERE id = $3", "["+n.timestamps+"]", c.word[n.Cluster][record.SubjectNodes], n.ID)
+			err = c.tx.Exec("UPDATE nodes SET reports = $1, source = $2 WHERE id = $3", "["+n.timestamps+"]", c.sourceIDs[n.Cluster][record.SubjectNodes], n.ID)
 		}
 		if err == nil {
 			err = c.convertInventories(n.ID)
@@ -194,7 +194,7 @@ type group1 struct {
 
 func (c conversion) convertRun(old *run1) error {
 	run := &old.Run
-	run.Start, run.End, run.source = old.Since, span.EndOf(old.Span.End()), c.word[run.Cluster][record.SubjectJobs]
+	run.Start, run.End, run.source = old.Since, span.EndOf(old.Span.End()), c.sourceIDs[run.Cluster][record.SubjectJobs]
 	c.runs[runName{run.Cluster, run.RunID}] = run
 	groups, err := database.Select(c.tx, func(g *group1) []any { return []any{&g.Since, &g.Until, asJSON{g}} },
 		"SELECT since, until, items FROM holdings_1 WHERE run = $1", run.ID)

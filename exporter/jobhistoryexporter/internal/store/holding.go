@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -125,14 +126,15 @@ func (w *Writer) recordHoldings(run *Run, event record.Event, from origin) error
 	if err != nil {
 		return err
 	}
-	var replaced []Holding
+	var replaced, earlier []Holding
 	for _, old := range stored {
-		next, overrules := news[old.ID].over(old)
-		if news[old.ID] = next; !overrules {
+		next := news[old.ID]
+		if !next.overrules(&old) {
 			delete(news, old.ID)
 			continue
 		}
-		if replaced = append(replaced, old); old.Run != run.ID {
+		earlier = append(earlier, next.follow(old)...)
+		if news[old.ID], replaced = next, append(replaced, old); old.Run != run.ID {
 			if _, err := w.runWithID(old.Run); err != nil {
 				return err
 			}
@@ -148,15 +150,30 @@ func (w *Writer) recordHoldings(run *Run, event record.Event, from origin) error
 	if err != nil {
 		return err
 	}
-	return w.replaceHoldings(replaced, holdings)
+	return w.replaceHoldings(replaced, append(holdings, earlier...))
 }
 
-// over gives what to store in place of the old holding. A sender that has lost its state knows less than it once said.
-func (h Holding) over(old Holding) (_ Holding, overrules bool) {
-	if old.Since < h.Since && old.NICs == h.NICs {
-		h.Since, h.StartUnseen = old.Since, old.StartUnseen
+// overrules is false for an old record, and for another source's word on a holding whose end was seen: a sender that has lost
+// its state knows less than it once said.
+func (h *Holding) overrules(old *Holding) bool {
+	endSeen := old.Until != span.Forever && !old.EndUnseen
+	return h.Reported > old.Reported && (!endSeen || h.source == old.source && !h.EndUnseen)
+}
+
+// follow keeps what the stored holding has said of the past. If another source finds other NICs, they changed at no known time,
+// and the result has the old ones' part.
+func (h *Holding) follow(old Holding) (earlier []Holding) {
+	switch {
+	case h.source == old.source || h.NICs == old.NICs:
+		h.Span, h.StartUnseen = span.Lasting(old.Since, h.Until), old.StartUnseen
+	case h.Until != span.Forever:
+		h.Span, h.NICs, h.StartUnseen, h.EndUnseen = span.Lasting(old.Since, h.Until), old.NICs, old.StartUnseen, true
+	default:
+		h.Since, h.StartUnseen = h.Reported, true
+		old.ID, old.Span, old.EndUnseen = HoldingID(hash(fmt.Sprint(old.ID, old.Reported))), span.Lasting(old.Since, min(old.Until, h.Since)), true
+		earlier = []Holding{old}
 	}
-	return h, h.Reported > old.Reported && (!h.EndUnseen || old.EndUnseen || old.Until == span.Forever)
+	return earlier
 }
 
 // replaceHoldings deletes some rows and inserts others. The caller has the runs of both saved.

@@ -58,7 +58,7 @@ func (w *Writer) Record(event record.Event) error {
 			return nil
 		}
 		source.Receive(event.Number, sent)
-		source.straggled = source.straggled || event.Number < source.Baseline.First
+		source.hadLateRecord = source.hadLateRecord || event.Number < source.Baseline.First
 	}
 	from := origin{source.ID, event.Number, sent}
 	if event.Node != nil {
@@ -72,7 +72,7 @@ func (w *Writer) Record(event record.Event) error {
 		return w.recordHoldings(run, event, from)
 	case source.Numbered():
 		run.describe(event.Job, from)
-		return nil
+		return w.trimAllocation(run, sent)
 	case event.Name == record.JobUpdated && run.State == "" && span.InstantOf(event.Job.Start) < source.Began:
 		// The run is older than the source's first record, and nothing says what it held until now.
 		source.Began = max(source.Began, sent)

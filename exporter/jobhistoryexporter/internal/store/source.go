@@ -49,8 +49,8 @@ func (r Reader) Knowledge(subject record.Subject, scope fabricapi.Scope, present
 type writtenSource struct {
 	coverage.Source
 	retracted []span.Span
-	// straggled is set by a record from before the baseline, which may open what has since ended.
-	straggled bool
+	// hadLateRecord is set by a record from before the baseline, which may open what has since ended.
+	hadLateRecord bool
 }
 
 // Sources gives those that the transaction has had records of.
@@ -69,6 +69,12 @@ func (w *Writer) sourceOf(event record.Event) (*writtenSource, error) {
 		return s.Cluster == wanted.Cluster && s.Name == wanted.Name && s.Subject == wanted.Subject
 	}
 	if !slices.ContainsFunc(w.sources, isWanted) {
+		if !wanted.Numbered() {
+			// After a migration, any record shows that the sender still sends no coverage. Its nodes may not change for weeks.
+			if err := w.tx.Exec("UPDATE sources SET began = $1 WHERE cluster = $2 AND name = '' AND began = "+forever, max(sent, w.started), wanted.Cluster); err != nil {
+				return nil, err
+			}
+		}
 		stored, err := database.Select(w.tx, sourceColumns, selectSources+"WHERE cluster = $1 AND name = $2 AND subject = $3 ORDER BY id",
 			wanted.Cluster, wanted.Name, wanted.Subject)
 		if err != nil {
@@ -141,19 +147,19 @@ func (w *Writer) flushSources() error {
 
 // settle stores what the source vouches for by now, and ends what its baseline shows to have ended.
 func (w *Writer) settle(s *writtenSource) error {
-	isFirst := s.Baseline.First == 0
-	vouched, passedAHole := s.Settle()
+	baselineBefore := s.Baseline
+	vouched, baselinePastHole := s.Settle()
 	err := w.changeCoverage(s.ID, vouched, span.Union(s.retracted...))
-	if err == nil && (passedAHole || s.straggled) {
+	if err == nil && (baselinePastHole || s.hadLateRecord) {
 		err = w.endUnrepeated(&s.Source)
 	}
-	if err == nil && isFirst && passedAHole && s.Subject == record.SubjectJobs {
+	if err == nil && s.Baseline != baselineBefore && s.Subject == record.SubjectJobs {
 		err = w.endEarlierReports(&s.Source)
 	}
 	if err != nil {
 		return err
 	}
-	s.retracted, s.straggled = nil, false
+	s.retracted, s.hadLateRecord = nil, false
 	return w.updateSource(&s.Source)
 }
 
@@ -184,18 +190,18 @@ func (w *Writer) retirePredecessors(s *coverage.Source) error {
 	others, err := database.Select(w.tx, sourceColumns, selectSources+"WHERE subject = $1 AND (cluster = $2 OR name = $3) AND heard <= $4 AND id <> $5",
 		s.Subject, s.Cluster, s.Name, s.Began, s.ID)
 	for i := 0; i < len(others) && err == nil; i++ {
-		if other := &others[i]; other.Baseline.First != afterAll && s.Succeeds(other) {
+		if other := &others[i]; other.Baseline.First != retiredBaseline && s.Succeeds(other) {
 			err = w.retire(other, s.Began, s.Baseline.At)
 		}
 	}
 	return err
 }
 
-// afterAll is the baseline of a source that has been retired.
-const afterAll = math.MaxInt64
+// retiredBaseline is the baseline of a source that has been retired.
+const retiredBaseline = math.MaxInt64
 
 func (w *Writer) retire(s *coverage.Source, at, endedBy span.Instant) error {
-	s.Retired, s.Baseline = min(s.Retired, at), coverage.Baseline{First: afterAll, At: endedBy}
+	s.Retired, s.Baseline = min(s.Retired, at), coverage.Baseline{First: retiredBaseline, At: endedBy}
 	if err := w.endUnrepeated(s); err != nil {
 		return err
 	}

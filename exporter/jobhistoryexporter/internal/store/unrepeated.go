@@ -27,12 +27,19 @@ func (w *Writer) endUnrepeated(s *coverage.Source) error {
 // Those of other senders have no kind, or are a tenant's.
 func (w *Writer) endEarlierReports(s *coverage.Source) error {
 	const (
-		ofTheWord = "source IN (SELECT id FROM sources WHERE cluster = $1 AND name = '')"
-		ours      = "kind <> '' AND NOT tenant"
+		unnumbered = "source IN (SELECT id FROM sources WHERE cluster = $1 AND name = '')"
+		ours       = "kind <> '' AND NOT tenant"
 	)
+	if err := w.flushRuns(); err != nil {
+		return err
+	}
+	// Most clusters have no such run, and the search for its holdings would read every open one.
+	if found, err := w.tx.Row("SELECT 1 FROM runs WHERE until = "+forever+" AND from_events AND cluster = $1 AND "+ours+" LIMIT 1", s.Cluster).Into(new(int)); !found {
+		return err
+	}
 	return w.endJobs(s.Baseline.At,
-		ofTheWord+" AND reported <= $2 AND EXISTS (SELECT 1 FROM runs WHERE runs.id = run AND "+ours+")",
-		ofTheWord+" AND described <= $2 AND "+ours, s.Cluster, s.Baseline.At)
+		unnumbered+" AND reported <= $2 AND EXISTS (SELECT 1 FROM runs WHERE runs.id = run AND "+ours+")",
+		unnumbered+" AND described <= $2 AND "+ours, s.Cluster, s.Baseline.At)
 }
 
 // endJobs ends the open holdings and the open runs that meet their conditions.

@@ -30,7 +30,6 @@ func sandboxOf(pod *corev1.Pod) (s Sandbox) {
 			note(UnixTimeOf(state.Running.StartedAt.Time))
 		} else if state.Terminated != nil {
 			note(UnixTimeOf(state.Terminated.StartedAt.Time))
-			s.Until = max(s.Until, UnixTimeOf(state.Terminated.FinishedAt.Time))
 		}
 	}
 	if s.Made = s.Made || phase == corev1.PodRunning || phase == corev1.PodUnknown || phase == corev1.PodSucceeded; s.Made && s.Since == 0 && pod.Status.StartTime != nil {
@@ -38,8 +37,34 @@ func sandboxOf(pod *corev1.Pod) (s Sandbox) {
 	}
 	// The garbage collector fails the pods of a lost node before it deletes them, and leaves their containers as running.
 	failedByOthers := running && pod.DeletionTimestamp != nil
-	if s.Stopped = (phase == corev1.PodSucceeded || phase == corev1.PodFailed) && !failedByOthers; !s.Stopped {
-		s.Until = 0
+	if s.Stopped = (phase == corev1.PodSucceeded || phase == corev1.PodFailed) && !failedByOthers; s.Stopped {
+		s.Until = stoppedAt(pod, s.Since)
 	}
 	return s
+}
+
+// stoppedAt is 0 if the pod does not tell. An evicted pod's containers often have no times, and its init containers' say nothing of its end.
+func stoppedAt(pod *corev1.Pod, since UnixTime) (last UnixTime) {
+	initFailed, allTimed := false, len(pod.Status.ContainerStatuses) > 0
+	for status := range containerStatuses(pod) {
+		if ended := status.State.Terminated; ended != nil && UnixTimeOf(ended.FinishedAt.Time) != 0 {
+			last = max(last, UnixTimeOf(ended.FinishedAt.Time))
+		} else {
+			allTimed = false
+		}
+	}
+	for i := range pod.Status.InitContainerStatuses {
+		ended := pod.Status.InitContainerStatuses[i].State.Terminated
+		initFailed = initFailed || ended != nil && ended.ExitCode != 0 && UnixTimeOf(ended.FinishedAt.Time) == last
+	}
+	if allTimed || initFailed {
+		return last
+	}
+	for i := range pod.Status.Conditions {
+		c := &pod.Status.Conditions[i]
+		if gone := UnixTimeOf(c.LastTransitionTime.Time); c.Type == corev1.PodReadyToStartContainers && c.Status == corev1.ConditionFalse && gone > since {
+			return max(gone, last)
+		}
+	}
+	return 0
 }
