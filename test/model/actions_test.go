@@ -87,8 +87,11 @@ func withOneOf[T any](change func(*simulation, T), options ...T) actionFunc {
 	}
 }
 
-// runPod sometimes leaves the pod's NIC unresolved.
+// runPod sometimes leaves the pod's NIC unresolved. With no fault, a pod for which there is no VF stays Pending.
 func runPod(c *cluster, p *pod, choice int) bool {
+	if !c.multusFails && !p.placed() && len(c.freeVFs(pick(choice, c.nodes...), p.workload)) == 0 {
+		return true
+	}
 	if c.startPod(p, choice); (choice%8 != 7 || !c.multusFails) && len(p.attachments) == 0 {
 		c.attachVF(p, false)
 	}
