@@ -24,7 +24,7 @@ func (v vf) pci() string  { return fmt.Sprintf("0000:1%d:00.%d", v.rail, v.index
 func (v vf) heldBy(job string) string { return job + " " + v.name() + " " + v.port() }
 
 // inferredFor gives the line for a job that is taken to use the VF's port.
-func (v vf) inferredFor(job string) string { return job + " " + v.pf() + " " + v.port() + " inferred" }
+func (v vf) inferredForTrain() string { return "train " + v.pf() + " " + v.port() + " inferred" }
 
 // inventory has a node's rails and then its management port, which leads to the switch oob.
 func inventory(host int) (nics []lab.NIC, vfs []vf) {

@@ -86,7 +86,7 @@ func TestAMacvlansMACGivesItsNodesFabricPorts(t *testing.T) {
 	s.Run(s.AddPod(job, "first"), "gpu-1", podMAC)
 	s.Run(s.AddPod(job, "second"), "gpu-2", otherPodMAC)
 	portsOf := func(host int) []string {
-		return []string{vf{host: host, rail: 0}.inferredFor("train"), vf{host: host, rail: 1}.inferredFor("train")}
+		return []string{vf{host: host, rail: 0}.inferredForTrain(), vf{host: host, rail: 1}.inferredForTrain()}
 	}
 	s.expect(answers{podMAC: portsOf(1), otherPodMAC: portsOf(2), "leaf-0:Ethernet1": portsOf(1)[:1], "oob:Ethernet1": nobody()})
 	s.expectSamePast()
@@ -150,9 +150,9 @@ func TestPortsGetTheirRolesWhenAnRDMADriverLoadsLate(t *testing.T) {
 	s.runOnHostNetwork("train", "gpu-1")
 
 	loadDriverOf(1)
-	s.expect(answers{first.port(): {first.inferredFor("train")}, "oob:Ethernet1": nobody()})
+	s.expect(answers{first.port(): {first.inferredForTrain()}, "oob:Ethernet1": nobody()})
 	loadDriverOf(2)
-	s.expect(answers{"gpu-1": {first.inferredFor("train"), second.inferredFor("train")}})
+	s.expect(answers{"gpu-1": {first.inferredForTrain(), second.inferredForTrain()}})
 	s.expectSamePast()
 	assert.Len(t, s.CloudVision.CallsFor("gpu-1"), 1, "a port's role is no news to CloudVision")
 }
