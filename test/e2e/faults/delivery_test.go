@@ -104,10 +104,11 @@ func TestAnotherExportersRefusalsKeepNoFinishFromCloudVision(t *testing.T) {
 	pod := env.AddPod(job, "train")
 	macs := []string{labtest.MAC(0)}
 	env.Run(pod, "gpu-1", macs...)
+	env.WaitForMetric(1, recordsMetric, "event", string(record.JobStarted))
 	for i := 1; i <= 70; i++ {
-		env.WaitForJob(labtest.ID(job), labtest.Running(macs...))
 		macs = append(macs, labtest.MAC(i))
 		require.NoError(t, env.Cluster.Kubelet().Attach(t.Context(), pod, lab.NetworkStatus(macs[i])))
+		env.WaitForMetric(float64(i), recordsMetric, "event", string(record.JobUpdated))
 	}
 	complete(env, job)
 	env.WaitForJob(labtest.ID(job), labtest.Completed(macs...))
