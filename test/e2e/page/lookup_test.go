@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -74,11 +75,14 @@ func TestLookUp(t *testing.T) {
 	b.click("#moment", pinnedMoment)
 	before := b.url()
 
+	// A pod's times are whole seconds, and what happens within one is one change.
+	time.Sleep(time.Second)
 	f.Fail(pods[3])
 	f.waitForNICs(llama, 5*rails)
 	b.search(port, "")
 	assert.Equal(t, "Nobody", b.text("#holders .verdict"))
 
+	time.Sleep(time.Second)
 	f.addPod(llama, 9, vfMACs(9, rails)...)
 	f.waitForNICs(llama, 6*rails)
 	f.addJob("speech", "whisper", 3, vfMACs(3, 2)...)
@@ -98,7 +102,8 @@ func TestLookUp(t *testing.T) {
 
 	b.click("#moment", "Go to now")
 	assert.Equal(t, []string{"gpu-001", "gpu-002", "gpu-006", "gpu-007", "gpu-008", "gpu-009"}, b.texts(drawnNodes))
-	assert.Equal(t, []string{"joined gpu-009", "left gpu-003", "started"}, b.texts("#timeline td:last-child"))
+	// The first pods join as they come up, which may take more than a second.
+	assert.Regexp(t, `^joined gpu-009; left gpu-003; (joined( gpu-00[123678])+; )*started$`, strings.Join(b.texts("#timeline td:last-child"), "; "))
 	assert.Equal(t, []string{"leaf-1.dc1", "leaf-2.dc1"}, b.texts("#fabric .switch.shared title"))
 	assert.Equal(t, "speech/whisper", b.text("#neighbors td:first-child"))
 	assert.Equal(t, "research/llama", b.searchText(), "the link had the run's id")
