@@ -177,7 +177,10 @@ func releaseActions() []action {
 			next.target++
 			return victim.uid + " by " + s.target(next).uid, s.cluster.preempt(victim, s.target(next))
 		}},
-		{"a pod without NICs runs", 6, onNewPod((*cluster).startPod)},
+		{"a pod without NICs runs", 6, onNewPod(func(c *cluster, p *pod, choice int) bool {
+			// It asks for a NIC like every pod, so with no fault it stays Pending.
+			return !c.multusFails || c.startPod(p, choice)
+		})},
 		{"a workload's pods with NICs scale to zero", 6, onWorkload(func(c *cluster, w *workload, choice int) bool {
 			return c.eachPod(w, func(p *pod) bool { return p.live() && len(p.attachments) > 0 }, pick(choice, c.evict, c.removePod))
 		})},

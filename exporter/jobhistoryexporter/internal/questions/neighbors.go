@@ -30,7 +30,16 @@ func (s switchUses) add(places []placed, window span.Span) {
 			s[host] = map[switchUse]span.Set{}
 		}
 		if spans := s[host][use]; len(spans) == 0 || spans[len(spans)-1].Hull(during) != spans[len(spans)-1] {
-			s[host][use] = spans.With(during)
+			s[host][use] = append(spans, during)
+		}
+	}
+}
+
+// merge makes sets of what add has gathered. Doing so at each add would cost by the square of a run's holdings.
+func (s switchUses) merge() {
+	for _, uses := range s {
+		for use, spans := range uses {
+			uses[use] = span.Union(spans...)
 		}
 	}
 }
@@ -47,6 +56,7 @@ func (s switchUses) sharedWith(p *placed) (shared []switchUse) {
 
 // neighborsOf gives the runs that were on one of a run's switches at the same time as it, newest first.
 func (q *question) neighborsOf(r *store.Run, ours switchUses, window span.Span) ([]fabricapi.Neighbor, int, error) {
+	ours.merge()
 	cables, err := q.CablesTo(slices.Collect(maps.Keys(ours))...)
 	if err != nil {
 		return nil, 0, err
