@@ -12,7 +12,7 @@ exporters:
   # A new history begins as a copy of the one in `directory`, if there is one.
   job_history:
     dsn: ${env:POSTGRES_DSN}
-    # The same history takes over three times the room there, and would otherwise be cut short by its import.
+    # The same history takes more room there, and would otherwise be cut short by its import.
     max_size_mib: 4096
 service:
   extensions: [postgres_storage, health_check, fabric_api]
