@@ -104,3 +104,10 @@ func TestATimeThatIsNotKnownSaysWhy(t *testing.T) {
 		assert.Contains(t, tableOf(t, when, "who a"), "\nNot known: "+want)
 	}
 }
+
+func TestAnAnswerThatRestsOnOverdueCoverageSaysSo(t *testing.T) {
+	when := fabricapi.Moment{At: at(2, 0).Add(10 * time.Second), Known: true, ConfirmedUntil: at(2, 0)}
+	assert.NotContains(t, tableOf(t, when, "who a"), "Confirmed")
+	when.At = when.At.Add(5 * time.Second)
+	assert.Contains(t, tableOf(t, when, "who a"), "\nConfirmed only until 2026-01-31 02:00:00")
+}

@@ -115,6 +115,8 @@ func (p *printer) heading(subject string, query fabricapi.Query, when fabricapi.
 		p.line("%s from %s to %s", subject, p.time(query.Since), at)
 	}
 	switch {
+	case when.Overdue():
+		p.line("Confirmed only until %s: what has changed since may be missing. Ask again.", p.time(when.ConfirmedUntil))
 	case when.Known:
 	case when.Doubt != "":
 		p.line("Not known: %s.", when.Doubt)

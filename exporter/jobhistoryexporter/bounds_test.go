@@ -2,6 +2,7 @@ package jobhistoryexporter
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -98,9 +99,26 @@ func TestABusyHistorySaysSoAtOnceAndAnswersOtherKindsOfQuestion(t *testing.T) {
 		requireCode(t, err, fabricapi.Busy)
 		assert.Zero(t, time.Since(minute(0)))
 		assert.Empty(t, r.jobs(fabricapi.Query{Since: minute(0)}).Runs)
+		checks := r.Check(t.Context())
+		require.Len(t, checks, 1)
+		assert.Equal(t, fabricapi.Warning, checks[0].Status)
+		assert.Equal(t, "Run the check again.", checks[0].Fix)
+		assert.Equal(t, fabricapi.HeldBack, r.Explain(t.Context(), fabricapi.Subject{Type: fabricapi.SubjectNode, Name: "gpu-1"})[0].State)
 
 		close(release)
 		readers.Wait()
 		assert.Empty(t, r.holders("gpu-1", time.Time{}))
+	})
+}
+
+func TestWhatDescribesARunIsBounded(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		job, endless := llama(), strings.Repeat("x", 1<<20)
+		job.Kind.Name, job.Queue, job.Reason = endless, endless, endless
+		job.Labels = map[string]string{"endless": endless, "team": "research"}
+		r.send(job.finished(2, 2))
+		run := r.job("llama", time.Time{}).Run
+		assert.Equal(t, map[string]string{"team": "research"}, run.Labels)
+		assert.Less(t, len(run.Kind+run.Queue+run.Reason), 4<<10)
 	})
 }

@@ -46,7 +46,11 @@ func (a *answerer) Check(ctx context.Context) (checks []fabricapi.Check) {
 	default:
 		err = fmt.Errorf("cannot write the history in %s: %w", db, err)
 	}
-	if err != nil {
+	if questions.IsBusy(err) {
+		return []fabricapi.Check{{
+			Name: checkName, Status: fabricapi.Warning, Detail: "The history is answering too many questions to be checked.", Fix: "Run the check again.",
+		}}
+	} else if err != nil {
 		return []fabricapi.Check{{Name: checkName, Status: fabricapi.Failed, Detail: err.Error(), Fix: db.Fix() + "."}}
 	}
 	if file := db.LeftBehind(); file != "" {
@@ -84,6 +88,12 @@ func (a *answerer) check(r store.Reader, present coverage.Present) ([]fabricapi.
 		check.Detail += " Runs were removed before the end of `retention`."
 	}
 	checks := []fabricapi.Check{check}
+	if len(jobs.Troubled) == 0 && !jobs.Known.Overlaps(present.Now.Span()) {
+		checks = append(checks, fabricapi.Check{
+			Name: checkName, Status: fabricapi.Warning, Detail: "Holders are not known, as no sender of jobs has been heard from.",
+			Fix: "See that `k8s_job` and `lifecycle` come before this exporter, or that the senders reach this collector.",
+		})
+	}
 	for _, source := range slices.Concat(jobs.Troubled, nodes.Troubled) {
 		checks = append(checks, checkSource(source, present))
 	}

@@ -223,3 +223,32 @@ func TestOneSilentClusterLeavesTheOthersKnown(t *testing.T) {
 		assert.False(t, r.known(time.Time{}))
 	})
 }
+
+func TestWhatAFinishedRunEverHeldIsKnownOnlyIfAllItsTimeIs(t *testing.T) {
+	for name, watchBreaks := range map[string]bool{"with a gap": true, "without": false} {
+		t.Run(name, func(t *testing.T) {
+			withLlama(t, func(t *testing.T, r *rig, s *sender) {
+				if watchBreaks {
+					s.since = time.Time{}
+					s.runUntil(3)
+					s.since = time.Now()
+				}
+				s.send(llama().holdings(5, ended(llamaPod(), 5)), llama().finished(5, 5))
+				s.runUntil(6)
+				require.True(t, r.known(time.Time{}))
+				assert.Equal(t, !watchBreaks, r.job("llama", time.Time{}).Known)
+				assert.True(t, r.job("llama", minute(4)).Known)
+			})
+		})
+	}
+}
+
+func TestTimeIsTakenBackThoughTheRecordThatFirstDidSoIsLost(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, s *sender) {
+		s.runUntil(4)
+		require.True(t, r.known(minute(3)))
+		s.since, s.retraction = minute(4), record.Retraction{Since: minute(3), Until: minute(4)}
+		s.runUntil(5)
+		assert.Equal(t, []bool{true, false, true}, r.knownAt(2, 3, 4))
+	})
+}

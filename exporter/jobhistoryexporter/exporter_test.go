@@ -70,6 +70,8 @@ func TestAStalledDatabaseHoldsUpOnlyTheFirstRecord(t *testing.T) {
 
 		release()
 		r.send(nodeAt(1, 1))
+		assert.Equal(t, []fabricapi.Status{fabricapi.OK, fabricapi.Warning}, r.statuses(), "it is writable, but no sender of jobs is heard")
+		r.send(llama().started(2))
 		assert.Equal(t, []fabricapi.Status{fabricapi.OK}, r.statuses())
 	})
 }

@@ -75,10 +75,12 @@ func TestTextThatPostgreSQLRefusesCostsNoOtherRecord(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
 		odd := newJob("odd", 0).holding(vf(1, 0, 0))
 		odd.Name = "a\x00b\xff"
-		r.consume(nodeAt(0, 1), odd.started(0), jobWithEndlessID().started(0), newJob("plain", 0).holding(vf(1, 1, 0)).started(0))
+		swelling := newJob("swelling", 0).holding(vf(1, 1, 1))
+		swelling.Name = jobWithEndlessID().ID[:2000] + strings.Repeat("\x00", 400)
+		r.consume(nodeAt(0, 1), odd.started(0), swelling.started(0), jobWithEndlessID().started(0), newJob("plain", 0).holding(vf(1, 1, 0)).started(0))
 		assert.ElementsMatch(t, []string{"id-odd", "id-plain"}, r.holders("gpu-1", time.Time{}))
 		assert.Equal(t, "a\uFFFDb\uFFFD", r.job("a\x00b\xff", time.Time{}).Run.Name)
-		assert.EqualValues(t, 1, r.counted(resultInvalid))
+		assert.EqualValues(t, 2, r.counted(resultInvalid))
 		assert.True(t, r.Healthy())
 	})
 }
@@ -157,11 +159,12 @@ func TestAFileIsImportedOnceAndWhole(t *testing.T) {
 
 func TestAFileThatComesTooLateIsNotPassedOver(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
-		r.send(nodeAt(0, 1))
+		r.send(newJob("a", 0).holding(vf(1, 0, 0)).started(0))
 		for _, dsn := range []string{"", pgtest.DSN(t)} {
 			r.stop()
 			r.settings = settings{"dsn": dsn}
 			r.start()
+			r.send(newJob("a", 0).holding(vf(1, 0, 0)).started(0))
 		}
 		assert.Equal(t, []fabricapi.Status{fabricapi.OK, fabricapi.Failed}, r.statuses())
 
@@ -195,5 +198,17 @@ func TestAFileThatCannotBeImportedIsNotPassedOver(t *testing.T) {
 		check := r.Check(t.Context())[0]
 		assert.Equal(t, fabricapi.Failed, check.Status)
 		assert.Contains(t, check.Detail, "cannot import "+r.path())
+	})
+}
+
+func TestTheSizeOfAnImportedFileComesDownToNothing(t *testing.T) {
+	withRig(t, settings{"dsn": ""}, func(t *testing.T, r *rig) {
+		r.send(wideJob("job", 0).finished(1, 1))
+		r.stop()
+		r.settings = settings{"retention": "1h"}
+		r.start()
+		sleepUntil(minute(200))
+		require.Zero(t, r.rows("addresses"))
+		assert.Equal(t, 1, r.rows("estimated_size WHERE bytes = 0 AND addresses = 0"))
 	})
 }

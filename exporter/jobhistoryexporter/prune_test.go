@@ -95,6 +95,7 @@ func TestOpenRunsThatFillTheDatabaseKeepNewOnesOut(t *testing.T) {
 		for i := range kept / 2 {
 			r.send(wideJob(fmt.Sprint("job-", i), 0).finished(5, 5))
 		}
+		assert.Len(t, r.jobs(fabricapi.Query{}).Runs, kept-kept/2, "a finish counts though its time has just been removed")
 		r.send(wideJob("next", 7).started(7))
 		assert.True(t, r.known(time.Time{}))
 	})

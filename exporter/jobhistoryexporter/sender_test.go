@@ -17,6 +17,7 @@ type sender struct {
 	remote bool
 	// since is when it began to watch, and zero while it does not.
 	since       time.Time
+	retraction  record.Retraction
 	first, last map[record.Subject]uint64
 	// open has the newest record of each node, run and holding that has not ended.
 	open    map[string]record.Event
@@ -94,7 +95,7 @@ func (s *sender) cover() {
 		s.repeat()
 	}
 	for _, subject := range []record.Subject{record.SubjectJobs, record.SubjectNodes} {
-		coverage := &record.Coverage{Watermark: record.Watermark{Subject: subject}, First: s.first[subject], Last: s.last[subject]}
+		coverage := &record.Coverage{Watermark: record.Watermark{Subject: subject, Retraction: s.retraction}, First: s.first[subject], Last: s.last[subject]}
 		if !s.since.IsZero() {
 			coverage.Since, coverage.Until, coverage.Open = s.since, time.Now(), true
 		}

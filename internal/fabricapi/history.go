@@ -65,6 +65,12 @@ type Moment struct {
 	ConfirmedUntil time.Time `json:"confirmed_until,omitzero"`
 }
 
+// Overdue reports whether a known answer rests on coverage that should have been renewed by then, as just after its sender has died.
+func (m Moment) Overdue() bool {
+	const renewedWithin = 12 * time.Second
+	return m.Known && !m.ConfirmedUntil.IsZero() && m.At.Sub(m.ConfirmedUntil) > renewedWithin
+}
+
 // Run is one run of a job.
 type Run struct {
 	ID        string `json:"id"`

@@ -21,7 +21,7 @@ const CoalesceDelay = 250 * time.Millisecond
 
 const (
 	// batchSize spreads the cost of a disk write downstream, while a batch of big nodes stays a few MiB.
-	batchSize  = 32
+	batchSize  = 16
 	firstRetry = 250 * time.Millisecond
 	lastRetry  = 10 * time.Second
 	// flushTimeout leaves most of a pod's 30 s grace period to the components downstream.

@@ -2,6 +2,7 @@
 package mac
 
 import (
+	"encoding/hex"
 	"errors"
 	"net"
 	"strings"
@@ -9,6 +10,8 @@ import (
 
 // Addr is a six-byte, unicast Ethernet address. The zero value means unknown.
 type Addr [6]byte
+
+const textLength = len("00:00:00:00:00:00")
 
 // The reasons for which Parse fails.
 var (
@@ -21,11 +24,29 @@ var (
 // Parse reads an address in any notation and letter case. Longer addresses, such as
 // InfiniBand's, are an error, and are never shortened.
 func Parse(text string) (Addr, error) {
+	if addr, ok := parseColons(text); ok {
+		return FromBytes(addr[:])
+	}
 	parsed, err := net.ParseMAC(strings.TrimSpace(text))
 	if err != nil {
 		return Addr{}, ErrMalformed
 	}
 	return FromBytes(parsed)
+}
+
+// parseColons reads the usual notation without net.ParseMAC's allocation. A cold start reads each MAC three times.
+func parseColons(text string) (addr Addr, ok bool) {
+	if len(text) != textLength {
+		return addr, false
+	}
+	var digits [2 * len(addr)]byte
+	for i := range addr {
+		if digits[2*i], digits[2*i+1] = text[3*i], text[3*i+1]; i > 0 && text[3*i-1] != ':' {
+			return addr, false
+		}
+	}
+	_, err := hex.Decode(addr[:], digits[:])
+	return addr, err == nil
 }
 
 // ParseTyped is Parse for what a person looks up. It also takes 0200-0008-0300, as some switches show it.
@@ -57,7 +78,11 @@ func (a Addr) String() string {
 	if a.IsZero() {
 		return ""
 	}
-	return net.HardwareAddr(a[:]).String()
+	text := make([]byte, 0, textLength+1)
+	for i := range a {
+		text = append(hex.AppendEncode(text, a[i:i+1]), ':')
+	}
+	return string(text[:textLength])
 }
 
 // MarshalText implements encoding.TextMarshaler.

@@ -44,6 +44,8 @@ const (
 	attrCoverageSince   = "fabric.coverage.since"
 	attrCoverageUntil   = "fabric.coverage.until"
 	attrCoverageOpen    = "fabric.coverage.open"
+	attrRetractedSince  = "fabric.coverage.retracted_since"
+	attrRetractedUntil  = "fabric.coverage.retracted_until"
 	attrCoverageFirst   = "fabric.coverage.first_record"
 	attrCoverageLast    = "fabric.coverage.last_record"
 

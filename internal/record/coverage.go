@@ -18,6 +18,14 @@ type Watermark struct {
 	Until time.Time `json:"until,omitzero"`
 	// Open is set while later changes are being sent as they happen.
 	Open bool `json:"open,omitempty"`
+	// Retraction is the newest, or zero. Each later watermark repeats it, so that the loss of one does not undo it.
+	Retraction Retraction `json:"retraction,omitzero"`
+}
+
+// Retraction is a time that earlier watermarks vouched for in part, and in which a watch turned out to have been broken.
+type Retraction struct {
+	Since time.Time `json:"since"`
+	Until time.Time `json:"until"`
 }
 
 // Coverage is a watermark with the numbers of the records that it rests on.

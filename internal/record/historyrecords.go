@@ -90,6 +90,8 @@ func writeCoverage(attrs pcommon.Map, coverage *Coverage) {
 	putTime(attrs, attrCoverageSince, coverage.Since)
 	putTime(attrs, attrCoverageUntil, coverage.Until)
 	attrs.PutBool(attrCoverageOpen, coverage.Open)
+	putTime(attrs, attrRetractedSince, coverage.Retraction.Since)
+	putTime(attrs, attrRetractedUntil, coverage.Retraction.Until)
 	attrs.PutInt(attrCoverageFirst, int64(coverage.First))
 	attrs.PutInt(attrCoverageLast, int64(coverage.Last))
 }
@@ -99,6 +101,7 @@ func readCoverage(attrs *fields) *Coverage {
 		Watermark: Watermark{
 			Subject: Subject(attrs.text(attrCoverageSubject)),
 			Since:   attrs.time(attrCoverageSince), Until: attrs.time(attrCoverageUntil), Open: attrs.flag(attrCoverageOpen),
+			Retraction: Retraction{attrs.time(attrRetractedSince), attrs.time(attrRetractedUntil)},
 		},
 		First: uint64(attrs.number(attrCoverageFirst)), Last: uint64(attrs.number(attrCoverageLast)),
 	}

@@ -57,8 +57,8 @@ type Holding struct {
 
 // Size is about how many bytes the holding takes in a record.
 func (h *Holding) Size() int {
-	const keysAndTimes, growthOfANIC = 200, 5
-	return keysAndTimes + len(h.ID) + len(h.Pod) + len(h.PodUID) + len(h.Node) + growthOfANIC*len(h.NICs)
+	const keysAndTimes = 200
+	return keysAndTimes + len(h.ID) + len(h.Pod) + len(h.PodUID) + len(h.Node) + h.NICs.size()
 }
 
 // Sightings tell the processor of the pods of one job whose holdings have changed.

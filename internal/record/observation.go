@@ -1,11 +1,13 @@
 package record
 
 import (
-	"encoding/json"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -52,12 +54,12 @@ func (o *Origin) Next() Origin {
 
 // AddObservation appends an observation. It fails only on a time that is no PlausibleTime.
 func (b *Batch) AddObservation(observation Observation, now time.Time) error {
-	payload, err := json.Marshal(observation)
-	if err != nil {
+	var payload strings.Builder
+	if err := stdjson.NewEncoder(&payload).Encode(observation); err != nil {
 		return fmt.Errorf("encoding an observation: %w", err)
 	}
 	body := "Observation of " + observation.Origin.Receiver + " for the lifecycle processor"
-	b.add(observationName, now, nil, plog.SeverityNumberDebug, body).PutStr(attrObservation, string(payload))
+	b.add(observationName, now, nil, plog.SeverityNumberDebug, body).PutStr(attrObservation, payload.String())
 	return nil
 }
 
@@ -71,7 +73,7 @@ func ReadObservation(log plog.LogRecord) (Observation, error) {
 	if !found {
 		return observation, errors.New("attribute " + attrObservation + " is missing")
 	}
-	if err := json.Unmarshal([]byte(payload.Str()), &observation); err != nil {
+	if err := json.UnmarshalRead(strings.NewReader(payload.Str()), &observation); err != nil {
 		return Observation{}, fmt.Errorf("attribute %s: %w", attrObservation, err)
 	}
 	return observation, nil

@@ -2,51 +2,52 @@ package record
 
 import (
 	"encoding/base64"
-	"encoding/binary"
 	"iter"
 	"net/netip"
+	"slices"
 )
 
-// PackedNICs is a list of NICs in about 50 bytes each, where a slice takes three times that. There may be a million NICs.
-// Two lists can be joined with +. The form is stored: each NIC is seven fields, and each field is its length and its bytes.
+// PackedNICs is a list of NICs in about 25 bytes each, where a slice takes six times that. There may be a million NICs.
+// The form is stored: it is a table with a row of seven fields for each NIC.
 type PackedNICs string
 
-// PackNICs keeps the order.
+// PackNICs keeps the order. Equal lists give equal results.
 func PackNICs(nics ...HeldNIC) PackedNICs {
 	packed := make([]byte, 0, 1024)
+	var above [7]string
 	for i := range nics {
 		nic := &nics[i]
-		var address, ips []byte
+		var address string
 		if !nic.MAC.IsZero() {
-			address = nic.MAC[:]
+			address = string(nic.MAC[:])
 		}
+		ips := make([]byte, 0, 32)
 		for _, ip := range nic.IPs {
-			ips, _ = ip.AppendBinary(append(ips, byte(ip.BitLen()/8))) // It never fails.
+			ips, _ = ip.WithZone("").AppendBinary(append(ips, byte(ip.BitLen()/8))) // It never fails.
 		}
-		packed = appendField(appendField(packed, address), ips)
-		for _, text := range [...]string{nic.Name, nic.PCIAddress, nic.RDMADevice, nic.Parent, nic.Network} {
-			packed = appendField(packed, text)
-		}
+		row := [...]string{address, string(ips), nic.Name, nic.PCIAddress, nic.RDMADevice, nic.Parent, nic.Network}
+		packed, above = appendRow(packed, above[:], row[:]), row
 	}
 	return PackedNICs(packed)
 }
 
-func appendField[T string | []byte](packed []byte, field T) []byte {
-	return append(binary.AppendUvarint(packed, uint64(len(field))), field...)
+// With gives the list with more NICs at its end.
+func (p PackedNICs) With(nics ...HeldNIC) PackedNICs {
+	return PackNICs(append(slices.Collect(p.All()), nics...)...)
 }
 
-// All gives the NICs. Their texts share the list's memory.
+// All gives the NICs.
 func (p PackedNICs) All() iter.Seq[HeldNIC] {
 	return func(yield func(HeldNIC) bool) {
-		for rest := fieldReader(p); rest != ""; {
-			var nic HeldNIC
-			copy(nic.MAC[:], rest.next())
-			for ips := fieldReader(rest.next()); ips != ""; {
-				if ip, ok := netip.AddrFromSlice([]byte(ips.next())); ok {
+		var row [7]string
+		for table := (tableReader{rest: string(p)}); table.next(row[:]); {
+			nic := HeldNIC{Interface{Name: row[2], PCIAddress: row[3], RDMADevice: row[4], Parent: row[5]}, row[6]}
+			copy(nic.MAC[:], row[0])
+			for ips := row[1]; ips != "" && int(ips[0]) < len(ips); ips = ips[1+int(ips[0]):] {
+				if ip, ok := netip.AddrFromSlice([]byte(ips[1 : 1+int(ips[0])])); ok {
 					nic.IPs = append(nic.IPs, ip)
 				}
 			}
-			nic.Name, nic.PCIAddress, nic.RDMADevice, nic.Parent, nic.Network = rest.next(), rest.next(), rest.next(), rest.next(), rest.next()
 			if !yield(nic) {
 				return
 			}
@@ -54,7 +55,18 @@ func (p PackedNICs) All() iter.Seq[HeldNIC] {
 	}
 }
 
-// PackedPorts is a list of ports that is read far faster than JSON. The form is stored: each port is eleven fields, of which the last has a field for each VF.
+// size is about how many bytes the NICs take in a record.
+func (p PackedNICs) size() (size int) {
+	const networkKey, growthOfAnIP = 15, 3
+	var row [7]int
+	for table := (tableReader{rest: string(p)}); table.nextLengths(row[:]); {
+		size += nicSize + networkKey + growthOfAnIP*row[1] + row[2] + row[3] + row[4] + row[5] + row[6]
+	}
+	return size
+}
+
+// PackedPorts is a list of ports that is read far faster than JSON. The form is stored: it is a table with a row of eleven fields
+// for each port. The last field is a table of one column, with the port's unlisted VFs.
 type PackedPorts string
 
 func (p *Port) texts() [9]*string {
@@ -64,49 +76,47 @@ func (p *Port) texts() [9]*string {
 // PackPorts keeps the order.
 func PackPorts(ports []Port) PackedPorts {
 	var packed []byte
+	var above [11]string
 	for i := range ports {
-		packed = appendField(packed, ports[i].MAC[:])
-		for _, text := range ports[i].texts() {
-			packed = appendField(packed, *text)
-		}
 		var vfs []byte
+		var vfAbove string
 		for _, address := range ports[i].UnlistedVFs {
-			vfs = appendField(vfs, address)
+			vfs, vfAbove = appendField(vfs, vfAbove, address), address
 		}
-		packed = appendField(packed, vfs)
+		row := [11]string{0: string(ports[i].MAC[:]), 10: string(vfs)}
+		for column, text := range ports[i].texts() {
+			row[1+column] = *text
+		}
+		packed, above = appendRow(packed, above[:], row[:]), row
 	}
 	return PackedPorts(packed)
 }
 
-// Unpack gives the ports. Their texts share the list's memory.
+// Unpack gives the ports.
 func (p PackedPorts) Unpack() (ports []Port) {
-	for rest := fieldReader(p); rest != ""; {
+	var row [11]string
+	for table := (tableReader{rest: string(p)}); table.next(row[:]); {
 		var port Port
-		copy(port.MAC[:], rest.next())
-		for _, text := range port.texts() {
-			*text = rest.next()
+		copy(port.MAC[:], row[0])
+		for column, text := range port.texts() {
+			*text = row[1+column]
 		}
-		for vfs := fieldReader(rest.next()); vfs != ""; {
-			port.UnlistedVFs = append(port.UnlistedVFs, vfs.next())
+		var address [1]string
+		for vfs := (tableReader{rest: row[10]}); vfs.next(address[:]); {
+			port.UnlistedVFs = append(port.UnlistedVFs, address[0])
 		}
 		ports = append(ports, port)
 	}
 	return ports
 }
 
-type fieldReader string
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (p PackedNICs) MarshalBinary() ([]byte, error) { return []byte(p), nil }
 
-// next gives what is left of a field that was cut short.
-func (r *fieldReader) next() string {
-	text := string(*r)
-	length, size := binary.Uvarint([]byte(text[:min(len(text), binary.MaxVarintLen32)]))
-	if size <= 0 {
-		*r = ""
-		return ""
-	}
-	end := size + int(min(length, uint64(len(text)-size)))
-	*r = fieldReader(text[end:])
-	return text[size:end]
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (p *PackedNICs) UnmarshalBinary(packed []byte) error {
+	*p = PackedNICs(packed)
+	return nil
 }
 
 // MarshalText implements encoding.TextMarshaler.

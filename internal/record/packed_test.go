@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
@@ -23,7 +25,7 @@ func withIPs(ips ...string) (nic HeldNIC) {
 func TestPackedNICsComeBackInOrderAndCanBeJoined(t *testing.T) {
 	nics := []HeldNIC{{rail(), "ml/rail"}, {}, withIPs("2001:db8::1", "192.0.2.1"), {Network: strings.Repeat("n", 300)}}
 	assert.Equal(t, nics, slices.Collect(PackNICs(nics...).All()))
-	assert.Equal(t, PackNICs(nics...), PackNICs(nics[:1]...)+PackNICs(nics[1:]...))
+	assert.Equal(t, PackNICs(nics...), PackNICs(nics[:1]...).With(nics[1:]...))
 	assert.Empty(t, PackNICs())
 }
 
@@ -31,8 +33,14 @@ func TestPackedNICsComeBackInOrderAndCanBeJoined(t *testing.T) {
 func TestTheStoredFormOfPackedNICs(t *testing.T) {
 	nic := withIPs("192.0.2.1")
 	nic.MAC, nic.Name, nic.PCIAddress, nic.RDMADevice, nic.Parent, nic.Network = addr(1), "n", "p", "r", "f", "w"
-	packed := PackNICs(nic)
-	assert.Equal(t, PackedNICs("\x06\x02\x00\x00\x00\x00\x01"+"\x05\x04\xc0\x00\x02\x01"+"\x01n\x01p\x01r\x01f\x01w"), packed)
+	next := nic
+	next.MAC, next.IPs, next.Name, next.PCIAddress, next.Network = addr(2), nil, "n2", "q", strings.Repeat("w", 16)
+	last := next
+	last.Network = "w"
+	packed := PackNICs(nic, next, last)
+	assert.Equal(t, PackedNICs("\x6f\x02\x00\x00\x00\x00\x01"+"\x5f\x04\xc0\x00\x02\x01"+"\x1fn\x1fp\x1fr\x1ff\x1fw"+
+		"\x11\x02"+"\x0f"+"\x102"+"\x1fq"+"\x00\x00"+"\xf0\x01"+strings.Repeat("w", 15)+
+		"\x00\x0f\x00\x00\x00\x00"+"\x1fw"), packed)
 
 	text, err := json.Marshal(packed)
 	require.NoError(t, err)
@@ -44,9 +52,9 @@ func TestTheStoredFormOfPackedNICs(t *testing.T) {
 
 func TestPackedNICsThatAreCutShortKeepTheWholeOnes(t *testing.T) {
 	first := HeldNIC{rail(), "ml/rail"}
-	second := PackNICs(HeldNIC{rail(), strings.Repeat("n", 200)})
-	for end := 1; end < len(second); end++ {
-		nics := slices.Collect((PackNICs(first) + second[:end]).All())
+	both := PackNICs(first, HeldNIC{rail(), strings.Repeat("n", 200)})
+	for end := len(PackNICs(first)) + 1; end < len(both); end++ {
+		nics := slices.Collect(both[:end].All())
 		require.Len(t, nics, 2)
 		require.Equal(t, first, nics[0])
 	}
@@ -58,4 +66,28 @@ func TestPackedPortsComeBackWhole(t *testing.T) {
 		Switch: "leaf\x00-1", SwitchPort: "Ethernet1", ChassisID: "chassis", UnlistedVFs: []string{"0000:10:01.0", "0000:10:01.1"},
 	}, {Name: "rail1"}}
 	assert.Equal(t, ports, PackPorts(ports).Unpack())
+}
+
+func TestAnyNICsComeBackAndTheirSizeIsNotUnderrated(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	text := func() string {
+		return strings.Repeat("a", random.IntN(40)) + strings.Repeat("b", random.IntN(3)) + strings.Repeat("c", random.IntN(20))
+	}
+	for range 500 {
+		nics := make([]HeldNIC, 1+random.IntN(9))
+		for i := range nics {
+			nic := withIPs([]string{"192.0.2.1", "2001:db8::1", "192.0.2.2"}[random.IntN(4):]...)
+			nic.MAC, nic.Name, nic.PCIAddress, nic.Network = addr(byte(random.IntN(3))), text(), text(), text()
+			nics[i] = nic
+		}
+		packed := PackNICs(nics...)
+		require.Equal(t, nics, slices.Collect(packed.All()))
+
+		event := Event{Name: JobHoldings, Job: &Job{ID: "j"}, Holdings: []Holding{{ID: "h", NICs: packed}}}
+		empty, full := NewBatch(""), NewBatch("")
+		empty.AddEvent(Event{Name: JobHoldings, Job: event.Job})
+		full.AddEvent(event)
+		var sizer plog.ProtoMarshaler
+		require.GreaterOrEqual(t, event.Size(), sizer.LogsSize(full.Logs())-sizer.LogsSize(empty.Logs()))
+	}
 }

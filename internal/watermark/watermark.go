@@ -43,6 +43,7 @@ type Tracker struct {
 	// retractionDue is set while ended is still to be sent, as it takes back time that was vouched for. No new stretch begins until then.
 	// retractionSent is what it was when the last watermark was sent.
 	retractionDue, retractionSent bool
+	retraction                    record.Retraction
 
 	sentAt  time.Time
 	stopped bool
@@ -117,7 +118,11 @@ func (t *Tracker) differs() bool {
 }
 
 func (t *Tracker) send(now time.Time) *record.Watermark {
+	if t.retractionDue {
+		t.retraction = record.Retraction{Since: t.ended.Until, Until: now.UTC()}
+	}
 	t.sent, t.sentAt = t.newest(), now
+	t.sent.Retraction = t.retraction
 	t.sent.Subject, t.retractionSent, t.retractionDue = t.Subject, t.retractionDue, false
 	return new(t.sent)
 }

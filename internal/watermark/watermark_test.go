@@ -29,6 +29,9 @@ func (p *player) expect(second int64, progress Progress, want string) {
 		if mark.Open {
 			got += " open"
 		}
+		if r := mark.Retraction; !r.Since.IsZero() {
+			got += fmt.Sprint(", not ", r.Since.Unix(), "-", r.Until.Unix())
+		}
 	}
 	assert.Equal(p.t, want, got, "at second %d", second)
 }
@@ -68,18 +71,19 @@ func TestWatermarks(t *testing.T) {
 		},
 		"a break that shows late takes time back before the next begins": func(p *player) {
 			p.Break(at(104))
-			p.expect(112, idle, "100-104")
-			p.expect(113, idle, "113-113 open")
+			p.expect(112, idle, "100-104, not 104-112")
+			p.expect(113, idle, "113-113 open, not 104-112")
+			p.expect(123, idle, "113-123 open, not 104-112")
 		},
 		"time is taken back even if that is refused at first": func(p *player) {
 			p.Break(at(104))
 			for second := range int64(3) {
-				p.expect(112+second, idle, "100-104")
+				p.expect(112+second, idle, fmt.Sprint("100-104, not 104-", 112+second))
 				p.Repeat()
 				p.Break(at(112 + second))
 			}
-			p.expect(115, idle, "100-104")
-			p.expect(116, idle, "116-116 open")
+			p.expect(115, idle, "100-104, not 104-115")
+			p.expect(116, idle, "116-116 open, not 104-115")
 		},
 		"one that was refused is sent again": func(p *player) {
 			assert.True(p.t, p.Open())

@@ -55,6 +55,16 @@ func (s *stream) watermark(now time.Time) (all record.Watermark) {
 	return all
 }
 
+// retraction gives the newest of any receiver.
+func (s *stream) retraction() (newest record.Retraction) {
+	for _, mark := range s.marks {
+		if mark.Retraction.Until.After(newest.Until) {
+			newest = mark.Retraction
+		}
+	}
+	return newest
+}
+
 // sessions gives that of each receiver.
 func (s *stream) sessions() map[string]string {
 	sessions := map[string]string{}
@@ -97,6 +107,7 @@ func (s *store) sendCoverage(subject record.Subject, now time.Time) {
 	if sequence.Baseline.First == 0 || subject == record.SubjectJobs && !maps.Equal(h.source.Listed, stream.sessions()) {
 		mark = record.Watermark{}
 	}
+	mark.Retraction = stream.retraction()
 	send := func(from baseline) {
 		coverage := &record.Coverage{Watermark: mark, First: from.First, Last: sequence.Last}
 		if coverage.Subject = subject; !mark.Since.IsZero() && from.Since.After(mark.Since) {

@@ -90,7 +90,7 @@ func historyKeys(t *testing.T, r *rig) (keys []string) {
 		switch {
 		case strings.HasPrefix(key, podsPrefix):
 			var entry podEntry
-			require.NoError(t, decodeCompressed(value, &entry))
+			require.NoError(t, newHoldingsCodec().decode(value, &entry))
 			require.NotEmpty(t, entry)
 			keys = slices.AppendSeq(keys, maps.Keys(entry))
 		case key != "format_version" && !strings.HasPrefix(key, "job/"):
@@ -137,12 +137,12 @@ func TestOneChangeCostsOneHolding(t *testing.T) {
 			count += len(event.Holdings)
 		}
 		assert.Equal(t, 2000, count)
-		require.Len(t, events, 15, "a gang's start takes several records")
+		require.Len(t, events, 18, "a gang's start takes several records")
 
 		pass(time.Minute)
 		before := r.Disk.Bytes.Load()
 		r.send(stopped("n7", false))
-		r.expectHistory("#16 j: n7 0-60")
+		r.expectHistory("#19 j: n7 0-60")
 		assert.Less(t, r.Disk.Bytes.Load()-before, int64(2000))
 	})
 }

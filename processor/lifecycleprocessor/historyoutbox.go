@@ -41,8 +41,8 @@ type historyOutbox struct {
 	coverageWaits bool
 }
 
-func readHoldings(value []byte) (event record.Event, err error) {
-	if err = decodeCompressed(value, &event); err == nil && !event.WellFormed() {
+func (o *historyOutbox) read(value []byte) (event record.Event, err error) {
+	if err = o.store.history.codec.decode(value, &event); err == nil && !event.WellFormed() {
 		err = errors.New("it lacks its job")
 	}
 	return event, err
@@ -52,7 +52,7 @@ func (o *historyOutbox) load(ctx context.Context) error {
 	return o.store.storage.Load(ctx, holdingsPrefix, func(name string, value []byte) error {
 		number, err := strconv.ParseUint(name, 10, 64)
 		if err == nil {
-			_, err = readHoldings(value)
+			_, err = o.read(value)
 		}
 		if err == nil {
 			o.unsent[number] = slices.Clone(value)
@@ -78,7 +78,7 @@ func (tx *txn) emitHoldings(event record.Event) error {
 	tx.number(&event)
 	tx.source.LastTime = record.NextTime(tx.source.LastTime, tx.now)
 	event.Time, event.Resource = tx.source.LastTime, h.streams[record.SubjectJobs].resource
-	value, err := encodeCompressed(event)
+	value, err := h.codec.encode(event)
 	if err != nil {
 		return fmt.Errorf("encoding the holdings of %s: %w", event.Job.Workload, err)
 	}
@@ -114,7 +114,7 @@ func (o *historyOutbox) Collect(number uint64, batch *record.Batch) {
 		o.send(coverageNumber, 0)
 	}
 	// A record that no longer waits has no value to read.
-	if event, err := readHoldings(o.unsent[number]); err == nil {
+	if event, err := o.read(o.unsent[number]); err == nil {
 		batch.AddEvent(event)
 	}
 }

@@ -45,7 +45,7 @@ type heldPod struct {
 // podNews is what a transaction has learnt of a pod.
 type podNews struct {
 	sighting *record.Sighting
-	session  string
+	session  unique.Handle[string]
 	// from has the job that the sighting came with.
 	from *record.Sightings
 	// joined is the run that the rules have put it in, or zero.
@@ -64,11 +64,12 @@ func (tx *txn) newsOf(uid string) *podNews {
 
 func (tx *txn) observeSightings(in input) {
 	tx.store.history.streams[record.SubjectJobs].resource = in.resource
+	session := unique.Make(in.Origin.Session)
 	for i := range in.Sightings.Pods {
 		sighting := &in.Sightings.Pods[i]
 		held := tx.store.history.pods[sighting.UID]
-		if news := tx.newsOf(sighting.UID); held.session != unique.Make(in.Origin.Session) || sighting.Serial > held.serial {
-			news.sighting, news.session, news.from = sighting, in.Origin.Session, in.Sightings
+		if news := tx.newsOf(sighting.UID); held.session != session || sighting.Serial > held.serial {
+			news.sighting, news.session, news.from = sighting, session, in.Sightings
 		}
 	}
 }
@@ -194,9 +195,9 @@ func (tx *txn) runOf(sighting *record.Sighting, from *record.Sightings) (_ run, 
 }
 
 // take notes a sighting, and gives it without the changes that an earlier one of its session has had.
-func (p *heldPod) take(sighting record.Sighting, session string) record.Sighting {
-	if handle := unique.Make(session); p.session != handle {
-		p.session, p.changed = handle, 0
+func (p *heldPod) take(sighting record.Sighting, session unique.Handle[string]) record.Sighting {
+	if p.session != session {
+		p.session, p.changed = session, 0
 	}
 	for len(sighting.Changes) > 1 && sighting.Changes[0].At.UnixNano() < p.changed {
 		sighting.Changes = sighting.Changes[1:]

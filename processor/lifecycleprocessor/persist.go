@@ -20,7 +20,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 )
 
-// formatVersion covers the keys below and the JSON of entry, tombstone, jobrules.Past, source, storedPod and record.Event.
+// formatVersion covers the keys below and the fields of entry, tombstone, jobrules.Past, source, storedPod and record.Event.
 const formatVersion = 1
 
 const unsentPrefix = "unsent/"

@@ -2,13 +2,11 @@ package lifecycleprocessor
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 
-	"github.com/golang/snappy"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -34,27 +32,13 @@ type podEntry map[string]storedPod
 // numberedKey sorts as the numbers do.
 func numberedKey(prefix string, number uint64) string { return fmt.Sprintf("%s%020d", prefix, number) }
 
-func encodeCompressed(value any) ([]byte, error) {
-	text, err := json.Marshal(value)
-	// The copy frees the room that Snappy takes for the worst case.
-	return slices.Clone(snappy.Encode(nil, text)), err
-}
-
-func decodeCompressed(value []byte, into any) error {
-	text, err := snappy.Decode(nil, value)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, into)
-}
-
 func (h *history) loadPods(name string, value []byte) error {
 	number, err := strconv.ParseUint(name, 10, 64)
 	if err != nil {
 		return err
 	}
 	var entry podEntry
-	if err := decodeCompressed(value, &entry); err != nil {
+	if err := h.codec.decode(value, &entry); err != nil {
 		return err
 	}
 	h.lastPodEntry = max(h.lastPodEntry, number)
@@ -85,7 +69,7 @@ func (tx *txn) readPodEntries(ctx context.Context) (*podEntries, error) {
 	values, err := tx.store.storage.GetAll(ctx, slices.Collect(maps.Keys(numbers)))
 	for name, number := range numbers {
 		entry := podEntry{}
-		_ = decodeCompressed(values[name], &entry) // It was read at the start. A pod that is not stored begins anew.
+		_ = p.history.codec.decode(values[name], &entry) // It was read at the start. A pod that is not stored begins anew.
 		p.entries[number] = entry
 	}
 	return p, err
@@ -115,7 +99,7 @@ func (p *podEntries) operations() (operations []*storage.Operation, err error) {
 	for _, number := range slices.Sorted(maps.Keys(p.changed)) {
 		operation := storage.DeleteOperation(numberedKey(podsPrefix, number))
 		if entry := p.entries[number]; len(entry) > 0 {
-			value, err := encodeCompressed(entry)
+			value, err := p.history.codec.encode(entry)
 			if err != nil {
 				return nil, fmt.Errorf("encoding the holdings of pods: %w", err)
 			}

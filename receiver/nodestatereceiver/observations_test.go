@@ -47,7 +47,10 @@ func TestWhatEndsAWatermark(t *testing.T) {
 			first.Until, first.Open = first.Until.Add(-20*time.Second), false
 			r.statesInterrupted(scopeB, kube.Stale)
 			r.missing(first.Until)
-			assert.Equal(r.t, first, r.newestWatermark(0))
+			ended := r.newestWatermark(0)
+			first.Retraction = record.Retraction{Since: first.Until, Until: ended.Retraction.Until}
+			assert.Equal(r.t, first, ended)
+			assert.WithinDuration(r.t, time.Now(), ended.Retraction.Until, time.Second)
 			assert.Equal(r.t, first, r.newestWatermark(time.Minute))
 			r.statesListed(scopeB, nil)
 			beginsAgain(r)

@@ -43,7 +43,7 @@ type Progress struct {
 	HighestSent span.Instant `json:"highest_sent,omitempty"`
 	// Claims has the newest that is complete and those that are not, oldest first.
 	Claims []Claim `json:"claims,omitempty"`
-	// Retracted is the time after the end of the newest claim that was not open.
+	// Retracted is the newest time that a claim has taken back: its retraction, or the time after its end if it was not open.
 	Retracted span.Span `json:"retracted,omitzero"`
 	// Baseline is that of the newest claim that is complete. Whatever is still open from before it has been ended.
 	Baseline Baseline `json:"baseline,omitzero"`
@@ -117,14 +117,14 @@ func (p *Progress) Receive(number uint64, sent span.Instant) {
 }
 
 // Claim notes a coverage record. It gives the time that the record takes back, which is mostly one that nothing had vouched for.
-func (p *Progress) Claim(coverage *record.Coverage, sent, arrived span.Instant) (retracted span.Span) {
+func (p *Progress) Claim(coverage *record.Coverage, sent, arrived span.Instant) (retracted span.Set) {
 	claim := Claim{Open: coverage.Open, First: coverage.First, Last: coverage.Last, Sent: sent, Arrived: arrived}
 	if !coverage.Since.IsZero() {
 		claim.Span = span.Of(span.InstantOf(coverage.Since), span.InstantOf(coverage.Until))
 	}
 	i, repeated := slices.BinarySearchFunc(p.Claims, sent, func(c Claim, sent span.Instant) int { return int(min(max(c.Sent-sent, -1), 1)) })
 	if repeated {
-		return span.Span{}
+		return nil
 	}
 	if p.Claims = slices.Insert(p.Claims, i, claim); len(p.Claims) > maxClaims {
 		// One that a later claim of the same stretch includes is the least loss. The last two speak for the present.
@@ -133,11 +133,20 @@ func (p *Progress) Claim(coverage *record.Coverage, sent, arrived span.Instant) 
 		})
 		p.Claims = slices.Delete(p.Claims, max(i, 0), max(i, 0)+1)
 	}
-	if claim.Open || claim.Since == 0 || sent < p.Retracted.Until {
-		return span.Span{}
+	if r := coverage.Retraction; !r.Since.IsZero() {
+		retracted = p.retract(retracted, span.Of(span.InstantOf(r.Since), span.InstantOf(r.Until)))
 	}
-	p.Retracted = span.Of(max(claim.Since, claim.Until), sent)
-	return p.Retracted
+	if !claim.Open && claim.Since != 0 && sent >= p.Retracted.Until {
+		retracted = p.retract(retracted, span.Of(max(claim.Since, claim.Until), sent))
+	}
+	return retracted
+}
+
+func (p *Progress) retract(retracted span.Set, more span.Span) span.Set {
+	if more.Until >= p.Retracted.Until {
+		p.Retracted = more
+	}
+	return retracted.With(more)
 }
 
 // firstMissing gives the lowest number that keeps the claim from being complete, or 0.

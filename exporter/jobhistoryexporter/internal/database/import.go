@@ -59,10 +59,13 @@ func copyHistory(from, to *Tx, schema Schema) (invalid int, err error) {
 	if err == nil {
 		invalid, err = copyTables(from, to)
 	}
+	if err == nil {
+		err = to.migrate(schema, len(schema.Migrations))
+	}
 	if err != nil {
 		return 0, err
 	}
-	return invalid, to.migrate(schema, len(schema.Migrations))
+	return invalid, to.ExecOnce(schema.AfterImport)
 }
 
 func copyTables(from, to *Tx) (invalid int, err error) {

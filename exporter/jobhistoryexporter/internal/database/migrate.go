@@ -14,6 +14,8 @@ type Schema struct {
 	Migrations []Migration
 	// HasRecords is a query of the newest version for whether anything was ever stored.
 	HasRecords string
+	// AfterImport is a statement of the newest version that works out what only PostgreSQL keeps.
+	AfterImport string
 }
 
 // Migration leads from one version to the next.
@@ -32,12 +34,17 @@ func (tx *Tx) version(schema Schema) (version int, err error) {
 	return version, err
 }
 
+// ensureVersion is version for a transaction that may write.
+func (tx *Tx) ensureVersion(schema Schema) (int, error) {
+	if err := tx.ExecOnce("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)"); err != nil {
+		return 0, err
+	}
+	return tx.version(schema)
+}
+
 // migrate brings the database to the target version. It is one transaction, so a failure leaves what the last release can open.
 func (tx *Tx) migrate(schema Schema, target int) error {
-	if err := tx.ExecOnce("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)"); err != nil {
-		return err
-	}
-	version, err := tx.version(schema)
+	version, err := tx.ensureVersion(schema)
 	if err != nil || version >= target {
 		return err
 	}

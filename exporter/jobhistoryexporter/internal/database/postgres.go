@@ -190,13 +190,21 @@ func (*postgresStatements) rowsInAnInsert() int { return 500 }
 
 func (*postgresStatements) statementsOf(migration Migration) string { return migration.PostgreSQL }
 
-func (*postgresStatements) fileSize(*Tx) (FileSize, error) { return FileSize{}, nil }
+func (*postgresStatements) pairsIn(parameter string) string {
+	return "(SELECT key::bigint, value::bigint FROM json_each_text(" + parameter + "::json)) AS pairs"
+}
 
-// storable replaces the bytes that PostgreSQL takes in no text.
+func (*postgresStatements) EstimatesSize() bool { return true }
+
+// Storable replaces the bytes that PostgreSQL takes in no text.
+func Storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
 func storable(args []any) []any {
 	for i, arg := range args {
 		if text, ok := arg.(string); ok {
-			args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+			args[i] = Storable(text)
 		}
 	}
 	return args

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"github.com/shirou/gopsutil/v4/disk"
 	"go.opentelemetry.io/collector/component"
 	_ "modernc.org/sqlite" // The driver needs no cgo.
 )
@@ -63,7 +64,7 @@ func (e *sqliteEngine) prepare(ctx context.Context, p *pools, schema Schema) err
 		return err
 	}
 	if err := inTransaction(ctx, p.write, nil, func(tx *sql.Tx) error {
-		return newSQLiteTx(ctx, tx).migrate(schema, len(schema.Migrations))
+		return e.migrate(newSQLiteTx(ctx, tx), schema)
 	}); err != nil {
 		return err
 	}
@@ -74,6 +75,25 @@ func (e *sqliteEngine) prepare(ctx context.Context, p *pools, schema Schema) err
 	file, err := os.Stat(e.path)
 	e.file.Store(&file)
 	return err
+}
+
+// migrate begins only if the volume has room. A migration that filled it would do so at each try, and keep the other components from saving.
+func (e *sqliteEngine) migrate(tx *Tx, schema Schema) error {
+	version, err := tx.ensureVersion(schema)
+	if err != nil {
+		return err
+	}
+	if version > 0 && version < len(schema.Migrations) {
+		size, sizeErr := tx.FileSize()
+		volume, volumeErr := disk.Usage(filepath.Dir(e.path))
+		if err := errors.Join(sizeErr, volumeErr); err != nil {
+			return err
+		}
+		if needed := uint64(size.Used + size.Used/10); volume.Free < needed {
+			return fmt.Errorf("migrating it needs %d MiB of free room, and its volume has %d; enlarge the volume", needed>>20+1, volume.Free>>20)
+		}
+	}
+	return tx.migrate(schema, len(schema.Migrations))
 }
 
 // connect writes nothing.
@@ -96,7 +116,7 @@ func (e *sqliteEngine) connect() (*pools, error) {
 	}
 	var p pools
 	// With synchronous(normal), a commit outlasts the process without waiting for the disk.
-	if p.write, err = open(1, "cache_size(-4096)", "synchronous(normal)", "journal_size_limit(8388608)"); err != nil {
+	if p.write, err = open(1, "cache_size(-2048)", "synchronous(normal)", "journal_size_limit(8388608)"); err != nil {
 		return nil, err
 	}
 	if p.read, err = open(MaxReaders, "cache_size(-1024)", "query_only(true)"); err != nil {
@@ -171,8 +191,8 @@ func (*sqliteStatements) rowsInAnInsert() int { return 1 }
 
 func (*sqliteStatements) statementsOf(migration Migration) string { return migration.SQLite }
 
-func (*sqliteStatements) fileSize(tx *Tx) (size FileSize, err error) {
-	_, err = tx.Row(`SELECT (page_count - freelist_count) * page_size, freelist_count * page_size
-		FROM pragma_page_count(), pragma_freelist_count(), pragma_page_size()`).Into(&size.Used, &size.Free)
-	return size, err
+func (*sqliteStatements) pairsIn(parameter string) string {
+	return "(SELECT CAST(key AS BIGINT) AS key, value FROM json_each(" + parameter + "))"
 }
+
+func (*sqliteStatements) EstimatesSize() bool { return false }

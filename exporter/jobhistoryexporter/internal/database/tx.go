@@ -18,7 +18,10 @@ type dialect interface {
 	// rowsInAnInsert is how many rows it is fastest to insert at once.
 	rowsInAnInsert() int
 	statementsOf(migration Migration) string
-	fileSize(tx *Tx) (FileSize, error)
+	// pairsIn is PairsIn for the parameter's name.
+	pairsIn(parameter string) string
+	// EstimatesSize is true of PostgreSQL, whose files do not shrink when rows are removed. It has no FileSize.
+	EstimatesSize() bool
 }
 
 // Tx is a transaction. Statements name their parameters $1, $2 and so on.
@@ -91,6 +94,25 @@ func Numbers[T ~int64](numbers ...T) string {
 	return string(text)
 }
 
+// Pairs gives a list of pairs of numbers as one parameter, which both engines read faster than a list of values.
+// A key may come more than once.
+func Pairs[T any](items []T, pair func(T) (key, value int64)) string {
+	const longest = len(`"-9223372036854775808":-9223372036854775808,`)
+	text := append(make([]byte, 0, 2+longest*len(items)), '{')
+	for i, item := range items {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		key, value := pair(item)
+		text = strconv.AppendInt(append(text, '"'), key, 10)
+		text = strconv.AppendInt(append(text, `":`...), value, 10)
+	}
+	return string(append(text, '}'))
+}
+
+// PairsIn gives a table with the columns key and value, for the Pairs in that parameter.
+func (tx *Tx) PairsIn(parameter int) string { return tx.pairsIn(Parameters(parameter, 1)) }
+
 // OptionalRow is the result of a query that gives one row or none.
 type OptionalRow struct {
 	rows *sql.Rows
@@ -137,20 +159,18 @@ func Select[T any](tx *Tx, columns func(*T) []any, query string, args ...any) (a
 // OneColumn is for Select.
 func OneColumn[T any](value *T) []any { return []any{value} }
 
-// FileSize is what an SQLite file takes. It is zero for PostgreSQL, whose files do not shrink when rows are removed.
+// FileSize is what an SQLite file takes.
 type FileSize struct {
 	// Free is the bytes beyond Used that Shrink can give back.
 	Used, Free int64
 }
 
-// HasFile reports whether FileSize knows the size.
-func (tx *Tx) HasFile() bool {
-	_, isSQLite := tx.dialect.(*sqliteStatements)
-	return isSQLite
-}
-
 // FileSize reads no table.
-func (tx *Tx) FileSize() (FileSize, error) { return tx.fileSize(tx) }
+func (tx *Tx) FileSize() (size FileSize, err error) {
+	_, err = tx.Row(`SELECT (page_count - freelist_count) * page_size, freelist_count * page_size
+		FROM pragma_page_count(), pragma_freelist_count(), pragma_page_size()`).Into(&size.Used, &size.Free)
+	return size, err
+}
 
 // Shrink gives some of an SQLite file's free pages back to the file system.
 func (tx *Tx) Shrink() error {

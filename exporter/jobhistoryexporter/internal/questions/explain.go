@@ -77,8 +77,7 @@ func (h *History) Names(ctx context.Context) []string {
 
 // Explain implements fabricapi.Explainer.
 func (h *History) Explain(ctx context.Context, subject fabricapi.Subject) []fabricapi.Step {
-	// Check tells of a database that cannot be read.
-	steps, _ := ask(ctx, h, h.narrow, fabricapi.Query{}, func(q *question) ([]fabricapi.Step, error) {
+	steps, err := ask(ctx, h, h.narrow, fabricapi.Query{}, func(q *question) ([]fabricapi.Step, error) {
 		switch subject.Type {
 		case fabricapi.SubjectJob:
 			return q.explainJob(subject)
@@ -88,6 +87,10 @@ func (h *History) Explain(ctx context.Context, subject fabricapi.Subject) []fabr
 			return nil, nil
 		}
 	})
+	// Check tells of a database that cannot be read, but a history that is busy may be idle again by then.
+	if IsBusy(err) {
+		return []fabricapi.Step{{State: fabricapi.HeldBack, Reason: string(fabricapi.Busy), Detail: "The history is too busy to say what it has. Ask again."}}
+	}
 	return steps
 }
 

@@ -52,10 +52,14 @@ func (q *question) describeHoldings(r *store.Run, answer *fabricapi.JobHistory) 
 		window = q.window
 	}
 	l, ours, hasPorts := &holdingList{skip: q.Offsets.Holdings, room: fabricapi.MaxHoldings}, switchUses{}, false
+	var uncertain []span.Span
 	if err := q.eachHolding(outlines, window, func(o store.Outline) bool { return !o.Overlaps(window) }, func(h *store.Holding, places []placed) error {
-		if ours.add(places, window); answer.Running && h.Node.Named() && slices.ContainsFunc(places, func(p placed) bool { return p.port.Name != "" }) {
+		if ours.add(places, window); h.Node.Named() && slices.ContainsFunc(places, func(p placed) bool { return p.port.Name != "" }) {
 			hasPorts = true
-			q.doubtWithoutInventory(h.Node, h.Span)
+			uncertain = append(uncertain, q.withoutInventory(h.Node, h.Span)...)
+			if answer.Running {
+				q.doubtWithoutInventory(h.Node, h.Span)
+			}
 		}
 		return q.list(l, h, places, window)
 	}); err != nil {
@@ -65,6 +69,10 @@ func (q *question) describeHoldings(r *store.Run, answer *fabricapi.JobHistory) 
 		if err := q.restOn(record.SubjectNodes, inCluster(r.Cluster)); err != nil {
 			return err
 		}
+	}
+	// These lists are of the run's whole life, so they rest on more than the time that was asked for.
+	if life := r.Intersect(span.Of(0, q.present.Now+1)); !answer.Running && !q.known.Without(uncertain...).Covers(life) {
+		q.castDoubt("the history cannot vouch for all of this run's time, so its holdings, ports and neighbours may be incomplete", q.window)
 	}
 	answer.Neighbors, answer.NeighborsOmitted, err = q.neighborsOf(r, ours, window)
 	return err

@@ -2,6 +2,7 @@ package questions
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
@@ -37,4 +38,10 @@ func (l *lane) enter(ctx context.Context) (leave func(), err error) {
 	}
 	<-l.admitted
 	return nil, err
+}
+
+// IsBusy reports whether a question was turned away by its lane.
+func IsBusy(err error) bool {
+	answer, ok := errors.AsType[*fabricapi.Error](err)
+	return ok && answer.Code == fabricapi.Busy
 }

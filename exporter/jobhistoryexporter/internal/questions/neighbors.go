@@ -57,13 +57,13 @@ func (s switchUses) sharedWith(p *placed) (shared []switchUse) {
 // neighborsOf gives the runs that were on one of a run's switches at the same time as it, newest first.
 func (q *question) neighborsOf(r *store.Run, ours switchUses, window span.Span) ([]fabricapi.Neighbor, int, error) {
 	ours.merge()
-	cables, err := q.CablesTo(slices.Collect(maps.Keys(ours))...)
+	nodes, err := q.NodesUnder(slices.Collect(maps.Keys(ours))...)
 	if err != nil {
 		return nil, 0, err
 	}
 	switches, tied := map[int64]map[string]bool{}, map[int64]bool{}
 	runs, ids, omitted, err := q.search(search{
-		nodes: q.nodesOf(cables), window: window, except: r.ID, page: store.Page{Offset: q.Offsets.Neighbors, Limit: fabricapi.MaxNeighbors},
+		nodes: q.noteNodes(nodes...), window: window, except: r.ID, page: store.Page{Offset: q.Offsets.Neighbors, Limit: fabricapi.MaxNeighbors},
 		keep: func(_ *store.Holding, places []placed) []placed {
 			return slices.DeleteFunc(places, func(p placed) bool { return ours.sharedWith(&p) == nil })
 		},

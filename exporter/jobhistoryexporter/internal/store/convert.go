@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -69,12 +70,25 @@ func (c conversion) convertPeriods() error {
 				return err
 			}
 			c.sourceIDs[k.name][subject] = source.ID
-			if err := c.changeCoverage(source.ID, span.Union(periods...).Without(span.Of(0, k.since)), nil); err != nil {
+			unknown := []span.Span{span.Of(0, k.since)}
+			if subject == record.SubjectJobs {
+				unreported, err := c.unreportedIn(k.name)
+				if unknown = append(unknown, unreported...); err != nil {
+					return err
+				}
+			}
+			if err := c.changeCoverage(source.ID, span.Union(periods...).Without(unknown...), nil); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// unreportedIn gives the times before each update that was its run's first record. Nothing says what the run held then.
+func (c conversion) unreportedIn(cluster string) ([]span.Span, error) {
+	return database.Select(c.tx, func(s *span.Span) []any { return []any{&s.Since, &s.Until} },
+		"SELECT since, first_report FROM runs_1 WHERE cluster = $1 AND NOT first_is_start AND since < first_report AND first_report < "+forever, cluster)
 }
 
 func (c conversion) convertNodes() error {
@@ -136,10 +150,19 @@ func parseInventory1(text string) *record.Node {
 	for _, bond := range bonds {
 		switches, ports := strings.Split(bond.Switch, ","), strings.Split(bond.SwitchPort, ",")
 		for i, port := range node.Ports {
-			for j := range min(len(switches), len(ports)) {
-				if port.MAC == bond.MAC || port.Switch != "" && port.Switch == switches[j] && port.SwitchPort == ports[j] {
-					node.Ports[i].Bond = bond.Name
-				}
+			if port.MAC == bond.MAC {
+				node.Ports[i].Bond = bond.Name
+			}
+		}
+		for j := range min(len(switches), len(ports)) {
+			i := slices.IndexFunc(node.Ports, func(port record.Port) bool { return port.Switch == switches[j] && port.SwitchPort == ports[j] })
+			if switches[j] == "" {
+				continue
+			} else if i >= 0 {
+				node.Ports[i].Bond = bond.Name
+			} else {
+				// The member was not listed, and only its cable is known.
+				node.Ports = append(node.Ports, record.Port{Name: fmt.Sprint(bond.Name, "-", j+1), Bond: bond.Name, Switch: switches[j], SwitchPort: ports[j]})
 			}
 		}
 	}

@@ -1,11 +1,6 @@
 package store
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
-	"slices"
-
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -50,8 +45,7 @@ func (o *Outline) columns() []any {
 
 func (r Reader) holdings(condition string, args ...any) ([]Holding, error) {
 	return database.Select(r.tx, func(h *Holding) []any {
-		return append(h.columns(), &h.Reported, &h.source, &h.number, &h.StartUnseen, &h.EndUnseen, &h.Pod, &h.PodUID,
-			compressed[record.PackedNICs]{&h.NICs})
+		return append(h.columns(), &h.Reported, &h.source, &h.number, &h.StartUnseen, &h.EndUnseen, &h.Pod, &h.PodUID, &h.NICs)
 	}, "SELECT "+outlineColumns+", reported, source, number, start_unseen, end_unseen, pod, pod_uid, nics FROM holdings "+condition, args...)
 }
 
@@ -104,78 +98,6 @@ func (r Reader) Counts(runs []int64, window span.Span) (map[int64]Count, error) 
 	return counts, err
 }
 
-// recordHoldings stores each of a record's holdings, unless a newer record has spoken of it.
-func (w *Writer) recordHoldings(run *Run, event record.Event, from origin) error {
-	if run.State == "" {
-		run.name(event.Job.Workload)
-	}
-	news, nodes := map[HoldingID]Holding{}, make([]Node, len(event.Holdings))
-	for i := range event.Holdings {
-		h := &event.Holdings[i]
-		nodes[i] = NewNode(run.Cluster, h.Node)
-		id := HoldingID(hash(run.Cluster, h.ID))
-		news[id] = Holding{
-			Outline: Outline{
-				ID: id, Run: run.ID, Node: nodes[i].ID, Span: span.Lasting(span.InstantOf(h.Start), span.EndOf(h.End)), Unconfirmed: span.EndOf(h.Unconfirmed),
-			},
-			Reported: from.sent, source: from.source, number: from.number,
-			StartUnseen: h.StartUnseen, EndUnseen: h.EndUnseen, Pod: cmp.Or(h.Pod, h.ID), PodUID: h.PodUID, NICs: h.NICs,
-		}
-	}
-	stored, err := w.Holdings(slices.Collect(maps.Keys(news)))
-	if err != nil {
-		return err
-	}
-	var replaced, earlier []Holding
-	for _, old := range stored {
-		next := news[old.ID]
-		if !next.overrules(&old) {
-			delete(news, old.ID)
-			continue
-		}
-		earlier = append(earlier, next.follow(old)...)
-		if news[old.ID], replaced = next, append(replaced, old); old.Run != run.ID {
-			if _, err := w.runWithID(old.Run); err != nil {
-				return err
-			}
-		}
-	}
-	holdings := slices.Collect(maps.Values(news))
-	for i := range holdings {
-		run.Since = min(run.Since, holdings[i].Since)
-	}
-	if err = w.addNodes(nodes); err == nil && run.fromEvents {
-		err = w.overruleAllocation(run, holdings)
-	}
-	if err != nil {
-		return err
-	}
-	return w.replaceHoldings(replaced, append(holdings, earlier...))
-}
-
-// overrules is false for an old record, and for another source's word on a holding whose end was seen: a sender that has lost
-// its state knows less than it once said.
-func (h *Holding) overrules(old *Holding) bool {
-	endSeen := old.Until != span.Forever && !old.EndUnseen
-	return h.Reported > old.Reported && (!endSeen || h.source == old.source && !h.EndUnseen)
-}
-
-// follow keeps what the stored holding has said of the past. If another source finds other NICs, they changed at no known time,
-// and the result has the old ones' part.
-func (h *Holding) follow(old Holding) (earlier []Holding) {
-	switch {
-	case h.source == old.source || h.NICs == old.NICs:
-		h.Span, h.StartUnseen = span.Lasting(old.Since, h.Until), old.StartUnseen
-	case h.Until != span.Forever:
-		h.Span, h.NICs, h.StartUnseen, h.EndUnseen = span.Lasting(old.Since, h.Until), old.NICs, old.StartUnseen, true
-	default:
-		h.Since, h.StartUnseen = h.Reported, true
-		old.ID, old.Span, old.EndUnseen = HoldingID(hash(fmt.Sprint(old.ID, old.Reported))), span.Lasting(old.Since, min(old.Until, h.Since)), true
-		earlier = []Holding{old}
-	}
-	return earlier
-}
-
 // replaceHoldings deletes some rows and inserts others. The caller has the runs of both saved.
 func (w *Writer) replaceHoldings(old, next []Holding) error {
 	ids := make([]HoldingID, len(old))
@@ -200,11 +122,10 @@ func (w *Writer) replaceHoldings(old, next []Holding) error {
 		w.grown += h.size()
 		rows[i] = []any{
 			int64(h.ID), h.Run, int64(h.Node), int64(h.Since), int64(h.Until), int64(h.NICCount), int64(h.Unconfirmed), int64(h.Reported),
-			h.source, int64(h.number), int64(slot), h.StartUnseen, h.EndUnseen, h.Pod, h.PodUID, compress(h.NICs),
+			h.source, int64(h.number), int64(slot), h.StartUnseen, h.EndUnseen, h.Pod, h.PodUID, []byte(h.NICs),
 		}
 	}
 	return w.tx.Insert("holdings", rows, "")
 }
 
-// size takes Snappy to save half of the NICs' bytes.
-func (h *Holding) size() int64 { return int64(380 + len(h.Pod) + len(h.PodUID) + len(h.NICs)/2) }
+func (h *Holding) size() int64 { return int64(380 + len(h.Pod) + len(h.PodUID) + len(h.NICs)) }

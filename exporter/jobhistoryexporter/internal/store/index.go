@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -25,6 +24,8 @@ const addressSize, cableSize = 130, 220
 type addressUse struct {
 	address int64
 	node    NodeID
+	// change is how many more holdings and inventories have it.
+	change int
 }
 
 type cableUse struct {
@@ -50,48 +51,68 @@ func (w *Writer) useAddresses(node NodeID, nics record.PackedNICs, change int) (
 
 func (w *Writer) useMAC(node NodeID, addr mac.Addr, change int) {
 	if !addr.IsZero() {
-		w.addresses[addressUse{addressOf(addr), node}] += change
+		w.addresses = append(w.addresses, addressUse{addressOf(addr), node, change})
 	}
 }
 
 func (w *Writer) flushAddresses() error {
-	const rowsInAStatement = 2048
-	maps.DeleteFunc(w.addresses, func(_ addressUse, change int) bool { return change == 0 })
-	uses := slices.SortedFunc(maps.Keys(w.addresses), func(a, b addressUse) int { return cmp.Compare(a.address, b.address) })
-	for some := range slices.Chunk(uses, rowsInAStatement) {
-		var lessUsed []int64
-		rows := make([]string, len(some))
-		for i, use := range some {
-			change := w.addresses[use]
-			if rows[i] = database.Numbers(kindMAC, use.address, int64(use.node), int64(change)); change < 0 {
-				lessUsed = append(lessUsed, use.address)
-			}
+	const rowsInAStatement = 4096
+	uses := slices.DeleteFunc(sumUses(w.addresses), func(use addressUse) bool { return use.change == 0 })
+	slices.SortStableFunc(uses, func(a, b addressUse) int { return cmp.Compare(a.change, b.change) })
+	for len(uses) > 0 {
+		alike := 1
+		for alike < min(len(uses), rowsInAStatement) && uses[alike].change == uses[0].change {
+			alike++
 		}
-		err := w.upsertAddresses("INSERT INTO addresses VALUES (" + strings.Join(rows, "),(") +
-			") ON CONFLICT (kind, address, node) DO UPDATE SET uses = addresses.uses + excluded.uses")
-		if err == nil && lessUsed != nil {
-			err = w.tx.ExecOnce(fmt.Sprintf("DELETE FROM addresses WHERE kind = %d AND address IN (%s) AND uses <= 0", kindMAC, database.Numbers(lessUsed...)))
-		}
-		if err != nil {
+		if err := w.changeAddresses(uses[:alike]); err != nil {
 			return err
 		}
+		uses = uses[alike:]
 	}
-	clear(w.addresses)
+	w.addresses = w.addresses[:0]
 	return nil
 }
 
-// upsertAddresses counts the rows that come and go only where the size must be estimated, as that doubles SQLite's work.
-func (w *Writer) upsertAddresses(statement string) error {
-	if w.tx.HasFile() {
-		return w.tx.ExecOnce(statement)
+// sumUses leaves one for each address and node, in the order of the table.
+func sumUses(uses []addressUse) []addressUse {
+	slices.SortFunc(uses, func(a, b addressUse) int {
+		return cmp.Or(cmp.Compare(a.address, b.address), cmp.Compare(a.node, b.node))
+	})
+	sums := uses[:0]
+	for _, use := range uses {
+		if last := len(sums) - 1; last >= 0 && sums[last].address == use.address && sums[last].node == use.node {
+			sums[last].change += use.change
+		} else {
+			sums = append(sums, use)
+		}
 	}
-	type row struct {
-		addressUse
-		uses int
+	return sums
+}
+
+// changeAddresses takes uses that have the same change.
+func (w *Writer) changeAddresses(uses []addressUse) error {
+	change := uses[0].change
+	pairs := database.Pairs(uses, func(use addressUse) (int64, int64) { return use.address, int64(use.node) })
+	rows := "SELECT key, value FROM " + w.tx.PairsIn(1)
+	upsert := fmt.Sprintf(`INSERT INTO addresses SELECT %d, key, value, CAST($2 AS BIGINT) FROM %s WHERE true
+		ON CONFLICT (kind, address, node) DO UPDATE SET uses = addresses.uses + excluded.uses`, kindMAC, w.tx.PairsIn(1))
+	var err error
+	if w.tx.EstimatesSize() {
+		err = w.countAddresses(upsert, pairs, change)
+	} else {
+		err = w.tx.Exec(upsert, pairs, change)
 	}
-	written, err := database.Select(w.tx, func(r *row) []any { return []any{&r.address, &r.node, &r.uses} }, statement+" RETURNING address, node, uses")
-	for _, r := range written {
-		w.grown += int64(rowsAdded(r.uses, w.addresses[r.addressUse]) * addressSize)
+	if err != nil || change > 0 {
+		return err
+	}
+	return w.tx.Exec(fmt.Sprintf("DELETE FROM addresses WHERE kind = %d AND (address, node) IN (%s) AND uses <= 0", kindMAC, rows), pairs)
+}
+
+// countAddresses runs the upsert, and counts the rows that come and go. That would double SQLite's work.
+func (w *Writer) countAddresses(upsert, pairs string, change int) error {
+	written, err := database.Select(w.tx, database.OneColumn[int], upsert+" RETURNING uses", pairs, change)
+	for _, uses := range written {
+		w.addedAddresses += int64(rowsAdded(uses, change))
 	}
 	return err
 }
@@ -147,22 +168,34 @@ type Cable struct {
 	Switch, Port string
 }
 
+// NodesUnder gives the nodes of CablesTo, each once.
+func (r Reader) NodesUnder(switches ...string) ([]Node, error) {
+	nodes, err := selectByHost(r, switches, (*Node).columns, "SELECT "+nodeColumns+" FROM nodes WHERE id IN (SELECT node FROM cables WHERE cables.host IN (%s))")
+	slices.SortFunc(nodes, func(a, b Node) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.Compact(nodes), err
+}
+
 // CablesTo gives the cables of the switches whose names begin as one of these does, up to the domain.
-func (r Reader) CablesTo(switches ...string) (cables []Cable, err error) {
+func (r Reader) CablesTo(switches ...string) ([]Cable, error) {
+	return selectByHost(r, switches, func(c *Cable) []any { return append(c.columns(), &c.Switch, &c.Port) },
+		"SELECT "+nodeColumns+", switch, port FROM cables JOIN nodes ON id = node WHERE cables.host IN (%s)")
+}
+
+// selectByHost runs a query that has %s in place of a list of the switches' names up to the domain.
+func selectByHost[T any](r Reader, switches []string, columns func(*T) []any, query string) (all []T, err error) {
 	const parametersInAQuery = 128
 	for some := range slices.Chunk(switches, parametersInAQuery) {
 		hosts := make([]any, len(some))
 		for i, name := range some {
 			hosts[i] = portname.Host(name)
 		}
-		more, err := database.Select(r.tx, func(c *Cable) []any { return append(c.columns(), &c.Switch, &c.Port) },
-			"SELECT "+nodeColumns+", switch, port FROM cables JOIN nodes ON id = node WHERE cables.host IN ("+database.Parameters(1, len(some))+")", hosts...)
+		more, err := database.Select(r.tx, columns, fmt.Sprintf(query, database.Parameters(1, len(some))), hosts...)
 		if err != nil {
 			return nil, err
 		}
-		cables = append(cables, more...)
+		all = append(all, more...)
 	}
-	return cables, nil
+	return all, nil
 }
 
 // NodeAndSwitchNames gives them all.

@@ -34,7 +34,7 @@ func encodeInventory(id NodeID, during span.Span, node *record.Node) storedInven
 }
 
 func (s storedInventory) decode() Inventory {
-	const bytesOfANIC = 32
+	const bytesOfANIC = 12
 	v := Inventory{NodeID: s.node, Span: s.Span, Node: record.Node{Ports: s.ports.Unpack(), Interfaces: make([]record.Interface, 0, len(s.nics)/bytesOfANIC)}}
 	for nic := range s.nics.All() {
 		v.Interfaces = append(v.Interfaces, nic.Interface)
@@ -42,11 +42,11 @@ func (s storedInventory) decode() Inventory {
 	return v
 }
 
-func (s storedInventory) size() int64 { return int64(200 + (len(s.nics)+len(s.ports))/2) }
+func (s storedInventory) size() int64 { return int64(200 + len(s.nics) + len(s.ports)) }
 
 func (r Reader) storedInventories(condition string, args ...any) ([]storedInventory, error) {
 	return database.Select(r.tx, func(s *storedInventory) []any {
-		return []any{&s.node, &s.Since, &s.Until, compressed[record.PackedNICs]{&s.nics}, compressed[record.PackedPorts]{&s.ports}}
+		return []any{&s.node, &s.Since, &s.Until, &s.nics, &s.ports}
 	}, "SELECT node, since, until, nics, ports FROM inventories "+condition, args...)
 }
 
@@ -141,7 +141,7 @@ func (w *Writer) cutInventory(s storedInventory, cut span.Span) error {
 
 func (w *Writer) insertInventory(s storedInventory) error {
 	w.useInventory(s, +1)
-	return w.tx.Exec("INSERT INTO inventories VALUES ($1, $2, $3, $4, $5)", s.node, s.Since, s.Until, compress(s.nics), compress(s.ports))
+	return w.tx.Exec("INSERT INTO inventories VALUES ($1, $2, $3, $4, $5)", s.node, s.Since, s.Until, []byte(s.nics), []byte(s.ports))
 }
 
 // useInventory counts one more or one less use of all that the inventory can be found by.

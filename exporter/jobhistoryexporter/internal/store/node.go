@@ -68,12 +68,15 @@ func (w *Writer) addNodes(nodes []Node) error {
 			ids = append(ids, n.ID)
 		}
 	}
-	stored, err := w.Nodes(ids)
+	if len(ids) == 0 {
+		return nil
+	}
+	stored, err := database.Select(w.tx, database.OneColumn[NodeID], "SELECT id FROM nodes WHERE id IN ("+database.Numbers(ids...)+")")
 	if err != nil {
 		return err
 	}
-	for _, n := range stored {
-		w.nodes[n.ID] = true
+	for _, id := range stored {
+		w.nodes[id] = true
 	}
 	var rows [][]any
 	for _, n := range nodes {

@@ -2,8 +2,11 @@ package store
 
 import (
 	"fmt"
+	"strings"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -12,20 +15,22 @@ const maxIndexedBytes = 2500
 
 // Validate fails on a record that one of the engines could not store.
 func Validate(event record.Event) error {
-	longest := len(event.Source)
+	size := func(text string) int { return len(database.Storable(text)) }
+	longest := size(event.Source)
 	if job := event.Job; job != nil {
-		longest = max(longest, len(job.ID), len(job.UID), len(job.Name)+len(job.Namespace))
+		name := max(size(job.Name), size(strings.ToLower(job.Name)))
+		longest = max(longest, size(job.ID), size(job.UID), name+size(job.Namespace))
 	}
 	if node := event.Node; node != nil {
-		longest = max(longest, len(node.Name))
+		longest = max(longest, size(node.Name))
 		for _, port := range node.Ports {
-			longest = max(longest, 2*len(port.Switch)+len(port.SwitchPort))
+			longest = max(longest, size(portname.Host(port.Switch))+size(port.Switch)+size(port.SwitchPort))
 		}
 	}
 	for i := range event.Holdings {
-		longest = max(longest, len(event.Holdings[i].Node))
+		longest = max(longest, size(event.Holdings[i].Node))
 	}
-	if longest+len(event.Resource.Cluster()) > maxIndexedBytes {
+	if longest+size(event.Resource.Cluster()) > maxIndexedBytes {
 		return fmt.Errorf("its ids or names are longer than %d bytes", maxIndexedBytes)
 	}
 	return nil
@@ -41,16 +46,21 @@ type origin struct {
 // Record applies a valid record. Records may come twice, and in any order.
 func (w *Writer) Record(event record.Event) error {
 	sent := span.InstantOf(event.Time)
-	if sent <= w.horizon {
-		// It may be a late copy of what has been removed, which nothing would end again.
+	if sent <= w.horizon && event.Name != record.JobFinished {
+		// It may be a late copy of what has been removed, which nothing would end again. A finish opens nothing.
 		return nil
+	}
+	if event.Name != record.JobHoldings {
+		if err := w.flushHoldings(); err != nil {
+			return err
+		}
 	}
 	source, err := w.sourceOf(event)
 	if err != nil {
 		return err
 	}
 	if event.Coverage != nil {
-		source.retracted = append(source.retracted, source.Claim(event.Coverage, sent, span.Now()))
+		source.retracted = append(source.retracted, source.Claim(event.Coverage, sent, span.Now())...)
 		return nil
 	}
 	if event.Number > 0 && source.Numbered() {
@@ -69,7 +79,8 @@ func (w *Writer) Record(event record.Event) error {
 	case err != nil:
 		return err
 	case event.Name == record.JobHoldings:
-		return w.recordHoldings(run, event, from)
+		w.recordHoldings(run, event, from)
+		return nil
 	case source.Numbered():
 		run.describe(event.Job, from)
 		return w.trimAllocation(run, sent)

@@ -12,10 +12,11 @@ const rowsInAStep = 256
 
 // Size gives what the history takes. It reads no table of any size.
 func (r Reader) Size() (database.FileSize, error) {
-	size, err := r.tx.FileSize()
-	if err == nil && size.Used == 0 {
-		_, err = r.tx.Row("SELECT bytes FROM estimated_size").Into(&size.Used)
+	if !r.tx.EstimatesSize() {
+		return r.tx.FileSize()
 	}
+	var size database.FileSize
+	_, err := r.tx.Row("SELECT bytes + addresses * $1 FROM estimated_size", addressSize).Into(&size.Used)
 	return size, err
 }
 
@@ -69,6 +70,11 @@ func (w *Writer) RemoveUnused(before span.Instant) error {
 		if err = w.retire(&silent[i], silent[i].Heard, silent[i].Heard); err == nil {
 			err = w.tx.Exec("DELETE FROM sources WHERE id = $1", silent[i].ID)
 		}
+	}
+	if err == nil {
+		// Only a migration leaves a holding from job events open and in doubt. Its run's finish was lost in a gap.
+		err = w.endJobs(before, "pod = '' AND unconfirmed < $1",
+			"from_events AND described < $1 AND NOT EXISTS (SELECT 1 FROM holdings WHERE run = runs.id AND until > $1)", before)
 	}
 	if err == nil {
 		err = w.tx.Exec("DELETE FROM coverage WHERE until < $1 OR source NOT IN (SELECT id FROM sources)", max(before, w.horizon))

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
@@ -65,10 +67,24 @@ func (r *Run) Finished() bool { return record.State(r.State).Final() }
 
 // name takes a workload's description.
 func (r *Run) name(workload record.Workload) {
-	r.Namespace, r.Name, r.Kind, r.Queue, r.Labels = workload.Namespace, workload.Name, workload.Kind.Name, workload.Queue, workload.Labels
+	r.Namespace, r.Name, r.Kind, r.Queue, r.Labels = workload.Namespace, workload.Name, record.Truncate(workload.Kind.Name), record.Truncate(workload.Queue), fitLabels(workload.Labels)
 	if workload.UID != r.RunID {
 		r.UID = workload.UID
 	}
+}
+
+// fitLabels leaves out those that do not fit in maxLabelBytes, since an answer may have a thousand runs.
+func fitLabels(labels map[string]string) map[string]string {
+	const maxLabelBytes, quotes = 4 << 10, len(`"":"",`)
+	room, fitting := maxLabelBytes, maps.Clone(labels)
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if size := len(key) + len(labels[key]) + quotes; size <= room {
+			room -= size
+		} else {
+			delete(fitting, key)
+		}
+	}
+	return fitting
 }
 
 // describe takes a job event's word, unless it has that of a newer one. A finish outranks all that are not.
@@ -77,7 +93,7 @@ func (r *Run) describe(job *record.Job, from origin) {
 		return
 	}
 	r.name(job.Workload)
-	r.Tenant, r.State, r.Reason, r.Start, r.End = job.Tenant, string(job.State), job.Reason, span.InstantOf(job.Start), span.EndOf(job.End)
+	r.Tenant, r.State, r.Reason, r.Start, r.End = job.Tenant, string(job.State), record.Truncate(job.Reason), span.InstantOf(job.Start), span.EndOf(job.End)
 	if r.Described, r.source, r.number = from.sent, from.source, from.number; r.Finished() {
 		r.Nodes, r.NICs = len(job.Nodes), len(job.MACs)
 	}

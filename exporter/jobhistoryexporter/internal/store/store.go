@@ -10,8 +10,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/golang/snappy"
-
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 )
@@ -29,8 +27,9 @@ func Schema() database.Schema {
 		return database.Migration{SQLite: read("sqlite"), PostgreSQL: read("postgres"), Convert: convert}
 	}
 	return database.Schema{
-		Migrations: []database.Migration{migration(1, nil), migration(2, convertVersion1)},
-		HasRecords: "SELECT 1 FROM sources",
+		Migrations:  []database.Migration{migration(1, nil), migration(2, convertVersion1)},
+		HasRecords:  "SELECT 1 FROM sources",
+		AfterImport: "UPDATE estimated_size SET addresses = (SELECT COUNT(*) FROM addresses)",
 	}
 }
 
@@ -52,12 +51,14 @@ type Writer struct {
 	sources   []*writtenSource
 	runs      map[runName]*Run
 	lastRunID int64
+	// reports has the records of holdings that have not been applied, in order.
+	reports   []holdingsReport
 	nodes     map[NodeID]bool
 	slots     map[slot]bool
-	addresses map[addressUse]int
+	addresses []addressUse
 	cables    map[cableUse]int
-	// grown is the change of the estimated size.
-	grown int64
+	// These are the changes to the table estimated_size.
+	grown, addedAddresses int64
 }
 
 // Update commits the change unless it fails. started is when the exporter did: the history knows nothing of its own from before that.
@@ -77,7 +78,7 @@ func Update(ctx context.Context, db *database.DB, started span.Instant, change f
 func newWriter(tx *database.Tx, started span.Instant) (w *Writer, err error) {
 	w = &Writer{
 		Reader: Reader{tx}, started: started, runs: map[runName]*Run{}, nodes: map[NodeID]bool{}, slots: map[slot]bool{},
-		addresses: map[addressUse]int{}, cables: map[cableUse]int{},
+		cables: map[cableUse]int{},
 	}
 	_, err = tx.Row("SELECT removed_until, (SELECT COALESCE(MAX(id), 0) FROM runs) FROM horizon").Into(&w.horizon, &w.lastRunID)
 	return w, err
@@ -85,16 +86,16 @@ func newWriter(tx *database.Tx, started span.Instant) (w *Writer, err error) {
 
 // flush writes what has been gathered. Each step may add to those after it.
 func (w *Writer) flush() error {
-	for _, step := range []func() error{w.flushSources, w.flushRuns, w.flushAddresses, w.flushCables} {
+	for _, step := range []func() error{w.flushHoldings, w.flushSources, w.flushRuns, w.flushAddresses, w.flushCables} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	grown := w.grown
-	if w.grown = 0; grown == 0 {
+	grown, added := w.grown, w.addedAddresses
+	if w.grown, w.addedAddresses = 0, 0; grown == 0 && added == 0 {
 		return nil
 	}
-	return w.tx.Exec("UPDATE estimated_size SET bytes = bytes + $1", grown)
+	return w.tx.Exec("UPDATE estimated_size SET bytes = bytes + $1, addresses = addresses + $2", grown, added)
 }
 
 // Horizon is the time by which what had ended may have been removed.
@@ -108,19 +109,6 @@ func hash(parts ...string) uint64 {
 	sum := fnv.New64a()
 	_, _ = io.WriteString(sum, strings.Join(parts, "\x00")) // A hash takes every write.
 	return sum.Sum64()
-}
-
-// compressed is a column that is stored with Snappy. The NICs of one pod or node differ in few bytes.
-type compressed[T ~string] struct{ text *T }
-
-func compress[T ~string](text T) []byte { return snappy.Encode(nil, []byte(text)) }
-
-// Scan implements sql.Scanner.
-func (c compressed[T]) Scan(value any) error {
-	stored, _ := value.([]byte)
-	text, err := snappy.Decode(nil, stored)
-	*c.text = T(text)
-	return err
 }
 
 // asJSON is a text column that has a value as JSON, or is empty.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
@@ -98,7 +99,7 @@ func changeRows(r *request, job *fabricapi.JobHistory) []changeRow {
 		switch empty := change.Nodes+change.NICs == 0; {
 		case empty && i == len(job.Changes)-1 && r.offsets.Changes == 0 && !job.Run.End.IsZero():
 			row.Event = words(job.Run.State)
-		case i == 0 && (job.Run.State == fabricapi.StateStarting || job.Run.State == fabricapi.StateNotStarted):
+		case i == 0 && (job.Run.State == fabricapi.StateStarting || job.Run.State == fabricapi.StateNotStarted || job.Run.Start.Sub(change.Time) > time.Second):
 			row.Event = "its first pod was placed"
 		case i == 0:
 			row.Event = "started"

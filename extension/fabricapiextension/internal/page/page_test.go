@@ -266,3 +266,16 @@ func TestTenantsTextStaysText(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, url.Values{nameParam: {hostile}}, target.Query())
 }
+
+func TestHoldersAreShownThoughTheirTimelineTakesTooLong(t *testing.T) {
+	service := newFakeService()
+	service.spanErr = fabricapi.Errorf(fabricapi.Unavailable, "no answer in time")
+	assert.Contains(t, service.get(t, "who?name=leaf-1:Et1/1").section(t, "holders").text(), "ml/llama running")
+}
+
+func TestOverdueCoverageIsShown(t *testing.T) {
+	service := newFakeService()
+	assert.NotContains(t, service.get(t, "./?at=02:10").text(), "confirmed only")
+	service.known.ConfirmedUntil = at(2, 9)
+	assert.Contains(t, service.get(t, "./?at=02:10").text(), "This is confirmed only until 2026-01-31 02:09:00 UTC.")
+}

@@ -90,7 +90,7 @@ func explanationOf(subject fabricapi.SubjectType, detail string) fabricapi.Expla
 }
 
 func (f *fakeService) moment(query fabricapi.Query) fabricapi.Moment {
-	return fabricapi.Moment{At: cmp.Or(query.At, now()), Known: f.known.Known, KnownSince: f.known.KnownSince}
+	return fabricapi.Moment{At: cmp.Or(query.At, now()), Known: f.known.Known, KnownSince: f.known.KnownSince, ConfirmedUntil: f.known.ConfirmedUntil}
 }
 
 // cut gives a page of a list as the history does, and the number of items after it.

@@ -79,7 +79,7 @@ func Move(open Open, at time.Time) (ended []record.Holding, next Open) {
 	first := open[0]
 	first.ID, first.Start, first.StartUnseen = laterID(first, at), at, false
 	for _, h := range open[1:] {
-		first.NICs += h.NICs
+		first.NICs = first.NICs.With(slices.Collect(h.NICs.All())...)
 	}
 	s := &step{open: open}
 	s.endAll(at, false)
@@ -131,7 +131,7 @@ func (s *step) changeNICs(change record.NICChange) {
 	}
 	s.giveUp(present, change)
 	if len(gained) > 0 {
-		s.gain(record.PackNICs(gained...), change)
+		s.gain(gained, change)
 	}
 }
 
@@ -171,12 +171,12 @@ func (s *step) giveUp(present map[record.NICKey]record.HeldNIC, change record.NI
 	s.open = open
 }
 
-func (s *step) gain(nics record.PackedNICs, change record.NICChange) {
+func (s *step) gain(nics []record.HeldNIC, change record.NICChange) {
 	if newest := &s.open[len(s.open)-1]; change.At.Sub(newest.Start) < sameMoment {
-		newest.NICs += nics
+		newest.NICs = newest.NICs.With(nics...)
 		return
 	}
 	h := s.open[0]
-	h.ID, h.Start, h.StartUnseen, h.NICs = laterID(h, change.At), change.At, change.Unseen, nics
+	h.ID, h.Start, h.StartUnseen, h.NICs = laterID(h, change.At), change.At, change.Unseen, record.PackNICs(nics...)
 	s.open = append(s.open, h)
 }

@@ -22,7 +22,7 @@ func nics(letters string) (packed record.PackedNICs) {
 		if letter != '?' {
 			nic.MAC = mac.Addr{2, letter}
 		}
-		packed += record.PackNICs(nic)
+		packed = packed.With(nic)
 	}
 	return packed
 }

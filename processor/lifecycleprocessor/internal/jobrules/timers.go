@@ -60,6 +60,9 @@ func (s *step) fireTimers() {
 			name = record.JobUpdated
 		}
 		run := *s.Run
+		if s.observed.held.equal(run.EverHeld) {
+			s.observed.held.Allocation = run.EverHeld // One copy serves all three.
+		}
 		run.Reported = s.observed.held.Allocation
 		if !s.Idle() {
 			run.LetGo, s.observed.lastNICs = LetGo{}, s.observed.held.nicHashes

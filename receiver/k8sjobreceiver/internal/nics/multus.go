@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -18,6 +19,9 @@ const (
 	requestAnnotation      = "k8s.v1.cni.cncf.io/networks"
 	defaultAnnotation      = "v1.multus-cni.io/default-network"
 )
+
+// usualNICs is how many a pod has on a node with eight rails.
+const usualNICs = 8
 
 // network is a NetworkAttachmentDefinition.
 type network struct{ namespace, name string }
@@ -71,15 +75,15 @@ func statusOf(annotations map[string]string) string {
 // Multus reads a pod's annotations. Tenants can write them, so whatever is wrong spoils only that value.
 // accelerator says that the pod asks for one: a default network that such a pod chooses itself is an underlay.
 func (r *Reader) Multus(namespace string, annotations map[string]string, accelerator bool) (Attachments, SkipCounts) {
-	b := builder{nics: make([]record.HeldNIC, 0, 8)}
-	entries, statusOK := parseStatus(statusOf(annotations), namespace)
+	b := builder{nics: make([]record.HeldNIC, 0, usualNICs), macs: make([]mac.Addr, 0, usualNICs)}
+	entries, statusOK := parseStatus(make([]statusEntry, 0, usualNICs+1), statusOf(annotations), namespace)
 	underlay := accelerator && strings.TrimSpace(annotations[defaultAnnotation]) != ""
 	for i := range entries {
 		if entry := &entries[i]; r.onFabric(entry, entries, underlay) {
 			b.add(entry.mac, entry.describe())
 		}
 	}
-	requests, requestOK := parseRequests(annotations[requestAnnotation], namespace)
+	requests, requestOK := parseRequests(make([]network, 0, usualNICs), annotations[requestAnnotation], namespace)
 	b.unresolved += r.countMissing(requests, entries)
 	if !statusOK || !requestOK {
 		b.skipped[MalformedAnnotation]++
@@ -157,9 +161,8 @@ func usableField(field string) string {
 	return strings.ToValidUTF8(field, "")
 }
 
-func parseStatus(text, namespace string) ([]statusEntry, bool) {
-	// Room for eight rails and the cluster network.
-	entries := make([]statusEntry, 0, 9)
+// parseStatus appends to entries.
+func parseStatus(entries []statusEntry, text, namespace string) ([]statusEntry, bool) {
 	ok := eachObject(text, func(item gjson.Result) {
 		var entry statusEntry
 		item.ForEach(func(key, value gjson.Result) bool {
@@ -186,9 +189,8 @@ func parseStatus(text, namespace string) ([]statusEntry, bool) {
 	return entries, ok
 }
 
-// parseRequests reads either form: JSON, or a comma-separated list of [namespace/]name[@interface].
-func parseRequests(text, namespace string) ([]network, bool) {
-	var requests []network
+// parseRequests appends to requests. It reads either form: JSON, or a comma-separated list of [namespace/]name[@interface].
+func parseRequests(requests []network, text, namespace string) ([]network, bool) {
 	if strings.ContainsAny(text, `[{"`) {
 		ok := eachObject(text, func(item gjson.Result) {
 			requests = append(requests, network{cmp.Or(item.Get("namespace").Str, namespace), item.Get("name").Str})

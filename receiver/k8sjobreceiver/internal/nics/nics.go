@@ -89,13 +89,15 @@ func (a Attachments) Details() (details []record.Interface) {
 // Unaddressed counts those of Unresolved that are not in NICs.
 func (a Attachments) Unaddressed() int {
 	count := int(a.Unresolved)
-	for nic := range a.NICs.All() {
-		if count == 0 || !nic.MAC.IsZero() {
-			break
-		}
-		count--
+	if count == 0 {
+		return 0
 	}
-	return count
+	for nic := range a.NICs.All() {
+		if nic.MAC.IsZero() {
+			count--
+		}
+	}
+	return max(count, 0)
 }
 
 // CarryOver gives what to remember when a follows last. Teardown erases a pod's NICs, and its job's finish still needs them.
@@ -111,9 +113,9 @@ func (a Attachments) CarryOver(last Attachments, active bool) Attachments {
 // Merge joins two sources. A NIC that both know is listed once, with the details of both.
 func (a Attachments) Merge(b Attachments) Attachments {
 	macs := mac.NewSet(slices.Concat(a.MACs, b.MACs)...)
-	nics := a.NICs + b.NICs
+	nics := cmp.Or(a.NICs, b.NICs)
 	if a.NICs != "" && b.NICs != "" {
-		nics = pack(slices.Collect(nics.All()))
+		nics = pack(slices.AppendSeq(slices.Collect(a.NICs.All()), b.NICs.All()))
 	}
 	return Attachments{
 		MACs:          macs[:min(len(macs), MaxPerPod)],

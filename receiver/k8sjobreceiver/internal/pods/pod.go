@@ -4,6 +4,7 @@ package pods
 import (
 	"cmp"
 	"hash/maphash"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -101,15 +102,15 @@ func (p *Pod) InGroup() bool { return p.Extra != nil && p.Extra.Group.Name != ""
 // WantsFabric reports whether the pod asks for an accelerator or a Multus fabric network.
 func (p *Pod) WantsFabric() bool { return p.Accelerator || p.Multus.Any() }
 
-// UnixTime is a time at the resolution that Kubernetes has, in 8 bytes. 0 is unknown.
-type UnixTime int64
+// UnixTime is a time at the resolution that Kubernetes has, in 4 bytes. 0 is unknown.
+type UnixTime uint32
 
-// UnixTimeOf converts a time; one that cannot be true is unknown.
+// UnixTimeOf converts a time; one that cannot be true is unknown. One after 2106, as from an endless grace period, becomes that year.
 func UnixTimeOf(at time.Time) UnixTime {
 	if !record.PlausibleTime(at) {
 		return 0
 	}
-	return UnixTime(at.Unix())
+	return UnixTime(min(at.Unix(), math.MaxUint32))
 }
 
 // Time converts back, to the zero time if unknown.

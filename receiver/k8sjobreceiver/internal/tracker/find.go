@@ -57,7 +57,7 @@ func (t *Tracker) Names() (names []string) {
 		names = append(names, fullName(j.named()))
 	}
 	for p, walk := range t.podsWithoutJob(time.Now()) {
-		if p.skippedAs != "" {
+		if p.skippedAs != nil {
 			names = append(names, fullName(walk.wouldBeJob(p)))
 		}
 	}

@@ -20,18 +20,30 @@ const (
 // holding is a pod's use of its node and NICs, whatever its workload says. There may be 150,000, so it is small.
 type holding struct {
 	// start and end are in Unix nanoseconds. start is 0 until the pod holds something, and end until it has let go.
-	start, end  int64
-	unconfirmed pods.UnixTime
-	nics        record.PackedNICs
-	// changes has those to the NICs that have not been accepted.
-	changes []record.NICChange
-	// serial is that of the last change, and sent that of the last Collect.
-	serial, sent uint64
-	// changed is when the oldest change was seen that has not been accepted, or 0.
-	changed                int64
+	start, end int64
+	nics       record.PackedNICs
+	// news is nil unless it has changed since it was last accepted.
+	news                   *holdingNews
+	unconfirmed            pods.UnixTime
 	startUnseen, endUnseen bool
 	// reported is set while the processor may know of the pod, and ignored if the last Collect told it to forget the pod.
 	reported, ignored bool
+}
+
+// holdingNews is what the next component has not accepted of a holding.
+type holdingNews struct {
+	changes []record.NICChange
+	// serial is that of the last change, and sent that of the last Collect.
+	serial, sent uint64
+	// since is when the oldest change was seen, in Unix nanoseconds.
+	since int64
+}
+
+func (h *holding) ensureNews(now time.Time) *holdingNews {
+	if h.news == nil {
+		h.news = &holdingNews{since: now.UnixNano()}
+	}
+	return h.news
 }
 
 // noteHolding is called whenever a pod may have begun or ceased to hold something.
@@ -45,10 +57,14 @@ func (t *Tracker) noteHolding(p *pod, now time.Time) {
 	if h.end == 0 {
 		change := t.nicsOf(p)
 		change.At, change.Unseen = now.UTC(), unseen
-		if h.start == 0 && !h.begin(p.Sandbox, change) {
+		first := h.start == 0
+		if first && !h.begin(p.Sandbox, change) {
 			return
 		}
-		changed = h.changeNICs(change, !s.ready) || changed
+		if first || change.NICs != h.nics {
+			h.changeNICs(change, !s.ready, now)
+			changed = true
+		}
 		changed = h.noteEnd(p, s.pods != kube.Synced, now) || changed
 	}
 	if changed {
@@ -63,9 +79,9 @@ func (t *Tracker) nicsOf(p *pod) record.NICChange {
 	switch {
 	case !p.Sandbox.Made:
 	case p.HostNetwork && p.Accelerator:
-		change.NICs += record.PackNICs(record.HeldNIC{Network: record.HostNetwork})
+		change.NICs = change.NICs.With(record.HeldNIC{Network: record.HostNetwork})
 	case attachments.Unaddressed() > 0:
-		change.NICs, change.Partial = change.NICs+record.PackNICs(record.HeldNIC{}), true
+		change.NICs, change.Partial = change.NICs.With(record.HeldNIC{}), true
 	}
 	return change
 }
@@ -84,19 +100,16 @@ func (h *holding) begin(sandbox pods.Sandbox, first record.NICChange) bool {
 	return true
 }
 
-// changeNICs reports whether they have changed. Until the first lists are all in, a pod's NICs are only being put together.
-func (h *holding) changeNICs(change record.NICChange, listing bool) bool {
-	if h.serial != 0 && change.NICs == h.nics {
-		return false
-	}
-	last := len(h.changes) - 1
-	replaces := last >= 0 && (listing || last+1 == maxNICChanges || change.At.Sub(h.changes[last].At) < sameMoment && hasAll(change.NICs, h.nics))
+// changeNICs notes other NICs. Until the first lists are all in, a pod's NICs are only being put together.
+func (h *holding) changeNICs(change record.NICChange, listing bool, now time.Time) {
+	news := h.ensureNews(now)
+	last := len(news.changes) - 1
+	replaces := last >= 0 && (listing || last+1 == maxNICChanges || change.At.Sub(news.changes[last].At) < sameMoment && hasAll(change.NICs, h.nics))
 	if replaces {
-		change.At, change.Unseen = h.changes[last].At, change.Unseen || h.changes[last].Unseen
-		h.changes = h.changes[:last]
+		change.At, change.Unseen = news.changes[last].At, change.Unseen || news.changes[last].Unseen
+		news.changes = news.changes[:last]
 	}
-	h.changes, h.nics = append(h.changes, change), change.NICs
-	return true
+	news.changes, h.nics = append(news.changes, change), change.NICs
 }
 
 // hasAll reports whether every NIC with an address that was in before is in after.
@@ -132,17 +145,15 @@ func (t *Tracker) repeatHolding(p *pod, now time.Time) {
 	if h.start == 0 {
 		return
 	}
-	if len(h.changes) == 0 {
-		h.changes = []record.NICChange{{At: now.UTC(), NICs: h.nics, Unseen: true, Partial: true}}
+	if news := h.ensureNews(now); len(news.changes) == 0 {
+		news.changes = []record.NICChange{{At: now.UTC(), NICs: h.nics, Unseen: true, Partial: true}}
 	}
 	t.sighted(p, now)
 }
 
 func (t *Tracker) sighted(p *pod, now time.Time) {
 	t.sightings++
-	if p.holding.serial = t.sightings; p.holding.changed == 0 {
-		p.holding.changed = now.UnixNano()
-	}
+	p.holding.ensureNews(now).serial = t.sightings
 	if p.job == nil {
 		t.jobless.add(p)
 		t.settings.Schedule(Key{jobless: true}, keyqueue.CoalesceDelay)

@@ -21,8 +21,8 @@ type pod struct {
 	// claimed has the last known NICs of each of its claims that has been allocated.
 	claimed map[string]nics.Attachments
 	holding holding
-	// skippedAs is the UID under which it is counted as left out.
-	skippedAs string
+	// skippedAs is the UID under which it is counted as left out, or nil.
+	skippedAs *string
 	// version is the first version of the job's snapshot that has the pod's last change.
 	version uint32
 	// gone is set once the object is deleted.

@@ -33,17 +33,18 @@ func (s *sightedPods) add(p *pod) {
 }
 
 func (s *sightedPods) oldestFirst() []*pod {
-	return slices.SortedFunc(maps.Keys(s.pods), func(a, b *pod) int { return cmp.Compare(a.holding.serial, b.holding.serial) })
+	return slices.SortedFunc(maps.Keys(s.pods), func(a, b *pod) int { return cmp.Compare(a.holding.news.serial, b.holding.news.serial) })
 }
 
 // ack leaves a pod that has changed again with all its changes. The processor skips those that it has had.
 func (s *sightedPods) ack() {
 	for _, p := range s.inFlight {
-		if h := &p.holding; h.serial == h.sent {
-			h.changes, h.changed, h.reported = nil, 0, h.reported && !h.ignored
+		// A pod that has just got its job was in flight twice, and has no news left the second time.
+		if h := &p.holding; h.news == nil || h.news.serial == h.news.sent {
+			h.news, h.reported = nil, h.reported && !h.ignored
 			delete(s.pods, p)
 		} else {
-			h.changed = s.collected
+			h.news.since = s.collected
 		}
 	}
 	if s.inFlight = nil; len(s.pods) == 0 {
@@ -83,14 +84,14 @@ func (t *Tracker) collectJobless(batch *record.Batch, now time.Time) {
 
 // appendSighting leaves out a pod that has had no NIC, unless its node counts as held by its job.
 func (p *pod) appendSighting(sightings []record.Sighting, holdsNode, ignored bool, now time.Time) []record.Sighting {
-	h := &p.holding
-	h.sent, h.ignored = h.serial, ignored
-	hadNICs := slices.ContainsFunc(h.changes, func(change record.NICChange) bool { return change.NICs != "" })
+	h, news := &p.holding, p.holding.news
+	news.sent, h.ignored = news.serial, ignored
+	hadNICs := slices.ContainsFunc(news.changes, func(change record.NICChange) bool { return change.NICs != "" })
 	if h.reported = h.reported || !ignored && (holdsNode || hadNICs); !h.reported {
 		return sightings
 	}
 	sighting := record.Sighting{
-		UID: p.UID, Name: p.Name, Node: p.Node, Serial: h.serial, Changes: h.changes, Last: p.gone || ignored,
+		UID: p.UID, Name: p.Name, Node: p.Node, Serial: news.serial, Changes: news.changes, Last: p.gone || ignored,
 		Start: time.Unix(0, h.start).UTC(), StartUnseen: h.startUnseen, EndUnseen: h.endUnseen, Unconfirmed: h.unconfirmed.Time(),
 	}
 	if h.end != 0 {

@@ -28,7 +28,7 @@ func (t *Tracker) skipPod(p *pod, w *ownerWalk) {
 		t.waitingPods[p] = struct{}{} // If the owner is seen after all, the pod joins its job.
 	}
 	ownerIsJob := w.missing.Kind != nil && !w.missing.Kind.Link
-	if p.skippedAs != "" || p.Phase.Ended() || !ownerIsJob && !p.WantsFabric() {
+	if p.skippedAs != nil || p.Phase.Ended() || !ownerIsJob && !p.WantsFabric() {
 		return
 	}
 	// Until a pod runs, it may yet get the NICs that make it an other workload.
@@ -36,7 +36,7 @@ func (t *Tracker) skipPod(p *pod, w *ownerWalk) {
 		return
 	}
 	owner := w.wouldBeJob(p)
-	p.skippedAs = owner.UID
+	p.skippedAs = new(owner.UID)
 	if t.skipped[owner.UID]++; t.skipped[owner.UID] == 1 {
 		reason, cause, fix := t.explainSkip(p, w, owner)
 		t.settings.Reporter.SkippedJob(owner, reason, strings.TrimSuffix(cause+"; "+fix, "; "))
@@ -74,13 +74,13 @@ func (t *Tracker) explainSkip(p *pod, w *ownerWalk, owner record.Workload) (reas
 }
 
 func (t *Tracker) forgetSkip(p *pod) {
-	if p.skippedAs == "" {
+	if p.skippedAs == nil {
 		return
 	}
-	if t.skipped[p.skippedAs]--; t.skipped[p.skippedAs] == 0 {
-		delete(t.skipped, p.skippedAs)
+	if t.skipped[*p.skippedAs]--; t.skipped[*p.skippedAs] == 0 {
+		delete(t.skipped, *p.skippedAs)
 	}
-	p.skippedAs = ""
+	p.skippedAs = nil
 }
 
 // reportSkippedValues reports only the increase, or each update of the object would count the same values again.

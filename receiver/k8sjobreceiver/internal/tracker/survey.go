@@ -35,7 +35,7 @@ func (t *Tracker) Survey() Survey {
 	}
 	for p, walk := range t.podsWithoutJob(time.Now()) {
 		switch {
-		case p.skippedAs == "" || !p.Active() || p.Extras().Daemon:
+		case p.skippedAs == nil || !p.Active() || p.Extras().Daemon:
 		case walk.stop == SkipMissingOwner:
 			survey.WithLeftovers.Insert(fullName(walk.wouldBeJob(p)))
 		default:

@@ -51,7 +51,7 @@ func (t *Tracker) progress() watermark.Progress {
 	progress := watermark.Progress{InStep: true}
 	note := func(sighted *sightedPods) {
 		for p := range sighted.pods {
-			progress.Waits(time.Unix(0, p.holding.changed))
+			progress.Waits(time.Unix(0, p.holding.news.since))
 		}
 	}
 	note(&t.jobless)

@@ -18,8 +18,8 @@ ALTER TABLE holdings RENAME TO holdings_1;
 ALTER TABLE nodes RENAME TO nodes_1;
 ALTER TABLE inventories RENAME TO inventories_1;
 
-CREATE TABLE estimated_size (bytes BIGINT NOT NULL);
-INSERT INTO estimated_size VALUES (0);
+CREATE TABLE estimated_size (bytes BIGINT NOT NULL, addresses BIGINT NOT NULL);
+INSERT INTO estimated_size VALUES (0, 0);
 
 CREATE TABLE sources (
 	id BIGINT PRIMARY KEY, cluster TEXT COLLATE "C" NOT NULL, name TEXT COLLATE "C" NOT NULL, subject TEXT COLLATE "C" NOT NULL,
@@ -46,6 +46,8 @@ CREATE TABLE holdings (
 	unconfirmed BIGINT NOT NULL, reported BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, slot BIGINT NOT NULL,
 	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT COLLATE "C" NOT NULL, pod_uid TEXT COLLATE "C" NOT NULL, nics BYTEA NOT NULL
 );
+-- Each holding is written twice, when it begins and when it ends. By default, a fifth of the table could be dead rows.
+ALTER TABLE holdings SET (autovacuum_vacuum_scale_factor = 0.02);
 CREATE UNIQUE INDEX holdings_by_id ON holdings (id);
 CREATE INDEX holdings_of_run ON holdings (run, until, since, node, nic_count);
 CREATE INDEX holdings_by_node ON holdings (slot, node, until, since, run);

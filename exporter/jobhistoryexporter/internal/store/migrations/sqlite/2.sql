@@ -20,9 +20,10 @@ ALTER TABLE inventories RENAME TO inventories_1;
 -- Where a table has source and number, they are those of the record that last spoke of the row.
 -- The tables horizon and slots stay as they are.
 
--- One row: about what the rows and their indexes take in PostgreSQL.
-CREATE TABLE estimated_size (bytes BIGINT NOT NULL);
-INSERT INTO estimated_size VALUES (0);
+-- One row: about what the rows and their indexes take in PostgreSQL. bytes leaves out the table addresses.
+-- Only PostgreSQL counts that table's rows.
+CREATE TABLE estimated_size (bytes BIGINT NOT NULL, addresses BIGINT NOT NULL);
+INSERT INTO estimated_size VALUES (0, 0);
 
 CREATE TABLE sources (
 	id BIGINT PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, subject TEXT NOT NULL,
