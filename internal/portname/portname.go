@@ -32,7 +32,7 @@ func Host(name string) string {
 // SameHost reports whether only letter case or a domain tells two names apart.
 func SameHost(a, b string) bool {
 	// The dot makes a name equal to itself with a domain.
-	return eitherBegins(a+".", b+".")
+	return a == b || eitherBegins(a+".", b+".")
 }
 
 // SamePort reports whether only letter case, a short form such as Et12/1 or Junos's ".0" tells two ports apart.

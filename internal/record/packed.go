@@ -5,6 +5,8 @@ import (
 	"iter"
 	"net/netip"
 	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
 // PackedNICs is a list of NICs in about 25 bytes each, where a slice takes six times that. There may be a million NICs.
@@ -41,18 +43,47 @@ func (p PackedNICs) All() iter.Seq[HeldNIC] {
 	return func(yield func(HeldNIC) bool) {
 		var row [7]string
 		for table := (tableReader{rest: string(p)}); table.next(row[:]); {
-			nic := HeldNIC{Interface{Name: row[2], PCIAddress: row[3], RDMADevice: row[4], Parent: row[5]}, row[6]}
-			copy(nic.MAC[:], row[0])
-			for ips := row[1]; ips != "" && int(ips[0]) < len(ips); ips = ips[1+int(ips[0]):] {
-				if ip, ok := netip.AddrFromSlice([]byte(ips[1 : 1+int(ips[0])])); ok {
-					nic.IPs = append(nic.IPs, ip)
-				}
-			}
-			if !yield(nic) {
+			if !yield(nicOf(&row)) {
 				return
 			}
 		}
 	}
+}
+
+func nicOf(row *[7]string) HeldNIC {
+	nic := HeldNIC{Interface{Name: row[2], PCIAddress: row[3], RDMADevice: row[4], Parent: row[5]}, row[6]}
+	copy(nic.MAC[:], row[0])
+	for ips := row[1]; ips != "" && int(ips[0]) < len(ips); ips = ips[1+int(ips[0]):] {
+		if ip, ok := netip.AddrFromSlice([]byte(ips[1 : 1+int(ips[0])])); ok {
+			nic.IPs = append(nic.IPs, ip)
+		}
+	}
+	return nic
+}
+
+// Matching gives those that have the MAC or the PCI address of one of the held NICs. Node.PortsOf needs no others.
+func (p PackedNICs) Matching(held []HeldNIC) []Interface {
+	const roomForAField = 32
+	matching, room := make([]Interface, 0, len(held)), make([]byte, 7*roomForAField)
+	var row [7][]byte
+	for column := range row {
+		row[column] = room[column*roomForAField:][:0:roomForAField]
+	}
+	for table := (tableReader{rest: string(p)}); table.nextInPlace(row[:]); {
+		var addr mac.Addr
+		copy(addr[:], row[0])
+		for i := range held {
+			if addr == held[i].MAC && !addr.IsZero() || len(row[3]) > 0 && string(row[3]) == held[i].PCIAddress {
+				var texts [7]string
+				for column := range row {
+					texts[column] = string(row[column])
+				}
+				matching = append(matching, nicOf(&texts).Interface)
+				break
+			}
+		}
+	}
+	return matching
 }
 
 // size is about how many bytes the NICs take in a record.

@@ -91,3 +91,13 @@ func TestAnyNICsComeBackAndTheirSizeIsNotUnderrated(t *testing.T) {
 		require.GreaterOrEqual(t, event.Size(), sizer.LogsSize(full.Logs())-sizer.LogsSize(empty.Logs()))
 	}
 }
+
+func TestMatchingGivesTheNICsWithAHeldMACOrPCIAddress(t *testing.T) {
+	nic := func(name string, address byte, pci string) Interface {
+		return Interface{Name: name, MAC: addr(address), PCIAddress: pci, Parent: strings.Repeat(name, 40)}
+	}
+	a, b, c := nic("a", 1, "0000:10:01.0"), nic("b", 2, "0000:10:01.1"), nic("c", 3, "")
+	packed := PackNICs(HeldNIC{Interface: a}, HeldNIC{Interface: b}, HeldNIC{Interface: c})
+	assert.Equal(t, []Interface{b, c}, packed.Matching([]HeldNIC{{Interface: nic("x", 3, "")}, {Interface: nic("y", 9, b.PCIAddress)}}))
+	assert.Empty(t, packed.Matching([]HeldNIC{{}, {Interface: nic("x", 9, "")}}))
+}

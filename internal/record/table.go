@@ -54,6 +54,18 @@ func (r *tableReader) next(row []string) bool {
 	return true
 }
 
+// nextInPlace is next for a caller that keeps few of the rows. It reuses the fields' memory.
+func (r *tableReader) nextInPlace(row [][]byte) bool {
+	if r.rest == "" {
+		return false
+	}
+	for column, above := range row {
+		kept, added := r.change(len(above))
+		row[column] = append(above[:kept], added...)
+	}
+	return true
+}
+
 // nextLengths is next for just the lengths of the fields, which costs far less.
 func (r *tableReader) nextLengths(row []int) bool {
 	if r.rest == "" {

@@ -2,10 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
+	"os"
 	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
@@ -29,10 +33,22 @@ func (b *bench) measureBaseline(ctx context.Context) error {
 		return err
 	}
 	const theirs, ours = 0, 1
-	plans := [2]plan{theirs: {jobs: b.jobs(), binary: earlier.Path(lab.CollectorBinary), config: earlier.Path(lab.CollectorConfig)}, ours: {jobs: b.jobs()}}
-	// Neither should be the one to meet an API server that has just been filled.
-	if _, err := b.runTrial(ctx, plans[theirs]); err != nil {
+	own, err := lab.FindCheckout()
+	if err != nil {
 		return err
+	}
+	var plans [2]plan
+	for side, checkout := range [2]lab.Checkout{theirs: earlier, ours: own} {
+		plans[side] = plan{jobs: b.jobs(), binary: checkout.Path(lab.CollectorBinary), config: checkout.Path(lab.CollectorConfig)}
+		if err := dropFromPageCache(plans[side].binary); err != nil {
+			return err
+		}
+	}
+	// Neither should be the one to meet an API server that has just been filled, or to be read from the disk.
+	for _, p := range plans {
+		if _, err := b.runTrial(ctx, p); err != nil {
+			return err
+		}
 	}
 	var cpu [2][]time.Duration
 	var peak [2][]float64
@@ -49,6 +65,15 @@ func (b *bench) measureBaseline(ctx context.Context) error {
 	b.table.add(fmt.Sprintf("CPU for %d pods, beside the baseline: medians of %d", pods, b.rounds), compare(cpu[ours], cpu[theirs], seconds), "+15% at 20,000")
 	b.table.add("Peak RSS of the same", compare(peak[ours], peak[theirs], mib), "+15% at 20,000")
 	return nil
+}
+
+// dropFromPageCache has both programs read from the disk alike. The kernel maps up to 10 MiB more of one that has just been written.
+func dropFromPageCache(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED), file.Close())
 }
 
 // runUntilKnown is runTrial that also waits for the history, whose work may begin after CloudVision has all.

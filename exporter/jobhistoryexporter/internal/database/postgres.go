@@ -26,6 +26,10 @@ const (
 	idleTimeout = 10 * time.Second
 	// maxIdentifierBytes is where PostgreSQL cuts a name short.
 	maxIdentifierBytes = 63
+	// plannerSettings keep to nested loops over indexes, for which every statement is written. The planner cannot tell how
+	// few rows a span of time has, and would read whole tables.
+	plannerSettings = `SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+		SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off`
 )
 
 var (
@@ -156,8 +160,8 @@ func (e *postgresEngine) begin(ctx context.Context, db *sql.DB, options *sql.TxO
 	defer deadline.Stop()
 	err := inTransaction(ctx, db, options, func(begun *sql.Tx) error {
 		tx := &Tx{&postgresStatements{ctx: ctx, tx: begun, deadline: deadline}}
-		if err := tx.ExecOnce(fmt.Sprintf("SET LOCAL search_path = %s; SET LOCAL idle_in_transaction_session_timeout = %d; SET LOCAL jit = off",
-			pgx.Identifier{e.schema}.Sanitize(), idleTimeout.Milliseconds())); err != nil {
+		if err := tx.ExecOnce(fmt.Sprintf("SET LOCAL search_path = %s; SET LOCAL idle_in_transaction_session_timeout = %d; %s",
+			pgx.Identifier{e.schema}.Sanitize(), idleTimeout.Milliseconds(), plannerSettings)); err != nil {
 			return err
 		}
 		return use(tx)

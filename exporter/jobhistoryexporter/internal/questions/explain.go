@@ -133,6 +133,6 @@ func (q *question) explainNode(subject fabricapi.Subject) ([]fabricapi.Step, err
 		return []fabricapi.Step{{State: fabricapi.Recorded, Detail: "The history has it as removed.", Since: v.Until.Time()}}, nil
 	}
 	cabled := len(slices.DeleteFunc(v.Ports, func(port record.Port) bool { return port.Switch == "" }))
-	detail := fmt.Sprintf("The history has its inventory of %s and %s.", fabricapi.Count(len(v.Interfaces), "NIC"), fabricapi.Count(cabled, "switch port"))
+	detail := fmt.Sprintf("The history has its inventory of %s and %s.", fabricapi.Count(len(v.Whole().Interfaces), "NIC"), fabricapi.Count(cabled, "switch port"))
 	return []fabricapi.Step{{State: fabricapi.Recorded, Detail: detail, Since: v.Since.Time()}}, nil
 }

@@ -108,7 +108,14 @@ func (q *question) placesOf(h *store.Holding, elsewhere map[mac.Addr][]store.Nod
 		return nil, err
 	}
 	places = make([]placed, 0, h.NICCount)
-	for nic := range h.NICs.All() {
+	nics := slices.AppendSeq(make([]record.HeldNIC, 0, h.NICCount), h.NICs.All())
+	nodes := make([]*record.Node, len(periods))
+	for i, period := range periods {
+		if period.inventory != nil {
+			nodes[i] = period.inventory.For(nics...)
+		}
+	}
+	for _, nic := range nics {
 		first := len(places)
 		add := func(p placed) {
 			// An inventory that changed something else splits nothing.
@@ -122,10 +129,10 @@ func (q *question) placesOf(h *store.Holding, elsewhere map[mac.Addr][]store.Nod
 			q.placeAnywhere(h, nic, elsewhere[nic.MAC], add)
 			continue
 		}
-		for _, period := range periods {
+		for i, period := range periods {
 			var tie record.Tie
-			if period.inventory != nil {
-				tie = period.inventory.PortsOf(nic.Interface)
+			if nodes[i] != nil {
+				tie = nodes[i].PortsOf(nic.Interface)
 			}
 			if len(tie.Ports) == 0 {
 				add(placed{place{node: h.Node, held: nic}, period.Span})
@@ -143,7 +150,7 @@ func (q *question) placeAnywhere(h *store.Holding, nic record.HeldNIC, candidate
 	rest := span.Set{h.Span}
 	for _, n := range candidates {
 		for v := range q.inventoriesOf(n.ID, h.Span) {
-			tie := v.PortsOf(nic.Interface)
+			tie := v.For(nic).PortsOf(nic.Interface)
 			if tie.Inferred || n.Cluster != q.nodes[h.Node].Cluster {
 				continue
 			}

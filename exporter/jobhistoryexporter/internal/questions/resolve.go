@@ -136,7 +136,7 @@ func (q *question) nearestNIC(nodes []store.NodeID, wanted func(record.Interface
 		nearest := span.Forever
 		for _, node := range nodes {
 			for v := range q.inventoriesOf(node, during) {
-				nics := slices.Clip(v.Interfaces)
+				nics := v.Whole().Interfaces
 				for _, port := range v.Ports {
 					nics = append(nics, port.NIC())
 				}

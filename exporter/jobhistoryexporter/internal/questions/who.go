@@ -130,8 +130,9 @@ func (q *question) portsOf(t thing, ports map[fabricapi.Port]bool) []fabricapi.P
 			if t.nic.Name == "" {
 				continue
 			}
-			for _, nic := range v.Interfaces {
-				if tie := v.PortsOf(nic); !tie.Inferred && t.has(&place{node: node, nic: nic}) {
+			whole := v.Whole()
+			for _, nic := range whole.Interfaces {
+				if tie := whole.PortsOf(nic); !tie.Inferred && t.has(&place{node: node, nic: nic}) {
 					for _, port := range tie.Ports {
 						ports[q.describePort(node, port)] = true
 					}

@@ -24,6 +24,10 @@ func (r Reader) Runs(ids []int64) ([]Run, error) {
 
 // RunsIn gives a page of the runs that overlap the window, newest first, and counts those after it.
 func (r Reader) RunsIn(window span.Span, page Page) (runs []Run, omitted int, err error) {
+	overlapping, err := r.overlapping(window)
+	if err != nil {
+		return nil, 0, err
+	}
 	return r.pageOfRuns(page, overlapping, window.Since, window.Until)
 }
 

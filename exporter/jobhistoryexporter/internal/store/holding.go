@@ -62,6 +62,10 @@ func (r Reader) RunsOn(nodes []NodeID, window span.Span) ([]int64, error) {
 	if len(nodes) == 0 {
 		return nil, nil
 	}
+	overlapping, err := r.overlapping(window)
+	if err != nil {
+		return nil, err
+	}
 	return database.Select(r.tx, database.OneColumn[int64],
 		"SELECT id FROM runs WHERE id IN (SELECT run FROM holdings WHERE"+overlapping+"AND node IN ("+database.Numbers(nodes...)+"))"+newestFirst,
 		window.Since, window.Until)

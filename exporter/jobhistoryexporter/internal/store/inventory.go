@@ -13,8 +13,23 @@ import (
 type Inventory struct {
 	NodeID NodeID
 	span.Span
-	// Node has no name.
-	record.Node
+	Ports []record.Port
+	// nics stay packed, as a question about many nodes needs few of them.
+	nics record.PackedNICs
+}
+
+// Whole gives it as a node without a name.
+func (v *Inventory) Whole() *record.Node {
+	node := &record.Node{Ports: v.Ports}
+	for nic := range v.nics.All() {
+		node.Interfaces = append(node.Interfaces, nic.Interface)
+	}
+	return node
+}
+
+// For gives as much of it as ties these NICs to their ports.
+func (v *Inventory) For(held ...record.HeldNIC) *record.Node {
+	return &record.Node{Ports: v.Ports, Interfaces: v.nics.Matching(held)}
 }
 
 // storedInventory is a row of the table inventories.
@@ -34,12 +49,7 @@ func encodeInventory(id NodeID, during span.Span, node *record.Node) storedInven
 }
 
 func (s storedInventory) decode() Inventory {
-	const bytesOfANIC = 12
-	v := Inventory{NodeID: s.node, Span: s.Span, Node: record.Node{Ports: s.ports.Unpack(), Interfaces: make([]record.Interface, 0, len(s.nics)/bytesOfANIC)}}
-	for nic := range s.nics.All() {
-		v.Interfaces = append(v.Interfaces, nic.Interface)
-	}
-	return v
+	return Inventory{NodeID: s.node, Span: s.Span, Ports: s.ports.Unpack(), nics: s.nics}
 }
 
 func (s storedInventory) size() int64 { return int64(200 + len(s.nics) + len(s.ports)) }

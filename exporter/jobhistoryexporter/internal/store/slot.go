@@ -3,6 +3,7 @@ package store
 import (
 	"time"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 )
 
@@ -20,13 +21,15 @@ const (
 	slotGrowth  = 16
 )
 
-const (
-	// overlapping is the condition for the rows that overlap the span from $1 until $2.
-	// The sum keeps the planner from the index of all ends.
-	overlapping = " slot IN (SELECT slot FROM slots WHERE until > $1 AND since < $2) AND until + 0 > $1 AND since < $2 "
-	// forever is span.Forever. A query must spell it out to use the index that has only the rows which have ended.
-	forever = "9223372036854775807"
-)
+// forever is span.Forever. A query must spell it out to use the index that has only the rows which have ended.
+const forever = "9223372036854775807"
+
+// overlapping gives the condition for the rows that overlap the window, whose ends must be the parameters $1 and $2.
+// It spells the slots out, or PostgreSQL would not begin with them. The sum keeps the planner from the index of all ends.
+func (r Reader) overlapping(window span.Span) (string, error) {
+	slots, err := database.Select(r.tx, database.OneColumn[slot], "SELECT slot FROM slots WHERE until > $1 AND since < $2", window.Since, window.Until)
+	return " slot IN (" + database.Numbers(append(slots, openSlot)...) + ") AND until + 0 > $1 AND since < $2 ", err
+}
 
 // slotOf also gives a span that has all rows of the slot.
 func slotOf(s span.Span) (slot, span.Span) {
