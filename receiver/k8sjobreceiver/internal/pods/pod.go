@@ -148,7 +148,7 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 		UID:         string(pod.UID),
 		Name:        pod.Name,
 		Namespace:   record.Intern(pod.Namespace),
-		Node:        record.Intern(pod.Spec.NodeName),
+		Node:        pod.Spec.NodeName,
 		Queue:       record.Intern(cmp.Or(jobmeta.Queue(pod.Labels, pod.Annotations), podgroups.YuniKornQueue(pod))),
 		Owner:       r.Catalogue.OwnerOfPod(pod.OwnerReferences),
 		HelperOf:    r.Catalogue.HelperOf(pod.Labels),
