@@ -51,9 +51,9 @@ func printReconciliation(p *printer, result *fabricapi.Reconciliation) {
 			holds = fabricapi.Count(len(job.Nodes), "node")
 		}
 		note := cmp.Or(flag(job.Ended, "ended"), flag(job.Error != "", "not ended: "+job.Error), flag(job.Tenant, "a tenant's, never ended here"),
-			flag(job.RunsAs != "", "still runs, as "+job.RunsAs), "-")
+			flag(job.Type != "", job.Type+", never ended here"), flag(job.RunsAs != "", "still runs, as "+job.RunsAs), "-")
 		p.row(job.ID, job.Name, job.Location, p.time(job.Start), holds, note)
-		open = open || !job.Ended && !job.Tenant && job.RunsAs == ""
+		open = open || job.CanBeEnded()
 	}
 	switch {
 	case len(result.OutOfStep) > 0:

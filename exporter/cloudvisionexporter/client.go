@@ -19,6 +19,8 @@ var errEndlessReply = errors.New("the reply is far longer than any of the API's"
 // caller makes one call to CloudVision.
 type caller interface {
 	call(ctx context.Context, r request) reply
+	// readJob gives nil unless CloudVision holds the job and offers the read.
+	readJob(ctx context.Context, id string) (*jobConfig, reply)
 }
 
 type client struct {

@@ -33,6 +33,10 @@ func (c callLogger) call(_ context.Context, r request) reply {
 	return reply{result: resultDryRun}
 }
 
+func (callLogger) readJob(context.Context, string) (*jobConfig, reply) {
+	return nil, reply{result: resultDelivered}
+}
+
 // dryRunOperation stores a record as it came, since the settings may change before it is used.
 // The end of a key that no real run knows of leaves nothing to send, and so nothing to keep.
 func dryRunOperation(u *update, known bool) (*storage.Operation, error) {

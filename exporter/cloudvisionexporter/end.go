@@ -55,6 +55,8 @@ func (e *cloudVisionExporter) cancel(ctx context.Context, k key, location string
 		return "", fabricapi.Errorf(fabricapi.Refused, "CloudVision does not hold %s as running at this location", k)
 	case held.Type == tenantType:
 		return "", fabricapi.Errorf(fabricapi.Refused, "%s is a tenant's allocation, which only its owner may end", k)
+	case held.foreignType() != "":
+		return "", fabricapi.Errorf(fabricapi.Refused, "%s has the type %.100q, so it is not a workload's and only its owner may end it", k, held.Type)
 	case held.Start.IsZero() || len(held.Interfaces.Values)+len(held.Nodes.Values) == 0:
 		return "", fabricapi.Errorf(fabricapi.Refused, "CloudVision holds no start or no list for %s, and a finish needs both", k)
 	}

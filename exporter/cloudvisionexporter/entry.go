@@ -61,6 +61,8 @@ type outcome struct {
 	Shortened bool `json:"shortened,omitempty"`
 	// Reconciled is set if the job was cancelled on request, and not by a record.
 	Reconciled bool `json:"reconciled,omitempty"`
+	// Kept is set if CloudVision held the job as finished, so that the payload was not sent.
+	Kept bool `json:"kept,omitempty"`
 }
 
 // after gives the outcome once a payload has been answered.
@@ -71,7 +73,7 @@ func (o outcome) after(sent *payload, answer reply, now time.Time) outcome {
 	case sent.Fallback:
 		return outcome{Time: now, Refusal: cmp.Or(o.Refusal, refusalNotStored), Shortened: true}
 	}
-	return outcome{Time: now}
+	return outcome{Time: now, Kept: answer.outcomeKept}
 }
 
 // admission is what the outbox did with an update.
@@ -104,7 +106,7 @@ func (e entry) apply(u *update, now, latestClock time.Time) (entry, admission) {
 	// A sender with a coarse clock may give a finish the same timestamp as the record before it.
 	newer := at.After(e.Time) || at.Equal(e.Time) && u.key.kind == jobKey && u.final && !e.Final
 	switch {
-	case !newer, u.key.kind == jobKey && e.Final && !u.final:
+	case !newer, u.key.kind == jobKey && e.Final && (!u.final || u.payload.Guess):
 		return e, stale
 	case at.After(latestClock.Add(record.MaxClockSkew)) && at.After(e.Time.Add(time.Second)):
 		return e, fromTheFuture

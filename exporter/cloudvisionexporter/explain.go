@@ -13,6 +13,7 @@ const (
 	stepOutdated       = "outdated"
 	stepIncompleteList = "incomplete_list"
 	stepReconciled     = "reconciled"
+	stepOutcomeKept    = "outcome_kept"
 	stepOtherCluster   = "other_cluster"
 	stepStorage        = "storage"
 )
@@ -157,6 +158,8 @@ func deliveredStep(k key, held entry) fabricapi.Step {
 	case held.Outcome.Reconciled:
 		step.Reason, step.Detail = stepReconciled, "It was cancelled in CloudVision by `fabricctl reconcile`, and is never sent as running again"
 		step.Fix = "If it does run, CloudVision can show only its next run, as after a suspension and resume"
+	case held.Outcome.Kept:
+		step.Reason, step.Detail = stepOutcomeKept, "CloudVision already had its end, which stands: the collector did not see that, or its state had lost it"
 	case held.Outcome.Shortened:
 		step.Reason, step.Detail = stepIncompleteList, "So that the job ends, its finish was sent again with an incomplete list, which CloudVision took"
 	case k.kind == nodeKey && held.Final:

@@ -58,6 +58,8 @@ type cloudVisionExporter struct {
 	client     *client
 	clientErr  error
 	unregister func()
+	// stopReading is nil unless the processor may ask what CloudVision holds.
+	stopReading func()
 }
 
 func newExporter(settings exporter.Settings, config *Config) (*cloudVisionExporter, error) {
@@ -119,6 +121,9 @@ func (e *cloudVisionExporter) Start(ctx context.Context, host component.Host, te
 	}
 	box.startSaving()
 	e.outbox, e.sender = box, newSender(box, api, term, health, e.telemetry, e.settings.Logger)
+	if processor, found := peer.FindRunTaker(host); found && !e.config.DryRun {
+		e.stopReading = processor.AddRunReader(newRunReader(e))
+	}
 	e.sender.start(e.config.MaxConcurrentRequests)
 	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, e)
 	return nil
@@ -144,7 +149,9 @@ func (e *cloudVisionExporter) Shutdown(ctx context.Context) error {
 	if e.sender == nil {
 		return nil
 	}
-	e.unregister()
+	if e.unregister(); e.stopReading != nil {
+		e.stopReading()
+	}
 	e.sender.stop(ctx)
 	if size, _ := e.outbox.backlog(); size > 0 && e.config.Storage == nil {
 		e.settings.Logger.Warn("Undelivered records are lost, as no `storage` is set", zap.Int("keys", size))

@@ -21,24 +21,23 @@ const maxStreamedJobBytes = 4 << 20
 // jobFilter is a partialEqFilter: a job matches if it has all of its fields.
 type jobFilter struct {
 	Key      resourceKey `json:"key,omitzero"`
-	State    string      `json:"state"`
+	State    string      `json:"state,omitempty"`
 	Location string      `json:"location"`
 }
 
 func (f jobFilter) matches(job jobConfig) bool {
-	return job.Key.ID != "" && (f.Key.ID == "" || f.Key == job.Key) && f.State == job.State && f.Location == job.Location
+	return job.Key.ID != "" && (f.Key.ID == "" || f.Key == job.Key) && (f.State == "" || f.State == job.State) && f.Location == job.Location
 }
 
 // heldJob is a job as a read gives it. CloudVision takes a field by its name in protobuf, but may answer in camel case.
 type heldJob struct {
 	jobConfig
 	CamelCaseStart time.Time `json:"startTime"`
+	CamelCaseEnd   time.Time `json:"endTime"`
 }
 
 func (j heldJob) config() jobConfig {
-	if j.Start.IsZero() {
-		j.Start = j.CamelCaseStart
-	}
+	j.Start, j.End = later(j.Start, j.CamelCaseStart), later(j.End, j.CamelCaseEnd)
 	return j.jobConfig
 }
 
@@ -53,6 +52,26 @@ type streamMessage struct {
 	} `json:"error"`
 }
 
+// readJob has the result resultDelivered also where there is no such job, or no such read.
+func (c *client) readJob(ctx context.Context, id string) (job *jobConfig, answer reply) {
+	answer = c.do(ctx, request{operation: operation{http.MethodGet, "JobConfig"}, key: key{jobKey, id}},
+		func(_ request, sent *http.Request, response *http.Response) reply {
+			body, err := io.ReadAll(io.LimitReader(response.Body, maxStreamedJobBytes))
+			var held struct {
+				Value heldJob `json:"value"`
+			}
+			answer := classifyResponse(sent, response, body, err)
+			if answer.result == resultDelivered && json.Unmarshal(body, &held) == nil && held.Value.Key.ID == id {
+				job = new(held.Value.config())
+			}
+			return answer
+		})
+	if answer.offersNoRead() {
+		answer.result = resultDelivered
+	}
+	return job, answer
+}
+
 // listRunningJobs shows to visit the running jobs at the locations, or only the one with the id if that is not empty.
 // The list is whole only if the result is resultDelivered.
 func (c *client) listRunningJobs(ctx context.Context, locations []string, id string, visit func(jobConfig) error) reply {
@@ -60,6 +79,10 @@ func (c *client) listRunningJobs(ctx context.Context, locations []string, id str
 	for i, location := range locations {
 		filters[i] = jobFilter{resourceKey{id}, jobState(record.Running), location}
 	}
+	return c.listJobs(ctx, filters, visit)
+}
+
+func (c *client) listJobs(ctx context.Context, filters []jobFilter, visit func(jobConfig) error) reply {
 	body, _ := json.Marshal(map[string][]jobFilter{"partialEqFilter": filters}) // Strings can always be encoded.
 	read := func(r request, sent *http.Request, response *http.Response) reply {
 		if response.StatusCode/100 != 2 {

@@ -77,7 +77,8 @@ func listError(answer reply) error {
 
 func newUnknownJob(job jobConfig) fabricapi.UnknownJob {
 	unknown := fabricapi.UnknownJob{
-		ID: job.Key.ID, Name: job.Name, Location: job.Location, Start: job.Start, MACs: job.Interfaces.Values, Tenant: job.Type == tenantType,
+		ID: job.Key.ID, Name: job.Name, Location: job.Location, Start: job.Start, MACs: job.Interfaces.Values,
+		Type: job.foreignType(), Tenant: job.Type == tenantType,
 	}
 	if len(unknown.MACs) == 0 {
 		unknown.MACs, unknown.Nodes = nil, job.Nodes.Values

@@ -230,3 +230,17 @@ func TestNoCallOverlapsWithAnEnd(t *testing.T) {
 		assert.Len(t, r.sim.CallsFor("a"), 1)
 	})
 }
+
+func TestAJobOfAnotherTypeIsNeverEnded(t *testing.T) {
+	for jobType, ends := range map[string]bool{"JOB_TYPE_CONFIGURED": false, "JOB_TYPE_OF_A_LATER_RELEASE": false, "JOB_TYPE_UNSPECIFIED": true} {
+		onFakeClock(t, nil, func(t *testing.T, r *rig) {
+			job := foreign("job", "west")
+			job.Type = jobType
+			r.sim.PutJob(job)
+			jobs, _ := r.unknown()
+			assert.Equal(t, ends, jobs[0].CanBeEnded(), jobType)
+			assert.Equal(t, ends, r.end(jobs[0]) == nil, jobType)
+			assert.Equal(t, ends, r.job("job").State == cvsim.StateCancelled, jobType)
+		})
+	}
+}

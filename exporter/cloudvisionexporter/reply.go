@@ -39,6 +39,7 @@ const (
 	fixPermission = "the token's service account may not write this resource, or a proxy forbids the call"
 	fixEndpoint   = "this is not CloudVision's computejob API: check `endpoint` (the tenant's regional host, starting with www.), " +
 		"any proxy or login page in between, and that the server has this API"
+	fixWebAPI    = "CloudVision's older web API has answered in place of the computejob API: check the token and `endpoint`"
 	fixRedirect  = "redirects are never followed: set `endpoint` to the tenant's regional host, starting with www., and check the token"
 	fixScheme    = "the server and `endpoint` disagree on whether to use TLS: check its scheme and port"
 	fixAuthority = "the server's certificate is self-signed or from an unknown authority: set `tls::ca_file` to that authority's " +
@@ -65,6 +66,8 @@ type reply struct {
 	fix        string
 	tooLarge   bool
 	retryAfter time.Duration
+	// outcomeKept is set if a payload was not sent, as CloudVision holds the job as finished.
+	outcomeKept bool
 }
 
 // advice says what to do about a call that must be repeated.
@@ -143,6 +146,8 @@ func classifyResponse(sent *http.Request, response *http.Response, body []byte, 
 	switch {
 	case success && readErr != nil && !isHTML(body):
 		answer.result, answer.detail = resultRetry, fmt.Sprintf("HTTP %d: %v", status, readErr)
+	case success && isWebAPIError(body):
+		answer.fix = fixWebAPI
 	case status == http.StatusBadRequest && sent.URL.Scheme == "http" && bytes.Contains(body, []byte("HTTPS")):
 		// Go and nginx answer plain HTTP on a TLS port with a 400, which must not drop the record.
 		answer.fix = fixScheme
@@ -174,7 +179,12 @@ func grpcCode(body []byte) codes.Code {
 }
 
 // isAPISuccess asks only for JSON or nothing: no schema is published, but a login page is neither.
-func isAPISuccess(body []byte) bool { return len(bytes.TrimSpace(body)) == 0 || gjson.ValidBytes(body) }
+func isAPISuccess(body []byte) bool {
+	return len(bytes.TrimSpace(body)) == 0 || gjson.ValidBytes(body) && !isWebAPIError(body)
+}
+
+// isWebAPIError reports whether the body is an error of CloudVision's older web API, which sends those with the status 200.
+func isWebAPIError(body []byte) bool { return gjson.GetBytes(body, "errorCode").Exists() }
 
 func isHTML(body []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) }
 

@@ -109,6 +109,24 @@ func newJobConfig(id string, p *payload) jobConfig {
 	return job
 }
 
+// state gives "" for one that this release does not know.
+func (j jobConfig) state() record.State {
+	for _, state := range []record.State{record.Running, record.Completed, record.Failed, record.Cancelled} {
+		if jobState(state) == j.State {
+			return state
+		}
+	}
+	return ""
+}
+
+// foreignType gives the job's type unless that is the one that is sent for a workload, which is none.
+func (j jobConfig) foreignType() string {
+	if j.Type == "JOB_TYPE_UNSPECIFIED" {
+		return ""
+	}
+	return j.Type
+}
+
 func jobState(state record.State) string {
 	switch state {
 	case record.Running:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -42,6 +43,12 @@ type sender struct {
 	workers  sync.WaitGroup
 	repairs  sync.WaitGroup
 	abort    context.CancelFunc
+
+	started time.Time
+	// informedSince is the time, in Unix nanoseconds, from which records are made in knowledge of what CloudVision holds.
+	informedSince atomic.Int64
+	// hasDelivered is set once CloudVision has answered a write.
+	hasDelivered atomic.Bool
 }
 
 func newSender(box *outbox, api caller, term *election.Term, health *health, telemetry *telemetry, logger *zap.Logger) *sender {
@@ -66,6 +73,8 @@ func newSender(box *outbox, api caller, term *election.Term, health *health, tel
 func (s *sender) start(workers int) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.abort = cancel
+	s.started = time.Now()
+	s.informedSince.Store(s.started.UnixNano())
 	s.schedule(s.outbox.waiting())
 	s.repairs.Go(func() { s.outbox.repairUntilDone(ctx, s.schedule) })
 	for range workers {
@@ -118,7 +127,7 @@ func (s *sender) send(ctx context.Context, k key) {
 	if !breaker.admit(k) {
 		return
 	}
-	answer := s.call(held, k, e.Pending)
+	answer := s.call(held, k, e)
 	failed := answer.result == resultRetry || answer.result == resultSetupError
 	if failed && ctx.Err() != nil {
 		return
@@ -133,6 +142,7 @@ func (s *sender) send(ctx context.Context, k key) {
 		s.retry(k, op, answer)
 		return
 	}
+	s.hasDelivered.Store(true)
 	breaker.reset()
 	s.backOff.Forget(k)
 	s.health.answered(k, answer)
@@ -146,7 +156,11 @@ func (s *sender) send(ctx context.Context, k key) {
 	}
 }
 
-func (s *sender) call(ctx context.Context, k key, p *payload) reply {
+func (s *sender) call(ctx context.Context, k key, e entry) reply {
+	p, instead := s.readFirst(ctx, k, e)
+	if p == nil {
+		return instead
+	}
 	r, err := newRequest(k, p)
 	if err != nil {
 		return reply{result: resultRejected, detail: "it cannot be encoded: " + err.Error()}

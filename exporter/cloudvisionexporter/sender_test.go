@@ -40,6 +40,7 @@ func TestRepliesThatAreRetried(t *testing.T) {
 		"404":                   {cvsim.Status(404, 0), 30 * second, fixEndpoint},
 		"405":                   {cvsim.Status(405, 0), 30 * second, fixEndpoint},
 		"redirect":              {cvsim.Redirect(), 30 * second, fixRedirect},
+		"200 with an errorCode": {cvsim.Reply(200, nil, `{"errorCode":"112498","errorMessage":"Unauthorized User"}`), 30 * second, fixWebAPI},
 		"HTML page":             {cvsim.HTMLPage(), 30 * second, fixEndpoint},
 		"another service":       {cvsim.Reply(200, nil, "It works!"), 30 * second, fixEndpoint},
 	} {

@@ -21,10 +21,11 @@ type tombstone struct {
 	Refusal    string     `json:"r,omitempty"`
 	Shortened  bool       `json:"p,omitempty"`
 	Reconciled bool       `json:"c,omitempty"`
+	Kept       bool       `json:"k,omitempty"`
 }
 
 func (e entry) tombstone() statestore.Tombstone[tombstone] {
-	t := tombstone{Time: e.Time.UnixNano(), List: e.List, Refusal: e.Outcome.Refusal, Shortened: e.Outcome.Shortened, Reconciled: e.Outcome.Reconciled}
+	t := tombstone{Time: e.Time.UnixNano(), List: e.List, Refusal: e.Outcome.Refusal, Shortened: e.Outcome.Shortened, Reconciled: e.Outcome.Reconciled, Kept: e.Outcome.Kept}
 	if e.List == "" {
 		t.SkipReason = e.SkipReason
 	}
@@ -35,7 +36,7 @@ func entryOf(stored statestore.Tombstone[tombstone]) entry {
 	t := stored.Value
 	return entry{
 		Time: time.Unix(0, t.Time).UTC(), Final: true, List: t.List, Skipped: t.List == "", SkipReason: t.SkipReason, Since: stored.Since,
-		Outcome: outcome{Time: stored.Since, Refusal: t.Refusal, Shortened: t.Shortened, Reconciled: t.Reconciled},
+		Outcome: outcome{Time: stored.Since, Refusal: t.Refusal, Shortened: t.Shortened, Reconciled: t.Reconciled, Kept: t.Kept},
 	}
 }
 

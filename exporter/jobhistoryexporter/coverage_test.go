@@ -252,3 +252,14 @@ func TestTimeIsTakenBackThoughTheRecordThatFirstDidSoIsLost(t *testing.T) {
 		assert.Equal(t, []bool{true, false, true}, r.knownAt(2, 3, 4))
 	})
 }
+
+func TestAGuessReplacesNoOutcome(t *testing.T) {
+	withLlama(t, func(t *testing.T, r *rig, s *sender) {
+		guess := llama().finished(6, 6)
+		guess.Job.State, guess.Job.Reason = record.Cancelled, record.ReasonVanished
+		s.send(llama().finished(5, 5), guess)
+		run := r.job("llama", time.Time{}).Run
+		assert.Equal(t, "completed", run.State)
+		assert.Equal(t, minute(5), run.End)
+	})
+}

@@ -1,11 +1,13 @@
 package fabricapiextension
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -13,6 +15,9 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
+
+// unknownJobsTimeout keeps a CloudVision that hangs from holding up the other checks.
+const unknownJobsTimeout = 5 * time.Second
 
 func (s service) Reconcile(ctx context.Context, end []string) (*fabricapi.Reconciliation, error) {
 	result, err := s.unknownJobs(ctx)
@@ -82,6 +87,31 @@ func (s service) unknownJobs(ctx context.Context) (*fabricapi.Reconciliation, er
 	return &fabricapi.Reconciliation{Jobs: jobs, OutOfStep: sets.List(outOfStep)}, nil
 }
 
+// checkUnknownJobs says nothing where CloudVision cannot be read, which the exporter's own checks tell.
+func (s service) checkUnknownJobs(ctx context.Context) []fabricapi.Check {
+	ctx, cancel := context.WithTimeout(ctx, unknownJobsTimeout)
+	defer cancel()
+	unknown, err := s.unknownJobs(ctx)
+	if err != nil || len(unknown.OutOfStep) > 0 {
+		return nil
+	}
+	var names []string
+	var exporter string
+	for _, job := range unknown.Jobs {
+		if job.Type == "" {
+			names, exporter = append(names, cmp.Or(job.Name, job.ID)), job.Component
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return []fabricapi.Check{{
+		Component: exporter, Name: "unknown_jobs", Status: fabricapi.Warning,
+		Detail: "CloudVision holds jobs as running that this collector does not know: " + fabricapi.Some(names),
+		Fix:    "`fabricctl reconcile` lists them, and can end them. They may be another collector's, or Slurm's",
+	}}
+}
+
 // earlierRun gives an open run of the same job with a lower number, or "".
 func earlierRun(id string, open sets.Set[string]) string {
 	dash := strings.LastIndex(id, "-")
@@ -108,6 +138,8 @@ func mayEnd(unknown *fabricapi.Reconciliation, ids []string) error {
 			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q is not in the list: the collector knows it, or CloudVision does not hold it as running at this location", id)
 		case unknown.Jobs[i].Tenant:
 			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q is a tenant's allocation, which only its scheduler releases", id)
+		case unknown.Jobs[i].Type != "":
+			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q has the type %.100q, which this collector does not send", id, unknown.Jobs[i].Type)
 		case unknown.Jobs[i].RunsAs != "":
 			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q still runs, and the collector now calls it %q; end it once that has finished", id, unknown.Jobs[i].RunsAs)
 		}

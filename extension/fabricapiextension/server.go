@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	_ fabricapi.Registry                    = (*server)(nil)
-	_ extensioncapabilities.PipelineWatcher = (*server)(nil)
+	_ fabricapi.Registry                          = (*server)(nil)
+	_ extensioncapabilities.PipelineWatcher       = (*server)(nil)
+	_ extensioncapabilities.ConfigSnapshotWatcher = (*server)(nil)
 )
 
 // server is the extension.
@@ -27,6 +28,7 @@ type server struct {
 	*registry
 	settings extension.Settings
 	config   *Config
+	queues   sendingQueues
 
 	// http is nil until Start has succeeded.
 	http    *http.Server
@@ -34,7 +36,7 @@ type server struct {
 }
 
 func (s *server) Start(ctx context.Context, host component.Host) error {
-	answers := service{s.registry, s.settings.Logger}
+	answers := service{s.registry, s.settings.Logger, &s.queues}
 	routes := http.NewServeMux()
 	routes.Handle("/api/", newAPI(answers))
 	routes.Handle("/", page.New(answers))
@@ -53,6 +55,12 @@ func (s *server) Start(ctx context.Context, host component.Host) error {
 			componentstatus.ReportStatus(host, componentstatus.NewPermanentErrorEvent(err))
 		}
 	})
+	return nil
+}
+
+// NotifyConfigSnapshot implements extensioncapabilities.ConfigSnapshotWatcher.
+func (s *server) NotifyConfigSnapshot(_ context.Context, snapshot extensioncapabilities.ConfigSnapshot) error {
+	s.queues.configure(snapshot.Effective())
 	return nil
 }
 

@@ -51,7 +51,7 @@ func TestOnlyLoopbackNeedsNoAuthenticator(t *testing.T) {
 }
 
 func newService(answerers ...any) service {
-	s := service{newRegistry(), zap.NewNop()}
+	s := service{newRegistry(), zap.NewNop(), &sendingQueues{}}
 	for _, answerer := range answerers {
 		s.Register(component.KindExporter, component.MustNewID("played"), answerer)
 	}
@@ -96,7 +96,7 @@ func (f checkFunc) Check(ctx context.Context) []fabricapi.Check { return f(ctx) 
 
 func TestNothingIsAnsweredByOnlySomeComponents(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := service{newRegistry(), zap.NewNop()}
+		s := service{newRegistry(), zap.NewNop(), &sendingQueues{}}
 		_, err := s.Check(t.Context())
 		assert.ErrorContains(t, err, "still starting")
 		require.NoError(t, s.Ready())

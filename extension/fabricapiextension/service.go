@@ -2,6 +2,7 @@ package fabricapiextension
 
 import (
 	"context"
+	"slices"
 
 	"go.uber.org/zap"
 
@@ -12,6 +13,7 @@ import (
 type service struct {
 	*registry
 	logger *zap.Logger
+	queues *sendingQueues
 }
 
 func (s service) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Holders, error) {
@@ -44,12 +46,17 @@ func (s service) Check(ctx context.Context) (*fabricapi.Report, error) {
 	if err := s.started(ctx); err != nil {
 		return nil, err
 	}
-	report := &fabricapi.Report{OK: true, Checks: []fabricapi.Check{}}
+	report := &fabricapi.Report{}
 	for ctx, checker := range each[fabricapi.Checker](ctx, s.registry) {
 		for _, check := range checker.answerer.Check(ctx) {
 			check.Component = checker.id
-			report.OK, report.Checks = report.OK && check.Status != fabricapi.Failed, append(report.Checks, check)
+			report.Checks = append(report.Checks, check)
 		}
+	}
+	report.Checks = slices.Concat(report.Checks, s.checkUnknownJobs(ctx), s.queues.check(ctx))
+	report.OK = !slices.ContainsFunc(report.Checks, func(check fabricapi.Check) bool { return check.Status == fabricapi.Failed })
+	if report.Checks == nil {
+		report.Checks = []fabricapi.Check{}
 	}
 	return report, nil
 }

@@ -25,6 +25,7 @@ type candidate struct {
 	duration time.Duration
 	health   *health
 	members  members
+	cluster  ownCluster
 
 	// withdrawn ends when the Collector begins to shut down, and stopped when its components have.
 	withdrawn, stopped         context.Context
@@ -56,18 +57,26 @@ func (c *candidate) stop() {
 func (c *candidate) run() {
 	deferUntil := time.Now().Add(c.grace())
 	for c.withdrawn.Err() == nil {
-		asked, pause := time.Now(), c.duration/pollsInALease
-		// A claim that is cut short by the shutdown could not be released.
-		ctx, cancel := c.attempt(context.Background())
-		result, err := c.lease.claim(ctx, !asked.Before(deferUntil))
-		cancel()
-		switch {
-		case err != nil:
-			c.health.leaseFailed(err)
+		pause := c.duration / pollsInALease
+		mayLead, mark, err := c.checkCluster()
+		asked := time.Now()
+		var result claim
+		if mayLead {
+			// A claim that is cut short by the shutdown could not be released.
+			ctx, cancel := c.attempt(context.Background())
+			result, err = c.lease.claim(ctx, !asked.Before(deferUntil))
+			cancel()
+		}
+		if err != nil || result.newServer || !mayLead {
 			deferUntil = time.Now().Add(pause + c.grace())
+		}
+		switch {
+		case err != nil && c.withdrawn.Err() == nil:
+			c.health.leaseFailed(err)
+		case err != nil || !mayLead:
 		case result.term == 0:
 			c.health.standsBy(result.leader)
-		case !c.lead(result.term, asked):
+		case !c.lead(result.term, asked, mark):
 			// What kept the components from starting may be this replica's alone, so the others get their turn.
 			pause = c.duration
 			deferUntil = time.Now().Add(pause + c.grace())
@@ -83,7 +92,7 @@ func (c *candidate) grace() time.Duration {
 }
 
 // lead returns when the term is over, and reports whether the members had started.
-func (c *candidate) lead(number int64, asked time.Time) (started bool) {
+func (c *candidate) lead(number int64, asked time.Time, clusterMark string) (started bool) {
 	term := election.NewTerm(c.sureUntil(asked))
 	c.health.elected(term, number)
 	leading, resign := context.WithCancel(c.stopped)
@@ -94,7 +103,7 @@ func (c *candidate) lead(number int64, asked time.Time) (started bool) {
 		c.renew(leading, term, number)
 	})
 
-	err := c.members.begin(c.withdrawn, term)
+	err := c.begin(term, clusterMark)
 	if err == nil {
 		c.health.started()
 	} else if c.withdrawn.Err() == nil {
@@ -110,6 +119,18 @@ func (c *candidate) lead(number int64, asked time.Time) (started bool) {
 	defer cancel()
 	c.health.released(c.lease.release(ctx, number))
 	return err == nil
+}
+
+// begin marks the state only once this replica leads, or one of another cluster could shut out the leader that has it.
+func (c *candidate) begin(term *election.Term, clusterMark string) error {
+	if clusterMark != "" {
+		ctx, cancel := c.attempt(c.withdrawn)
+		defer cancel()
+		if err := c.lease.markCluster(ctx, clusterMark); err != nil {
+			return err
+		}
+	}
+	return c.members.begin(c.withdrawn, term)
 }
 
 // renew returns when ctx ends, or when another replica has the lease. An outage alone does not end it.

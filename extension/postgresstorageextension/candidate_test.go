@@ -22,10 +22,11 @@ import (
 
 // leaseRow is the table leases on the clock of synctest, which a real server cannot follow. lease_test.go tries the statements.
 type leaseRow struct {
-	mu      sync.Mutex
-	term    int64
-	holder  string
-	expires time.Time
+	mu         sync.Mutex
+	term       int64
+	holder     string
+	expires    time.Time
+	clusterUID string
 }
 
 // replica is a candidate with one member, and its way to the leaseRow.
@@ -40,13 +41,16 @@ type replica struct {
 	term                         atomic.Pointer[election.Term]
 }
 
-func startReplica(t *testing.T, row *leaseRow, name string) *replica {
+func startReplica(t *testing.T, row *leaseRow, name string, clusters ...election.ClusterFinder) *replica {
 	telemetry, err := metadata.NewTelemetryBuilder(componenttest.NewNopTelemetrySettings())
 	require.NoError(t, err)
 	r := &replica{name: name, row: row}
 	r.candidate = newCandidate(r, createDefaultConfig().(*Config).LeaseDuration, newHealth(testhost.New(), zap.NewNop(), telemetry))
 	r.answerer = answerer{&Config{Name: "west", Replica: name}, r.candidate.health}
 	require.NoError(t, r.members.enlist(r))
+	for _, find := range clusters {
+		r.candidate.cluster.add(find)
+	}
 	r.start()
 	t.Cleanup(r.stop)
 	synctest.Wait()
@@ -118,6 +122,21 @@ func (r *replica) release(ctx context.Context, term int64) error {
 		if row.term == term {
 			row.expires = time.Time{}
 		}
+		return nil
+	})
+}
+
+func (r *replica) markedCluster(ctx context.Context) (uid string, err error) {
+	err = r.request(ctx, func(row *leaseRow) error {
+		uid = row.clusterUID
+		return nil
+	})
+	return uid, err
+}
+
+func (r *replica) markCluster(ctx context.Context, uid string) error {
+	return r.request(ctx, func(row *leaseRow) error {
+		row.clusterUID = uid
 		return nil
 	})
 }
@@ -238,5 +257,38 @@ func TestATermThatAWriteFindsOverEnds(t *testing.T) {
 		leader.term.Load().End()
 		timeUntil(t, func() bool { return leader.mayCall() || standby.mayCall() })
 		assert.EqualValues(t, 2, leader.terms.Load()+standby.terms.Load())
+	})
+}
+
+func TestOnlyAReplicaOfTheStatesClusterLeads(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var apiServerDown atomic.Bool
+		in := func(uid string) election.ClusterFinder {
+			return func(context.Context) (string, error) {
+				if apiServerDown.Load() {
+					return "", errors.New("connection refused")
+				}
+				return uid, nil
+			}
+		}
+		row := &leaseRow{}
+		leader := startReplica(t, row, "first", in("west"))
+		foreign, standby := startReplica(t, row, "foreign", in("east")), startReplica(t, row, "second", in("west"))
+		apiServerDown.Store(true)
+		blind := startReplica(t, row, "blind", in("east"))
+		leader.stop()
+		time.Sleep(time.Minute)
+		assert.True(t, standby.mayCall(), "it knows its cluster from before the outage")
+
+		standby.stop()
+		time.Sleep(time.Minute)
+		assert.Zero(t, foreign.terms.Load()+blind.terms.Load())
+		assert.Contains(t, foreign.Standby(), "another cluster's")
+		assert.Contains(t, blind.Standby(), "cannot ask which cluster")
+		assert.Equal(t, []string{"lease failed", "components not_verified"}, foreign.checks())
+
+		apiServerDown.Store(false)
+		forbidden := startReplica(t, row, "forbidden", in(""))
+		assert.Equal(t, []string{"lease ok", "cluster not_verified"}, forbidden.checks())
 	})
 }

@@ -51,12 +51,16 @@ type client struct {
 	fence   fence
 	// store is set by open.
 	store int64
+	// lostWrites is told when the database turns out to lack writes that it had confirmed.
+	lostWrites   func(loss)
+	stopWatching func()
 
 	// mu is held for the whole of each call. No other client writes to the store, so that isolates the calls.
 	mu        sync.Mutex
 	lastWrite int64
 	// undo takes back a write that was answered with an error, and may have happened all the same.
-	undo changes
+	undo    changes
+	journal journal
 }
 
 // open waits for any write of the last term that is still in progress, and shuts out later ones.
@@ -70,6 +74,7 @@ func (c *client) open(ctx context.Context, owner stateOwner) error {
 	}); err != nil {
 		return fmt.Errorf("cannot open the state of %s: %w", owner.id, err)
 	}
+	c.journal = journal{after: c.lastWrite, confirmed: c.lastWrite}
 	return nil
 }
 
@@ -143,6 +148,8 @@ func (c *client) Batch(ctx context.Context, operations ...*storage.Operation) er
 
 // Close implements storage.Client. A write that cannot be taken back now stays, as it would after a crash.
 func (c *client) Close(ctx context.Context) error {
-	_ = c.exclusively(ctx, func() error { return nil })
+	c.stopWatching()
+	// The next leader loads what is stored, so this is the last chance to make up for a failover.
+	_ = c.exclusively(ctx, func() error { return c.verify(ctx) })
 	return nil
 }

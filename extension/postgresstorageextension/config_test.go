@@ -28,6 +28,9 @@ func TestValidation(t *testing.T) {
 		"lease_duration must be at least 1s":     {"lease_duration": "500ms"},
 		"timeout must be at least 1s":            {"timeout": "0s"},
 		`name must be at most 40`:                {"name": "cluster west"},
+		"dsn has keepalives,":                    {"dsn": "host=db keepalives=1"},
+		"dsn has gssencmode,":                    {"dsn": "postgres://db/fabric?gssencmode=disable"},
+		"dsn has hostaddr,":                      {"dsn": "host=db hostaddr=192.0.2.1"},
 		"/no/such/ca.crt":                        {"dsn": "host=db sslmode=verify-full sslrootcert=/no/such/ca.crt"},
 	} {
 		_, err := loadConfig(raw)

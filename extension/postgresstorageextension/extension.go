@@ -86,6 +86,7 @@ func (p *postgresStorage) newPool(ctx context.Context) (*pgxpool.Pool, error) {
 	}
 	// A prepared statement would keep the plan that was made for an empty table, and then read all of a full one.
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	config.BeforeConnect = postgres.Reread(p.config.DSN)
 	return pgxpool.NewWithConfig(ctx, config)
 }
 
@@ -135,6 +136,9 @@ func (p *postgresStorage) Enlist(member election.Member) error {
 	return p.candidate.members.enlist(member)
 }
 
+// RequireCluster implements election.Elector.
+func (p *postgresStorage) RequireCluster(find election.ClusterFinder) { p.candidate.cluster.add(find) }
+
 // GetClient implements storage.Extension. The client works for the rest of the term.
 func (p *postgresStorage) GetClient(ctx context.Context, kind component.Kind, id component.ID, storageName string) (storage.Client, error) {
 	status := p.candidate.health.status()
@@ -144,6 +148,7 @@ func (p *postgresStorage) GetClient(ctx context.Context, kind component.Kind, id
 	}
 	owner := stateOwner{kind, id, storageName}
 	c := &client{pool: p.statePool, timeout: p.config.Timeout, term: status.term, fence: fence{p.config.Name, status.number, p.holder}}
+	c.lostWrites = func(loss loss) { p.candidate.health.lostWrites(id, loss) }
 	err := c.open(ctx, owner)
 	if err == nil && p.source != nil {
 		err = p.importState(ctx, owner, c)
@@ -151,5 +156,6 @@ func (p *postgresStorage) GetClient(ctx context.Context, kind component.Kind, id
 	if err != nil {
 		return nil, err
 	}
+	c.startWatching(p.config.LeaseDuration / pollsInALease)
 	return c, nil
 }

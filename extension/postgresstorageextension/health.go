@@ -29,14 +29,20 @@ type status struct {
 	leader string
 	// leaseErr is that of the last attempt on the lease. startErr is that of this replica's last term.
 	leaseErr, startErr error
+	// clusterErr says why this replica may not lead. clusterUnchecked is set if it may not ask which cluster it is in.
+	clusterErr       error
+	clusterUnchecked bool
+	// lostAt is when the database was last found to have lost commits, or zero. lostForGood is set unless they were all made again.
+	lostAt      time.Time
+	lostForGood bool
 }
 
 // failure leaves out a failed start once another replica leads, as this one cannot try again before that one's term is over.
 func (s status) failure() error {
 	if s.leader != "" {
-		return s.leaseErr
+		return cmp.Or(s.leaseErr, s.clusterErr)
 	}
-	return cmp.Or(s.leaseErr, s.startErr)
+	return cmp.Or(s.leaseErr, s.clusterErr, s.startErr)
 }
 
 // health keeps the status, and tells the log, the metrics and the Collector of its changes.
@@ -103,7 +109,7 @@ func (h *health) standsBy(leader string) {
 
 func (h *health) elected(term *election.Term, number int64) {
 	h.logger.Info("This replica has the lease, and starts its components", zap.Int64("term", number))
-	h.change(func(s *status) { *s = status{term: term, number: number, startErr: s.startErr} })
+	h.change(func(s *status) { s.term, s.number, s.running, s.leader, s.leaseErr = term, number, false, "", nil })
 }
 
 func (h *health) started() {
@@ -114,6 +120,31 @@ func (h *health) started() {
 func (h *health) startFailed(err error) {
 	h.logger.Error("A component did not start; this replica gives the lease up, and tries again later", zap.Error(err))
 	h.change(func(s *status) { s.startErr = err })
+}
+
+// checkedCluster takes the reason for which this replica may not lead, or nil.
+func (h *health) checkedCluster(unchecked bool, err error) {
+	h.change(func(s *status) {
+		if err != nil && s.clusterErr == nil {
+			h.logger.Error("This replica does not stand for election", zap.Error(err))
+		}
+		if s.clusterErr, s.clusterUnchecked = err, unchecked; err != nil {
+			s.leaseErr = nil
+		}
+	})
+}
+
+func (h *health) lostWrites(of component.ID, found loss) {
+	fields := []zap.Field{zap.Stringer("of", of), zap.Int64("last_stored_write", found.stored), zap.Int64("last_confirmed_write", found.confirmed)}
+	if found.mended {
+		h.logger.Warn("PostgreSQL has lost commits, as in a failover to a replica that lagged; the state has been written again", fields...)
+	} else {
+		h.logger.Error("PostgreSQL has lost more commits than this replica remembers; it starts again from the state that is stored", fields...)
+	}
+	h.change(func(s *status) {
+		s.lostForGood = !found.mended || s.lostForGood && time.Since(s.lostAt) < lossIsShown
+		s.lostAt = time.Now()
+	})
 }
 
 func (h *health) renewed() { h.change(func(s *status) { s.leaseErr = nil }) }

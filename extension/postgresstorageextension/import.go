@@ -69,7 +69,7 @@ func (c *client) copyFrom(ctx context.Context, source storage.Walker) (count int
 		size int
 	)
 	flush := func(ctx context.Context) error {
-		err := c.send(ctx, tx, part)
+		err := c.send(ctx, tx, c.lastWrite, part)
 		part, size = changes{}, 0
 		return err
 	}

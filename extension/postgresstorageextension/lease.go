@@ -3,6 +3,7 @@ package postgresstorageextension
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -20,6 +21,9 @@ type lease interface {
 	// renew works on an expired lease too, as long as the term is the last.
 	renew(ctx context.Context, term int64) error
 	release(ctx context.Context, term int64) error
+	// markedCluster gives the UID that markCluster has stored, or "".
+	markedCluster(ctx context.Context) (string, error)
+	markCluster(ctx context.Context, uid string) error
 }
 
 // claim is the result of an attempt to take the lease.
@@ -28,6 +32,8 @@ type claim struct {
 	term int64
 	// leader is then the replica that has the lease, or "" if that has expired.
 	leader string
+	// newServer is set if another server has answered than the last time. An expired lease is then not taken.
+	newServer bool
 }
 
 // leaseTable times the lease by the database's clock alone. Each step is one statement, so a frozen replica holds no lock.
@@ -35,6 +41,8 @@ type leaseTable struct {
 	pool   *pgxpool.Pool
 	config *Config
 	holder string
+	// server is the start time of the one that answered the last claim.
+	server *time.Time
 }
 
 func (l *leaseTable) claim(ctx context.Context, evenIfExpired bool) (result claim, err error) {
@@ -43,6 +51,8 @@ func (l *leaseTable) claim(ctx context.Context, evenIfExpired bool) (result clai
 	}
 	// A replica that finds itself the holder has lost the reply to its last claim, or failed to release.
 	// Terms go on rising if someone deletes the lease, or the stores would refuse them.
+	// A replica that was promoted may have missed the last renewals, and the leader be alive.
+	var server time.Time
 	err = l.pool.QueryRow(ctx, `
 		WITH created AS (
 			INSERT INTO postgres_storage.leases
@@ -50,11 +60,16 @@ func (l *leaseTable) claim(ctx context.Context, evenIfExpired bool) (result clai
 			ON CONFLICT DO NOTHING RETURNING term
 		), taken AS (
 			UPDATE postgres_storage.leases SET term = term + 1, holder = $2, replica = $3, expires = clock_timestamp() + $4
-			WHERE collector = $1 AND (expires IS NULL OR holder = $2 OR $5 AND expires < clock_timestamp()) RETURNING term
+			WHERE collector = $1 AND (expires IS NULL OR holder = $2
+				OR $5 AND expires < clock_timestamp() AND coalesce($6 = pg_postmaster_start_time(), true)) RETURNING term
 		)
 		SELECT coalesce((TABLE created), (TABLE taken), 0),
-			coalesce((SELECT replica FROM postgres_storage.leases WHERE collector = $1 AND expires >= clock_timestamp()), '')`,
-		l.config.Name, l.holder, l.config.Replica, l.config.LeaseDuration, evenIfExpired).Scan(&result.term, &result.leader)
+			coalesce((SELECT replica FROM postgres_storage.leases WHERE collector = $1 AND expires >= clock_timestamp()), ''),
+			pg_postmaster_start_time()`,
+		l.config.Name, l.holder, l.config.Replica, l.config.LeaseDuration, evenIfExpired, l.server).Scan(&result.term, &result.leader, &server)
+	if err == nil {
+		result.newServer, l.server = l.server != nil && !l.server.Equal(server), &server
+	}
 	return result, err
 }
 

@@ -13,21 +13,28 @@ import (
 const entriesInAPage = 5000
 
 // read gives the values of those keys that exist.
-func (c *client) read(ctx context.Context, keys []string) (map[string][]byte, error) {
-	values := make(map[string][]byte, len(keys))
+func (c *client) read(ctx context.Context, keys []string) (values map[string][]byte, err error) {
 	raw := make([][]byte, len(keys))
 	for i, key := range keys {
 		raw[i] = []byte(key)
 	}
-	return values, c.attempt(ctx, func(ctx context.Context) error {
-		var key, value []byte
-		rows, _ := c.pool.Query(ctx, "SELECT key, value FROM postgres_storage.entries WHERE store = $1 AND key = ANY ($2)", c.store, raw) // ForEachRow gives the error.
-		_, err := pgx.ForEachRow(rows, []any{&key, &value}, func() error {
-			values[string(key)] = value
-			return nil
+	err = c.withAllWrites(ctx, func() error {
+		values = make(map[string][]byte, len(keys))
+		return c.attempt(ctx, func(ctx context.Context) error {
+			var lastWrite int64
+			var key, value []byte
+			rows, _ := c.pool.Query(ctx, `SELECT last_write, key, value FROM postgres_storage.stores
+				LEFT JOIN postgres_storage.entries ON store = $1 AND key = ANY ($2) WHERE id = $1`, c.store, raw) // ForEachRow gives the error.
+			_, err := pgx.ForEachRow(rows, []any{&lastWrite, &key, &value}, func() error {
+				if value != nil {
+					values[string(key)] = value
+				}
+				return c.journal.check(lastWrite)
+			})
+			return err
 		})
-		return err
 	})
+	return values, err
 }
 
 // Walk implements storage.Walker.
@@ -38,6 +45,9 @@ func (c *client) Walk(ctx context.Context, visit storage.WalkFunc) error {
 // WalkPrefix implements statestore.RemoteClient.
 func (c *client) WalkPrefix(ctx context.Context, prefix string, visit storage.WalkFunc) error {
 	return c.exclusively(ctx, func() error {
+		if err := c.verify(ctx); err != nil {
+			return err
+		}
 		var operations []*storage.Operation
 		err := c.walk(ctx, prefix, func(key string, value []byte) error {
 			more, err := visit(key, value)

@@ -92,6 +92,7 @@ func (c connected) tryOpen() (storage.Client, error) {
 func (c connected) open() *client {
 	opened, err := c.tryOpen()
 	require.NoError(c.t, err)
+	c.t.Cleanup(opened.(*client).stopWatching)
 	return opened.(*client)
 }
 

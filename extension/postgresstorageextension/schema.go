@@ -41,6 +41,12 @@ const createSchema = `DO $$ BEGIN
 	CREATE TABLE postgres_storage.entries (store bigint NOT NULL, key bytea NOT NULL, value bytea NOT NULL, PRIMARY KEY (store, key));
 END $$`
 
+// createClusters does not raise the version, as a release that lacks the table is not harmed by it.
+const createClusters = `DO $$ BEGIN
+	PERFORM pg_advisory_xact_lock(hashtext('postgres_storage'));
+	CREATE TABLE IF NOT EXISTS postgres_storage.clusters (collector text PRIMARY KEY, uid text NOT NULL);
+END $$`
+
 // migrate makes the tables of a new database, and refuses one that this release does not understand.
 func migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	var version int

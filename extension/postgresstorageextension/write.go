@@ -75,10 +75,10 @@ func (c *client) takeBack(ctx context.Context) error {
 }
 
 // writeStatement is one message and so one transaction, in which a replica that freezes cannot keep a lock.
-// It does the same when it is repeated, and nothing once a later write or term has come.
+// It does the same when it is repeated, and nothing once a later write or term has come, or while an earlier write is missing.
 const writeStatement = `
 	WITH allowed AS (
-		UPDATE postgres_storage.stores SET last_write = $5 WHERE id = $4 AND term = $2 AND last_write <= $5
+		UPDATE postgres_storage.stores SET last_write = $5 WHERE id = $4 AND term = $2 AND last_write BETWEEN $9 AND $5
 			AND EXISTS (SELECT FROM postgres_storage.leases WHERE collector = $1 AND term = $2 AND holder = $3)
 		RETURNING id
 	), deleted AS (
@@ -87,16 +87,29 @@ const writeStatement = `
 		INSERT INTO postgres_storage.entries SELECT id, key, value FROM allowed, unnest($7::bytea[], $8::bytea[]) AS new (key, value)
 		ON CONFLICT (store, key) DO UPDATE SET value = excluded.value
 	)
-	TABLE allowed`
+	SELECT EXISTS (TABLE allowed), last_write FROM postgres_storage.stores WHERE id = $4 AND term = $2`
 
-// write sends the changes until the database has answered, or the time is up.
+// write first makes up for any writes that the database has lost.
 func (c *client) write(ctx context.Context, all changes) (mayHaveHappened bool, err error) {
+	err = c.withAllWrites(ctx, func() error {
+		uncertain, err := c.writeAfter(ctx, c.journal.confirmed, all)
+		mayHaveHappened = mayHaveHappened || uncertain
+		return err
+	})
+	if err == nil {
+		c.journal.add(c.lastWrite, all)
+	}
+	return mayHaveHappened, err
+}
+
+// writeAfter sends the changes until the database has answered, or the time is up. The database must have the write of that number.
+func (c *client) writeAfter(ctx context.Context, previous int64, all changes) (mayHaveHappened bool, err error) {
 	c.lastWrite++
 	// A caller that gives up would leave the outcome open for no reason.
 	err = c.attempt(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		for {
-			err := c.send(ctx, c.pool, all)
-			if err == nil || errors.Is(err, errDeposed) || postgres.RolledBack(err) {
+			err := c.send(ctx, c.pool, previous, all)
+			if err == nil || errors.Is(err, errDeposed) || errors.As(err, new(behindError)) || postgres.RolledBack(err) {
 				return err
 			}
 			if mayHaveHappened = true; !sleep(ctx, resendInterval) {
@@ -115,7 +128,7 @@ type querier interface {
 	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
 }
 
-func (c *client) send(ctx context.Context, to querier, all changes) error {
+func (c *client) send(ctx context.Context, to querier, previous int64, all changes) error {
 	var deleted, keys, values [][]byte
 	for key, value := range all {
 		if value == nil {
@@ -124,6 +137,15 @@ func (c *client) send(ctx context.Context, to querier, all changes) error {
 			keys, values = append(keys, []byte(key)), append(values, value)
 		}
 	}
-	return deposedIfNoRows(to.QueryRow(ctx, writeStatement,
-		c.fence.collector, c.fence.term, c.fence.holder, c.store, c.lastWrite, deleted, keys, values).Scan(nil))
+	var written bool
+	var lastWrite int64
+	err := to.QueryRow(ctx, writeStatement, c.fence.collector, c.fence.term, c.fence.holder, c.store, c.lastWrite, deleted, keys, values, previous).
+		Scan(&written, &lastWrite)
+	switch {
+	case err != nil || written:
+		return deposedIfNoRows(err)
+	case lastWrite < previous:
+		return behindError{lastWrite}
+	}
+	return errDeposed
 }

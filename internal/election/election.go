@@ -17,7 +17,12 @@ type Elector interface {
 	// Enlist has the member run in each term. Members begin in the order in which they enlisted, which is
 	// the Collector's own order of starting, and end in reverse.
 	Enlist(member Member) error
+	// RequireCluster keeps this replica from leading if the state is of another cluster than the one that find gives.
+	RequireCluster(find ClusterFinder)
 }
+
+// ClusterFinder gives the UID of the cluster that a receiver watches, or "" if it may not ask.
+type ClusterFinder func(ctx context.Context) (uid string, err error)
 
 // Member is a component, as an Elector sees it.
 type Member interface {

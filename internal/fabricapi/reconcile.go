@@ -34,15 +34,20 @@ type UnknownJob struct {
 	Location  string    `json:"location"`
 	Start     time.Time `json:"start,omitzero"`
 	// One of Nodes and MACs is the list that the backend holds.
-	Nodes  []string `json:"nodes,omitempty"`
-	MACs   []string `json:"macs,omitempty"`
-	Tenant bool     `json:"tenant,omitempty"`
+	Nodes []string `json:"nodes,omitempty"`
+	MACs  []string `json:"macs,omitempty"`
+	// Type is CloudVision's, and is empty for the job of a workload. No other is ever ended. Tenant says that it is JOB_TYPE_TENANT.
+	Type   string `json:"type,omitempty"`
+	Tenant bool   `json:"tenant,omitempty"`
 	// RunsAs is set if it seems to run still, under this earlier id, as run numbers start again after a lost volume.
 	RunsAs string `json:"runs_as,omitempty"`
 	// Ended is set if this request has ended it, and Error if it tried and failed.
 	Ended bool   `json:"ended,omitempty"`
 	Error string `json:"error,omitempty"`
 }
+
+// CanBeEnded reports whether a request may end the job.
+func (j UnknownJob) CanBeEnded() bool { return !j.Ended && !j.Tenant && j.Type == "" && j.RunsAs == "" }
 
 // Reconciliation is the answer to Reconcile.
 type Reconciliation struct {

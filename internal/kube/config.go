@@ -2,15 +2,20 @@
 package kube
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"go.opentelemetry.io/collector/component"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
@@ -28,10 +33,35 @@ func (a *AuthType) UnmarshalText(text []byte) error {
 	return setting.Choose(a, text, AuthServiceAccount, AuthKubeConfig)
 }
 
-// Verify fails if the credentials cannot be loaded.
-func (a AuthType) Verify() error {
-	_, err := a.restConfig()
+// Verify fails if the credentials cannot be loaded. It tells the host's election how to find out which cluster they lead to.
+func (a AuthType) Verify(host component.Host) error {
+	if _, err := a.restConfig(); err != nil {
+		return err
+	}
+	elector, err := election.Find(host)
+	if elector != nil {
+		elector.RequireCluster(a.clusterUID)
+	}
 	return err
+}
+
+// clusterUID gives that of the namespace kube-system, which OpenTelemetry's conventions take for the cluster's.
+func (a AuthType) clusterUID(ctx context.Context) (string, error) {
+	config, err := a.restConfig()
+	if err != nil {
+		return "", err
+	}
+	client, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return "", err
+	}
+	namespace, err := client.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	if apierrors.IsForbidden(err) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return string(namespace.UID), nil
 }
 
 // restConfig loads the credentials. It does not contact the API server.

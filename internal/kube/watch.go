@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"go.uber.org/zap"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,6 +35,9 @@ var errEndedAtOnce = errors.New("the API server ends the watch at once")
 
 // pageSize bounds how many whole objects are in memory at once where the server cannot stream a list.
 const pageSize = 200
+
+// pageGrowth is how much larger the pages become when a list has expired.
+const pageGrowth = 10
 
 // Handler keeps the trimmed objects of one watch. Its functions are called one at a time.
 type Handler[O runtime.Object, T any] struct {
@@ -210,6 +214,13 @@ func (w *watcher[O, T]) listInPages(ctx context.Context) error {
 	options := metav1.ListOptions{Limit: pageSize}
 	for {
 		page, err := w.list(ctx, options)
+		if options.Continue != "" && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) {
+			// The same pages would take as long again. client-go asks for all at once, which may not fit in memory.
+			items, options = nil, metav1.ListOptions{Limit: options.Limit * pageGrowth}
+			w.client.reporter.Logger.Warn("A list expired before its last page; it begins again with larger pages",
+				zap.Stringer("resource", w.target), zap.Int64("page_size", options.Limit))
+			continue
+		}
 		if err != nil {
 			return err
 		}

@@ -40,6 +40,8 @@ type script struct {
 	mu      sync.Mutex
 	names   []string
 	streams bool
+	// expires has every continue token refused as too old.
+	expires bool
 	failure error
 	open    *watch.RaceFreeFakeWatcher
 	pages   []metav1.ListOptions
@@ -58,7 +60,9 @@ func (s *script) list(_ context.Context, options metav1.ListOptions) (runtime.Ob
 	if s.failure != nil {
 		return nil, s.failure
 	}
-	s.pages = append(s.pages, options)
+	if s.pages = append(s.pages, options); s.expires && options.Continue != "" {
+		return nil, apierrors.NewResourceExpired("the continue token is too old")
+	}
 	from, _ := strconv.Atoi(options.Continue)
 	to := min(from+int(options.Limit), len(s.names))
 	page := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "1"}}
@@ -289,5 +293,18 @@ func TestA429ThatIsSlowToComeIsReportedToo(t *testing.T) {
 			s.then(func() { s.open.Error(&apierrors.NewTooManyRequests("later", 1).ErrStatus) })
 		}
 		assert.Equal(t, 1, s.logs.FilterMessageSnippet("Cannot read").Len())
+	})
+}
+
+func TestAListWhosePagesKeepExpiringStillEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &script{expires: true}
+		for i := range 3 * pageSize * pageGrowth {
+			s.names = append(s.names, fmt.Sprint("keep-", i))
+		}
+		s.run(t)
+		synctest.Wait()
+		assert.Equal(t, []string{fmt.Sprint("listed ", len(s.names))}, s.seen)
+		assert.Equal(t, 2, s.logs.FilterMessageSnippet("A list expired").Len())
 	})
 }

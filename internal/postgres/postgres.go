@@ -3,13 +3,17 @@ package postgres
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.opentelemetry.io/collector/config/configopaque"
@@ -40,8 +44,34 @@ func ParseDSN(dsn configopaque.String) (*pgxpool.Config, error) {
 		return nil, errors.New("dsn, or a PG* variable, is not valid; write postgres://user:password@host:5432/database " +
 			"with special characters percent-encoded, or key=value pairs")
 	}
+	for _, key := range slices.Sorted(maps.Keys(config.ConnConfig.RuntimeParams)) {
+		if onlyForLibpq(key) {
+			return nil, fmt.Errorf("dsn has %s, which only libpq understands; leave it out", key)
+		}
+	}
 	setDefaults(&config.ConnConfig.Config)
 	return config, nil
+}
+
+// onlyForLibpq reports whether pgx would send one of libpq's own settings to the server, which then refuses the connection.
+func onlyForLibpq(key string) bool {
+	return slices.Contains([]string{
+		"hostaddr", "keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "load_balance_hosts", "fallback_application_name",
+		"gssencmode", "gsslib", "gssdelegation", "requirepeer", "requiressl", "sslcompression", "sslcrl", "sslcrldir", "sslkeylogfile",
+		"oauth_issuer", "oauth_client_id", "oauth_client_secret", "oauth_scope", "scram_client_key", "scram_server_key",
+		"ssl_min_protocol_version", "ssl_max_protocol_version",
+	}, key)
+}
+
+// Reread gives a hook that reads the files which the DSN names before each connection, so that a renewed certificate needs no restart.
+func Reread(dsn configopaque.String) func(context.Context, *pgx.ConnConfig) error {
+	return func(_ context.Context, config *pgx.ConnConfig) error {
+		fresh, err := ParseDSN(dsn)
+		if err == nil {
+			config.Config = fresh.ConnConfig.Config
+		}
+		return err
+	}
 }
 
 // mayShowPassword finds a password that a typing mistake has moved into what errors of connecting quote.

@@ -85,6 +85,19 @@ const (
 // Final reports whether the state ends a run.
 func (s State) Final() bool { return s == Completed || s == Failed || s == Cancelled }
 
+// These are the reasons of a finish that was not seen in the cluster.
+const (
+	// ReasonVanished has a guess for its state, as the job was gone when the collector next looked.
+	ReasonVanished = "vanished"
+	// ReasonRecovered has the state that CloudVision held, which the collector's own state had lost.
+	ReasonRecovered = "recovered"
+)
+
+// YieldsToEarlierFinish reports whether the record is a finish that must not replace one which a backend already has.
+func (j *Job) YieldsToEarlierFinish() bool {
+	return j.State.Final() && (j.Reason == ReasonVanished || j.Reason == ReasonRecovered)
+}
+
 // Kind is the API group and kind of an object. A group of pods without an owner has no API group.
 type Kind struct {
 	Group string `json:"group,omitempty"`

@@ -6,11 +6,14 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
-// HostNetwork is the Network of the HeldNIC that stands for a pod's use of its node's own network.
-const HostNetwork = "host"
+// These are the Network of a HeldNIC that stands for a pod's use of its node's own NICs.
+const (
+	HostNetwork = "host"
+	RDMANetwork = "rdma"
+)
 
 // HeldNIC is a NIC as its pod has it. One with no address stands for a use of the fabric that no NIC shows:
-// the host network, or an attachment that is not resolved.
+// the host network, an RDMA device, or an attachment that is not resolved. Its Parent is the master that its network names.
 type HeldNIC struct {
 	Interface
 	Network string

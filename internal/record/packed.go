@@ -61,7 +61,7 @@ func nicOf(row *[7]string) HeldNIC {
 	return nic
 }
 
-// Matching gives those that have the MAC or the PCI address of one of the held NICs. Node.PortsOf needs no others.
+// Matching gives those that have the MAC or the PCI address of one of the held NICs, or are its master. Node.PortsOfHeld needs no others.
 func (p PackedNICs) Matching(held []HeldNIC) []Interface {
 	const roomForAField = 32
 	matching, room := make([]Interface, 0, len(held)), make([]byte, 7*roomForAField)
@@ -73,7 +73,7 @@ func (p PackedNICs) Matching(held []HeldNIC) []Interface {
 		var addr mac.Addr
 		copy(addr[:], row[0])
 		for i := range held {
-			if addr == held[i].MAC && !addr.IsZero() || len(row[3]) > 0 && string(row[3]) == held[i].PCIAddress {
+			if addr == held[i].MAC && !addr.IsZero() || len(row[3]) > 0 && string(row[3]) == held[i].PCIAddress || held[i].Parent != "" && held[i].hasMaster(row[2]) {
 				var texts [7]string
 				for column := range row {
 					texts[column] = string(row[column])
@@ -84,6 +84,11 @@ func (p PackedNICs) Matching(held []HeldNIC) []Interface {
 		}
 	}
 	return matching
+}
+
+func (n HeldNIC) hasMaster(name []byte) bool {
+	masters := n.masters()
+	return string(name) == masters[0] || string(name) == masters[1]
 }
 
 // size is about how many bytes the NICs take in a record.

@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
@@ -49,7 +50,7 @@ func (p Port) Equal(other Port) bool {
 
 // Tie says what a held NIC is on its node.
 type Tie struct {
-	// NIC is the node's own description of it. It is zero if Inferred is set, and has no name for a VF that is not listed.
+	// NIC is the node's own description of it, or of its master. It is zero if Inferred is set, and has no name for a VF that is not listed.
 	NIC Interface
 	// Ports carry its traffic. They must not be changed.
 	Ports []Port
@@ -58,7 +59,7 @@ type Tie struct {
 }
 
 // PortsOf gives the physical ports of a NIC that is held on the node. It ties by MAC, else by PCI address.
-// Any other NIC, such as a macvlan or the host network, gets the node's fabric ports.
+// Any other NIC, such as the host network, gets the node's fabric ports.
 func (n *Node) PortsOf(held Interface) Tie {
 	if nic, found := n.find(held); found {
 		if ports := n.portsUnder(nic); len(ports) > 0 {
@@ -66,6 +67,32 @@ func (n *Node) PortsOf(held Interface) Tie {
 		}
 	}
 	return Tie{Inferred: true, Ports: slices.DeleteFunc(slices.Clone(n.Ports), func(port Port) bool { return port.Role == RoleManagement })}
+}
+
+// PortsOfHeld is PortsOf for a pod's NIC, which may be made on one of the node's, as a macvlan is.
+func (n *Node) PortsOfHeld(held HeldNIC) Tie {
+	tie := n.PortsOf(held.Interface)
+	if !tie.Inferred || held.Parent == "" {
+		return tie
+	}
+	for _, name := range held.masters() {
+		master := Interface{Name: name}
+		if i := slices.IndexFunc(n.Interfaces, func(nic Interface) bool { return nic.Name == name }); i >= 0 {
+			master = n.Interfaces[i]
+		}
+		if ports := n.portsUnder(master); len(ports) > 0 {
+			return Tie{NIC: master, Ports: ports}
+		}
+	}
+	return tie
+}
+
+// masters gives its master's name, and then that without the number of a VLAN, as no inventory has a VLAN's interface.
+func (n HeldNIC) masters() [2]string {
+	if lower := strings.TrimRight(n.Parent, "0123456789"); len(lower) > 1 && strings.HasSuffix(lower, ".") {
+		return [2]string{n.Parent, lower[:len(lower)-1]}
+	}
+	return [2]string{n.Parent, n.Parent}
 }
 
 func (n *Node) find(held Interface) (nic Interface, found bool) {

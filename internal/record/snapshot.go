@@ -93,6 +93,8 @@ type Pod struct {
 	MACs           mac.Set     `json:"macs,omitempty"`
 	NICs           []Interface `json:"nics,omitempty"`
 	UnresolvedNICs int         `json:"unresolved_nics,omitempty"`
+	// SharedMACs has those of MACs that other pods on its node can have too.
+	SharedMACs mac.Set `json:"shared_macs,omitempty"`
 	// NonEthernetNICs counts the attachments that have an address but no MAC, such as InfiniBand's.
 	NonEthernetNICs int `json:"non_ethernet_nics,omitempty"`
 	// HostNetwork is set if it uses the host's network and asks for GPUs or RDMA devices.

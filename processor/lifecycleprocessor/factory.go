@@ -21,10 +21,11 @@ func NewFactory() processor.Factory {
 	return f
 }
 
-// factory is also a peer.Repeater.
+// factory is also a peer.Repeater and a peer.RunTaker.
 type factory struct {
 	processor.Factory
 	repeatRequests
+	runReaders
 }
 
 func createDefaultConfig() component.Config {
@@ -42,7 +43,7 @@ func createDefaultConfig() component.Config {
 
 func (f *factory) createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
 	follower, err := election.NewFollower(settings.ID, func() (*lifecycle, error) {
-		return newLifecycle(settings, config.(*Config), next, &f.repeatRequests)
+		return newLifecycle(settings, config.(*Config), next, &f.repeatRequests, &f.runReaders)
 	})
 	if err != nil {
 		return nil, err

@@ -40,9 +40,11 @@ type lifecycle struct {
 	telemetry *metadata.TelemetryBuilder
 	outgoing  metric.Int64Counter
 	repeats   *repeatRequests
+	readers   *runReaders
 
 	// These are set by Start.
 	store  *store
+	takeUp *takeUp
 	output *keyqueue.Queue[key]
 	// historyOutput is nil if holdings are turned off.
 	historyOutput *keyqueue.Queue[uint64]
@@ -52,7 +54,7 @@ type lifecycle struct {
 	loops         sync.WaitGroup
 }
 
-func newLifecycle(settings processor.Settings, config *Config, next consumer.Logs, repeats *repeatRequests) (*lifecycle, error) {
+func newLifecycle(settings processor.Settings, config *Config, next consumer.Logs, repeats *repeatRequests, readers *runReaders) (*lifecycle, error) {
 	telemetry, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
 	if err != nil {
 		return nil, err
@@ -61,7 +63,7 @@ func newLifecycle(settings processor.Settings, config *Config, next consumer.Log
 	if err != nil {
 		return nil, err
 	}
-	return &lifecycle{settings: settings, config: config, next: next, telemetry: telemetry, outgoing: outgoing, repeats: repeats}, nil
+	return &lifecycle{settings: settings, config: config, next: next, telemetry: telemetry, outgoing: outgoing, repeats: repeats, readers: readers}, nil
 }
 
 // Verify implements election.Verifier.
@@ -93,6 +95,7 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 
 	p.output = keyqueue.New[key](s, p.next, metadata.ScopeName, p.settings.Logger)
 	p.store, p.timers = s, workqueue.NewTypedDelayingQueue[key]()
+	p.takeUp = newTakeUp(s, p.readers)
 	s.resume(p.output.Schedule, p.timers.AddAfter)
 	if s.history != nil {
 		p.historyOutput = keyqueue.New[uint64](s.history.outbox, p.next, metadata.ScopeName, p.settings.Logger)
@@ -108,6 +111,7 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 	if p.historyOutput != nil {
 		p.loops.Go(func() { p.historyOutput.Run(ctx) })
 	}
+	p.loops.Go(func() { p.takeUp.run(ctx) })
 	p.loops.Go(func() { p.runTimers(ctx) })
 	p.loops.Go(func() { s.tombstones.SweepUntilDone(ctx, s.swept) })
 	p.loops.Go(func() {
@@ -157,6 +161,7 @@ func (p *lifecycle) processLogs(ctx context.Context, logs plog.Logs) (plog.Logs,
 		return resourceLogs.ScopeLogs().Len() == 0
 	})
 	if len(inputs) > 0 {
+		p.takeUp.await(ctx, inputs)
 		if err := p.store.observe(ctx, inputs); err != nil {
 			return logs, err
 		}

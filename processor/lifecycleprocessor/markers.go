@@ -36,7 +36,10 @@ func (tx *txn) applyMarker(origin record.Origin, marker *record.Marker) {
 }
 
 func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, podless bool) {
-	job := e.Job
+	if !present && !e.gone() && covers(marker.Scope, e.Job) {
+		tx.takeUp(k, describedBy(e.Job))
+	}
+	job := tx.get(k).Job
 	observe := func(status record.Status) {
 		tx.setJob(k, tx.store.jobRules.Observe(*job, &record.JobSnapshot{Workload: job.Workload, GroupBy: marker.GroupBy, Status: status}, tx.now))
 	}
@@ -53,6 +56,7 @@ func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, p
 	case marker.Leaders[job.Leader] != "":
 		observe(record.Status{Outcome: marker.Leaders[job.Leader], Deleted: true})
 	case job.GroupBy == marker.GroupBy:
+		tx.keepForTakeUp(k, nil)
 		tx.setJob(k, tx.store.jobRules.Vanish(*job, jobrules.ReasonVanished, tx.now))
 	default:
 		tx.setJob(k, tx.store.jobRules.Vanish(*job, jobrules.ReasonGroupByChanged, tx.now))

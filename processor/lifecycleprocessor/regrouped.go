@@ -21,6 +21,8 @@ type regroupedJob struct {
 // observeJob gives each pod of a snapshot to the job that it already belongs to, or else to the snapshot's.
 func (tx *txn) observeJob(k key, snapshot *record.JobSnapshot) {
 	e := tx.edit(k)
+	tx.keepForTakeUp(k, snapshot)
+	tx.takeUp(k, snapshot)
 	byJob := map[key][]record.Pod{k: make([]record.Pod, 0, len(snapshot.Pods))}
 	for i := range snapshot.Pods {
 		job := tx.jobOf(&snapshot.Pods[i], k, snapshot.GroupBy)

@@ -38,6 +38,9 @@ type store struct {
 	podJobs  map[string]key
 	holders  holderIndex
 	attached attachedNICs
+	// delivered has the runs that are yet to be taken up. Until those are known, beforeTakeUp has the jobs' snapshots.
+	delivered    jobrules.Delivered
+	beforeTakeUp map[key]*record.JobSnapshot
 	// history is nil if holdings are turned off.
 	history *history
 }
@@ -93,6 +96,10 @@ func (s *store) apply(ctx context.Context, inputs []input) error {
 		for _, in := range inputs {
 			if in.Job != nil {
 				jobs = append(jobs, jobKey(in.Job.Key))
+			} else if in.Marker != nil {
+				for _, uid := range s.podlessToTakeUp(in.Marker) {
+					jobs = append(jobs, jobKey(uid))
+				}
 			}
 		}
 		restored, err := s.restore(ctx, jobs)
@@ -183,6 +190,7 @@ func (s *store) put(k key, e *entry) {
 		s.entries[k] = e
 	} else {
 		delete(s.entries, k)
+		delete(s.beforeTakeUp, k)
 	}
 }
 

@@ -68,6 +68,7 @@ func (tx *txn) observe(in input) error {
 		tx.observeAttached(in.Origin, in.Attached)
 	case in.Marker != nil:
 		tx.applyMarker(in.Origin, in.Marker)
+		tx.takeUpPodless(in)
 	case in.Watched != nil:
 		tx.warnOfUnwatched(in.Origin, *in.Watched)
 	case tx.store.history == nil:

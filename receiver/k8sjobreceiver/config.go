@@ -59,6 +59,8 @@ type NetworksConfig struct {
 	Exclude []string `mapstructure:"exclude"`
 	// DRADrivers are the drivers whose devices are known to be NICs before they report an address.
 	DRADrivers []string `mapstructure:"dra_drivers"`
+	// RDMAResources are patterns for the extended resources that give a pod the fabric without a NIC of its own.
+	RDMAResources []string `mapstructure:"rdma_resources"`
 
 	_ struct{} // Prevents unkeyed literals.
 }
@@ -86,6 +88,7 @@ func (c *Config) Validate() error {
 		sharedreceiver.CheckSchedule(c.ControllerConfig),
 		checkPatterns("networks::include", c.Networks.Include),
 		checkPatterns("networks::exclude", c.Networks.Exclude),
+		checkPatterns("networks::rdma_resources", c.Networks.RDMAResources),
 		checkPatterns("accelerators", c.Accelerators),
 	}
 	for _, key := range c.Labels {

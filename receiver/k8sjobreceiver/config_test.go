@@ -49,6 +49,7 @@ kinds: [{group: ray.io, kind: RayService, enabled: false}]
 networks:
   include: [fabric/rail-*]
   dra_drivers: [nics.example.com]
+  rdma_resources: [example.com/hca]
 accelerators: []
 collection_interval: 1m
 metrics:
@@ -60,7 +61,7 @@ metrics:
 	assert.Equal(t, groupByDirectOwner, config.GroupBy)
 	assert.Equal(t, []string{"team"}, config.Labels)
 	assert.Equal(t, new(false), config.Kinds[0].Enabled)
-	assert.Equal(t, NetworksConfig{Include: []string{"fabric/rail-*"}, DRADrivers: []string{"nics.example.com"}}, config.Networks)
+	assert.Equal(t, NetworksConfig{Include: []string{"fabric/rail-*"}, DRADrivers: []string{"nics.example.com"}, RDMAResources: []string{"example.com/hca"}}, config.Networks)
 	assert.Empty(t, config.Accelerators, "a list replaces the default one")
 	assert.Equal(t, time.Minute, config.ControllerConfig.CollectionInterval)
 	assert.False(t, config.MetricsBuilderConfig.Metrics.FabricJobPods.Enabled)

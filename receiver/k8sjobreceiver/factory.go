@@ -32,7 +32,8 @@ func createDefaultConfig() component.Config {
 		OtherWorkloads:   true,
 		HonorAnnotations: true,
 		Networks: NetworksConfig{
-			DRADrivers: []string{"dra.net", nics.SRIOVDriver, "cni.dra.networking.x-k8s.io"},
+			DRADrivers:    []string{"dra.net", nics.SRIOVDriver, "cni.dra.networking.x-k8s.io"},
+			RDMAResources: []string{"rdma/*", "*/*rdma*", "*/roce*", "*/*hca*", "*/mlnx*", "spidernet.io/*", "mellanox.com/*", "vpc.amazonaws.com/efa"},
 		},
 		Accelerators: []string{
 			"*/*gpu*", "gpu.*/*", "nvidia.com/*", "habana.ai/gaudi", "google.com/tpu", "aws.amazon.com/neuron*", "huawei.com/Ascend*",

@@ -46,6 +46,10 @@ attributes:
     description: The NIC's MAC, in lower case with colons.
     type: string
     requirement_level: required
+  fabric.nic.master:
+    description: The node's interface that a macvlan, ipvlan or VLAN is made on, if its NetworkAttachmentDefinition names one.
+    type: string
+    requirement_level: conditionally_required
   fabric.nic.name:
     description: The interface's name inside the pod, if known.
     type: string
@@ -130,6 +134,7 @@ metrics:
       - fabric.nic.name
       - fabric.nic.pci_address
       - fabric.nic.rdma_device
+      - fabric.nic.master
   fabric.job.pod.info:
     enabled: true
     stability: alpha

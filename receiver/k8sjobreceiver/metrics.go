@@ -50,5 +50,8 @@ func appendKnown(details []metadata.MetricAttributeOption, nic record.Interface)
 	if nic.RDMADevice != "" {
 		details = append(details, metadata.WithFabricNicRdmaDeviceMetricAttribute(nic.RDMADevice))
 	}
+	if nic.Parent != "" {
+		details = append(details, metadata.WithFabricNicMasterMetricAttribute(nic.Parent))
+	}
 	return details
 }

@@ -2,7 +2,6 @@ package k8sjobreceiver
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -76,8 +75,8 @@ func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.
 }
 
 // Verify implements election.Verifier.
-func (r *jobReceiver) Verify(context.Context, component.Host) error {
-	return r.config.AuthType.Verify()
+func (r *jobReceiver) Verify(_ context.Context, host component.Host) error {
+	return r.config.AuthType.Verify(host)
 }
 
 // Start does not wait for the API server.
@@ -107,10 +106,6 @@ func (r *jobReceiver) metaReader() jobmeta.Reader {
 
 // newPodReader keeps of a pod only what the pipelines use.
 func (r *jobReceiver) newPodReader(uses sharedreceiver.Uses) *pods.Reader {
-	accelerators := make([]string, len(r.config.Accelerators))
-	for i, pattern := range r.config.Accelerators {
-		accelerators[i] = strings.ToLower(pattern)
-	}
 	return &pods.Reader{
 		Catalogue: r.catalogue,
 		Groups:    r.groups,
@@ -120,7 +115,8 @@ func (r *jobReceiver) newPodReader(uses sharedreceiver.Uses) *pods.Reader {
 			Drivers: r.config.Networks.DRADrivers,
 		},
 		Meta:         r.metaReader(),
-		Accelerators: accelerators,
+		Accelerators: pods.NewResources(r.config.Accelerators),
+		RDMADevices:  pods.NewResources(r.config.Networks.RDMAResources),
 		States:       uses.Logs != nil && r.config.PodEvents,
 	}
 }

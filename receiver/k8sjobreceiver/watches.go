@@ -23,7 +23,7 @@ const linksTimeout = 10 * time.Second
 // optionalKinds is the group of watches whose 403s get one warning.
 const optionalKinds = "kinds"
 
-// watches keeps a watch running for pods, claims and each kind that the API server serves.
+// watches keeps a watch running for pods, claims, networks and each kind that the API server serves.
 type watches struct {
 	client  *kube.Client
 	tracker *tracker.Tracker
@@ -45,9 +45,13 @@ type watchKey struct {
 
 func claimKind() record.Kind { return record.Kind{Group: "resource.k8s.io", Name: "ResourceClaim"} }
 
+func networkKind() record.Kind {
+	return record.Kind{Group: "k8s.cni.cncf.io", Name: "NetworkAttachmentDefinition"}
+}
+
 func (w *watches) run(ctx context.Context) {
 	defer w.runner.Sync(ctx, nil)
-	wanted := []record.Kind{claimKind()}
+	wanted := []record.Kind{claimKind(), networkKind()}
 	for _, kind := range w.pods.Catalogue.All() {
 		wanted = append(wanted, kind.ID)
 	}
@@ -58,7 +62,7 @@ func (w *watches) update(ctx context.Context, served kube.Served) {
 	isServed := func(kind record.Kind) bool { return !served[kind].Empty() }
 	needed := w.pods.Catalogue.Needed(isServed, w.config.OtherWorkloads)
 	links := slices.DeleteFunc(w.pods.Catalogue.Needed(isServed, false), func(kind *kinds.Kind) bool { return !kind.Link })
-	claims := served[claimKind()]
+	claims, networks := served[claimKind()], served[networkKind()]
 	// The alpha versions have no device status.
 	hasClaims := !claims.Empty() && !strings.Contains(claims.Version, "alpha")
 
@@ -68,6 +72,11 @@ func (w *watches) update(ctx context.Context, served kube.Served) {
 		for _, kind := range needed {
 			resource := served[kind.ID]
 			wanted[watchKey{resource: resource, namespace: namespace}] = func(ctx context.Context) { w.watchKind(ctx, kind, resource, namespace) }
+		}
+		if !networks.Empty() {
+			wanted[watchKey{resource: networks, namespace: namespace}] = func(ctx context.Context) {
+				kube.Watch(ctx, w.client.Objects(networks, namespace).Optional("networks"), w.tracker.NetworkHandler(namespace))
+			}
 		}
 		if hasClaims {
 			wanted[watchKey{resource: claims, namespace: namespace}] = func(ctx context.Context) {
@@ -79,6 +88,7 @@ func (w *watches) update(ctx context.Context, served kube.Served) {
 		w.logged = list
 		w.logger.Info("Watching the kinds that the cluster has", zap.Strings("kinds", list), zap.Bool("resource_claims", hasClaims))
 	}
+	w.tracker.SetNetworksWatched(!networks.Empty())
 	w.tracker.SetWatched(needed, hasClaims)
 	w.runner.Sync(ctx, wanted)
 }

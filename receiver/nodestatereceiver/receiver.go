@@ -40,8 +40,8 @@ func newNodeStateReceiver(settings receiver.Settings, config *Config) (sharedrec
 }
 
 // Verify implements election.Verifier.
-func (r *nodeStateReceiver) Verify(context.Context, component.Host) error {
-	return r.config.AuthType.Verify()
+func (r *nodeStateReceiver) Verify(_ context.Context, host component.Host) error {
+	return r.config.AuthType.Verify(host)
 }
 
 // Start does not wait for the API server, which may be down or slow.

@@ -34,6 +34,10 @@ type Postgres struct {
 
 // StartPostgres makes a new server. Call Close afterwards.
 func StartPostgres(ctx context.Context) (*Postgres, error) {
+	return newPostgres(ctx, rand.Text(), (*Postgres).initialize)
+}
+
+func newPostgres(ctx context.Context, password string, start func(*Postgres, context.Context) error) (*Postgres, error) {
 	program, err := tool.Find(ctx, tool.Postgres)
 	if err == nil {
 		// initdb is beside the program itself, and need not be beside a link to it.
@@ -42,25 +46,25 @@ func StartPostgres(ctx context.Context) (*Postgres, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Postgres{Password: rand.Text(), bin: filepath.Dir(program)}
+	p := &Postgres{Password: password, bin: filepath.Dir(program)}
 	if p.dir, err = os.MkdirTemp("", "lab-postgres-"); err != nil {
 		return nil, err
 	}
-	if err = p.initialize(ctx); err != nil {
+	if os.Geteuid() == 0 {
+		p.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+		err = os.Chown(p.dir, nobody, nobody)
+	}
+	if err = errors.Join(err, reservePorts(ctx, &p.port)); err == nil {
+		err = start(p, ctx)
+	}
+	if err != nil {
 		p.Close()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *Postgres) initialize(ctx context.Context) (err error) {
-	if os.Geteuid() == 0 {
-		p.user = &syscall.Credential{Uid: nobody, Gid: nobody}
-		err = os.Chown(p.dir, nobody, nobody)
-	}
-	if err = errors.Join(err, reservePorts(ctx, &p.port)); err != nil {
-		return err
-	}
+func (p *Postgres) initialize(ctx context.Context) error {
 	initdb := p.command("initdb", "--username=postgres", "--auth-local=trust", "--auth-host=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync")
 	if output, err := initdb.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, output)

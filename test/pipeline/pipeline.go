@@ -49,7 +49,7 @@ type Pipeline struct {
 	// These are optional. BeforeExporter stands before all the exporters.
 	BeforeProcessor, BeforeExporter Interceptor
 	Logger                          *zap.Logger
-	// HistoryDirectory adds the job_history exporter, which keeps its file there. Exporters can then ask the processor for repeats.
+	// HistoryDirectory adds the job_history exporter, which keeps its file there.
 	HistoryDirectory string
 	// Forward is one more exporter, such as the way to a Gateway. It must not change the records.
 	Forward consumer.ConsumeLogsFunc
@@ -123,6 +123,7 @@ func (p *Pipeline) create(ctx context.Context) (consumers, receivers []component
 	if err != nil {
 		return nil, nil, err
 	}
+	p.host.processors = processors
 	consumers = []component.Component{cloudVision}
 	all := fanOut{intercept(p.keepEvents, cloudVision).ConsumeLogs}
 	if p.HistoryDirectory != "" {
@@ -130,7 +131,6 @@ func (p *Pipeline) create(ctx context.Context) (consumers, receivers []component
 		if err != nil {
 			return nil, nil, err
 		}
-		p.host.processors = processors
 		consumers, all = append(consumers, history), append(all, history.ConsumeLogs)
 	}
 	if p.Forward != nil {

@@ -16,6 +16,9 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
     verbs: [list, watch]
+  - apiGroups: [k8s.cni.cncf.io]
+    resources: [network-attachment-definitions]
+    verbs: [list, watch]
 
   # k8s_job: the built-in kinds of workload.
   - apiGroups: [apps.nvidia.com]

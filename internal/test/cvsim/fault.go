@@ -39,7 +39,7 @@ func (s *Server) SetKeyFault(key string, fault Fault) {
 func (s *Server) ClearFaults() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.fault = Fault{}
+	s.fault, s.readFault = Fault{}, nil
 	clear(s.keyFaults)
 }
 

@@ -20,6 +20,13 @@ func (s *Server) SetRefuseReads(refuse bool) {
 	s.options.RefuseReads = refuse
 }
 
+// SetReadFault makes every read meet the fault, and no other call.
+func (s *Server) SetReadFault(fault Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.readFault = &fault
+}
+
 // Reads gives every read so far. Key is empty for a read of all.
 func (s *Server) Reads() []Call {
 	s.mu.Lock()
@@ -45,6 +52,9 @@ func asRead(r *http.Request) (Call, bool) {
 func (s *Server) serveRead(w http.ResponseWriter, r *http.Request, call Call, body []byte) {
 	s.mu.Lock()
 	fault, latency := s.faultFor(call.Key), s.options.Latency
+	if s.readFault != nil {
+		fault = *s.readFault
+	}
 	s.mu.Unlock()
 
 	answer := fault.reply

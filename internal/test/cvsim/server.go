@@ -52,6 +52,7 @@ type Server struct {
 	jobs       map[string]Job
 	nodes      map[string]Node
 	fault      Fault
+	readFault  *Fault
 	keyFaults  map[string]Fault
 	calls      []Call
 	reads      []Call

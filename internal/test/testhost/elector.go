@@ -37,6 +37,9 @@ func (e *Elector) Enlist(member election.Member) error {
 	return nil
 }
 
+// RequireCluster implements election.Elector.
+func (*Elector) RequireCluster(election.ClusterFinder) {}
+
 // Begin starts the members in a term whose lease lasts that long.
 func (e *Elector) Begin(tb testing.TB, lease time.Duration) *election.Term {
 	tb.Helper()

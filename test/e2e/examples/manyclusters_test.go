@@ -17,10 +17,10 @@ import (
 
 const senderExample = "many-clusters/sender.yaml"
 
-func prepareGateway(t *testing.T, ca *authority) (gateway *labtest.Env, address string) {
+func prepareGateway(t *testing.T, ca *labtest.Authority) (gateway *labtest.Env, address string) {
 	t.Helper()
 	gateway = prepare(t, "many-clusters/gateway.yaml", func(env *labtest.Env) []string {
-		return []string{"CV_ENDPOINT=" + env.CloudVision.URL, "CV_TOKEN_FILE=" + writeFile(t, env.CloudVision.Token), "TLS_DIR=" + ca.issue(t, ca)}
+		return []string{"CV_ENDPOINT=" + env.CloudVision.URL, "CV_TOKEN_FILE=" + writeFile(t, env.CloudVision.Token), "TLS_DIR=" + ca.Issue(t, ca)}
 	})
 	address = reserveAddress(t)
 	// With nodes in jobs' lists, their names can be compared with NodeConfig's.
@@ -40,12 +40,12 @@ func startSender(t *testing.T, cluster, gatewayAddress, tlsDir string) *labtest.
 
 func TestGatewayKeepsEqualNodeNamesApart(t *testing.T) {
 	t.Parallel()
-	ca := newAuthority(t)
+	ca := labtest.NewAuthority(t)
 	gateway, address := prepareGateway(t, ca)
 	gateway.StartCollector()
 
 	for i, cluster := range []string{"west", "east"} {
-		sender, mac := startSender(t, cluster, address, ca.issue(t, ca)), labtest.MAC(i+1)
+		sender, mac := startSender(t, cluster, address, ca.Issue(t, ca)), labtest.MAC(i+1)
 		sender.SetNodeState(lab.NodeInterfaceState, "gpu-1", lab.NIC{Name: "ens1", MAC: mac})
 		job := sender.CreateJob(lab.NewJob("train", 1))
 		sender.Run(sender.NewPods(job, 1)[0], "gpu-1", mac)
@@ -72,9 +72,9 @@ func TestGatewayKeepsEqualNodeNamesApart(t *testing.T) {
 
 func TestSenderKeepsItsRecordsThroughAnOutageARefusalAndACrash(t *testing.T) {
 	t.Parallel()
-	ca := newAuthority(t)
+	ca := labtest.NewAuthority(t)
 	gateway, address := prepareGateway(t, ca)
-	sender := startSender(t, "west", address, newAuthority(t).issue(t, ca))
+	sender := startSender(t, "west", address, labtest.NewAuthority(t).Issue(t, ca))
 
 	job := sender.CreateJob(lab.NewJob("train", 1))
 	pod := sender.NewPods(job, 1)[0]
@@ -82,15 +82,20 @@ func TestSenderKeepsItsRecordsThroughAnOutageARefusalAndACrash(t *testing.T) {
 	sender.WaitForLog("connection refused")
 	sender.Succeed(pod)
 	sender.WaitForMetric(2, "otelcol_exporter_queue_size")
+	check := func(fails bool, pattern string) {
+		sender.WaitForAnswer(sender.Collector, []string{"check"}, labtest.Answer{Fails: fails, Patterns: []string{pattern}, Secret: gateway.CloudVision.Token})
+	}
+	check(true, `^FAILED +otlp_http +queue .*None was delivered`)
 
 	gateway.StartCollector()
 	gateway.WaitForLog("TLS handshake error.*unknown authority")
 	assert.Empty(t, gateway.CloudVision.Calls())
 
 	sender.Collector.Kill()
-	sender.Collector.Options.Env = append(sender.Collector.Options.Env, "TLS_DIR="+ca.issue(t, ca))
+	sender.Collector.Options.Env = append(sender.Collector.Options.Env, "TLS_DIR="+ca.Issue(t, ca))
 	sender.StartCollector()
 	gateway.WaitForJob(labtest.ID(job), labtest.Completed().OnNodes("west/gpu-1"))
+	check(false, `^ok +otlp_http +queue`)
 
 	// No test can outwait the default of five minutes.
 	config, err := confmaptest.LoadConf(suite.Checkout(t).Path("examples/" + senderExample))

@@ -29,14 +29,14 @@ const (
 type scheduler struct {
 	*labtest.Env
 	address string
-	ca      *authority
+	ca      *labtest.Authority
 	caFile  string
 }
 
 func startTenants(t *testing.T) scheduler {
 	t.Helper()
-	ca, address := newAuthority(t), reserveAddress(t)
-	tlsDir := ca.issue(t, ca)
+	ca, address := labtest.NewAuthority(t), reserveAddress(t)
+	tlsDir := ca.Issue(t, ca)
 	env := prepare(t, "tenants/config.yaml", func(env *labtest.Env) []string {
 		return []string{
 			"CV_ENDPOINT=" + env.CloudVision.URL, "CV_TOKEN_FILE=" + writeFile(t, env.CloudVision.Token), "CV_LOCATION=west",

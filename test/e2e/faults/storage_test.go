@@ -212,24 +212,6 @@ func TestStateOfALaterReleaseWithTheSameFormatIsRead(t *testing.T) {
 	}
 }
 
-func TestLostVolumeHasLiveJobsAndNodesReportedAgain(t *testing.T) {
-	t.Parallel()
-	env := suite.Start(t)
-	live, ends, goes := startJob(env, "live", macA), startJob(env, "ends", macB), startJob(env, "goes", macC)
-	reportNode(env, "gpu-1", macA)
-	env.Collector.Kill()
-	require.NoError(t, os.RemoveAll(env.Collector.StorageDir()))
-	complete(env, ends)
-	remove(env, goes)
-
-	env.StartCollector()
-	env.WaitForHistory(labtest.ID(live), labtest.Running(macA), labtest.Running(macA))
-	env.WaitForJob(labtest.ID(ends), labtest.Completed(macB))
-	catchUp(t, env)
-	assert.Len(t, env.CloudVision.CallsFor("gpu-1"), 2)
-	assert.Equal(t, []labtest.Held{labtest.Running(macC)}, env.History(labtest.ID(goes)), "the documented loss")
-}
-
 func TestClockSteppingBackLosesNothing(t *testing.T) {
 	t.Parallel()
 	env := suite.Start(t)

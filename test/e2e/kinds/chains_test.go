@@ -63,6 +63,7 @@ func chains() []chain {
 		{dynamoGraph, podCliqueSet, podClique},
 		{dynamoGraph, podGangSet, podClique},
 		{dynamoGraph, dynamoComponent, deployment, replicaSet},
+		{dynamoGraph, disaggregatedSet, leaderWorkerSet, statefulSet},
 		{dynamoComponent, leaderWorkerSet, statefulSet},
 		{podCliqueSet, scalingGroup, podClique},
 		{podGangSet, scalingGroup, podClique},

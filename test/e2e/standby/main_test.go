@@ -4,6 +4,7 @@
 package standby_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,9 @@ type scene struct {
 	*labtest.Env
 	t        *testing.T
 	database *lab.Postgres
-	macs     int
+	// dsn, if set, leads the replicas to the database in place of their proxies.
+	dsn  string
+	macs int
 }
 
 func prepare(t *testing.T) *scene {
@@ -52,7 +55,7 @@ func (s *scene) startReplica(name string, overrides ...string) replica {
 	proxy, err := pgproxy.Start(s.t.Context(), s.database.Address())
 	require.NoError(s.t, err)
 	options := s.Collector.Options
-	options.Overrides = slices.Concat(options.Overrides, []string{lab.OnPostgres(s.database.DSNThrough(proxy.Address()), name)}, overrides)
+	options.Overrides = slices.Concat(options.Overrides, []string{lab.OnPostgres(cmp.Or(s.dsn, s.database.DSNThrough(proxy.Address())), name)}, overrides)
 	collector, err := lab.NewCollector(s.t.Context(), options)
 	require.NoError(s.t, err)
 	require.NoError(s.t, collector.Start(s.t.Context()))

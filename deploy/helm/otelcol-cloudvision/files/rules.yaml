@@ -199,7 +199,7 @@ groups:
         expr: |
           topk by (instance, fabric_port_index) (1, group by (instance, device, fabric_port_index) (fabric_port:info))
 
-      # The host's device behind each NIC of a job: a bond or a NIC by MAC, else a NIC by PCI address, else none. A VF stands for its PF.
+      # The host's device behind each NIC of a job: a bond or a NIC by MAC, else a NIC by PCI address, else its master, else none. A VF stands for its PF.
       - record: fabric_job:nic:device
         expr: |
           group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance, device) (
@@ -214,7 +214,7 @@ groups:
                   * on (k8s_node_name, fabric_nic_pci_address) group_left (fabric_nic_name, fabric_nic_parent)
                   topk by (k8s_node_name, fabric_nic_pci_address) (1, fabric_node_nic_info)
                 or on (fabric_job_key, k8s_node_name, fabric_nic_mac)
-                group without (fabric_nic_name) (fabric_job_nic_info)
+                label_replace(group without (fabric_nic_name) (fabric_job_nic_info), "fabric_nic_name", "$1", "fabric_nic_master", `(.+?)(\.\d+)?`)
               ),
               "instance", "$1", "k8s_node_name", "(.*)"),
               "device", "$1", "fabric_nic_name", "(.*)"),
@@ -222,7 +222,7 @@ groups:
               "device", "$1", "fabric_nic_bond", "(.+)")
           )
 
-      # The nodes on which a job has no single port: it is on a bond, which the label then names, on the host network, or on a macvlan.
+      # The nodes on which a job has no single port: it is on a bond, which the label then names, on the host network, or on a macvlan without a known master.
       - record: fabric_job:node:portless
         expr: |
           group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance, fabric_nic_bond) (

@@ -40,6 +40,7 @@ var (
 // postgresEngine keeps the history in a schema of its own.
 type postgresEngine struct {
 	connection *pgx.ConnConfig
+	reread     stdlib.OptionOpenDB
 	schema     string
 	// file is nil unless a new history begins as a copy of it.
 	file   *sqliteEngine
@@ -65,7 +66,7 @@ func PostgreSQL(dsn configopaque.String, id component.ID, name, directory string
 	if len(schema) > maxIdentifierBytes {
 		return nil, fmt.Errorf("the schema %q is longer than %d bytes; shorten `name` or the exporter's id", schema, maxIdentifierBytes)
 	}
-	e := &postgresEngine{connection: config.ConnConfig, schema: schema, logger: logger}
+	e := &postgresEngine{connection: config.ConnConfig, reread: stdlib.OptionBeforeConnect(postgres.Reread(dsn)), schema: schema, logger: logger}
 	if directory != "" {
 		e.file = newSQLite(directory, id)
 	}
@@ -79,7 +80,7 @@ func (*postgresEngine) Fix() string {
 }
 
 func (e *postgresEngine) open(ctx context.Context, schema Schema) (*pools, error) {
-	p := &pools{write: stdlib.OpenDB(*e.connection), read: stdlib.OpenDB(*e.connection)}
+	p := &pools{write: stdlib.OpenDB(*e.connection, e.reread), read: stdlib.OpenDB(*e.connection, e.reread)}
 	p.write.SetMaxOpenConns(1)
 	p.read.SetMaxOpenConns(MaxReaders)
 	p.read.SetMaxIdleConns(MaxReaders)

@@ -132,7 +132,7 @@ func (q *question) placesOf(h *store.Holding, elsewhere map[mac.Addr][]store.Nod
 		for i, period := range periods {
 			var tie record.Tie
 			if nodes[i] != nil {
-				tie = nodes[i].PortsOf(nic.Interface)
+				tie = nodes[i].PortsOfHeld(nic)
 			}
 			if len(tie.Ports) == 0 {
 				add(placed{place{node: h.Node, held: nic}, period.Span})

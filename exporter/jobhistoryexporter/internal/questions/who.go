@@ -99,7 +99,7 @@ func (q *question) weigh(t thing, p *placed, e *evidence) bool {
 		}
 	}
 	if !t.has(&p.place) {
-		if p.inferred && p.held.Network != record.HostNetwork {
+		if p.inferred && p.held.Network != record.HostNetwork && p.held.Network != record.RDMANetwork {
 			note(&e.untied)
 		}
 		return false

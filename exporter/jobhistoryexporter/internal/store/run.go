@@ -92,6 +92,9 @@ func (r *Run) describe(job *record.Job, from origin) {
 	if final := job.State.Final(); final == r.Finished() && from.sent <= r.Described || !final && r.Finished() {
 		return
 	}
+	if job.YieldsToEarlierFinish() && r.Finished() && r.Reason != record.ReasonVanished {
+		return // A sender whose state is out of date guesses at an end that it once knew.
+	}
 	r.name(job.Workload)
 	r.Tenant, r.State, r.Reason, r.Start, r.End = job.Tenant, string(job.State), record.Truncate(job.Reason), span.InstantOf(job.Start), span.EndOf(job.End)
 	if r.Described, r.source, r.number = from.sent, from.source, from.number; r.Finished() {

@@ -30,6 +30,8 @@ func (a Allocation) equal(b Allocation) bool {
 type heldResources struct {
 	Allocation
 	nics []record.PodNIC
+	// shared has the MACs that other pods can have at the same time.
+	shared mac.Set
 	// nicHashes has a sorted hash of each pair of a node and a MAC, which the two lists cannot tell.
 	nicHashes                  []uint32
 	unresolved, nonEthernet    int
@@ -47,14 +49,14 @@ func (h heldResources) unusable() int {
 
 func heldBy(pods []record.Pod, counts func(*record.Pod) bool) heldResources {
 	var h heldResources
-	var macs []mac.Addr
+	var macs, shared []mac.Addr
 	for i := range pods {
 		pod := &pods[i]
 		if !counts(pod) {
 			continue
 		}
 		h.Nodes = append(h.Nodes, pod.Node)
-		macs = append(macs, pod.MACs...)
+		macs, shared = append(macs, pod.MACs...), append(shared, pod.SharedMACs...)
 		for _, nic := range pod.NICs {
 			h.nics = append(h.nics, record.PodNIC{Interface: nic, Pod: pod.Name, Node: pod.Node})
 		}
@@ -62,7 +64,7 @@ func heldBy(pods []record.Pod, counts func(*record.Pod) bool) heldResources {
 		h.nonEthernet += pod.NonEthernetNICs
 		h.hostNetwork = h.hostNetwork || pod.HostNetwork
 	}
-	h.Nodes, h.MACs = sortedSet(h.Nodes), mac.NewSet(macs...)
+	h.Nodes, h.MACs, h.shared = sortedSet(h.Nodes), mac.NewSet(macs...), mac.NewSet(shared...)
 	slices.SortFunc(h.nics, compareNICs)
 	return h
 }

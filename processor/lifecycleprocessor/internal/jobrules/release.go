@@ -110,13 +110,14 @@ func (s *State) Nodes() []string {
 }
 
 // TakenOverBy reports whether the run is idle, and another job's last snapshot has one of its last MACs on the same node.
+// A MAC that pods can share shows nothing.
 func (s *State) TakenOverBy(other *State) bool {
 	if !s.Idle() || other.Run == nil {
 		return false
 	}
 	last, held := &s.Run.LetGo, &other.observed.held
 	// Which MAC was on which node is not stored, so after a restart a common MAC and a common node must do.
-	return intersect(last.Nodes, held.Nodes, cmp.Compare) && intersect(last.MACs, held.MACs, mac.Compare) &&
+	return intersect(last.Nodes, held.Nodes, cmp.Compare) && intersect(last.MACs, missing(held.shared, held.MACs, mac.Compare), mac.Compare) &&
 		(s.observed.lastNICs == nil || intersect(s.observed.lastNICs, held.nicHashes, cmp.Compare))
 }
 

@@ -28,7 +28,7 @@ const (
 	ReasonSuspended      = "suspended"
 	ReasonDeleted        = "deleted"
 	ReasonIgnored        = "ignored"
-	ReasonVanished       = "vanished"
+	ReasonVanished       = record.ReasonVanished
 	ReasonGroupByChanged = "group_by_changed"
 	ReasonReleased       = "released"
 	ReasonRegrouped      = "regrouped"

@@ -301,7 +301,7 @@ kinds:
   # Services have no outcome: their controllers go on trying, even in a state that they call failed.
   - {added: true, group: nvidia.com, kind: DynamoGraphDeployment, part_of: [*runner]}
   - {added: true, group: nvidia.com, kind: DynamoComponentDeployment, part_of: [DynamoGraphDeployment.nvidia.com, *runner]}
-  - {added: true, group: disaggregatedset.x-k8s.io, kind: DisaggregatedSet, part_of: [*runner]}
+  - {added: true, group: disaggregatedset.x-k8s.io, kind: DisaggregatedSet, part_of: [DynamoGraphDeployment.nvidia.com, *runner]}
   - {added: true, group: apps.nvidia.com, kind: NIMService, part_of: [*runner]}
 
   - &grove

@@ -3,11 +3,12 @@
 package metadata
 
 import (
+	"time"
+
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
-	"time"
 )
 
 const (
@@ -134,7 +135,7 @@ var MetricsInfo = metricsInfo{
 	},
 	FabricJobNicInfo: metricInfo{
 		Name:       "fabric.job.nic.info",
-		Attributes: []string{"fabric.job.key", "fabric.job.name", "fabric.job.kind", "k8s.namespace.name", "k8s.pod.name", "k8s.node.name", "fabric.nic.mac", "fabric.nic.name", "fabric.nic.pci_address", "fabric.nic.rdma_device"},
+		Attributes: []string{"fabric.job.key", "fabric.job.name", "fabric.job.kind", "k8s.namespace.name", "k8s.pod.name", "k8s.node.name", "fabric.nic.mac", "fabric.nic.name", "fabric.nic.pci_address", "fabric.nic.rdma_device", "fabric.nic.master"},
 	},
 	FabricJobPodInfo: metricInfo{
 		Name:       "fabric.job.pod.info",
@@ -183,6 +184,12 @@ func WithFabricJobQueueMetricAttribute(fabricJobQueueAttributeValue string) Metr
 func WithFabricJobUIDMetricAttribute(fabricJobUIDAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("fabric.job.uid", fabricJobUIDAttributeValue)
+	})
+}
+
+func WithFabricNicMasterMetricAttribute(fabricNicMasterAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.nic.master", fabricNicMasterAttributeValue)
 	})
 }
 

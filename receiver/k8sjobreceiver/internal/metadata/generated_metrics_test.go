@@ -62,7 +62,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordFabricJobInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", WithFabricJobAPIGroupMetricAttribute("fabric.job.api_group-val"), WithFabricJobUIDMetricAttribute("fabric.job.uid-val"), WithFabricJobQueueMetricAttribute("fabric.job.queue-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordFabricJobNicInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", "k8s.pod.name-val", "k8s.node.name-val", "fabric.nic.mac-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"))
+			mb.RecordFabricJobNicInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", "k8s.pod.name-val", "k8s.node.name-val", "fabric.nic.mac-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"), WithFabricNicMasterMetricAttribute("fabric.nic.master-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordFabricJobPodInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", "k8s.pod.name-val", "k8s.pod.uid-val", "k8s.node.name-val", false)
@@ -173,6 +173,9 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricNicRdmaDeviceAttrVal, ok := dp.Attributes().Get("fabric.nic.rdma_device")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.rdma_device-val", fabricNicRdmaDeviceAttrVal.Str())
+					fabricNicMasterAttrVal, ok := dp.Attributes().Get("fabric.nic.master")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.nic.master-val", fabricNicMasterAttrVal.Str())
 				case "fabric.job.pod.info":
 					assert.False(t, validatedMetrics["fabric.job.pod.info"], "Found a duplicate in the metrics slice: fabric.job.pod.info")
 					validatedMetrics["fabric.job.pod.info"] = true

@@ -93,6 +93,7 @@ func (r *Reader) Multus(namespace string, annotations map[string]string, acceler
 	}
 	attachments, skipped := b.result()
 	attachments.Reported = statusOK && len(entries) > 0
+	attachments.Excluded = slices.ContainsFunc(requests, func(n network) bool { return !r.wanted(n) && !n.isServiceMesh() })
 	return attachments, skipped
 }
 

@@ -30,6 +30,7 @@ func macs(lasts ...byte) mac.Set {
 }
 
 type multusCase struct {
+	excluded                bool
 	reader                  Reader
 	status, legacy, request string
 	want                    mac.Set
@@ -72,9 +73,9 @@ func multusCases() map[string]multusCase {
 		"nor the cluster's own default":    {status: list(clusterEntry), accelerator: true},
 		"a plugin that makes no interface": {status: list(clusterEntry, `{"name":"ml/redirect","dns":{}}`), request: "redirect"},
 		"a mesh without an entry":          {status: list(clusterEntry, entry("ml/a", "net1", 1)), request: "a, default/istio-cni", want: macs(1)},
-		"include by name":                  {reader: Reader{Include: []string{"rail-*"}}, status: rails, request: "other", want: macs(1, 2)},
+		"include by name":                  {reader: Reader{Include: []string{"rail-*"}}, status: rails, request: "other", want: macs(1, 2), excluded: true},
 		"include overrides the default":    {reader: Reader{Include: []string{"cluster"}}, status: rails, want: macs(0xee)},
-		"exclude by namespace":             {reader: Reader{Exclude: []string{"infra/*"}}, status: rails, request: "infra/gone", want: macs(1, 2)},
+		"exclude by namespace":             {reader: Reader{Exclude: []string{"infra/*"}}, status: rails, request: "infra/gone", want: macs(1, 2), excluded: true},
 		"exclude beats include":            {reader: Reader{Include: []string{"rail-*"}, Exclude: []string{"ml/rail-b"}}, status: rails, want: macs(1)},
 
 		"cut short":  {status: rails[:40], request: "rail-a,rail-b", unresolved: 2, skipped: SkipCounts{MalformedAnnotation: 1}},
@@ -103,7 +104,7 @@ func TestMultus(t *testing.T) {
 	for name, c := range multusCases() {
 		t.Run(name, func(t *testing.T) {
 			got, skipped := c.reader.Multus("ml", c.annotations(), c.accelerator)
-			assert.Equal(t, Attachments{MACs: c.want, Unresolved: c.unresolved, NonEthernet: c.nonEthernet, Reported: got.Reported, NICs: got.NICs}, got)
+			assert.Equal(t, Attachments{MACs: c.want, Unresolved: c.unresolved, NonEthernet: c.nonEthernet, Excluded: c.excluded, Reported: got.Reported, NICs: got.NICs}, got)
 			var detailed mac.Set
 			for _, nic := range got.Details() {
 				detailed = append(detailed, nic.MAC)

@@ -63,6 +63,8 @@ type Attachments struct {
 	MaybeInMultus int16
 	// Reported is set if Multus's status has an entry, even if only that of the cluster network.
 	Reported bool
+	// Excluded is set if the pod asks for a network that the settings leave out.
+	Excluded bool
 }
 
 // Any reports whether the pod has or wants a fabric NIC.
@@ -150,6 +152,7 @@ func pack(nics []record.HeldNIC) record.PackedNICs {
 		first.Name = cmp.Or(first.Name, nic.Name)
 		first.PCIAddress = cmp.Or(first.PCIAddress, nic.PCIAddress)
 		first.RDMADevice = cmp.Or(first.RDMADevice, nic.RDMADevice)
+		first.Parent = cmp.Or(first.Parent, nic.Parent)
 		first.Network = cmp.Or(first.Network, nic.Network)
 		if len(first.IPs) == 0 {
 			first.IPs = nic.IPs

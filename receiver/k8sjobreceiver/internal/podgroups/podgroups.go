@@ -46,9 +46,11 @@ type rule struct {
 // builtIn is in order of precedence.
 func builtIn() []rule {
 	const kueue, coscheduling = "kueue.x-k8s.io/pod-group-name", "pod-group.scheduling.sigs.k8s.io"
+	const koordinator = "gang.scheduling.koordinator.sh"
 	return []rule{
 		{Spec: Spec{Kind: "YuniKornApplication"}, name: yuniKornApplication, size: yuniKornGangSize},
 		{Spec: Spec{Kind: "KueuePodGroup", Label: kueue, Annotation: kueue, SizeAnnotation: "kueue.x-k8s.io/pod-group-total-count", PreferOwner: true}},
+		{Spec: Spec{Kind: "ArmadaGang", Annotation: "armadaproject.io/gangId", SizeAnnotation: "armadaproject.io/gangCardinality"}},
 		{Spec: Spec{Kind: "SparkSubmit", Label: sparkSelector}},
 		{Spec: Spec{Kind: "SkyPilotCluster", Label: "skypilot-cluster-name"}},
 		{Spec: Spec{Kind: "SkyPilotCluster", Label: "skypilot-cluster"}},
@@ -56,6 +58,7 @@ func builtIn() []rule {
 		{Spec: Spec{Kind: "CoschedulingPodGroup", Label: "scheduling.x-k8s.io/pod-group", PreferOwner: true}},
 		{Spec: Spec{Kind: "CoschedulingPodGroup", Label: coscheduling, PreferOwner: true}},
 		{Spec: Spec{Kind: "CoschedulingPodGroup", Label: coscheduling + "/name", PreferOwner: true}},
+		{Spec: Spec{Kind: "KoordinatorGang", Annotation: koordinator + "/name", SizeAnnotation: koordinator + "/total-number", PreferOwner: true}},
 		{Spec: Spec{Kind: "VolcanoPodGroup", Annotation: "scheduling.k8s.io/group-name", PreferOwner: true}},
 		{Spec: Spec{Kind: "VolcanoPodGroup", Annotation: "scheduling.volcano.sh/group-name", PreferOwner: true}},
 		{Spec: Spec{Kind: "KAIPodGroup", Annotation: "pod-group-name", PreferOwner: true}},

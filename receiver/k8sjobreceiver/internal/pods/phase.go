@@ -47,21 +47,28 @@ func (p *Pod) readPhase(pod *corev1.Pod, now time.Time) {
 	p.DeletionTime = UnixTimeOf(pod.DeletionTimestamp.Time)
 	// The kubelet gives a pod that it stops a phase by its exit codes, which says nothing of the work.
 	// CarryOver knows better if the pod was seen before it ended.
-	if p.Phase.Ended() && showsStop(pod) {
-		p.Phase = record.PodRemoved
+	if p.Phase.Ended() && (showsStop(pod) || p.work != workUnfinished) {
+		p.Phase = p.PhaseOnceDeleted()
 	}
 }
 
 // showsStop reports whether a pod that has ended and is terminating was stopped, rather than deleted after it ended by itself.
 // Its times cannot tell: they come from two machines, and the kubelet rewrites the deletionTimestamp.
 func showsStop(pod *corev1.Pod) bool {
-	const firstSignal, lastSignal = 128 + 1, 128 + 64
 	for status := range mainContainerStatuses(pod) {
-		if ended := status.State.Terminated; ended != nil && ended.Reason != "OOMKilled" &&
-			(ended.Signal != 0 || ended.ExitCode >= firstSignal && ended.ExitCode <= lastSignal) {
+		if ended := status.State.Terminated; ended != nil && signalled(ended) {
 			return true
 		}
 	}
+	return disrupted(pod)
+}
+
+func signalled(ended *corev1.ContainerStateTerminated) bool {
+	const firstSignal, lastSignal = 128 + 1, 128 + 64
+	return ended.Reason != "OOMKilled" && (ended.Signal != 0 || ended.ExitCode >= firstSignal && ended.ExitCode <= lastSignal)
+}
+
+func disrupted(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
 	})

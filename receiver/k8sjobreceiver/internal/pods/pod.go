@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"hash/maphash"
 	"math"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -48,6 +47,9 @@ type Core struct {
 	Bare bool
 	// Accelerator is set if it asks for a GPU, an RDMA device or the like.
 	Accelerator bool
+	// RDMA is set if it asks for an RDMA device, unless that may be for a network which is left out.
+	RDMA bool
+	work work
 }
 
 // Extra is what only some pods have.
@@ -99,8 +101,11 @@ func (p *Pod) Active() bool { return !p.Phase.Ended() && p.DeletionTime == 0 }
 // InGroup reports whether a label or annotation puts the pod in a group.
 func (p *Pod) InGroup() bool { return p.Extra != nil && p.Extra.Group.Name != "" }
 
-// WantsFabric reports whether the pod asks for an accelerator or a Multus fabric network.
-func (p *Pod) WantsFabric() bool { return p.Accelerator || p.Multus.Any() }
+// WantsFabric reports whether the pod asks for an accelerator, an RDMA device or a Multus fabric network.
+func (p *Pod) WantsFabric() bool { return p.Accelerator || p.RDMA || p.Multus.Any() }
+
+// UsesNodeNICs reports whether the pod reaches the fabric even if it has no NIC of its own.
+func (p *Pod) UsesNodeNICs() bool { return p.HostNetwork && p.Accelerator || p.RDMA }
 
 // UnixTime is a time at the resolution that Kubernetes has, in 4 bytes. 0 is unknown.
 type UnixTime uint32
@@ -123,12 +128,11 @@ func (s UnixTime) Time() time.Time {
 
 // Reader holds the settings.
 type Reader struct {
-	Catalogue *kinds.Catalogue
-	Groups    *podgroups.Catalogue
-	NICs      *nics.Reader
-	Meta      jobmeta.Reader
-	// Accelerators are path.Match patterns, in lower case, for the names of extended resources.
-	Accelerators []string
+	Catalogue                 *kinds.Catalogue
+	Groups                    *podgroups.Catalogue
+	NICs                      *nics.Reader
+	Meta                      jobmeta.Reader
+	Accelerators, RDMADevices Resources
 	// States asks for Extra.States.
 	States bool
 
@@ -155,9 +159,8 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 		Created:     UnixTimeOf(pod.CreationTimestamp.Time),
 		Bare:        len(pod.OwnerReferences) == 0,
 		HostNetwork: pod.Spec.HostNetwork,
-		Accelerator: len(extra.Claims) > 0 || r.asksForAccelerator(&pod.Spec),
+		Accelerator: len(extra.Claims) > 0 || r.Accelerators.askedForBy(&pod.Spec) || mountsRDMADevices(&pod.Spec),
 	}}
-	small.readPhase(pod, now)
 	small.Sandbox = sandboxOf(pod)
 	r.seedOnce.Do(func() { r.seed = maphash.MakeSeed() })
 	if small.multusDigest = nics.MultusDigest(r.seed, pod.Annotations); last != nil && last.multusDigest == small.multusDigest {
@@ -165,6 +168,9 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 	} else {
 		small.Multus, extra.Skipped = r.NICs.Multus(pod.Namespace, pod.Annotations, small.Accelerator)
 	}
+	small.RDMA = !small.Multus.Excluded && (r.RDMADevices.askedForBy(&pod.Spec) || mountsRDMADevices(&pod.Spec))
+	small.work = r.workOf(pod, small.Multus.Any())
+	small.readPhase(pod, now)
 	extra.Problem, extra.BackingOff = problemOf(pod, small.Phase)
 	small.readOwner(pod, &extra)
 	if small.Owner.Kind == nil || small.Owner.Kind.Link {
@@ -225,27 +231,4 @@ func claimNames(pod *corev1.Pod) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func (r *Reader) asksForAccelerator(spec *corev1.PodSpec) bool {
-	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
-		for i := range containers {
-			// Kubernetes requires a limit for every extended resource.
-			for name, quantity := range containers[i].Resources.Limits {
-				if !quantity.IsZero() && r.isAccelerator(string(name)) {
-					return true
-				}
-			}
-		}
-	}
-	return slices.ContainsFunc(spec.Volumes, func(volume corev1.Volume) bool {
-		return volume.HostPath != nil && strings.HasPrefix(volume.HostPath.Path, "/dev/infiniband")
-	})
-}
-
-func (r *Reader) isAccelerator(resource string) bool {
-	return strings.Contains(resource, "/") && slices.ContainsFunc(r.Accelerators, func(pattern string) bool {
-		matched, _ := path.Match(pattern, strings.ToLower(resource)) // Validate has checked the patterns.
-		return matched
-	})
 }

@@ -12,14 +12,19 @@ import (
 func (p *Pod) CarryOver(last *Pod, now time.Time) {
 	p.Start = cmp.Or(last.Start, p.Start)
 	p.Multus = p.Multus.CarryOver(last.Multus, p.Active())
+	// Once the pod is being deleted, a container that ends may have been stopped.
+	knowsWork := last.DeletionTime != 0 || p.DeletionTime != 0 && last.work != workUnfinished
+	if knowsWork {
+		p.work = last.work
+	}
 	before, problem := last.Extras().Problem, p.Extras().Problem
 	switch {
 	case last.Phase.Ended():
 		// The first result stands: a restarted kubelet has been known to reject pods that had completed.
 		p.Phase, p.End, problem = last.Phase, cmp.Or(last.End, p.End), before
 	case p.Phase.Ended():
-		if p.End = cmp.Or(p.End, UnixTimeOf(now)); last.DeletionTime != 0 {
-			p.Phase = record.PodRemoved
+		if p.End = cmp.Or(p.End, UnixTimeOf(now)); knowsWork {
+			p.Phase = p.PhaseOnceDeleted()
 		}
 	case last.Phase == record.PodRunning:
 		// A pod whose sandbox is rebuilt, as after a reboot, is Pending again and still has its node.
@@ -50,7 +55,7 @@ func (p *Pod) Expire(now time.Time) bool {
 	if p.Phase.Ended() || p.DeletionTime == 0 || now.Before(p.DeletionTime.Time()) {
 		return false
 	}
-	p.Phase, p.End = record.PodRemoved, p.DeletionTime
+	p.Phase, p.End = p.PhaseOnceDeleted(), p.DeletionTime
 	return true
 }
 

@@ -82,6 +82,8 @@ func (t *Tracker) nicsOf(p *pod) record.NICChange {
 		change.NICs = change.NICs.With(record.HeldNIC{Network: record.HostNetwork})
 	case attachments.Unaddressed() > 0:
 		change.NICs, change.Partial = change.NICs.With(record.HeldNIC{}), true
+	case p.RDMA && !attachments.Any():
+		change.NICs = change.NICs.With(record.HeldNIC{Network: record.RDMANetwork})
 	}
 	return change
 }

@@ -50,14 +50,14 @@ func (w *ownerWalk) standalone() *Workload {
 // A request counts only once the pod has run: until its status comes, it may be for a plugin that makes no interface.
 func (p *pod) usesFabric() bool {
 	attachments := p.attachments(false)
-	return p.Node != "" && (attachments.Attached() || (attachments.Any() && p.Start != 0) || (p.HostNetwork && p.Accelerator))
+	return p.Node != "" && (attachments.Attached() || (attachments.Any() && p.Start != 0) || p.UsesNodeNICs())
 }
 
 // awaitsNICs reports whether a pod has asked for NICs, and has an owner whose job would otherwise end with its other pods.
 // A claim that is not allocated yet may be for a GPU alone, so it counts only if the owner has a job already.
 func (t *Tracker) awaitsNICs(p *pod) bool {
 	owner := p.OwnerOrSelf().UID
-	asked := p.attachments(false).Any() || (p.HostNetwork && p.Accelerator) || (len(p.Extras().Claims) > 0 && t.jobs[owner] != nil)
+	asked := p.attachments(false).Any() || p.UsesNodeNICs() || (len(p.Extras().Claims) > 0 && t.jobs[owner] != nil)
 	return asked && owner != p.UID && p.Phase == record.PodPending
 }
 

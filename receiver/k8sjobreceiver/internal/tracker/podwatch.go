@@ -130,7 +130,9 @@ func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
 			next.Owner = last.Owner
 		}
 	}
-	next.Expire(now)
+	if next.Expire(now); next.Multus.NICs != last.Multus.NICs {
+		next.Multus.NICs = t.networks.WithMasters(next.Multus.NICs, attachedAt(next, now))
+	}
 	if p.job != nil {
 		p.job.lostOwner = p.job.lostOwner || last.Owner.Known() && !next.Owner.Known()
 		if len(next.Multus.MACs) < len(last.Multus.MACs) && last.Start != 0 {
@@ -178,7 +180,7 @@ func (t *Tracker) dropPod(p *pod, now time.Time) {
 		p.job.countPending(p.Pod, -1)
 	}
 	if p.gone = true; !p.Expire(now) && !p.Phase.Ended() {
-		p.Phase, p.End = record.PodRemoved, pods.UnixTimeOf(now)
+		p.Phase, p.End = p.PhaseOnceDeleted(), pods.UnixTimeOf(now)
 	}
 	t.leaderChanged(p)
 	t.attachmentsChanged(p)

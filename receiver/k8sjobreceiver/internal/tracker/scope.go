@@ -17,9 +17,9 @@ const firstListTimeout = 30 * time.Second
 
 // watchScope is the watches of one namespace, or of all.
 type watchScope struct {
-	namespace    string
-	pods, claims kube.SyncState
-	kinds        map[*kinds.Kind]kube.SyncState
+	namespace              string
+	pods, claims, networks kube.SyncState
+	kinds                  map[*kinds.Kind]kube.SyncState
 	// hidesPods has the forbidden kinds at which the walk from a pod has stopped.
 	hidesPods map[*kinds.Kind]bool
 	// awaited has the kinds whose watch is behind, in each namespace in which a pod or workload waits for that.
@@ -72,7 +72,7 @@ func (t *Tracker) resync(s *watchScope, now time.Time) {
 	if s.pods != kube.Synced {
 		return
 	}
-	starting := s.claims == kube.Starting || slices.Contains(slices.Collect(maps.Values(s.kinds)), kube.Starting)
+	starting := s.claims == kube.Starting || s.networks == kube.Starting || slices.Contains(slices.Collect(maps.Values(s.kinds)), kube.Starting)
 	if !s.ready && starting && now.Sub(s.podsListed) < firstListTimeout {
 		t.checkTimeoutsAfter(time.Second)
 		return

@@ -46,7 +46,7 @@ func (t *Tracker) snapshot(j *job, workload record.Workload, status record.Statu
 		if snapshot.Pods[i] = p.snapshot(); nicDetails {
 			snapshot.Pods[i].NICs = p.attachments(false).Details()
 		}
-		snapshot.Pods[i].Parts = parts
+		snapshot.Pods[i].Parts, snapshot.Pods[i].SharedMACs = parts, t.networks.SharedMACs(p.Multus.NICs)
 	}
 	return snapshot
 }
@@ -80,7 +80,7 @@ func (p *pod) snapshot() record.Pod {
 
 // isHelper is also true of a pod that joined its owner's job for a network which turned out to make no interface.
 func (p *pod) isHelper(attachments nics.Attachments) bool {
-	return (p.HelperOf&p.helpers != 0 || p.job.root == nil && !p.job.isGroup()) && !p.Accelerator && !attachments.Any()
+	return (p.HelperOf&p.helpers != 0 || p.job.root == nil && !p.job.isGroup()) && !p.Accelerator && !p.RDMA && !attachments.Any()
 }
 
 func (j *job) describe() (record.Workload, record.Status) {
@@ -152,6 +152,8 @@ func (j *job) describeByPods() (record.Workload, record.Status) {
 		status.ExpectedPods = extra.Group.Size
 	} else if j.key == newest.UID {
 		status.ExpectedPods = 1
+		// The pod may be deleted while the collector is down.
+		status.EarlyOutcome = map[record.Phase]record.State{record.PodSucceeded: record.Completed, record.PodFailed: record.Failed}[newest.PhaseOnceDeleted()]
 	}
 	for _, p := range j.pods {
 		if p.Extra != nil && !p.Phase.Ended() {

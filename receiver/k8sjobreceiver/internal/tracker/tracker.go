@@ -63,6 +63,7 @@ type Tracker struct {
 	workloads map[string]*Workload
 	jobs      map[string]*job
 	claims    map[claimKey]*nics.Claim
+	networks  nics.Definitions
 	// claimPods has the pods that name each claim.
 	claimPods map[claimKey][]*pod
 	// nodePods has the pods that have NICs, by node.
@@ -95,6 +96,7 @@ func New(settings Settings) *Tracker {
 		workloads:        map[string]*Workload{},
 		jobs:             map[string]*job{},
 		claims:           map[claimKey]*nics.Claim{},
+		networks:         nics.Definitions{},
 		claimPods:        map[claimKey][]*pod{},
 		nodePods:         map[string][]*pod{},
 		waitingPods:      map[*pod]struct{}{},

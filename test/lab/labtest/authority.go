@@ -1,4 +1,4 @@
-package examples_test
+package labtest
 
 import (
 	"crypto/ed25519"
@@ -15,15 +15,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// authority is a certificate authority of the test's own.
-type authority struct {
+// Authority is a certificate authority of the test's own.
+type Authority struct {
 	certificate *x509.Certificate
 	key         ed25519.PrivateKey
 }
 
-func newAuthority(t *testing.T) *authority {
+// NewAuthority makes one.
+func NewAuthority(t *testing.T) *Authority {
 	t.Helper()
-	a := &authority{}
+	a := &Authority{}
 	a.certificate, a.key = a.sign(t, &x509.Certificate{
 		Subject: pkix.Name{CommonName: "authority"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	})
@@ -31,7 +32,7 @@ func newAuthority(t *testing.T) *authority {
 }
 
 // sign makes a key and its certificate. The authority's first is self-signed.
-func (a *authority) sign(t *testing.T, template *x509.Certificate) (*x509.Certificate, ed25519.PrivateKey) {
+func (a *Authority) sign(t *testing.T, template *x509.Certificate) (*x509.Certificate, ed25519.PrivateKey) {
 	t.Helper()
 	public, key, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
@@ -47,8 +48,8 @@ func (a *authority) sign(t *testing.T, template *x509.Certificate) (*x509.Certif
 	return certificate, key
 }
 
-// issue gives a TLS_DIR for a client, or a server on loopback, that trusts the given authority.
-func (a *authority) issue(t *testing.T, trusted *authority) string {
+// Issue gives a TLS_DIR for a client, or a server on loopback, that trusts the given authority.
+func (a *Authority) Issue(t *testing.T, trusted *Authority) string {
 	t.Helper()
 	certificate, key := a.sign(t, &x509.Certificate{Subject: pkix.Name{CommonName: "collector"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}})
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)

@@ -1,0 +1,128 @@
+package cloudvisionexporter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+const (
+	// recentState is the age up to which a state that agrees with CloudVision's running jobs is taken to be the newest.
+	// A backup is older, and only then is the long list of finished jobs read.
+	recentState = 10 * time.Minute
+	// maxFinishedRuns bounds the memory of that list.
+	maxFinishedRuns = 100_000
+	// maxFailedLists is how often a list may fail while writes work.
+	maxFailedLists = 5
+	// whileListing is the sender's informedSince until the list has come.
+	whileListing = math.MaxInt64
+)
+
+// runReader tells the lifecycle processor what CloudVision holds.
+type runReader struct {
+	*cloudVisionExporter
+	stateIsRecent bool
+	failedLists   atomic.Int32
+}
+
+// newRunReader must be called before the outbox takes records.
+func newRunReader(e *cloudVisionExporter) *runReader {
+	r := &runReader{cloudVisionExporter: e}
+	e.outbox.each(func(_ key, held entry) { r.stateIsRecent = r.stateIsRecent || time.Since(held.Since) < recentState })
+	return r
+}
+
+// ReadRuns implements peer.RunReader.
+func (r *runReader) ReadRuns(ctx context.Context, cluster string, stateIsNew bool) ([]record.DeliveredRun, error) {
+	location := cmp.Or(strings.TrimSpace(cluster), r.config.location())
+	if location == "" {
+		return nil, nil
+	}
+	r.sender.informedSince.Store(whileListing)
+	runs, answer := r.list(ctx, jobFilter{State: jobState(record.Running), Location: location})
+	if answer.result == resultDelivered && (stateIsNew || !r.stateIsRecent || !r.agreesWith(runs)) {
+		var all []record.DeliveredRun
+		if all, answer = r.list(ctx, jobFilter{Location: location}); answer.result == resultDelivered {
+			runs = all
+		}
+	} else if answer.result != resultDelivered {
+		runs = nil
+	}
+	if answer.result != resultDelivered && !answer.offersNoRead() {
+		if !r.sender.hasDelivered.Load() || r.failedLists.Add(1) < maxFailedLists {
+			return nil, listError(answer)
+		}
+		r.settings.Logger.Warn("CloudVision takes writes but does not list its jobs, so those that a lost or old state lacks are not taken up",
+			zap.String("reply", answer.detail))
+	}
+	r.sender.informedSince.Store(time.Now().UnixNano())
+	return runs, nil
+}
+
+// list gives the running jobs, and the latest finished ones.
+func (r *runReader) list(ctx context.Context, filter jobFilter) ([]record.DeliveredRun, reply) {
+	var running, finished []record.DeliveredRun
+	keepLatest := func() {
+		slices.SortFunc(finished, func(a, b record.DeliveredRun) int { return b.End.Compare(a.End) })
+		finished = finished[:min(len(finished), maxFinishedRuns)]
+	}
+	answer := r.client.listJobs(ctx, []jobFilter{filter}, func(job jobConfig) error {
+		run := record.DeliveredRun{ID: job.Key.ID, State: job.state(), Start: job.Start.UTC(), End: job.End.UTC(), HeldNICs: len(job.Interfaces.Values) > 0}
+		switch {
+		case run.State == "" || job.foreignType() != "" || !record.PlausibleTime(run.Start) || len(run.ID) > maxTextBytes:
+		case run.State == record.Running:
+			if running = append(running, r.withList(run, job)); len(running) > r.config.MaxOutboxKeys {
+				return errors.New("it has more running jobs than max_outbox_keys")
+			}
+		default:
+			if finished = append(finished, run); len(finished) > maxFinishedRuns+maxFinishedRuns/4 {
+				keepLatest()
+			}
+		}
+		return nil
+	})
+	keepLatest()
+	return append(finished, running...), answer
+}
+
+func (r *runReader) withList(run record.DeliveredRun, job jobConfig) record.DeliveredRun {
+	var macs []mac.Addr
+	for _, text := range job.Interfaces.Values {
+		if addr, err := mac.Parse(text); err == nil {
+			macs = append(macs, addr)
+		}
+	}
+	held := members{MACs: mac.NewSet(macs...), Nodes: slices.Compact(slices.Sorted(slices.Values(job.Nodes.Values)))}
+	known := r.outbox.get(key{jobKey, run.ID})
+	run.Unexpected = !known.live() || known.Pending == nil && !known.Accepted.equal(held)
+	run.Name, run.MACs, run.Nodes = record.Truncate(job.Name), held.MACs, held.Nodes
+	run.HostNetwork = len(run.Nodes) > 0 && r.config.Allocation == allocationAuto
+	for i := range run.Nodes {
+		run.Nodes[i] = strings.TrimPrefix(run.Nodes[i], job.Location+"/")
+	}
+	slices.Sort(run.Nodes)
+	return run
+}
+
+// agreesWith reports whether the running jobs are those that the outbox has delivered.
+func (r *runReader) agreesWith(running []record.DeliveredRun) bool {
+	listed := map[string]bool{}
+	for i := range running {
+		listed[running[i].ID] = true
+	}
+	agrees := !slices.ContainsFunc(running, func(run record.DeliveredRun) bool { return run.Unexpected })
+	r.outbox.each(func(k key, held entry) {
+		agrees = agrees && (k.kind != jobKey || held.Final || held.Accepted.len() == 0 || listed[k.id])
+	})
+	return agrees
+}

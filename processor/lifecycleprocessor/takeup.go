@@ -1,0 +1,198 @@
+package lifecycleprocessor
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
+)
+
+// This file asks the exporters what their backends hold after a start, as the state may be lost or older than that.
+
+const (
+	// deliveredPatience is the longest that jobs wait for the answer, since other exporters must not depend on that backend.
+	// They do not wait at all if the state has a record from within recentState, as after an ordinary restart.
+	deliveredPatience = 5 * time.Second
+	recentState       = 10 * time.Minute
+	// deliveredLifetime is how long the answer is kept for jobs whose watch comes late.
+	deliveredLifetime = time.Hour
+)
+
+// runReaders has the exporters that can be asked.
+type runReaders struct {
+	readersMu sync.Mutex
+	readers   sets.Set[peer.RunReader]
+}
+
+// AddRunReader implements peer.RunTaker.
+func (r *runReaders) AddRunReader(reader peer.RunReader) (remove func()) {
+	r.readersMu.Lock()
+	defer r.readersMu.Unlock()
+	r.readers = r.readers.Union(sets.New(reader))
+	return func() {
+		r.readersMu.Lock()
+		defer r.readersMu.Unlock()
+		r.readers.Delete(reader)
+	}
+}
+
+func (r *runReaders) read(ctx context.Context, cluster string, stateIsNew bool) (all []record.DeliveredRun, err error) {
+	r.readersMu.Lock()
+	readers := r.readers.UnsortedList()
+	r.readersMu.Unlock()
+	for _, reader := range readers {
+		runs, err := reader.ReadRuns(ctx, cluster, stateIsNew)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, runs...)
+	}
+	return all, nil
+}
+
+// takeUp reads the delivered runs once the state, or else the first observation of jobs, has named the cluster.
+type takeUp struct {
+	store   *store
+	readers *runReaders
+	cluster chan string
+	// answered is closed once jobs need not wait any longer.
+	answered chan struct{}
+	answer   func()
+}
+
+func newTakeUp(s *store, readers *runReaders) *takeUp {
+	t := &takeUp{store: s, readers: readers, cluster: make(chan string, 1), answered: make(chan struct{})}
+	t.answer = sync.OnceFunc(func() { close(t.answered) })
+	s.beforeTakeUp = map[key]*record.JobSnapshot{}
+	var newest *entry
+	for _, e := range s.entries {
+		if newest == nil || e.LastTime.After(newest.LastTime) {
+			newest = e
+		}
+	}
+	if newest != nil {
+		if t.cluster <- newest.Resource.Cluster(); time.Since(newest.LastTime) < recentState {
+			t.answer()
+		}
+	}
+	return t
+}
+
+func (t *takeUp) await(ctx context.Context, inputs []input) {
+	i := slices.IndexFunc(inputs, func(in input) bool {
+		return in.Job != nil || in.Marker != nil && in.Marker.Subject == record.SubjectJobs
+	})
+	if i < 0 {
+		return
+	}
+	select {
+	case t.cluster <- inputs[i].resource.Cluster():
+	default:
+	}
+	select {
+	case <-t.answered:
+	case <-ctx.Done():
+	}
+}
+
+func (t *takeUp) run(ctx context.Context) {
+	defer t.answer()
+	var cluster string
+	select {
+	case cluster = <-t.cluster:
+	case <-ctx.Done():
+		return
+	}
+	defer time.AfterFunc(deliveredPatience, t.answer).Stop()
+	backOff := wait.Backoff{Duration: time.Second, Factor: 2, Steps: 5, Cap: 30 * time.Second}.DelayFunc()
+	// The exporter and the store report their own errors.
+	_ = backOff.Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		defer t.answer()
+		runs, err := t.readers.read(ctx, cluster, t.store.storage.IsNew())
+		return err == nil && t.store.setDelivered(ctx, runs) == nil, nil
+	})
+	select {
+	case <-time.After(deliveredLifetime):
+		t.store.mu.Lock()
+		defer t.store.mu.Unlock()
+		t.store.delivered = nil
+	case <-ctx.Done():
+	}
+}
+
+// setDelivered also corrects the jobs that could not wait for it.
+func (s *store) setDelivered(ctx context.Context, runs []record.DeliveredRun) error {
+	return s.update(ctx, func(tx *txn) error {
+		s.delivered = jobrules.NewDelivered(runs)
+		for _, k := range slices.Sorted(maps.Keys(s.entries)) {
+			snapshot, seen := s.beforeTakeUp[k]
+			switch job := s.entries[k].Job; {
+			case !seen || len(s.delivered.BasesOf(job, cmp.Or(snapshot, describedBy(job)))) == 0:
+			case snapshot != nil && s.delivered.Ahead(job, snapshot):
+				tx.observeJob(k, snapshot)
+			case snapshot != nil:
+				tx.takeUp(k, snapshot)
+			default:
+				if tx.takeUp(k, describedBy(job)); !tx.get(k).gone() {
+					tx.setJob(k, s.jobRules.Vanish(*tx.get(k).Job, jobrules.ReasonVanished, tx.now))
+				}
+			}
+		}
+		tx.onSaved(func() { s.beforeTakeUp = nil })
+		return nil
+	})
+}
+
+// describedBy gives a snapshot without pods or status.
+func describedBy(job *jobrules.State) *record.JobSnapshot {
+	return &record.JobSnapshot{Workload: job.Workload, GroupBy: job.GroupBy}
+}
+
+func (tx *txn) takeUp(k key, snapshot *record.JobSnapshot) {
+	s := tx.store
+	if len(s.delivered) == 0 {
+		return
+	}
+	for _, base := range s.delivered.BasesOf(tx.get(k).Job, snapshot) {
+		if tx.setJob(k, s.jobRules.TakeUp(*tx.get(k).Job, s.delivered, base, snapshot, tx.now)); s.delivered.Unexpected(base) {
+			tx.edit(k).repeat = resend
+		}
+		tx.onSaved(func() { delete(s.delivered, base) })
+	}
+}
+
+// keepForTakeUp keeps a job's newest snapshot, or nil if it has vanished, while the delivered runs are not yet known.
+func (tx *txn) keepForTakeUp(k key, snapshot *record.JobSnapshot) {
+	if kept := tx.store.beforeTakeUp; kept != nil {
+		tx.onSaved(func() { kept[k] = snapshot })
+	}
+}
+
+// podlessToTakeUp gives the workloads of a marker that have delivered runs, but neither a snapshot nor an entry.
+func (s *store) podlessToTakeUp(marker *record.Marker) (uids []string) {
+	for _, uid := range marker.Podless {
+		if s.delivered[uid] != nil && s.entries[jobKey(uid)] == nil && !slices.Contains(marker.Keys, uid) {
+			uids = append(uids, uid)
+		}
+	}
+	return uids
+}
+
+func (tx *txn) takeUpPodless(in input) {
+	s := tx.store
+	for _, uid := range s.podlessToTakeUp(in.Marker) {
+		e := tx.edit(jobKey(uid))
+		e.Receiver, e.Resource = in.Origin.Receiver, in.resource
+		tx.setJob(jobKey(uid), s.jobRules.TakeUpPodless(*e.Job, s.delivered, uid, tx.now))
+		tx.onSaved(func() { delete(s.delivered, uid) })
+	}
+}

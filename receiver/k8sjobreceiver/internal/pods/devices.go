@@ -1,0 +1,111 @@
+package pods
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// Resources are path.Match patterns, in lower case, for the names of extended resources.
+type Resources []string
+
+// NewResources takes patterns in any letter case.
+func NewResources(patterns []string) Resources {
+	resources := make(Resources, len(patterns))
+	for i, pattern := range patterns {
+		resources[i] = strings.ToLower(pattern)
+	}
+	return resources
+}
+
+func (r Resources) askedForBy(spec *corev1.PodSpec) bool {
+	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
+		for i := range containers {
+			if r.inLimitsOf(&containers[i]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// inLimitsOf needs no requests, as Kubernetes requires a limit for every extended resource.
+func (r Resources) inLimitsOf(container *corev1.Container) bool {
+	for name, quantity := range container.Resources.Limits {
+		if !quantity.IsZero() && r.has(string(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r Resources) has(resource string) bool {
+	return strings.Contains(resource, "/") && slices.ContainsFunc(r, func(pattern string) bool {
+		matched, _ := path.Match(pattern, strings.ToLower(resource)) // Validate has checked the patterns.
+		return matched
+	})
+}
+
+func mountsRDMADevices(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Volumes, func(volume corev1.Volume) bool {
+		return volume.HostPath != nil && strings.HasPrefix(volume.HostPath.Path, "/dev/infiniband")
+	})
+}
+
+// work is how far the containers that asked for a pod's accelerators or NICs have come. A sidecar can keep the pod running
+// after them, until someone deletes it.
+type work uint8
+
+const (
+	workUnfinished work = iota
+	workSucceeded
+	workFailed
+)
+
+func (r *Reader) workOf(pod *corev1.Pod, hasNICs bool) work {
+	deleted, result := pod.DeletionTimestamp != nil, workUnfinished
+	if len(pod.Spec.Containers) == 1 || deleted && disrupted(pod) {
+		return workUnfinished
+	}
+	for i := range pod.Spec.Containers {
+		container := &pod.Spec.Containers[i]
+		// A cluster names the resources of its NICs as it likes.
+		if len(container.Resources.Claims) == 0 && !r.Accelerators.inLimitsOf(container) && !r.RDMADevices.inLimitsOf(container) &&
+			(!hasNICs || !(Resources{"*/*"}).inLimitsOf(container)) {
+			continue
+		}
+		switch ended := endedForGood(pod, container); {
+		case ended == nil || deleted && signalled(ended):
+			return workUnfinished
+		case ended.ExitCode != 0:
+			result = workFailed
+		default:
+			result = max(result, workSucceeded)
+		}
+	}
+	return result
+}
+
+// endedForGood gives nil for a container that runs, or that the kubelet will start again.
+func endedForGood(pod *corev1.Pod, container *corev1.Container) *corev1.ContainerStateTerminated {
+	i := slices.IndexFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool { return status.Name == container.Name })
+	if i < 0 {
+		return nil
+	}
+	ended := pod.Status.ContainerStatuses[i].State.Terminated
+	policy := corev1.RestartPolicy(ptr.Deref(container.RestartPolicy, corev1.ContainerRestartPolicy(pod.Spec.RestartPolicy)))
+	if ended == nil || policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure && ended.ExitCode != 0 {
+		return nil
+	}
+	return ended
+}
+
+// PhaseOnceDeleted is the phase in which a pod ends if it is deleted now.
+func (p *Pod) PhaseOnceDeleted() record.Phase {
+	return [...]record.Phase{workUnfinished: record.PodRemoved, workSucceeded: record.PodSucceeded, workFailed: record.PodFailed}[p.work]
+}

@@ -1,0 +1,164 @@
+//go:build postgres
+
+package standby_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
+)
+
+func TestAFailoverThatLosesCommits(t *testing.T) {
+	t.Parallel()
+	for name, leaderDies := range map[string]bool{"with the leader alive": false, "with the leader dead": true} {
+		t.Run(name, func(t *testing.T) {
+			s := prepare(t)
+			lagging, err := s.database.StartReplica(t.Context())
+			require.NoError(t, err)
+			t.Cleanup(lagging.Close)
+			s.dsn = s.database.DSNThrough(s.database.Address()+","+lagging.Address()) + "&target_session_attrs=read-write"
+			leader, standby := s.startPair()
+			steady, _, _ := s.running("steady")
+			lost, deleted, brief, afterwards := s.oneOfEach("lost"), s.aFinish("deleted"), s.aStart("brief"), s.aFinish("afterwards")
+			s.waitForRest(leader)
+			require.NoError(t, leader.WaitUntilKnown(t.Context()))
+
+			require.NoError(t, lagging.FallBehind(t.Context(), s.database))
+			take(append(lost, deleted, brief))
+			s.expectTruth(leader, 2, append(lost, deleted, brief)...)
+			// The history has only whole seconds.
+			time.Sleep(time.Second)
+			during := time.Now()
+			time.Sleep(time.Second)
+			s.Delete(deleted.job, metav1.DeletePropagationForeground)
+			s.Delete(brief.job, metav1.DeletePropagationForeground)
+			s.FinishDeletion(s.podOf(brief))
+			s.WaitForJob(brief.run, labtest.Cancelled(brief.truth[brief.run].MACs...))
+			s.waitForRest(leader)
+			truth := s.CloudVision.Jobs()
+
+			if s.database.Crash(); leaderDies {
+				leader.Kill()
+				leader = standby
+			}
+			require.NoError(t, lagging.Promote(t.Context()))
+			s.database = lagging
+			s.waitForLeader(leader)
+			if !leaderDies {
+				s.WaitFor(func() error {
+					report, _ := leader.Fabricctl(t.Context(), "check")
+					return matches(report, `warning +postgres_storage +failover .*written again`)
+				})
+			}
+			require.NoError(t, leader.WaitUntilKnown(t.Context()))
+			holders, err := leader.API().Who(t.Context(), fabricapi.Query{Name: "gpu-1", At: during.Format(time.RFC3339)})
+			require.NoError(t, err)
+			assert.False(t, holders.Known, "the history has lost the job that came and went")
+			s.says(leader, "Sending 4 jobs", "resend")
+			s.expectTruth(leader, 4, lost...)
+
+			if !leaderDies {
+				require.NoError(t, leader.Terminate())
+				leader = standby
+			}
+			afterwards.take()
+			s.expectTruth(leader, 3, append(lost, afterwards)...)
+			now := s.CloudVision.Jobs()
+			for _, id := range []string{labtest.ID(steady), deleted.run, brief.run, lost[0].run, lost[1].run, lost[2].run, labtest.ID(lost[1].job)} {
+				assert.Equal(t, truth[id], now[id])
+			}
+		})
+	}
+}
+
+func (s *scene) podOf(c change) *corev1.Pod {
+	s.t.Helper()
+	pods, err := s.Cluster.Client.CoreV1().Pods(s.Namespace).List(s.t.Context(), metav1.ListOptions{LabelSelector: "job-name=" + c.job.Name})
+	require.NoError(s.t, err)
+	return &pods.Items[0]
+}
+
+func matches(text, pattern string) error {
+	if !regexp.MustCompile(pattern).MatchString(text) {
+		return fmt.Errorf("no match for %s in:\n%s", pattern, text)
+	}
+	return nil
+}
+
+func TestRenewedCertificatesNeedNoRestart(t *testing.T) {
+	s := prepare(t)
+	dir := t.TempDir()
+	renew := func() {
+		authority := labtest.NewAuthority(t)
+		issued := authority.Issue(t, authority)
+		for _, name := range []string{"ca.crt", "tls.crt", "tls.key"} {
+			require.NoError(t, os.Rename(filepath.Join(issued, name), filepath.Join(dir, name)))
+		}
+		require.NoError(t, s.database.UseTLS(t.Context(), authority.Issue(t, authority)))
+	}
+	renew()
+	s.dsn = strings.Replace(s.database.DSN(), "sslmode=disable",
+		fmt.Sprintf("sslmode=verify-full&sslrootcert=%[1]s/ca.crt&sslcert=%[1]s/tls.crt&sslkey=%[1]s/tls.key", dir), 1)
+	first, second := s.startPair()
+	before, after := s.aFinish("before"), s.aFinish("after")
+
+	renew()
+	before.take()
+	s.expectTruth(first, 1, before)
+	require.NoError(t, first.Terminate())
+	after.take()
+	s.expectTruth(second, 0, before, after)
+}
+
+func TestBehindPgBouncerInTransactionMode(t *testing.T) {
+	s := prepare(t)
+	port, err := lab.ReservePort(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(port.Release)
+	pooler, err := s.database.StartPgBouncer(t.Context(), port)
+	require.NoError(t, err)
+	t.Cleanup(pooler.Kill)
+	s.dsn = s.database.DSNThrough(port.Address())
+	first, second := s.startPair()
+	before, after := s.oneOfEach("before"), s.aFinish("after")
+	take(before)
+	s.expectTruth(first, 1, before...)
+
+	require.NoError(t, first.Terminate())
+	after.take()
+	s.expectTruth(second, 0, slices.Concat(before, []change{after})...)
+	s.says(second, "before-start", "who", "gpu-1")
+}
+
+func TestAnotherClusterMayNotLeadUnderTheSameName(t *testing.T) {
+	s := prepare(t)
+	west := s.startReplica("west")
+	finish := s.aFinish("train")
+	s.waitForRest(west)
+	require.NoError(t, west.Terminate())
+
+	other := &scene{Env: suite.PrepareAlone(t, lab.ClusterOptions{}), t: t, database: s.database}
+	east := other.startReplica("east")
+	other.fails(east, `^FAILED +postgres_storage +lease .*another cluster's`, "check")
+	assert.False(t, east.Leads(t.Context()))
+
+	moved := s.startReplica("west", "exporters::cloudvision::location: moved")
+	finish.take()
+	s.expectTruth(moved, 0, finish)
+	assert.Equal(t, "moved", s.CloudVision.Jobs()[finish.run].Location)
+	assert.Empty(t, other.CloudVision.Calls())
+}
