@@ -106,7 +106,7 @@ func (e entry) apply(u *update, now, latestClock time.Time) (entry, admission) {
 	// A sender with a coarse clock may give a finish the same timestamp as the record before it.
 	newer := at.After(e.Time) || at.Equal(e.Time) && u.key.kind == jobKey && u.final && !e.Final
 	switch {
-	case !newer, u.key.kind == jobKey && e.Final && (!u.final || u.payload.Guess):
+	case !newer, u.key.kind == jobKey && e.Final && (!u.final || u.payload.Yields):
 		return e, stale
 	case at.After(latestClock.Add(record.MaxClockSkew)) && at.After(e.Time.Add(time.Second)):
 		return e, fromTheFuture
@@ -117,7 +117,7 @@ func (e entry) apply(u *update, now, latestClock time.Time) (entry, admission) {
 
 // take makes an update the newest.
 func (e entry) take(u *update, now time.Time) (entry, admission) {
-	wasOpen := !e.Since.IsZero() && !e.Final
+	wasOpen, wasFinal := !e.Since.IsZero() && !e.Final, e.Final
 	if e.Final = u.final; e.Pending == nil {
 		e.Since = now
 	}
@@ -127,7 +127,7 @@ func (e entry) take(u *update, now time.Time) (entry, admission) {
 	e.origin, e.Resend = u.origin, false
 	if u.key.kind == jobKey {
 		list := cmp.Or(e.List, u.prefers)
-		next.members = next.only(list)
+		next.members, next.Corrected = next.only(list), next.Corrected || wasFinal
 		if e.SkipReason = ""; next.len() == 0 {
 			e.SkipReason = u.skipReason(list)
 		}

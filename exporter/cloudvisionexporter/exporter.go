@@ -106,6 +106,11 @@ func (e *cloudVisionExporter) Start(ctx context.Context, host component.Host, te
 	if err == nil {
 		err = e.resumeAfterDryRun(ctx, box)
 	}
+	reader := &runReader{cloudVisionExporter: e}
+	processor, takesUp := peer.FindRunTaker(host)
+	if takesUp = takesUp && !e.config.DryRun; err == nil && takesUp {
+		reader.justStopped, err = takeStopMark(ctx, store)
+	}
 	if err == nil {
 		err = e.telemetry.observe(box)
 	}
@@ -121,8 +126,8 @@ func (e *cloudVisionExporter) Start(ctx context.Context, host component.Host, te
 	}
 	box.startSaving()
 	e.outbox, e.sender = box, newSender(box, api, term, health, e.telemetry, e.settings.Logger)
-	if processor, found := peer.FindRunTaker(host); found && !e.config.DryRun {
-		e.stopReading = processor.AddRunReader(newRunReader(e))
+	if takesUp {
+		e.stopReading = processor.AddRunReader(reader)
 	}
 	e.sender.start(e.config.MaxConcurrentRequests)
 	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, e)
@@ -149,10 +154,15 @@ func (e *cloudVisionExporter) Shutdown(ctx context.Context) error {
 	if e.sender == nil {
 		return nil
 	}
-	if e.unregister(); e.stopReading != nil {
-		e.stopReading()
-	}
+	e.unregister()
 	e.sender.stop(ctx)
+	if e.stopReading != nil {
+		e.stopReading()
+		// A state that has yet to be compared with CloudVision may be an old one.
+		if e.sender.informedSince.Load() != whileListing {
+			putStopMark(ctx, e.outbox.store)
+		}
+	}
 	if size, _ := e.outbox.backlog(); size > 0 && e.config.Storage == nil {
 		e.settings.Logger.Warn("Undelivered records are lost, as no `storage` is set", zap.Int("keys", size))
 	}

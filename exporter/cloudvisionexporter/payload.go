@@ -27,8 +27,8 @@ type payload struct {
 	members
 	// Fallback is set on a finish whose own list was rejected.
 	Fallback bool `json:"fallback,omitempty"`
-	// Guess is set on a finish that must not replace another.
-	Guess bool `json:"guess,omitempty"`
+	// Yields is set on a finish that must not replace another.
+	Yields bool `json:"yields,omitempty"`
 	// Corrected is set on a finish that is meant to replace another.
 	Corrected bool `json:"corrected,omitempty"`
 

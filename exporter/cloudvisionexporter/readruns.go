@@ -10,19 +10,23 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 )
 
 const (
-	// recentState is the age up to which a state that agrees with CloudVision's running jobs is taken to be the newest.
-	// A backup is older, and only then is the long list of finished jobs read.
-	recentState = 10 * time.Minute
+	// stoppedKey has the time of a shutdown, until the next start.
+	stoppedKey = "stopped"
+	// shortStop is how soon after a shutdown a state that agrees with CloudVision's running jobs is taken to be the newest.
+	// Only after a crash, or with a backup, is the long list of finished jobs needed.
+	shortStop = 10 * time.Minute
 	// maxFinishedRuns bounds the memory of that list.
 	maxFinishedRuns = 100_000
-	// maxFailedLists is how often a list may fail while writes work.
+	// maxFailedLists is how often a list may fail while the server is up.
 	maxFailedLists = 5
 	// whileListing is the sender's informedSince until the list has come.
 	whileListing = math.MaxInt64
@@ -31,15 +35,25 @@ const (
 // runReader tells the lifecycle processor what CloudVision holds.
 type runReader struct {
 	*cloudVisionExporter
-	stateIsRecent bool
-	failedLists   atomic.Int32
+	// justStopped is set if the state is that of a shutdown within shortStop.
+	justStopped bool
+	failedLists atomic.Int32
 }
 
-// newRunReader must be called before the outbox takes records.
-func newRunReader(e *cloudVisionExporter) *runReader {
-	r := &runReader{cloudVisionExporter: e}
-	e.outbox.each(func(_ key, held entry) { r.stateIsRecent = r.stateIsRecent || time.Since(held.Since) < recentState })
-	return r
+// takeStopMark reports whether the state was closed within shortStop, and removes the mark that says so.
+func takeStopMark(ctx context.Context, store *statestore.Store) (bool, error) {
+	mark, err := store.Get(ctx, stoppedKey)
+	if err != nil || mark == nil {
+		return false, err
+	}
+	stopped, _ := time.Parse(time.RFC3339, string(mark)) // One that cannot be read is old.
+	// With a full disk the exporter must still start, and a mark that stays grows old.
+	return store.Write(ctx, storage.DeleteOperation(stoppedKey)) == nil && time.Since(stopped) < shortStop, nil
+}
+
+// putStopMark ignores an error, as a missing mark only costs the long list.
+func putStopMark(ctx context.Context, store *statestore.Store) {
+	_ = store.Write(ctx, storage.SetOperation(stoppedKey, []byte(time.Now().UTC().Format(time.RFC3339))))
 }
 
 // ReadRuns implements peer.RunReader.
@@ -50,22 +64,23 @@ func (r *runReader) ReadRuns(ctx context.Context, cluster string, stateIsNew boo
 	}
 	r.sender.informedSince.Store(whileListing)
 	runs, answer := r.list(ctx, jobFilter{State: jobState(record.Running), Location: location})
-	if answer.result == resultDelivered && (stateIsNew || !r.stateIsRecent || !r.agreesWith(runs)) {
+	serverIsUp := answer.result == resultDelivered || r.sender.hasDelivered.Load()
+	if answer.result == resultDelivered && (stateIsNew || !r.justStopped || !r.agreesWith(runs)) {
 		var all []record.DeliveredRun
 		if all, answer = r.list(ctx, jobFilter{Location: location}); answer.result == resultDelivered {
 			runs = all
 		}
-	} else if answer.result != resultDelivered {
-		runs = nil
 	}
-	if answer.result != resultDelivered && !answer.offersNoRead() {
-		if !r.sender.hasDelivered.Load() || r.failedLists.Add(1) < maxFailedLists {
-			return nil, listError(answer)
-		}
-		r.settings.Logger.Warn("CloudVision takes writes but does not list its jobs, so those that a lost or old state lacks are not taken up",
+	switch {
+	case answer.result == resultDelivered || answer.offersNoRead():
+		r.sender.informedSince.Store(time.Now().UnixNano())
+	case !serverIsUp || r.failedLists.Add(1) < maxFailedLists:
+		return nil, listError(answer)
+	default:
+		r.settings.Logger.Warn("CloudVision is up but does not list its jobs, so those that a lost or old state lacks may not be taken up",
 			zap.String("reply", answer.detail))
+		r.sender.informedSince.Store(0)
 	}
-	r.sender.informedSince.Store(time.Now().UnixNano())
 	return runs, nil
 }
 
@@ -91,6 +106,9 @@ func (r *runReader) list(ctx context.Context, filter jobFilter) ([]record.Delive
 		}
 		return nil
 	})
+	if answer.result != resultDelivered {
+		return nil, answer
+	}
 	keepLatest()
 	return append(finished, running...), answer
 }
@@ -104,7 +122,7 @@ func (r *runReader) withList(run record.DeliveredRun, job jobConfig) record.Deli
 	}
 	held := members{MACs: mac.NewSet(macs...), Nodes: slices.Compact(slices.Sorted(slices.Values(job.Nodes.Values)))}
 	known := r.outbox.get(key{jobKey, run.ID})
-	run.Unexpected = !known.live() || known.Pending == nil && !known.Accepted.equal(held)
+	run.OtherList = !known.live() || known.Pending == nil && !known.Accepted.equal(held)
 	run.Name, run.MACs, run.Nodes = record.Truncate(job.Name), held.MACs, held.Nodes
 	run.HostNetwork = len(run.Nodes) > 0 && r.config.Allocation == allocationAuto
 	for i := range run.Nodes {
@@ -120,7 +138,7 @@ func (r *runReader) agreesWith(running []record.DeliveredRun) bool {
 	for i := range running {
 		listed[running[i].ID] = true
 	}
-	agrees := !slices.ContainsFunc(running, func(run record.DeliveredRun) bool { return run.Unexpected })
+	agrees := !slices.ContainsFunc(running, func(run record.DeliveredRun) bool { return run.OtherList })
 	r.outbox.each(func(k key, held entry) {
 		agrees = agrees && (k.kind != jobKey || held.Final || held.Accepted.len() == 0 || listed[k.id])
 	})

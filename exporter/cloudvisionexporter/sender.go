@@ -44,7 +44,6 @@ type sender struct {
 	repairs  sync.WaitGroup
 	abort    context.CancelFunc
 
-	started time.Time
 	// informedSince is the time, in Unix nanoseconds, from which records are made in knowledge of what CloudVision holds.
 	informedSince atomic.Int64
 	// hasDelivered is set once CloudVision has answered a write.
@@ -73,8 +72,7 @@ func newSender(box *outbox, api caller, term *election.Term, health *health, tel
 func (s *sender) start(workers int) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.abort = cancel
-	s.started = time.Now()
-	s.informedSince.Store(s.started.UnixNano())
+	s.informedSince.Store(time.Now().UnixNano())
 	s.schedule(s.outbox.waiting())
 	s.repairs.Go(func() { s.outbox.repairUntilDone(ctx, s.schedule) })
 	for range workers {

@@ -112,7 +112,7 @@ func (u *update) setJob(job *record.Job, mode allocation, nodePrefix string) {
 	u.unresolvedNICs = job.UnresolvedNICs > 0
 	p := &u.payload
 	p.Name, p.State, p.Tenant, p.Start, p.End, p.MACs = job.Name, job.State, job.Tenant, job.Start, job.End, job.MACs
-	p.Guess, p.Corrected = job.YieldsToEarlierFinish(), job.Corrected
+	p.Yields, p.Corrected = job.YieldsToEarlierFinish(), job.Corrected
 	p.Nodes = make([]string, len(job.Nodes))
 	for i, node := range job.Nodes {
 		p.Nodes[i] = nodePrefix + node

@@ -17,6 +17,8 @@ var _ interface {
 // lossIsShown is how long a loss of commits is worth a warning.
 const lossIsShown = 24 * time.Hour
 
+const fixClusterUnknown = "Give its account a Role in kube-system that may get namespaces"
+
 // answerer answers the questions of fabric_api.
 type answerer struct {
 	config *Config
@@ -57,6 +59,8 @@ func (a answerer) Check(context.Context) []fabricapi.Check {
 		lease.Fix = "See that the API server can be reached"
 		if errors.Is(s.clusterErr, errOtherCluster) {
 			lease.Fix = "Give this cluster a `name` of its own. If it replaces the other cluster, delete that name's row from the table postgres_storage.clusters"
+		} else if errors.Is(s.clusterErr, errClusterUnknown) {
+			lease.Fix = fixClusterUnknown
 		}
 	case s.term != nil:
 		lease.Detail = fmt.Sprintf("%s leads the collector %q, in term %d", a.config.Replica, a.config.Name, s.number)
@@ -89,6 +93,7 @@ func (s status) checkState() (checks []fabricapi.Check) {
 		checks = append(checks, fabricapi.Check{
 			Name: "cluster", Status: fabricapi.NotVerified,
 			Detail: "This replica may not get the namespace kube-system, so it cannot tell whether another cluster has the same `name`",
+			Fix:    fixClusterUnknown,
 		})
 	}
 	if !s.lostAt.IsZero() && time.Since(s.lostAt) < lossIsShown {

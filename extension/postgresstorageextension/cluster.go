@@ -15,7 +15,10 @@ import (
 
 // This file keeps a replica from leading with another cluster's state, whose jobs it would all take for gone.
 
-var errOtherCluster = errors.New("the state under its `name` is another cluster's")
+var (
+	errOtherCluster   = errors.New("the state under its `name` is another cluster's")
+	errClusterUnknown = errors.New("the state under its `name` is marked as one cluster's, and it may not get the namespace kube-system to see whether that is its own")
+)
 
 // ownCluster finds the cluster that this replica's receivers watch. A gateway has none.
 type ownCluster struct {
@@ -55,11 +58,14 @@ func (c *candidate) checkCluster() (mayLead bool, mark string, err error) {
 	ctx, cancel := c.attempt(c.withdrawn)
 	defer cancel()
 	own, unchecked, refusal := c.cluster.find(ctx)
-	if len(own) > 0 {
+	if len(own) > 0 || unchecked {
 		stored, err := c.lease.markedCluster(ctx)
 		switch {
 		case err != nil:
 			return false, "", err
+		case unchecked && stored != "":
+			refusal = errClusterUnknown
+		case unchecked:
 		case stored == "":
 			mark = own[0]
 		case !slices.Contains(own, stored):

@@ -86,13 +86,16 @@ func (db *database) takeOver(name, replica string, more ...settings) connected {
 func lifecycleID() component.ID { return component.MustNewID("lifecycle") }
 
 func (c connected) tryOpen() (storage.Client, error) {
-	return c.GetClient(c.t.Context(), component.KindProcessor, lifecycleID(), "")
+	opened, err := c.GetClient(c.t.Context(), component.KindProcessor, lifecycleID(), "")
+	if err == nil {
+		c.t.Cleanup(opened.(*client).stopWatching)
+	}
+	return opened, err
 }
 
 func (c connected) open() *client {
 	opened, err := c.tryOpen()
 	require.NoError(c.t, err)
-	c.t.Cleanup(opened.(*client).stopWatching)
 	return opened.(*client)
 }
 

@@ -36,7 +36,7 @@ func FindRepeater(host component.Host) (repeater Repeater, found bool) {
 
 // RunReader is an exporter that can read back what its backend holds.
 type RunReader interface {
-	// ReadRuns gives the cluster's runs that are open, and the finished ones too if stateIsNew is set or its own state seems old.
+	// ReadRuns gives the cluster's runs that are open, and the finished ones too if stateIsNew is set or its own state may be old.
 	// After an error it is asked again.
 	ReadRuns(ctx context.Context, cluster string, stateIsNew bool) ([]record.DeliveredRun, error)
 }

@@ -16,6 +16,6 @@ type DeliveredRun struct {
 	MACs  mac.Set
 	// HeldNICs is set if it is listed with MACs, and HostNetwork if only that can have had it listed with nodes.
 	HeldNICs, HostNetwork bool
-	// Unexpected is set if it runs, and its list is not the one that the exporter remembers.
-	Unexpected bool
+	// OtherList is set if it runs, and its list is not the one that the exporter remembers.
+	OtherList bool
 }

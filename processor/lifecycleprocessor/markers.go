@@ -37,7 +37,7 @@ func (tx *txn) applyMarker(origin record.Origin, marker *record.Marker) {
 
 func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, podless bool) {
 	if !present && !e.gone() && covers(marker.Scope, e.Job) {
-		tx.takeUp(k, describedBy(e.Job))
+		tx.takeUp(k, emptySnapshot(e.Job))
 	}
 	job := tx.get(k).Job
 	observe := func(status record.Status) {

@@ -21,8 +21,6 @@ type regroupedJob struct {
 // observeJob gives each pod of a snapshot to the job that it already belongs to, or else to the snapshot's.
 func (tx *txn) observeJob(k key, snapshot *record.JobSnapshot) {
 	e := tx.edit(k)
-	tx.keepForTakeUp(k, snapshot)
-	tx.takeUp(k, snapshot)
 	byJob := map[key][]record.Pod{k: make([]record.Pod, 0, len(snapshot.Pods))}
 	for i := range snapshot.Pods {
 		job := tx.jobOf(&snapshot.Pods[i], k, snapshot.GroupBy)
@@ -30,11 +28,13 @@ func (tx *txn) observeJob(k key, snapshot *record.JobSnapshot) {
 			e.fragmentOf = append(slices.Clip(e.fragmentOf), job)
 		}
 	}
+	own := *snapshot
+	own.Pods = byJob[k]
+	tx.keepForTakeUp(k, &own)
+	tx.takeUp(k, &own)
 	if e.regrouped != nil {
 		tx.putFragment(k, k, jobrules.Fragment{Status: snapshot.Status, Pods: byJob[k], Own: true})
 	} else {
-		own := *snapshot
-		own.Pods = byJob[k]
 		tx.setJob(k, tx.store.jobRules.Observe(*e.Job, &own, tx.now))
 	}
 	for _, job := range e.fragmentOf {

@@ -38,9 +38,9 @@ type store struct {
 	podJobs  map[string]key
 	holders  holderIndex
 	attached attachedNICs
-	// delivered has the runs that are yet to be taken up. Until those are known, beforeTakeUp has the jobs' snapshots.
+	// delivered has the runs that are yet to be taken up. beforeTakeUp is nil once those are known.
 	delivered    jobrules.Delivered
-	beforeTakeUp map[key]*record.JobSnapshot
+	beforeTakeUp *observedSoFar
 	// history is nil if holdings are turned off.
 	history *history
 }
@@ -97,9 +97,7 @@ func (s *store) apply(ctx context.Context, inputs []input) error {
 			if in.Job != nil {
 				jobs = append(jobs, jobKey(in.Job.Key))
 			} else if in.Marker != nil {
-				for _, uid := range s.podlessToTakeUp(in.Marker) {
-					jobs = append(jobs, jobKey(uid))
-				}
+				jobs = append(jobs, s.podlessToTakeUp(in.Marker)...)
 			}
 		}
 		restored, err := s.restore(ctx, jobs)
@@ -190,7 +188,9 @@ func (s *store) put(k key, e *entry) {
 		s.entries[k] = e
 	} else {
 		delete(s.entries, k)
-		delete(s.beforeTakeUp, k)
+		if s.beforeTakeUp != nil {
+			delete(s.beforeTakeUp.snapshots, k)
+		}
 	}
 }
 

@@ -3,8 +3,10 @@ package lifecycleprocessor
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -45,18 +47,10 @@ func (r *runReaders) AddRunReader(reader peer.RunReader) (remove func()) {
 	}
 }
 
-func (r *runReaders) read(ctx context.Context, cluster string, stateIsNew bool) (all []record.DeliveredRun, err error) {
+func (r *runReaders) all() []peer.RunReader {
 	r.readersMu.Lock()
-	readers := r.readers.UnsortedList()
-	r.readersMu.Unlock()
-	for _, reader := range readers {
-		runs, err := reader.ReadRuns(ctx, cluster, stateIsNew)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, runs...)
-	}
-	return all, nil
+	defer r.readersMu.Unlock()
+	return r.readers.UnsortedList()
 }
 
 // takeUp reads the delivered runs once the state, or else the first observation of jobs, has named the cluster.
@@ -69,10 +63,18 @@ type takeUp struct {
 	answer   func()
 }
 
+// observedSoFar has what must be looked at again once the delivered runs are known.
+type observedSoFar struct {
+	// snapshots has each job's newest, or nil if it has vanished.
+	snapshots map[key]*record.JobSnapshot
+	// markers has the newest of each receiver and scope.
+	markers map[string]input
+}
+
 func newTakeUp(s *store, readers *runReaders) *takeUp {
 	t := &takeUp{store: s, readers: readers, cluster: make(chan string, 1), answered: make(chan struct{})}
 	t.answer = sync.OnceFunc(func() { close(t.answered) })
-	s.beforeTakeUp = map[key]*record.JobSnapshot{}
+	s.beforeTakeUp = &observedSoFar{snapshots: map[key]*record.JobSnapshot{}, markers: map[string]input{}}
 	var newest *entry
 	for _, e := range s.entries {
 		if newest == nil || e.LastTime.After(newest.LastTime) {
@@ -80,7 +82,8 @@ func newTakeUp(s *store, readers *runReaders) *takeUp {
 		}
 	}
 	if newest != nil {
-		if t.cluster <- newest.Resource.Cluster(); time.Since(newest.LastTime) < recentState {
+		t.cluster <- newest.Resource.Cluster()
+		if time.Since(newest.LastTime) < recentState {
 			t.answer()
 		}
 	}
@@ -114,11 +117,21 @@ func (t *takeUp) run(ctx context.Context) {
 	}
 	defer time.AfterFunc(deliveredPatience, t.answer).Stop()
 	backOff := wait.Backoff{Duration: time.Second, Factor: 2, Steps: 5, Cap: 30 * time.Second}.DelayFunc()
-	// The exporter and the store report their own errors.
+	unanswered := t.readers.all()
+	var runs []record.DeliveredRun
+	// The exporters and the store report their own errors.
 	_ = backOff.Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		defer t.answer()
-		runs, err := t.readers.read(ctx, cluster, t.store.storage.IsNew())
-		return err == nil && t.store.setDelivered(ctx, runs) == nil, nil
+		asked := len(unanswered)
+		unanswered = slices.DeleteFunc(unanswered, func(reader peer.RunReader) bool {
+			more, err := reader.ReadRuns(ctx, cluster, t.store.storage.IsNew())
+			runs = append(runs, more...)
+			return err == nil
+		})
+		if asked > 0 && len(unanswered) == asked {
+			return false, nil
+		}
+		return t.store.setDelivered(ctx, runs, len(unanswered) == 0) == nil && len(unanswered) == 0, nil
 	})
 	select {
 	case <-time.After(deliveredLifetime):
@@ -129,31 +142,42 @@ func (t *takeUp) run(ctx context.Context) {
 	}
 }
 
-// setDelivered also corrects the jobs that could not wait for it.
-func (s *store) setDelivered(ctx context.Context, runs []record.DeliveredRun) error {
+// setDelivered also corrects the jobs that could not wait for it. whole is set once every exporter has answered.
+func (s *store) setDelivered(ctx context.Context, runs []record.DeliveredRun, whole bool) error {
 	return s.update(ctx, func(tx *txn) error {
 		s.delivered = jobrules.NewDelivered(runs)
 		for _, k := range slices.Sorted(maps.Keys(s.entries)) {
-			snapshot, seen := s.beforeTakeUp[k]
+			snapshot, seen := s.beforeTakeUp.snapshots[k]
 			switch job := s.entries[k].Job; {
-			case !seen || len(s.delivered.BasesOf(job, cmp.Or(snapshot, describedBy(job)))) == 0:
-			case snapshot != nil && s.delivered.Ahead(job, snapshot):
+			case !seen || len(s.delivered.BasesOf(job, cmp.Or(snapshot, emptySnapshot(job)))) == 0:
+			case snapshot != nil && s.delivered.AheadOf(job, snapshot):
 				tx.observeJob(k, snapshot)
 			case snapshot != nil:
 				tx.takeUp(k, snapshot)
 			default:
-				if tx.takeUp(k, describedBy(job)); !tx.get(k).gone() {
+				tx.takeUp(k, emptySnapshot(job))
+				if !tx.get(k).gone() {
 					tx.setJob(k, s.jobRules.Vanish(*tx.get(k).Job, jobrules.ReasonVanished, tx.now))
 				}
 			}
 		}
-		tx.onSaved(func() { s.beforeTakeUp = nil })
+		for _, in := range s.beforeTakeUp.markers {
+			restored, err := s.restore(ctx, s.podlessToTakeUp(in.Marker))
+			if err != nil {
+				return err
+			}
+			maps.Copy(tx.edited, restored)
+			tx.takeUpPodless(in)
+		}
+		if whole {
+			tx.onSaved(func() { s.beforeTakeUp = nil })
+		}
 		return nil
 	})
 }
 
-// describedBy gives a snapshot without pods or status.
-func describedBy(job *jobrules.State) *record.JobSnapshot {
+// emptySnapshot names the job, and has neither pods nor a status.
+func emptySnapshot(job *jobrules.State) *record.JobSnapshot {
 	return &record.JobSnapshot{Workload: job.Workload, GroupBy: job.GroupBy}
 }
 
@@ -163,36 +187,39 @@ func (tx *txn) takeUp(k key, snapshot *record.JobSnapshot) {
 		return
 	}
 	for _, base := range s.delivered.BasesOf(tx.get(k).Job, snapshot) {
-		if tx.setJob(k, s.jobRules.TakeUp(*tx.get(k).Job, s.delivered, base, snapshot, tx.now)); s.delivered.Unexpected(base) {
+		tx.setJob(k, s.jobRules.TakeUp(*tx.get(k).Job, s.delivered, base, snapshot, tx.now))
+		if s.delivered.HasOtherList(base) {
 			tx.edit(k).repeat = resend
 		}
 		tx.onSaved(func() { delete(s.delivered, base) })
 	}
 }
 
-// keepForTakeUp keeps a job's newest snapshot, or nil if it has vanished, while the delivered runs are not yet known.
 func (tx *txn) keepForTakeUp(k key, snapshot *record.JobSnapshot) {
 	if kept := tx.store.beforeTakeUp; kept != nil {
-		tx.onSaved(func() { kept[k] = snapshot })
+		tx.onSaved(func() { kept.snapshots[k] = snapshot })
 	}
 }
 
 // podlessToTakeUp gives the workloads of a marker that have delivered runs, but neither a snapshot nor an entry.
-func (s *store) podlessToTakeUp(marker *record.Marker) (uids []string) {
+func (s *store) podlessToTakeUp(marker *record.Marker) (keys []key) {
 	for _, uid := range marker.Podless {
 		if s.delivered[uid] != nil && s.entries[jobKey(uid)] == nil && !slices.Contains(marker.Keys, uid) {
-			uids = append(uids, uid)
+			keys = append(keys, jobKey(uid))
 		}
 	}
-	return uids
+	return keys
 }
 
 func (tx *txn) takeUpPodless(in input) {
 	s := tx.store
-	for _, uid := range s.podlessToTakeUp(in.Marker) {
-		e := tx.edit(jobKey(uid))
+	if s.beforeTakeUp != nil && in.Marker.Subject == record.SubjectJobs {
+		s.beforeTakeUp.markers[fmt.Sprint(in.Origin.Receiver, in.Marker.Scope.Namespaces)] = in
+	}
+	for _, k := range s.podlessToTakeUp(in.Marker) {
+		e, uid := tx.edit(k), strings.TrimPrefix(string(k), jobPrefix)
 		e.Receiver, e.Resource = in.Origin.Receiver, in.resource
-		tx.setJob(jobKey(uid), s.jobRules.TakeUpPodless(*e.Job, s.delivered, uid, tx.now))
+		tx.setJob(k, s.jobRules.TakeUpPodless(*e.Job, s.delivered, uid, tx.now))
 		tx.onSaved(func() { delete(s.delivered, uid) })
 	}
 }

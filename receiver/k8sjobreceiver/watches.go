@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -73,16 +75,14 @@ func (w *watches) update(ctx context.Context, served kube.Served) {
 			resource := served[kind.ID]
 			wanted[watchKey{resource: resource, namespace: namespace}] = func(ctx context.Context) { w.watchKind(ctx, kind, resource, namespace) }
 		}
-		if !networks.Empty() {
-			wanted[watchKey{resource: networks, namespace: namespace}] = func(ctx context.Context) {
-				kube.Watch(ctx, w.client.Objects(networks, namespace).Optional("networks"), w.tracker.NetworkHandler(namespace))
-			}
-		}
 		if hasClaims {
 			wanted[watchKey{resource: claims, namespace: namespace}] = func(ctx context.Context) {
 				kube.Watch(ctx, w.client.Objects(claims, namespace).Optional("claims"), w.tracker.ClaimHandler(namespace, w.pods.NICs))
 			}
 		}
+	}
+	if !networks.Empty() {
+		wanted[watchKey{resource: networks}] = func(ctx context.Context) { w.watchNetworks(ctx, networks) }
 	}
 	if list := names(needed); !slices.Equal(list, w.logged) {
 		w.logged = list
@@ -99,6 +99,30 @@ func (w *watches) watchPods(ctx context.Context, namespace string, links []*kind
 		return w.tracker.LinksListed(namespace, links), nil
 	})
 	kube.Watch(ctx, w.client.Pods(namespace), handler)
+}
+
+// watchNetworks reads all namespaces, as a pod may name a network in any. If that is forbidden, it reads the listed ones.
+func (w *watches) watchNetworks(ctx context.Context, resource schema.GroupVersionResource) {
+	const group = "networks"
+	var listed sync.WaitGroup
+	defer listed.Wait()
+	watchListed := sync.OnceFunc(func() {
+		for _, namespace := range w.config.Namespaces.Names() {
+			listed.Go(func() {
+				kube.Watch(ctx, w.client.Objects(resource, namespace).Optional(group), w.tracker.NetworkHandler(namespace))
+			})
+		}
+	})
+	handler := w.tracker.NetworkHandler(metav1.NamespaceAll)
+	interrupted := handler.Interrupted
+	handler.Interrupted = func(state kube.SyncState) {
+		if state == kube.Forbidden && len(w.config.Namespaces.Names()) > 0 {
+			watchListed()
+		} else {
+			interrupted(state)
+		}
+	}
+	kube.Watch(ctx, w.client.Objects(resource, metav1.NamespaceAll).Optional(group), handler)
 }
 
 // watchKind can do without the links and the added kinds, which a role from an earlier release may lack: their pods are then other workloads.

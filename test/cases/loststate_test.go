@@ -68,11 +68,7 @@ func TestDeliveryNeedsNoRead(t *testing.T) {
 				s.loseState()
 				s.running("a", s.object(job, "train", nil, ""), "gpu-1", 1)
 				s.start("")
-				if name == "hanging" {
-					// With no write to tell them apart, that is at first taken for an outage.
-					time.Sleep(6 * time.Minute)
-				}
-				s.after(stable, "train running [1]")
+				s.after(time.Minute, "train running [1]")
 				time.Sleep(10 * time.Minute)
 				reads := len(s.cloudVision.Reads())
 				s.running("b", s.object(job, "next", nil, ""), "gpu-2", 2)
@@ -105,8 +101,11 @@ func TestADeploymentWithoutPodsIsEndedAndKeepsItsNumbering(t *testing.T) {
 		s.after(stable, "vllm running [1]")
 		s.loseState()
 		s.evict(pod)
+		s.cloudVision.SetFault(cvsim.Down())
 		s.start("")
-		s.after(time.Second, "vllm cancelled [1]")
+		time.Sleep(time.Minute)
+		s.cloudVision.ClearFaults()
+		s.after(time.Minute, "vllm cancelled [1]")
 		s.loseState()
 		s.start("")
 		s.after(3*time.Hour, "vllm cancelled [1]")
@@ -147,5 +146,36 @@ func TestAPodThatOutlivesAReleasedRunOpensNoOther(t *testing.T) {
 		s.running("worker2", cluster, "gpu-2", 2)
 		s.after(stable, "ray cancelled [1]", "ray-2 running [2]")
 		assert.WithinDuration(t, back, s.last("ray-2").Start, 0)
+	})
+}
+
+func TestPodsThatANewRuleGroupsKeepTheirRuns(t *testing.T) {
+	play(t, "receivers::k8s_job::pod_groups: [{kind: ArmadaGang, enabled: false}]", nil, func(s *scene) {
+		const gang = "metadata: {annotations: {armadaproject.io/gangId: g1}}"
+		s.run(s.pending("a", nil, gang), "gpu-1", 1)
+		s.run(s.pending("b", nil, gang), "gpu-2", 2)
+		s.after(stable, "a running [1]", "b running [2]")
+		s.restart("")
+		s.after(time.Hour, "a running [1]", "b running [2]")
+	})
+}
+
+func TestARunThatTheStateMissedWholeKeepsItsNumber(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		s.running("steady", s.object(job, "steady", nil, ""), "gpu-3", 3)
+		s.after(stable, "steady running [3]")
+		old := s.Storage
+		s.loseState()
+		s.start("")
+		pod := s.running("a", s.object(job, "train", nil, ""), "gpu-1", 1)
+		s.after(stable, "steady running [3]", "train running [1]")
+		s.object(job, "train", nil, "spec: {suspend: true}")
+		s.evict(pod)
+		s.after(time.Hour, "steady running [3]", "train cancelled [1]")
+		s.stop()
+		s.Storage = old
+		s.start("")
+		s.running("b", s.object(job, "train", nil, ""), "gpu-2", 2)
+		s.after(stable, "steady running [3]", "train cancelled [1]", "train-2 running [2]")
 	})
 }

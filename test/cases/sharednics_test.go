@@ -2,6 +2,7 @@ package cases
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -111,6 +112,18 @@ func TestAMacvlanIsOnThePortOfItsMaster(t *testing.T) {
 			assert.Equal(t, inferred, s.holdersOf("gpu-1"))
 		})
 	})
+	t.Run("a definition in a namespace that is not listed", func(t *testing.T) {
+		play(t, "", []string{definition}, func(s *scene) {
+			s.network("rail", `{"type":"macvlan","master":"ens1"}`)
+			s.withHistory("receivers::k8s_job::namespaces: [research]")
+			const status = `metadata: {annotations: {k8s.v1.cni.cncf.io/network-status: '[{"name":"ml/rail","interface":"net1","mac":"02:00:00:00:00:01"}]'}}`
+			pod := s.pending("train", nil, status)
+			s.remove(pod)
+			pod.Namespace = "research"
+			s.run(pod, "gpu-1")
+			assert.Equal(t, exact, s.holdersOf("gpu-1"))
+		})
+	})
 	t.Run("without the permission", func(t *testing.T) {
 		play(t, "", []string{definition}, func(s *scene) {
 			s.network("rail", `{"type":"macvlan","master":"ens1"}`)
@@ -134,8 +147,9 @@ func TestAPodWithOnlyAnRDMADeviceHoldsItsNode(t *testing.T) {
 			spec := "spec: {containers: [{name: slurmd, resources: {limits: {nvidia.com/gpu: 4, " + resource + ": 16}}}]}"
 			set := s.describe("slinky.slurm.net/v1alpha1 NodeSet", "p5", nil, "")
 			s.run(s.pending("p5-0", set, spec), "gpu-1")
-			s.run(s.pending("p5-1", set, spec), "gpu-2")
-			s.run(s.pending("backup", nil, "metadata: {annotations: {k8s.v1.cni.cncf.io/networks: storage}}, "+spec), "gpu-3")
+			const onStorage = "metadata: {annotations: {k8s.v1.cni.cncf.io/networks: storage}}, "
+			s.run(s.pending("p5-1", set, onStorage+spec), "gpu-2")
+			s.run(s.pending("backup", nil, onStorage+strings.Replace(spec, "nvidia.com/gpu: 4, ", "", 1)), "gpu-3")
 			s.after(stable, "p5 running [gpu-1 gpu-2]")
 			assert.Equal(t, []string{"p5 gpu-1/ens1 inferred", "p5 gpu-1/ens2 inferred"}, s.holdersOf("gpu-1"))
 		})
@@ -215,4 +229,16 @@ func TestASidecarDoesNotDecideTheOutcome(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestANativeSidecarDoesNotDecideTheOutcome(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		pod := s.run(s.pending("a", nil, `spec: {restartPolicy: Never, initContainers: [{name: proxy, restartPolicy: Always}],
+containers: [{name: base, resources: {limits: {nvidia.com/gpu: 1}}}]}`), "gpu-1", 1)
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "base", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}}}
+		s.put(pod)
+		s.after(stable, "a running [1]")
+		s.remove(pod)
+		s.after(stable, "a completed [1]")
+	})
 }

@@ -95,6 +95,7 @@ func TestSenderKeepsItsRecordsThroughAnOutageARefusalAndACrash(t *testing.T) {
 	sender.Collector.Options.Env = append(sender.Collector.Options.Env, "TLS_DIR="+ca.Issue(t, ca))
 	sender.StartCollector()
 	gateway.WaitForJob(labtest.ID(job), labtest.Completed().OnNodes("west/gpu-1"))
+	sender.SetNodeState(lab.NodeInterfaceState, "gpu-1", lab.NIC{Name: "ens1", MAC: labtest.MAC(1)})
 	check(false, `^ok +otlp_http +queue`)
 
 	// No test can outwait the default of five minutes.

@@ -50,7 +50,7 @@ func startTenants(t *testing.T) scheduler {
 func (s scheduler) post(t *testing.T, token string, record []byte) (status int, reply string) {
 	t.Helper()
 	roots := x509.NewCertPool()
-	roots.AddCert(s.ca.certificate)
+	roots.AddCert(s.ca.Certificate)
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "https://"+s.address+"/v1/logs", bytes.NewReader(record))
 	require.NoError(t, err)

@@ -132,9 +132,9 @@ func TestAVolumeIsLostOrRestored(t *testing.T) {
 			reportNode(env, "gpu-1", macA)
 			// The backup has a call that is still to be made.
 			env.CloudVision.SetKeyFault(stories["completes"].id(), cvsim.Down())
-			_, err := env.Collector.Fabricctl(t.Context(), "resend", env.Namespace+"/completes")
+			_, err := env.Collector.Fabricctl(t.Context(), "resend")
 			require.NoError(t, err)
-			env.WaitForMetric(1, outboxMetric)
+			env.WaitForMetric(1, callsMetric, "result", "retry")
 			env.StopCollector()
 			env.CloudVision.ClearFaults()
 			backup := t.TempDir()
@@ -143,7 +143,7 @@ func TestAVolumeIsLostOrRestored(t *testing.T) {
 			play(1)
 
 			env.Collector.Kill()
-			before := env.CloudVision.Jobs()
+			before, nodeCalls := env.CloudVision.Jobs(), len(env.CloudVision.CallsFor("gpu-1"))
 			require.NoError(t, os.RemoveAll(env.Collector.StorageDir()))
 			if restored {
 				require.NoError(t, os.CopyFS(env.Collector.StorageDir(), os.DirFS(backup)))
@@ -175,7 +175,7 @@ func TestAVolumeIsLostOrRestored(t *testing.T) {
 				}
 			}
 			if !restored {
-				assert.Len(t, env.CloudVision.CallsFor("gpu-1"), 2)
+				assert.Len(t, env.CloudVision.CallsFor("gpu-1"), nodeCalls+1)
 			}
 		})
 	}

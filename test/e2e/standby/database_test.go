@@ -3,6 +3,7 @@
 package standby_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -64,19 +65,28 @@ func TestAFailoverThatLosesCommits(t *testing.T) {
 					return matches(report, `warning +postgres_storage +failover .*written again`)
 				})
 			}
+			// The history has lost the job that came and went, and has that hole once its next record has come.
+			s.WaitFor(func() error {
+				holders, err := leader.API().Who(t.Context(), fabricapi.Query{Name: "gpu-1", At: during})
+				if err == nil && holders.Known {
+					require.False(t, holders.ConfirmedUntil.IsZero(), "it vouches for the time that it lost")
+					return errors.New("the answer rests on the last coverage")
+				}
+				return err
+			})
 			require.NoError(t, leader.WaitUntilKnown(t.Context()))
-			holders, err := leader.API().Who(t.Context(), fabricapi.Query{Name: "gpu-1", At: during.Format(time.RFC3339)})
-			require.NoError(t, err)
-			assert.False(t, holders.Known, "the history has lost the job that came and went")
 			s.says(leader, "Sending 4 jobs", "resend")
-			s.expectTruth(leader, 4, lost...)
+			// With its leader alive, a finish that the history lost is not repeated, and shows as missed.
+			stillRunning := lost[:2:2]
+			s.expectTruth(leader, 5, stillRunning...)
+			s.says(leader, `Job +(completed|unknown \(finish_missed\))`, "job", s.Namespace+"/lost-finish")
 
 			if !leaderDies {
 				require.NoError(t, leader.Terminate())
 				leader = standby
 			}
 			afterwards.take()
-			s.expectTruth(leader, 3, append(lost, afterwards)...)
+			s.expectTruth(leader, 4, append(stillRunning, afterwards)...)
 			now := s.CloudVision.Jobs()
 			for _, id := range []string{labtest.ID(steady), deleted.run, brief.run, lost[0].run, lost[1].run, lost[2].run, labtest.ID(lost[1].job)} {
 				assert.Equal(t, truth[id], now[id])
@@ -155,6 +165,10 @@ func TestAnotherClusterMayNotLeadUnderTheSameName(t *testing.T) {
 	east := other.startReplica("east")
 	other.fails(east, `^FAILED +postgres_storage +lease .*another cluster's`, "check")
 	assert.False(t, east.Leads(t.Context()))
+	var err error
+	other.Collector.Options.Kubeconfig, err = other.Cluster.ServiceAccountKubeconfig(t.Context(), other.Namespace, "nobody", nil)
+	require.NoError(t, err)
+	other.fails(other.startReplica("blind"), `^FAILED +postgres_storage +lease .*may not get the namespace kube-system`, "check")
 
 	moved := s.startReplica("west", "exporters::cloudvision::location: moved")
 	finish.take()

@@ -17,7 +17,7 @@ import (
 
 // Authority is a certificate authority of the test's own.
 type Authority struct {
-	certificate *x509.Certificate
+	Certificate *x509.Certificate
 	key         ed25519.PrivateKey
 }
 
@@ -25,7 +25,7 @@ type Authority struct {
 func NewAuthority(t *testing.T) *Authority {
 	t.Helper()
 	a := &Authority{}
-	a.certificate, a.key = a.sign(t, &x509.Certificate{
+	a.Certificate, a.key = a.sign(t, &x509.Certificate{
 		Subject: pkix.Name{CommonName: "authority"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	})
 	return a
@@ -37,7 +37,7 @@ func (a *Authority) sign(t *testing.T, template *x509.Certificate) (*x509.Certif
 	public, key, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
-	parent, parentKey := a.certificate, a.key
+	parent, parentKey := a.Certificate, a.key
 	if parent == nil {
 		parent, parentKey = template, key
 	}
@@ -56,7 +56,7 @@ func (a *Authority) Issue(t *testing.T, trusted *Authority) string {
 	require.NoError(t, err)
 	dir := t.TempDir()
 	for name, block := range map[string]*pem.Block{
-		"ca.crt":  {Type: "CERTIFICATE", Bytes: trusted.certificate.Raw},
+		"ca.crt":  {Type: "CERTIFICATE", Bytes: trusted.Certificate.Raw},
 		"tls.crt": {Type: "CERTIFICATE", Bytes: certificate.Raw},
 		"tls.key": {Type: "PRIVATE KEY", Bytes: keyDER},
 	} {

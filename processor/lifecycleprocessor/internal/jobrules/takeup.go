@@ -56,17 +56,17 @@ func (d Delivered) BasesOf(state *State, snapshot *record.JobSnapshot) (bases []
 	return bases
 }
 
-// Ahead reports whether the job has a delivered run, or the end of one, that its state lacks.
-func (d Delivered) Ahead(state *State, snapshot *record.JobSnapshot) bool {
+// AheadOf reports whether the job has a delivered run, or the end of one, that its state lacks.
+func (d Delivered) AheadOf(state *State, snapshot *record.JobSnapshot) bool {
 	return slices.ContainsFunc(d.BasesOf(state, snapshot), func(base string) bool {
 		last := d[base][len(d[base])-1]
 		return base != state.BaseID || last.number > state.Runs || last.State.Final() && state.Run != nil && state.Run.ID == last.ID
 	})
 }
 
-// Unexpected reports whether the backend holds one of the runs with another list than it was last given.
-func (d Delivered) Unexpected(base string) bool {
-	return slices.ContainsFunc(d[base], func(run numberedRun) bool { return run.Unexpected })
+// HasOtherList reports whether the backend holds one of the runs with another list than it was last given.
+func (d Delivered) HasOtherList(base string) bool {
+	return slices.ContainsFunc(d[base], func(run numberedRun) bool { return run.OtherList })
 }
 
 // TakeUp comes before Observe, and changes nothing in a state that is up to date.
@@ -95,14 +95,16 @@ func (s *step) takeUp(runs []numberedRun, base string, snapshot *record.JobSnaps
 		if !open && base == s.BaseID && run.number <= s.Runs {
 			continue
 		}
-		if s.Workload = snapshot.Workload; !open {
+		s.Workload = snapshot.Workload
+		if !open {
 			if s.Run != nil {
 				s.cancel(ReasonVanished)
 			}
 			s.Run, s.BaseID, s.Runs, s.GroupBy = &Run{ID: run.ID, Start: run.Start, StartFixed: true}, base, run.number, snapshot.GroupBy
 			s.LastRun, s.Gone, s.NICsReleased = nil, time.Time{}, time.Time{}
 		}
-		if s.Run = new(*s.Run); s.Run.Start.Unix() != run.Start.Unix() {
+		s.Run = new(*s.Run)
+		if s.Run.Start.Unix() != run.Start.Unix() {
 			s.Run.Start, s.Run.StartFixed = run.Start, true
 		}
 		if run.State.Final() {
@@ -123,17 +125,19 @@ func (s *step) takeUpFinished(run numberedRun, snapshot *record.JobSnapshot) {
 		s.addHeld(s.Run, own)
 		s.members = append(s.members, Membership{run.ID, own})
 	}
-	if s.addEarlierPods(own); !s.Run.EverHeld.empty() {
+	s.addEarlierPods(own)
+	if !s.Run.EverHeld.empty() {
 		s.finish(run.State, record.ReasonRecovered, run.End)
 	}
-	if s.Run, s.LastStop = nil, (Stop{End: run.End}); run.HeldNICs && len(keptRunning) > 0 {
+	s.Run, s.LastStop = nil, Stop{End: run.End}
+	if run.HeldNICs && len(keptRunning) > 0 {
 		s.NICsReleased = run.End
 	}
 }
 
 // takeUpRunning leaves a run that the state lacked as not yet reported, so that every exporter hears of it.
 func (s *step) takeUpRunning(run numberedRun, snapshot *record.JobSnapshot, known bool) {
-	if !known || run.Unexpected {
+	if !known || run.OtherList {
 		s.Run.EverHeld.Nodes, _ = union(s.Run.EverHeld.Nodes, run.Nodes, cmp.Compare)
 		s.Run.EverHeld.MACs, _ = union(s.Run.EverHeld.MACs, run.MACs, mac.Compare)
 		s.Run.HostNetwork = s.Run.HostNetwork || run.HostNetwork
@@ -147,7 +151,8 @@ func (s *step) takeUpRunning(run numberedRun, snapshot *record.JobSnapshot, know
 	})
 	// A state that could not wait for the backend may have put this run's pods in a run of a lower number.
 	s.EarlierPods = missing(uidsOf(rest), s.EarlierPods, cmp.Compare)
-	if s.addEarlierPods(earlier); snapshot.IsPodGroup() && len(rest) > 0 {
+	s.addEarlierPods(earlier)
+	if snapshot.IsPodGroup() && len(rest) > 0 {
 		// A group's run ends once it has none of its pods.
 		s.Run.Live = uidsOf(splitByUse(rest)[0])
 	}

@@ -51,6 +51,19 @@ func (r Resources) has(resource string) bool {
 	})
 }
 
+// asksForRDMA takes the device of a pod without a GPU, such as a storage server's, to be for its network if that is left out.
+func (r *Reader) asksForRDMA(spec *corev1.PodSpec, hasExcludedNetwork bool) bool {
+	hasGPU := func(container corev1.Container) bool {
+		for name := range container.Resources.Limits {
+			if r.Accelerators.has(string(name)) && !r.RDMADevices.has(string(name)) {
+				return true
+			}
+		}
+		return false
+	}
+	return (r.RDMADevices.askedForBy(spec) || mountsRDMADevices(spec)) && (!hasExcludedNetwork || slices.ContainsFunc(spec.Containers, hasGPU))
+}
+
 func mountsRDMADevices(spec *corev1.PodSpec) bool {
 	return slices.ContainsFunc(spec.Volumes, func(volume corev1.Volume) bool {
 		return volume.HostPath != nil && strings.HasPrefix(volume.HostPath.Path, "/dev/infiniband")
@@ -69,7 +82,7 @@ const (
 
 func (r *Reader) workOf(pod *corev1.Pod, hasNICs bool) work {
 	deleted, result := pod.DeletionTimestamp != nil, workUnfinished
-	if len(pod.Spec.Containers) == 1 || deleted && disrupted(pod) {
+	if len(pod.Spec.Containers)+len(pod.Spec.InitContainers) == 1 || deleted && disrupted(pod) {
 		return workUnfinished
 	}
 	for i := range pod.Spec.Containers {

@@ -47,7 +47,7 @@ type Core struct {
 	Bare bool
 	// Accelerator is set if it asks for a GPU, an RDMA device or the like.
 	Accelerator bool
-	// RDMA is set if it asks for an RDMA device, unless that may be for a network which is left out.
+	// RDMA is set if it asks for an RDMA device on the fabric.
 	RDMA bool
 	work work
 }
@@ -168,7 +168,7 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 	} else {
 		small.Multus, extra.Skipped = r.NICs.Multus(pod.Namespace, pod.Annotations, small.Accelerator)
 	}
-	small.RDMA = !small.Multus.Excluded && (r.RDMADevices.askedForBy(&pod.Spec) || mountsRDMADevices(&pod.Spec))
+	small.RDMA = r.asksForRDMA(&pod.Spec, small.Multus.Excluded)
 	small.work = r.workOf(pod, small.Multus.Any())
 	small.readPhase(pod, now)
 	extra.Problem, extra.BackingOff = problemOf(pod, small.Phase)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
@@ -25,10 +26,13 @@ func (t *Tracker) SetNetworksWatched(watched bool) {
 
 // NetworkHandler takes a watch of NetworkAttachmentDefinitions. Only its first list is waited for, as they seldom change.
 func (t *Tracker) NetworkHandler(namespace string) kube.Handler[*unstructured.Unstructured, nics.Definition] {
-	s := t.scopes[namespace]
+	covers := func(other string) bool { return namespace == metav1.NamespaceAll || other == namespace }
 	setState := func(state kube.SyncState, now time.Time) {
-		if s.networks = state; !s.ready {
-			t.resync(s, now)
+		for _, s := range t.scopes {
+			if covers(s.namespace) && !s.ready {
+				s.networks = state
+				t.resync(s, now)
+			}
 		}
 	}
 	return kube.Handler[*unstructured.Unstructured, nics.Definition]{
@@ -40,7 +44,7 @@ func (t *Tracker) NetworkHandler(namespace string) kube.Handler[*unstructured.Un
 		Deleted: locked(t, func(d *nics.Definition, _ time.Time) { t.networks.Delete(d) }),
 		Listed: locked(t, func(all []*nics.Definition, now time.Time) {
 			before := maps.Clone(t.networks)
-			maps.DeleteFunc(t.networks, func(_ string, d *nics.Definition) bool { return t.scopeOf(d.Namespace) == s })
+			maps.DeleteFunc(t.networks, func(_ string, d *nics.Definition) bool { return covers(d.Namespace) })
 			for _, d := range all {
 				t.networks.Put(d)
 			}
