@@ -60,6 +60,7 @@ type cloudVisionExporter struct {
 	unregister func()
 	// stopReading is nil unless the processor may ask what CloudVision holds.
 	stopReading func()
+	reader      *runReader
 }
 
 func newExporter(settings exporter.Settings, config *Config) (*cloudVisionExporter, error) {
@@ -106,10 +107,10 @@ func (e *cloudVisionExporter) Start(ctx context.Context, host component.Host, te
 	if err == nil {
 		err = e.resumeAfterDryRun(ctx, box)
 	}
-	reader := &runReader{cloudVisionExporter: e}
+	e.reader = &runReader{cloudVisionExporter: e}
 	processor, takesUp := peer.FindRunTaker(host)
 	if takesUp = takesUp && !e.config.DryRun; err == nil && takesUp {
-		reader.justStopped, err = takeStopMark(ctx, store)
+		e.reader.justStopped, err = takeStopMark(ctx, store)
 	}
 	if err == nil {
 		err = e.telemetry.observe(box)
@@ -127,7 +128,7 @@ func (e *cloudVisionExporter) Start(ctx context.Context, host component.Host, te
 	box.startSaving()
 	e.outbox, e.sender = box, newSender(box, api, term, health, e.telemetry, e.settings.Logger)
 	if takesUp {
-		e.stopReading = processor.AddRunReader(reader)
+		e.stopReading = processor.AddRunReader(e.reader)
 	}
 	e.sender.start(e.config.MaxConcurrentRequests)
 	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, e)
@@ -159,7 +160,7 @@ func (e *cloudVisionExporter) Shutdown(ctx context.Context) error {
 	if e.stopReading != nil {
 		e.stopReading()
 		// A state that has yet to be compared with CloudVision may be an old one.
-		if e.sender.informedSince.Load() != whileListing {
+		if e.reader.compared.Load() {
 			putStopMark(ctx, e.outbox.store)
 		}
 	}

@@ -38,6 +38,10 @@ type runReader struct {
 	// justStopped is set if the state is that of a shutdown within shortStop.
 	justStopped bool
 	failedLists atomic.Int32
+	// compared is set once the state has been compared with all that CloudVision offers.
+	compared atomic.Bool
+	// notBefore is the end of the last Retry-After, in Unix nanoseconds.
+	notBefore atomic.Int64
 }
 
 // takeStopMark reports whether the state was closed within shortStop, and removes the mark that says so.
@@ -62,10 +66,14 @@ func (r *runReader) ReadRuns(ctx context.Context, cluster string, stateIsNew boo
 	if location == "" {
 		return nil, nil
 	}
+	if time.Now().UnixNano() < r.notBefore.Load() {
+		return nil, errors.New("CloudVision has asked for a pause")
+	}
 	r.sender.informedSince.Store(whileListing)
 	runs, answer := r.list(ctx, jobFilter{State: jobState(record.Running), Location: location})
-	serverIsUp := answer.result == resultDelivered || r.sender.hasDelivered.Load()
-	if answer.result == resultDelivered && (stateIsNew || !r.justStopped || !r.agreesWith(runs)) {
+	readsWork := answer.result == resultDelivered
+	serverIsUp := r.sender.hasDelivered.Swap(false) || readsWork
+	if readsWork && (stateIsNew || !r.justStopped || !r.agreesWith(runs)) {
 		var all []record.DeliveredRun
 		if all, answer = r.list(ctx, jobFilter{Location: location}); answer.result == resultDelivered {
 			runs = all
@@ -74,12 +82,17 @@ func (r *runReader) ReadRuns(ctx context.Context, cluster string, stateIsNew boo
 	switch {
 	case answer.result == resultDelivered || answer.offersNoRead():
 		r.sender.informedSince.Store(time.Now().UnixNano())
+		r.compared.Store(true)
 	case !serverIsUp || r.failedLists.Add(1) < maxFailedLists:
+		r.notBefore.Store(time.Now().Add(answer.retryAfter).UnixNano())
 		return nil, listError(answer)
 	default:
 		r.settings.Logger.Warn("CloudVision is up but does not list its jobs, so those that a lost or old state lacks may not be taken up",
 			zap.String("reply", answer.detail))
-		r.sender.informedSince.Store(0)
+		// Where only the long list fails, a read before each write stands in for it.
+		if !readsWork {
+			r.sender.informedSince.Store(time.Now().UnixNano())
+		}
 	}
 	return runs, nil
 }

@@ -46,8 +46,9 @@ type sender struct {
 
 	// informedSince is the time, in Unix nanoseconds, from which records are made in knowledge of what CloudVision holds.
 	informedSince atomic.Int64
-	// hasDelivered is set once CloudVision has answered a write.
+	// hasDelivered is set whenever CloudVision answers a write, and cleared by each list of its jobs.
 	hasDelivered atomic.Bool
+	failedReads  failedReads
 }
 
 func newSender(box *outbox, api caller, term *election.Term, health *health, telemetry *telemetry, logger *zap.Logger) *sender {
@@ -163,7 +164,11 @@ func (s *sender) call(ctx context.Context, k key, e entry) reply {
 	if err != nil {
 		return reply{result: resultRejected, detail: "it cannot be encoded: " + err.Error()}
 	}
-	return s.api.call(ctx, r)
+	answer := s.api.call(ctx, r)
+	if answer.result == resultRetry || answer.result == resultSetupError {
+		s.failedReads.reset()
+	}
+	return answer
 }
 
 func (s *sender) retry(k key, op operation, answer reply) {

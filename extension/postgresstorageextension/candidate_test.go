@@ -49,7 +49,7 @@ func startReplica(t *testing.T, row *leaseRow, name string, clusters ...election
 	r.answerer = answerer{&Config{Name: "west", Replica: name}, r.candidate.health}
 	require.NoError(t, r.members.enlist(r))
 	for _, find := range clusters {
-		r.candidate.cluster.add(find)
+		r.cluster.add(find)
 	}
 	r.start()
 	t.Cleanup(r.stop)
@@ -288,7 +288,16 @@ func TestOnlyAReplicaOfTheStatesClusterLeads(t *testing.T) {
 		assert.Equal(t, []string{"lease failed", "components not_verified"}, foreign.checks())
 
 		apiServerDown.Store(false)
-		forbidden := startReplica(t, row, "forbidden", in(""))
-		assert.Equal(t, []string{"lease ok", "cluster not_verified"}, forbidden.checks())
+		var granted atomic.Bool
+		forbidden := startReplica(t, row, "forbidden", func(context.Context) (string, error) {
+			return map[bool]string{true: "west"}[granted.Load()], nil
+		})
+		assert.Equal(t, []string{"lease failed", "cluster not_verified", "components not_verified"}, forbidden.checks())
+		granted.Store(true)
+		time.Sleep(time.Minute)
+		assert.Equal(t, []string{"lease ok"}, forbidden.checks())
+
+		unmarked := startReplica(t, &leaseRow{}, "unmarked", in(""))
+		assert.Equal(t, []string{"lease ok", "cluster not_verified"}, unmarked.checks())
 	})
 }

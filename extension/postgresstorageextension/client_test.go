@@ -88,6 +88,7 @@ func TestCollectorsAndComponentsAreKeptApart(t *testing.T) {
 	for _, owner := range []stateOwner{{component.KindExporter, lifecycleID(), ""}, {component.KindProcessor, lifecycleID(), "logs"}} {
 		other, err := west.GetClient(t.Context(), owner.kind, owner.id, owner.name)
 		require.NoError(t, err)
+		t.Cleanup(other.(*client).stopWatching)
 		assert.Empty(t, contents(t, other.(storage.Walker)))
 	}
 	assert.Len(t, contents(t, db.takeOver("west", "second").open()), 1)

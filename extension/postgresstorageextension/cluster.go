@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,37 +21,50 @@ var (
 	errClusterUnknown = errors.New("the state under its `name` is marked as one cluster's, and it may not get the namespace kube-system to see whether that is its own")
 )
 
+// askAgainAfter is how soon a permission that has been granted takes effect.
+const askAgainAfter = 10 * time.Second
+
 // ownCluster finds the cluster that this replica's receivers watch. A gateway has none.
 type ownCluster struct {
 	mu      sync.Mutex
 	unasked []election.ClusterFinder
 	// uids has more than one only if the receivers watch different clusters.
 	uids []string
-	// unchecked is set if a receiver may not ask.
-	unchecked bool
+	// asked is zero until each receiver has had an answer, if only a refusal.
+	asked time.Time
 }
 
 func (o *ownCluster) add(find election.ClusterFinder) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.unasked = append(o.unasked, find)
+	o.unasked, o.asked = append(o.unasked, find), time.Time{}
 }
 
 // find asks each receiver until it has answered once, so that a standby can take over while the API server is down.
 func (o *ownCluster) find(ctx context.Context) (uids []string, unchecked bool, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for ; len(o.unasked) > 0; o.unasked = o.unasked[1:] {
-		uid, err := o.unasked[0](ctx)
-		if err != nil {
-			return nil, false, fmt.Errorf("it cannot ask which cluster it is in: %w", err)
-		}
-		if o.unchecked = o.unchecked || uid == ""; uid != "" {
+	if time.Since(o.asked) >= askAgainAfter {
+		err = o.ask(ctx)
+	}
+	if err != nil && o.asked.IsZero() {
+		return nil, false, fmt.Errorf("it cannot ask which cluster it is in: %w", err)
+	}
+	return slices.Sorted(slices.Values(o.uids)), len(o.unasked) > 0 && len(o.uids) == 0, nil
+}
+
+func (o *ownCluster) ask(ctx context.Context) (err error) {
+	o.unasked = slices.DeleteFunc(o.unasked, func(find election.ClusterFinder) bool {
+		uid, findErr := find(ctx)
+		if err = errors.Join(err, findErr); uid != "" {
 			o.uids = append(o.uids, uid)
 		}
+		return uid != ""
+	})
+	if err == nil || !o.asked.IsZero() {
+		o.asked = time.Now()
 	}
-	slices.Sort(o.uids)
-	return slices.Clone(o.uids), o.unchecked && len(o.uids) == 0, nil
+	return err
 }
 
 // checkCluster reports whether this replica may lead. It gives the UID to mark the state with, or "" if there is no need.

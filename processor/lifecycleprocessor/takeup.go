@@ -150,8 +150,9 @@ func (s *store) setDelivered(ctx context.Context, runs []record.DeliveredRun, wh
 			snapshot, seen := s.beforeTakeUp.snapshots[k]
 			switch job := s.entries[k].Job; {
 			case !seen || len(s.delivered.BasesOf(job, cmp.Or(snapshot, emptySnapshot(job)))) == 0:
-			case snapshot != nil && s.delivered.AheadOf(job, snapshot):
-				tx.observeJob(k, snapshot)
+			case snapshot != nil && s.delivered.AheadOf(job, snapshot) && s.entries[k].regrouped == nil:
+				tx.takeUp(k, snapshot)
+				tx.setJob(k, s.jobRules.Observe(*tx.get(k).Job, snapshot, tx.now))
 			case snapshot != nil:
 				tx.takeUp(k, snapshot)
 			default:

@@ -106,7 +106,10 @@ func (w *watches) watchNetworks(ctx context.Context, resource schema.GroupVersio
 	const group = "networks"
 	var listed sync.WaitGroup
 	defer listed.Wait()
+	all, stopAll := context.WithCancel(ctx)
+	defer stopAll()
 	watchListed := sync.OnceFunc(func() {
+		stopAll()
 		for _, namespace := range w.config.Namespaces.Names() {
 			listed.Go(func() {
 				kube.Watch(ctx, w.client.Objects(resource, namespace).Optional(group), w.tracker.NetworkHandler(namespace))
@@ -122,7 +125,7 @@ func (w *watches) watchNetworks(ctx context.Context, resource schema.GroupVersio
 			interrupted(state)
 		}
 	}
-	kube.Watch(ctx, w.client.Objects(resource, metav1.NamespaceAll).Optional(group), handler)
+	kube.Watch(all, w.client.Objects(resource, metav1.NamespaceAll).Optional(group), handler)
 }
 
 // watchKind can do without the links and the added kinds, which a role from an earlier release may lack: their pods are then other workloads.

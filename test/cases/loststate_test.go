@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -69,12 +70,17 @@ func TestDeliveryNeedsNoRead(t *testing.T) {
 				s.running("a", s.object(job, "train", nil, ""), "gpu-1", 1)
 				s.start("")
 				s.after(time.Minute, "train running [1]")
-				time.Sleep(10 * time.Minute)
-				reads := len(s.cloudVision.Reads())
-				s.running("b", s.object(job, "next", nil, ""), "gpu-2", 2)
-				s.after(time.Second, "train running [1]", "next running [2]")
+				want := []string{"train running [1]"}
+				var reads int
+				for nic := 2; nic <= 9; nic++ {
+					time.Sleep(2 * time.Minute)
+					reads = len(s.cloudVision.Reads())
+					s.running(fmt.Sprint("pod", nic), s.object(job, fmt.Sprint("next", nic), nil, ""), "gpu-2", nic)
+					want = append(want, fmt.Sprintf("next%d running [%[1]d]", nic))
+					s.after(6*time.Second, want...)
+				}
 				time.Sleep(time.Hour)
-				assert.Len(t, s.cloudVision.Reads(), reads)
+				assert.Len(t, s.cloudVision.Reads(), reads, "the collector has stopped asking")
 			})
 		})
 	}
@@ -177,5 +183,18 @@ func TestARunThatTheStateMissedWholeKeepsItsNumber(t *testing.T) {
 		s.start("")
 		s.running("b", s.object(job, "train", nil, ""), "gpu-2", 2)
 		s.after(stable, "steady running [3]", "train cancelled [1]", "train-2 running [2]")
+	})
+}
+
+func TestTheListObeysRetryAfter(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		s.loseState()
+		s.cloudVision.SetReadFault(cvsim.Status(429, 10*time.Minute))
+		reads := len(s.cloudVision.Reads())
+		s.start("")
+		time.Sleep(9 * time.Minute)
+		assert.Len(t, s.cloudVision.Reads(), reads+1)
+		time.Sleep(2 * time.Minute)
+		assert.Len(t, s.cloudVision.Reads(), reads+2)
 	})
 }

@@ -82,6 +82,7 @@ func TestCollectorMayListAndWatchWhatItReadsAndNothingElse(t *testing.T) {
 		resource, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
 		want = append(want, resource.GroupResource().String())
 	}
+	want = append(want, "network-attachment-definitions.k8s.cni.cncf.io")
 	// The last rule is for `fabricctl check`.
 	rules := readObject[rbacv1.ClusterRole](t, "deploy/collector/access/rbac.yaml", "ClusterRole").Rules
 	assert.Equal(t, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get"}}, rules[len(rules)-1])

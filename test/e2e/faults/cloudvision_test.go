@@ -75,13 +75,15 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 	t.Parallel()
 	const rest = 4 * time.Second
 	env := suite.Start(t)
+	// Until the collector has listed CloudVision's jobs, its first request about one is a read.
+	startJob(env, "first", macB)
 	env.CloudVision.SetFault(cvsim.Status(http.StatusTooManyRequests, rest))
 	job := runJob(env, "train", macA)
 	env.WaitForMetric(1, callsMetric, "result", "retry")
 	env.CloudVision.ClearFaults()
 	complete(env, job)
 	env.WaitForJob(labtest.ID(job), labtest.Completed(macA))
-	got := env.CloudVision.Calls()
+	got := env.CloudVision.CallsFor(labtest.ID(job))
 	assert.GreaterOrEqual(t, got[1].Time.Sub(got[0].Time), rest)
 }
 

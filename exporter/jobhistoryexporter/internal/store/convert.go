@@ -156,11 +156,11 @@ func parseInventory1(text string) *record.Node {
 		}
 		for j := range min(len(switches), len(ports)) {
 			i := slices.IndexFunc(node.Ports, func(port record.Port) bool { return port.Switch == switches[j] && port.SwitchPort == ports[j] })
-			if switches[j] == "" {
-				continue
-			} else if i >= 0 {
+			switch {
+			case switches[j] == "":
+			case i >= 0:
 				node.Ports[i].Bond = bond.Name
-			} else {
+			default:
 				// The member was not listed, and only its cable is known.
 				node.Ports = append(node.Ports, record.Port{Name: fmt.Sprint(bond.Name, "-", j+1), Bond: bond.Name, Switch: switches[j], SwitchPort: ports[j]})
 			}

@@ -54,14 +54,15 @@ func (r Resources) has(resource string) bool {
 // asksForRDMA takes the device of a pod without a GPU, such as a storage server's, to be for its network if that is left out.
 func (r *Reader) asksForRDMA(spec *corev1.PodSpec, hasExcludedNetwork bool) bool {
 	hasGPU := func(container corev1.Container) bool {
-		for name := range container.Resources.Limits {
-			if r.Accelerators.has(string(name)) && !r.RDMADevices.has(string(name)) {
+		for name, quantity := range container.Resources.Limits {
+			if !quantity.IsZero() && r.Accelerators.has(string(name)) && !r.RDMADevices.has(string(name)) {
 				return true
 			}
 		}
 		return false
 	}
-	return (r.RDMADevices.askedForBy(spec) || mountsRDMADevices(spec)) && (!hasExcludedNetwork || slices.ContainsFunc(spec.Containers, hasGPU))
+	asks := len(r.RDMADevices) > 0 && (r.RDMADevices.askedForBy(spec) || mountsRDMADevices(spec))
+	return asks && (!hasExcludedNetwork || slices.ContainsFunc(spec.Containers, hasGPU))
 }
 
 func mountsRDMADevices(spec *corev1.PodSpec) bool {

@@ -12,8 +12,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
-func vanished(id string, second int) record.Event {
-	event := finished(id, second, 1)
+func vanished(id string) record.Event {
+	event := finished(id, 9, 1)
 	event.Job.State, event.Job.Reason = record.Cancelled, record.ReasonVanished
 	return event
 }
@@ -30,7 +30,7 @@ func TestAGuessLeavesAnOutcomeAsItIs(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.send(running("ended", 1, 40_000), running("open", 1, 1))
 		want := r.completeUnseen("ended")
-		r.send(vanished("ended", 9), vanished("open", 9), vanished("never sent", 9))
+		r.send(vanished("ended"), vanished("open"), vanished("never sent"))
 		assert.Equal(t, want, r.job("ended"))
 		assert.Equal(t, cvsim.StateCancelled, r.job("open").State)
 		assert.Equal(t, cvsim.StateCancelled, r.job("never sent").State)
@@ -46,7 +46,7 @@ func TestAGuessWaitsOutAnOutageAndARestart(t *testing.T) {
 		r.send(running("job", 1, 1))
 		want := r.completeUnseen("job")
 		r.sim.SetFault(cvsim.Status(http.StatusServiceUnavailable, 0))
-		r.send(vanished("job", 9))
+		r.send(vanished("job"))
 		r.restart(nil)
 		pass(time.Hour)
 		r.sim.ClearFaults()
@@ -70,7 +70,7 @@ func TestAGuessIsDeliveredWithoutReads(t *testing.T) {
 			onFakeClock(t, nil, func(t *testing.T, r *rig) {
 				r.sim.SetReadFault(tc.fault)
 				r.send(running("job", 1, 1), finished("known", 1, 1))
-				r.send(vanished("job", 9), vanished("known", 9))
+				r.send(vanished("job"), vanished("known"))
 				pass(tc.after)
 				assert.Equal(t, cvsim.StateCancelled, r.job("job").State)
 				assert.Equal(t, cvsim.StateCompleted, r.job("known").State, "the exporter itself knows that outcome")
