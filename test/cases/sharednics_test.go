@@ -18,16 +18,17 @@ import (
 
 const definition = "k8s.cni.cncf.io/v1 NetworkAttachmentDefinition"
 
-func (s *scene) network(name, config string) {
+// defineRail defines the network rail.
+func (s *scene) defineRail(config string) {
 	s.t.Helper()
-	s.object(definition, name, nil, "spec: {config: '"+config+"'}")
+	s.object(definition, "rail", nil, "spec: {config: '"+config+"'}")
 }
 
-// runOn runs a pod on gpu-1 with one NIC, of the given network.
-func (s *scene) runOn(network, name string, owner apisim.Object, nic int) *corev1.Pod {
+// runOnRail runs a pod on gpu-1 with NIC 1, of that network.
+func (s *scene) runOnRail(name string, owner apisim.Object) *corev1.Pod {
 	s.t.Helper()
-	const status = `metadata: {annotations: {k8s.v1.cni.cncf.io/network-status: '[{"name":"ml/%s","interface":"net1","mac":"%s"}]'}}`
-	return s.run(s.pending(name, owner, fmt.Sprintf(status, network, mac(nic))), "gpu-1")
+	const status = `metadata: {annotations: {k8s.v1.cni.cncf.io/network-status: '[{"name":"ml/rail","interface":"net1","mac":"%s"}]'}}`
+	return s.run(s.pending(name, owner, fmt.Sprintf(status, mac(1))), "gpu-1")
 }
 
 func TestAMACThatPodsShareReleasesNobody(t *testing.T) {
@@ -40,15 +41,15 @@ func TestAMACThatPodsShareReleasesNobody(t *testing.T) {
 	} {
 		for _, restart := range []bool{false, true} {
 			play(t, "", []string{definition}, func(s *scene) {
-				s.network("rail", config)
+				s.defineRail(config)
 				train := s.object(job, "train", nil, "")
-				pod := s.runOn("rail", "a", train, 1)
+				pod := s.runOnRail("a", train)
 				s.after(stable, "train running [1]")
 				s.exit(pod, 1, 0)
 				if s.after(time.Second, "train running [1]"); restart {
 					s.stop()
 				}
-				if s.runOn("rail", "b", s.object(job, "other", nil, ""), 1); restart {
+				if s.runOnRail("b", s.object(job, "other", nil, "")); restart {
 					s.start("")
 				}
 				if !shared {
@@ -56,7 +57,7 @@ func TestAMACThatPodsShareReleasesNobody(t *testing.T) {
 					return
 				}
 				s.after(stable, "train running [1]", "other running [1]")
-				s.exit(s.runOn("rail", "retry", train, 1), 0, 0)
+				s.exit(s.runOnRail("retry", train), 0, 0)
 				s.object(job, "train", nil, "status: {conditions: [{type: Complete, status: 'True'}]}")
 				s.after(stable, "train completed [1]", "other running [1]")
 			})
@@ -76,10 +77,11 @@ func (s *scene) withHistory(settings string) {
 	s.restart(settings)
 }
 
-func (s *scene) holdersOf(name string) []string {
+// holders gives those of gpu-1.
+func (s *scene) holders() []string {
 	s.t.Helper()
 	time.Sleep(stable)
-	answer, err := s.History().Who(s.t.Context(), fabricapi.Query{Name: name})
+	answer, err := s.History().Who(s.t.Context(), fabricapi.Query{Name: "gpu-1"})
 	require.NoError(s.t, err)
 	return lab.Holdings(answer)
 }
@@ -95,46 +97,46 @@ func TestAMacvlanIsOnThePortOfItsMaster(t *testing.T) {
 	} {
 		play(t, "", []string{definition}, func(s *scene) {
 			s.withHistory("")
-			s.network("rail", config)
-			s.runOn("rail", "a", s.object(job, "train", nil, ""), 1)
-			assert.Equal(t, want, s.holdersOf("gpu-1"), config)
+			s.defineRail(config)
+			s.runOnRail("a", s.object(job, "train", nil, ""))
+			assert.Equal(t, want, s.holders(), config)
 		})
 	}
 	t.Run("a later definition does not move a running pod", func(t *testing.T) {
 		play(t, "", []string{definition}, func(s *scene) {
 			s.withHistory("")
-			s.network("rail", `{"type":"macvlan","master":"ens1"}`)
-			s.runOn("rail", "a", s.object(job, "train", nil, ""), 1)
+			s.defineRail(`{"type":"macvlan","master":"ens1"}`)
+			s.runOnRail("a", s.object(job, "train", nil, ""))
 			time.Sleep(time.Minute)
-			s.network("rail", `{"type":"macvlan","master":"ens2"}`)
-			assert.Equal(t, exact, s.holdersOf("gpu-1"))
+			s.defineRail(`{"type":"macvlan","master":"ens2"}`)
+			assert.Equal(t, exact, s.holders())
 			s.restart("")
-			assert.Equal(t, inferred, s.holdersOf("gpu-1"))
+			assert.Equal(t, inferred, s.holders())
 		})
 	})
 	t.Run("a definition in a namespace that is not listed", func(t *testing.T) {
 		play(t, "", []string{definition}, func(s *scene) {
-			s.network("rail", `{"type":"macvlan","master":"ens1"}`)
+			s.defineRail(`{"type":"macvlan","master":"ens1"}`)
 			s.withHistory("receivers::k8s_job::namespaces: [research]")
 			const status = `metadata: {annotations: {k8s.v1.cni.cncf.io/network-status: '[{"name":"ml/rail","interface":"net1","mac":"02:00:00:00:00:01"}]'}}`
 			pod := s.pending("train", nil, status)
 			s.remove(pod)
 			pod.Namespace = "research"
 			s.run(pod, "gpu-1")
-			assert.Equal(t, exact, s.holdersOf("gpu-1"))
+			assert.Equal(t, exact, s.holders())
 		})
 	})
 	t.Run("without the permission", func(t *testing.T) {
 		play(t, "", []string{definition}, func(s *scene) {
-			s.network("rail", `{"type":"macvlan","master":"ens1"}`)
+			s.defineRail(`{"type":"macvlan","master":"ens1"}`)
 			s.APIServer.SetForbidden(gvk(definition), true)
 			s.withHistory("")
-			s.runOn("rail", "a", s.object(job, "train", nil, ""), 1)
+			s.runOnRail("a", s.object(job, "train", nil, ""))
 			s.after(time.Second, "train running [1]")
-			assert.Equal(t, inferred, s.holdersOf("gpu-1"))
+			assert.Equal(t, inferred, s.holders())
 			s.APIServer.SetForbidden(gvk(definition), false)
 			time.Sleep(5 * time.Minute)
-			assert.Equal(t, exact, s.holdersOf("gpu-1"))
+			assert.Equal(t, exact, s.holders())
 		})
 	})
 }
@@ -151,7 +153,7 @@ func TestAPodWithOnlyAnRDMADeviceHoldsItsNode(t *testing.T) {
 			s.run(s.pending("p5-1", set, onStorage+spec), "gpu-2")
 			s.run(s.pending("backup", nil, onStorage+strings.Replace(spec, "nvidia.com/gpu: 4, ", "", 1)), "gpu-3")
 			s.after(stable, "p5 running [gpu-1 gpu-2]")
-			assert.Equal(t, []string{"p5 gpu-1/ens1 inferred", "p5 gpu-1/ens2 inferred"}, s.holdersOf("gpu-1"))
+			assert.Equal(t, []string{"p5 gpu-1/ens1 inferred", "p5 gpu-1/ens2 inferred"}, s.holders())
 		})
 	}
 }

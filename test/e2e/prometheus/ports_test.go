@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
@@ -58,6 +59,12 @@ func TestEachKindOfAttachmentLeadsToItsPorts(t *testing.T) {
 		fmt.Sprintf(`[{"name": "rail", "interface": "net1", "mac": %q, "device-info": {"pci": {"pci-address": %q}}}]`, mac(90), otherPCI)))
 	require.NoError(t, s.Cluster.Kubelet().Start(t.Context(), byAddress))
 	s.Run(s.addPod("macvlan"), "gpu-3", mac(91), mac(92))
+	require.NoError(t, s.Cluster.InstallSchemalessCRD(t.Context(), schema.GroupVersionKind{Group: "k8s.cni.cncf.io", Version: "v1", Kind: "NetworkAttachmentDefinition"}))
+	s.Apply(`{apiVersion: k8s.cni.cncf.io/v1, kind: NetworkAttachmentDefinition, metadata: {name: tagged}, spec: {config: '{"type": "macvlan", "master": "rail1.100"}'}}`)
+	onMaster := s.addPod("on-master")
+	require.NoError(t, s.Cluster.Kubelet().Bind(t.Context(), onMaster, "gpu-3"))
+	require.NoError(t, s.Cluster.Kubelet().Attach(t.Context(), onMaster, fmt.Sprintf(`[{"name": "tagged", "interface": "net1", "mac": %q}]`, mac(93))))
+	require.NoError(t, s.Cluster.Kubelet().Start(t.Context(), onMaster))
 	s.Run(s.addPod("host", onHostNetwork), "gpu-3")
 	s.Run(s.addPod("ipvlan"), "gpu-4", mac(40))
 	s.Run(s.addPod("on-management"), "gpu-5", mac(51))
@@ -114,7 +121,7 @@ fabric_node_nic_info{k8s_node_name="gpu-3",fabric_nic_parent="rail0",fabric_nic_
 	assert.InEpsilon(t, 500, s.values("fabric_job:port_drops:rate2m", "fabric_job_name", at)["by-address"], 0.03)
 
 	assert.ElementsMatch(t, []string{
-		"llama rail0 false", "llama rail1 false", "by-address rail0 false",
+		"llama rail0 false", "llama rail1 false", "by-address rail0 false", "on-master rail1 false",
 		"macvlan rail0 true", "macvlan rail1 true", "host rail0 true", "host rail1 true", "ipvlan ens1 false", "ipvlan ens2 false", "on-management eno1 false",
 	}, s.answers("fabric_job:port:info", at, "fabric_job_name", "device", "inferred"))
 	onRail0 := []string{"llama false", "by-address false", "macvlan true", "host true"}
@@ -122,7 +129,7 @@ fabric_node_nic_info{k8s_node_name="gpu-3",fabric_nic_parent="rail0",fabric_nic_
 	byMAC := strings.NewReplacer(docsTime, fmt.Sprint(at.Unix()), passedMAC, mac(31)).Replace(docQueries(t, "docs/prometheus.md", s.Namespace)[1])
 	assert.ElementsMatch(t, onRail0, s.answers(byMAC, at, "fabric_job_name", "inferred"), "the port's own MAC")
 	assert.ElementsMatch(t, []string{
-		"by-address leaf-7", "macvlan leaf-7", "host leaf-7", "ipvlan leaf-7", "macvlan qfx", "host qfx",
+		"by-address leaf-7", "macvlan leaf-7", "host leaf-7", "ipvlan leaf-7", "macvlan qfx", "host qfx", "on-master qfx",
 	}, s.answers(queries[jobsOnTheLeaf], at, "fabric_job_name", "switch"))
 	assert.Equal(t, []string{"gpu-3 rail1 xe-0/0/13.0 qfx:xe-0/0/14"},
 		s.answers(queries[notAsPlanned], at, "k8s_node_name", "fabric_nic_name", "fabric_switch_port", "fabric_cable_planned"))
