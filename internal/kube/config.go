@@ -56,7 +56,8 @@ func (a AuthType) clusterUID(ctx context.Context) (string, error) {
 		return "", err
 	}
 	namespace, err := client.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
-	if apierrors.IsForbidden(err) {
+	// A proxy for tenants hides the namespaces of others.
+	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 		return "", nil
 	} else if err != nil {
 		return "", err
