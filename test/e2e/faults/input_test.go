@@ -116,8 +116,9 @@ func TestRetentionForgetsOnlyJobsThatAreGone(t *testing.T) {
 		env.StartCollector()
 		assert.Contains(t, fmt.Sprint(processor), labtest.ID(stays))
 		assert.NotContains(t, fmt.Sprint(processor), labtest.ID(goes))
+		delete(exporter, "stopped")
 		if len(exporter) > 2 {
-			return fmt.Errorf("the exporter has more than its format's version and its settings: %v", exporter)
+			return fmt.Errorf("the exporter has more than its format's version, its settings and the time of its stop: %v", exporter)
 		}
 		return nil
 	}))
