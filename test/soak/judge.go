@@ -65,7 +65,7 @@ func (s *soak) checkForgotten(ctx context.Context, open int) error {
 	if err != nil {
 		return err
 	}
-	expected := map[string]bool{"format_version": true, "settings": true, "catch_up": true, "source": true}
+	expected := map[string]bool{"format_version": true, "settings": true, "stopped": true, "catch_up": true, "source": true}
 	readState := s.collector.ReadState
 	if s.database != nil {
 		readState = s.database.ReadState
