@@ -46,7 +46,7 @@ func (a *answerer) Check(ctx context.Context) (checks []fabricapi.Check) {
 	default:
 		err = fmt.Errorf("cannot write the history in %s: %w", db, err)
 	}
-	if questions.IsBusy(err) {
+	if fabricapi.HasCode(err, fabricapi.Busy) {
 		return []fabricapi.Check{{
 			Name: checkName, Status: fabricapi.Warning, Detail: "The history is answering too many questions to be checked.", Fix: "Run the check again.",
 		}}

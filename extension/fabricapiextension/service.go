@@ -46,17 +46,14 @@ func (s service) Check(ctx context.Context) (*fabricapi.Report, error) {
 	if err := s.started(ctx); err != nil {
 		return nil, err
 	}
-	report := &fabricapi.Report{}
+	report := &fabricapi.Report{Checks: []fabricapi.Check{}}
 	for ctx, checker := range each[fabricapi.Checker](ctx, s.registry) {
 		for _, check := range checker.answerer.Check(ctx) {
 			check.Component = checker.id
 			report.Checks = append(report.Checks, check)
 		}
 	}
-	report.Checks = slices.Concat(report.Checks, s.checkUnknownJobs(ctx), s.queues.check(ctx))
+	report.Checks = append(report.Checks, slices.Concat(s.checkUnknownJobs(ctx), s.queues.check(ctx))...)
 	report.OK = !slices.ContainsFunc(report.Checks, func(check fabricapi.Check) bool { return check.Status == fabricapi.Failed })
-	if report.Checks == nil {
-		report.Checks = []fabricapi.Check{}
-	}
 	return report, nil
 }

@@ -6,7 +6,9 @@ package fabricapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"go.opentelemetry.io/collector/component"
 )
@@ -80,3 +82,9 @@ func Errorf(code Code, format string, args ...any) *Error {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// HasCode reports whether err is an Error with one of the codes.
+func HasCode(err error, codes ...Code) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(codes, failure.Code)
+}

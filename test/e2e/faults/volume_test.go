@@ -1,10 +1,8 @@
 package faults_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"testing"
 	"time"
 
@@ -158,12 +156,8 @@ func TestAVolumeIsLostOrRestored(t *testing.T) {
 				env.WaitForJob(labtest.ID(goes), labtest.Cancelled(macA))
 			} else {
 				// Nothing in the cluster proves this job ours any longer.
-				env.WaitFor(func() error {
-					report, _ := env.Collector.Fabricctl(t.Context(), "check")
-					if !regexp.MustCompile(`unknown_jobs .*: goes-unseen\n.*fabricctl reconcile`).MatchString(report) {
-						return errors.New(report)
-					}
-					return nil
+				env.WaitForAnswer(env.Collector, []string{"check"}, labtest.Answer{
+					Patterns: []string{`unknown_jobs .*: goes-unseen\n.*fabricctl reconcile`}, Secret: env.CloudVision.Token,
 				})
 			}
 			assert.Len(t, env.CloudVision.Jobs(), len(truth)+1)

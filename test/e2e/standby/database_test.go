@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -60,10 +59,8 @@ func TestAFailoverThatLosesCommits(t *testing.T) {
 			s.database = lagging
 			s.waitForLeader(leader)
 			if !leaderDies {
-				s.WaitFor(func() error {
-					report, _ := leader.Fabricctl(t.Context(), "check")
-					return matches(report, `warning +postgres_storage +failover .*written again`)
-				})
+				// The check as a whole fails, as the cluster has no node states.
+				s.fails(leader, `warning +postgres_storage +failover .*written again`, "check")
 			}
 			// The history has lost the job that came and went, and has that hole once its next record has come.
 			s.WaitFor(func() error {
@@ -100,13 +97,6 @@ func (s *scene) podOf(c change) *corev1.Pod {
 	pods, err := s.Cluster.Client.CoreV1().Pods(s.Namespace).List(s.t.Context(), metav1.ListOptions{LabelSelector: "job-name=" + c.job.Name})
 	require.NoError(s.t, err)
 	return &pods.Items[0]
-}
-
-func matches(text, pattern string) error {
-	if !regexp.MustCompile(pattern).MatchString(text) {
-		return fmt.Errorf("no match for %s in:\n%s", pattern, text)
-	}
-	return nil
 }
 
 func TestRenewedCertificatesNeedNoRestart(t *testing.T) {

@@ -88,7 +88,7 @@ func (h *History) Explain(ctx context.Context, subject fabricapi.Subject) []fabr
 		}
 	})
 	// Check tells of a database that cannot be read, but a history that is busy may be idle again by then.
-	if IsBusy(err) {
+	if fabricapi.HasCode(err, fabricapi.Busy) {
 		return []fabricapi.Step{{State: fabricapi.HeldBack, Reason: string(fabricapi.Busy), Detail: "The history is too busy to say what it has. Ask again."}}
 	}
 	return steps

@@ -2,7 +2,6 @@ package questions
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
@@ -38,10 +37,4 @@ func (l *lane) enter(ctx context.Context) (leave func(), err error) {
 	}
 	<-l.admitted
 	return nil, err
-}
-
-// IsBusy reports whether a question was turned away by its lane.
-func IsBusy(err error) bool {
-	answer, ok := errors.AsType[*fabricapi.Error](err)
-	return ok && answer.Code == fabricapi.Busy
 }

@@ -35,7 +35,7 @@ func asError(err error) fabricapi.Error {
 	return fabricapi.Error{Message: err.Error()}
 }
 
-func isBusy(err error) bool { return asError(err).Code == fabricapi.Busy }
+func isBusy(err error) bool { return fabricapi.HasCode(err, fabricapi.Busy) }
 
 // problemView shows an error of the view that was asked for.
 func problemView(r *request, err error) view {

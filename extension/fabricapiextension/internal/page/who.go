@@ -59,7 +59,7 @@ func (s *server) who(ctx context.Context, r *request) view {
 			linked(r, fabricapi.ParamPortsOffset, ports),
 		Holders: mapPage(cards, newHolderCard),
 	}
-	if body.Timeline, err = s.holderTimeline(ctx, r, holders.Moment); err != nil && (isBusy(err) || asError(err).Code == fabricapi.Unavailable) {
+	if body.Timeline, err = s.holderTimeline(ctx, r, holders.Moment); fabricapi.HasCode(err, fabricapi.Busy, fabricapi.Unavailable) {
 		body.TimelineBusy = err
 	} else if err != nil {
 		return problemView(r, err)
