@@ -20,7 +20,7 @@ const (
 	slowDelivery = 5 * time.Minute
 
 	fixProcessor = "Add `lifecycle` to the processors of this exporter's pipeline"
-	fixLocation  = "Set the exporter's `location`, or the resource attribute k8s.cluster.name on every sender"
+	fixLocation  = "Set the exporter's `location` (chart: `cloudvision.location`), or the resource attribute k8s.cluster.name (chart: `sender.clusterName`) on every sender"
 )
 
 // Check implements fabricapi.Checker.

@@ -61,7 +61,7 @@ func (e *cloudVisionExporter) checkAcceptedToken() fabricapi.Check {
 	if err := e.client.tokens.reload(); err != nil {
 		return fabricapi.Check{
 			Name: "token", Status: fabricapi.Warning, Detail: "CloudVision takes the last token that could be read, but now: " + err.Error(),
-			Fix: "Put the token back in `token_file`, without which the collector does not start",
+			Fix: "Put the token back in `token_file` (chart: the Secret in `cloudvision.existingSecret`), without which the collector does not start",
 		}
 	}
 	return okCheck("token", "CloudVision takes it for a read")
@@ -74,7 +74,7 @@ func (e *cloudVisionExporter) checkTLSSettings() fabricapi.Check {
 	case strings.HasPrefix(e.client.base, "http:"):
 		check.Detail, check.Fix = "`endpoint` is http, so the token is sent in the clear", "Use an https `endpoint`"
 	case e.config.ClientConfig.TLS.InsecureSkipVerify:
-		check.Detail, check.Fix = "The server's certificate is not verified", "Set `tls::ca_file` in place of `tls::insecure_skip_verify`"
+		check.Detail, check.Fix = "The server's certificate is not verified", "Set `tls::ca_file` (chart: `cloudvision.ca`) in place of `tls::insecure_skip_verify`"
 	default:
 		return okCheck("tls", "The server's certificate is valid")
 	}

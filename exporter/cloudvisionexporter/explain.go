@@ -19,7 +19,7 @@ const (
 )
 
 const (
-	fixDryRun  = "Turn `dry_run` off to send the nodes and the jobs that still run"
+	fixDryRun  = "Turn `dry_run` (chart: `cloudvision.dryRun`) off to send the nodes and the jobs that still run"
 	fixRefusal = "Mend what the reply names. The next record is tried, and `fabricctl resend` tries an open job or node now"
 )
 
@@ -45,7 +45,7 @@ func (e *cloudVisionExporter) Explain(ctx context.Context, subject fabricapi.Sub
 			}}
 		case k.kind == nodeKey && subject.Cluster != "" && held.Cluster != "" && held.Cluster != subject.Cluster:
 			return []fabricapi.Step{{
-				State: fabricapi.Skipped, Reason: stepOtherCluster, Fix: "Set `qualify_node_names: true`",
+				State: fabricapi.Skipped, Reason: stepOtherCluster, Fix: "Set `qualify_node_names: true` (chart: `gateway.qualifyNodeNames`)",
 				Detail: fmt.Sprintf("The node of the same name in cluster %q has taken its place, as CloudVision keys nodes by name alone", held.Cluster),
 			}}
 		case !held.Time.IsZero():

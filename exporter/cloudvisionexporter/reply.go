@@ -35,19 +35,19 @@ const (
 )
 
 const (
-	fixToken      = "CloudVision does not accept the token: it is wrong, has expired, or belongs to another region's endpoint"
+	fixToken      = "CloudVision does not accept the token: it is wrong, has expired, or belongs to another region's endpoint (chart: the Secret in `cloudvision.existingSecret`)"
 	fixPermission = "the token's service account may not write this resource, or a proxy forbids the call"
-	fixEndpoint   = "this is not CloudVision's computejob API: check `endpoint` (the tenant's regional host, starting with www.), " +
+	fixEndpoint   = "this is not CloudVision's computejob API: check `endpoint` (chart: `cloudvision.endpoint`), which is the tenant's regional host, starting with www., " +
 		"any proxy or login page in between, and that the server has this API"
 	fixWebAPI    = "CloudVision's older web API has answered in place of the computejob API: check the token and `endpoint`"
-	fixRedirect  = "redirects are never followed: set `endpoint` to the tenant's regional host, starting with www., and check the token"
+	fixRedirect  = "redirects are never followed: set `endpoint` (chart: `cloudvision.endpoint`) to the tenant's regional host, starting with www., and check the token"
 	fixScheme    = "the server and `endpoint` disagree on whether to use TLS: check its scheme and port"
-	fixAuthority = "the server's certificate is self-signed or from an unknown authority: set `tls::ca_file` to that authority's " +
+	fixAuthority = "the server's certificate is self-signed or from an unknown authority: set `tls::ca_file` (chart: `cloudvision.ca`) to that authority's " +
 		"certificate (or, unsafely, `tls::insecure_skip_verify: true`)"
-	fixHostname    = "the server's certificate is for another name: use that name in `endpoint`, or set `tls::server_name_override`"
+	fixHostname    = "the server's certificate is for another name: use that name in `endpoint` (chart: `cloudvision.endpoint`), or set `tls::server_name_override`"
 	fixCertificate = "the server's certificate is not valid: check its dates, this machine's clock and `tls::ca_file`"
 	fixHandshake   = "the server refused the TLS handshake: check `tls::cert_file`, `tls::key_file` and `tls::min_version`"
-	fixConnection  = "check `endpoint`, and that DNS, `proxy_url` and any firewall or NetworkPolicy let the collector reach it"
+	fixConnection  = "check `endpoint` (chart: `cloudvision.endpoint`), and that DNS, `proxy_url` and any firewall or NetworkPolicy let the collector reach it"
 	fixServer      = "CloudVision, or a proxy before it, is failing or busy: check its health"
 )
 

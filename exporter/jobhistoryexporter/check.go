@@ -80,11 +80,11 @@ func (a *answerer) check(r store.Reader, present coverage.Present) ([]fabricapi.
 	}
 	switch {
 	case size.Used > config.maxSize():
-		check.Status, check.Fix = fabricapi.Failed, "Raise `max_size_mib`."
+		check.Status, check.Fix = fabricapi.Failed, "Raise `max_size_mib` (chart: `persistence.size`)."
 		check.Detail += " Open holdings and present inventories fill it, so new ones are lost."
 		return []fabricapi.Check{check}, nil
 	case horizon > present.Now.Add(-config.Retention):
-		check.Status, check.Fix = fabricapi.Warning, "Raise `max_size_mib` if there is room, or lower `retention`."
+		check.Status, check.Fix = fabricapi.Warning, "Raise `max_size_mib` (chart: `persistence.size`) if there is room, or lower `retention`."
 		check.Detail += " Runs were removed before the end of `retention`."
 	}
 	checks := []fabricapi.Check{check}

@@ -52,13 +52,13 @@ func (a answerer) Check(context.Context) []fabricapi.Check {
 	switch {
 	case s.leaseErr != nil:
 		lease.Status, lease.Detail = fabricapi.Failed, "Cannot use PostgreSQL: "+s.leaseErr.Error()
-		lease.Fix = "See that the database is up, that `dsn` or the PG* variables are right, and that the role may create schemas. " +
+		lease.Fix = "See that the database is up, that `dsn` (chart: `postgres.existingSecret`) or the PG* variables are right, and that the role may create schemas. " +
 			"Avoid restarting the leader until then, as changes wait in its memory"
 	case s.clusterErr != nil:
 		lease.Status, lease.Detail = fabricapi.Failed, "This replica does not lead, as "+s.clusterErr.Error()
 		lease.Fix = "See that the API server can be reached"
 		if errors.Is(s.clusterErr, errOtherCluster) {
-			lease.Fix = "Give this cluster a `name` of its own. If it replaces the other cluster, delete that name's row from the table postgres_storage.clusters"
+			lease.Fix = "Give this cluster a `name` (chart: `postgres.name`) of its own. If it replaces the other cluster, delete that name's row from the table postgres_storage.clusters"
 		} else if errors.Is(s.clusterErr, errClusterUnknown) {
 			lease.Fix = fixClusterUnknown
 		}

@@ -91,6 +91,12 @@ const (
 	Leftover State = "leftover"
 )
 
+// The reason and the fix for a node that is not Ready, which both receivers tell of.
+const (
+	ReasonNodeNotReady = "node_not_ready"
+	FixNodeNotReady    = "`kubectl describe node` says why. See that the node is up, and that its kubelet runs"
+)
+
 // Step is one thing that a component has to say of a subject.
 type Step struct {
 	// Component is filled in by the extension.

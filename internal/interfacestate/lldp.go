@@ -11,6 +11,8 @@ type LLDP struct {
 	Candidates []string `json:"candidates,omitempty"`
 	// Cause says why a Silent port may be so.
 	Cause string `json:"cause,omitempty"`
+	// Taken is set if a Stale or Silent port has not been able to hear since a pod took it from the host.
+	Taken bool `json:"taken,omitempty"`
 }
 
 // LLDPState says whether a port knows its neighbour.

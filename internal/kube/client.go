@@ -54,6 +54,7 @@ type Client struct {
 	reporter  *reporter
 	// rediscover wakes Discover when a watch finds that its resource is no longer served.
 	rediscover chan struct{}
+	readiness  readiness
 }
 
 // NewClient prepares a client without contacting the API server.

@@ -130,9 +130,26 @@ const (
 	ImagePullTimeout BlockReason = "image_pull_timeout"
 	InvalidImage     BlockReason = "invalid_image"
 	ContainerConfig  BlockReason = "container_config"
+	NetworkNotFound  BlockReason = "network_not_found"
 	Unschedulable    BlockReason = "unschedulable"
 	PodFailure       BlockReason = "pod_failed"
 )
+
+// Fix says what to do about it.
+func (r BlockReason) Fix() string {
+	switch r {
+	case ImageNotFound, InvalidImage, ImagePullTimeout:
+		return "Check the image's name, the pull secret and the registry"
+	case ContainerConfig:
+		return "Create the Secret or ConfigMap that it names, or mend the pod's spec"
+	case NetworkNotFound:
+		return "Create that NetworkAttachmentDefinition, or correct the pod's annotation k8s.v1.cni.cncf.io/networks"
+	case Unschedulable:
+		return "Free what it asks for, or ask for less"
+	default:
+		return "Read the pod's log"
+	}
+}
 
 // Problem is what keeps a pod from running.
 type Problem struct {
@@ -163,6 +180,8 @@ type NodeSnapshot struct {
 type Attached struct {
 	Node string  `json:"node"`
 	MACs mac.Set `json:"macs,omitempty"`
+	// Masters has, for those that are made on one of the node's interfaces, that one's name.
+	Masters map[mac.Addr]string `json:"masters,omitempty"`
 }
 
 // Subject says what the keys of a marker are.

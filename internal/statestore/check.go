@@ -22,7 +22,7 @@ func (s *Store) Check(ctx context.Context) fabricapi.Check {
 		err = *last
 	}
 	if err != nil {
-		fix := "Enlarge the volume, or the extension's `max_size`"
+		fix := "Enlarge the volume (chart: `persistence.size`), or the extension's `max_size`"
 		if _, remote := s.client.(RemoteClient); remote {
 			fix = "See that the database is up and has room"
 		}

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
@@ -60,12 +63,23 @@ func VerifyShared(host component.Host, extensionID *component.ID) error {
 	return nil
 }
 
-// openHint explains bbolt, which says no more than "timeout" of a locked file.
+// openHint tells a volume's fault from the file's. bbolt says no more than "timeout" of a locked file.
 func openHint(err error) string {
-	if strings.Contains(err.Error(), "timeout") {
+	switch {
+	case strings.Contains(err.Error(), "timeout"):
 		return "the file is locked: another collector uses this directory, or this component is in two pipelines"
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Sprintf("user %d may not write the file or its directory; give the pod an fsGroup (chart: `podSecurityContext`), "+
+			"or change the owner on a volume that ignores that, such as a hostPath or NFS", os.Geteuid())
+	case errors.Is(err, syscall.EROFS):
+		return "the directory is read-only; mount a volume there that can be written (chart: `persistence`)"
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return "the volume is full; enlarge it (chart: `persistence.size`)"
 	}
-	return "the file is corrupt or cannot be written; it was left as it is"
+	if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem {
+		return "the file cannot be opened; it was left as it is"
+	}
+	return "the file is corrupt; it was left as it is"
 }
 
 // explainPanic turns bbolt's panic on a damaged page into an error.

@@ -1,6 +1,8 @@
 package statestore
 
 import (
+	"io/fs"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,6 +40,16 @@ func TestANewerFormatIsRefusedAndKept(t *testing.T) {
 	}))
 	assert.Equal(t, map[string]string{"1": "one"}, found)
 	require.NoError(t, store.Close(t.Context()))
+}
+
+func TestAVolumesFaultIsNotTakenForACorruptFile(t *testing.T) {
+	for cause, want := range map[syscall.Errno]string{
+		syscall.EACCES: "fsGroup", syscall.EPERM: "fsGroup", syscall.EROFS: "read-only", syscall.ENOSPC: "full", syscall.EIO: "cannot be opened",
+	} {
+		hint := openHint(&fs.PathError{Op: "open", Path: "state", Err: cause})
+		assert.Contains(t, hint, want)
+		assert.NotContains(t, hint, "corrupt")
+	}
 }
 
 func TestAMissingExtensionIsNamed(t *testing.T) {

@@ -18,8 +18,9 @@ type attachedNICs struct {
 }
 
 type attachedBy struct {
-	origin record.Origin
-	macs   mac.Set
+	origin  record.Origin
+	macs    mac.Set
+	masters map[mac.Addr]string
 }
 
 func (tx *txn) observeAttached(origin record.Origin, attached *record.Attached) {
@@ -27,9 +28,9 @@ func (tx *txn) observeAttached(origin record.Origin, attached *record.Attached) 
 	all := byNode[attached.Node]
 	origin.Receiver, origin.Session = record.Intern(origin.Receiver), record.Intern(origin.Session)
 	if i := slices.IndexFunc(all, func(a attachedBy) bool { return a.origin.Receiver == origin.Receiver }); i < 0 {
-		byNode[attached.Node] = append(all, attachedBy{origin, attached.MACs})
+		byNode[attached.Node] = append(all, attachedBy{origin, attached.MACs, attached.Masters})
 	} else if origin.Follows(all[i].origin) {
-		all[i] = attachedBy{origin, attached.MACs}
+		all[i] = attachedBy{origin, attached.MACs, attached.Masters}
 	}
 	if !slices.ContainsFunc(byNode[attached.Node], func(a attachedBy) bool { return len(a.macs) > 0 }) {
 		delete(byNode, attached.Node)

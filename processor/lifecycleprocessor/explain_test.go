@@ -162,6 +162,13 @@ func TestCheck(t *testing.T) {
 		inventory := node("a")
 		r.send(inventory)
 		assert.Equal(t, []string{"storage ok", "job_nics warning"}, check())
+		inventory.Node.Ports = []record.Port{{Name: "rail0", MAC: mac.Addr{2, 'r'}}}
+		for master, want := range map[string]string{"rail0.100": "job_nics ok", "br0": "job_nics warning"} {
+			macvlan := attached("a")
+			macvlan.Attached.Masters = map[mac.Addr]string{{2, 'a'}: master}
+			r.send(inventory, macvlan)
+			assert.Equal(t, []string{"storage ok", want}, check(), master)
+		}
 		inventory.Node.Interfaces[0].MAC = mac.Addr{2, 'a'}
 		r.send(inventory)
 		assert.Equal(t, []string{"storage ok", "job_nics ok"}, check(), "no job holds the NIC on c")

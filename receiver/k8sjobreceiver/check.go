@@ -43,7 +43,7 @@ func (a *answerer) checkCRDs(watched sets.Set[record.Kind]) fabricapi.Check {
 	case missing != nil:
 		return fabricapi.Check{
 			Name: "crds", Status: fabricapi.Warning, Detail: "The cluster has no namespaced kind " + fabricapi.Some(missing),
-			Fix: "Correct the group and kind under `kinds`, or install the CRD, which needs no restart",
+			Fix: "Correct the group and kind under `kinds` (chart: `extraKinds`), or install the CRD, which needs no restart",
 		}
 	}
 	return fabricapi.Check{Name: "crds", Status: fabricapi.OK, Detail: "Watching " + fabricapi.Some(served)}

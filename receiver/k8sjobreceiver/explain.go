@@ -3,6 +3,7 @@ package k8sjobreceiver
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,9 +54,9 @@ func (a *answerer) Explain(ctx context.Context, subject fabricapi.Subject) []fab
 	}
 	switch steps, key := a.tracker.Explain(subject); {
 	case key != nil:
-		return append(steps, a.queue.Explain(*key)...)
+		return slices.Concat(steps, a.explainNodes(ctx, subject), a.queue.Explain(*key))
 	case steps != nil:
-		return steps
+		return append(steps, a.explainNodes(ctx, subject)...)
 	}
 	if subject.Type == fabricapi.SubjectPod {
 		// If the read fails, the pod is explained as not seen.
@@ -64,6 +65,27 @@ func (a *answerer) Explain(ctx context.Context, subject fabricapi.Subject) []fab
 		}
 	}
 	return []fabricapi.Step{a.explainNotSeen(subject)}
+}
+
+// explainNodes names the nodes that are not Ready. Their pods look the same as before.
+func (a *answerer) explainNodes(ctx context.Context, subject fabricapi.Subject) []fabricapi.Step {
+	byNode := a.tracker.PodsByNode(subject)
+	if len(byNode) == 0 {
+		return nil
+	}
+	var nodes, names []string
+	for _, node := range a.client.NodesNotReady(ctx) {
+		if byNode[node] != nil {
+			nodes, names = append(nodes, node), append(names, byNode[node]...)
+		}
+	}
+	if nodes == nil {
+		return nil
+	}
+	return []fabricapi.Step{{
+		State: fabricapi.HeldBack, Reason: fabricapi.ReasonNodeNotReady, Fix: fabricapi.FixNodeNotReady,
+		Detail: fmt.Sprintf("These nodes are not Ready: %s. Their pods may have stopped, or may run on unseen: %s", fabricapi.Some(nodes), fabricapi.Some(names)),
+	}}
 }
 
 func (a *answerer) explainUnkept(object *corev1.Pod) fabricapi.Step {
@@ -77,7 +99,7 @@ func (a *answerer) explainNotSeen(subject fabricapi.Subject) fabricapi.Step {
 	step := fabricapi.Step{State: fabricapi.NotSeen}
 	switch behind := a.tracker.WatchesOutOfStep(subject.Namespace); {
 	case subject.Namespace != "" && !a.tracker.Watches(subject.Namespace):
-		step.Reason, step.Fix = "namespace_not_watched", "Add it to `namespaces`"
+		step.Reason, step.Fix = "namespace_not_watched", "Add it to `namespaces`, which is the chart's value too"
 		step.Detail = fmt.Sprintf("The namespace %s is not among those watched: %s", subject.Namespace, fabricapi.Some(a.config.Namespaces.Names()))
 	case len(behind) > 0:
 		step.Reason, step.Detail, step.Fix = "watch", "It may exist unseen, as "+fabricapi.Some(behind), fabricapi.FixByCheck

@@ -17,6 +17,12 @@ func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
 	if len(emptyNamespaces) > 0 {
 		checks = append(checks, a.client.CheckNamespaces(ctx, emptyNamespaces, "state object"))
 	}
+	if notReady := a.client.NodesNotReady(ctx); notReady != nil {
+		checks = append(checks, fabricapi.Check{
+			Name: "nodes", Status: fabricapi.Warning, Fix: fabricapi.FixNodeNotReady,
+			Detail: "These are not Ready, so their NICs and pods may have changed unseen: " + fabricapi.Some(notReady),
+		})
+	}
 	if a.queue != nil {
 		checks = append(checks, a.queue.Check()...)
 	}
@@ -75,7 +81,7 @@ func (c *cache) checkPorts(inventories map[string]inventory) (checks []fabricapi
 	problems, names, count := map[string]portProblem{}, map[string][]string{}, 0
 	for node, known := range inventories {
 		for _, port := range known.physicalPorts(c.nodes[node].cables) {
-			if problem, found := port.problem(); found {
+			if problem, found := port.problem(); found && problem.fix != "" {
 				problems[problem.reason], names[problem.reason] = problem, append(names[problem.reason], node+"/"+port.Name)
 			} else if port.Role == record.RoleFabric {
 				count++

@@ -67,11 +67,17 @@ func (c *cache) outOfStep() (watches []string) {
 	return watches
 }
 
-func (a *answerer) Explain(_ context.Context, subject fabricapi.Subject) []fabricapi.Step {
+func (a *answerer) Explain(ctx context.Context, subject fabricapi.Subject) []fabricapi.Step {
 	if subject.Type != fabricapi.SubjectNode {
 		return nil
 	}
 	steps := a.explain(subject.Name)
+	if slices.Contains(a.client.NodesNotReady(ctx), subject.Name) {
+		steps = append(steps, fabricapi.Step{
+			State: fabricapi.HeldBack, Reason: fabricapi.ReasonNodeNotReady, Fix: fabricapi.FixNodeNotReady,
+			Detail: "It is not Ready, so its NICs and pods may have changed unseen",
+		})
+	}
 	if a.queue != nil {
 		steps = append(steps, a.queue.Explain(queueKey{node: subject.Name})...)
 	}
@@ -114,7 +120,10 @@ func (c *cache) explain(node string) (steps []fabricapi.Step) {
 // fix says what makes the source write a node's state object.
 func (s source) fix() string {
 	if s == sourceSRIOVOperator {
-		return "Check that the SR-IOV Network Operator runs on the node, and that `namespaces` has its namespace. Without that operator, install interface-discovery and its CRD and set `source: discovery`, as the chart does by default"
+		return "Check that the SR-IOV Network Operator runs on the node, and that `namespaces` (chart: `sriovOperator.namespace`) has its namespace. " +
+			"Without that operator, install interface-discovery and its CRD and set `source: discovery`, as the chart does by default"
 	}
-	return "Check that interface-discovery runs on the node, that its CRD is installed, and that `namespaces` has its namespace. With the SR-IOV Network Operator, set `source: sriov_operator`, or the chart's `sriovOperator.enabled`"
+	return "Check that interface-discovery runs on the node, that its CRD is installed, and that `namespaces` has its namespace. " +
+		"If its DaemonSet has no pods, Pod Security may refuse their host network: set the chart's `agent.namespace` and `agent.createNamespace`, or on OpenShift `openshift.enabled`. " +
+		"With the SR-IOV Network Operator, set `source: sriov_operator`, or the chart's `sriovOperator.enabled`"
 }

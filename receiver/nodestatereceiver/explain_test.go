@@ -44,6 +44,8 @@ func TestWhyAPortIsInDoubt(t *testing.T) {
 		{`{"state":"heard","switch":"leaf-7","port":"Ethernet1"}`, plan, ""},
 		{`{"state":"heard","switch":"leaf-8","port":"Ethernet1"}`, plan, "differs"},
 		{`{"state":"stale","switch":"leaf-7","port":"Ethernet1"}`, plan, "stale"},
+		{`{"state":"stale","switch":"leaf-7","port":"Ethernet1","taken":true}`, "", "taken"},
+		{`{"state":"silent","taken":true}`, "", "taken_unheard"},
 		{`{"state":"silent"}`, "", "silent"},
 		{`{"state":"silent"}`, plan, ""},
 		{`{"state":"ambiguous"}`, "", "ambiguous"},
@@ -53,6 +55,7 @@ func TestWhyAPortIsInDoubt(t *testing.T) {
 		problem, found := object.physicalPorts(annotated(c.plan).cables)[0].problem()
 		if assert.Equal(t, c.want != "", found, c); found {
 			assert.Equal(t, c.want, problem.reason)
+			assert.Equal(t, c.want == "taken", problem.fix == "")
 		}
 	}
 }

@@ -13,6 +13,7 @@ type portProblem struct {
 	state  fabricapi.State
 	reason string
 	// summary is the same for every port with that reason, and detail is not. Both continue a sentence about the port.
+	// There is no fix if nothing is wrong.
 	summary, detail, fix string
 }
 
@@ -26,6 +27,11 @@ func (p physicalPort) problem() (portProblem, bool) {
 		problem.fix, particulars = "Mend the cable or the annotation. LLDP is believed meanwhile", fmt.Sprintf("%s:%s, not %s:%s", p.link.switchName, p.link.port, p.planned.switchName, p.planned.port)
 	case p.Role == record.RoleManagement || p.link.state == interfacestate.Heard:
 		return portProblem{}, false
+	case p.link.taken && p.link.state == interfacestate.Stale:
+		problem.state, problem.reason, problem.summary = fabricapi.Seen, "taken", "is in a pod, where LLDP is not listened to. Its last switch port stands"
+		particulars = p.link.switchName + ":" + p.link.port
+	case p.link.taken:
+		problem.reason, problem.summary, problem.fix = "taken_unheard", "went into a pod before any LLDP frame was heard", "Wait until the pod gives it back, or "+annotate
 	case p.link.state == interfacestate.Stale:
 		problem.state, problem.summary, problem.fix = fabricapi.Seen, "no longer hears its switch", "Check the link. The last switch port stands"
 		particulars = p.link.switchName + ":" + p.link.port
@@ -34,7 +40,7 @@ func (p physicalPort) problem() (portProblem, bool) {
 	case p.link.state == interfacestate.Ambiguous:
 		problem.summary, problem.fix = "hears several switches", "Stop the switch from passing on others' LLDP frames, or "+annotate
 	default:
-		problem.reason, problem.summary, problem.fix = "not_listening", "is not listened on for LLDP", "Run interface-discovery on the node with NET_RAW, or "+annotate
+		problem.reason, problem.summary, problem.fix = "not_listening", "is not listened on for LLDP", "Run interface-discovery on the node with NET_RAW (chart: `agent.enabled` and `agent.lldp`), or "+annotate
 	}
 	if problem.detail = problem.summary; particulars != "" {
 		problem.detail += ": " + particulars

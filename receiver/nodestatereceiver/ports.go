@@ -17,6 +17,8 @@ type link struct {
 	switchName, port, chassisID, managementAddress string
 	// cause is the agent's guess at why the state is Silent.
 	cause string
+	// taken is set if nothing is heard because a pod has the whole NIC.
+	taken bool
 }
 
 func (r *statusReader) readLink(nic string, fields map[string]any) {
@@ -28,6 +30,7 @@ func (r *statusReader) readLink(nic string, fields map[string]any) {
 	if name, port := farEnd(lldp["switch"]), farEnd(lldp["port"]); name != "" && port != "" {
 		l.switchName, l.port, l.chassisID, l.managementAddress = name, port, text(lldp["chassisId"]), text(lldp["managementAddress"])
 	}
+	l.taken, _ = lldp["taken"].(bool)
 	if cause, ok := lldp["cause"].(string); ok {
 		l.cause = record.Intern(record.Truncate(cause))
 	}

@@ -60,7 +60,7 @@ func TestCheckNamesEachMistake(t *testing.T) {
 		},
 		"no state object": {
 			func(s scene) { s.DeleteNodeState(lab.NodeInterfaceState, "gpu-1") },
-			[]string{`^FAILED +node_state +source .*none that lists a NIC\n +Fix: .*source: sriov_operator`, `^warning +node_state +namespaces`},
+			[]string{`^FAILED +node_state +source .*none that lists a NIC\n +Fix: .*Pod Security.*agent.namespace.*source: sriov_operator`, `^warning +node_state +namespaces`},
 		},
 		"no permissions": {
 			scene.dropPermissions,
@@ -75,7 +75,7 @@ func TestCheckNamesEachMistake(t *testing.T) {
 		},
 		"an unknown authority": {
 			func(s scene) { s.Collector.Options.CAFile = "" },
-			[]string{`^FAILED +cloudvision +tls .*\n +Fix: .*ca_file`},
+			[]string{`^FAILED +cloudvision +tls .*\n +Fix: .*ca_file.*cloudvision.ca`},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

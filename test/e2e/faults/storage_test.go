@@ -120,7 +120,7 @@ func TestUnusableStorageStopsTheStartAndIsLeftAlone(t *testing.T) {
 		// opens is set if bbolt gets to open the file, which rewrites its header.
 		opens bool
 	}{
-		"damaged header": {overwrite(func(content []byte) []byte { return content[:header] }), "the file is corrupt or cannot be written", false},
+		"damaged header": {overwrite(func(content []byte) []byte { return content[:header] }), "the file is corrupt; it was left as it is", false},
 		"damaged pages":  {overwrite(func(content []byte) []byte { return content[header:] }), "file is corrupt", false},
 		"locked": {func(t *testing.T, env *labtest.Env, file lab.StateFile) func() {
 			client, err := env.Collector.OpenState(t.Context(), file)

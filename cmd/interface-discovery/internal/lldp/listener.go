@@ -214,6 +214,7 @@ func (l *Listener) followPort(physical host.PhysicalPort, link *net.Interface) (
 		}
 	}
 	hearing := p.socket != nil && link.Flags&net.FlagRunning != 0
+	p.taken = link == nil || p.taken && hearing
 	switch p.setHearing(hearing, time.Now()); {
 	case link == nil:
 		p.causeOfSilence = causeNotOnHost

@@ -121,7 +121,7 @@ func (n *node) after(wait time.Duration) string {
 	inventory, err := n.Scan()
 	require.NoError(n.t, err)
 	if report := inventory.Interfaces[0].LLDP; report != nil {
-		return fmt.Sprint(report.State, " ", report.Detail())
+		return fmt.Sprint(report.State, " ", report.Detail(), map[bool]string{true: " taken"}[report.Taken])
 	}
 	return ""
 }
@@ -157,7 +157,7 @@ func TestRecablingIsFollowedAtOnce(t *testing.T) {
 		onNode(t, nil, func(n *node) {
 			n.send(fromHost(1), fromSwitch("leaf-7", 120))
 			unplug(n)
-			assert.Equal(t, "stale leaf-7:Et1", n.after(time.Second), name)
+			assert.Equal(t, "stale leaf-7:Et1"+map[string]string{"a pod's turn": " taken"}[name], n.after(time.Second), name)
 			n.links[0] = net.Interface{Index: 2, Name: "rail0", Flags: net.FlagRunning}
 			n.after(0)
 			n.send(fromSwitch("leaf-8", 120))
@@ -225,7 +225,7 @@ func TestARestartWritesNothingUnlessTheNeighborIsGone(t *testing.T) {
 		n.rail0.MoveToPod()
 		n.links = nil
 		n.Restore([]interfacestate.Interface{{NIC: interfacestate.NIC{Name: "rail0", MAC: "02:00:00:00:00:01", PCIAddress: "0000:3b:00.0"}}})
-		assert.Equal(t, "stale leaf-7:Et1", n.after(time.Second), "a pod has the PF")
+		assert.Equal(t, "stale leaf-7:Et1 taken", n.after(time.Second), "a pod has the PF")
 	})
 }
 
@@ -262,6 +262,27 @@ func TestSocketsFollowTheInterfaces(t *testing.T) {
 		assert.Equal(t, []binding{{2, false}, {2, true}, {3, true}}, bindings)
 		assert.NotContains(t, n.ports, "rail0")
 	})
+}
+
+func TestAPortThatAPodHasTakenIsNotAtFault(t *testing.T) {
+	for name, c := range map[string]struct {
+		flags net.Flags
+		wait  time.Duration
+		want  string
+	}{
+		"and waits for a frame": {net.FlagRunning, 30 * time.Second, "stale leaf-7:Et1 taken"},
+		"and hears none":        {net.FlagRunning, 2 * time.Minute, "stale leaf-7:Et1"},
+		"with its link down":    {0, 2 * time.Second, "stale leaf-7:Et1"},
+	} {
+		onNode(t, nil, func(n *node) {
+			n.send(fromSwitch("leaf-7", 120))
+			links := n.links
+			n.links = nil
+			assert.Equal(t, "stale leaf-7:Et1 taken", n.after(time.Hour))
+			n.links, links[0].Flags = links, c.flags
+			assert.Equal(t, c.want, n.after(c.wait), "it comes back %s", name)
+		})
+	}
 }
 
 func TestWithoutTheCapabilityItSaysSoOnce(t *testing.T) {

@@ -23,6 +23,8 @@ type neighbors struct {
 	last heard
 	// since is when the port could first hear, or zero while it cannot.
 	since time.Time
+	// taken is set from when the port leaves the host, until it is back and is down or has a neighbour.
+	taken bool
 	// earlier is what the last process reported. It stands for a while, so that a restart writes nothing.
 	earlier *interfacestate.LLDP
 }
@@ -96,7 +98,7 @@ func (n *neighbors) choose(now time.Time) (best []heard) {
 		n.last = best[0]
 	}
 	if len(best) > 0 {
-		n.earlier = nil
+		n.earlier, n.taken = nil, false
 	}
 	return best
 }
@@ -104,6 +106,7 @@ func (n *neighbors) choose(now time.Time) (best []heard) {
 // report gives nil for a port that has heard nothing, and has not listened for as long as wait.
 func (n *neighbors) report(now time.Time, wait time.Duration, causeOfSilence string) *interfacestate.LLDP {
 	waiting := !n.since.IsZero() && now.Sub(n.since) < wait
+	taken := n.taken && (n.since.IsZero() || waiting)
 	switch best := n.choose(now); {
 	case len(best) == 1:
 		return &interfacestate.LLDP{State: interfacestate.Heard, Neighbor: best[0].Neighbor}
@@ -116,7 +119,7 @@ func (n *neighbors) report(now time.Time, wait time.Duration, causeOfSilence str
 	case waiting && (n.earlier != nil || n.last.Switch == ""):
 		return n.earlier
 	case n.last.Switch != "":
-		return &interfacestate.LLDP{State: interfacestate.Stale, Neighbor: n.last.Neighbor}
+		return &interfacestate.LLDP{State: interfacestate.Stale, Neighbor: n.last.Neighbor, Taken: taken}
 	}
-	return &interfacestate.LLDP{State: interfacestate.Silent, Cause: causeOfSilence}
+	return &interfacestate.LLDP{State: interfacestate.Silent, Cause: causeOfSilence, Taken: taken}
 }

@@ -1,11 +1,11 @@
 package jobrules
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // Explain says what was last reported of the job, with the record at lastRecord, and what it waits for.
@@ -23,8 +23,8 @@ func (r Rules) Explain(s *State, lastRecord time.Time) (steps []fabricapi.Step) 
 	}
 	for _, problem := range s.observed.problems {
 		steps = append(steps, fabricapi.Step{
-			State: fabricapi.Blocked, Reason: string(problem.reason), Since: problem.since, Fix: fixOf(problem.reason),
-			Detail: fmt.Sprintf("Pod %s cannot run: %s", problem.pod.Name, problem.pod.Message),
+			State: fabricapi.Blocked, Reason: string(problem.reason), Since: problem.since, Fix: problem.reason.Fix(),
+			Detail: fmt.Sprintf("Pod %s cannot run on %s: %s", problem.pod.Name, cmp.Or(problem.pod.Node, "any node"), problem.pod.Message),
 		})
 	}
 	if steps == nil {
@@ -48,11 +48,15 @@ func (r Rules) explainWait(s *State) (step fabricapi.Step, waits bool) {
 		step.Detail = "It holds nothing. Its run ends after `idle_timeout`, or once another job takes one of its NICs"
 	case s.Run == nil && !v.active:
 		step.Reason, step.Detail = ReasonSuspended, "It is suspended, and a run opens once it is resumed and a pod runs"
+		step.Fix = "Resume it. If a queue holds it, `kubectl describe` on the job or its queue's workload says why"
 		return step, s.LastStop.Suspended && s.Gone.IsZero()
 	case s.Run == nil && !s.NICsReleased.IsZero():
 		step.Reason, step.Detail = ReasonReleased, "It has let its NICs go, and the next run opens once a pod holds one"
 	case s.Run == nil:
 		step.Reason, step.Detail = "no_running_pod", "A run opens once a pod runs"
+		if !v.pending {
+			step.Fix = "`kubectl describe` on the job says why its controller makes no pod"
+		}
 	case v.waiting.IsZero():
 		return step, false
 	case !s.Run.started() && v.pending && !v.complete:
@@ -63,17 +67,4 @@ func (r Rules) explainWait(s *State) (step fabricapi.Step, waits bool) {
 		step.Detail = "Its nodes or NICs have changed, and are reported once they hold still. Further changes put that off, up to `max_wait`"
 	}
 	return step, true
-}
-
-func fixOf(reason record.BlockReason) string {
-	switch reason {
-	case record.ImageNotFound, record.InvalidImage, record.ImagePullTimeout:
-		return "Check the image's name, the pull secret and the registry"
-	case record.ContainerConfig:
-		return "Create the Secret or ConfigMap that it names, or mend the pod's spec"
-	case record.Unschedulable:
-		return "Free what it asks for, or ask for less"
-	default:
-		return "Read the pod's log"
-	}
 }

@@ -22,6 +22,9 @@ type Definition struct {
 	Since time.Time
 }
 
+// FullName is namespace/name.
+func (d *Definition) FullName() string { return d.Namespace + "/" + d.Name }
+
 // ReadDefinition trims a NetworkAttachmentDefinition.
 func ReadDefinition(object *unstructured.Unstructured) *Definition {
 	d := &Definition{Namespace: object.GetNamespace(), Name: object.GetName(), Since: lastChange(object)}
@@ -61,12 +64,12 @@ type Definitions map[string]*Definition
 // Put replaces the definition of that name.
 func (all Definitions) Put(d *Definition) {
 	if all.Delete(d); d.SharesMAC || d.Master != "" {
-		all[d.Namespace+"/"+d.Name] = d
+		all[d.FullName()] = d
 	}
 }
 
 // Delete forgets the definition of that name.
-func (all Definitions) Delete(d *Definition) { delete(all, d.Namespace+"/"+d.Name) }
+func (all Definitions) Delete(d *Definition) { delete(all, d.FullName()) }
 
 // WithMasters gives each NIC without a parent the master of its network, as that was defined when the pod was attached.
 func (all Definitions) WithMasters(packed record.PackedNICs, attached time.Time) record.PackedNICs {

@@ -97,6 +97,15 @@ func (r *Reader) Multus(namespace string, annotations map[string]string, acceler
 	return attachments, skipped
 }
 
+// Requested gives, as namespace/name, each network that a pod asks for, whether on the fabric or not.
+func Requested(namespace string, annotations map[string]string) (names []string) {
+	requests, _ := parseRequests(nil, annotations[requestAnnotation], namespace) // Multus counts what is malformed.
+	for _, request := range requests {
+		names = append(names, record.Intern(record.Truncate(request.namespace+"/"+request.name)))
+	}
+	return names
+}
+
 func (r *Reader) wanted(n network) bool {
 	return !n.matches(r.Exclude) && (len(r.Include) == 0 || n.matches(r.Include))
 }

@@ -58,6 +58,8 @@ type Extra struct {
 	// BackingOff says that Problem's message may not name its cause.
 	BackingOff bool
 	Skipped    nics.SkipCounts
+	// AwaitedNetworks has those that it asks Multus for, while it is on a node and has no sandbox.
+	AwaitedNetworks []string
 	// Claims are the names of its ResourceClaims.
 	Claims []string
 	// Group and Meta are read only if its owner is of no kind that can be a job.
@@ -172,6 +174,9 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 	small.work = r.workOf(pod, small.Multus.Any())
 	small.readPhase(pod, now)
 	extra.Problem, extra.BackingOff = problemOf(pod, small.Phase)
+	if small.Phase == record.PodPending && small.Node != "" && small.Active() && !small.Sandbox.Made && !small.Multus.Reported {
+		extra.AwaitedNetworks = nics.Requested(pod.Namespace, pod.Annotations)
+	}
 	small.readOwner(pod, &extra)
 	if small.Owner.Kind == nil || small.Owner.Kind.Link {
 		extra.Group, extra.Meta = r.Groups.GroupOf(pod), r.Meta.Read(pod)
@@ -209,7 +214,7 @@ func (p *Pod) readOwner(pod *corev1.Pod, extra *Extra) {
 }
 
 func (e *Extra) empty() bool {
-	return e.Problem == record.Problem{} && e.Skipped == nics.SkipCounts{} && e.Claims == nil && e.Group.Name == "" &&
+	return e.Problem == record.Problem{} && e.Skipped == nics.SkipCounts{} && e.AwaitedNetworks == nil && e.Claims == nil && e.Group.Name == "" &&
 		e.Meta.Empty() && e.UnknownOwner == nil && !e.Daemon && e.States == nil
 }
 

@@ -3,6 +3,7 @@ package pods
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,20 @@ func problemOf(pod *corev1.Pod, phase record.Phase) (problem record.Problem, bac
 	}
 	problem.Message = record.Truncate(problem.Message)
 	return problem, backingOff
+}
+
+// NoteMissingNetwork gives the pod the problem that one of its networks does not exist, or takes that back. The pod's own
+// status never says so. It leaves the Extra as it is, which another version may share.
+func (p *Pod) NoteMissingNetwork(isMissing func(name string) bool) {
+	extra := p.Extras()
+	if extra.AwaitedNetworks == nil || extra.Problem.Reason != "" && extra.Problem.Reason != record.NetworkNotFound {
+		return
+	}
+	extra.Problem = record.Problem{}
+	if i := slices.IndexFunc(extra.AwaitedNetworks, isMissing); i >= 0 {
+		extra.Problem = record.Problem{Reason: record.NetworkNotFound, Message: "there is no NetworkAttachmentDefinition " + extra.AwaitedNetworks[i]}
+	}
+	p.Extra = new(extra)
 }
 
 func failureOf(pod *corev1.Pod) record.Problem {

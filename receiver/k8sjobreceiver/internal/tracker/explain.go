@@ -16,7 +16,16 @@ import (
 func (t *Tracker) Explain(subject fabricapi.Subject) ([]fabricapi.Step, *Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	now, key := time.Now(), cmp.Or(subject.JobKey, subject.UID)
+	now := time.Now()
+	steps, key := t.explain(subject, now)
+	if !slices.ContainsFunc(steps, func(step fabricapi.Step) bool { return step.State == fabricapi.Skipped }) {
+		steps = append(steps, explainWaits(t.podsOf(subject, now), now)...)
+	}
+	return steps, key
+}
+
+func (t *Tracker) explain(subject fabricapi.Subject, now time.Time) ([]fabricapi.Step, *Key) {
+	key := cmp.Or(subject.JobKey, subject.UID)
 	if subject.Type == fabricapi.SubjectPod {
 		switch p := t.pods[subject.UID]; {
 		case p == nil:
@@ -54,14 +63,24 @@ func (t *Tracker) ExplainUnkept(unkept *pods.Pod) fabricapi.Step {
 	return t.explainNoJob(p, new(t.walkFromPod(p, time.Now())))
 }
 
+// phaseTerminating is what kubectl shows for such a pod. No record has it.
+const phaseTerminating record.Phase = "terminating"
+
+func (p *pod) shownPhase() record.Phase {
+	if p.terminating() {
+		return phaseTerminating
+	}
+	return p.Phase
+}
+
 func explainJob(j *job) fabricapi.Step {
 	workload, status := j.describe()
 	phases := map[record.Phase]int{}
 	for _, p := range j.allPods() {
-		phases[p.Phase]++
+		phases[p.shownPhase()]++
 	}
 	var facts []string
-	for _, phase := range []record.Phase{record.PodRunning, record.PodPending, record.PodSucceeded, record.PodFailed} {
+	for _, phase := range []record.Phase{record.PodRunning, record.PodPending, phaseTerminating, record.PodSucceeded, record.PodFailed} {
 		if phases[phase] > 0 {
 			facts = append(facts, fmt.Sprint(fabricapi.Count(phases[phase], "pod"), " ", phase))
 		}
@@ -82,7 +101,7 @@ func explainJob(j *job) fabricapi.Step {
 
 func explainMember(p *pod) fabricapi.Step {
 	state := p.snapshot()
-	detail := fmt.Sprintf("It is a pod of %s, and is %s", p.job.named(), p.Phase)
+	detail := fmt.Sprintf("It is a pod of %s, and is %s", p.job.named(), p.shownPhase())
 	switch {
 	case state.Helper:
 		detail += ". It only helps the job, and holds nothing"
@@ -137,10 +156,8 @@ func leftoverPods(status record.Status, members []*pod) []string {
 }
 
 func podNames(members []*pod, wanted func(*pod) bool) (names []string) {
-	for _, p := range members {
-		if wanted(p) {
-			names = append(names, p.Name)
-		}
+	for _, p := range filter(members, wanted) {
+		names = append(names, p.Name)
 	}
 	return names
 }

@@ -44,6 +44,7 @@ func TestExplain(t *testing.T) {
 			r.jobs.put(r.object("job", "", ""))
 			r.pods.put(newPod("a", "job", running, withStatus(`[{"name":"a","mac":"nonsense"}]`)))
 		}, "ml/a", "pod a: seen, waiting unresolved_nics"},
+		"a pending pod":                  {func(r *rig) { r.jobs.put(r.object("job", "", "")); r.pods.put(newPod("a", "job", corev1.PodPending)) }, "job", "job job: seen, waiting pod_pending"},
 		"a broken watch":                 {func(r *rig) { r.jobs.put(r.object("job", "", "")); r.jobs.Interrupted(kube.Stale) }, "job", "job job: seen, held_back watch"},
 		"a refusal":                      {func(r *rig) { r.refusing(true); r.jobs.put(r.object("job", "", "")) }, "job", "job job: seen, held_back next_component"},
 		"an owner that may yet come":     {func(r *rig) { r.pods.put(newPod("a", "job", running)) }, "job", "job job: waiting missing_owner for 29s"},

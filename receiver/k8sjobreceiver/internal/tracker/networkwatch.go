@@ -3,15 +3,27 @@ package tracker
 import (
 	"cmp"
 	"maps"
+	"path"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 )
+
+// networkNames has every NetworkAttachmentDefinition, as namespace/name, and the namespaces for which that is sure.
+type networkNames struct{ names, listed sets.Set[string] }
+
+// lack reports whether a network is known not to exist.
+func (n networkNames) lack(name string) bool {
+	namespace, _, _ := strings.Cut(name, "/")
+	return n.listed.HasAny(namespace, metav1.NamespaceAll) && !n.names.Has(name)
+}
 
 // SetNetworksWatched says whether NetworkAttachmentDefinitions are watched from now on.
 func (t *Tracker) SetNetworksWatched(watched bool) {
@@ -22,12 +34,20 @@ func (t *Tracker) SetNetworksWatched(watched bool) {
 			s.networks = kube.Unwatched
 		}
 	}
+	if !watched && len(t.defined.listed) > 0 {
+		t.defined.listed.Clear()
+		t.applyNetworkNames(time.Now())
+	}
 }
 
 // NetworkHandler takes a watch of NetworkAttachmentDefinitions. Only its first list is waited for, as they seldom change.
 func (t *Tracker) NetworkHandler(namespace string) kube.Handler[*unstructured.Unstructured, nics.Definition] {
 	covers := func(other string) bool { return namespace == metav1.NamespaceAll || other == namespace }
 	setState := func(state kube.SyncState, now time.Time) {
+		if t.defined.listed.Delete(namespace); state == kube.Synced {
+			t.defined.listed.Insert(namespace)
+		}
+		t.applyNetworkNames(now)
 		for _, s := range t.scopes {
 			if covers(s.namespace) && !s.ready {
 				s.networks = state
@@ -39,14 +59,22 @@ func (t *Tracker) NetworkHandler(namespace string) kube.Handler[*unstructured.Un
 		Trim: nics.ReadDefinition,
 		Changed: locked(t, func(d *nics.Definition, now time.Time) {
 			t.networks.Put(d)
+			t.defined.names.Insert(d.FullName())
 			t.applyNetworks(d.Since, now)
+			t.applyNetworkNames(now)
 		}),
-		Deleted: locked(t, func(d *nics.Definition, _ time.Time) { t.networks.Delete(d) }),
+		Deleted: locked(t, func(d *nics.Definition, now time.Time) {
+			t.networks.Delete(d)
+			t.defined.names.Delete(d.FullName())
+			t.applyNetworkNames(now)
+		}),
 		Listed: locked(t, func(all []*nics.Definition, now time.Time) {
 			before := maps.Clone(t.networks)
 			maps.DeleteFunc(t.networks, func(_ string, d *nics.Definition) bool { return covers(d.Namespace) })
+			maps.DeleteFunc(t.defined.names, func(name string, _ sets.Empty) bool { return covers(path.Dir(name)) })
 			for _, d := range all {
 				t.networks.Put(d)
+				t.defined.names.Insert(d.FullName())
 			}
 			if !maps.EqualFunc(before, t.networks, func(a, b *nics.Definition) bool { return a.Master == b.Master && a.SharesMAC == b.SharesMAC }) {
 				t.applyNetworks(time.Time{}, now)
@@ -69,6 +97,15 @@ func (t *Tracker) applyNetworks(since, now time.Time) {
 			t.putPod(&next, now)
 		} else if p.job != nil && len(t.networks.SharedMACs(p.Multus.NICs)) > 0 {
 			t.podChanged(p)
+		}
+	}
+}
+
+// applyNetworkNames looks again at the pods that wait for their networks.
+func (t *Tracker) applyNetworkNames(now time.Time) {
+	for _, p := range t.pods {
+		if p.Extra != nil && p.Extra.AwaitedNetworks != nil {
+			t.putPod(new(*p.Pod), now)
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/watermark"
@@ -64,6 +66,7 @@ type Tracker struct {
 	jobs      map[string]*job
 	claims    map[claimKey]*nics.Claim
 	networks  nics.Definitions
+	defined   networkNames
 	// claimPods has the pods that name each claim.
 	claimPods map[claimKey][]*pod
 	// nodePods has the pods that have NICs, by node.
@@ -97,6 +100,7 @@ func New(settings Settings) *Tracker {
 		jobs:             map[string]*job{},
 		claims:           map[claimKey]*nics.Claim{},
 		networks:         nics.Definitions{},
+		defined:          networkNames{names: sets.New[string](), listed: sets.New[string]()},
 		claimPods:        map[claimKey][]*pod{},
 		nodePods:         map[string][]*pod{},
 		waitingPods:      map[*pod]struct{}{},
