@@ -39,23 +39,31 @@ func newAPI(answers fabricapi.Service) http.Handler {
 
 func route[A any](ask func(*http.Request) (*A, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
 		answer, err := ask(r)
-		if err == nil {
-			_ = json.NewEncoder(w).Encode(answer) // It fails only if the client has left.
+		if err != nil {
+			writeError(w, err)
 			return
 		}
-		failure := fabricapi.Error{Code: fabricapi.Unavailable}
-		if known, ok := errors.AsType[*fabricapi.Error](err); ok {
-			failure = *known
-		}
-		failure.Message = err.Error()
-		if failure.Code == fabricapi.Busy {
-			w.Header().Set("Retry-After", fabricapi.RetryAfter)
-		}
-		w.WriteHeader(failure.Code.HTTPStatus())
-		_ = json.NewEncoder(w).Encode(failure)
+		writeJSON(w, http.StatusOK, answer)
 	}
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	failure := fabricapi.Error{Code: fabricapi.Unavailable}
+	if known, ok := errors.AsType[*fabricapi.Error](err); ok {
+		failure = *known
+	}
+	failure.Message = err.Error()
+	if failure.Code == fabricapi.Busy {
+		w.Header().Set("Retry-After", fabricapi.RetryAfter)
+	}
+	writeJSON(w, failure.Code.HTTPStatus(), failure)
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has left.
 }
 
 func historyRoute[A any](ask func(context.Context, fabricapi.Query) (*A, error)) http.HandlerFunc {

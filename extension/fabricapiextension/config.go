@@ -17,10 +17,14 @@ import (
 // Config holds the settings of the fabric_api extension.
 type Config struct {
 	ServerConfig confighttp.ServerConfig `mapstructure:",squash"`
-	// AllowUnauthenticated lets the endpoint be another address than loopback with no authenticator.
+	// ReadOnly refuses the requests that send records again or end jobs.
+	ReadOnly bool `mapstructure:"read_only"`
+	// AllowUnauthenticated lets the endpoint be another address than loopback with no authentication. It is then read-only.
 	AllowUnauthenticated bool `mapstructure:"allow_unauthenticated"`
 	// AllowedHosts are the names, besides localhost and the endpoint's, under which it answers with no authenticator.
 	AllowedHosts []string `mapstructure:"allowed_hosts"`
+	// Replicas is a host name with the address of each replica, and a port. A standby passes its requests on to the other.
+	Replicas string `mapstructure:"replicas"`
 
 	// prevent unkeyed literal initialization
 	_ struct{}
@@ -41,7 +45,7 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
-	errs := []error{c.validateEndpoint()}
+	errs := []error{c.validateEndpoint(), c.validateReplicas()}
 	for _, host := range c.AllowedHosts {
 		if host == "" || strings.ContainsAny(host, ":/* ") {
 			errs = append(errs, fmt.Errorf("allowed_hosts: %q must be a host name, with no scheme, port or wildcard", host))
@@ -52,19 +56,38 @@ func (c *Config) Validate() error {
 
 func (c *Config) validateEndpoint() error {
 	address := c.ServerConfig.NetAddr
-	if address.Transport == confignet.TransportTypeUnix {
-		return nil
-	}
-	host, _, err := net.SplitHostPort(address.Endpoint)
-	if err != nil {
+	if _, _, err := net.SplitHostPort(address.Endpoint); err != nil && address.Transport != confignet.TransportTypeUnix {
 		return fmt.Errorf("endpoint: must be a host and a port, such as localhost:8900, not %q", address.Endpoint)
 	}
-	ip, _ := netip.ParseAddr(host) // A name gives the zero address, which is not loopback.
-	if host == "localhost" || ip.IsLoopback() || c.authenticates() || c.AllowUnauthenticated {
-		return nil
+	if c.open() && !c.AllowUnauthenticated {
+		return fmt.Errorf("endpoint: whoever reaches %q could read every job; "+
+			"set auth::authenticator, or allow_unauthenticated: true if that is intended", address.Endpoint)
 	}
-	return fmt.Errorf("endpoint: whoever reaches %q could read every job and end jobs in CloudVision; "+
-		"set auth::authenticator, or allow_unauthenticated: true if that is intended", address.Endpoint)
+	return nil
 }
 
-func (c *Config) authenticates() bool { return c.ServerConfig.Auth.HasValue() }
+func (c *Config) validateReplicas() error {
+	switch _, _, err := net.SplitHostPort(c.Replicas); {
+	case c.Replicas == "":
+	case err != nil:
+		return fmt.Errorf("replicas: must be a host and a port, such as otelcol-cloudvision:8901, not %q", c.Replicas)
+	case c.ServerConfig.TLS.HasValue():
+		return errors.New("replicas: cannot be used with tls, as requests are passed on in plain HTTP")
+	}
+	return nil
+}
+
+func (c *Config) authenticates() bool {
+	server := &c.ServerConfig
+	return server.Auth.HasValue() || server.TLS.HasValue() && server.TLS.Get().ClientCAFile != ""
+}
+
+// open reports whether other machines can reach it without authentication.
+func (c *Config) open() bool {
+	host := hostOf(c.ServerConfig.NetAddr.Endpoint)
+	ip, _ := netip.ParseAddr(host) // A name gives the zero address, which is not loopback.
+	local := c.ServerConfig.NetAddr.Transport == confignet.TransportTypeUnix || host == "localhost" || ip.IsLoopback()
+	return !local && !c.authenticates()
+}
+
+func (c *Config) readOnly() bool { return c.ReadOnly || c.open() }

@@ -7,9 +7,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-// guard keeps other sites in the user's browser from reading answers and from causing actions.
+// guard keeps other sites in the user's browser from reading answers and from causing actions. If read-only, it lets nobody cause one.
 func guard(config *Config, next http.Handler) http.Handler {
 	next = http.NewCrossOriginProtection().Handler(next)
 	hosts := append([]string{"localhost", hostOf(config.ServerConfig.NetAddr.Endpoint)}, config.AllowedHosts...)
@@ -26,6 +28,10 @@ func guard(config *Config, next http.Handler) http.Handler {
 		_, notIP := netip.ParseAddr(host)
 		if notIP != nil && !config.authenticates() && !slices.ContainsFunc(hosts, func(allowed string) bool { return strings.EqualFold(allowed, host) }) {
 			http.Error(w, fmt.Sprintf("fabric_api does not answer under the name %.100q; add it to allowed_hosts", host), http.StatusForbidden)
+			return
+		}
+		if config.readOnly() && r.Method != http.MethodGet && r.Method != http.MethodHead {
+			writeError(w, fabricapi.Errorf(fabricapi.ReadOnly, "this endpoint is read-only; use one that is not, as with `kubectl exec` in the collector's pod"))
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -113,7 +113,7 @@ func (q *sendingQueues) check(ctx context.Context) (checks []fabricapi.Check) {
 			check.Status, check.Detail = fabricapi.NotVerified, "Its queue is not among the Collector's own metrics"
 		case before[id].waiting > 0 && now.waiting > 0 && now.sent == before[id].sent:
 			check.Status, check.Detail = fabricapi.Failed, fmt.Sprintf("Batches that wait: %.0f. None was delivered in %s", now.waiting, stuckAfter)
-			check.Fix = "See that its backend, such as the gateway, is up and can be reached. The log has the last error"
+			check.Fix = "See that its backend, such as the gateway (chart: `sender.endpoint`), is up and can be reached. The log has the last error"
 		}
 		checks = append(checks, check)
 	}

@@ -78,12 +78,26 @@ func (r *registry) complete(ctx context.Context) error {
 	if err := r.started(ctx); err != nil {
 		return err
 	}
-	for _, replica := range each[fabricapi.Replica](ctx, r) {
-		if why := replica.answerer.Standby(); why != "" {
-			return fabricapi.Errorf(fabricapi.Unavailable, "%s", why)
-		}
+	if why := r.standby(ctx); why != "" {
+		return fabricapi.Errorf(fabricapi.Unavailable, "%s", why)
 	}
 	return nil
+}
+
+// standby says why the collector's components do not run, or gives "" while they do.
+func (r *registry) standby(ctx context.Context) string {
+	for _, replica := range each[fabricapi.Replica](ctx, r) {
+		if why := replica.answerer.Standby(); why != "" {
+			return why
+		}
+	}
+	return ""
+}
+
+func (r *registry) registered() []*member {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.members
 }
 
 // started fails unless the Collector is between its start and its shutdown.
@@ -113,10 +127,7 @@ type asked[T any] struct {
 // each gives the components that implement T, each with a context that ends if it stops.
 func each[T any](ctx context.Context, r *registry) iter.Seq2[context.Context, asked[T]] {
 	return func(yield func(context.Context, asked[T]) bool) {
-		r.mu.Lock()
-		members := r.members
-		r.mu.Unlock()
-		for _, m := range members {
+		for _, m := range r.registered() {
 			answerer, implements := m.answerer.(T)
 			if implements && !m.call(ctx, func(ctx context.Context) bool { return yield(ctx, asked[T]{m.kind, m.id.String(), answerer}) }) {
 				return

@@ -33,14 +33,17 @@ type server struct {
 	// http is nil until Start has succeeded.
 	http    *http.Server
 	serving sync.WaitGroup
+	recent  *recentChecks
 }
 
 func (s *server) Start(ctx context.Context, host component.Host) error {
 	answers := service{s.registry, s.settings.Logger, &s.queues}
+	s.recent = newRecentChecks(answers)
 	routes := http.NewServeMux()
 	routes.Handle("/api/", newAPI(answers))
-	routes.Handle("/", page.New(answers))
-	httpServer, err := s.config.ServerConfig.ToServer(ctx, host.GetExtensions(), s.settings.TelemetrySettings, guard(s.config, routes))
+	routes.Handle("/", page.New(s.recent))
+	handler := forwardOnStandby(s.config.Replicas, s.registry, guard(s.config, routes))
+	httpServer, err := s.config.ServerConfig.ToServer(ctx, host.GetExtensions(), s.settings.TelemetrySettings, handler)
 	if err != nil {
 		return err
 	}
@@ -48,7 +51,7 @@ func (s *server) Start(ctx context.Context, host component.Host) error {
 	if err != nil {
 		return fmt.Errorf("endpoint: %w", err)
 	}
-	s.settings.Logger.Info("Answering fabricctl and browsers", zap.Stringer("endpoint", listener.Addr()))
+	s.settings.Logger.Info("Answering fabricctl and browsers", zap.Stringer("endpoint", listener.Addr()), zap.Bool("read_only", s.config.readOnly()))
 	s.http = httpServer
 	s.serving.Go(func() {
 		if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -69,6 +72,7 @@ func (s *server) Shutdown(context.Context) error {
 	if s.http == nil {
 		return nil
 	}
+	defer s.recent.shutdown()
 	defer s.serving.Wait()
 	return s.http.Close()
 }

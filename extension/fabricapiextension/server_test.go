@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi/client"
 )
 
 func load(t *testing.T, settings map[string]any) (*Config, error) {
@@ -38,6 +39,7 @@ func TestOnlyLoopbackNeedsNoAuthenticator(t *testing.T) {
 		{map[string]any{"endpoint": "localhost.example.com:8900"}, "allow_unauthenticated"},
 		{map[string]any{"endpoint": "0.0.0.0:8900", "allow_unauthenticated": true}, ""},
 		{map[string]any{"endpoint": "0.0.0.0:8900", "auth": map[string]any{"authenticator": "bearertokenauth"}}, ""},
+		{map[string]any{"replicas": "collector"}, "replicas: must be a host and a port"},
 		{map[string]any{"endpoint": "8900"}, "endpoint: must be a host and a port"},
 		{map[string]any{"allowed_hosts": []any{"*.example.com"}}, "allowed_hosts"},
 		{map[string]any{"endpiont": "localhost:1"}, "endpiont"},
@@ -87,6 +89,37 @@ func TestWhatARequestGets(t *testing.T) {
 		handler.ServeHTTP(reply, request)
 		assert.Equal(t, c.want, reply.Code, "%v: %s", c, reply.Body)
 		assert.Empty(t, reply.Header().Get("Access-Control-Allow-Origin"))
+	}
+}
+
+func TestWhichEndpointsAreReadOnly(t *testing.T) {
+	for _, c := range []struct {
+		settings map[string]any
+		readOnly bool
+	}{
+		{map[string]any{}, false},
+		{map[string]any{"allow_unauthenticated": true}, false},
+		{map[string]any{"read_only": true}, true},
+		{map[string]any{"endpoint": ":8900", "allow_unauthenticated": true}, true},
+		{map[string]any{"endpoint": ":8900", "allow_unauthenticated": true, "read_only": false}, true},
+		{map[string]any{"endpoint": ":8900", "auth": map[string]any{"authenticator": "bearertokenauth"}}, false},
+		{map[string]any{"endpoint": ":8900", "auth": map[string]any{"authenticator": "bearertokenauth"}, "read_only": true}, true},
+		{map[string]any{"endpoint": ":8900", "tls": map[string]any{"client_ca_file": "ca.crt"}}, false},
+		{map[string]any{"endpoint": ":8900", "tls": map[string]any{"cert_file": "tls.crt"}, "allow_unauthenticated": true}, true},
+	} {
+		config, err := load(t, c.settings)
+		require.NoError(t, err)
+		played := &backend{}
+		server := httptest.NewServer(guard(config, newAPI(newService(played))))
+		api := client.Client{Server: server.URL}
+		_, err = api.Reconcile(t.Context(), nil)
+		require.NoError(t, err)
+		_, endErr := api.Reconcile(t.Context(), []string{"lost"})
+		_, resendErr := api.Resend(t.Context())
+		server.Close()
+		assert.Equal(t, c.readOnly, played.ended == nil, c.settings)
+		assert.Equal(t, c.readOnly, fabricapi.HasCode(endErr, fabricapi.ReadOnly), c.settings)
+		assert.Equal(t, c.readOnly, fabricapi.HasCode(resendErr, fabricapi.ReadOnly), c.settings)
 	}
 }
 

@@ -2,7 +2,6 @@ package fabricapiextension
 
 import (
 	"context"
-	"slices"
 
 	"go.uber.org/zap"
 
@@ -39,21 +38,4 @@ func askHistory[A any](ctx context.Context, s service,
 		return ask(history.answerer, ctx, query)
 	}
 	return answer, fabricapi.Errorf(fabricapi.Unavailable, "this collector keeps no history; add the job_history exporter to its logs pipeline")
-}
-
-// Check answers on a standby too, where the election's own check says that the others were not made.
-func (s service) Check(ctx context.Context) (*fabricapi.Report, error) {
-	if err := s.started(ctx); err != nil {
-		return nil, err
-	}
-	report := &fabricapi.Report{Checks: []fabricapi.Check{}}
-	for ctx, checker := range each[fabricapi.Checker](ctx, s.registry) {
-		for _, check := range checker.answerer.Check(ctx) {
-			check.Component = checker.id
-			report.Checks = append(report.Checks, check)
-		}
-	}
-	report.Checks = append(report.Checks, slices.Concat(s.checkUnknownJobs(ctx), s.queues.check(ctx))...)
-	report.OK = !slices.ContainsFunc(report.Checks, func(check fabricapi.Check) bool { return check.Status == fabricapi.Failed })
-	return report, nil
 }

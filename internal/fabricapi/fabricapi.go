@@ -62,6 +62,8 @@ const (
 	Ambiguous Code = "ambiguous"
 	// Refused is an action that is not safe now.
 	Refused Code = "refused"
+	// ReadOnly is an action on an endpoint that takes none.
+	ReadOnly Code = "read_only"
 	// Busy is a question that was not taken up, as too many like it are being answered. It can be asked again.
 	Busy Code = "busy"
 	// Unavailable is a component or server that is missing, or cannot answer.

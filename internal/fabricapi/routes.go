@@ -65,6 +65,8 @@ func (c Code) HTTPStatus() int {
 	switch c {
 	case Invalid:
 		return http.StatusBadRequest
+	case ReadOnly:
+		return http.StatusForbidden
 	case NotFound:
 		return http.StatusNotFound
 	case Ambiguous, Refused:

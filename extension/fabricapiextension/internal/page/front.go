@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
@@ -12,6 +13,7 @@ type frontBody struct {
 	// Findings are the checks that failed, then those that warn. Others are those not verified, then those that passed.
 	Findings, Others                      []fabricapi.Check
 	Failed, Warnings, NotVerified, Passed int
+	CheckedAt                             time.Time
 	Jobs                                  paged[fabricapi.Run]
 	// Either half of the page is of use without the other.
 	CheckError, JobsError error
@@ -30,11 +32,9 @@ func (s *server) front(ctx context.Context, r *request) view {
 		v.Moment, body.Jobs = &list.Moment, page
 	}
 
-	if report, err := s.service.Check(ctx); err != nil {
-		body.CheckError = err
-	} else {
-		body.addChecks(report.Checks)
-	}
+	var checks []fabricapi.Check
+	checks, body.CheckedAt, body.CheckError = s.service.RecentChecks(ctx)
+	body.addChecks(checks)
 	if body.JobsError != nil && body.CheckError != nil {
 		v.status = http.StatusServiceUnavailable
 	}

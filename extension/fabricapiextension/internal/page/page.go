@@ -16,11 +16,12 @@ import (
 //go:embed templates static
 var files embed.FS
 
-// Service is the part of fabricapi.Service that changes nothing.
+// Service changes nothing.
 type Service interface {
 	fabricapi.History
 	Explain(ctx context.Context, name string) (*fabricapi.Explanation, error)
-	Check(ctx context.Context) (*fabricapi.Report, error)
+	// RecentChecks gives checks that were made earlier, and when the oldest was.
+	RecentChecks(ctx context.Context) (checks []fabricapi.Check, oldest time.Time, err error)
 }
 
 type server struct {

@@ -159,11 +159,8 @@ func (f *fakeService) Explain(_ context.Context, name string) (*fabricapi.Explan
 	return new(explanationOf(fabricapi.SubjectUnknown, "No watched namespace has it.")), nil
 }
 
-func (f *fakeService) Check(context.Context) (*fabricapi.Report, error) {
-	if f.checkErr != nil {
-		return nil, f.checkErr
-	}
-	return &fabricapi.Report{Checks: f.checks}, nil
+func (f *fakeService) RecentChecks(context.Context) ([]fabricapi.Check, time.Time, error) {
+	return f.checks, now(), f.checkErr
 }
 
 var (

@@ -1,0 +1,51 @@
+package fabricapiextension
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+type standingBy string
+
+func (s standingBy) Standby() string { return string(s) }
+
+func TestAStandbyPassesRequestsOnToTheOtherReplica(t *testing.T) {
+	start := func(name string, state standingBy, other func(own string) string) *httptest.Server {
+		server := httptest.NewUnstartedServer(nil)
+		server.Config.Handler = forwardOnStandby(other(server.Listener.Addr().String()), newService(state).registry,
+			http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprint(w, name, " ", r.Host, r.URL) }))
+		server.Start()
+		t.Cleanup(server.Close)
+		return server
+	}
+	answer := func(server *httptest.Server) string {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL+"/who?name=a", http.NoBody)
+		require.NoError(t, err)
+		request.Host = "fabric.example.net"
+		response, err := server.Client().Do(request)
+		require.NoError(t, err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		require.NoError(t, err)
+		return string(body)
+	}
+	to := func(server *httptest.Server) func(string) string {
+		return func(string) string { return server.Listener.Addr().String() }
+	}
+	const asked = " fabric.example.net/who?name=a"
+	alone := start("alone", "none leads", func(own string) string { return own })
+	leader := start("leader", "", to(alone))
+	standby := start("standby", "another leads", to(leader))
+	assert.Equal(t, "alone"+asked, answer(alone))
+	assert.Equal(t, "leader"+asked, answer(leader))
+	assert.Equal(t, "leader"+asked, answer(standby))
+	assert.Equal(t, "standby"+asked, answer(start("third", "none leads", to(standby))), "a request is passed on once")
+	leader.Close()
+	assert.Equal(t, "standby"+asked, answer(standby))
+}
