@@ -7,7 +7,7 @@
 # STORAGE_DIR and LISTEN_HOST are optional. Each component's README lists all of its settings;
 # the ones shown here have their defaults, unless a comment says otherwise.
 #
-# The manifests under deploy/ run this same configuration, which `make generate` copies. For the
+# The chart's default configuration is the same as this one, and a test keeps it so. For the
 # Operator's sake, keep ports literal, and write a component without settings as `name: {}`.
 
 extensions:

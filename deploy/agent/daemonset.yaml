@@ -1,8 +1,9 @@
+# Rendered from the chart by deploy/generate. Do not edit.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: interface-discovery
-  namespace: interface-discovery
+  namespace: "interface-discovery"
   labels:
     app.kubernetes.io/name: interface-discovery
 spec:
@@ -21,9 +22,8 @@ spec:
       hostNetwork: true
       nodeSelector:
         kubernetes.io/os: linux
-      # GPU nodes are usually tainted.
       tolerations:
-        - operator: Exists
+      - operator: Exists
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -31,7 +31,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: agent
-          image: otelcol-cloudvision:0.2.0
+          image: "otelcol-cloudvision:0.2.0"
           command: [/interface-discovery]
           env:
             - name: NODE_NAME
@@ -44,8 +44,11 @@ spec:
             # With no CPU limit, Go would size itself for all of a GPU node's cores.
             - {name: GOMAXPROCS, value: "2"}
           resources:
-            requests: {cpu: 5m, memory: 32Mi}
-            limits: {memory: 64Mi}
+            limits:
+              memory: 64Mi
+            requests:
+              cpu: 5m
+              memory: 32Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

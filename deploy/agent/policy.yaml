@@ -1,8 +1,11 @@
+# Rendered from the chart by deploy/generate. Do not edit.
 # All agents share one account, so RBAC cannot tell them apart. A pod's token names its node, and this does.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: interface-discovery-own-node
+  labels:
+    app.kubernetes.io/name: interface-discovery
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -25,6 +28,8 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: interface-discovery-own-node
+  labels:
+    app.kubernetes.io/name: interface-discovery
 spec:
   policyName: interface-discovery-own-node
   validationActions: [Deny]

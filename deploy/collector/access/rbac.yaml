@@ -1,12 +1,17 @@
+# Rendered from the chart by deploy/generate. Do not edit.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: otelcol-cloudvision
+  namespace: "otelcol-cloudvision"
+  labels:
+    app.kubernetes.io/name: otelcol-cloudvision
 ---
-# A test keeps these rules equal to what the receivers watch. A rule for a kind that is not installed does no harm.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  labels:
+    app.kubernetes.io/name: otelcol-cloudvision
   name: otelcol-cloudvision
 rules:
   # k8s_job: pods and their NICs.
@@ -19,7 +24,6 @@ rules:
   - apiGroups: [k8s.cni.cncf.io]
     resources: [network-attachment-definitions]
     verbs: [list, watch]
-
   # k8s_job: the built-in kinds of workload.
   - apiGroups: [apps.nvidia.com]
     resources: [nimservices]
@@ -77,7 +81,6 @@ rules:
   - apiGroups: [workload.codeflare.dev]
     resources: [appwrappers]
     verbs: [list, watch]
-
   # k8s_job: the links between a pod and its workload.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
@@ -88,7 +91,6 @@ rules:
   - apiGroups: [serving.knative.dev]
     resources: [configurations, revisions, services]
     verbs: [list, watch]
-
   # node_state
   - apiGroups: [""]
     resources: [nodes]
@@ -99,7 +101,6 @@ rules:
   - apiGroups: [sriovnetwork.openshift.io, sriovnetwork.k8s.cni.cncf.io]
     resources: [sriovnetworknodestates]
     verbs: [list, watch]
-
   # `fabricctl check`: whether the listed namespaces exist.
   - apiGroups: [""]
     resources: [namespaces]
@@ -108,7 +109,9 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  labels:
+    app.kubernetes.io/name: otelcol-cloudvision
   name: otelcol-cloudvision
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: otelcol-cloudvision}
 subjects:
-  - {kind: ServiceAccount, name: otelcol-cloudvision, namespace: otelcol-cloudvision}
+  - {kind: ServiceAccount, name: otelcol-cloudvision, namespace: "otelcol-cloudvision"}

@@ -1,8 +1,9 @@
+# Rendered from the chart by deploy/generate. Do not edit.
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: otelcol-cloudvision
-  namespace: otelcol-cloudvision
+  namespace: "otelcol-cloudvision"
   labels:
     app.kubernetes.io/name: otelcol-cloudvision
 spec:

@@ -3,11 +3,16 @@
 # The name of the objects, and so of the volume's claim. Empty takes it from the release's.
 fullnameOverride: ""
 
+# Labels for every object and pod.
+commonLabels: {}
+
 image:
   # Required: where `make image` pushed it.
   repository: ""
   # Empty is the chart's appVersion.
   tag: ""
+  # As in sha256:1f2e…. It is used in place of the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 # As in [{name: registry}]. They must be in the agent's namespace too.
 imagePullSecrets: []
@@ -28,11 +33,15 @@ cloudvision:
 
 # The memory limit: small 256Mi, medium 512Mi, large 1Gi or xlarge 2Gi. GOMEMLIMIT is five eighths of it.
 size: medium
-# Merged over what size gives. GOMEMLIMIT follows a memory limit that is set here too, in whole Mi or Gi.
+# Merged over what size gives. GOMEMLIMIT follows a memory limit that is set here too.
 resources: {}
 
 otelOperator:
   # Makes an OpenTelemetryCollector for the OpenTelemetry Operator, in place of the chart's own workload.
+  enabled: false
+
+openshift:
+  # Lets OpenShift choose both programs' user, and gives the agent SecurityContextConstraints of its own.
   enabled: false
 
 # The namespaces whose jobs are reported. Empty is all; with a list, the collector gets a Role in each, and no ClusterRole.
@@ -56,6 +65,13 @@ agent:
   # GPU nodes are usually tainted.
   tolerations: [{operator: Exists}]
   priorityClassName: ""
+  podLabels: {}
+  podAnnotations: {}
+  # If set, each replaces the chart's. LLDP needs NET_RAW in the second.
+  podSecurityContext: {}
+  securityContext: {}
+  serviceAccount:
+    annotations: {}
 
 sriovOperator:
   # Takes the NICs from the SR-IOV Network Operator. The agent is then needed only for LLDP.
@@ -63,10 +79,13 @@ sriovOperator:
   # Used only with `namespaces`.
   namespace: sriov-network-operator
 
-# The volume for the state and the history, which outlasts the release. The history may take half. Neither value can be changed by an upgrade.
+# The volume for the state and the history, which outlasts the release. An upgrade alone changes none of these: see docs/helm.md.
 persistence:
+  # The history may take half of it. With existingClaim, give that claim's size.
   size: 2Gi
   storageClassName: ""
+  # A claim to use in place of the StatefulSet's own.
+  existingClaim: ""
 
 # 2 needs postgres. The pods are then on different nodes, and one is a standby.
 replicas: 1
@@ -79,6 +98,46 @@ postgres:
   # For one upgrade with one replica: keeps the volume, and copies it into the database.
   importVolume: false
 
+# Sends the events to a gateway, which holds the only CloudVision token. All three are needed.
+sender:
+  # Such as https://gateway.example.net:4318.
+  endpoint: ""
+  # The name under which CloudVision shows this cluster.
+  clusterName: ""
+  # A Secret with this cluster's client certificate as tls.crt and tls.key, and the gateway's authority as ca.crt.
+  tlsSecret: ""
+
+gateway:
+  # Takes the events of senders, in place of this cluster's own. There is then no agent, and cloudvision.location is not needed.
+  enabled: false
+  # A Secret with the gateway's certificate as tls.crt and tls.key, and the senders' authority as ca.crt.
+  tlsSecret: ""
+  # Sends west/gpu-1 and east/gpu-1 in place of gpu-1 twice. Turn it off if no two clusters share a node name.
+  qualifyNodeNames: true
+  service:
+    # Senders in other clusters need LoadBalancer or NodePort.
+    type: ClusterIP
+    port: 4318
+    annotations: {}
+
+page:
+  # Serves the web page and the questions, read-only and with no log-in, behind a Service.
+  enabled: false
+  # The names under which it answers, besides the Service's, the Ingress's and IP addresses.
+  allowedHosts: []
+  service:
+    type: ClusterIP
+    port: 80
+    annotations: {}
+  ingress:
+    enabled: false
+    # Required with it, such as fabric.example.net.
+    host: ""
+    className: ""
+    # A Secret with that host's certificate.
+    tlsSecret: ""
+    annotations: {}
+
 jobMap:
   # Serves the jobs' and nodes' NICs as gauges, on the Service's port job-map. It needs more memory.
   enabled: false
@@ -87,6 +146,8 @@ serviceMonitor:
   # kube-prometheus-stack looks for {release: <its release's name>}.
   labels: {}
   interval: 30s
+  relabelings: []
+  metricRelabelings: []
 prometheusRules:
   # The alerts and, with the job map, the recording rules.
   enabled: false
@@ -97,17 +158,27 @@ dashboard:
   labels: {grafana_dashboard: "1"}
 
 # Further exporters of the events, by id, as in {otlp_grpc: {endpoint: "logs.example.net:4317"}}.
+# An OTLP exporter gets a queue on the volume and retries for ever, unless its own settings say otherwise.
 extraExporters: {}
-# Merged last over the collector's configuration. A list replaces the whole list.
+# Merged last over the collector's configuration. A list replaces the whole list, and null removes a component or a setting.
 config: {}
+# If config, extraExporters or extraKinds is set, a pod checks the configuration before Helm changes anything.
+# Turn it off if that pod would need a Secret or a volume that the same install or upgrade makes.
+validateConfig: true
+
+# Further objects of the release. One that is given as a string is a template.
+extraObjects: []
+serviceAccount:
+  annotations: {}
 
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 podAnnotations: {}
 podLabels: {}
-# If set, it replaces the chart's, which names the user 65532.
+# If set, each replaces the chart's. The chart's first names the user and the fsGroup 65532.
 podSecurityContext: {}
+securityContext: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}

@@ -14,24 +14,6 @@
 {{- list (include "otelcol-cloudvision.name" .) .Release.Namespace | uniq | join "-" -}}
 {{- end }}
 
-{{- define "otelcol-cloudvision.labels" -}}
-app.kubernetes.io/name: otelcol-cloudvision
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
-{{- end }}
-
-{{- define "otelcol-cloudvision.image" -}}
-{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
-{{- end }}
-
-{{- define "otelcol-cloudvision.agentNamespace" -}}
-{{ .Values.agent.namespace | default .Release.Namespace }}
-{{- end }}
-
-{{/* The namespace of the objects that list the nodes' NICs. */}}
-{{- define "otelcol-cloudvision.nicNamespace" -}}
-{{ ternary .Values.sriovOperator.namespace (include "otelcol-cloudvision.agentNamespace" .) .Values.sriovOperator.enabled }}
-{{- end }}
-
 {{/* StatefulSet while there is a volume, else Deployment, which replaces a pod whose node has died. */}}
 {{- define "otelcol-cloudvision.kind" -}}
 {{ if and .Values.postgres.existingSecret (not .Values.postgres.importVolume) }}Deployment{{ else }}StatefulSet{{ end }}
@@ -42,20 +24,78 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{ include "otelcol-cloudvision.name" . }}{{ if eq (include "otelcol-cloudvision.kind" .) "Deployment" }}-postgres{{ end }}
 {{- end }}
 
-{{/* The labels that select the collector's pods. */}}
-{{- define "otelcol-cloudvision.selector" -}}
-{{- if .Values.otelOperator.enabled -}}
-app.kubernetes.io/component: opentelemetry-collector
-app.kubernetes.io/instance: {{ printf "%s.%s" .Release.Namespace (include "otelcol-cloudvision.operatorName" .) | trunc 63 | trimAll "-." | quote }}
-{{- else -}}
-{{ include "otelcol-cloudvision.labels" . }}
+{{/* The labels that no value changes. It takes the root and a program's name. */}}
+{{- define "otelcol-cloudvision.identity" -}}
+app.kubernetes.io/name: {{ last . }}
+{{- if not (first .).Values.forKustomize }}
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
 {{- end }}
 {{- end }}
 
-{{/* Gives the object of one kind from a manifest in files/. It takes the root, the file's name and the kind. */}}
-{{- define "otelcol-cloudvision.shipped" -}}
-{{- $kind := index . 2 -}}
-{{- range (index . 0).Files.Get (print "files/" (index . 1)) | splitList "\n---\n" -}}
-{{- if eq (fromYaml .).kind $kind }}{{ . }}{{ end -}}
-{{- end -}}
+{{/* The labels of an object. It takes the root, a program's name and further labels, of which the earlier win. */}}
+{{- define "otelcol-cloudvision.labelsOf" -}}
+{{- $labels := include "otelcol-cloudvision.identity" (slice . 0 2) | fromYaml -}}
+{{- range append (slice . 2) (first .).Values.commonLabels }}{{ $labels = merge $labels (. | default dict) }}{{ end -}}
+{{- toYaml $labels -}}
+{{- end }}
+
+{{- define "otelcol-cloudvision.labels" -}}
+{{ include "otelcol-cloudvision.labelsOf" (list . "otelcol-cloudvision") }}
+{{- end }}
+
+{{/* The labels that select the collector's pods. The Operator replaces app.kubernetes.io/instance, and copies other labels as they are. */}}
+{{- define "otelcol-cloudvision.selector" -}}
+{{- if .Values.otelOperator.enabled -}}
+fabric-jobs/collector: {{ include "otelcol-cloudvision.operatorName" . | quote }}
+{{- else -}}
+{{ include "otelcol-cloudvision.identity" (list . "otelcol-cloudvision") }}
+{{- end }}
+{{- end }}
+
+{{- define "otelcol-cloudvision.podLabels" -}}
+{{ include "otelcol-cloudvision.labelsOf" (list . "otelcol-cloudvision" (include "otelcol-cloudvision.selector" . | fromYaml) .Values.podLabels) }}
+{{- end }}
+
+{{/* The metadata of one of the collector's objects. It takes the root and a suffix for the name. */}}
+{{- define "otelcol-cloudvision.metadata" -}}
+name: {{ include "otelcol-cloudvision.name" (first .) }}{{ last . }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels: {{- include "otelcol-cloudvision.labels" (first .) | nindent 2 }}
+{{- end }}
+
+{{- define "otelcol-cloudvision.image" -}}
+{{ .Values.image.repository }}{{ with .Values.image.digest }}@{{ . }}{{ else }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ end }}
+{{- end }}
+
+{{/* Gives a Kubernetes quantity in whole MiB. It takes the value's name and the value. */}}
+{{- define "otelcol-cloudvision.mebibytes" -}}
+{{- $text := toString (last .) -}}
+{{- $suffix := regexFind "[a-zA-Z]*$" $text -}}
+{{- $factors := dict "" 1 "m" 1e-3 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "P" 1e15 "E" 1e18 "Ki" 0x1p10 "Mi" 0x1p20 "Gi" 0x1p30 "Ti" 0x1p40 "Pi" 0x1p50 "Ei" 0x1p60 -}}
+{{- $mebibytes := divf (mulf (trimSuffix $suffix $text) (get $factors $suffix)) 0x1p20 | int64 -}}
+{{- if lt $mebibytes 16 }}{{ fail (printf "%s is %s, which is less than 16Mi" (first .) $text) }}{{ end -}}
+{{- $mebibytes -}}
+{{- end }}
+
+{{/* The rest of a memory limit is for the binary and the mapped files. It takes the value's name and the limit. */}}
+{{- define "otelcol-cloudvision.goMemLimit" -}}
+{{ div (mul (include "otelcol-cloudvision.mebibytes" .) 5) 8 }}MiB
+{{- end }}
+
+{{/* What both programs' pods have. OpenShift refuses a pod that names its user, and gives it one from its namespace's range. */}}
+{{- define "otelcol-cloudvision.runAs" -}}
+runAsNonRoot: true
+{{- if not .Values.openshift.enabled }}
+runAsUser: 65532
+runAsGroup: 65532
+{{- end }}
+seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{/* The fields that place a pod, from values of the same names. An OpenTelemetryCollector has them too. */}}
+{{- define "otelcol-cloudvision.placement" -}}
+nodeSelector: {{- merge (dict) (.nodeSelector | default dict) (dict "kubernetes.io/os" "linux") | toYaml | nindent 2 }}
+{{- range $field, $value := pick . "affinity" "tolerations" "priorityClassName" }}
+{{- if $value }}{{ dict $field $value | toYaml | nindent 0 }}{{ end }}
+{{- end }}
 {{- end }}

@@ -1,8 +1,11 @@
+{{- if include "otelcol-cloudvision.agent.enabled" . }}
+{{- $name := print (include "otelcol-cloudvision.agent.clusterName" .) (ternary "" "-own-node" (not .Values.forKustomize)) }}
 # All agents share one account, so RBAC cannot tell them apart. A pod's token names its node, and this does.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: interface-discovery-own-node
+  name: {{ $name }}
+  labels: {{- include "otelcol-cloudvision.agent.labels" . | nindent 4 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -24,7 +27,9 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: interface-discovery-own-node
+  name: {{ $name }}
+  labels: {{- include "otelcol-cloudvision.agent.labels" . | nindent 4 }}
 spec:
-  policyName: interface-discovery-own-node
+  policyName: {{ $name }}
   validationActions: [Deny]
+{{- end }}

@@ -1,8 +1,0 @@
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: interface-discovery
-  labels:
-    # No lower level allows the host network or NET_RAW. In all else the agent meets the restricted level.
-    pod-security.kubernetes.io/enforce: privileged
-    pod-security.kubernetes.io/warn: privileged
