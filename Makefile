@@ -23,13 +23,13 @@ DIST_ARCHS ?= amd64 arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The tests that `make test` leaves out.
-TEST_TAGS := prometheus,postgres,helm,curl,lldp,browser,publishedcrds,release,writestate
+TEST_TAGS := prometheus,postgres,helm,curl,lldp,nodes,browser,publishedcrds,release,writestate
 
 FUZZTIME ?= 5m
 FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver internal/record cmd/interface-discovery/internal/lldp
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-shipped image dist chart version demo sim test test-unit test-e2e test-race test-prometheus test-postgres test-helm test-curl test-lldp test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist chart version demo sim test test-unit test-e2e test-race test-prometheus test-postgres test-helm test-curl test-lldp test-nodes test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -101,6 +101,10 @@ test-curl: build ## Post a tenant's allocation with the documented command (need
 
 test-lldp: build ## Follow a real lldpd's frames to Prometheus, in network namespaces (needs root, lldpd, iproute2 and libcap2-bin)
 	$(LAB_TEST) -tags lldp ./e2e/prometheus/ $(ARGS)
+	go -C cmd test $(TEST_FLAGS) -tags lldp -run FileCapability ./interface-discovery
+
+test-nodes: build ## Install the chart on two real kubelets, and judge it by their containers (needs root, cgroup v1, Debian and lldpd)
+	$(LAB_TEST) -parallel 16 -tags nodes ./e2e/nodes/ $(ARGS)
 
 test-page: build ## Use the web page in headless Chromium (needs chromium); SCREENSHOTS=<folder> keeps a picture of each view
 	SCREENSHOTS=$(abspath $(SCREENSHOTS)) $(LAB_TEST) -tags browser ./e2e/page/ $(ARGS)
@@ -136,7 +140,7 @@ lint: ## Run go vet, golangci-lint and actionlint
 	@# The tag postgres leaves out the history's tests of SQLite.
 	go vet ./exporter/jobhistoryexporter && "$$(go -C test run ./lab/tool/which golangci-lint)" run --allow-serial-runners ./exporter/jobhistoryexporter
 
-generate: ## Rewrite what ocb and mdatagen generate, and the copies under deploy/
+generate: ## Rewrite what ocb and mdatagen generate, and the manifests that the chart renders for kustomize
 	deploy/generate
 	go generate ./...
 	go tool -modfile=internal/tools/go.mod builder --config builder-config.yaml --skip-compilation --skip-get-modules

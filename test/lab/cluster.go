@@ -19,17 +19,23 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/tool"
 )
 
+// ServiceAddress is that of the Service "kubernetes", at which pods look for the API server.
+const ServiceAddress = "10.96.0.1"
+
 // ClusterOptions says what kind of cluster to start. The zero value gives etcd and an API server.
 type ClusterOptions struct {
 	// Controllers adds the real Job, CronJob and TTL controllers and the garbage collector.
 	Controllers bool
+	// Kubelets makes a control plane for real ones, with the scheduler and every controller. The API server then listens on
+	// ServiceAddress, which the caller must have in a network namespace of its own.
+	Kubelets bool
 	// Etcd is the path of an etcd to use in place of the one that package tool finds.
 	Etcd string
 	// These flags come after the lab's own, and so win over them.
 	EtcdFlags, APIServerFlags, ControllerManagerFlags []string
 }
 
-// Cluster is a Kubernetes control plane with RBAC and service-account tokens, but no scheduler or kubelet.
+// Cluster is a Kubernetes control plane with RBAC and service-account tokens.
 type Cluster struct {
 	// Config, Client, Dynamic and the file Kubeconfig are an administrator's. None has a rate limit.
 	Config     *rest.Config
@@ -37,10 +43,11 @@ type Cluster struct {
 	Dynamic    dynamic.Interface
 	Kubeconfig string
 
-	options                            ClusterOptions
-	dir                                string
-	etcdPort, etcdPeerPort, apiPort    Port
-	etcd, apiServer, controllerManager *Process
+	options                         ClusterOptions
+	dir                             string
+	etcdPort, etcdPeerPort, apiPort Port
+	etcd, apiServer                 *Process
+	controllerManager, scheduler    *Process
 }
 
 // StartCluster returns once the cluster is at work. ctx bounds only the start; call Stop afterwards.
@@ -51,7 +58,11 @@ func StartCluster(ctx context.Context, options ClusterOptions) (*Cluster, error)
 	}
 	c := &Cluster{options: options, dir: dir}
 	steps := []func(context.Context) error{c.reservePorts, c.createCredentials, c.startEtcd, c.StartAPIServer}
-	if options.Controllers {
+	if options.Kubelets {
+		c.options.ControllerManagerFlags = append([]string{"--controllers=*", "--root-ca-file=" + c.path(certFile)}, options.ControllerManagerFlags...)
+		steps = append(steps, c.startScheduler)
+	}
+	if options.Controllers || options.Kubelets {
 		steps = append(steps, c.startControllers)
 	}
 	for _, step := range steps {
@@ -65,6 +76,7 @@ func StartCluster(ctx context.Context, options ClusterOptions) (*Cluster, error)
 
 // Stop ends the cluster and removes its files.
 func (c *Cluster) Stop() {
+	c.scheduler.Kill()
 	c.controllerManager.Kill()
 	c.apiServer.Kill()
 	c.etcd.Kill()
@@ -79,10 +91,11 @@ func (c *Cluster) StopAPIServer() { c.apiServer.Kill() }
 
 // StartAPIServer starts the API server after StopAPIServer, and waits until it is ready.
 func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
-	c.apiServer, err = c.startTool(ctx, tool.APIServer, append([]string{
-		"--bind-address=" + loopback,
-		"--advertise-address=" + loopback,
-		"--secure-port=" + strconv.Itoa(c.apiPort.Number),
+	host, port := c.apiAddress()
+	flags := []string{
+		"--bind-address=" + host,
+		"--advertise-address=" + host,
+		"--secure-port=" + port,
 		// The reconciler refuses a loopback address.
 		"--endpoint-reconciler-type=none",
 		"--service-cluster-ip-range=10.96.0.0/24",
@@ -94,15 +107,26 @@ func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
 		"--service-account-issuer=" + c.Config.Host,
 		"--service-account-key-file=" + c.path(keyFile),
 		"--service-account-signing-key-file=" + c.path(keyFile),
+		"--kubelet-preferred-address-types=InternalIP",
+	}
+	if !c.options.Kubelets {
 		// It would refuse every pod, as no controller makes the default accounts.
-		"--disable-admission-plugins=ServiceAccount",
-	}, c.options.APIServerFlags...))
+		flags = append(flags, "--disable-admission-plugins=ServiceAccount")
+	}
+	c.apiServer, err = c.startTool(ctx, tool.APIServer, append(flags, c.options.APIServerFlags...))
 	if err != nil {
 		return err
 	}
 	return c.apiServer.WaitReady(ctx, func(ctx context.Context) error {
 		return c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 	})
+}
+
+func (c *Cluster) apiAddress() (host, port string) {
+	if c.options.Kubelets {
+		return ServiceAddress, "443"
+	}
+	return loopback, strconv.Itoa(c.apiPort.Number)
 }
 
 // CreateNamespace makes a namespace whose name starts with prefix, and gives that name.
@@ -176,6 +200,11 @@ func (c *Cluster) startControllers(ctx context.Context) (err error) {
 		return err
 	}
 	return jobs.Delete(ctx, probe.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+}
+
+func (c *Cluster) startScheduler(ctx context.Context) (err error) {
+	c.scheduler, err = c.startTool(ctx, tool.Scheduler, []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0"})
+	return err
 }
 
 func (c *Cluster) startTool(ctx context.Context, name string, flags []string) (*Process, error) {

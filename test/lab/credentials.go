@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net"
 	"os"
 	"time"
 
@@ -28,7 +29,8 @@ const (
 )
 
 func (c *Cluster) createCredentials(context.Context) error {
-	certificate, key, err := cert.GenerateSelfSignedCertKey(loopback, nil, nil)
+	host, port := c.apiAddress()
+	certificate, key, err := cert.GenerateSelfSignedCertKey(host, nil, nil)
 	if err != nil {
 		return err
 	}
@@ -41,7 +43,7 @@ func (c *Cluster) createCredentials(context.Context) error {
 		return err
 	}
 	c.Config = &rest.Config{
-		Host:            "https://" + c.apiPort.Address(),
+		Host:            "https://" + net.JoinHostPort(host, port),
 		BearerToken:     token,
 		TLSClientConfig: rest.TLSClientConfig{CAData: certificate},
 		QPS:             -1,

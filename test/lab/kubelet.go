@@ -1,8 +1,10 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,12 +40,20 @@ func (k Kubelet) Run(ctx context.Context, pod *corev1.Pod, node string, macs ...
 	return k.Start(ctx, pod)
 }
 
-// Bind schedules a pod. It stays pending.
+// Bind schedules a pod, and has its kubelet take it up. It stays pending.
 func (k Kubelet) Bind(ctx context.Context, pod *corev1.Pod, node string) error {
-	return k.client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
+	err := k.client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name},
 		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
 	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	return k.Update(ctx, pod, func(pod *corev1.Pod) {
+		pod.Status.StartTime = new(metav1.Now())
+		setCondition(pod, corev1.PodReadyToStartContainers, false)
+		setContainers(pod, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}})
+	})
 }
 
 // Attach sets a pod's network-status annotation to any text.
@@ -57,19 +67,29 @@ func (k Kubelet) Attach(ctx context.Context, pod *corev1.Pod, networkStatus stri
 func (k Kubelet) Start(ctx context.Context, pod *corev1.Pod) error {
 	return k.Update(ctx, pod, func(pod *corev1.Pod) {
 		now := metav1.Now()
-		pod.Status.StartTime = &now
-		setPhase(pod, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}})
+		pod.Status.Phase, pod.Status.StartTime = corev1.PodRunning, cmp.Or(pod.Status.StartTime, &now)
+		setCondition(pod, corev1.PodReadyToStartContainers, true)
+		setContainers(pod, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}})
 	})
 }
 
 // Succeed ends a running pod well.
 func (k Kubelet) Succeed(ctx context.Context, pod *corev1.Pod) error {
-	return k.Update(ctx, pod, func(pod *corev1.Pod) { exit(pod, 0) })
+	return k.end(ctx, pod, 0)
 }
 
 // Fail ends a running pod with an error.
 func (k Kubelet) Fail(ctx context.Context, pod *corev1.Pod) error {
-	return k.Update(ctx, pod, func(pod *corev1.Pod) { exit(pod, 1) })
+	return k.end(ctx, pod, 1)
+}
+
+// end shows the containers' end first, and the pod's only once its sandbox is gone.
+func (k Kubelet) end(ctx context.Context, pod *corev1.Pod, code int32) error {
+	err := k.Update(ctx, pod, func(pod *corev1.Pod) { exit(pod, code) })
+	if err != nil {
+		return err
+	}
+	return k.Update(ctx, pod, func(pod *corev1.Pod) { removeSandbox(pod, code) })
 }
 
 // FinishDeletion waits until somebody deletes a pod, then kills its containers and lets the object go.
@@ -89,6 +109,7 @@ func (k Kubelet) FinishDeletion(ctx context.Context, pod *corev1.Pod) error {
 	err = k.Update(ctx, pod, func(pod *corev1.Pod) {
 		if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 			exit(pod, killed)
+			removeSandbox(pod, killed)
 		}
 	})
 	if err != nil {
@@ -112,36 +133,48 @@ func (k Kubelet) Update(ctx context.Context, pod *corev1.Pod, change func(*corev
 }
 
 func exit(pod *corev1.Pod, code int32) {
-	phase, ended := corev1.PodSucceeded, corev1.ContainerStateTerminated{ExitCode: code, Reason: "Completed", FinishedAt: metav1.Now()}
+	ended := corev1.ContainerStateTerminated{ExitCode: code, Reason: "Completed", FinishedAt: metav1.Now()}
 	if code != 0 {
-		phase, ended.Reason = corev1.PodFailed, "Error"
+		ended.Reason = "Error"
 	}
-	if pod.Status.StartTime != nil {
-		ended.StartedAt = *pod.Status.StartTime
+	for _, container := range pod.Status.ContainerStatuses {
+		if running := container.State.Running; running != nil {
+			ended.StartedAt = running.StartedAt
+		}
 	}
-	setPhase(pod, phase, corev1.ContainerState{Terminated: &ended})
+	setContainers(pod, corev1.ContainerState{Terminated: &ended})
 }
 
-func setPhase(pod *corev1.Pod, phase corev1.PodPhase, state corev1.ContainerState) {
-	running, ready := phase == corev1.PodRunning, corev1.ConditionFalse
-	if running {
-		ready = corev1.ConditionTrue
+func removeSandbox(pod *corev1.Pod, code int32) {
+	if pod.Status.Phase = corev1.PodSucceeded; code != 0 {
+		pod.Status.Phase = corev1.PodFailed
 	}
-	pod.Status.Phase = phase
+	setCondition(pod, corev1.PodReadyToStartContainers, false)
+}
+
+func setContainers(pod *corev1.Pod, state corev1.ContainerState) {
+	running := state.Running != nil
 	pod.Status.ContainerStatuses = nil
 	for _, container := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
 			Name: container.Name, Image: container.Image, State: state, Ready: running, Started: &running,
 		})
 	}
-	condition := corev1.PodCondition{Type: corev1.PodReady, Status: ready, LastTransitionTime: metav1.Now()}
-	for i := range pod.Status.Conditions {
-		if pod.Status.Conditions[i].Type == condition.Type {
-			pod.Status.Conditions[i] = condition
-			return
-		}
+	setCondition(pod, corev1.PodInitialized, true)
+	setCondition(pod, corev1.PodReady, running)
+	setCondition(pod, corev1.ContainersReady, running)
+}
+
+func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) {
+	condition := corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
+	if holds {
+		condition.Status = corev1.ConditionTrue
 	}
-	pod.Status.Conditions = append(pod.Status.Conditions, condition)
+	if i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind }); i < 0 {
+		pod.Status.Conditions = append(pod.Status.Conditions, condition)
+	} else if pod.Status.Conditions[i].Status != condition.Status {
+		pod.Status.Conditions[i] = condition
+	}
 }
 
 func ignoreNotFound(err error) error {

@@ -50,6 +50,12 @@ func (c *Cluster) InstallSchemalessCRD(ctx context.Context, kind schema.GroupVer
 	return err
 }
 
+// InstallNetworkCRD serves NetworkAttachmentDefinitions, whose plural cannot be guessed.
+func (c *Cluster) InstallNetworkCRD(ctx context.Context) error {
+	_, err := c.Apply(ctx, "", fmt.Sprintf(schemalessCRD, "k8s.cni.cncf.io", "v1", "NetworkAttachmentDefinition", "network-attachment-definitions"))
+	return err
+}
+
 // ApplyFile is Apply for a file of CRDs, or of other objects that need no namespace given.
 func (c *Cluster) ApplyFile(ctx context.Context, path string) error {
 	manifest, err := os.ReadFile(path)

@@ -106,6 +106,22 @@ func choices() map[string]choice {
 		"a further exporter": {prepare: values("extraExporters: {debug: {verbosity: detailed}}"), expect: func(r *release, _ corev1.PodSpec) {
 			r.WaitForLog("EventName: fabric.job.started")
 		}},
+		"an OTLP exporter, on PostgreSQL": {prepare: func(r *release) {
+			r.addDatabase()
+			r.set(`{replicas: 2, extraExporters: {otlp_grpc/logs: {endpoint: "` + r.address(4317) + `", sending_queue: {queue_size: 5000}}}}`)
+		}, expect: func(r *release, _ corev1.PodSpec) { expectDiskQueue(r, "otlp_grpc/logs", 5000) }},
+		"an existing claim": {prepare: values("persistence: {existingClaim: ours, size: 10G}"), expect: func(r *release, pod corev1.PodSpec) {
+			assert.Empty(r.t, only[appsv1.StatefulSet](r, "statefulsets").Spec.VolumeClaimTemplates)
+			assert.Equal(r.t, "ours", pod.Volumes[len(pod.Volumes)-1].PersistentVolumeClaim.ClaimName)
+			assert.Equal(r.t, 4768, r.setting("exporters::job_history::max_size_mib"))
+		}},
+		"components removed": {prepare: values("config: {exporters: {job_history: null}, receivers: {node_state: null}}"), expect: func(r *release, _ corev1.PodSpec) {
+			r.helm("upgrade", collectorName, chart, "--reset-then-reuse-values", "--set", "size=small")
+			r.runCollector(r.statefulSetPod())
+			assert.Equal(r.t, []any{[]any{"k8s_job"}, []any{"cloudvision"}}, []any{r.setting("service::pipelines::logs::receivers"), r.setting("service::pipelines::logs::exporters")})
+			assert.Nil(r.t, r.setting("exporters::job_history"))
+		}},
+		"a shared page": {prepare: values("page: {enabled: true, ingress: {enabled: true, host: fabric.example.net, tlsSecret: tls}}"), expect: expectSharedPage},
 		"monitoring": {
 			prepare: values("{jobMap: {enabled: true}, serviceMonitor: {enabled: true}, prometheusRules: {enabled: true}, dashboard: {enabled: true}}"),
 			expect:  expectMonitoring,
@@ -209,7 +225,7 @@ func expectMonitoring(r *release, _ corev1.PodSpec) {
 	}
 	require.Equal(r.t, []string{"8888", "8889"}, scraped)
 	r.WaitFor(func() error {
-		gauges, err := lab.Scrape(r.t.Context(), "http://"+r.jobMap.Address()+"/metrics")
+		gauges, err := lab.Scrape(r.t.Context(), "http://"+r.address(8889)+"/metrics")
 		if err == nil && gauges.Sum("fabric_job_info", "k8s_namespace_name", r.Namespace) != 1 {
 			return errors.New("the job is not in the map")
 		}
@@ -237,21 +253,26 @@ func TestHelmRefusesValuesThatDoNotFit(t *testing.T) {
 	env := sharedCluster(t)
 	r := newRelease(t, env)
 	for set, want := range map[string]string{
-		"image.repository=":           "/image/repository",
-		"cloudvision.endPoint=x":      "endPoint",
-		"fullnameOverride=a.b":        "cannot name a Service",
-		"postgres=null":               "postgres",
-		"extraEnv[0].name=GOMEMLIMIT": "follows size",
-		"size=huge":                   "/size",
-		"resources.limits.memory=1G":  "/resources/limits/memory",
-		"extraKinds[0].kind=Trainer":  "resource",
-		"cloudvision.location=":       "cloudvision.location must be set",
-		"cloudvision.existingSecret=": "cloudvision.existingSecret must name a Secret",
-		"cloudvision.endpoint=":       "cloudvision.endpoint must be set too",
-		"replicas=2":                  "replicas: 2 needs postgres.existingSecret",
-		"postgres.importVolume=true":  "postgres.importVolume needs postgres.existingSecret",
-		"postgres.existingSecret=db":  "postgres.name must be set",
-		"dashboard.enabled=true":      "dashboard.enabled needs jobMap.enabled",
+		"image.repository=":            "/image/repository",
+		"cloudvision.endPoint=x":       "endPoint",
+		"fullnameOverride=a.b":         "cannot name a Service",
+		"postgres=null":                "postgres",
+		"extraEnv[0].name=GOMEMLIMIT":  "follows size",
+		"size=huge":                    "/size",
+		"resources.limits.memory=1GB":  "/resources/limits/memory",
+		"resources.limits.memory=512m": "resources.limits.memory is 512m, which is less than",
+		"image.digest=1f2e":            "/image/digest",
+		"sender.clusterName=west":      "a sender needs all of",
+		"gateway.enabled=true":         "gateway.tlsSecret must name",
+		"page.ingress.enabled=true":    "needs page.enabled and page.ingress.host",
+		"extraKinds[0].kind=Trainer":   "resource",
+		"cloudvision.location=":        "cloudvision.location must be set",
+		"cloudvision.existingSecret=":  "cloudvision.existingSecret must name a Secret",
+		"cloudvision.endpoint=":        "cloudvision.endpoint must be set too",
+		"replicas=2":                   "replicas: 2 needs postgres.existingSecret",
+		"postgres.importVolume=true":   "postgres.importVolume needs postgres.existingSecret",
+		"postgres.existingSecret=db":   "postgres.name must be set",
+		"dashboard.enabled=true":       "dashboard.enabled needs jobMap.enabled",
 	} {
 		output, err := r.tryHelm(slices.Concat([]string{"template", chart, "--set", set}, r.values)...)
 		assert.Error(t, err, set)

@@ -99,7 +99,7 @@ func TestAnotherConfigurationIsInstalledAsDocumented(t *testing.T) {
 	s.follow(deployPage, "Make the Secret", "Apply", "Change settings", "In the StatefulSet", "A whole other configuration")
 	s.runCollector(s.statefulSetPod())
 	s.WaitForJob(labtest.ID(s.runJob(metav1.NamespaceDefault, "train", macB)), labtest.Running(macB))
-	_, err := lab.Scrape(t.Context(), "http://"+s.jobMap.Address()+"/metrics")
+	_, err := lab.Scrape(t.Context(), "http://"+s.address(8889)+"/metrics")
 	assert.NoError(t, err)
 }
 

@@ -2,6 +2,7 @@ package deploy_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -109,8 +110,18 @@ func (s *site) prepare(namespace string, spec corev1.PodSpec) container {
 	s.t.Helper()
 	pod, err := s.admit(namespace, spec)
 	require.NoError(s.t, err)
-	shipped := &pod.Spec.Containers[0]
+	c := s.containerOf(pod)
+	// The lab would make an account that the manifests forgot.
+	_, err = s.Cluster.Client.CoreV1().ServiceAccounts(namespace).Get(s.t.Context(), spec.ServiceAccountName, metav1.GetOptions{})
+	require.NoError(s.t, err)
+	c.kubeconfig, err = s.Cluster.ServiceAccountKubeconfig(s.t.Context(), namespace, spec.ServiceAccountName, pod)
+	require.NoError(s.t, err)
+	return c
+}
 
+func (s *site) containerOf(pod *corev1.Pod) container {
+	s.t.Helper()
+	shipped := &pod.Spec.Containers[0]
 	var paths []string
 	for _, mount := range shipped.VolumeMounts {
 		paths = append(paths, mount.MountPath, s.mount(pod, mount.Name))
@@ -122,11 +133,6 @@ func (s *site) prepare(namespace string, spec corev1.PodSpec) container {
 	for _, variable := range shipped.Env {
 		c.env = append(c.env, variable.Name+"="+c.local.Replace(s.valueOf(pod, variable)))
 	}
-	// The lab would make an account that the manifests forgot.
-	_, err = s.Cluster.Client.CoreV1().ServiceAccounts(namespace).Get(s.t.Context(), spec.ServiceAccountName, metav1.GetOptions{})
-	require.NoError(s.t, err)
-	c.kubeconfig, err = s.Cluster.ServiceAccountKubeconfig(s.t.Context(), namespace, spec.ServiceAccountName, pod)
-	require.NoError(s.t, err)
 	return c
 }
 
@@ -136,7 +142,7 @@ func (s *site) mount(pod *corev1.Pod, name string) string {
 	dir := s.t.TempDir()
 	for _, volume := range pod.Spec.Volumes {
 		switch {
-		case volume.Name != name:
+		case volume.Name != name, volume.EmptyDir != nil:
 		case volume.PersistentVolumeClaim != nil:
 			return s.Collector.StorageDir()
 		case volume.Secret != nil:
@@ -164,7 +170,7 @@ func (s *site) secret(namespace, name string) map[string][]byte {
 func (s *site) valueOf(pod *corev1.Pod, variable corev1.EnvVar) string {
 	switch from := variable.ValueFrom; {
 	case from == nil:
-		return variable.Value
+		return strings.ReplaceAll(variable.Value, "$$", "$")
 	case from.SecretKeyRef != nil:
 		return string(s.secret(pod.Namespace, from.SecretKeyRef.Name)[from.SecretKeyRef.Key])
 	default:
@@ -179,10 +185,12 @@ func (s *site) runCollector(spec corev1.PodSpec) {
 		s.StopCollector()
 	}
 	c := s.prepare(s.home, spec)
+	file := strings.TrimPrefix(c.args[0], "--config=")
+	require.NoError(s.t, os.WriteFile(file, []byte(c.local.Replace(readFile(s.t, file))), 0o600))
 	validate(s.t, c.env, c.args...)
 
 	options := lab.CollectorOptions{
-		Config: strings.TrimPrefix(c.args[0], "--config="), Env: c.env, Kubeconfig: c.kubeconfig, CAFile: s.CloudVision.CAFile,
+		Config: file, Env: c.env, Kubeconfig: c.kubeconfig, CAFile: s.CloudVision.CAFile,
 	}
 	// The lab sets these, so the configuration's own go back on top.
 	config, err := confmaptest.LoadConf(options.Config)
@@ -191,7 +199,7 @@ func (s *site) runCollector(spec corev1.PodSpec) {
 		if config.IsSet(key) {
 			override, err := yaml.Marshal(map[string]any{key: config.Get(key)})
 			require.NoError(s.t, err)
-			options.Overrides = append(options.Overrides, c.local.Replace(string(override)))
+			options.Overrides = append(options.Overrides, string(override))
 		}
 	}
 	for _, arg := range c.args[1:] {
@@ -201,15 +209,28 @@ func (s *site) runCollector(spec corev1.PodSpec) {
 		}
 		options.Overrides = append(options.Overrides, override)
 	}
-	if config.IsSet("exporters::prometheus") {
-		require.Equal(s.t, "${env:LISTEN_HOST:-0.0.0.0}:8889", config.Get("exporters::prometheus::endpoint"))
-		s.jobMap, err = lab.ReservePort(s.t.Context())
-		require.NoError(s.t, err)
-		s.t.Cleanup(s.jobMap.Release)
-		options.Overrides = append(options.Overrides, "exporters::prometheus::endpoint: "+s.jobMap.Address())
+	for port, key := range map[int]string{
+		8889: "exporters::prometheus::endpoint", 8901: "extensions::fabric_api/page::endpoint", 4318: "receivers::otlp::protocols::http::endpoint",
+	} {
+		if config.IsSet(key) {
+			require.Equal(s.t, fmt.Sprint("${env:LISTEN_HOST:-0.0.0.0}:", port), config.Get(key))
+			options.Overrides = append(options.Overrides, key+": "+s.address(port))
+		}
 	}
 	s.Collector.Options = options
 	s.StartCollector()
+}
+
+// address gives the one that stands for a port of the collector's pod.
+func (s *site) address(port int) string {
+	s.t.Helper()
+	if s.addresses[port] == "" {
+		reserved, err := lab.ReservePort(s.t.Context())
+		require.NoError(s.t, err)
+		s.t.Cleanup(reserved.Release)
+		s.addresses[port] = reserved.Address()
+	}
+	return s.addresses[port]
 }
 
 // startAgent runs the agent with a pod's variables and token, on a made-up sysfs.

@@ -27,9 +27,9 @@ type site struct {
 	*labtest.Env
 	t     *testing.T
 	shell docscript.Shell
-	// home is the collector's namespace, and jobMap the port that stands for 8889.
-	home   string
-	jobMap lab.Port
+	// home is the collector's namespace.
+	home      string
+	addresses map[int]string
 }
 
 func newSite(t *testing.T, env *labtest.Env, variables ...string) *site {
@@ -38,7 +38,7 @@ func newSite(t *testing.T, env *labtest.Env, variables ...string) *site {
 	require.NoError(t, os.CopyFS(filepath.Join(dir, "deploy"), os.DirFS(suite.Checkout(t).Path("deploy"))))
 	tokenFile := filepath.Join(dir, "token")
 	require.NoError(t, os.WriteFile(tokenFile, []byte(env.CloudVision.Token+"\n"), 0o600))
-	return &site{Env: env, t: t, home: collectorName, shell: docscript.Shell{Dir: dir, Env: append([]string{
+	return &site{Env: env, t: t, home: collectorName, addresses: map[int]string{}, shell: docscript.Shell{Dir: dir, Env: append([]string{
 		"PATH=" + filepath.Dir(findKubectl(t)) + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"HOME=" + dir,
 		"KUBECONFIG=" + env.Cluster.Kubeconfig,

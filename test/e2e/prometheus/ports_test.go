@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
@@ -59,7 +58,7 @@ func TestEachKindOfAttachmentLeadsToItsPorts(t *testing.T) {
 		fmt.Sprintf(`[{"name": "rail", "interface": "net1", "mac": %q, "device-info": {"pci": {"pci-address": %q}}}]`, mac(90), otherPCI)))
 	require.NoError(t, s.Cluster.Kubelet().Start(t.Context(), byAddress))
 	s.Run(s.addPod("macvlan"), "gpu-3", mac(91), mac(92))
-	require.NoError(t, s.Cluster.InstallSchemalessCRD(t.Context(), schema.GroupVersionKind{Group: "k8s.cni.cncf.io", Version: "v1", Kind: "NetworkAttachmentDefinition"}))
+	require.NoError(t, s.Cluster.InstallNetworkCRD(t.Context()))
 	s.Apply(`{apiVersion: k8s.cni.cncf.io/v1, kind: NetworkAttachmentDefinition, metadata: {name: tagged}, spec: {config: '{"type": "macvlan", "master": "rail1.100"}'}}`)
 	onMaster := s.addPod("on-master")
 	require.NoError(t, s.Cluster.Kubelet().Bind(t.Context(), onMaster, "gpu-3"))

@@ -20,6 +20,8 @@ const (
 	Etcd              = "etcd"
 	APIServer         = "kube-apiserver"
 	ControllerManager = "kube-controller-manager"
+	Scheduler         = "kube-scheduler"
+	Kubelet           = "kubelet"
 	Kubectl           = "kubectl"
 	Prometheus        = "prometheus"
 	Postgres          = "postgres"
@@ -27,6 +29,9 @@ const (
 	Actionlint        = "actionlint"
 	GolangciLint      = "golangci-lint"
 )
+
+// cacheName is the folder in the cache directory.
+const cacheName = "otelcol-cloudvision"
 
 const (
 	kubernetesMinor   = "1.34"
@@ -40,6 +45,8 @@ func sourcesOf(name string) []source {
 		Etcd:              {condaForge("etcd"), envtest()},
 		APIServer:         {condaForge(server), envtest()},
 		ControllerManager: {condaForge(server), kubernetesRelease(releaseURL, ControllerManager)},
+		Scheduler:         {condaForge(server), kubernetesRelease(releaseURL, Scheduler)},
+		Kubelet:           {condaForge(server), kubernetesRelease(releaseURL, Kubelet)},
 		Kubectl:           {condaForge("kubernetes-client=" + kubernetesVersion), envtest()},
 		Prometheus:        {condaForge("prometheus")},
 		Postgres:          {condaForge("postgresql=18")},
@@ -71,7 +78,7 @@ func Find(ctx context.Context, name string) (string, error) {
 		// It does not run as root, and no other user can read root's cache.
 		cache = "/var/cache"
 	}
-	path, err := install(ctx, filepath.Join(cache, "otelcol-cloudvision"), name, sources)
+	path, err := install(ctx, filepath.Join(cache, cacheName), name, sources)
 	if err != nil {
 		return "", fmt.Errorf("%s is neither in KUBEBUILDER_ASSETS nor on PATH; put it there, or put micromamba on PATH: %w", name, err)
 	}
