@@ -123,6 +123,7 @@ func TestBothFormsDescribeTheSamePod(t *testing.T) {
 	operated.StartupProbe, operated.ReadinessProbe, operated.LivenessProbe = operator.StartupProbe, operator.ReadinessProbe, operator.LivenessProbe
 	// The Operator supplies these. The first volume is the configuration.
 	want.Volumes, plain.VolumeMounts, plain.Args, plain.Ports = want.Volumes[1:], plain.VolumeMounts[1:], nil, nil
+	plain.TerminationMessagePolicy = "" // Its resource has no such field.
 	for _, probe := range []*corev1.Probe{plain.StartupProbe, plain.ReadinessProbe, plain.LivenessProbe} {
 		probe.HTTPGet = nil
 	}

@@ -116,14 +116,13 @@ func TestPodEventsShowAStartUpOnRequest(t *testing.T) {
 	job := s.job(1)
 	pod := s.pod(job)
 	require.NoError(t, s.Cluster.Kubelet().Bind(t.Context(), pod, "gpu-1"))
-	s.updatePod(pod, waiting("ContainerCreating", ""))
 	require.NoError(t, s.Cluster.Kubelet().Start(t.Context(), pod))
 	s.Fail(pod)
 	s.DeletePod(pod)
 
 	want := []string{
 		"pending", "gpu-1 pending", "gpu-1 trainer waiting ContainerCreating", "gpu-1 running", "gpu-1 trainer running",
-		"gpu-1 failed", "gpu-1 trainer terminated Error", "gpu-1 deleted",
+		"gpu-1 trainer terminated Error", "gpu-1 failed", "gpu-1 deleted",
 	}
 	var got []string
 	s.WaitFor(func() error {

@@ -97,8 +97,8 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 	bareMachine(t)
 	_, err := Find(t.Context(), GolangciLint)
 	assert.ErrorContains(t, err, "golangci-lint is neither in KUBEBUILDER_ASSETS nor on PATH; put it there, or put micromamba on PATH")
-	_, err = Find(t.Context(), "kubelet")
-	assert.ErrorContains(t, err, `"kubelet" is not a program that this project uses`)
+	_, err = Find(t.Context(), "kubeadm")
+	assert.ErrorContains(t, err, `"kubeadm" is not a program that this project uses`)
 }
 
 func TestReleaseDownloadIsVerified(t *testing.T) {
