@@ -9,6 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi/client"
 )
 
 type standingBy string
@@ -48,4 +51,17 @@ func TestAStandbyPassesRequestsOnToTheOtherReplica(t *testing.T) {
 	assert.Equal(t, "standby"+asked, answer(start("third", "none leads", to(standby))), "a request is passed on once")
 	leader.Close()
 	assert.Equal(t, "standby"+asked, answer(standby))
+}
+
+func TestAReadOnlyStandbyPassesNoActionOn(t *testing.T) {
+	leader := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }))
+	defer leader.Close()
+	config := &Config{ReadOnly: true, Replicas: leader.Listener.Addr().String()}
+	standby := httptest.NewServer(newHandler(config, newService(standingBy("another leads")).registry, http.NotFoundHandler()))
+	defer standby.Close()
+	api := client.Client{Server: standby.URL}
+	_, err := api.Check(t.Context())
+	require.NoError(t, err)
+	_, err = api.Resend(t.Context())
+	assert.True(t, fabricapi.HasCode(err, fabricapi.ReadOnly), err)
 }

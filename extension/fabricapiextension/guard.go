@@ -11,7 +11,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-// guard keeps other sites in the user's browser from reading answers and from causing actions. If read-only, it lets nobody cause one.
+// guard keeps other sites in the user's browser from reading answers and from causing actions.
 func guard(config *Config, next http.Handler) http.Handler {
 	next = http.NewCrossOriginProtection().Handler(next)
 	hosts := append([]string{"localhost", hostOf(config.ServerConfig.NetAddr.Endpoint)}, config.AllowedHosts...)
@@ -30,7 +30,14 @@ func guard(config *Config, next http.Handler) http.Handler {
 			http.Error(w, fmt.Sprintf("fabric_api does not answer under the name %.100q; add it to allowed_hosts", host), http.StatusForbidden)
 			return
 		}
-		if config.readOnly() && r.Method != http.MethodGet && r.Method != http.MethodHead {
+		next.ServeHTTP(w, r)
+	})
+}
+
+// refuseActions stands before a standby passes a request on, as the other replica may not be read-only.
+func refuseActions(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet && r.Method != http.MethodHead {
 			writeError(w, fabricapi.Errorf(fabricapi.ReadOnly, "this endpoint is read-only; use one that is not, as with `kubectl exec` in the collector's pod"))
 			return
 		}

@@ -42,8 +42,7 @@ func (s *server) Start(ctx context.Context, host component.Host) error {
 	routes := http.NewServeMux()
 	routes.Handle("/api/", newAPI(answers))
 	routes.Handle("/", page.New(s.recent))
-	handler := forwardOnStandby(s.config.Replicas, s.registry, guard(s.config, routes))
-	httpServer, err := s.config.ServerConfig.ToServer(ctx, host.GetExtensions(), s.settings.TelemetrySettings, handler)
+	httpServer, err := s.config.ServerConfig.ToServer(ctx, host.GetExtensions(), s.settings.TelemetrySettings, newHandler(s.config, s.registry, routes))
 	if err != nil {
 		return err
 	}
@@ -59,6 +58,14 @@ func (s *server) Start(ctx context.Context, host component.Host) error {
 		}
 	})
 	return nil
+}
+
+func newHandler(config *Config, members *registry, routes http.Handler) http.Handler {
+	handler := forwardOnStandby(config.Replicas, members, guard(config, routes))
+	if config.readOnly() {
+		return refuseActions(handler)
+	}
+	return handler
 }
 
 // NotifyConfigSnapshot implements extensioncapabilities.ConfigSnapshotWatcher.

@@ -110,7 +110,8 @@ func TestWhichEndpointsAreReadOnly(t *testing.T) {
 		config, err := load(t, c.settings)
 		require.NoError(t, err)
 		played := &backend{}
-		server := httptest.NewServer(guard(config, newAPI(newService(played))))
+		s := newService(played)
+		server := httptest.NewServer(newHandler(config, s.registry, newAPI(s)))
 		api := client.Client{Server: server.URL}
 		_, err = api.Reconcile(t.Context(), nil)
 		require.NoError(t, err)

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -22,11 +23,12 @@ type readiness struct {
 	mu       sync.Mutex
 	asked    time.Time
 	notReady []string
+	err      error
 }
 
-// NodesNotReady gives their names, or none if the API server does not say. It asks only when a person does,
+// NodesNotReady gives their names. It asks only when a person does,
 // since a watch of every node's status would cost all the time. The result must not be changed.
-func (c *Client) NodesNotReady(ctx context.Context) []string {
+func (c *Client) NodesNotReady(ctx context.Context) ([]string, error) {
 	r := &c.readiness
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -34,18 +36,19 @@ func (c *Client) NodesNotReady(ctx context.Context) []string {
 		// Others get this answer too, so the caller that leaves must not cut it short.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readinessTimeout)
 		defer cancel()
-		r.notReady, r.asked = c.listNotReady(ctx), time.Now()
+		r.notReady, r.err = c.listNotReady(ctx)
+		r.asked = time.Now()
 	}
-	return r.notReady
+	return r.notReady, r.err
 }
 
 // listNotReady reads the table that `kubectl get nodes` shows, which is a small part of the objects.
-func (c *Client) listNotReady(ctx context.Context) (names []string) {
+func (c *Client) listNotReady(ctx context.Context) (names []string, err error) {
 	body, err := c.core.RESTClient().Get().Resource("nodes").Param("resourceVersion", "0").Param("includeObject", string(metav1.IncludeNone)).
 		SetHeader("Accept", "application/json;as=Table;g=meta.k8s.io;v=v1").DoRaw(ctx)
 	var table metav1.Table
-	if err != nil || json.Unmarshal(body, &table) != nil {
-		return nil
+	if err := cmp.Or(err, json.Unmarshal(body, &table)); err != nil {
+		return nil, err
 	}
 	cell := func(row metav1.TableRow, column string) (text string) {
 		i := slices.IndexFunc(table.ColumnDefinitions, func(c metav1.TableColumnDefinition) bool { return c.Name == column })
@@ -59,5 +62,5 @@ func (c *Client) listNotReady(ctx context.Context) (names []string) {
 			names = append(names, cell(row, "Name"))
 		}
 	}
-	return names
+	return names, nil
 }

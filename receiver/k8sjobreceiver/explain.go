@@ -74,7 +74,8 @@ func (a *answerer) explainNodes(ctx context.Context, subject fabricapi.Subject) 
 		return nil
 	}
 	var nodes, names []string
-	for _, node := range a.client.NodesNotReady(ctx) {
+	notReady, _ := a.client.NodesNotReady(ctx) // `check` tells of an error.
+	for _, node := range notReady {
 		if byNode[node] != nil {
 			nodes, names = append(nodes, node), append(names, byNode[node]...)
 		}

@@ -17,7 +17,9 @@ func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
 	if len(emptyNamespaces) > 0 {
 		checks = append(checks, a.client.CheckNamespaces(ctx, emptyNamespaces, "state object"))
 	}
-	if notReady := a.client.NodesNotReady(ctx); notReady != nil {
+	if notReady, err := a.client.NodesNotReady(ctx); err != nil {
+		checks = append(checks, fabricapi.Check{Name: "nodes", Status: fabricapi.NotVerified, Detail: "Whether they are Ready cannot be read: " + record.Truncate(err.Error())})
+	} else if notReady != nil {
 		checks = append(checks, fabricapi.Check{
 			Name: "nodes", Status: fabricapi.Warning, Fix: fabricapi.FixNodeNotReady,
 			Detail: "These are not Ready, so their NICs and pods may have changed unseen: " + fabricapi.Some(notReady),

@@ -72,7 +72,8 @@ func (a *answerer) Explain(ctx context.Context, subject fabricapi.Subject) []fab
 		return nil
 	}
 	steps := a.explain(subject.Name)
-	if slices.Contains(a.client.NodesNotReady(ctx), subject.Name) {
+	// `check` tells of an error.
+	if notReady, _ := a.client.NodesNotReady(ctx); slices.Contains(notReady, subject.Name) {
 		steps = append(steps, fabricapi.Step{
 			State: fabricapi.HeldBack, Reason: fabricapi.ReasonNodeNotReady, Fix: fabricapi.FixNodeNotReady,
 			Detail: "It is not Ready, so its NICs and pods may have changed unseen",

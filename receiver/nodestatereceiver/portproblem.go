@@ -28,10 +28,10 @@ func (p physicalPort) problem() (portProblem, bool) {
 	case p.Role == record.RoleManagement || p.link.state == interfacestate.Heard:
 		return portProblem{}, false
 	case p.link.taken && p.link.state == interfacestate.Stale:
-		problem.state, problem.reason, problem.summary = fabricapi.Seen, "taken", "is in a pod, where LLDP is not listened to. Its last switch port stands"
+		problem.state, problem.reason, problem.summary = fabricapi.Seen, "taken", "is not on the host, as when a pod has it whole. Its last switch port stands"
 		particulars = p.link.switchName + ":" + p.link.port
 	case p.link.taken:
-		problem.reason, problem.summary, problem.fix = "taken_unheard", "went into a pod before any LLDP frame was heard", "Wait until the pod gives it back, or "+annotate
+		problem.reason, problem.summary, problem.fix = "taken_unheard", "left the host, as when a pod takes it whole, before any LLDP frame was heard", "Wait until the pod gives it back, or "+annotate
 	case p.link.state == interfacestate.Stale:
 		problem.state, problem.summary, problem.fix = fabricapi.Seen, "no longer hears its switch", "Check the link. The last switch port stands"
 		particulars = p.link.switchName + ":" + p.link.port

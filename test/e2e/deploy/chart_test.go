@@ -115,6 +115,9 @@ func choices() map[string]choice {
 			assert.Equal(r.t, "ours", pod.Volumes[len(pod.Volumes)-1].PersistentVolumeClaim.ClaimName)
 			assert.Equal(r.t, 4768, r.setting("exporters::job_history::max_size_mib"))
 		}},
+		"a list of extensions that lacks the chart's": {prepare: values("config: {service: {extensions: [fabric_api]}}"), expect: func(r *release, _ corev1.PodSpec) {
+			assert.Equal(r.t, []any{"fabric_api", "file_storage", "health_check"}, r.setting("service::extensions"))
+		}},
 		"components removed": {prepare: values("config: {exporters: {job_history: null}, receivers: {node_state: null}}"), expect: func(r *release, _ corev1.PodSpec) {
 			r.helm("upgrade", collectorName, chart, "--reset-then-reuse-values", "--set", "size=small")
 			r.runCollector(r.statefulSetPod())
@@ -273,6 +276,10 @@ func TestHelmRefusesValuesThatDoNotFit(t *testing.T) {
 		"postgres.importVolume=true":   "postgres.importVolume needs postgres.existingSecret",
 		"postgres.existingSecret=db":   "postgres.name must be set",
 		"dashboard.enabled=true":       "dashboard.enabled needs jobMap.enabled",
+
+		"extraExporters.debug=null":           "extraExporters.debug is null",
+		"config.extensions.health_check=null": "the pod's probes need it",
+		"config.extensions.file_storage=null": "a component names it as its storage",
 	} {
 		output, err := r.tryHelm(slices.Concat([]string{"template", chart, "--set", set}, r.values)...)
 		assert.Error(t, err, set)

@@ -191,7 +191,7 @@ func wholeNIC(s scene) {
 	node := s.Nodes[1]
 	w := s.start("whole", node, onNetwork("whole"))
 	assert.Equal(s.t, node.Rail(1).MAC, w.mac())
-	s.explains(node.Name, `^seen taken: rail1 is in a pod.*: leaf-1:Ethernet21 \| $`)
+	s.explains(node.Name, `^seen taken: rail1 is not on the host, as when a pod has it.*: leaf-1:Ethernet21 \| $`)
 	report, err := s.api.Check(s.t.Context())
 	require.NoError(s.t, err)
 	assert.Contains(s.t, report.Checks, fabricapi.Check{

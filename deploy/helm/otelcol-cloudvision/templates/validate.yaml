@@ -34,8 +34,8 @@
   {{- if not .Values.gateway.tlsSecret }}
     {{- fail "gateway.tlsSecret must name a Secret with tls.crt, tls.key and the senders' ca.crt" }}
   {{- end }}
-  {{- if or .Values.sender.endpoint .Values.jobMap.enabled (gt (int .Values.replicas) 1) }}
-    {{- fail "a gateway reads no cluster and has one replica, so it takes none of sender, jobMap and replicas: 2" }}
+  {{- if or .Values.sender.endpoint .Values.jobMap.enabled .Values.namespaces .Values.extraKinds .Values.sriovOperator.enabled (gt (int .Values.replicas) 1) }}
+    {{- fail "a gateway reads no cluster and has one replica, so it takes none of sender, jobMap, namespaces, extraKinds, sriovOperator and replicas: 2" }}
   {{- end }}
 {{- end }}
 {{- if and .Values.page.ingress.enabled (not (and .Values.page.enabled .Values.page.ingress.host)) }}

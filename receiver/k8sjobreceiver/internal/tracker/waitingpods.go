@@ -46,7 +46,8 @@ func explainPending(p *pod, others int, now time.Time) fabricapi.Step {
 	case p.Node == "":
 		why = "it has not been scheduled"
 	case !p.Sandbox.Made && !p.Multus.Reported:
-		why = "its node has yet to mount its volumes and attach its networks"
+		// Kubernetes 1.34 says that a sandbox is made only once the images are there.
+		why = "its node has yet to mount its volumes, attach its networks or pull its images"
 	default:
 		why = "its images are being pulled, or an init container runs"
 	}

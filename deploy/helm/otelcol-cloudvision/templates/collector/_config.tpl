@@ -2,13 +2,12 @@
 {{- define "otelcol-cloudvision.config" -}}
 {{- $config := include "otelcol-cloudvision.ownConfig" . | fromYaml -}}
 {{- range $id, $exporter := .Values.extraExporters -}}
-  {{- if not (kindIs "invalid" $exporter) -}}
-    {{- $settings := dict -}}
-    {{- if include "otelcol-cloudvision.getsQueue" (list $id $exporter) }}{{ $settings = include "otelcol-cloudvision.queue" $ | fromYaml }}{{ end -}}
-    {{- include "otelcol-cloudvision.merge" (list $settings $exporter) -}}
-    {{- $_ := set $config.exporters $id $settings -}}
-    {{- $_ := set $config.service.pipelines.logs "exporters" (append $config.service.pipelines.logs.exporters $id | uniq) -}}
-  {{- end -}}
+  {{- if kindIs "invalid" $exporter }}{{ fail (printf "extraExporters.%s is null; for an exporter with its default settings, write {}" $id) }}{{ end -}}
+  {{- $settings := dict -}}
+  {{- if include "otelcol-cloudvision.getsQueue" (list $id $exporter) }}{{ $settings = include "otelcol-cloudvision.queue" $ | fromYaml }}{{ end -}}
+  {{- include "otelcol-cloudvision.merge" (list $settings $exporter) -}}
+  {{- $_ := set $config.exporters $id $settings -}}
+  {{- $_ := set $config.service.pipelines.logs "exporters" (append $config.service.pipelines.logs.exporters $id | uniq) -}}
 {{- end -}}
 
 {{- $changes := deepCopy (.Values.config | default dict) -}}
@@ -26,14 +25,35 @@
 {{- end -}}
 {{- include "otelcol-cloudvision.merge" (list $config $changes) -}}
 
-{{- range $lists := append (values $config.service.pipelines) $config.service -}}
+{{- range $lists := append (values ($config.service.pipelines | default dict)) $config.service -}}
   {{- range $class, $ids := $removed -}}
     {{- range $ids -}}
       {{- if hasKey $lists $class }}{{ $_ := set $lists $class (without (get $lists $class) .) }}{{ end -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}
+{{- include "otelcol-cloudvision.startNeededExtensions" (list $config .Values.page.enabled) -}}
 {{- toYaml $config -}}
+{{- end }}
+
+{{/*
+Adds to service.extensions those that the pod cannot do without, as the value config may have replaced that list.
+The collector's `validate` does not notice that one is missing. It takes the configuration, and whether the page is shared.
+*/}}
+{{- define "otelcol-cloudvision.startNeededExtensions" -}}
+{{- $config := first . -}}
+{{- $started := $config.service.extensions | default list -}}
+{{- $needed := dict -}}
+{{- if not (contains `"health_check` (toJson $started)) }}{{ $_ := set $needed "health_check" "the pod's probes need it" }}{{ end -}}
+{{- if last . }}{{ $_ := set $needed "fabric_api/page" "page.enabled needs it" }}{{ end -}}
+{{- range list "file_storage" "postgres_storage" -}}
+  {{- if contains (printf `"storage":%q` .) (toJson $config) }}{{ $_ := set $needed . "a component names it as its storage" }}{{ end -}}
+{{- end -}}
+{{- range $id, $why := $needed -}}
+  {{- if not (hasKey ($config.extensions | default dict) $id) }}{{ fail (printf "config removes the extension %s, but %s" $id $why) }}{{ end -}}
+  {{- $started = append $started $id | uniq -}}
+{{- end -}}
+{{- $_ := set $config.service "extensions" $started -}}
 {{- end }}
 
 {{/* Merges the second of two maps into the first. A null removes its key, and a list replaces the whole list. */}}

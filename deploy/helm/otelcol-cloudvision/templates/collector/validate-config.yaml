@@ -7,6 +7,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "otelcol-cloudvision.labelsOf" (list . "otelcol-cloudvision-validate" .Values.podLabels) | nindent 4 }}
   annotations:
+    {{- with .Values.podAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
     helm.sh/hook: pre-install,pre-upgrade
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-failed
@@ -31,13 +32,17 @@ spec:
         # The kubelet makes one $ of two.
         - name: OTELCOL_CONFIG
           value: {{ include "otelcol-cloudvision.config" . | replace "$" "$$" | quote }}
-      resources: {{- include "otelcol-cloudvision.resources" . | nindent 8 }}
+      {{- /* This pod runs beside the collector, so a quota may have little room for it. */}}
+      {{- $memory := dict "requests" (dict "memory" "64Mi") "limits" (dict "memory" "256Mi") }}
+      resources: {{- mergeOverwrite (include "otelcol-cloudvision.resources" . | fromYaml) $memory | toYaml | nindent 8 }}
       terminationMessagePolicy: FallbackToLogsOnError
       securityContext: {{- include "otelcol-cloudvision.securityContext" . | nindent 8 }}
       volumeMounts: {{- include "otelcol-cloudvision.volumeMounts" . | trim | nindent 8 }}
   volumes:
-    # The running collector has the real volume, and the certificate's ConfigMap may be yet to come.
+    # The running collector has the real claims, and the certificate's ConfigMap may be yet to come.
     - {name: state, emptyDir: {}}
     - {name: cloudvision-ca, emptyDir: {}}
-    {{- include "otelcol-cloudvision.usersVolumes" . | trim | nindent 4 }}
+    {{- range include "otelcol-cloudvision.usersVolumes" . | fromYamlArray }}
+    - {{ ternary (dict "name" .name "emptyDir" dict) . (hasKey . "persistentVolumeClaim") | toJson }}
+    {{- end }}
 {{- end }}
