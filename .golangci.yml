@@ -49,6 +49,23 @@ linters:
               desc: only receivers know Kubernetes
             - pkg: github.com/fabricjobs/otelcol-cloudvision/internal/kube
               desc: only receivers know Kubernetes
+        questions-stay-at-the-edge:
+          files:
+            - "**/receiver/**"
+            - "**/processor/**"
+            - "**/exporter/**"
+            - "**/extension/postgresstorageextension/**"
+            - "**/internal/**"
+            - "!**/answers.go"
+            - "!**/answers/**"
+            - "!**/questions/**"
+            - "!**/fabricapi/**"
+            - "!**/fabricapiextension/**"
+            - "!**/test/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi
+              desc: give a plain status, and let the component's answers.go or questions package put it into words
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -4,10 +4,14 @@ export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
 
 # End-to-end tests mostly wait, so more of them run at once than there are cores.
 PARALLEL ?= 8
+PARALLEL_SUITES ?= 4
 # `make lint` runs the whole of go vet.
 TEST_FLAGS := -vet=off -timeout 20m
 # Go would reuse a result after the programs or manifests have changed, as it tracks only the files of the tests' own module.
 LAB_TEST := go -C test test $(TEST_FLAGS) -count 1
+
+# These run the components in the test's own process, on a fake clock. They need no other program, and never wait.
+MODEL_PACKAGES := apisim cases model pipeline recordings
 
 # The modules that hold code. internal/tools only pins ocb and mdatagen.
 MODULES := . cmd test
@@ -29,7 +33,7 @@ FUZZTIME ?= 5m
 FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver internal/record cmd/interface-discovery/internal/lldp
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-shipped image dist chart version demo sim test test-unit test-e2e test-race test-prometheus test-postgres test-helm test-curl test-lldp test-nodes test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist chart version demo sim test test-unit test-model test-e2e test-race test-prometheus test-postgres test-helm test-curl test-lldp test-nodes test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -69,14 +73,17 @@ sim: ## Run the CloudVision simulator alone; ARGS=-help lists its flags
 	@$(GO_BUILD) -o ../bin/ ./cloudvision-sim
 	@bin/cloudvision-sim $(ARGS)
 
-test: test-unit test-e2e ## Run the unit and end-to-end tests
+test: test-unit test-model test-e2e ## Run the unit, model and end-to-end tests
 
 test-unit: ## Run the tests of the product's own packages
 	go test $(TEST_FLAGS) ./...
 	go -C cmd test $(TEST_FLAGS) ./...
 
-test-e2e: build ## Run the tests under test/; ARGS='-run Suspend -v' picks some
-	$(LAB_TEST) -parallel $(PARALLEL) ./... $(ARGS)
+test-model: ## Run the tests of the whole pipeline on a fake clock
+	$(LAB_TEST) $(addprefix ./,$(MODEL_PACKAGES)) $(ARGS)
+
+test-e2e: build ## Run the other tests under test/; ARGS='-run Suspend -v' picks some
+	$(LAB_TEST) -p $(PARALLEL_SUITES) -parallel $(PARALLEL) $$(go -C test list ./... | grep -v $(MODEL_PACKAGES:%=-e '/test/%$$')) $(ARGS)
 
 test-race: ## Run the components' tests and the model test under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test $(TEST_FLAGS) -race ./...

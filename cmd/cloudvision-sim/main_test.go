@@ -60,8 +60,8 @@ func TestThePrintedConfigWorks(t *testing.T) {
 
 	assert.Contains(t, readUntil("\n"), `404 DELETE NodeConfig "gpu-1"`)
 	// The simulator does not answer until its line has been read.
-	checker, checked := testhost.Registered[fabricapi.Checker](t, host, set.ID), make(chan []fabricapi.Check)
-	go func() { checked <- checker.Check(ctx) }()
+	checked := make(chan []fabricapi.Check)
+	go func() { checked <- testhost.Check(t, host, set.ID) }()
 	assert.Contains(t, readUntil("\n"), "501 GET JobConfig")
 	<-checked
 	require.NoError(t, exporter.Shutdown(ctx))

@@ -20,6 +20,9 @@ receivers:
     labels: [team]
   node_state:
     collection_interval: 1m
+    metrics:
+      # It has a series for every VF of every node, and the rules and the dashboard do without it.
+      fabric.node.nic.info: {enabled: false}
 
 processors:
   lifecycle:

@@ -11,16 +11,19 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadata"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 )
 
 // check gives the checks that are not OK by name, and their names and statuses as text.
 func (r *rig) check() (map[string]fabricapi.Check, string) {
 	byName, texts := map[string]fabricapi.Check{}, []string(nil)
-	for _, check := range ask[fabricapi.Checker](r).Check(r.t.Context()) {
+	for _, check := range testhost.Check(r.t, r.Host, component.NewID(metadata.Type)) {
 		assert.NotContains(r.t, fmt.Sprint(check), testToken)
 		assert.Equal(r.t, check.Status == fabricapi.Failed || check.Status == fabricapi.Warning, check.Fix != "", check)
 		if check.Status != fabricapi.OK {
@@ -60,7 +63,7 @@ func TestCheckOfTheConnection(t *testing.T) {
 			onFakeClock(t, nil, func(t *testing.T, r *rig) {
 				r.sim.SetFault(tc.fault)
 				assert.Equal(t, tc.want, r.problems())
-				assert.LessOrEqual(t, time.Since(at(0)), checkTimeout)
+				assert.LessOrEqual(t, time.Since(at(0)), 5*time.Second)
 				assert.Len(t, r.sim.Reads(), 1)
 				assert.Zero(t, r.calls())
 				assert.Zero(t, r.metric("calls", "result", "delivered"))
@@ -124,7 +127,7 @@ func TestCheckOfDelivery(t *testing.T) {
 		assert.Contains(t, checks["delivery"].Detail, "dropped the connection")
 		assert.Contains(t, checks["refused"].Detail, "ml/train, refused finish")
 		assert.Contains(t, checks["skipped"].Detail, "(no_fabric_nic): ml/train")
-		pass(slowDelivery)
+		pass(5 * time.Minute)
 		assert.Contains(t, r.problems(), "delivery failed")
 
 		r.sim.ClearFaults()
@@ -139,7 +142,7 @@ func TestCheckOfDelivery(t *testing.T) {
 func TestAReadDoesNotReleaseHeldCalls(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.sim.SetFault(cvsim.Status(http.StatusForbidden, 0))
-		r.send(manyJobs(breakerThreshold)...)
+		r.send(manyJobs(failuresBeforeHold)...)
 		r.send(running("held", 1, 1))
 		r.sim.ClearFaults()
 		assert.Equal(t, "delivery failed", r.problems())
@@ -153,9 +156,9 @@ func TestCheckOfTheLocation(t *testing.T) {
 		assert.Equal(t, "location warning", r.problems())
 		require.Error(t, r.offer(running("a", 1, 1)))
 		assert.Equal(t, "location failed", r.problems())
-		assert.Equal(t, fixLocation, r.explainJob("a")[0].Fix)
+		assert.Contains(t, r.explainJob("a")[0].Fix, "Set the exporter's `location`")
 		r.send(inCluster("north", running("a", 1, 1)))
-		pass(locationRefusalLasts)
+		pass(5 * time.Minute)
 		assert.Empty(t, r.problems())
 	})
 }
@@ -167,7 +170,7 @@ func TestCheckNamesARecordThatWasDropped(t *testing.T) {
 		assert.Equal(t, "invalid warning", got)
 		assert.Contains(t, checks["invalid"].Detail, `job "ahead": its timestamp`)
 		assert.Contains(t, r.explainJob("ahead")[0].Fix, "invalid")
-		pass(invalidRecordLasts)
+		pass(time.Hour)
 		assert.Empty(t, r.problems())
 	})
 }

@@ -56,7 +56,7 @@ func TestAnEchoedTokenStaysOutOfTheLog(t *testing.T) {
 				r.sim.SetKeyFault("job-3", cvsim.Reply(302, http.Header{"Location": {"/login/" + testToken}}, ""))
 				r.send(manyJobs(5)...)
 				assert.Len(t, r.sim.Jobs(), 1)
-				assert.Len(t, r.logged(redacted), 4)
+				assert.Len(t, r.logged("[REDACTED]"), 4)
 				for part := range strings.SplitSeq(testToken, ".") {
 					assert.Empty(t, r.logged(part[:12]))
 				}
@@ -74,10 +74,10 @@ func TestTLS(t *testing.T) {
 	}{
 		"trusted, no scheme":  {"", true, settings{}, ""},
 		"not verified":        {"https://", false, settings{"insecure_skip_verify": true}, ""},
-		"verified by default": {"https://", false, settings{}, fixAuthority},
-		"another name":        {"https://", true, settings{"server_name_override": "other.invalid"}, fixHostname},
-		"no common version":   {"https://", true, settings{"min_version": "1.0", "max_version": "1.1"}, fixHandshake},
-		"plain HTTP":          {"http://", false, settings{}, fixScheme},
+		"verified by default": {"https://", false, settings{}, "unknown authority: set"},
+		"another name":        {"https://", true, settings{"server_name_override": "other.invalid"}, "certificate is for another name"},
+		"no common version":   {"https://", true, settings{"min_version": "1.0", "max_version": "1.1"}, "refused the TLS handshake"},
+		"plain HTTP":          {"http://", false, settings{}, "disagree on whether to use TLS"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

@@ -12,6 +12,8 @@ import (
 	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/confmap"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/computejob"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/outbox"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
@@ -28,7 +30,7 @@ type Config struct {
 	// Location is used for records whose resource names no cluster.
 	Location string `mapstructure:"location"`
 	// Allocation chooses whether jobs are sent with MACs or with node names.
-	Allocation allocation `mapstructure:"allocation"`
+	Allocation outbox.Allocation `mapstructure:"allocation"`
 	// Storage is the extension that keeps the outbox over restarts.
 	Storage *component.ID `mapstructure:"storage"`
 	// MaxConcurrentRequests bounds the calls in flight.
@@ -77,24 +79,18 @@ type directConfig struct {
 // configFields is Config without its methods.
 type configFields Config
 
-func (c *Config) location() string { return strings.TrimSpace(c.Location) }
-
-type allocation string
-
-const (
-	allocationAuto      allocation = "auto"
-	allocationInterface allocation = "interface"
-	allocationNode      allocation = "node"
-)
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (a *allocation) UnmarshalText(text []byte) error {
-	return setting.Choose(a, text, allocationAuto, allocationInterface, allocationNode)
+// outboxSettings needs a valid Config.
+func (c *Config) outboxSettings() outbox.Settings {
+	endpoint, _ := computejob.URL(c.ClientConfig.Endpoint)
+	return outbox.Settings{
+		SentSettings:     outbox.SentSettings{Endpoint: endpoint, Location: strings.TrimSpace(c.Location), Allocation: c.Allocation},
+		QualifyNodeNames: c.QualifyNodeNames, IncludeIPv6: c.IncludeIPv6, DryRun: c.DryRun, MaxKeys: c.MaxOutboxKeys, Retention: c.Retention,
+	}
 }
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
-	_, err := apiURL(c.ClientConfig.Endpoint)
+	_, err := computejob.URL(c.ClientConfig.Endpoint)
 	errs := []error{err, c.validateCredentials(), c.validateDurations()}
 	if proxy := c.ClientConfig.ProxyURL; proxy != "" {
 		if parsed, err := url.ParseRequestURI(proxy); err != nil || parsed.Host == "" {
@@ -104,8 +100,8 @@ func (c *Config) Validate() error {
 	if c.locationGiven && strings.TrimSpace(c.Location) == "" {
 		errs = append(errs, errors.New("location: is empty (is its environment variable set?); name the cluster, or leave the key out in a gateway"))
 	}
-	if len(c.Location) > maxTextBytes {
-		errs = append(errs, fmt.Errorf("location: must be at most %d bytes long", maxTextBytes))
+	if len(c.Location) > outbox.MaxTextBytes {
+		errs = append(errs, fmt.Errorf("location: must be at most %d bytes long", outbox.MaxTextBytes))
 	}
 	if c.MaxConcurrentRequests < 1 || c.MaxConcurrentRequests > maxConcurrentRequests {
 		errs = append(errs, fmt.Errorf("max_concurrent_requests: must be from 1 to %d", maxConcurrentRequests))
@@ -145,7 +141,7 @@ func (c *Config) validateCredentials() error {
 	var given []string
 	if strings.TrimSpace(string(c.Token)) != "" {
 		given = append(given, "token")
-		if _, err := parseToken(string(c.Token)); err != nil {
+		if _, err := computejob.ParseToken(string(c.Token)); err != nil {
 			return fmt.Errorf("token: %w", err)
 		}
 	}
@@ -162,25 +158,4 @@ func (c *Config) validateCredentials() error {
 		return errors.New("token: is missing or empty (is its environment variable set?); set one of token, token_file and auth")
 	}
 	return nil
-}
-
-// apiURL gives the URL that a resource's name is appended to. Its errors do not quote the endpoint, which may hold a secret.
-func apiURL(endpoint string) (string, error) {
-	endpoint = strings.TrimSpace(endpoint)
-	if endpoint == "" {
-		return "", errors.New("endpoint: is missing or empty; set it to CloudVision's address, such as https://www.arista.io")
-	}
-	if !strings.Contains(endpoint, "://") {
-		endpoint = "https://" + endpoint
-	}
-	parsed, err := url.Parse(endpoint)
-	switch {
-	case err != nil || parsed.Hostname() == "" || strings.HasSuffix(parsed.Host, ":"):
-		return "", errors.New("endpoint: must be a host or a URL, such as https://www.arista.io")
-	case parsed.Scheme != "https" && parsed.Scheme != "http":
-		return "", fmt.Errorf("endpoint: the scheme must be https or http, not %q", parsed.Scheme)
-	case parsed.User != nil || strings.ContainsAny(endpoint, "?#"):
-		return "", errors.New("endpoint: must have no user name, query or fragment")
-	}
-	return strings.TrimSuffix(strings.TrimRight(parsed.String(), "/"), apiPath) + apiPath + "/", nil
 }

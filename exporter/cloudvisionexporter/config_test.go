@@ -7,12 +7,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/computejob"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/outbox"
 )
 
 func TestDefaults(t *testing.T) {
 	config, err := loadConfig(settings{"endpoint": "cv.invalid", "token": "abc"})
 	require.NoError(t, err)
-	assert.Equal(t, allocationAuto, config.Allocation)
+	assert.Equal(t, outbox.AllocationAuto, config.Allocation)
 	assert.Equal(t, 32, config.MaxConcurrentRequests)
 	assert.Equal(t, 100_000, config.MaxOutboxKeys)
 	assert.Equal(t, 30*time.Second, config.ClientConfig.Timeout)
@@ -74,14 +77,14 @@ func TestValidation(t *testing.T) {
 
 func TestEndpointsAsPeopleTypeThem(t *testing.T) {
 	for endpoint, want := range map[string]string{
-		"cv.invalid":                         "https://cv.invalid",
-		"cv.invalid:8443/":                   "https://cv.invalid:8443",
-		"HTTPS://cv.invalid//":               "https://cv.invalid",
-		"http://[::1]:80":                    "http://[::1]:80",
-		"https://proxy.invalid/cv/":          "https://proxy.invalid/cv",
-		"https://cv.invalid" + apiPath + "/": "https://cv.invalid",
+		"cv.invalid":                "https://cv.invalid",
+		"cv.invalid:8443/":          "https://cv.invalid:8443",
+		"HTTPS://cv.invalid//":      "https://cv.invalid",
+		"http://[::1]:80":           "http://[::1]:80",
+		"https://proxy.invalid/cv/": "https://proxy.invalid/cv",
+		"https://cv.invalid/api/resources/computejob/v1/": "https://cv.invalid",
 	} {
-		got, err := apiURL(endpoint + "\n")
+		got, err := computejob.URL(endpoint + "\n")
 		require.NoError(t, err)
 		assert.Equal(t, want+"/api/resources/computejob/v1/", got)
 	}

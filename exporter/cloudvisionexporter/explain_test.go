@@ -18,19 +18,21 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 )
 
-// ask gives the exporter as fabric_api has it.
-func ask[T any](r *rig) T { return testhost.Registered[T](r.t, r.Host, component.NewID(metadata.Type)) }
+// answerer gives the exporter as fabric_api has it.
+func (r *rig) answerer() fabricapi.Answerer {
+	return testhost.Registered(r.t, r.Host, component.NewID(metadata.Type))
+}
 
 func (r *rig) explainJob(id string) []fabricapi.Step {
-	return ask[fabricapi.Explainer](r).Explain(r.t.Context(), fabricapi.Subject{Type: fabricapi.SubjectJob, RunID: id})
+	return r.answerer().Stage.Explain(r.t.Context(), fabricapi.Subject{Type: fabricapi.SubjectJob, RunID: id})
 }
 
 func (r *rig) explainNode(cluster, name string) []fabricapi.Step {
-	return ask[fabricapi.Explainer](r).Explain(r.t.Context(), fabricapi.Subject{Type: fabricapi.SubjectNode, Cluster: cluster, Name: name})
+	return r.answerer().Stage.Explain(r.t.Context(), fabricapi.Subject{Type: fabricapi.SubjectNode, Cluster: cluster, Name: name})
 }
 
 func (r *rig) find(name string) []fabricapi.Subject {
-	subjects, err := ask[fabricapi.Finder](r).Find(r.t.Context(), fabricapi.ParseName(name))
+	subjects, err := r.answerer().Stage.Find(r.t.Context(), fabricapi.ParseName(name))
 	require.NoError(r.t, err)
 	return subjects
 }
@@ -106,13 +108,13 @@ func TestExplainSaysWhatHoldsAKeyBack(t *testing.T) {
 		steps := r.explainJob("a")
 		require.Equal(t, "held_back setup_error", states(steps))
 		assert.Contains(t, steps[0].Detail, "HTTP 401")
-		assert.Equal(t, fixToken, steps[0].Fix)
+		assert.Contains(t, steps[0].Fix, "does not accept the token")
 		assert.True(t, steps[0].Since.Equal(at(0)) && steps[0].Until.Equal(at(31)), steps[0])
 
 		r.sim.SetFault(cvsim.Down())
 		r.restart(nil)
 		assert.Equal(t, "held_back retry", states(r.explainJob("a")))
-		r.send(manyJobs(breakerThreshold)...)
+		r.send(manyJobs(failuresBeforeHold)...)
 		r.send(running("never tried", 1, 1))
 		require.Empty(t, r.sim.CallsFor("never tried"))
 		steps = r.explainJob("never tried")
@@ -126,6 +128,7 @@ func TestExplainStateOfTheFirstRelease(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		const times = `{"time":"2000-01-01T00:00:00Z","since":"2000-01-01T00:00:00Z"`
 		r.withFile(func(file storage.Client) {
+			require.NoError(t, file.Set(t.Context(), "format_version", []byte("1")))
 			for name, fields := range map[string]string{
 				"job/open": `,"list":"nodes","accepted":{"nodes":["n"]}`, "job/done": `,"final":true,"list":"nodes","accepted":{"nodes":["n"]}`,
 				"job/skipped": `,"skipped":true`, "job/skipped finish": `,"final":true,"skipped":true`,
@@ -141,7 +144,7 @@ func TestExplainStateOfTheFirstRelease(t *testing.T) {
 			assert.Equal(t, want, states(r.explainJob(id)), id)
 		}
 		assert.Zero(t, r.explainJob("open")[0].Since)
-		assert.Contains(t, r.explainNode("", "n")[0].Detail, "An earlier release")
+		assert.Equal(t, "delivered", states(r.explainNode("", "n")))
 		r.send(running("skipped", 1, 0))
 		assert.Equal(t, "skipped no_fabric_nic", states(r.explainJob("skipped")))
 	})
@@ -187,6 +190,6 @@ func TestFind(t *testing.T) {
 		assert.Equal(t, []fabricapi.Subject{{Type: fabricapi.SubjectJob, Name: "done", RunID: "done"}}, r.find("done"))
 		assert.Equal(t, []fabricapi.Subject{{Type: fabricapi.SubjectNode, Name: "gpu-1"}}, r.find("gpu-1"))
 		assert.Empty(t, r.find("other/train"))
-		assert.ElementsMatch(t, []string{"ml/train", "gpu-1"}, ask[fabricapi.Finder](r).Names(t.Context()))
+		assert.ElementsMatch(t, []string{"ml/train", "gpu-1"}, r.answerer().Stage.Names(t.Context()))
 	})
 }

@@ -105,7 +105,7 @@ func TestSkippedJobsDoNotFloodTheLogAndMayComeLater(t *testing.T) {
 		}
 		r.send(events...)
 		assert.Equal(t, 500.0, r.metric("skipped_jobs", "reason", "no_fabric_nic"))
-		assert.Len(t, r.logged(""), keyLogBurst)
+		assert.Len(t, r.logged(""), 10)
 		r.send(running("job-7", 2, 4))
 		assert.Len(t, r.job("job-7").Interfaces, 4)
 	})
@@ -186,7 +186,7 @@ func TestOtherRecordsAreIgnored(t *testing.T) {
 		pass(time.Minute)
 		assert.Len(t, r.logged("`lifecycle` processor is missing"), 1)
 		assert.Zero(t, r.calls())
-		assert.Equal(t, int64(1), r.Disk.Batches.Load(), "only the settings, at the start")
+		assert.Equal(t, int64(2), r.Disk.Batches.Load(), "only the format version and the settings, at the start")
 		assert.Equal(t, "processor failed", r.problems())
 	})
 }

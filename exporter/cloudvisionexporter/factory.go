@@ -14,12 +14,22 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadata"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/outbox"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 )
 
 // NewFactory gives the factory of the cloudvision exporter.
 func NewFactory() exporter.Factory {
-	return exporter.NewFactory(metadata.Type, createDefaultConfig, exporter.WithLogs(createLogs, metadata.LogsStability))
+	f := &factory{}
+	f.Factory = exporter.NewFactory(metadata.Type, createDefaultConfig, exporter.WithLogs(f.createLogs, metadata.LogsStability))
+	return f
+}
+
+// factory lets a lifecycle processor find the exporters that run.
+type factory struct {
+	exporter.Factory
+	peer.Links
 }
 
 func createDefaultConfig() component.Config {
@@ -29,15 +39,18 @@ func createDefaultConfig() component.Config {
 	client.Keepalive = configoptional.Some(confighttp.NewDefaultKeepaliveClientConfig())
 	return &Config{
 		ClientConfig:          client,
-		Allocation:            allocationAuto,
+		Allocation:            outbox.AllocationAuto,
 		MaxConcurrentRequests: 32,
 		MaxOutboxKeys:         100_000,
 		Retention:             7 * 24 * time.Hour,
 	}
 }
 
-func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-	follower, err := election.NewFollower(settings.ID, func() (*cloudVisionExporter, error) { return newExporter(settings, config.(*Config)) })
+func (f *factory) createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
+	follower, err := election.NewFollower(settings.ID, func() (*cloudVisionExporter, error) {
+		telemetry, err := newTelemetry(settings)
+		return &cloudVisionExporter{settings: settings, config: config.(*Config), telemetry: telemetry, links: &f.Links}, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +59,7 @@ func createLogs(ctx context.Context, settings exporter.Settings, config componen
 		if err != nil {
 			return err
 		}
-		return e.consume(ctx, logs)
+		return e.intake.consume(ctx, logs)
 	}
 	// The helper would log each refusal with a stack trace, and advise a sending_queue. consume logs them sparingly.
 	quiet := settings

@@ -194,7 +194,7 @@ func TestStorageThatCannotBeWritten(t *testing.T) {
 		assert.False(t, r.Healthy())
 
 		r.Disk.Broken.Store(false)
-		pass(saveRetryInterval)
+		pass(5 * time.Second)
 		assert.True(t, r.Healthy())
 		r.send(running("b", 1, 1))
 		pass(time.Minute)
@@ -210,6 +210,7 @@ func TestStoredFormat(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.withFile(func(file storage.Client) {
 			for name, value := range map[string]string{
+				"format_version": "1",
 				"job/a": `{` + times + `,"list":"interfaces","of_a_later_release":1,"pending":` +
 					`{"location":"east","name":"train","state":"running","start":"2000-01-01T00:00:00Z","macs":"AgAAAAAH"}}`,
 				"node/gpu-1":  `{` + times + `,"pending":{"location":"east","inventory":[["eth0","02:00:00:00:00:07","192.0.2.1"]]}}`,
@@ -232,8 +233,8 @@ func TestStoredFormat(t *testing.T) {
 		assert.Equal(t, 2, r.calls())
 		assert.Contains(t, r.storedKeys(), "gone/job/done")
 
-		r.withFile(func(file storage.Client) { require.NoError(t, file.Set(t.Context(), "format_version", []byte("2"))) })
-		assert.ErrorContains(t, r.start(nil), "format version 2")
+		r.withFile(func(file storage.Client) { require.NoError(t, file.Set(t.Context(), "format_version", []byte("3"))) })
+		assert.ErrorContains(t, r.start(nil), "format version 3")
 	})
 }
 
@@ -268,6 +269,6 @@ func TestASlowDiskDoesNotHoldUpTheWorkers(t *testing.T) {
 func TestRecordsAfterShutdownAreRefused(t *testing.T) {
 	onFakeClock(t, settings{"storage": nil}, func(t *testing.T, r *rig) {
 		require.NoError(t, r.exporter.Shutdown(t.Context()))
-		assert.ErrorIs(t, r.offer(running("a", 1, 1)), errClosed)
+		assert.ErrorContains(t, r.offer(running("a", 1, 1)), "the exporter has shut down")
 	})
 }

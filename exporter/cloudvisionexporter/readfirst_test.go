@@ -36,8 +36,8 @@ func TestAGuessLeavesAnOutcomeAsItIs(t *testing.T) {
 		assert.Equal(t, cvsim.StateCancelled, r.job("never sent").State)
 
 		r.restart(nil)
-		steps := ask[fabricapi.Explainer](r).Explain(t.Context(), fabricapi.Subject{Type: fabricapi.SubjectJob, RunID: "ended"})
-		assert.Equal(t, stepOutcomeKept, steps[0].Reason)
+		steps := r.answerer().Stage.Explain(t.Context(), fabricapi.Subject{Type: fabricapi.SubjectJob, RunID: "ended"})
+		assert.Equal(t, "outcome_kept", steps[0].Reason)
 	})
 }
 

@@ -29,7 +29,7 @@ func foreign(id, location string) cvsim.Job {
 }
 
 func (r *rig) unknown() (jobs []fabricapi.UnknownJob, ids []string) {
-	jobs, err := ask[fabricapi.Reconciler](r).Unknown(r.t.Context())
+	jobs, err := r.answerer().Reconciler.Unknown(r.t.Context())
 	require.NoError(r.t, err)
 	for _, job := range jobs {
 		ids = append(ids, job.ID)
@@ -38,7 +38,7 @@ func (r *rig) unknown() (jobs []fabricapi.UnknownJob, ids []string) {
 }
 
 func (r *rig) end(job fabricapi.UnknownJob) error {
-	return ask[fabricapi.Reconciler](r).End(r.t.Context(), job)
+	return r.answerer().Reconciler.End(r.t.Context(), job)
 }
 
 func TestUnknownJobs(t *testing.T) {
@@ -99,7 +99,7 @@ func TestAListThatIsNotWholeIsAnError(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onFakeClock(t, nil, func(t *testing.T, r *rig) {
 				r.sim.SetFault(tc.fault)
-				jobs, err := ask[fabricapi.Reconciler](r).Unknown(t.Context())
+				jobs, err := r.answerer().Reconciler.Unknown(t.Context())
 				requireCode(t, fabricapi.Unavailable, tc.want, err)
 				assert.Empty(t, jobs)
 			})
@@ -204,7 +204,7 @@ func TestUnknownJobsInADryRun(t *testing.T) {
 		assert.Zero(t, r.calls())
 
 		r.restart(settings{"dry_run": true, "token": nil})
-		_, err := ask[fabricapi.Reconciler](r).Unknown(t.Context())
+		_, err := r.answerer().Reconciler.Unknown(t.Context())
 		requireCode(t, fabricapi.Unavailable, "`token`", err)
 	})
 }

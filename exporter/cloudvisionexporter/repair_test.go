@@ -150,20 +150,3 @@ func TestATakeoverRepeatsOnlyWhatWasInFlight(t *testing.T) {
 		}
 	})
 }
-
-func TestACatchUpCausesACallOnlyIfItHasNews(t *testing.T) {
-	onFakeClock(t, nil, func(t *testing.T, r *rig) {
-		catchUp := func(events ...record.Event) int {
-			before := r.calls()
-			for _, event := range events {
-				event.CatchUp = true
-				r.send(event)
-			}
-			return r.calls() - before
-		}
-		assert.Equal(t, 2, catchUp(running("a", 1, 1), inventory("gpu-1", 1, 1)))
-		assert.Zero(t, catchUp(running("a", 2, 1), inventory("gpu-1", 2, 1)))
-		assert.Equal(t, 2, catchUp(running("a", 3, 2), inventory("gpu-1", 3, 2)))
-		assert.Equal(t, 2, catchUp(inCluster("east", running("a", 4, 2)), inCluster("east", inventory("gpu-1", 4, 2))))
-	})
-}

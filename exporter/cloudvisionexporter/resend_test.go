@@ -1,21 +1,26 @@
 package cloudvisionexporter
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/extension/xextension/storage"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
-func (r *rig) resend(repeated fabricapi.Keys) (fabricapi.Keys, error) {
+func (r *rig) resend() (fabricapi.Keys, error) {
 	defer synctest.Wait()
-	return ask[fabricapi.Resender](r).Resend(r.t.Context(), repeated)
+	keys, err := r.answerer().Resender.Resend(r.t.Context())
+	slices.Sort(keys.Runs)
+	return keys, err
 }
 
 func TestResendQueuesWhatIsOpen(t *testing.T) {
@@ -29,7 +34,7 @@ func TestResendQueuesWhatIsOpen(t *testing.T) {
 		r.send(running("waiting", 1, 1))
 		before := r.calls()
 
-		keys, err := r.resend(fabricapi.Keys{})
+		keys, err := r.resend()
 		require.NoError(t, err)
 		assert.Equal(t, fabricapi.Keys{Runs: []string{"host", "open", "refused", "waiting"}, Nodes: []string{"gpu-1"}}, keys)
 		assert.Equal(t, before+4, r.calls())
@@ -44,30 +49,31 @@ func TestResendQueuesWhatIsOpen(t *testing.T) {
 	})
 }
 
-func TestEveryRepeatCausesOneCall(t *testing.T) {
+func TestResendLeavesToAProcessorWhatItCanRepeat(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.sim.SetKeyFault("refused", refusal("no"))
-		r.send(running("open", 1, 1), running("refused", 1, 1), running("idle", 1, 1), inventory("gpu-1", 1, 1))
-		r.send(running("idle", 2, 0))
-		keys, err := r.resend(fabricapi.Keys{Runs: []string{"open", "refused", "idle"}, Nodes: []string{"gpu-1"}})
+		r.send(running("open", 0, 1), running("tenant", 1, 1))
+		r.sendRepeatable(asCatchUp(running("open", 1, 1)), running("refused", 1, 1), running("idle", 1, 1), inventory("gpu-1", 1, 1))
+		r.sendRepeatable(running("idle", 2, 0))
+		keys, err := r.resend()
 		require.NoError(t, err)
-		assert.Equal(t, fabricapi.Keys{Runs: []string{"idle"}}, keys)
+		assert.Equal(t, fabricapi.Keys{Runs: []string{"idle", "tenant"}}, keys)
 
-		recabled := inventory("gpu-1", 3, 1)
-		recabled.Node.Ports = []record.Port{{Name: "eth0", Switch: "leaf-7", SwitchPort: "Et1"}}
-		r.send(running("open", 3, 1), running("refused", 3, 1), running("idle", 3, 0), recabled)
-		for _, id := range []string{"open", "refused", "idle", "gpu-1"} {
+		r.sendRepeatable(running("open", 3, 1), running("refused", 3, 1), running("idle", 3, 0), inventory("gpu-1", 3, 1))
+		for _, id := range []string{"open", "refused", "idle", "gpu-1", "tenant"} {
 			assert.Len(t, r.sim.CallsFor(id), 2, id)
 		}
+		assert.ElementsMatch(t, []string{"last/job/idle", "last/job/tenant"}, slices.DeleteFunc(r.storedKeys(), func(name string) bool { return !strings.HasPrefix(name, "last/") }))
 	})
 }
 
 func TestResendNeedsNoStorageForWhatIsOnItsWay(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.sim.SetKeyFault("waiting", cvsim.Down())
-		r.send(running("repeated", 1, 1), running("waiting", 1, 1))
+		r.sendRepeatable(running("repeated", 1, 1))
+		r.send(running("waiting", 1, 1))
 		r.Disk.Broken.Store(true)
-		keys, err := r.resend(fabricapi.Keys{Runs: []string{"repeated"}})
+		keys, err := r.resend()
 		require.NoError(t, err)
 		assert.Equal(t, fabricapi.Keys{Runs: []string{"waiting"}}, keys)
 	})
@@ -77,15 +83,47 @@ func TestResendThatCannotWorkSaysSo(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.send(running("a", 1, 1))
 		r.Disk.Broken.Store(true)
-		_, err := r.resend(fabricapi.Keys{})
+		_, err := r.resend()
 		require.ErrorContains(t, err, "storage")
 		r.Disk.Broken.Store(false)
 		pass(time.Minute)
 		assert.Equal(t, 1, r.calls())
+	})
+}
 
-		r.restart(settings{"storage": nil})
+func TestResendWorksWithoutStorage(t *testing.T) {
+	onFakeClock(t, settings{"storage": nil}, func(t *testing.T, r *rig) {
 		r.send(running("a", 1, 1))
-		_, err = r.resend(fabricapi.Keys{})
-		requireCode(t, fabricapi.Unavailable, "`storage`", err)
+		_, err := r.resend()
+		require.NoError(t, err)
+		assert.Equal(t, 2, r.calls())
+	})
+}
+
+func TestACorruptStoredRecordCostsNoOtherItsResend(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.send(running("a", 1, 1), running("torn", 1, 1))
+		r.withFile(func(file storage.Client) { require.NoError(t, file.Set(t.Context(), "last/job/torn", []byte("{"))) })
+		r.restart(nil)
+		keys, err := r.resend()
+		require.NoError(t, err)
+		assert.Equal(t, fabricapi.Keys{Runs: []string{"a"}}, keys)
+		assert.Len(t, r.logged("cannot be sent again"), 1)
+	})
+}
+
+func TestACatchUpCausesACallOnlyIfItHasNews(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		catchUp := func(events ...record.Event) int {
+			before := r.calls()
+			for _, event := range events {
+				r.send(asCatchUp(event))
+			}
+			return r.calls() - before
+		}
+		assert.Equal(t, 2, catchUp(running("a", 1, 1), inventory("gpu-1", 1, 1)))
+		assert.Zero(t, catchUp(running("a", 2, 1), inventory("gpu-1", 2, 1)))
+		assert.Equal(t, 2, catchUp(running("a", 3, 2), inventory("gpu-1", 3, 2)))
+		assert.Equal(t, 2, catchUp(inCluster("east", running("a", 4, 2)), inCluster("east", inventory("gpu-1", 4, 2))))
 	})
 }

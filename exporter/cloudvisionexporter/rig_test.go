@@ -29,12 +29,16 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadata"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadatatest"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 )
 
 const testToken = "eyJhbGciOiJSUzI1NiJ9.c2VjcmV0LXBheWxvYWQ.c2lnbmF0dXJlLW9mLXRoZS10b2tlbg"
+
+// failuresBeforeHold is how many keys must fail in a row before the others are held.
+const failuresBeforeHold = 8
 
 const firstDelivery = "CloudVision has taken a first record"
 
@@ -46,6 +50,7 @@ type rig struct {
 	*testhost.Host
 	t         testing.TB
 	sim       *cvsim.Server
+	factory   *factory
 	exporter  exporter.Logs
 	logs      *observer.ObservedLogs
 	telemetry *componenttest.Telemetry
@@ -98,7 +103,8 @@ func (r *rig) start(changes settings) error {
 	r.logs, r.telemetry = logs, componenttest.NewTelemetry()
 	set := metadatatest.NewSettings(r.telemetry)
 	set.ID, set.Logger = component.NewID(metadata.Type), zap.New(core, zap.AddStacktrace(zap.ErrorLevel))
-	r.exporter, err = NewFactory().CreateLogs(r.t.Context(), set, config)
+	r.factory = NewFactory().(*factory)
+	r.exporter, err = r.factory.CreateLogs(r.t.Context(), set, config)
 	require.NoError(r.t, err)
 	return r.exporter.Start(r.t.Context(), r)
 }
@@ -133,6 +139,19 @@ func (r *rig) offer(events ...record.Event) error {
 func (r *rig) send(events ...record.Event) {
 	r.t.Helper()
 	require.NoError(r.t, r.offer(events...))
+}
+
+// sendRepeatable sends as a lifecycle processor in the same collector does.
+func (r *rig) sendRepeatable(events ...record.Event) {
+	r.t.Helper()
+	require.NoError(r.t, r.exporter.ConsumeLogs(peer.WithRepeatable(r.t.Context()), logsOf(events...)))
+	synctest.Wait()
+}
+
+// asksForCatchUp reports whether a processor that starts now is asked for all that is open.
+func (r *rig) asksForCatchUp() (asked bool) {
+	r.factory.All()[0].Connect(func() { asked = true })()
+	return asked
 }
 
 func (r *rig) job(id string) cvsim.Job {
@@ -270,6 +289,11 @@ func inCluster(name string, event record.Event) record.Event {
 
 func stamped(when time.Time, event record.Event) record.Event {
 	event.Time = when
+	return event
+}
+
+func asCatchUp(event record.Event) record.Event {
+	event.CatchUp = true
 	return event
 }
 

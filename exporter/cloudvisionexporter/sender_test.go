@@ -35,14 +35,14 @@ func TestRepliesThatAreRetried(t *testing.T) {
 		"hang":                  {cvsim.Hang(), 31 * second, ""},
 		"too slow":              {cvsim.Slow(time.Hour), 31 * second, ""},
 		"endless body":          {cvsim.EndlessBody(), second, ""},
-		"401":                   {cvsim.Status(401, 0), 30 * second, fixToken},
-		"403":                   {cvsim.Status(403, 0), 30 * second, fixPermission},
-		"404":                   {cvsim.Status(404, 0), 30 * second, fixEndpoint},
-		"405":                   {cvsim.Status(405, 0), 30 * second, fixEndpoint},
-		"redirect":              {cvsim.Redirect(), 30 * second, fixRedirect},
-		"200 with an errorCode": {cvsim.Reply(200, nil, `{"errorCode":"112498","errorMessage":"Unauthorized User"}`), 30 * second, fixWebAPI},
-		"HTML page":             {cvsim.HTMLPage(), 30 * second, fixEndpoint},
-		"another service":       {cvsim.Reply(200, nil, "It works!"), 30 * second, fixEndpoint},
+		"401":                   {cvsim.Status(401, 0), 30 * second, "does not accept the token"},
+		"403":                   {cvsim.Status(403, 0), 30 * second, "may not write this resource"},
+		"404":                   {cvsim.Status(404, 0), 30 * second, "this is not CloudVision's computejob API"},
+		"405":                   {cvsim.Status(405, 0), 30 * second, "this is not CloudVision's computejob API"},
+		"redirect":              {cvsim.Redirect(), 30 * second, "redirects are never followed"},
+		"200 with an errorCode": {cvsim.Reply(200, nil, `{"errorCode":"112498","errorMessage":"Unauthorized User"}`), 30 * second, "older web API"},
+		"HTML page":             {cvsim.HTMLPage(), 30 * second, "this is not CloudVision's computejob API"},
+		"another service":       {cvsim.Reply(200, nil, "It works!"), 30 * second, "this is not CloudVision's computejob API"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onFakeClock(t, nil, func(t *testing.T, r *rig) {
@@ -144,7 +144,7 @@ func TestThousandsOfKeysDoNotHammerAServerThatRefusesAll(t *testing.T) {
 				r.sim.SetFault(fault)
 				r.send(manyJobs(2000)...)
 				pass(5 * time.Minute)
-				assert.LessOrEqual(t, r.calls(), 11*(32+breakerThreshold))
+				assert.LessOrEqual(t, r.calls(), 11*(32+failuresBeforeHold))
 				assert.LessOrEqual(t, len(r.logged("")), 6)
 				r.sim.ClearFaults()
 				pass(32 * time.Second)
@@ -168,7 +168,7 @@ func TestAnOutageCostsUnderFiveCallsASecond(t *testing.T) {
 				r.send(backlog...)
 				pass(time.Second)
 				first := r.calls()
-				assert.LessOrEqual(t, first, 3*(32+breakerThreshold))
+				assert.LessOrEqual(t, first, 3*(32+failuresBeforeHold))
 				pass(time.Minute)
 				assert.LessOrEqual(t, r.calls()-first, 5*60)
 				r.sim.ClearFaults()
@@ -189,7 +189,7 @@ func TestOnlyTheAPIsOwn404DeletesANode(t *testing.T) {
 			pass(time.Minute)
 			assert.Equal(t, 1.0, r.metric("outbox_size"), body)
 		}
-		assert.NotEmpty(t, r.logged(fixEndpoint))
+		assert.NotEmpty(t, r.logged("this is not CloudVision's computejob API"))
 		r.sim.ClearFaults()
 		pass(time.Minute)
 		assert.Empty(t, r.sim.Nodes())
@@ -294,7 +294,7 @@ func TestShutdownIsPrompt(t *testing.T) {
 		wantCalls int
 	}{
 		"backing off":          {cvsim.Status(503, time.Hour), 0, 2},
-		"hanging":              {cvsim.Hang(), shutdownGrace, 2},
+		"hanging":              {cvsim.Hang(), time.Second, 2},
 		"about to be answered": {cvsim.Slow(time.Millisecond), time.Millisecond, 1},
 	} {
 		t.Run(name, func(t *testing.T) {

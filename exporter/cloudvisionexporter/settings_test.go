@@ -60,23 +60,36 @@ func TestACorrectedLocationReachesWhatWaitsAndQualifiedNames(t *testing.T) {
 	})
 }
 
-func TestStateOfAnEarlierReleaseCountsAsUnchangedAndLacksTheRecords(t *testing.T) {
+func TestAStateWithoutSettingsCountsAsUnchanged(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.send(running("open", 1, 1))
-		r.withFile(func(file storage.Client) {
-			require.NoError(t, file.Batch(t.Context(), storage.DeleteOperation("settings"), storage.DeleteOperation("last/job/open")))
-		})
+		r.withFile(func(file storage.Client) { require.NoError(t, file.Delete(t.Context(), "settings")) })
 		r.restart(settings{"location": "east"})
 		assert.Empty(t, r.logged(""))
-		r.restart(settings{"location": "south"})
-		r.restart(settings{"location": "south"})
-		pass(time.Hour)
 		assert.Equal(t, 1, r.calls())
-		assert.Len(t, r.logged("only with their next record"), 1)
-		r.send(running("open", 2, 1))
-		r.restart(settings{"location": "south"})
-		assert.Equal(t, "south", r.job("open").Location)
-		assert.Empty(t, r.logged(""))
+	})
+}
+
+func TestNewSettingsAreAskedOfTheProcessorUntilItHasAnswered(t *testing.T) {
+	south := settings{"location": "south", "allocation": "node", "qualify_node_names": true}
+	onFakeClock(t, settings{"qualify_node_names": true}, func(t *testing.T, r *rig) {
+		assert.True(t, r.asksForCatchUp(), "the storage is new")
+		r.sendRepeatable(running("open", 1, 1), running("skipped", 1, 0), inventory("gpu-1", 1, 1))
+		r.restart(settings{"qualify_node_names": true})
+		assert.False(t, r.asksForCatchUp())
+		for range 2 {
+			r.restart(south)
+			assert.True(t, r.asksForCatchUp())
+		}
+		pass(time.Hour)
+		assert.Equal(t, 2, r.calls())
+		assert.Equal(t, "delivered, waiting outdated", states(r.explainJob("open")))
+
+		r.sendRepeatable(asCatchUp(running("open", 2, 1)), asCatchUp(running("skipped", 2, 0)), asCatchUp(inventory("gpu-1", 2, 1)))
+		assert.Equal(t, []string{"south", "south", "south"}, []string{r.job("open").Location, r.job("skipped").Location, r.sim.Nodes()["south/gpu-1"].Location})
+		r.restart(south)
+		assert.False(t, r.asksForCatchUp())
+		assert.Equal(t, 5, r.calls())
 	})
 }
 

@@ -8,7 +8,9 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/computejob"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/metadata"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/outbox"
 )
 
 // The reasons in metadata.yaml for records and values.
@@ -30,30 +32,34 @@ func newTelemetry(settings exporter.Settings) (*telemetry, error) {
 	return &telemetry{builder: builder, exporter: attribute.String("exporter", settings.ID.String())}, err
 }
 
-func (t *telemetry) observe(box *outbox) error {
+func (t *telemetry) observe(box *outbox.Outbox) error {
 	// An alert on increase() misses the first call of a series that did not begin at 0.
-	for _, r := range []result{resultDelivered, resultRejected, resultSetupError, resultRetry} {
+	for _, r := range []computejob.Result{computejob.Delivered, computejob.Rejected, computejob.SetupError, computejob.Retry} {
 		t.builder.ExporterCloudvisionCalls.Add(context.Background(), 0, t.with("result", string(r)))
 	}
 	return errors.Join(
 		t.builder.RegisterExporterCloudvisionOutboxSizeCallback(func(_ context.Context, observer metric.Int64Observer) error {
-			size, _ := box.backlog()
+			size, _ := box.Backlog()
 			observer.Observe(int64(size), metric.WithAttributes(t.exporter))
 			return nil
 		}),
 		t.builder.RegisterExporterCloudvisionOutboxOldestAgeCallback(func(_ context.Context, observer metric.Float64Observer) error {
-			_, oldest := box.backlog()
+			_, oldest := box.Backlog()
 			observer.Observe(oldest.Seconds(), metric.WithAttributes(t.exporter))
 			return nil
 		}),
 	)
 }
 
-func (t *telemetry) called(ctx context.Context, r result) {
+func (t *telemetry) Called(ctx context.Context, r computejob.Result) {
 	t.builder.ExporterCloudvisionCalls.Add(ctx, 1, t.with("result", string(r)))
 }
 
-func (t *telemetry) jobSkipped(ctx context.Context, reason skipReason) {
+func (t *telemetry) ListShortened(ctx context.Context, dropped int) {
+	t.valuesSkipped(ctx, reasonOverLimit, dropped)
+}
+
+func (t *telemetry) jobSkipped(ctx context.Context, reason outbox.SkipReason) {
 	t.builder.ExporterCloudvisionSkippedJobs.Add(ctx, 1, t.with("reason", string(reason)))
 }
 

@@ -34,7 +34,7 @@ func llamaPod() record.Holding { return podOn("llama-0", 1, vf(1, 0, 0)) }
 
 func TestOnlyWhatCoverageVouchesForIsKnown(t *testing.T) {
 	withLlama(t, func(t *testing.T, r *rig, _ *sender) {
-		assert.EqualValues(t, 1, r.processor.repeats.Load(), "a new history asks for what is open")
+		assert.EqualValues(t, 1, r.repeats.Load(), "a new history asks for what is open")
 		assert.Equal(t, fabricapi.Moment{At: minute(-1), KnownSince: minute(0)}, r.who("gpu-1", minute(-1)).Moment)
 		assert.Equal(t, fabricapi.Moment{At: minute(1), Known: true, KnownSince: minute(0)}, r.who("gpu-1", minute(1)).Moment)
 		assert.Equal(t, fabricapi.Moment{At: minute(10)}, r.who("gpu-1", minute(10)).Moment, "the future")
@@ -81,7 +81,7 @@ func TestARestartKnowsThePresentOnlyFromNewCoverage(t *testing.T) {
 		assert.False(t, r.known(time.Time{}))
 		s.runUntil(3)
 		assert.Equal(t, []bool{true, true, true}, r.knownAt(1, 2, 3))
-		assert.EqualValues(t, 1, r.processor.repeats.Load())
+		assert.EqualValues(t, 1, r.repeats.Load())
 	})
 }
 
@@ -92,7 +92,7 @@ func TestALostEndIsAHoleUntilARepeatEndsIt(t *testing.T) {
 		s.runUntil(10)
 		assert.Equal(t, []bool{true, false, false}, r.knownAt(2, 4, 10))
 		assert.Contains(t, r.Check(t.Context())[1].Fix, "fabricctl resend")
-		assert.Less(t, r.processor.repeats.Load(), int64(6), "it asks less and less often")
+		assert.Less(t, r.repeats.Load(), int64(6), "it asks less and less often")
 
 		s.lose = nil
 		s.repeat()
@@ -192,7 +192,7 @@ func TestARecordThatIsAlwaysDroppedCausesFewRepeats(t *testing.T) {
 		s.lose = func(event record.Event) bool { return event.Name == record.JobUpdated }
 		s.send(llama().updated(3))
 		s.runUntil(60)
-		assert.LessOrEqual(t, r.processor.repeats.Load(), int64(8))
+		assert.LessOrEqual(t, r.repeats.Load(), int64(8))
 		assert.Contains(t, r.who("gpu-1", time.Time{}).Doubt, "are missing")
 	})
 }

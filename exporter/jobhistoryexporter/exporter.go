@@ -17,7 +17,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/postgres"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -26,12 +26,13 @@ type historyExporter struct {
 	settings  exporter.Settings
 	config    *Config
 	telemetry *telemetry
+	links     *peer.Links
 
 	missingProcessor, firstInvalid sync.Once
 
 	// These are set by Start.
-	writer     *writer
-	unregister func()
+	writer             *writer
+	unregister, unlink func()
 }
 
 // Verify implements election.Verifier.
@@ -61,12 +62,13 @@ func (e *historyExporter) Start(ctx context.Context, host component.Host, term *
 	}
 	// An alert on increase() misses the first loss of a series that did not begin at 0.
 	e.telemetry.count(ctx, resultLost, 0)
-	w := newWriter(e.config, database.New(engine, store.Schema(), term), host, e.settings.Logger, e.telemetry)
+	link := &peer.Link{}
+	w := newWriter(e.config, database.New(engine, store.Schema(), term), host, link, e.settings.Logger, e.telemetry)
 	if err := w.start(ctx); err != nil {
 		return err
 	}
-	e.writer = w
-	e.unregister = fabricapi.Register(host, component.KindExporter, e.settings.ID, &answerer{questions.New(w.db, e.config.Retention, w.present), w})
+	e.writer, e.unlink = w, e.links.Add(link)
+	e.unregister = (&answerer{questions.New(w.db, e.config.Retention, w.present), w}).register(host, e.settings.ID)
 	return nil
 }
 
@@ -76,6 +78,7 @@ func (e *historyExporter) Shutdown(context.Context) error {
 		return nil
 	}
 	e.unregister()
+	e.unlink()
 	return e.writer.stop()
 }
 

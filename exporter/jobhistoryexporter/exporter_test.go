@@ -107,7 +107,7 @@ func TestADiskThatIsBrieflyFullLosesNothing(t *testing.T) {
 		assert.True(t, r.known(minute(1)))
 		assert.Len(t, r.holders("gpu-1", minute(1)), 2)
 		assert.Zero(t, r.counted(resultLost))
-		assert.EqualValues(t, 1, r.processor.repeats.Load())
+		assert.EqualValues(t, 1, r.repeats.Load())
 	})
 }
 

@@ -13,21 +13,30 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/metadata"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 )
 
 // NewFactory gives the factory of the job_history exporter.
 func NewFactory() exporter.Factory {
-	return exporter.NewFactory(metadata.Type, createDefaultConfig, exporter.WithLogs(createLogs, metadata.LogsStability))
+	f := &factory{}
+	f.Factory = exporter.NewFactory(metadata.Type, createDefaultConfig, exporter.WithLogs(f.createLogs, metadata.LogsStability))
+	return f
+}
+
+// factory lets a lifecycle processor find the exporters that run.
+type factory struct {
+	exporter.Factory
+	peer.Links
 }
 
 func createDefaultConfig() component.Config {
 	return &Config{Retention: 30 * 24 * time.Hour, MaxSizeMiB: 1024}
 }
 
-func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
+func (f *factory) createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
 	follower, err := election.NewFollower(settings.ID, func() (*historyExporter, error) {
 		telemetry, err := newTelemetry(settings)
-		return &historyExporter{settings: settings, config: config.(*Config), telemetry: telemetry}, err
+		return &historyExporter{settings: settings, config: config.(*Config), telemetry: telemetry, links: &f.Links}, err
 	})
 	if err != nil {
 		return nil, err

@@ -102,7 +102,7 @@ func TestAHistoryIsWrittenOnlyUnderTheLease(t *testing.T) {
 		elector := testhost.Elect(r.Host)
 		require.NoError(t, r.tryStart())
 		term := elector.Begin(t, time.Minute)
-		r.answerer = testhost.Registered[*answerer](t, r.Host, r.id())
+		r.connect()
 		r.send(nodeAt(0, 1))
 		sleepUntil(minute(2))
 		require.Error(t, r.offer(nodeAt(2, 2)))
@@ -148,7 +148,7 @@ func TestAFileIsImportedOnceAndWhole(t *testing.T) {
 		r.start()
 		assert.Equal(t, before, r.job("job-2", minute(1)))
 		assert.Equal(t, holdings, r.rows("holdings"))
-		assert.EqualValues(t, 1, r.processor.repeats.Load(), "the move leaves no gap")
+		assert.EqualValues(t, 1, r.repeats.Load(), "the move leaves no gap")
 		r.send(open.finished(6, 6), wideJob("next", 6).started(6))
 
 		r.stop()
@@ -181,10 +181,11 @@ func TestANewLeaderAsksForTheRepeatsThatTheLastNeverGot(t *testing.T) {
 		elector := testhost.Elect(r.Host)
 		require.NoError(t, r.tryStart())
 		for _, want := range []int64{1, 2, 2} {
-			if elector.Begin(t, time.Hour); want == 2 {
+			elector.Begin(t, time.Hour)
+			if r.connect(); want == 2 {
 				r.send(nodeAt(0, 1))
 			}
-			assert.Equal(t, want, r.processor.repeats.Load())
+			assert.Equal(t, want, r.repeats.Load())
 			elector.Depose(t)
 		}
 	})

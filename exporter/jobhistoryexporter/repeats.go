@@ -4,7 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/coverage"
@@ -21,7 +20,7 @@ const (
 
 // repeatRequests asks this collector's lifecycle processor for all that is open, when the numbers show that a record was lost.
 type repeatRequests struct {
-	host   component.Host
+	link   *peer.Link
 	logger *zap.Logger
 
 	mu sync.Mutex
@@ -37,19 +36,13 @@ type hole struct {
 	asks int
 }
 
-func newRepeatRequests(host component.Host, logger *zap.Logger) *repeatRequests {
-	return &repeatRequests{host: host, logger: logger, holes: map[int64]hole{}}
-}
-
-func (r *repeatRequests) ask() {
-	if processor, found := peer.FindRepeater(r.host); found {
-		processor.CatchUp()
-	}
+func newRepeatRequests(link *peer.Link, logger *zap.Logger) *repeatRequests {
+	return &repeatRequests{link: link, logger: logger, holes: map[int64]hole{}}
 }
 
 func (r *repeatRequests) askIfMissing(sources []coverage.Source) {
 	if r.due(sources) {
-		r.ask()
+		r.link.AskForCatchUp()
 	}
 }
 

@@ -37,16 +37,6 @@ func loadConfig(raw settings) (*Config, error) {
 	return config, confmap.Validate(config)
 }
 
-// processorFactory stands in for that of the lifecycle processor.
-type processorFactory struct {
-	component.Factory
-	repeats atomic.Int64
-}
-
-func (*processorFactory) Repeat(_, _ []string) {}
-
-func (f *processorFactory) CatchUp() { f.repeats.Add(1) }
-
 // rig is an exporter on a real file or, with the build tag postgres, a real server, and its host.
 // Its clock is that of synctest, which begins at minute(0).
 type rig struct {
@@ -56,13 +46,19 @@ type rig struct {
 	t         *testing.T
 	directory string
 	settings  settings
-	processor processorFactory
+	factory   *factory
+	// repeats counts the exporter's requests to a processor.
+	repeats   atomic.Int64
 	exporter  exporter.Logs
 	logs      *observer.ObservedLogs
 	telemetry *componenttest.Telemetry
 }
 
-func (r *rig) GetFactory(component.Kind, component.Type) component.Factory { return &r.processor }
+// connect plays a processor that starts after the exporter.
+func (r *rig) connect() {
+	r.answerer = testhost.Registered(r.t, r.Host, r.id()).History.(*answerer)
+	r.factory.All()[0].Connect(func() { r.repeats.Add(1) })
+}
 
 func newRig(t *testing.T, changes settings) *rig {
 	r := &rig{Host: testhost.New(), t: t, directory: t.TempDir(), settings: changes}
@@ -88,14 +84,15 @@ func (r *rig) tryStart() error {
 	r.logs, r.telemetry = logs, componenttest.NewTelemetry()
 	set := metadatatest.NewSettings(r.telemetry)
 	set.ID, set.Logger = r.id(), zap.New(core)
-	r.exporter, err = NewFactory().CreateLogs(r.t.Context(), set, config)
+	r.factory = NewFactory().(*factory)
+	r.exporter, err = r.factory.CreateLogs(r.t.Context(), set, config)
 	require.NoError(r.t, err)
 	return r.exporter.Start(r.t.Context(), r)
 }
 
 func (r *rig) start() {
 	require.NoError(r.t, r.tryStart())
-	r.answerer = testhost.Registered[*answerer](r.t, r.Host, r.id())
+	r.connect()
 	synctest.Wait()
 }
 

@@ -28,7 +28,7 @@ func (r *rig) execute(statements string) {
 // On PostgreSQL it is imported first.
 func TestAVersion1DatabaseIsReadAndContinued(t *testing.T) {
 	withVersion1(t, nil, "", func(t *testing.T, r *rig) {
-		assert.Zero(t, r.processor.repeats.Load())
+		assert.Zero(t, r.repeats.Load())
 		assert.Equal(t, fabricapi.Moment{At: minute(15), Known: true, KnownSince: minute(0)}, r.who("gpu-1@west", minute(15)).Moment)
 		assert.Equal(t, []string{"id-llama"}, r.holders("leaf-9:Et7", minute(25)))
 		assert.Equal(t, []string{

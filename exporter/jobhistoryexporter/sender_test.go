@@ -29,7 +29,7 @@ type sender struct {
 
 func newSender(r *rig) *sender {
 	return &sender{
-		r: r, id: "source-1", since: time.Now(), repeats: r.processor.repeats.Load(), open: map[string]record.Event{},
+		r: r, id: "source-1", since: time.Now(), repeats: r.repeats.Load(), open: map[string]record.Event{},
 		first: map[record.Subject]uint64{record.SubjectJobs: 1, record.SubjectNodes: 1}, last: map[record.Subject]uint64{},
 	}
 }
@@ -90,7 +90,7 @@ func (s *sender) repeat() {
 }
 
 func (s *sender) cover() {
-	if asked := s.r.processor.repeats.Load(); asked > s.repeats && !s.remote {
+	if asked := s.r.repeats.Load(); asked > s.repeats && !s.remote {
 		s.repeats = asked
 		s.repeat()
 	}

@@ -82,7 +82,7 @@ func TestAnUnusableFileStopsNothing(t *testing.T) {
 				require.NoError(t, os.Remove(path))
 				s.runUntil(3)
 				assert.True(t, r.Healthy())
-				assert.EqualValues(t, 1, r.processor.repeats.Load())
+				assert.EqualValues(t, 1, r.repeats.Load())
 				assert.Equal(t, []bool{false, true}, []bool{r.known(minute(1)), r.known(minute(3))})
 			})
 		})

@@ -17,6 +17,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -57,9 +58,9 @@ type writer struct {
 	full bool
 }
 
-func newWriter(config *Config, db *database.DB, host component.Host, logger *zap.Logger, telemetry *telemetry) *writer {
+func newWriter(config *Config, db *database.DB, host component.Host, link *peer.Link, logger *zap.Logger, telemetry *telemetry) *writer {
 	return &writer{
-		config: config, db: db, host: host, logger: logger, telemetry: telemetry, started: span.Now(), repeats: newRepeatRequests(host, logger),
+		config: config, db: db, host: host, logger: logger, telemetry: telemetry, started: span.Now(), repeats: newRepeatRequests(link, logger),
 		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 }
@@ -102,7 +103,7 @@ func (w *writer) open(ctx context.Context) error {
 	return store.View(ctx, w.db, func(r store.Reader) error {
 		used, err := r.HasSources()
 		if err == nil && !used {
-			w.repeats.ask()
+			w.repeats.link.AskForCatchUp()
 		}
 		return err
 	})

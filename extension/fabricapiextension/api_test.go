@@ -26,7 +26,7 @@ func (f jobsOnly) Jobs(_ context.Context, query fabricapi.Query) (*fabricapi.Job
 func getJobs(t *testing.T, params string, answer func(fabricapi.Query) error) *httptest.ResponseRecorder {
 	t.Helper()
 	reply := httptest.NewRecorder()
-	newAPI(newService(jobsOnly{answer: answer})).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, fabricapi.PathJobs+"?"+params, nil))
+	newAPI(newService(fabricapi.Answerer{History: jobsOnly{answer: answer}})).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, fabricapi.PathJobs+"?"+params, nil))
 	return reply
 }
 
@@ -38,7 +38,7 @@ func TestOffsetsReachTheHistory(t *testing.T) {
 	}
 	assert.Equal(t, http.StatusOK, getJobs(t, "offset=1&holdings_offset=2&neighbors_offset=3&changes_offset=4&ports_offset=5", expect).Code)
 
-	server := httptest.NewServer(newAPI(newService(jobsOnly{answer: expect})))
+	server := httptest.NewServer(newAPI(newService(fabricapi.Answerer{History: jobsOnly{answer: expect}})))
 	defer server.Close()
 	_, err := client.Client{Server: server.URL}.Jobs(t.Context(), fabricapi.Query{Offsets: want})
 	require.NoError(t, err)

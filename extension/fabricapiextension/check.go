@@ -16,15 +16,17 @@ type checker struct {
 // checkerID has no member for the extension's own checks.
 type checkerID struct {
 	member *member
-	name   string
+	// part is the place among the member's Checks.
+	part int
+	name string
 }
 
 func (s service) checkers() (all []checker) {
 	for _, m := range s.registered() {
-		if component, ok := m.answerer.(fabricapi.Checker); ok {
-			all = append(all, checker{checkerID{m, m.id.String()}, func(ctx context.Context) (checks []fabricapi.Check) {
+		for part, check := range m.answerer.Checks {
+			all = append(all, checker{checkerID{m, part, m.id.String()}, func(ctx context.Context) (checks []fabricapi.Check) {
 				m.call(ctx, func(ctx context.Context) bool {
-					checks = component.Check(ctx)
+					checks = check(ctx)
 					return true
 				})
 				for i := range checks {

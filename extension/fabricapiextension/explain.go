@@ -35,7 +35,7 @@ func (s service) Explain(ctx context.Context, text string) (*fabricapi.Explanati
 	if len(subjects) == 0 {
 		subjects = []fabricapi.Subject{{Type: fabricapi.SubjectUnknown, Cluster: scope.Cluster, Namespace: name.Namespace, Name: name.Name}}
 		var known []string
-		for ctx, finder := range each[fabricapi.Finder](ctx, s.registry) {
+		for ctx, finder := range each(ctx, s.registry, stages) {
 			known = append(known, finder.answerer.Names(ctx)...)
 		}
 		explanation.Candidates = similar.Names(text, known)
@@ -46,7 +46,7 @@ func (s service) Explain(ctx context.Context, text string) (*fabricapi.Explanati
 			continue
 		}
 		explained := fabricapi.Explained{Subject: subject, Steps: append([]fabricapi.Step{}, failures...)}
-		for ctx, explainer := range each[fabricapi.Explainer](ctx, s.registry) {
+		for ctx, explainer := range each(ctx, s.registry, stages) {
 			for _, step := range explainer.answerer.Explain(ctx, subject) {
 				step.Component = explainer.id
 				explained.Steps = append(explained.Steps, step)
@@ -60,7 +60,7 @@ func (s service) Explain(ctx context.Context, text string) (*fabricapi.Explanati
 // find gives what exists now before what only the later components remember, and a step for each that could not search.
 func (s service) find(ctx context.Context, name fabricapi.Name) (subjects []fabricapi.Subject, failures []fabricapi.Step) {
 	var all []fabricapi.Subject
-	for ctx, finder := range each[fabricapi.Finder](ctx, s.registry) {
+	for ctx, finder := range each(ctx, s.registry, stages) {
 		found, err := finder.answerer.Find(ctx, name)
 		if err != nil {
 			failures = append(failures, fabricapi.Step{Component: finder.id, State: fabricapi.NotSeen, Reason: "search_failed", Detail: "Cannot search: " + err.Error()})
@@ -71,7 +71,7 @@ func (s service) find(ctx context.Context, name fabricapi.Name) (subjects []fabr
 		all = append(all, found...)
 	}
 	for _, subject := range all {
-		for ctx, runs := range each[fabricapi.RunFinder](ctx, s.registry) {
+		for ctx, runs := range each(ctx, s.registry, processors) {
 			if subject.RunID == "" && subject.JobKey != "" {
 				subject.RunID = runs.answerer.RunID(ctx, subject.JobKey)
 			}

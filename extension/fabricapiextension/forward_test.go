@@ -21,7 +21,7 @@ func (s standingBy) Standby() string { return string(s) }
 func TestAStandbyPassesRequestsOnToTheOtherReplica(t *testing.T) {
 	start := func(name string, state standingBy, other func(own string) string) *httptest.Server {
 		server := httptest.NewUnstartedServer(nil)
-		server.Config.Handler = forwardOnStandby(other(server.Listener.Addr().String()), newService(state).registry,
+		server.Config.Handler = forwardOnStandby(other(server.Listener.Addr().String()), newService(fabricapi.Answerer{Replica: state}).registry,
 			http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprint(w, name, " ", r.Host, r.URL) }))
 		server.Start()
 		t.Cleanup(server.Close)
@@ -57,7 +57,7 @@ func TestAReadOnlyStandbyPassesNoActionOn(t *testing.T) {
 	leader := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }))
 	defer leader.Close()
 	config := &Config{ReadOnly: true, Replicas: leader.Listener.Addr().String()}
-	standby := httptest.NewServer(newHandler(config, newService(standingBy("another leads")).registry, http.NotFoundHandler()))
+	standby := httptest.NewServer(newHandler(config, newService(fabricapi.Answerer{Replica: standingBy("another leads")}).registry, http.NotFoundHandler()))
 	defer standby.Close()
 	api := client.Client{Server: standby.URL}
 	_, err := api.Check(t.Context())

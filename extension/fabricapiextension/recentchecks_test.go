@@ -17,7 +17,7 @@ import (
 func TestViewsShareTheChecksAndDoNotWaitForASlowOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var calls atomic.Int32
-		slow := checkFunc(func(ctx context.Context) []fabricapi.Check {
+		slow := fabricapi.CheckFunc(func(ctx context.Context) []fabricapi.Check {
 			call := calls.Add(1)
 			select {
 			case <-time.After(5 * time.Second):
@@ -25,10 +25,10 @@ func TestViewsShareTheChecksAndDoNotWaitForASlowOne(t *testing.T) {
 			}
 			return []fabricapi.Check{{Name: fmt.Sprint("call-", call), Status: fabricapi.Failed}}
 		})
-		quick := checkFunc(func(context.Context) []fabricapi.Check {
+		quick := fabricapi.CheckFunc(func(context.Context) []fabricapi.Check {
 			return []fabricapi.Check{{Name: "quick", Status: fabricapi.OK}}
 		})
-		recent := newRecentChecks(newService(slow, quick))
+		recent := newRecentChecks(newService(fabricapi.Answerer{Checks: []fabricapi.CheckFunc{slow, quick}}))
 		defer recent.shutdown()
 		view := func(after time.Duration, want string, wantWait, wantAge time.Duration) {
 			t.Helper()

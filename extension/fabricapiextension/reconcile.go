@@ -27,7 +27,7 @@ func (s service) Reconcile(ctx context.Context, end []string) (*fabricapi.Reconc
 	if err := mayEnd(result, end); err != nil {
 		return nil, err
 	}
-	for ctx, reconciler := range each[fabricapi.Reconciler](ctx, s.registry) {
+	for ctx, reconciler := range each(ctx, s.registry, reconcilers) {
 		for i := range result.Jobs {
 			job := &result.Jobs[i]
 			if job.Component != reconciler.id || !slices.Contains(end, job.ID) {
@@ -47,12 +47,12 @@ func (s service) Reconcile(ctx context.Context, end []string) (*fabricapi.Reconc
 func (s service) unknownJobs(ctx context.Context) (*fabricapi.Reconciliation, error) {
 	outOfStep, open := sets.New[string](), sets.New[string]()
 	look := func() error {
-		for ctx, watcher := range each[fabricapi.Watcher](ctx, s.registry) {
+		for ctx, watcher := range each(ctx, s.registry, watchers) {
 			for _, why := range watcher.answerer.OutOfStep(ctx) {
 				outOfStep.Insert(watcher.id + ": " + why)
 			}
 		}
-		for _, lister := range each[fabricapi.RunLister](ctx, s.registry) {
+		for _, lister := range each(ctx, s.registry, processors) {
 			open.Insert(lister.answerer.OpenRuns()...)
 		}
 		return s.complete(ctx)
@@ -64,7 +64,7 @@ func (s service) unknownJobs(ctx context.Context) (*fabricapi.Reconciliation, er
 		return nil, err
 	}
 	jobs, backends := []fabricapi.UnknownJob{}, 0
-	for ctx, reconciler := range each[fabricapi.Reconciler](ctx, s.registry) {
+	for ctx, reconciler := range each(ctx, s.registry, reconcilers) {
 		unknown, err := reconciler.answerer.Unknown(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", reconciler.id, err)

@@ -30,7 +30,7 @@ type registry struct {
 type member struct {
 	kind     component.Kind
 	id       component.ID
-	answerer any
+	answerer fabricapi.Answerer
 	// running ends when the component unregisters. calls is held for reading during each call.
 	running context.Context
 	calls   sync.RWMutex
@@ -39,15 +39,15 @@ type member struct {
 func newRegistry() *registry { return &registry{ready: make(chan struct{})} }
 
 // Register implements fabricapi.Registry.
-func (r *registry) Register(kind component.Kind, id component.ID, answerer any) (unregister func()) {
+func (r *registry) Register(kind component.Kind, id component.ID, answerer fabricapi.Answerer) (unregister func()) {
 	running, stop := context.WithCancel(context.Background())
 	m := &member{kind: kind, id: id, answerer: answerer, running: running}
-	stages := []component.Kind{component.KindReceiver, component.KindProcessor, component.KindExporter, component.KindExtension}
+	order := []component.Kind{component.KindReceiver, component.KindProcessor, component.KindExporter, component.KindExtension}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.members = slices.SortedFunc(slices.Values(append(slices.Clip(r.members), m)), func(a, b *member) int {
-		return cmp.Or(slices.Index(stages, a.kind)-slices.Index(stages, b.kind), cmp.Compare(a.id.String(), b.id.String()))
+		return cmp.Or(slices.Index(order, a.kind)-slices.Index(order, b.kind), cmp.Compare(a.id.String(), b.id.String()))
 	})
 	return func() {
 		stop()
@@ -86,7 +86,7 @@ func (r *registry) complete(ctx context.Context) error {
 
 // standby says why the collector's components do not run, or gives "" while they do.
 func (r *registry) standby(ctx context.Context) string {
-	for _, replica := range each[fabricapi.Replica](ctx, r) {
+	for _, replica := range each(ctx, r, electors) {
 		if why := replica.answerer.Standby(); why != "" {
 			return why
 		}
@@ -119,22 +119,32 @@ func (r *registry) started(ctx context.Context) error {
 
 // asked is a component during a call to it.
 type asked[T any] struct {
-	kind     component.Kind
 	id       string
 	answerer T
 }
 
-// each gives the components that implement T, each with a context that ends if it stops.
-func each[T any](ctx context.Context, r *registry) iter.Seq2[context.Context, asked[T]] {
+// each gives the components that fill a field of their Answerer, each with a context that ends if it stops.
+func each[T comparable](ctx context.Context, r *registry, field func(fabricapi.Answerer) T) iter.Seq2[context.Context, asked[T]] {
 	return func(yield func(context.Context, asked[T]) bool) {
+		var none T
 		for _, m := range r.registered() {
-			answerer, implements := m.answerer.(T)
-			if implements && !m.call(ctx, func(ctx context.Context) bool { return yield(ctx, asked[T]{m.kind, m.id.String(), answerer}) }) {
+			answerer := field(m.answerer)
+			if answerer != none && !m.call(ctx, func(ctx context.Context) bool { return yield(ctx, asked[T]{m.id.String(), answerer}) }) {
 				return
 			}
 		}
 	}
 }
+
+// These pick a field for each.
+
+func stages(a fabricapi.Answerer) fabricapi.Stage           { return a.Stage }
+func histories(a fabricapi.Answerer) fabricapi.History      { return a.History }
+func watchers(a fabricapi.Answerer) fabricapi.Watcher       { return a.Watcher }
+func processors(a fabricapi.Answerer) fabricapi.Runs        { return a.Runs }
+func resenders(a fabricapi.Answerer) fabricapi.Resender     { return a.Resender }
+func reconcilers(a fabricapi.Answerer) fabricapi.Reconciler { return a.Reconciler }
+func electors(a fabricapi.Answerer) fabricapi.Replica       { return a.Replica }
 
 func (m *member) call(ctx context.Context, ask func(context.Context) (more bool)) (more bool) {
 	m.calls.RLock()

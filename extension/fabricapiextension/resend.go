@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -15,15 +14,11 @@ func (s service) Resend(ctx context.Context) (*fabricapi.Resent, error) {
 	if err := s.complete(ctx); err != nil {
 		return nil, err
 	}
-	var repeated fabricapi.Keys
 	runs, nodes := sets.New[string](), sets.New[string]()
-	for ctx, resender := range each[fabricapi.Resender](ctx, s.registry) {
-		keys, err := resender.answerer.Resend(ctx, repeated)
+	for ctx, resender := range each(ctx, s.registry, resenders) {
+		keys, err := resender.answerer.Resend(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", resender.id, err)
-		}
-		if resender.kind == component.KindProcessor {
-			repeated.Runs, repeated.Nodes = append(repeated.Runs, keys.Runs...), append(repeated.Nodes, keys.Nodes...)
 		}
 		runs.Insert(keys.Runs...)
 		nodes.Insert(keys.Nodes...)

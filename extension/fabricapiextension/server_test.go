@@ -52,7 +52,7 @@ func TestOnlyLoopbackNeedsNoAuthenticator(t *testing.T) {
 	}
 }
 
-func newService(answerers ...any) service {
+func newService(answerers ...fabricapi.Answerer) service {
 	s := service{newRegistry(), zap.NewNop(), &sendingQueues{}}
 	for _, answerer := range answerers {
 		s.Register(component.KindExporter, component.MustNewID("played"), answerer)
@@ -110,7 +110,7 @@ func TestWhichEndpointsAreReadOnly(t *testing.T) {
 		config, err := load(t, c.settings)
 		require.NoError(t, err)
 		played := &backend{}
-		s := newService(played)
+		s := newService(fabricapi.Answerer{Runs: played, Reconciler: played})
 		server := httptest.NewServer(newHandler(config, s.registry, newAPI(s)))
 		api := client.Client{Server: server.URL}
 		_, err = api.Reconcile(t.Context(), nil)
@@ -124,10 +124,6 @@ func TestWhichEndpointsAreReadOnly(t *testing.T) {
 	}
 }
 
-type checkFunc func(context.Context) []fabricapi.Check
-
-func (f checkFunc) Check(ctx context.Context) []fabricapi.Check { return f(ctx) }
-
 func TestNothingIsAnsweredByOnlySomeComponents(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := service{newRegistry(), zap.NewNop(), &sendingQueues{}}
@@ -135,10 +131,10 @@ func TestNothingIsAnsweredByOnlySomeComponents(t *testing.T) {
 		assert.ErrorContains(t, err, "still starting")
 		require.NoError(t, s.Ready())
 
-		unregister := s.Register(component.KindReceiver, component.MustNewID("slow"), checkFunc(func(ctx context.Context) []fabricapi.Check {
+		unregister := s.Register(component.KindReceiver, component.MustNewID("slow"), fabricapi.Answerer{Checks: []fabricapi.CheckFunc{func(ctx context.Context) []fabricapi.Check {
 			<-ctx.Done()
 			return nil
-		}))
+		}}})
 		go func() { _, _ = s.Check(t.Context()) }()
 		synctest.Wait()
 		require.NoError(t, s.NotReady())
@@ -152,6 +148,8 @@ func TestNothingIsAnsweredByOnlySomeComponents(t *testing.T) {
 type nodeInClusters []string
 
 func (nodeInClusters) Names(context.Context) []string { return nil }
+
+func (nodeInClusters) Explain(context.Context, fabricapi.Subject) []fabricapi.Step { return nil }
 
 func (n nodeInClusters) Find(_ context.Context, name fabricapi.Name) (found []fabricapi.Subject, _ error) {
 	if name.Name == "ann@acme.com" {
@@ -167,7 +165,7 @@ func (n nodeInClusters) Find(_ context.Context, name fabricapi.Name) (found []fa
 }
 
 func TestExplainReadsAClusterAsTheHistoryDoes(t *testing.T) {
-	s := newService(nodeInClusters(strings.Split("a b c d e f g h i j west", " ")))
+	s := newService(fabricapi.Answerer{Stage: nodeInClusters(strings.Split("a b c d e f g h i j west", " "))})
 	for typed, want := range map[string]fabricapi.Subject{
 		"gpu-1@West":        {Type: fabricapi.SubjectNode, Cluster: "west", Name: "gpu-1"},
 		"gpu-1@typo":        {Type: fabricapi.SubjectUnknown, Cluster: "typo", Name: "gpu-1"},
@@ -190,6 +188,8 @@ type backend struct {
 	open, ended []string
 }
 
+func (*backend) RunID(context.Context, string) string { return "" }
+
 func (b *backend) OpenRuns() []string { return b.open }
 
 func (b *backend) Unknown(context.Context) ([]fabricapi.UnknownJob, error) {
@@ -204,7 +204,7 @@ func (b *backend) End(_ context.Context, job fabricapi.UnknownJob) error {
 
 func TestARunThatOpensDuringTheReadIsNotEnded(t *testing.T) {
 	played := &backend{}
-	s := newService(played)
+	s := newService(fabricapi.Answerer{Runs: played, Reconciler: played})
 	_, err := s.Reconcile(t.Context(), []string{"lost", "opening"})
 	assert.ErrorContains(t, err, "nothing was ended")
 	_, err = s.Reconcile(t.Context(), []string{"opening-3"})

@@ -34,7 +34,7 @@ func askHistory[A any](ctx context.Context, s service,
 	if err := s.complete(ctx); err != nil {
 		return answer, err
 	}
-	for ctx, history := range each[fabricapi.History](ctx, s.registry) {
+	for ctx, history := range each(ctx, s.registry, histories) {
 		return ask(history.answerer, ctx, query)
 	}
 	return answer, fabricapi.Errorf(fabricapi.Unavailable, "this collector keeps no history; add the job_history exporter to its logs pipeline")

@@ -18,7 +18,6 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/extension/postgresstorageextension/internal/metadata"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/postgres"
 )
 
@@ -68,7 +67,7 @@ func (p *postgresStorage) Start(ctx context.Context, host component.Host) (err e
 	p.holder = rand.Text()
 	health := newHealth(host, p.settings.Logger.With(zap.String("collector", p.config.Name)), p.telemetry)
 	p.candidate = newCandidate(&leaseTable{pool: p.leasePool, config: p.config, holder: p.holder}, p.config.LeaseDuration, health)
-	p.unregister = fabricapi.Register(host, component.KindExtension, p.settings.ID, answerer{p.config, health})
+	p.unregister = answerer{p.config, health}.register(host, p.settings.ID)
 	return p.telemetry.RegisterExtensionPostgresStorageLeaderCallback(func(_ context.Context, observer metric.Int64Observer) error {
 		var leaders int64
 		if s := health.status(); s.running && s.term.HoldsLease() {

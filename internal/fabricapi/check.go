@@ -1,14 +1,5 @@
 package fabricapi
 
-import (
-	"context"
-)
-
-// Checker is a component that can check its own set-up, without changing anything.
-type Checker interface {
-	Check(ctx context.Context) []Check
-}
-
 // Status is the result of a check.
 type Status string
 

@@ -1,7 +1,6 @@
 package fabricapi
 
 import (
-	"context"
 	"strings"
 	"time"
 )
@@ -49,25 +48,6 @@ type Subject struct {
 	RunID string `json:"run_id,omitempty"`
 }
 
-// Finder is a component that knows jobs, pods or nodes by name.
-type Finder interface {
-	Find(ctx context.Context, name Name) ([]Subject, error)
-	// Names gives the full names of some jobs and nodes, among which candidates for an unknown name are sought.
-	Names(ctx context.Context) []string
-}
-
-// RunFinder is a component that knows the ids of a job's runs.
-type RunFinder interface {
-	// RunID gives the id of the open or last run of the job with that key, or "".
-	RunID(ctx context.Context, jobKey string) string
-}
-
-// Explainer is a stage of the pipeline.
-type Explainer interface {
-	// Explain gives no step if the subject is none of the component's business.
-	Explain(ctx context.Context, subject Subject) []Step
-}
-
 // State is where a subject stands in one component.
 type State string
 
@@ -89,12 +69,6 @@ const (
 	Delivered State = "delivered"
 	// Leftover is a pod that outlives its finished job.
 	Leftover State = "leftover"
-)
-
-// The reason and the fix for a node that is not Ready, which both receivers tell of.
-const (
-	ReasonNodeNotReady = "node_not_ready"
-	FixNodeNotReady    = "`kubectl describe node` says why. See that the node is up, and that its kubelet runs"
 )
 
 // Step is one thing that a component has to say of a subject.

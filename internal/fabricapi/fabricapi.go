@@ -9,8 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"go.opentelemetry.io/collector/component"
 )
 
 // Service answers every question. The extension is one, and so is its client.
@@ -21,34 +19,6 @@ type Service interface {
 	Resend(ctx context.Context) (*Resent, error)
 	// Reconcile ends the unknown jobs that have the given ids, and lists them all.
 	Reconcile(ctx context.Context, end []string) (*Reconciliation, error)
-}
-
-// Registry is the extension, as components see it.
-type Registry interface {
-	Register(kind component.Kind, id component.ID, answerer any) (unregister func())
-}
-
-// Register offers a started component to each fabric_api extension of the host, if there is any. The answerer is asked
-// through those of History, Finder, RunFinder, Explainer, Checker, Watcher, RunLister, Resender, Reconciler and Replica that it implements,
-// from many goroutines. Unregister ends the contexts of the calls in progress and waits for them.
-func Register(host component.Host, kind component.Kind, id component.ID, answerer any) (unregister func()) {
-	var all []func()
-	for _, extension := range host.GetExtensions() {
-		if registry, ok := extension.(Registry); ok {
-			all = append(all, registry.Register(kind, id, answerer))
-		}
-	}
-	return func() {
-		for _, unregister := range all {
-			unregister()
-		}
-	}
-}
-
-// Replica is an extension that elects one of several collectors.
-type Replica interface {
-	// Standby says why the collector's components do not run, and who leads. It gives "" while they do.
-	Standby() string
 }
 
 // Code says why a question has no answer.

@@ -1,29 +1,8 @@
 package fabricapi
 
 import (
-	"context"
 	"time"
 )
-
-// Watcher is a receiver that can say how far its watches are from the cluster.
-type Watcher interface {
-	// OutOfStep says of each watch that is not in step with the cluster, or that watches the wrong thing, why.
-	OutOfStep(ctx context.Context) []string
-}
-
-// RunLister is a component that knows runs which an exporter may not have been told of yet.
-type RunLister interface {
-	// OpenRuns gives the ids of the runs that are open or about to open, or whose records have yet to be passed on. One may come twice.
-	OpenRuns() []string
-}
-
-// Reconciler is an exporter whose backend can be read.
-type Reconciler interface {
-	// Unknown lists what the backend holds as running at the exporter's locations, but for what the exporter has open or is to send.
-	Unknown(ctx context.Context) ([]UnknownJob, error)
-	// End cancels a job that Unknown has just given, and returns once the backend has taken that.
-	End(ctx context.Context, job UnknownJob) error
-}
 
 // UnknownJob is a job that a backend holds as running, and that the collector does not know.
 type UnknownJob struct {

@@ -66,6 +66,23 @@ func New[K comparable](source Source[K], next consumer.Logs, scope string, logge
 // Schedule has the key collected after delay. Of several calls for one key, the earliest time counts.
 func (q *Queue[K]) Schedule(key K, delay time.Duration) { q.due.AddAfter(key, delay) }
 
+// Refusal gives the next component's last error while the key's records wait for a retry, and else nil.
+func (q *Queue[K]) Refusal(key K) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.refused[key]
+}
+
+// Refusals counts the keys that wait for a retry, and gives the error of one of them.
+func (q *Queue[K]) Refusals() (int, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, err := range q.refused {
+		return len(q.refused), err
+	}
+	return 0, nil
+}
+
 // Run sends until ctx ends.
 func (q *Queue[K]) Run(ctx context.Context) {
 	context.AfterFunc(ctx, q.due.ShutDown)

@@ -7,7 +7,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
-// JobSnapshot is the whole state of one job, with the pods that left it since the last accepted snapshot.
+// JobSnapshot is the present state of one job, with the pods that left it since the last accepted snapshot.
+// It may leave out ended pods that have been accepted, which Status.SettledPods then counts.
 type JobSnapshot struct {
 	// Key is the workload's UID or, for a group of pods, its kind, namespace and name.
 	Key      string   `json:"key"`

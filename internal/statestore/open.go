@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -42,12 +41,12 @@ func Open(ctx context.Context, host component.Host, extensionID *component.ID, o
 		return nil, fmt.Errorf("storage %q: cannot open the state of %s (%s): %w", name, owner.ID, openHint(err), err)
 	}
 	if store.client, ok = opened.(client); !ok {
-		err = errors.New("it cannot list its keys; use file_storage or postgres_storage")
+		err = store.wrap(errors.New("it cannot list its keys; use file_storage or postgres_storage"))
 	} else {
-		err = store.checkVersion(ctx, opened)
+		err = store.migrate(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(store.wrap(err), opened.Close(ctx))
+		return nil, errors.Join(err, opened.Close(ctx))
 	}
 	return store, nil
 }
@@ -87,23 +86,4 @@ func explainPanic(name string, err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("storage %q: the file is corrupt; it was left as it is: %v", name, cause)
 	}
-}
-
-func (s *Store) checkVersion(ctx context.Context, opened storage.Client) error {
-	stored, err := opened.Get(ctx, versionKey)
-	if err != nil {
-		return err
-	}
-	if s.isNew = stored == nil; s.isNew {
-		return opened.Set(ctx, versionKey, []byte(strconv.Itoa(s.owner.FormatVersion)))
-	}
-	version, err := strconv.Atoi(string(stored))
-	if err != nil {
-		return fmt.Errorf("the state of %s is corrupt: its format version is %.20q; it was left as it is", s.owner.ID, stored)
-	}
-	if version > s.owner.FormatVersion {
-		return fmt.Errorf("the state of %s has format version %d, and this release reads up to %d; "+
-			"it was left as it is: run the newer release that wrote it", s.owner.ID, version, s.owner.FormatVersion)
-	}
-	return nil
 }

@@ -24,12 +24,17 @@ type Owner struct {
 	Kind   component.Kind
 	ID     component.ID
 	Logger *zap.Logger
-	// FormatVersion is the version that this release writes. Adding a field does not raise it,
-	// since readers ignore fields and keys that they do not know.
-	FormatVersion int
+	// Migrations has one for each change of the format. The first takes a state from version 1 to version 2.
+	// Adding a field needs none, since readers ignore fields and keys that they do not know.
+	Migrations []Migration
 	// OnDiskAlone has the prefixes of the keys that the owner reads back while it runs.
 	OnDiskAlone []string
 }
+
+// Migration takes a state to the next format version. It runs again if a crash cuts it short.
+type Migration func(ctx context.Context, store *Store) error
+
+func (o Owner) formatVersion() int { return 1 + len(o.Migrations) }
 
 // Store is a component's durable state. Without a storage extension it is InMemory.
 type Store struct {
@@ -120,7 +125,7 @@ func (s *Store) walk(ctx context.Context, prefix string, visit storage.WalkFunc)
 }
 
 // Rewrite applies the operations that change gives for each entry whose key has the prefix, and counts the entries that had some.
-// It may visit an entry again, so they must remove it. The storage holds a transaction in memory, so each has a part of them.
+// It may visit an entry again, which must then need none. The storage holds a transaction in memory, so each has a part of them.
 func (s *Store) Rewrite(ctx context.Context, prefix string, change func(key string, value []byte) []*storage.Operation) (count int, err error) {
 	defer explainPanic(s.name, &err)
 	for inThisWalk := entriesInARewrite; inThisWalk == entriesInARewrite; count += inThisWalk {

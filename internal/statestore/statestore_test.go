@@ -1,6 +1,7 @@
 package statestore
 
 import (
+	"context"
 	"io/fs"
 	"syscall"
 	"testing"
@@ -14,24 +15,50 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 )
 
-func open(t *testing.T, host *testhost.Host, version int) (*Store, error) {
+func open(t *testing.T, host *testhost.Host, migrations ...Migration) (*Store, error) {
 	t.Helper()
 	return Open(t.Context(), host, testhost.DiskID(), Owner{
-		Kind: component.KindProcessor, ID: component.MustNewID("owner"), Logger: zap.NewNop(), FormatVersion: version,
+		Kind: component.KindProcessor, ID: component.MustNewID("owner"), Logger: zap.NewNop(), Migrations: migrations,
 	})
+}
+
+func unchanged(context.Context, *Store) error { return nil }
+
+func TestAMigrationRunsUntilItHasSucceededOnce(t *testing.T) {
+	host := testhost.New()
+	var ran []string
+	migration := func(name string, err error) Migration {
+		return func(context.Context, *Store) error {
+			ran = append(ran, name)
+			return err
+		}
+	}
+	reopen := func(migrations ...Migration) error {
+		store, err := open(t, host, migrations...)
+		if err != nil {
+			return err
+		}
+		return store.Close(t.Context())
+	}
+	require.NoError(t, reopen(migration("to 2 of a new state", nil)))
+	require.ErrorContains(t, reopen(unchanged, migration("to 3", nil), migration("to 4", assert.AnError)), "migrating the state of owner from format version 3")
+	for range 2 {
+		require.NoError(t, reopen(unchanged, migration("to 3", nil), migration("to 4", nil)))
+	}
+	assert.Equal(t, []string{"to 3", "to 4", "to 4"}, ran)
 }
 
 func TestANewerFormatIsRefusedAndKept(t *testing.T) {
 	host := testhost.New()
-	store, err := open(t, host, 2)
+	store, err := open(t, host, unchanged)
 	require.NoError(t, err)
 	require.NoError(t, store.Write(t.Context(), storage.SetOperation("a/1", []byte("one")), storage.SetOperation("b/2", []byte("two"))))
 	require.NoError(t, store.Close(t.Context()))
 
-	_, err = open(t, host, 1)
+	_, err = open(t, host)
 	require.ErrorContains(t, err, "format version 2, and this release reads up to 1")
 
-	store, err = open(t, host, 2)
+	store, err = open(t, host, unchanged)
 	require.NoError(t, err)
 	found := map[string]string{}
 	require.NoError(t, store.Load(t.Context(), "a/", func(key string, value []byte) error {
@@ -53,13 +80,13 @@ func TestAVolumesFaultIsNotTakenForACorruptFile(t *testing.T) {
 }
 
 func TestAMissingExtensionIsNamed(t *testing.T) {
-	_, err := open(t, &testhost.Host{}, 1)
+	_, err := open(t, &testhost.Host{})
 	require.ErrorContains(t, err, `storage: "disk" is not a storage extension`)
 }
 
 func TestGetAllGivesTheEntriesThatExist(t *testing.T) {
 	host := testhost.New()
-	store, err := open(t, host, 1)
+	store, err := open(t, host)
 	require.NoError(t, err)
 	require.NoError(t, store.Write(t.Context(), storage.SetOperation("a", []byte("one")), storage.SetOperation("b", []byte("two"))))
 	values, err := store.GetAll(t.Context(), []string{"a", "absent"})

@@ -30,7 +30,7 @@ func (f *failsOnce) Walk(ctx context.Context, visit storage.WalkFunc) error {
 
 func TestTheSweepAfterAFailedOneIsToldThoughItDeletesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store, err := open(t, testhost.New(), 1)
+		store, err := open(t, testhost.New())
 		require.NoError(t, err)
 		store.client = &failsOnce{client: store.client}
 		ctx, cancel := context.WithTimeout(t.Context(), 5*longestSweepInterval)

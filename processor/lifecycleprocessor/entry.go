@@ -69,7 +69,8 @@ func (tx *txn) emit(e *entry, events ...record.Event) {
 		tx.number(&event)
 		e.number = max(e.number, event.Number)
 		e.unsent, e.emitted = append(slices.Clip(e.unsent), event), append(e.emitted, event)
-		if event.Name != record.JobBlocked {
+		// Any record of the key's state settles what is owed. But a node's change of cables causes no call, so a resend still follows that.
+		if event.Name != record.JobBlocked && (event.Job != nil || e.repeat == catchUp) {
 			e.repeat = noRepeat
 		}
 	}

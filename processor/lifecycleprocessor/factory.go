@@ -16,16 +16,7 @@ import (
 
 // NewFactory returns the factory of the lifecycle processor.
 func NewFactory() processor.Factory {
-	f := &factory{}
-	f.Factory = processor.NewFactory(metadata.Type, createDefaultConfig, processor.WithLogs(f.createLogs, metadata.LogsStability))
-	return f
-}
-
-// factory is also a peer.Repeater and a peer.RunTaker.
-type factory struct {
-	processor.Factory
-	repeatRequests
-	runReaders
+	return processor.NewFactory(metadata.Type, createDefaultConfig, processor.WithLogs(createLogs, metadata.LogsStability))
 }
 
 func createDefaultConfig() component.Config {
@@ -41,9 +32,9 @@ func createDefaultConfig() component.Config {
 	}
 }
 
-func (f *factory) createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
+func createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
 	follower, err := election.NewFollower(settings.ID, func() (*lifecycle, error) {
-		return newLifecycle(settings, config.(*Config), next, &f.repeatRequests, &f.runReaders)
+		return newLifecycle(settings, config.(*Config), next)
 	})
 	if err != nil {
 		return nil, err

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -279,7 +278,7 @@ func TestAResendIsANewBaseline(t *testing.T) {
 		r.takeHistory()
 
 		pass(5 * time.Second)
-		_, err := r.answerer().Resend(t.Context(), fabricapi.Keys{})
+		_, err := r.answerer().Resend(t.Context())
 		require.NoError(t, err)
 		pass(5 * time.Second)
 		r.expect("j running [a]")
@@ -298,7 +297,7 @@ func TestABaselineThatARestartCutShortBeginsAgain(t *testing.T) {
 		r.expect("j running [a]", "a has 1")
 		pass(time.Minute)
 		r.restart()
-		_, err := r.answerer().Resend(t.Context(), fabricapi.Keys{})
+		_, err := r.answerer().Resend(t.Context())
 		require.NoError(t, err)
 		r.send(node("a"))
 		r.expect("a has 1")

@@ -1,7 +1,6 @@
 package lifecycleprocessor
 
 import (
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -41,19 +40,12 @@ func (tx *txn) warnOfUnwatched(origin record.Origin, watched record.Scope) {
 	}
 }
 
-// checkLeftOpen names the runs that no marker can end.
-func (s *store) checkLeftOpen() []fabricapi.Check {
-	var jobs []string
+// leftOpen gives the jobs whose runs no marker can end.
+func (s *store) leftOpen() (jobs []record.Workload) {
 	for _, e := range s.entries {
 		if e.Job != nil && e.Job.Run != nil && s.attached.complete && !e.Job.HasSnapshot() {
-			jobs = append(jobs, fabricapi.FullName(e.Job.Workload.Namespace, e.Job.Workload.Name))
+			jobs = append(jobs, e.Job.Workload)
 		}
 	}
-	if jobs == nil {
-		return nil
-	}
-	return []fabricapi.Check{{
-		Name: "open_runs", Status: fabricapi.Warning, Detail: "No receiver has spoken of these jobs since the start, so they stay open: " + fabricapi.Some(jobs),
-		Fix: "Until they have ended, watch their namespace and kind with a receiver of the name that reported them",
-	}}
+	return jobs
 }

@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/election"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadata"
@@ -39,8 +39,6 @@ type lifecycle struct {
 	next      consumer.Logs
 	telemetry *metadata.TelemetryBuilder
 	outgoing  metric.Int64Counter
-	repeats   *repeatRequests
-	readers   *runReaders
 
 	// These are set by Start.
 	store  *store
@@ -50,11 +48,12 @@ type lifecycle struct {
 	historyOutput *keyqueue.Queue[uint64]
 	timers        workqueue.TypedDelayingInterface[key]
 	stop          context.CancelFunc
-	unregister    func()
-	loops         sync.WaitGroup
+	// disconnects has what keeps fabric_api and the exporters from asking any more.
+	disconnects []func()
+	loops       sync.WaitGroup
 }
 
-func newLifecycle(settings processor.Settings, config *Config, next consumer.Logs, repeats *repeatRequests, readers *runReaders) (*lifecycle, error) {
+func newLifecycle(settings processor.Settings, config *Config, next consumer.Logs) (*lifecycle, error) {
 	telemetry, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
 	if err != nil {
 		return nil, err
@@ -63,7 +62,7 @@ func newLifecycle(settings processor.Settings, config *Config, next consumer.Log
 	if err != nil {
 		return nil, err
 	}
-	return &lifecycle{settings: settings, config: config, next: next, telemetry: telemetry, outgoing: outgoing, repeats: repeats, readers: readers}, nil
+	return &lifecycle{settings: settings, config: config, next: next, telemetry: telemetry, outgoing: outgoing}, nil
 }
 
 // Verify implements election.Verifier.
@@ -74,7 +73,7 @@ func (p *lifecycle) Verify(_ context.Context, host component.Host) error {
 // Start needs no term: it emits only what it has saved, and the storage refuses a replica that does not lead.
 func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.Term) error {
 	storage, err := statestore.Open(ctx, host, p.config.Storage, statestore.Owner{
-		Kind: component.KindProcessor, ID: p.settings.ID, Logger: p.settings.Logger, FormatVersion: formatVersion,
+		Kind: component.KindProcessor, ID: p.settings.ID, Logger: p.settings.Logger, Migrations: []statestore.Migration{migrateTo2},
 		OnDiskAlone: []string{podsPrefix},
 	})
 	if err != nil {
@@ -95,7 +94,8 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 
 	p.output = keyqueue.New[key](s, p.next, metadata.ScopeName, p.settings.Logger)
 	p.store, p.timers = s, workqueue.NewTypedDelayingQueue[key]()
-	p.takeUp = newTakeUp(s, p.readers)
+	links := peer.FindLinks(host)
+	p.takeUp = newTakeUp(s, links)
 	s.resume(p.output.Schedule, p.timers.AddAfter)
 	if s.history != nil {
 		p.historyOutput = keyqueue.New[uint64](s.history.outbox, p.next, metadata.ScopeName, p.settings.Logger)
@@ -103,11 +103,14 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 		for _, number := range s.history.outbox.waiting() {
 			p.historyOutput.Schedule(number, 0)
 		}
+		s.resumeRepeats()
 	}
-	p.repeats.take(s)
+	for _, link := range links {
+		p.disconnects = append(p.disconnects, link.Connect(func() { s.repeatAll(catchUp) }))
+	}
 
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
-	p.loops.Go(func() { p.output.Run(ctx) })
+	p.loops.Go(func() { p.output.Run(peer.WithRepeatable(ctx)) })
 	if p.historyOutput != nil {
 		p.loops.Go(func() { p.historyOutput.Run(ctx) })
 	}
@@ -117,7 +120,7 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 	p.loops.Go(func() {
 		_ = wait.PollUntilContextCancel(ctx, unheardAfter, false, func(context.Context) (bool, error) { return s.warnOfUnheard(), nil })
 	})
-	p.unregister = fabricapi.Register(host, component.KindProcessor, p.settings.ID, &answerer{store: s, output: p.output})
+	p.disconnects = append(p.disconnects, (&answerer{store: s, output: p.output}).register(host, p.settings.ID))
 	return nil
 }
 
@@ -126,13 +129,14 @@ func (p *lifecycle) Shutdown(ctx context.Context) error {
 	if p.store == nil {
 		return nil
 	}
-	p.unregister()
-	p.repeats.drop(p.store)
+	for _, disconnect := range p.disconnects {
+		disconnect()
+	}
 	p.stop()
 	p.timers.ShutDown()
 	p.loops.Wait()
 	// The receivers have just handed over their last snapshots, and without storage these records would be lost.
-	p.output.Flush(ctx, p.store.keysWithUnsent())
+	p.output.Flush(peer.WithRepeatable(ctx), p.store.keysWithUnsent())
 	if p.historyOutput != nil {
 		p.historyOutput.Flush(ctx, p.store.history.outbox.waiting())
 	}

@@ -1,7 +1,6 @@
 package lifecycleprocessor
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -20,8 +19,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 )
 
-// formatVersion covers the keys below and the fields of entry, tombstone, jobrules.Past, source, storedPod and record.Event.
-const formatVersion = 1
+// The stored format is made of the keys in this package and the fields of entry, tombstone, jobrules.Past, source, storedPod and record.Event.
 
 const unsentPrefix = "unsent/"
 
@@ -40,9 +38,6 @@ type saved struct {
 }
 
 func (s *store) load(ctx context.Context) (err error) {
-	if _, err = s.storage.Rewrite(ctx, jobPrefix, s.convertGone); err != nil {
-		return err
-	}
 	for _, prefix := range []string{jobPrefix, nodePrefix} {
 		if err := s.storage.Load(ctx, prefix, func(name string, value []byte) error { return s.loadEntry(key(prefix+name), value) }); err != nil {
 			return err
@@ -58,16 +53,6 @@ func (s *store) load(ctx context.Context) (err error) {
 		return err
 	}
 	return s.loadUnsent(ctx)
-}
-
-// convertGone gives a tombstone to a job that an earlier release kept whole.
-func (s *store) convertGone(name string, value []byte) (operations []*storage.Operation) {
-	var e entry
-	if bytes.Contains(value, []byte(`"gone":`)) && json.Unmarshal(value, &e) == nil && e.gone() {
-		e.Job.PodsMayExist = e.Job.HasOnlyPods()                              // That release did not note whether it was only a marker's word.
-		operations, _ = s.tombstones.Put(string(jobKey(name)), e.tombstone()) // A tombstone can always be encoded.
-	}
-	return operations
 }
 
 func (s *store) loadEntry(k key, value []byte) error {

@@ -107,6 +107,7 @@ func TestATombstoneKeepsADeletedJobOverAndNumbersTheNextRun(t *testing.T) {
 	unreadable := func(s *record.JobSnapshot) { s.Status.EndsWithPods = true }
 	onFakeClock(t, func(t *testing.T, r *rig) {
 		r.withFile(func(file storage.Client) {
+			require.NoError(t, file.Set(t.Context(), "format_version", []byte("1")))
 			require.NoError(t, file.Set(t.Context(), "job/old", []byte(`{"receiver":"k8s_job","job":{"workload":{"uid":"old","name":"old"},`+
 				`"base_id":"old","runs":1,"gone":"2000-01-01T00:00:00Z"}}`)))
 		})
@@ -217,6 +218,7 @@ func TestWithoutStorageItWarnsAndWorks(t *testing.T) {
 func TestAGroupThatAnEarlierReleaseTookForGoneIsNotReportedAgain(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
 		r.withFile(func(file storage.Client) {
+			require.NoError(t, file.Set(t.Context(), "format_version", []byte("1")))
 			require.NoError(t, file.Set(t.Context(), "job/g", []byte(`{"receiver":"k8s_job","job":{"workload":{"name":"g","namespace":"ml"},`+
 				`"group_by":"top_owner","base_id":"pod-on-a","runs":1,"spent":["pod-on-a"],"gone":"2000-01-01T00:00:00Z"}}`)))
 		})

@@ -3,16 +3,16 @@ package lifecycleprocessor
 import (
 	"context"
 	"hash/maphash"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
-	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 )
+
+// This file is how a record is sent again. A key is marked as owed a repeat, and repeatIfDue then emits its present state.
+// repeatAll marks every key, for `fabricctl resend` and for an exporter that asks. refresh_interval has each key's timer do the same.
 
 // repeatKind says whom a key's record is owed to. Each kind serves those before it too.
 type repeatKind int
@@ -32,85 +32,53 @@ func (k repeatKind) storageKey() string {
 	return "repeat_all"
 }
 
-// repeatRequests passes on what an exporter asks to be sent again: to the processors that run, and to those that start next.
-type repeatRequests struct {
-	mu          sync.Mutex
-	jobs, nodes sets.Set[string]
-	// catchUp is set by a request that came while no processor ran, and lasts until one stops.
-	catchUp bool
-	running sets.Set[*store]
-}
-
-// Repeat implements peer.Repeater.
-func (r *repeatRequests) Repeat(jobIDs, nodes []string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.jobs, r.nodes = r.jobs.Union(sets.New(jobIDs...)), r.nodes.Union(sets.New(nodes...))
-}
-
-// CatchUp implements peer.Repeater.
-func (r *repeatRequests) CatchUp() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.catchUp = r.catchUp || len(r.running) == 0
-	for s := range r.running {
-		s.repeatAll(catchUp)
-	}
-}
-
-// take is called once the store's timers run.
-func (r *repeatRequests) take(s *store) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.running = r.running.Union(sets.New(s))
-	if r.catchUp {
-		s.repeatAll(catchUp)
-	} else if s.history != nil {
-		s.resumeRepeats()
-	}
-	taken := s.repeat(resend, r.jobs.Has, r.nodes.Has)
-	r.jobs.Delete(taken.Runs...)
-	r.nodes.Delete(taken.Nodes...)
-}
-
-func (r *repeatRequests) drop(s *store) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.running.Delete(s)
-	r.catchUp = false
-}
-
-func (s *store) repeatAll(kind repeatKind) fabricapi.Keys {
-	every, asked := func(string) bool { return true }, time.Now()
-	var keys fabricapi.Keys
+// repeatAll has every open job, node and holding sent again, each as soon as it has been observed since the start.
+// It gives the ids of the runs and the names of the nodes.
+func (s *store) repeatAll(kind repeatKind) (runs, nodes []string) {
 	// A failure is reported, and matters only if a restart comes before the repeats.
 	_ = s.update(context.Background(), func(tx *txn) error {
+		runs, nodes = s.owe(kind, record.SubjectJobs, tx.now), s.owe(kind, record.SubjectNodes, tx.now)
 		if s.history != nil {
-			for subject := range s.history.streams {
-				s.beginRepeat(subject, asked)
-				tx.editSource().sequenceOf(subject).Owed = true
-			}
+			source := tx.editSource()
+			source.Jobs.Owed, source.Nodes.Owed = true, true
 		}
-		if keys = s.markForRepeat(kind, every, every); len(keys.Runs)+len(keys.Nodes) > 0 {
-			tx.operations = append(tx.operations, storage.SetOperation(kind.storageKey(), []byte(asked.Format(time.RFC3339Nano))))
+		if len(runs)+len(nodes) > 0 {
+			tx.operations = append(tx.operations, storage.SetOperation(kind.storageKey(), []byte(tx.now.Format(time.RFC3339Nano))))
 		}
 		return nil
 	})
-	return keys
+	return runs, nodes
 }
 
-// resumeRepeats begins again those that a restart has cut short, since a baseline needs all of its records.
+// owe marks the open runs or the nodes, and gives their ids or names. It needs mu held.
+func (s *store) owe(kind repeatKind, subject record.Subject, now time.Time) (owed []string) {
+	if s.history != nil {
+		s.beginRepeat(subject, now)
+	}
+	for k, e := range s.entries {
+		switch {
+		case subject == record.SubjectNodes && e.Node != nil && len(e.Node.Interfaces) > 0:
+			owed = append(owed, e.Node.Name)
+		case subject == record.SubjectJobs && e.Job != nil && e.Job.Stage() == jobrules.StageRunning:
+			owed = append(owed, e.Job.Run.ID)
+		default:
+			continue
+		}
+		e.repeat = max(e.repeat, kind)
+		s.schedule(k, e)
+	}
+	return owed
+}
+
+// resumeRepeats begins again those that a restart has cut short, since a history needs all of a baseline's records.
 func (s *store) resumeRepeats() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	owed := func(subject record.Subject) func(string) bool {
-		isOwed := s.history.source.sequenceOf(subject).Owed
-		if isOwed {
-			s.beginRepeat(subject, time.Now())
+	for subject := range s.history.streams {
+		if s.history.source.sequenceOf(subject).Owed {
+			s.owe(catchUp, subject, time.Now())
 		}
-		return func(string) bool { return isOwed }
 	}
-	s.markForRepeat(catchUp, owed(record.SubjectJobs), owed(record.SubjectNodes))
 }
 
 func (s *store) loadOwedRepeats(ctx context.Context) error {
@@ -127,29 +95,6 @@ func (s *store) loadOwedRepeats(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// repeat has the wanted runs and nodes sent again, each as soon as it has been observed since the start, and gives them.
-func (s *store) repeat(kind repeatKind, wantsRun, wantsNode func(string) bool) fabricapi.Keys {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.markForRepeat(kind, wantsRun, wantsNode)
-}
-
-func (s *store) markForRepeat(kind repeatKind, wantsRun, wantsNode func(string) bool) (keys fabricapi.Keys) {
-	for k, e := range s.entries {
-		switch {
-		case e.Node != nil && len(e.Node.Interfaces) > 0 && wantsNode(e.Node.Name):
-			keys.Nodes = append(keys.Nodes, e.Node.Name)
-		case e.Job != nil && e.Job.Stage() == jobrules.StageRunning && wantsRun(e.Job.Run.ID):
-			keys.Runs = append(keys.Runs, e.Job.Run.ID)
-		default:
-			continue
-		}
-		e.repeat = max(e.repeat, kind)
-		s.schedule(k, e)
-	}
-	return keys
 }
 
 // planRepeat gives the time at which the key's record is repeated, or zero.
@@ -179,7 +124,7 @@ func (tx *txn) repeatIfDue(k key) {
 		e.nextRefresh = tx.now.Add(tx.store.refreshInterval)
 	}
 	if event, open := e.refresh(); open && (e.repeat != noRepeat || len(e.unsent) == 0) {
-		event.CatchUp = e.repeat == catchUp
+		event.CatchUp, e.repeat = e.repeat == catchUp, noRepeat
 		tx.emit(e, event)
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/metadata"
@@ -31,9 +32,10 @@ import (
 // rig is a processor on a storage extension, between a played receiver and a consumer that can refuse.
 type rig struct {
 	*testhost.Host
-	t         testing.TB
-	config    *Config
-	factory   processor.Factory
+	t      testing.TB
+	config *Config
+	// link is that of a played exporter, which stops with the processor.
+	link      *peer.Link
 	processor processor.Logs
 	logs      *observer.ObservedLogs
 	telemetry *componenttest.Telemetry
@@ -52,7 +54,7 @@ type rig struct {
 
 func newRig(tb testing.TB) *rig {
 	tb.Helper()
-	r := &rig{Host: testhost.New(), t: tb, config: createDefaultConfig().(*Config), origin: record.Origin{Receiver: "k8s_job"}}
+	r := &rig{Host: testhost.New(), t: tb, config: createDefaultConfig().(*Config), link: &peer.Link{}, origin: record.Origin{Receiver: "k8s_job"}}
 	r.config.Storage = testhost.DiskID()
 	tb.Cleanup(r.stop)
 	return r
@@ -82,16 +84,28 @@ func (r *rig) start() (err error) {
 	settings := metadatatest.NewSettings(r.telemetry)
 	settings.ID, settings.Logger = component.NewID(metadata.Type), zap.New(core)
 	r.origin.Session += "+"
-	r.factory = NewFactory()
-	r.processor, err = r.factory.CreateLogs(r.t.Context(), settings, r.config, r)
+	r.processor, err = NewFactory().CreateLogs(r.t.Context(), settings, r.config, r)
 	require.NoError(r.t, err)
 	return r.processor.Start(r.t.Context(), r)
+}
+
+type exporterFactory struct {
+	component.Factory
+	peer.Links
+}
+
+func (r *rig) GetFactory(_ component.Kind, exporterType component.Type) component.Factory {
+	factory := &exporterFactory{}
+	if exporterType.String() == "cloudvision" {
+		factory.Add(r.link)
+	}
+	return factory
 }
 
 func (r *rig) stop() {
 	if r.processor != nil {
 		require.NoError(r.t, errors.Join(r.processor.Shutdown(context.Background()), r.telemetry.Shutdown(context.Background())))
-		r.processor = nil
+		r.processor, r.link = nil, &peer.Link{}
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
@@ -29,34 +28,10 @@ const (
 	deliveredLifetime = time.Hour
 )
 
-// runReaders has the exporters that can be asked.
-type runReaders struct {
-	readersMu sync.Mutex
-	readers   sets.Set[peer.RunReader]
-}
-
-// AddRunReader implements peer.RunTaker.
-func (r *runReaders) AddRunReader(reader peer.RunReader) (remove func()) {
-	r.readersMu.Lock()
-	defer r.readersMu.Unlock()
-	r.readers = r.readers.Union(sets.New(reader))
-	return func() {
-		r.readersMu.Lock()
-		defer r.readersMu.Unlock()
-		r.readers.Delete(reader)
-	}
-}
-
-func (r *runReaders) all() []peer.RunReader {
-	r.readersMu.Lock()
-	defer r.readersMu.Unlock()
-	return r.readers.UnsortedList()
-}
-
 // takeUp reads the delivered runs once the state, or else the first observation of jobs, has named the cluster.
 type takeUp struct {
 	store   *store
-	readers *runReaders
+	readers []peer.RunReader
 	cluster chan string
 	// answered is closed once jobs need not wait any longer.
 	answered chan struct{}
@@ -71,8 +46,13 @@ type observedSoFar struct {
 	markers map[string]input
 }
 
-func newTakeUp(s *store, readers *runReaders) *takeUp {
-	t := &takeUp{store: s, readers: readers, cluster: make(chan string, 1), answered: make(chan struct{})}
+func newTakeUp(s *store, links []*peer.Link) *takeUp {
+	t := &takeUp{store: s, cluster: make(chan string, 1), answered: make(chan struct{})}
+	for _, link := range links {
+		if link.Runs != nil {
+			t.readers = append(t.readers, link.Runs)
+		}
+	}
 	t.answer = sync.OnceFunc(func() { close(t.answered) })
 	s.beforeTakeUp = &observedSoFar{snapshots: map[key]*record.JobSnapshot{}, markers: map[string]input{}}
 	var newest *entry
@@ -117,7 +97,7 @@ func (t *takeUp) run(ctx context.Context) {
 	}
 	defer time.AfterFunc(deliveredPatience, t.answer).Stop()
 	backOff := wait.Backoff{Duration: time.Second, Factor: 2, Steps: 5, Cap: 30 * time.Second}.DelayFunc()
-	unanswered := t.readers.all()
+	unanswered := t.readers
 	var runs []record.DeliveredRun
 	// The exporters and the store report their own errors.
 	_ = backOff.Until(ctx, true, true, func(ctx context.Context) (bool, error) {

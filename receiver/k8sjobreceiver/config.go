@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"sync"
 
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -48,7 +49,17 @@ type Config struct {
 	ControllerConfig     scraperhelper.ControllerConfig `mapstructure:",squash"`
 	MetricsBuilderConfig metadata.MetricsBuilderConfig  `mapstructure:",squash"`
 
-	_ struct{} // Prevents unkeyed literals.
+	compiled struct {
+		once      sync.Once
+		catalogue *kinds.Catalogue
+		err       error
+	}
+}
+
+// catalogue compiles the kinds only once, as Validate and each term of an election need the same.
+func (c *Config) catalogue() (*kinds.Catalogue, error) {
+	c.compiled.once.Do(func() { c.compiled.catalogue, c.compiled.err = kinds.New(c.Kinds) })
+	return c.compiled.catalogue, c.compiled.err
 }
 
 // NetworksConfig says which of a pod's attachments are on the fabric.
@@ -80,7 +91,7 @@ func (g *groupBy) UnmarshalText(text []byte) error {
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
-	_, kindsErr := kinds.New(c.Kinds)
+	_, kindsErr := c.catalogue()
 	_, groupsErr := podgroups.New(c.PodGroups)
 	errs := []error{
 		kindsErr,

@@ -54,6 +54,10 @@ attributes:
     description: The interface's name inside the pod, if known.
     type: string
     requirement_level: conditionally_required
+  fabric.nic.parent:
+    description: The PF of a VF, if the node's inventory has it.
+    type: string
+    requirement_level: conditionally_required
   fabric.nic.pci_address:
     description: The NIC's PCI address, if known.
     type: string
@@ -67,6 +71,18 @@ attributes:
     type: string
     enum: [pending, running, succeeded, failed]
     requirement_level: required
+  fabric.port.inferred:
+    description: Whether the job is given the port only because it is on the port's node, as on the host network.
+    type: bool
+    requirement_level: required
+  fabric.switch.name:
+    description: The switch that the port is cabled to, if known.
+    type: string
+    requirement_level: conditionally_required
+  fabric.switch.port:
+    description: The port of that switch.
+    type: string
+    requirement_level: conditionally_required
   job_skip_reason:
     name_override: reason
     description: Why the job was left out.
@@ -86,6 +102,11 @@ attributes:
     requirement_level: required
   k8s.pod.uid:
     description: The pod's UID.
+    type: string
+    requirement_level: required
+  port_name:
+    name_override: fabric.nic.name
+    description: The port's name on the host.
     type: string
     requirement_level: required
   receiver:
@@ -135,6 +156,7 @@ metrics:
       - fabric.nic.pci_address
       - fabric.nic.rdma_device
       - fabric.nic.master
+      - fabric.nic.parent
   fabric.job.pod.info:
     enabled: true
     stability: alpha
@@ -164,6 +186,23 @@ metrics:
       - fabric.job.kind
       - k8s.namespace.name
       - fabric.pod.state
+  fabric.job.port.info:
+    enabled: true
+    stability: alpha
+    description: A physical port that a job uses now. Always 1. It needs a node_state receiver in a metrics pipeline of the same collector.
+    unit: "{port}"
+    gauge:
+      value_type: int
+    attributes:
+      - fabric.job.key
+      - fabric.job.name
+      - fabric.job.kind
+      - k8s.namespace.name
+      - k8s.node.name
+      - port_name
+      - fabric.port.inferred
+      - fabric.switch.name
+      - fabric.switch.port
 
 telemetry:
   metrics:

@@ -1,19 +1,29 @@
 package k8sjobreceiver
 
 import (
+	"cmp"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/metadata"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/tracker"
 )
 
-// gaugesOf gives the map of jobs, pods and NICs.
-func gaugesOf(builder *metadata.MetricsBuilder, jobs []*record.JobSnapshot) pmetric.Metrics {
+// holder is a pod that holds its node.
+type holder struct {
+	job  *record.JobSnapshot
+	pod  *record.Pod
+	held record.PackedNICs
+}
+
+// gaugesOf gives the map of jobs, pods, NICs and ports. inventories may be nil.
+func gaugesOf(builder *metadata.MetricsBuilder, jobs []tracker.OpenJob, inventories sharedreceiver.InventoryFinder) pmetric.Metrics {
 	now := pcommon.NewTimestampFromTime(time.Now())
-	var details []metadata.MetricAttributeOption
+	byNode := map[string][]holder{}
 	for _, job := range jobs {
 		key, name, kind, namespace := job.Key, job.Workload.Name, job.Workload.Kind.Name, job.Workload.Namespace
 		builder.RecordFabricJobInfoDataPoint(now, 1, key, name, kind, namespace, metadata.WithWorkload(job.Workload))
@@ -24,34 +34,76 @@ func gaugesOf(builder *metadata.MetricsBuilder, jobs []*record.JobSnapshot) pmet
 			if !pod.Gone {
 				byPhase[pod.Phase]++
 			}
-			if !pod.Holds() {
-				continue
-			}
-			builder.RecordFabricJobPodInfoDataPoint(now, 1, key, name, kind, namespace, pod.Name, pod.UID, pod.Node, pod.HostNetwork)
-			for _, nic := range pod.NICs {
-				details = appendKnown(details[:0], nic)
-				builder.RecordFabricJobNicInfoDataPoint(now, 1, key, name, kind, namespace, pod.Name, pod.Node, nic.MAC.String(), details...)
+			if pod.Holds() {
+				builder.RecordFabricJobPodInfoDataPoint(now, 1, key, name, kind, namespace, pod.Name, pod.UID, pod.Node, pod.HostNetwork)
+				byNode[pod.Node] = append(byNode[pod.Node], holder{job.JobSnapshot, pod, job.Held[i]})
 			}
 		}
 		for phase, state := range metadata.MapAttributeFabricPodState {
 			builder.RecordFabricJobPodsDataPoint(now, byPhase[record.Phase(phase)], key, name, kind, namespace, state)
 		}
 	}
+	// Going by node keeps only one inventory in memory at a time.
+	for name, holders := range byNode {
+		node := &record.Node{Name: name}
+		if inventories != nil {
+			node = cmp.Or(inventories.InventoryOf(name), node)
+		}
+		recordNICs(builder, now, node, holders)
+		recordPorts(builder, now, node, holders)
+	}
 	return builder.Emit()
 }
 
-func appendKnown(details []metadata.MetricAttributeOption, nic record.Interface) []metadata.MetricAttributeOption {
-	if nic.Name != "" {
-		details = append(details, metadata.WithFabricNicNameMetricAttribute(nic.Name))
+// recordNICs takes from the inventory what a pod does not say of its NIC, as a claim may give only a MAC.
+func recordNICs(builder *metadata.MetricsBuilder, now pcommon.Timestamp, node *record.Node, holders []holder) {
+	var details knownAttributes
+	for _, h := range holders {
+		for _, nic := range h.pod.NICs {
+			onNode := node.PortsOf(nic).NIC
+			details = details[:0]
+			details.add(metadata.WithFabricNicNameMetricAttribute, nic.Name)
+			details.add(metadata.WithFabricNicPciAddressMetricAttribute, cmp.Or(nic.PCIAddress, onNode.PCIAddress))
+			details.add(metadata.WithFabricNicRdmaDeviceMetricAttribute, cmp.Or(nic.RDMADevice, onNode.RDMADevice))
+			details.add(metadata.WithFabricNicMasterMetricAttribute, nic.Parent)
+			details.add(metadata.WithFabricNicParentMetricAttribute, onNode.Parent)
+			w := &h.job.Workload
+			builder.RecordFabricJobNicInfoDataPoint(now, 1, h.job.Key, w.Name, w.Kind.Name, w.Namespace, h.pod.Name, node.Name, nic.MAC.String(), details...)
+		}
 	}
-	if nic.PCIAddress != "" {
-		details = append(details, metadata.WithFabricNicPciAddressMetricAttribute(nic.PCIAddress))
+}
+
+// recordPorts gives each job each of its ports once. A port is inferred only if none of the job's NICs is tied to it.
+func recordPorts(builder *metadata.MetricsBuilder, now pcommon.Timestamp, node *record.Node, holders []holder) {
+	type use struct {
+		job                          *record.JobSnapshot
+		port, switchName, switchPort string
 	}
-	if nic.RDMADevice != "" {
-		details = append(details, metadata.WithFabricNicRdmaDeviceMetricAttribute(nic.RDMADevice))
+	tied := map[use]bool{}
+	for _, h := range holders {
+		for nic := range h.held.All() {
+			tie := node.PortsOfHeld(nic)
+			for _, port := range tie.Ports {
+				u := use{h.job, port.Name, port.Switch, port.SwitchPort}
+				tied[u] = tied[u] || !tie.Inferred
+			}
+		}
 	}
-	if nic.Parent != "" {
-		details = append(details, metadata.WithFabricNicMasterMetricAttribute(nic.Parent))
+	var details knownAttributes
+	for u, isTied := range tied {
+		details = details[:0]
+		details.add(metadata.WithFabricSwitchNameMetricAttribute, u.switchName)
+		details.add(metadata.WithFabricSwitchPortMetricAttribute, u.switchPort)
+		w := &u.job.Workload
+		builder.RecordFabricJobPortInfoDataPoint(now, 1, u.job.Key, w.Name, w.Kind.Name, w.Namespace, node.Name, u.port, !isTied, details...)
 	}
-	return details
+}
+
+// knownAttributes leaves out those that are empty.
+type knownAttributes []metadata.MetricAttributeOption
+
+func (a *knownAttributes) add(option func(string) metadata.MetricAttributeOption, value string) {
+	if value != "" {
+		*a = append(*a, option(value))
+	}
 }

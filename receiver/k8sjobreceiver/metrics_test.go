@@ -24,6 +24,8 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
@@ -132,6 +134,38 @@ func TestSeriesOfAJob(t *testing.T) {
 			"k8s.namespace.name=ml k8s.node.name=gpu-1 k8s.pod.name=vf 1",
 		job + "fabric.nic.mac=02:00:00:00:00:02 k8s.namespace.name=ml k8s.node.name=gpu-1 k8s.pod.name=vf 1",
 	}, gaugetest.Lines(scrape, "fabric.job.nic.info"))
+}
+
+// oneNode has an inventory of gpu-1 alone.
+type oneNode record.Node
+
+func (n *oneNode) InventoryOf(node string) *record.Node {
+	return map[string]*record.Node{"gpu-1": (*record.Node)(n)}[node]
+}
+
+func TestPortsOfAJob(t *testing.T) {
+	r := newRig(t, "{}")
+	r.inventories = &oneNode{
+		Name:       "gpu-1",
+		Interfaces: []record.Interface{{Name: "vf0", MAC: mac.Addr{2, 0, 0, 0, 0, 1}, PCIAddress: "0000:3b:00.2", RDMADevice: "mlx5_2", Parent: "rail0"}},
+		Ports:      []record.Port{{Name: "eno1", Role: record.RoleManagement}, {Name: "rail0", Switch: "leaf-7", SwitchPort: "Et1"}, {Name: "rail1"}},
+	}
+	ports := func() []string {
+		return gaugetest.Lines(r.scrape(), "fabric.job.port.info", append(jobAttributes(), "k8s.node.name")...)
+	}
+	const onRail0 = "fabric.nic.name=rail0 fabric.port.inferred=false fabric.switch.name=leaf-7 fabric.switch.port=Et1 1"
+	r.jobs.Changed(r.job(""))
+	r.pods.Changed(r.pod("no-nic", corev1.PodRunning, ""))
+	r.pods.Changed(r.pod("elsewhere", corev1.PodRunning, "spec: {nodeName: gpu-2}, "+attached(trainingpod.NetworkStatus("02:00:00:00:00:09"))))
+	assert.Empty(t, ports())
+
+	r.pods.Changed(r.pod("vf", corev1.PodRunning, attached(`[{"name": "a", "mac": "02:00:00:00:00:01"}]`)))
+	assert.Equal(t, []string{onRail0}, ports())
+	assert.Contains(t, gaugetest.Lines(r.scrape(), "fabric.job.nic.info", append(jobAttributes(), "k8s.node.name", "k8s.pod.name")...),
+		"fabric.nic.mac=02:00:00:00:00:01 fabric.nic.parent=rail0 fabric.nic.pci_address=0000:3b:00.2 fabric.nic.rdma_device=mlx5_2 1")
+
+	r.pods.Changed(r.pod("host", corev1.PodRunning, "spec: {hostNetwork: true, containers: [{resources: {limits: {nvidia.com/gpu: 8}}}]}"))
+	assert.Equal(t, []string{onRail0, "fabric.nic.name=rail1 fabric.port.inferred=true 1"}, ports())
 }
 
 func TestAGroupWithoutAnOwnerHasAKey(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
@@ -34,15 +34,17 @@ type jobReceiver struct {
 	gauges    *metadata.MetricsBuilder
 
 	// These are set by Start.
-	client     *kube.Client
-	queue      *keyqueue.Queue[tracker.Key]
-	stop       context.CancelFunc
-	unregister func()
-	loops      sync.WaitGroup
+	client *kube.Client
+	// inventories is nil in a collector that was built without node_state.
+	inventories sharedreceiver.InventoryFinder
+	queue       *keyqueue.Queue[tracker.Key]
+	stop        context.CancelFunc
+	unregister  func()
+	loops       sync.WaitGroup
 }
 
 func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.Receiver, error) {
-	catalogue, err := kinds.New(config.Kinds)
+	catalogue, err := config.catalogue()
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +90,7 @@ func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses share
 	if err != nil {
 		return err
 	}
+	r.inventories, _ = peer.Factory[sharedreceiver.InventoryFinder](host, component.KindReceiver, "node_state")
 	r.tracker.GaugesOnly, r.tracker.Ready = uses.Logs == nil, uses.Listed
 	r.queue = keyqueue.New(r.tracker, uses.Logs, metadata.ScopeName, r.settings.Logger)
 	w := &watches{client: r.client, tracker: r.tracker, pods: r.newPodReader(uses), config: r.config, logger: r.settings.Logger}
@@ -96,7 +99,7 @@ func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses share
 	r.tracker.StartWatermarks()
 	r.loops.Go(func() { r.queue.Run(ctx) })
 	r.loops.Go(func() { w.run(ctx) })
-	r.unregister = fabricapi.Register(host, component.KindReceiver, r.settings.ID, &answerer{watches: w, queue: r.queue})
+	r.unregister = (&answerer{watches: w, queue: r.queue}).register(host, r.settings.ID)
 	return nil
 }
 
@@ -122,7 +125,7 @@ func (r *jobReceiver) newPodReader(uses sharedreceiver.Uses) *pods.Reader {
 }
 
 func (r *jobReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
-	return gaugesOf(r.gauges, r.tracker.OpenJobs()), nil
+	return gaugesOf(r.gauges, r.tracker.OpenJobs(), r.inventories), nil
 }
 
 // AttachedOn implements sharedreceiver.HolderFinder.

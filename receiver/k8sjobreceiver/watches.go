@@ -22,8 +22,8 @@ import (
 // linksTimeout is the longest that the list of pods waits for those of the links, which only saves memory.
 const linksTimeout = 10 * time.Second
 
-// optionalKinds is the group of watches whose 403s get one warning.
-const optionalKinds = "kinds"
+// optionalLinks is the group of watches whose 403s get one warning.
+const optionalLinks = "links"
 
 // watches keeps a watch running for pods, claims, networks and each kind that the API server serves.
 type watches struct {
@@ -128,15 +128,15 @@ func (w *watches) watchNetworks(ctx context.Context, resource schema.GroupVersio
 	kube.Watch(all, w.client.Objects(resource, metav1.NamespaceAll).Optional(group), handler)
 }
 
-// watchKind can do without the links and the added kinds, which a role from an earlier release may lack: their pods are then other workloads.
+// watchKind can do without the links: their pods are then other workloads.
 func (w *watches) watchKind(ctx context.Context, kind *kinds.Kind, resource schema.GroupVersionResource, namespace string) {
 	objects := w.client.Objects(resource, namespace)
 	switch {
 	case kind.Link && !kind.HasExpectedPods() && !kind.Standalone():
-		kube.Watch(ctx, w.client.Metadata(resource, namespace).Optional(optionalKinds), w.tracker.LinkHandler(kind, namespace))
+		kube.Watch(ctx, w.client.Metadata(resource, namespace).Optional(optionalLinks), w.tracker.LinkHandler(kind, namespace))
 		return
-	case kind.Link || kind.Added:
-		objects = objects.Optional(optionalKinds)
+	case kind.Link:
+		objects = objects.Optional(optionalLinks)
 	}
 	kube.Watch(ctx, objects, w.tracker.WorkloadHandler(kind, namespace))
 }

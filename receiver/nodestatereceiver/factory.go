@@ -13,9 +13,15 @@ import (
 // NewFactory returns the factory of the node_state receiver.
 func NewFactory() receiver.Factory {
 	shared := sharedreceiver.NewRegistry(newNodeStateReceiver, func(config *Config) *scraperhelper.ControllerConfig { return &config.ControllerConfig })
-	return receiver.NewFactory(metadata.Type, createDefaultConfig,
+	return factory{InventoryFinder: shared, Factory: receiver.NewFactory(metadata.Type, createDefaultConfig,
 		receiver.WithLogs(shared.CreateLogs, metadata.LogsStability),
-		receiver.WithMetrics(shared.CreateMetrics, metadata.MetricsStability))
+		receiver.WithMetrics(shared.CreateMetrics, metadata.MetricsStability))}
+}
+
+// factory also tells k8s_job which ports a node has.
+type factory struct {
+	receiver.Factory
+	sharedreceiver.InventoryFinder
 }
 
 func createDefaultConfig() component.Config {

@@ -23,24 +23,45 @@ func (c *cache) updateLastKnown(node string) {
 	}
 }
 
-// inventories gives each node's NICs, with the unlisted PFs that a pod has.
+// inventories gives each node's NICs.
 func (c *cache) inventories() map[string]inventory {
 	c.mu.Lock()
 	all, unlisted, holders := maps.Clone(c.lastKnown), maps.Clone(c.unlistedPFs), c.holders
 	c.mu.Unlock()
-	if len(unlisted) == 0 || holders == nil {
-		return all
-	}
 	for node, pfs := range unlisted {
-		with, attached := inventory{nics: slices.Clip(all[node].nics), ips: slices.Clip(all[node].ips), links: all[node].links}, holders.AttachedOn(node)
-		for _, pf := range pfs {
-			if slices.Contains(attached, pf.MAC) {
-				with.add(pf, false)
-			}
-		}
-		all[node] = with
+		all[node] = all[node].withHeld(node, pfs, holders)
 	}
 	return all
+}
+
+// describe gives all of a node's NICs and its ports, or nil.
+func (c *cache) describe(node string) *record.Node {
+	c.mu.Lock()
+	known, unlisted, planned, holders := c.lastKnown[node], c.unlistedPFs[node], c.nodes[node].cables, c.holders
+	c.mu.Unlock()
+	if known.empty() {
+		return nil
+	}
+	known = known.withHeld(node, unlisted, holders)
+	described := &record.Node{Name: node, Interfaces: known.interfaces(interfacesAll)}
+	for _, port := range known.physicalPorts(planned) {
+		described.Ports = append(described.Ports, port.Port)
+	}
+	return described
+}
+
+// withHeld adds those of the unlisted PFs that a pod has. holders may be nil.
+func (i inventory) withHeld(node string, unlisted []record.Interface, holders sharedreceiver.HolderFinder) inventory {
+	if len(unlisted) == 0 || holders == nil {
+		return i
+	}
+	with, attached := inventory{nics: slices.Clip(i.nics), ips: slices.Clip(i.ips), links: i.links}, holders.AttachedOn(node)
+	for _, pf := range unlisted {
+		if slices.Contains(attached, pf.MAC) {
+			with.add(pf, false)
+		}
+	}
+	return with
 }
 
 // plans gives each Node's cabling annotation.

@@ -56,7 +56,7 @@ attributes:
     type: string
     requirement_level: conditionally_required
   fabric.port.index:
-    description: The port's place among its node's, by name and from 0, with which PromQL can pair several jobs with several ports.
+    description: The port's place among its node's, by name and from 0.
     type: string
     requirement_level: required
   fabric.port.management:
@@ -120,6 +120,8 @@ metrics:
       - k8s.node.name
       - fabric.nic.name
       - fabric.nic.mac
+      - fabric.nic.pci_address
+      - fabric.nic.rdma_device
       - fabric.nic.bond
       - fabric.port.index
       - fabric.port.management

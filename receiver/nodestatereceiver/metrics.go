@@ -48,6 +48,8 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			details = details[:0]
 			ifKnown(metadata.WithFabricNicNameMetricAttribute, port.Name)
 			ifKnown(metadata.WithFabricNicMacMetricAttribute, port.MAC.String())
+			ifKnown(metadata.WithFabricNicPciAddressMetricAttribute, port.PCIAddress)
+			ifKnown(metadata.WithFabricNicRdmaDeviceMetricAttribute, port.RDMADevice)
 			ifKnown(metadata.WithFabricNicBondMetricAttribute, port.Bond)
 			ifKnown(metadata.WithFabricSwitchNameMetricAttribute, port.Switch)
 			ifKnown(metadata.WithFabricSwitchPortMetricAttribute, port.SwitchPort)
@@ -65,7 +67,7 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 	return builder.Emit()
 }
 
-// inferredPorts names those that a job on the host network is given. The rules in Prometheus give it those that are not for management.
+// inferredPorts names those that a job on the host network is given.
 func inferredPorts(ports []physicalPort) sets.Set[string] {
 	node, names := record.Node{}, sets.New[string]()
 	for _, port := range ports {

@@ -8,9 +8,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
@@ -53,8 +53,7 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 	if err != nil {
 		return err
 	}
-	if gauges := r.config.MetricsBuilderConfig.Metrics; uses.Metrics && (gauges.FabricNodeNicInfo.Enabled || gauges.FabricNodePortInfo.Enabled) {
-		// Gauges pass through no processor that could join what the two receivers know.
+	if uses.Metrics {
 		holders, _ := peer.Factory[sharedreceiver.HolderFinder](host, component.KindReceiver, "k8s_job")
 		r.cache.useGauge(holders)
 		r.cache.listed = uses.Listed
@@ -73,7 +72,7 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 	stopAwaiting := r.cache.awaitCableSources()
 	running.Go(func() { watches.watchNodes(ctx) })
 	running.Go(func() { watches.watchStates(ctx) })
-	unregister := fabricapi.Register(host, component.KindReceiver, r.settings.ID, answers)
+	unregister := answers.register(host, r.settings.ID)
 	r.stop = func(ctx context.Context) {
 		unregister()
 		stopAwaiting()
@@ -93,6 +92,9 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 func (r *nodeStateReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
 	return gaugesOf(r.gauges, r.cache.inventories(), r.cache.plans(), r.config.InterfaceType), nil
 }
+
+// InventoryOf implements sharedreceiver.InventoryFinder.
+func (r *nodeStateReceiver) InventoryOf(node string) *record.Node { return r.cache.describe(node) }
 
 func (r *nodeStateReceiver) Shutdown(ctx context.Context) error {
 	if r.stop != nil {

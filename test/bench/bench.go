@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
@@ -91,8 +91,6 @@ type plan struct {
 	// config, if set, takes the shipped configuration's place.
 	config    string
 	overrides []string
-	// memoryLimit, if set, takes the place of -gomemlimit.
-	memoryLimit string
 }
 
 // startTrial returns once the collector has delivered and is at rest. Close the trial afterwards.
@@ -120,7 +118,7 @@ func (b *bench) launchTrial(ctx context.Context, p plan) (_ *trial, err error) {
 	}()
 	settings := lab.Connect(b.cluster, t.cv)
 	settings.Binary, settings.NoEvents, settings.Config, settings.Overrides = cmp.Or(p.binary, b.collector), true, p.config, p.overrides
-	settings.Env = []string{"GOMEMLIMIT=" + cmp.Or(p.memoryLimit, b.memoryLimit), fmt.Sprint("KUBE_FEATURE_WatchListClient=", !p.paged)}
+	settings.Env = []string{"GOMEMLIMIT=" + b.memoryLimit, fmt.Sprint("KUBE_FEATURE_WatchListClient=", !p.paged)}
 	if p.jobsIn != "" {
 		settings.Overrides = append(settings.Overrides, "receivers::k8s_job::namespaces: ["+p.jobsIn+"]")
 	}

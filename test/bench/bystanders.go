@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 )
 
 const (

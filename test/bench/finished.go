@@ -60,7 +60,7 @@ func (b *bench) measureFinished(ctx context.Context) error {
 			for i := range operations {
 				operations[i] = releasedEntry(file, i, time.Now().Add(-time.Duration(i)*time.Second*9/10))
 			}
-			err = errors.Join(err, fillState(ctx, t.collector, file, operations))
+			err = errors.Join(err, fillState(ctx, t.collector, file, append(operations, storage.SetOperation("format_version", []byte("1")))))
 		}
 		return err
 	})

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 )
 
 // putGang makes the pods from first up to end run, in a job that has a namespace to itself.

@@ -8,8 +8,8 @@ import (
 	"log"
 	"time"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
-	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
 )
 
 const gaugesNamespace = "gauges"
@@ -20,14 +20,14 @@ const podsPerNode = pfsPerNode * vfsPerPF / trainingpod.NICs
 func (b *bench) measureGauges(ctx context.Context) error {
 	log.Printf("Writing %d pods for the gauges", b.gauges)
 	nodes := max(b.gauges/podsPerNode, 1)
-	if err := errors.Join(b.putNodes(ctx, 0, nodes), b.putJobsIn(ctx, gaugesNamespace, 0, b.gauges/podsPerJob)); err != nil {
+	if err := errors.Join(b.putNodes(ctx, 0, nodes), b.putJobsOn(ctx, gaugesNamespace, 0, b.gauges/podsPerJob, func(pod int) int { return pod / podsPerNode })); err != nil {
 		return err
 	}
-	return errors.Join(b.scrapeExample(ctx, nodes, "all", "640MiB"), b.scrapeExample(ctx, nodes, "pf", b.memoryLimit))
+	return b.scrapeExample(ctx, nodes)
 }
 
 // scrapeExample runs the Prometheus example for over a minute, so that node_state collects twice.
-func (b *bench) scrapeExample(ctx context.Context, nodes int, interfaceType, memoryLimit string) error {
+func (b *bench) scrapeExample(ctx context.Context, nodes int) error {
 	const scrapes, interval = 5, 15 * time.Second
 	checkout, findErr := lab.FindCheckout()
 	port, portErr := lab.ReservePort(ctx)
@@ -38,7 +38,7 @@ func (b *bench) scrapeExample(ctx context.Context, nodes int, interfaceType, mem
 	began := time.Now()
 	t, err := b.launchTrial(ctx, plan{
 		jobs: b.gauges / podsPerJob, jobsIn: gaugesNamespace, nodes: nodes, config: checkout.Path("examples/prometheus/collector.yaml"),
-		overrides: []string{"exporters::prometheus::endpoint: " + port.Address(), "receivers::node_state::interface_type: " + interfaceType}, memoryLimit: memoryLimit,
+		overrides: []string{"exporters::prometheus::endpoint: " + port.Address()},
 	})
 	if err != nil {
 		return err
@@ -48,9 +48,9 @@ func (b *bench) scrapeExample(ctx context.Context, nodes int, interfaceType, mem
 	scrape := func() error {
 		page, err := lab.Get(ctx, "http://"+port.Address()+"/metrics")
 		series = bytes.Count(page, []byte("\nfabric_"))
-		if held, listed := bytes.Count(page, []byte("\nfabric_job_nic_info")), bytes.Count(page, []byte("\nfabric_node_nic_info")); err == nil &&
-			(held < b.gauges/podsPerJob*podsPerJob*trainingpod.NICs || listed < nodes*pfsPerNode) {
-			return errors.Join(fmt.Errorf("only %d NICs of jobs and %d of nodes", held, listed), sleep(ctx, time.Second))
+		if held, ports := bytes.Count(page, []byte("\nfabric_job_nic_info")), bytes.Count(page, []byte("\nfabric_job_port_info")); err == nil &&
+			(held < b.gauges/podsPerJob*podsPerJob*trainingpod.NICs || ports < b.gauges/podsPerJob*podsPerJob/podsPerNode*pfsPerNode) {
+			return errors.Join(fmt.Errorf("only %d NICs and %d ports of jobs", held, ports), sleep(ctx, time.Second))
 		}
 		return err
 	}
@@ -67,7 +67,7 @@ func (b *bench) scrapeExample(ctx context.Context, nodes int, interfaceType, mem
 		}
 		costliest = max(costliest, t.used.cpu-before.cpu)
 	}
-	b.table.add(fmt.Sprintf("The Prometheus example, %d pods on %d nodes, interface_type %s, GOMEMLIMIT %s", b.gauges, nodes, interfaceType, memoryLimit),
+	b.table.add(fmt.Sprintf("The Prometheus example, %d pods on %d nodes", b.gauges, nodes),
 		fmt.Sprintf("%d series after %s; peak RSS %s; up to %s of CPU in %s with a scrape", series, seconds(took), mib(t.used.peak), seconds(costliest), interval),
 		"400 MiB; as soon as the lists are in")
 	return nil

@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
-	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
 )
 
 const (
@@ -59,12 +59,20 @@ func (b *bench) putPods(ctx context.Context, first, end int, build func(i int) o
 }
 
 func (b *bench) putJobsIn(ctx context.Context, namespace string, first, end int) error {
+	return b.putJobsOn(ctx, namespace, first, end, func(pod int) int { return pod })
+}
+
+func (b *bench) putJobsOn(ctx context.Context, namespace string, first, end int, nodeOf func(pod int) int) error {
 	if err := b.seeder.put(ctx, "jobs", first, end, func(i int) object {
 		return trainingpod.Job(namespace, jobName(i), podsPerJob, b.seeder.created)
 	}); err != nil {
 		return err
 	}
-	return b.putPods(ctx, first*podsPerJob, end*podsPerJob, func(i int) object { return b.trainingPod(namespace, i) })
+	return b.putPods(ctx, first*podsPerJob, end*podsPerJob, func(i int) object {
+		pod := b.trainingPod(namespace, i)
+		pod.Spec.NodeName = nodeName(nodeOf(i))
+		return pod
+	})
 }
 
 func (b *bench) putNodes(ctx context.Context, first, end int) error {

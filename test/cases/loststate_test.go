@@ -8,14 +8,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/filehost"
 )
 
 func (s *scene) loseState() {
 	s.t.Helper()
 	s.stop()
-	s.Storage = testhost.New(s.t).Disk
+	s.Storage = filehost.New(s.t).Disk
 }
 
 // inSecondRun gives a Job that was suspended on NIC 1, and now runs on NIC 2.

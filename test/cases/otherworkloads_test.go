@@ -131,7 +131,7 @@ func TestAnUnknownOwnersRunWaitsForItsPendingPods(t *testing.T) {
 	})
 }
 
-func TestOlderPermissionsGetOneWarning(t *testing.T) {
+func TestForbiddenLinksShareOneWarning(t *testing.T) {
 	const inferenceService, vmi = "serving.kserve.io/v1beta1 InferenceService", "kubevirt.io/v1 VirtualMachineInstance"
 	play(t, "", []string{inferenceService, vmi}, func(s *scene) {
 		s.stop()
@@ -144,7 +144,7 @@ func TestOlderPermissionsGetOneWarning(t *testing.T) {
 		s.running("b", s.object(statefulSet, "vllm", nil, ""), "gpu-2", 2)
 		s.running("c", s.object(vmi, "vm", nil, ""), "gpu-3", 3)
 		s.after(time.Hour, "train running [1]", "vllm running [2]", "vm running [3]")
-		assert.Len(t, s.logs.FilterLevelExact(zap.WarnLevel).All(), 1)
+		assert.Len(t, s.logs.FilterLevelExact(zap.WarnLevel).All(), 3, "one for the three links, and one for each other kind")
 	})
 }
 

@@ -21,11 +21,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/filehost"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
-	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
 )
 
 // The kinds, as "group/version Kind".
@@ -72,7 +72,7 @@ func play(t *testing.T, settings string, kinds []string, story func(s *scene)) {
 		}
 		core, logs := observer.New(zap.InfoLevel)
 		s := &scene{t: t, cloudVision: cvsim.New(cvsim.Options{Token: pipeline.Token}), logs: logs}
-		s.Pipeline = &pipeline.Pipeline{APIServer: api, CloudVision: s.cloudVision.RoundTripper(), Storage: testhost.New(t).Disk, Logger: zap.New(core)}
+		s.Pipeline = &pipeline.Pipeline{APIServer: api, CloudVision: s.cloudVision.RoundTripper(), Storage: filehost.New(t).Disk, Logger: zap.New(core)}
 		defer func() { assert.NoError(t, s.Stop(context.Background())) }()
 		s.start(settings)
 		story(s)

@@ -21,9 +21,10 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
+	"github.com/fabricjobs/otelcol-cloudvision/test/filehost"
 )
 
 // BenchmarkProcessorStep is one new job of 16 pods: decoding, the rules, the write, and the event.
@@ -33,7 +34,7 @@ func BenchmarkProcessorStep(b *testing.B) {
 	config.Storage = testhost.DiskID()
 	processor, err := factory.CreateLogs(b.Context(), processortest.NewNopSettings(factory.Type()), config, consumertest.NewNop())
 	require.NoError(b, err)
-	require.NoError(b, processor.Start(b.Context(), testhost.New(b)))
+	require.NoError(b, processor.Start(b.Context(), filehost.New(b)))
 	origin := record.Origin{Receiver: "k8s_job", Session: "first"}
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
@@ -71,7 +72,7 @@ func BenchmarkExporterColdStart(b *testing.B) {
 		"middlewares": []any{map[string]any{"id": "simulator"}},
 	}).Unmarshal(config))
 	for b.Loop() {
-		sim, host := cvsim.New(cvsim.Options{Token: "secret"}), testhost.New(b)
+		sim, host := cvsim.New(cvsim.Options{Token: "secret"}), filehost.New(b)
 		sim.SetFault(cvsim.Hang())
 		host.Extensions[component.MustNewID("simulator")] = toSimulator{sim: sim}
 		exporter, err := factory.CreateLogs(b.Context(), exportertest.NewNopSettings(factory.Type()), config)

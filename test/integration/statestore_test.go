@@ -14,19 +14,20 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
-	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
+	"github.com/fabricjobs/otelcol-cloudvision/test/filehost"
 )
 
 func openStore(t *testing.T, host *testhost.Host) (*statestore.Store, error) {
 	t.Helper()
 	return statestore.Open(t.Context(), host, testhost.DiskID(), statestore.Owner{
-		Kind: component.KindProcessor, ID: component.MustNewID("owner"), Logger: zap.NewNop(), FormatVersion: 1,
+		Kind: component.KindProcessor, ID: component.MustNewID("owner"), Logger: zap.NewNop(),
 	})
 }
 
 func TestALockedFileIsExplained(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		host := testhost.New(t)
+		host := filehost.New(t)
 		first, err := openStore(t, host)
 		require.NoError(t, err)
 		_, err = openStore(t, host)
@@ -37,7 +38,7 @@ func TestALockedFileIsExplained(t *testing.T) {
 
 // Damaged pages behind a sound header end the process, so an end-to-end test has that case.
 func TestACorruptFileIsRefusedAndKept(t *testing.T) {
-	host := testhost.New(t)
+	host := filehost.New(t)
 	store, err := openStore(t, host)
 	require.NoError(t, err)
 	require.NoError(t, store.Write(t.Context(), storage.SetOperation("a/1", []byte("one")), storage.SetOperation("b/2", []byte("two"))))

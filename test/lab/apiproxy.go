@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -24,10 +25,13 @@ type APIProxy struct {
 	port    Port
 	forward http.Handler
 	server  *http.Server
+	// open has each net.Conn of a client.
+	open sync.Map
 }
 
-// StartAPIProxy forwards requests with the credentials of the given configuration. Call Close afterwards.
-func StartAPIProxy(ctx context.Context, config *rest.Config) (*APIProxy, error) {
+// StartAPIProxy forwards requests with the credentials of the given configuration. intercept, unless nil, gives a handler to
+// stand before that. Call Close afterwards.
+func StartAPIProxy(ctx context.Context, config *rest.Config, intercept func(forward *httputil.ReverseProxy) http.Handler) (*APIProxy, error) {
 	target, err := url.Parse(config.Host)
 	if err != nil {
 		return nil, err
@@ -40,11 +44,15 @@ func StartAPIProxy(ctx context.Context, config *rest.Config) (*APIProxy, error) 
 	if err != nil {
 		return nil, err
 	}
-	p := &APIProxy{Kubeconfig: filepath.Join(dir, "kubeconfig"), forward: &httputil.ReverseProxy{
+	forward := &httputil.ReverseProxy{
 		Transport: transport,
 		Rewrite:   func(request *httputil.ProxyRequest) { request.SetURL(target) },
 		ErrorLog:  slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
-	}}
+	}
+	p := &APIProxy{Kubeconfig: filepath.Join(dir, "kubeconfig"), forward: forward}
+	if intercept != nil {
+		p.forward = intercept(forward)
+	}
 	if err = reservePorts(ctx, &p.port); err == nil {
 		err = errors.Join(p.Restore(ctx), clientcmd.WriteToFile(clientcmdapi.Config{
 			Clusters:       map[string]*clientcmdapi.Cluster{"proxy": {Server: "http://" + p.port.Address()}},
@@ -66,13 +74,26 @@ func (p *APIProxy) Cut() {
 	}
 }
 
+// CloseConnections ends every watch, and goes on taking new connections.
+func (p *APIProxy) CloseConnections() {
+	for connection := range p.open.Range {
+		_ = connection.(net.Conn).Close() // Its client may have closed it.
+	}
+}
+
 // Restore undoes Cut.
 func (p *APIProxy) Restore(ctx context.Context) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", p.port.Address())
 	if err != nil {
 		return err
 	}
-	server := &http.Server{Handler: p.forward}
+	server := &http.Server{Handler: p.forward, ConnState: func(connection net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			p.open.Delete(connection)
+		} else {
+			p.open.Store(connection, true)
+		}
+	}}
 	p.server = server
 	go func() { _ = server.Serve(listener) }() // It ends with Cut.
 	return nil

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
 // Location is the name of the lab's cluster in CloudVision.

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
 )
 
 // action is something that may happen in a step.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
 )
 

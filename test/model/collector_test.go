@@ -13,8 +13,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
 )
 

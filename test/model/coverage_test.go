@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
 const (

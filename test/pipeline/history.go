@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -18,16 +17,16 @@ var errNotRunning = errors.New("the process is not running")
 
 // History gives the job_history exporter as fabric_api would ask it, or nil if it is not running.
 func (p *Pipeline) History() fabricapi.History {
-	return registered[fabricapi.History](p.host, component.KindExporter)
+	return p.host.registered("job_history").History
 }
 
 // Resend has the processor send all that is open again, as `fabricctl resend` does.
 func (p *Pipeline) Resend(ctx context.Context) error {
-	resender := registered[fabricapi.Resender](p.host, component.KindProcessor)
+	resender := p.host.registered("lifecycle").Resender
 	if resender == nil {
 		return errNotRunning
 	}
-	_, err := resender.Resend(ctx, fabricapi.Keys{})
+	_, err := resender.Resend(ctx)
 	return err
 }
 
@@ -48,10 +47,10 @@ func (g *Gateway) Start(ctx context.Context) (err error) {
 	if g.running != nil {
 		return errors.New("the gateway is already running")
 	}
-	if g.running, err = createHistory(ctx, g.HistoryDirectory, g.Logger); err != nil {
+	g.host = newHost()
+	if g.running, err = g.host.createHistory(ctx, g.HistoryDirectory, g.Logger); err != nil {
 		return err
 	}
-	g.host = newHost()
 	return g.running.Start(ctx, g.host)
 }
 
@@ -74,11 +73,12 @@ func (g *Gateway) ConsumeLogs(ctx context.Context, logs plog.Logs) error {
 
 // History gives the exporter as fabric_api would ask it, or nil if it is not running.
 func (g *Gateway) History() fabricapi.History {
-	return registered[fabricapi.History](g.host, component.KindExporter)
+	return g.host.registered("job_history").History
 }
 
-func createHistory(ctx context.Context, directory string, logger *zap.Logger) (exporter.Logs, error) {
+func (h *host) createHistory(ctx context.Context, directory string, logger *zap.Logger) (exporter.Logs, error) {
 	factory := jobhistoryexporter.NewFactory()
+	h.exporters = append(h.exporters, factory)
 	config := factory.CreateDefaultConfig()
 	if err := unmarshal(confmap.NewFromStringMap(map[string]any{"job_history::directory": directory}), "job_history", config); err != nil {
 		return nil, err

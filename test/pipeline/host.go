@@ -7,15 +7,16 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/extensionmiddleware"
-	"go.opentelemetry.io/collector/processor"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
 // host is one process, as its components see it.
 type host struct {
 	extensions map[component.ID]component.Component
 	registry   *registry
-	// processors, if set, keeps what exporters ask of the processor, so no other process may share it.
-	processors processor.Factory
+	// exporters has the factories of those that run, which no other process may share.
+	exporters []component.Factory
 }
 
 func newHost() *host {
@@ -25,44 +26,37 @@ func newHost() *host {
 
 func (h *host) GetExtensions() map[component.ID]component.Component { return h.extensions }
 
-// GetFactory is how an exporter reaches the lifecycle processor.
+// GetFactory is how the lifecycle processor finds the exporters.
 func (h *host) GetFactory(kind component.Kind, componentType component.Type) component.Factory {
-	if h.processors == nil || kind != component.KindProcessor || componentType != h.processors.Type() {
-		return nil
+	for _, factory := range h.exporters {
+		if kind == component.KindExporter && componentType == factory.Type() {
+			return factory
+		}
 	}
-	return h.processors
+	return nil
 }
 
 // registry stands in for the fabric_api extension.
 type registry struct {
 	component.StartFunc
 	component.ShutdownFunc
-	// answerers has a registration for each key.
+	// answerers is by the component's id.
 	answerers sync.Map
 }
 
-type registration struct {
-	kind component.Kind
-	id   component.ID
-}
-
 // Register implements fabricapi.Registry.
-func (r *registry) Register(kind component.Kind, id component.ID, answerer any) (unregister func()) {
-	r.answerers.Store(registration{kind, id}, answerer)
-	return func() { r.answerers.Delete(registration{kind, id}) }
+func (r *registry) Register(_ component.Kind, id component.ID, answerer fabricapi.Answerer) (unregister func()) {
+	r.answerers.Store(id.String(), answerer)
+	return func() { r.answerers.Delete(id.String()) }
 }
 
-// registered gives the running component of a kind that implements T, or nil. The host is nil before the first start.
-func registered[T any](h *host, kind component.Kind) (found T) {
-	if h == nil {
-		return found
+// registered is zero unless the component runs. The host is nil before the first start.
+func (h *host) registered(id string) (answerer fabricapi.Answerer) {
+	if h != nil {
+		found, _ := h.registry.answerers.Load(id)
+		answerer, _ = found.(fabricapi.Answerer)
 	}
-	for key, answerer := range h.registry.answerers.Range {
-		if typed, ok := answerer.(T); ok && key.(registration).kind == kind {
-			return typed
-		}
-	}
-	return found
+	return answerer
 }
 
 // middleware replaces the exporter's transport.

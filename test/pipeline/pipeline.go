@@ -4,9 +4,6 @@
 //
 // Call apisim.SetKubeconfig and parse the Config once, outside the bubble. Make the simulators and the Pipeline
 // inside it, and stop the Pipeline before the bubble ends. TestJobAndNodeAcrossRestart is an example.
-//
-// Most of the cost of a Start is k8s_job compiling its kinds. A test with thousands of starts should turn off
-// those that it does not use, with `enabled: false` in the kinds setting.
 package pipeline
 
 import (
@@ -123,11 +120,11 @@ func (p *Pipeline) create(ctx context.Context) (consumers, receivers []component
 	if err != nil {
 		return nil, nil, err
 	}
-	p.host.processors = processors
+	p.host.exporters = append(p.host.exporters, exporters)
 	consumers = []component.Component{cloudVision}
 	all := fanOut{intercept(p.keepEvents, cloudVision).ConsumeLogs}
 	if p.HistoryDirectory != "" {
-		history, err := createHistory(ctx, p.HistoryDirectory, p.Logger)
+		history, err := p.host.createHistory(ctx, p.HistoryDirectory, p.Logger)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -19,11 +19,11 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/filehost"
 	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
-	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
-	"github.com/fabricjobs/otelcol-cloudvision/test/trainingpod"
 )
 
 // newPipeline gives a pipeline whose cluster has a node, and a Job with one running pod.
@@ -44,7 +44,7 @@ func newPipeline(t *testing.T, config *pipeline.Config) (*pipeline.Pipeline, *cv
 		require.NoError(t, api.Put(object))
 	}
 	cloudVision := cvsim.New(cvsim.Options{Token: pipeline.Token})
-	p := &pipeline.Pipeline{Config: config, APIServer: api, CloudVision: cloudVision.RoundTripper(), Storage: testhost.New(t).Disk}
+	p := &pipeline.Pipeline{Config: config, APIServer: api, CloudVision: cloudVision.RoundTripper(), Storage: filehost.New(t).Disk}
 	t.Cleanup(func() { assert.NoError(t, p.Stop(context.WithoutCancel(t.Context()))) })
 	return p, cloudVision, job
 }

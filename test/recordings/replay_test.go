@@ -15,10 +15,10 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/filehost"
 	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
-	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
 )
 
 const (
@@ -88,7 +88,7 @@ func replay(t *testing.T, config *pipeline.Config, r recording) (got result) {
 			api.Serve(e.object.GroupVersionKind())
 		}
 		cloudVision := cvsim.New(cvsim.Options{Token: pipeline.Token})
-		p := &pipeline.Pipeline{Config: config, APIServer: api, CloudVision: cloudVision.RoundTripper(), Storage: testhost.New(t).Disk}
+		p := &pipeline.Pipeline{Config: config, APIServer: api, CloudVision: cloudVision.RoundTripper(), Storage: filehost.New(t).Disk}
 		defer func() { assert.NoError(t, p.Stop(t.Context())) }()
 
 		for _, s := range stepsOf(r, p) {

@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
@@ -77,7 +77,7 @@ func serveOnLoopback(t *testing.T, api *apisim.Server) string {
 	require.NoError(t, err)
 	var proxy *lab.APIProxy
 	require.NoError(t, api.Connect(func() error {
-		proxy, err = lab.StartAPIProxy(t.Context(), config)
+		proxy, err = lab.StartAPIProxy(t.Context(), config, nil)
 		return err
 	}))
 	t.Cleanup(proxy.Close)

@@ -26,11 +26,12 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/filehost"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
-	"github.com/fabricjobs/otelcol-cloudvision/test/testhost"
 )
 
 // quietTime outlasts the timers that can delay a call.
@@ -45,21 +46,28 @@ type upgrade struct {
 	seenCalls int
 }
 
-// runUpgrade starts the components at the next whole minute after the state was written.
+// runUpgrade runs a test with the release's own configuration, and with the present one, which adds a history.
 func runUpgrade(t *testing.T, release, state string, test func(*testing.T, *upgrade)) {
 	t.Helper()
+	t.Run("its own configuration", func(t *testing.T) { runUpgradeWith(t, shippedConfig(release), "", release, state, test) })
+	t.Run("the shipped configuration", func(t *testing.T) { runUpgradeWith(t, "../../otelcol-config.yaml", t.TempDir(), release, state, test) })
+}
+
+// runUpgradeWith starts the components at the next whole minute after the state was written.
+func runUpgradeWith(t *testing.T, configFile, historyDirectory, release, state string, test func(*testing.T, *upgrade)) {
+	t.Helper()
 	apisim.SetKubeconfig(t)
-	config, folder := loadConfig(t, release), filepath.Join("testdata", release, state)
+	config, folder := loadConfig(t, configFile), filepath.Join("testdata", release, state)
 	s := readJSON[snapshot](t, filepath.Join(folder, snapshotFile))
 
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(s.Time.Truncate(time.Minute).Add(time.Minute)))
-		c, disk, cloudVision := restoreCluster(t, s), testhost.New(t).Disk, restoreCloudVision(t, s)
+		c, disk, cloudVision := restoreCluster(t, s), filehost.New(t).Disk, restoreCloudVision(t, s)
 		for _, file := range stateFiles() {
 			unpack(t, filepath.Join(folder, file+".gz"), filepath.Join(disk.Directory, file))
 		}
 		core, warnings := observer.New(zap.WarnLevel)
-		p := &pipeline.Pipeline{Config: config, APIServer: c.api, CloudVision: cloudVision.RoundTripper(), Storage: disk, Logger: zap.New(core)}
+		p := &pipeline.Pipeline{Config: config, APIServer: c.api, CloudVision: cloudVision.RoundTripper(), Storage: disk, Logger: zap.New(core), HistoryDirectory: historyDirectory}
 		defer func() {
 			require.NoError(t, p.Stop(t.Context()))
 			assert.Empty(t, cloudVision.Violations())
@@ -83,14 +91,14 @@ func (u *upgrade) news() []record.Event {
 	return slices.DeleteFunc(u.Events(), func(event record.Event) bool { return event.CatchUp })
 }
 
-func loadConfig(t *testing.T, release string) *pipeline.Config {
+func loadConfig(t *testing.T, file string) *pipeline.Config {
 	t.Helper()
 	t.Setenv("CV_ENDPOINT", "cloudvision.invalid")
 	t.Setenv("CV_TOKEN", pipeline.Token)
 	t.Setenv("CV_TOKEN_FILE", "")
 	t.Setenv("CV_LOCATION", lab.Location)
 	resolver, err := confmap.NewResolver(confmap.ResolverSettings{
-		URIs:              []string{"file:" + shippedConfig(release)},
+		URIs:              []string{"file:" + file},
 		ProviderFactories: []confmap.ProviderFactory{fileprovider.NewFactory(), envprovider.NewFactory()},
 	})
 	require.NoError(t, err)

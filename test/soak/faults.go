@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
 var errCollectorDied = errors.New("the collector exited by itself")

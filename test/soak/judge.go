@@ -10,7 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
@@ -78,11 +78,10 @@ func (s *soak) checkForgotten(ctx context.Context, open int) error {
 				roomForPods--
 				return roomForPods >= 0
 			}
-			name, isLast := strings.CutPrefix(key, "last/")
 			mayRemain := strings.HasPrefix(key, "gone/") && len(key)+len(value) <= maxTombstoneBytes || strings.Contains(value, `"removed":`)
 			// A key that was in flight at a takeover is kept until its last repair, which comes after the soak has ended.
 			awaitsRepair := s.database != nil && strings.Contains(value, `"final":true`) && strings.Contains(value, `"repair":`)
-			return expected[key] || awaitsRepair || (isLast && stored[name] != "") || (mayRemain && !s.outlastsRetention())
+			return expected[key] || awaitsRepair || (mayRemain && !s.outlastsRetention())
 		})
 		fmt.Printf("Keys:     %d in %s, for %d running jobs and nodes\n", len(stored), file, open)
 		if err == nil && len(stored) != open {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
 
 // verdict is how CloudVision compares with the truth.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
 // registry stands in for the fabric_api extension.
@@ -18,16 +20,24 @@ type registry struct {
 func registryID() component.ID { return component.MustNewID("fabric_api") }
 
 // Register implements fabricapi.Registry.
-func (r *registry) Register(_ component.Kind, id component.ID, answerer any) (unregister func()) {
+func (r *registry) Register(_ component.Kind, id component.ID, answerer fabricapi.Answerer) (unregister func()) {
 	r.answerers.Store(id, answerer)
 	return func() { r.answerers.Delete(id) }
 }
 
 // Registered gives the running component of that id as fabric_api would ask it.
-func Registered[T any](tb testing.TB, host *Host, id component.ID) T {
+func Registered(tb testing.TB, host *Host, id component.ID) fabricapi.Answerer {
 	tb.Helper()
-	answerer, _ := host.Extensions[registryID()].(*registry).answerers.Load(id)
-	typed, ok := answerer.(T)
-	require.True(tb, ok, "%s has registered a %T", id, answerer)
-	return typed
+	answerer, found := host.Extensions[registryID()].(*registry).answerers.Load(id)
+	require.True(tb, found, "%s has not registered", id)
+	return answerer.(fabricapi.Answerer)
+}
+
+// Check makes all the checks of the running component of that id.
+func Check(tb testing.TB, host *Host, id component.ID) (checks []fabricapi.Check) {
+	tb.Helper()
+	for _, check := range Registered(tb, host, id).Checks {
+		checks = append(checks, check(tb.Context())...)
+	}
+	return checks
 }

@@ -19,7 +19,7 @@ func prepareCabled(t *testing.T) scene {
 	t.Helper()
 	s := prepare(t)
 	s.SetNodeState(lab.NodeInterfaceState, "gpu-1", lab.NIC{Name: "rail0", MAC: labtest.MAC(1), LLDP: lab.Heard("leaf-7", "Ethernet1")})
-	s.runJob("llama", "gpu-1", labtest.MAC(1))
+	s.RunJob(lab.NewJob("llama", 1), "gpu-1", labtest.MAC(1))
 	return s
 }
 
@@ -36,13 +36,13 @@ func TestCheckFollowsTheCluster(t *testing.T) {
 
 	s.CloudVision.SetRefuseReads(true)
 	s.SetNodeState(lab.NodeInterfaceState, "gpu-2", lab.NIC{Name: "rail0", MAC: labtest.MAC(2), LLDP: silent()})
-	s.runJob("macvlan", "gpu-2", labtest.MAC(20))
+	s.RunJob(lab.NewJob("macvlan", 1), "gpu-2", labtest.MAC(20))
 	s.CreateNode("cpu-1")
 	s.says(command("check"),
 		`^not verified +cloudvision +token`, `^warning +node_state +switch_ports .*silent.*: gpu-2/rail0\n +Fix: `,
 		`^warning +lifecycle +job_nics .*`+labtest.MAC(20)+" on gpu-2", `^warning +node_state +inventories .*cpu-1`)
 
-	s.runJob("unlisted", "gpu-3", labtest.MAC(3))
+	s.RunJob(lab.NewJob("unlisted", 1), "gpu-3", labtest.MAC(3))
 	s.fails(command("check"), `^FAILED +lifecycle +job_nics .*: gpu-3\n +Fix: `)
 }
 

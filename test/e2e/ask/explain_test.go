@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
@@ -19,7 +19,7 @@ func TestEachStageExplainsTheSameAfterACrash(t *testing.T) {
 	s.StartCollector()
 	want := map[string][]string{}
 
-	_, pod := s.startJob("llama", "gpu-1", labtest.MAC(1))
+	_, pod := s.StartJob(lab.NewJob("llama", 1), "gpu-1", labtest.MAC(1))
 	want[s.named("llama")] = []string{`k8s_job +seen +Job \S+ has 1 pod running`, `lifecycle +reported`, `cloudvision +delivered.*\n +Since \d{4}-.* UTC`, `job_history +recorded`}
 	want[s.named(pod.Name)] = []string{`k8s_job +seen +It is a pod of Job \S+/llama, and is running on gpu-1 with 1 fabric NIC`, `cloudvision +delivered`}
 
@@ -38,7 +38,7 @@ func TestEachStageExplainsTheSameAfterACrash(t *testing.T) {
 	}))
 	want[s.named("half")] = []string{`lifecycle +waiting \(pending_timeout\).*\n.*Since .*\n +Until \d{4}-`, `lifecycle +blocked \(unschedulable\).*no GPU\\x1b\[2J`}
 
-	ignored, _ := s.runJob("ignored", "gpu-1", labtest.MAC(3))
+	ignored, _ := s.RunJob(lab.NewJob("ignored", 1), "gpu-1", labtest.MAC(3))
 	s.Patch(ignored, `{"metadata": {"annotations": {"fabric-jobs/ignore": "true"}}}`)
 	want[s.named("ignored")] = []string{`k8s_job +skipped \(ignored\)`, "Fix: Remove the annotation"}
 
@@ -80,7 +80,7 @@ func TestADeletedJobIsStillExplained(t *testing.T) {
 	t.Parallel()
 	s := prepare(t)
 	s.StartCollector()
-	job, pod := s.startJob("llama", "gpu-1", labtest.MAC(1))
+	job, pod := s.StartJob(lab.NewJob("llama", 1), "gpu-1", labtest.MAC(1))
 	s.Delete(job, "Background")
 	s.FinishDeletion(pod)
 	for range 2 {

@@ -43,8 +43,8 @@ func TestANICChangesHands(t *testing.T) {
 	s := prepare(t)
 	s.StartCollector()
 	s.cable()
-	llama, pod := s.startJob("llama", "gpu-1", vfMAC)
-	bert, _ := s.startJob("bert", "gpu-2", otherVFMAC)
+	llama, pod := s.StartJob(lab.NewJob("llama", 1), "gpu-1", vfMAC)
+	bert, _ := s.StartJob(lab.NewJob("bert", 1), "gpu-2", otherVFMAC)
 	llamaRow := func(state string) string {
 		return fmt.Sprintf(`^%s +%s +%s +gpu-1 +rail0v0 +%s +leaf-7.example.net:Ethernet12/1 `, s.named("llama"), llama.UID, state, vfMAC)
 	}
@@ -55,7 +55,7 @@ func TestANICChangesHands(t *testing.T) {
 	s.Succeed(pod)
 	s.says(command("who", "leaf-7:Et12/1"), "Nobody held it")
 	between := nextSecond()
-	mistral, _ := s.startJob("mistral", "gpu-1", vfMAC)
+	mistral, _ := s.StartJob(lab.NewJob("mistral", 1), "gpu-1", vfMAC)
 	s.says(command("who", vfMAC), s.named("mistral"))
 
 	askAll := func() {
@@ -102,7 +102,7 @@ func TestHistoryAddedToARunningInstallLearnsWhatIsOpen(t *testing.T) {
 	s := prepare(t)
 	s.StartCollector("service::pipelines::logs::exporters: [cloudvision]")
 	s.SetNodeState(lab.NodeInterfaceState, "gpu-1", lab.NIC{Name: "rail0", MAC: pfMAC, LLDP: lab.Heard("leaf-7", "Ethernet1")})
-	job, _ := s.startJob("llama", "gpu-1", pfMAC)
+	job, _ := s.StartJob(lab.NewJob("llama", 1), "gpu-1", pfMAC)
 	s.says(command("explain", "gpu-1"), "cloudvision +delivered")
 	s.fails(command("jobs"), "add the job_history exporter")
 

@@ -6,10 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
 
@@ -50,23 +47,6 @@ func asJSON[A any](s scene, args ...string) (answer A) {
 }
 
 func (s scene) named(name string) string { return s.Namespace + "/" + name }
-
-// runJob runs a Job of one pod.
-func (s scene) runJob(name, node string, macs ...string) (*batchv1.Job, *corev1.Pod) {
-	s.t.Helper()
-	job := s.CreateJob(lab.NewJob(name, 1))
-	pod := s.NewPods(job, 1)[0]
-	s.Run(pod, node, macs...)
-	return job, pod
-}
-
-// startJob also waits until CloudVision has it.
-func (s scene) startJob(name, node string, macs ...string) (*batchv1.Job, *corev1.Pod) {
-	s.t.Helper()
-	job, pod := s.runJob(name, node, macs...)
-	s.WaitForJob(labtest.ID(job), labtest.Running(macs...))
-	return job, pod
-}
 
 // dropPermissions has the collector start next under an account that may read nothing.
 func (s scene) dropPermissions() {

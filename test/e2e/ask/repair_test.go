@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
@@ -20,8 +20,8 @@ func TestResendRepeatsWhatIsOpenOnce(t *testing.T) {
 	s := prepare(t)
 	s.StartCollector()
 	s.SetNodeState(lab.NodeInterfaceState, "gpu-1", lab.NIC{Name: "rail0", MAC: labtest.MAC(1)})
-	open, _ := s.startJob("open", "gpu-1", labtest.MAC(1))
-	over, pod := s.startJob("over", "gpu-1", labtest.MAC(2))
+	open, _ := s.StartJob(lab.NewJob("open", 1), "gpu-1", labtest.MAC(1))
+	over, pod := s.StartJob(lab.NewJob("over", 1), "gpu-1", labtest.MAC(2))
 	s.Succeed(pod)
 	s.says(command("explain", s.named("over")), "CloudVision took its finish")
 	s.says(command("explain", "gpu-1"), "CloudVision took its inventory")
@@ -40,9 +40,9 @@ func TestReconcileAfterALostVolume(t *testing.T) {
 	t.Parallel()
 	s := prepare(t)
 	s.StartCollector()
-	known, _ := s.startJob("known", "gpu-1", labtest.MAC(1))
-	lost, lostPod := s.startJob("lost", "gpu-1", labtest.MAC(2))
-	spared, sparedPod := s.startJob("spared", "gpu-1", labtest.MAC(3))
+	known, _ := s.StartJob(lab.NewJob("known", 1), "gpu-1", labtest.MAC(1))
+	lost, lostPod := s.StartJob(lab.NewJob("lost", 1), "gpu-1", labtest.MAC(2))
+	spared, sparedPod := s.StartJob(lab.NewJob("spared", 1), "gpu-1", labtest.MAC(3))
 	s.says(command("reconcile"), "holds no running job")
 	for _, job := range []cvsim.Job{{ID: "acme", Location: lab.Location, Type: cvsim.TypeTenant}, {ID: "far", Location: "elsewhere"}} {
 		job.Name, job.State, job.Start, job.Nodes = job.ID, cvsim.StateRunning, time.Now(), []string{"gpu-9"}

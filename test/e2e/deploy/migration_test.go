@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/fakesysfs"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"

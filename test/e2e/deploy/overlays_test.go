@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/docscript"
 	"github.com/fabricjobs/otelcol-cloudvision/test/fakesysfs"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
@@ -115,9 +115,7 @@ func (s *site) runJob(namespace, name, mac string, owners ...metav1.OwnerReferen
 	s.t.Helper()
 	job := lab.NewJob(name, 1)
 	job.Namespace, job.OwnerReferences = namespace, owners
-	job = s.CreatePlayedJob(job)
-	pod := s.AddPod(job, name+"-0")
-	s.Run(pod, "gpu-1", mac)
+	job, pod := s.RunJob(labtest.Played(job), "gpu-1", mac)
 	return &runningJob{job, pod}
 }
 

@@ -10,7 +10,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
@@ -50,7 +50,7 @@ func TestExpiredWatchEndsOnlyWhatIsGone(t *testing.T) {
 	t.Parallel()
 	env := suite.Prepare(t)
 	proxy := startWatchProxy(t, env.Cluster)
-	env.Collector.Options.Kubeconfig = proxy.kubeconfig
+	env.Collector.Options.Kubeconfig = proxy.Kubeconfig
 	env.StartCollector(noGrace)
 	stays, goes := startJob(env, "stays", macA), startJob(env, "goes", macB)
 	reportNode(env, "stays", macA)

@@ -12,46 +12,38 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
 
 func TestNewSettingsHaveWhatIsOpenSentAgain(t *testing.T) {
 	t.Parallel()
-	for name, fromEarlierRelease := range map[string]bool{"from the exporter's records": false, "by the processor, for keys of an earlier release": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			env := suite.Start(t)
-			open, done, skipped := startJob(env, "open", macA), startJob(env, "done", macB), env.CreatePlayedJob(lab.NewJob("skipped", 1))
-			env.Run(env.AddPod(skipped, "skipped"), "cpu-1")
-			complete(env, done)
-			reportNode(env, "gpu-1", macA)
-			env.WaitForJob(labtest.ID(done), labtest.Completed(macB))
-			env.WaitForLog("A job is not sent to CloudVision")
-			env.StopCollector()
-			if fromEarlierRelease {
-				deleteState(t, env, lab.ExporterState, "last/")
-			}
+	env := suite.Start(t)
+	open, done, skipped := startJob(env, "open", macA), startJob(env, "done", macB), env.CreatePlayedJob(lab.NewJob("skipped", 1))
+	env.Run(env.AddPod(skipped, "skipped"), "cpu-1")
+	complete(env, done)
+	reportNode(env, "gpu-1", macA)
+	env.WaitForJob(labtest.ID(done), labtest.Completed(macB))
+	env.WaitForLog("A job is not sent to CloudVision")
+	env.StopCollector()
 
-			next, err := lab.StartCloudVision(cvsim.Options{})
-			require.NoError(t, err)
-			t.Cleanup(next.Close)
-			to, options := lab.Connect(env.Cluster, next), &env.Collector.Options
-			env.CloudVision, options.Endpoint, options.CAFile, options.Token, options.Location = next, to.Endpoint, to.CAFile, to.Token, "corrected"
-			env.StartCollector("exporters::cloudvision::allocation: node")
-			env.WaitForLog("The endpoint, location or allocation has changed")
-			assert.Equal(t, "corrected", env.WaitForHistory(labtest.ID(open), labtest.Running(macA)).Location)
-			env.WaitForHistory(labtest.ID(skipped), labtest.Running().OnNodes("cpu-1"))
-			assert.Equal(t, "corrected", env.WaitForNode("gpu-1", cvsim.Interface{Name: "ens1", MAC: macA}).Location)
+	next, err := lab.StartCloudVision(cvsim.Options{})
+	require.NoError(t, err)
+	t.Cleanup(next.Close)
+	to, options := lab.Connect(env.Cluster, next), &env.Collector.Options
+	env.CloudVision, options.Endpoint, options.CAFile, options.Token, options.Location = next, to.Endpoint, to.CAFile, to.Token, "corrected"
+	env.StartCollector("exporters::cloudvision::allocation: node")
+	env.WaitForLog("The endpoint, location or allocation has changed")
+	assert.Equal(t, "corrected", env.WaitForHistory(labtest.ID(open), labtest.Running(macA)).Location)
+	env.WaitForHistory(labtest.ID(skipped), labtest.Running().OnNodes("cpu-1"))
+	assert.Equal(t, "corrected", env.WaitForNode("gpu-1", cvsim.Interface{Name: "ens1", MAC: macA}).Location)
 
-			waitForValue(t, env, 0, outboxMetric)
-			env.StopCollector()
-			env.StartCollector()
-			reportNode(env, "clock", macB)
-			assert.Len(t, calls(env), 4)
-		})
-	}
+	waitForValue(t, env, 0, outboxMetric)
+	env.StopCollector()
+	env.StartCollector()
+	reportNode(env, "clock", macB)
+	assert.Len(t, calls(env), 4)
 }
 
 func TestRepliesThatOnlyLookFinalAreRetried(t *testing.T) {

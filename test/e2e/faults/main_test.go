@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
@@ -50,15 +50,13 @@ func runJob(env *labtest.Env, name, mac string) *batchv1.Job {
 func runJobIn(env *labtest.Env, namespace, name, mac string) *batchv1.Job {
 	spec := lab.NewJob(name, 1)
 	spec.Namespace = namespace
-	job := env.CreatePlayedJob(spec)
-	env.Run(env.AddPod(job, name), "gpu-1", mac)
+	job, _ := env.RunJob(labtest.Played(spec), "gpu-1", mac)
 	return job
 }
 
 // startJob is runJob, and waits until CloudVision has the job.
 func startJob(env *labtest.Env, name, mac string) *batchv1.Job {
-	job := runJob(env, name, mac)
-	env.WaitForJob(labtest.ID(job), labtest.Running(mac))
+	job, _ := env.StartJob(labtest.Played(lab.NewJob(name, 1)), "gpu-1", mac)
 	return job
 }
 

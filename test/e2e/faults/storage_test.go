@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
@@ -128,9 +128,9 @@ func TestUnusableStorageStopsTheStartAndIsLeftAlone(t *testing.T) {
 			return func() { require.NoError(t, client.Close(t.Context())) }
 		}, "the file is locked: another collector", false},
 		"newer format": {func(t *testing.T, env *labtest.Env, file lab.StateFile) func() {
-			editState(t, env, file, func(values map[string]string) { values["format_version"] = "2" })
+			editState(t, env, file, func(values map[string]string) { values["format_version"] = "3" })
 			return func() {}
-		}, "has format version 2, and this release reads up to 1", true},
+		}, "has format version 3, and this release reads up to 2", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -20,7 +20,7 @@ func prepareWithProxy(t *testing.T) (*labtest.Env, *watchProxy) {
 	t.Helper()
 	env := suite.Prepare(t)
 	proxy := startWatchProxy(t, env.Cluster)
-	env.Collector.Options.Kubeconfig = proxy.kubeconfig
+	env.Collector.Options.Kubeconfig = proxy.Kubeconfig
 	return env, proxy
 }
 

@@ -3,21 +3,15 @@ package faults_test
 import (
 	"errors"
 	"io"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"path"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
@@ -28,11 +22,10 @@ const expiredEvent = `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "
 
 // watchProxy stands before the API server, and can stall a resource, answer for it, or answer resumed watches with a 410.
 type watchProxy struct {
-	kubeconfig string
+	*lab.APIProxy
 	// expired has the resources whose watch got a 410.
 	expired sync.Map
 
-	server   *httptest.Server
 	gate     sync.RWMutex
 	expiring atomic.Bool
 	// These are by resource. answers has handlers, stalls a *sync.Mutex each, and following those that are watched.
@@ -41,26 +34,24 @@ type watchProxy struct {
 
 func startWatchProxy(t *testing.T, cluster *lab.Cluster) *watchProxy {
 	t.Helper()
-	target, err := url.Parse(cluster.Config.Host)
+	p := &watchProxy{}
+	var err error
+	p.APIProxy, err = lab.StartAPIProxy(t.Context(), cluster.Config, p.intercept)
 	require.NoError(t, err)
-	transport, err := rest.TransportFor(cluster.Config)
-	require.NoError(t, err)
+	t.Cleanup(p.Close)
+	return p
+}
 
-	p := &watchProxy{kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
-	forward := &httputil.ReverseProxy{
-		Transport: transport,
-		Rewrite:   func(request *httputil.ProxyRequest) { request.SetURL(target) },
-		ErrorLog:  slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
-		ModifyResponse: func(response *http.Response) error {
-			resource := path.Base(response.Request.URL.Path)
-			response.Body = stalledBody{response.Body, p.stallOf(resource)}
-			if response.Request.URL.Query().Has("watch") {
-				p.following.Store(resource, true)
-			}
-			return nil
-		},
+func (p *watchProxy) intercept(forward *httputil.ReverseProxy) http.Handler {
+	forward.ModifyResponse = func(response *http.Response) error {
+		resource := path.Base(response.Request.URL.Path)
+		response.Body = stalledBody{response.Body, p.stallOf(resource)}
+		if response.Request.URL.Query().Has("watch") {
+			p.following.Store(resource, true)
+		}
+		return nil
 	}
-	p.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if answer, found := p.answers.Load(path.Base(request.URL.Path)); found && answer.(func(http.ResponseWriter, *http.Request) bool)(w, request) {
 			return
 		}
@@ -70,17 +61,7 @@ func startWatchProxy(t *testing.T, cluster *lab.Cluster) *watchProxy {
 		}
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, expiredEvent)
-	}))
-	t.Cleanup(func() {
-		_ = p.server.Config.Close() // Close alone would wait for the watches.
-		p.server.Close()
 	})
-	require.NoError(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"proxy": {Server: p.server.URL}},
-		Contexts:       map[string]*clientcmdapi.Context{"proxy": {Cluster: "proxy"}},
-		CurrentContext: "proxy",
-	}, p.kubeconfig))
-	return p
 }
 
 // answer cuts all watches, and has the handler answer every request for the resource.
@@ -100,7 +81,7 @@ func (p *watchProxy) answerSome(resource string, handler http.HandlerFunc, match
 		}
 		return matches(request)
 	})
-	p.server.CloseClientConnections()
+	p.CloseConnections()
 }
 
 func (p *watchProxy) stallOf(resource string) *sync.Mutex {
@@ -140,7 +121,7 @@ func (p *watchProxy) expireWatches(unseen func()) {
 	p.gate.Lock()
 	defer p.gate.Unlock()
 	p.expiring.Store(true)
-	p.server.CloseClientConnections()
+	p.CloseConnections()
 	unseen()
 }
 

@@ -93,10 +93,7 @@ func (s *scene) newJob(name string, pods int) *batchv1.Job {
 // runJob runs a Job of one pod, whose controller the test plays.
 func (s *scene) runJob(name string, on vf) (*batchv1.Job, *corev1.Pod) {
 	s.t.Helper()
-	job := s.newJob(name, 1)
-	pod := s.AddPod(job, name)
-	s.Run(pod, on.node(), on.mac())
-	return job, pod
+	return s.RunJob(labtest.Played(lab.NewJob(name, 1)), on.node(), on.mac())
 }
 
 // attach takes a new pod as far as its sandbox, which has the NICs.

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
@@ -30,7 +30,7 @@ func (s *scene) stop() fault { return fault{s.StopCollector, s.relaunch} }
 
 // cutOff must be called before the collector starts.
 func (s *scene) cutOff() fault {
-	proxy, err := lab.StartAPIProxy(s.t.Context(), s.Cluster.Config)
+	proxy, err := lab.StartAPIProxy(s.t.Context(), s.Cluster.Config, nil)
 	require.NoError(s.t, err)
 	s.t.Cleanup(proxy.Close)
 	s.Collector.Options.Kubeconfig = proxy.Kubeconfig

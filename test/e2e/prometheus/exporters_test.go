@@ -83,6 +83,14 @@ func serveBehindProxy(t *testing.T, node string, write func(io.Writer)) target {
 	return pod
 }
 
+// operatorsMonitor gives the scrape job of the SR-IOV Network Operator's own ServiceMonitor, which leaves `instance` as an address.
+func operatorsMonitor(t *testing.T, node string, write func(io.Writer)) any {
+	t.Helper()
+	exporter := serve(t, "", "", write)
+	exporter.Labels = map[string]string{"node": node}
+	return map[string]any{"job_name": "sriov-network-metrics", "static_configs": []target{exporter}}
+}
+
 // switchExporter gives a scrape job that a network team already has.
 func switchExporter(t *testing.T, instance string, write func(io.Writer)) any {
 	t.Helper()

@@ -85,6 +85,7 @@ fabric_node_nic_info{k8s_node_name="gpu-3",fabric_nic_parent="rail0",fabric_nic_
 `),
 		serve(t, "node-exporter", "gpu-4", func(w io.Writer) { writeNetdev(w, "ens2", 1) }),
 	},
+		operatorsMonitor(t, "gpu-3", func(w io.Writer) { writeVF(w, 1, otherPCI, 4) }),
 		switchExporter(t, "gnmic", func(w io.Writer) {
 			writeGNMIC(w, "leaf-7:6030", "Ethernet12/1", 2)
 			writeGNMIC(w, "leaf-1.pod2:6030", "swp1", 7)
@@ -118,6 +119,7 @@ fabric_node_nic_info{k8s_node_name="gpu-3",fabric_nic_parent="rail0",fabric_nic_
 	flaps := s.values(ranked("link_flaps:increase15m"), "device", at)
 	assert.InEpsilon(t, 25.0/2/5, flaps["rail0"]/flaps["rail1"], 0.03)
 	assert.InEpsilon(t, 500, s.values("fabric_job:port_drops:rate2m", "fabric_job_name", at)["by-address"], 0.03)
+	assert.InEpsilon(t, 4*receiveBytes, s.values("fabric_job:receive_bytes:rate2m", "fabric_job_name", at)["by-address"], 0.03)
 
 	assert.ElementsMatch(t, []string{
 		"llama rail0 false", "llama rail1 false", "by-address rail0 false", "on-master rail1 false",

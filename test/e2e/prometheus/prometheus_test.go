@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
@@ -105,8 +105,8 @@ func newScene(t *testing.T) *scene {
 	// The collector must have seen the VFs while they were free.
 	s.WaitFor(func() error {
 		metrics, err := lab.Scrape(t.Context(), "http://"+address+"/metrics")
-		if err == nil && metrics.Sum("fabric_node_nic_info", "fabric_nic_mac", otherMAC) == 0 {
-			return errors.New("the node's NICs are not served")
+		if err == nil && metrics.Sum("fabric_node_port_info", "k8s_node_name", "gpu-1") == 0 {
+			return errors.New("the node's port is not served")
 		}
 		return err
 	})
@@ -269,9 +269,12 @@ func (s *scene) checkDashboard(at time.Time, job string, macs map[string]float64
 		Templating struct {
 			List []struct{ Name, Type, Query string }
 		}
-		Panels []struct {
-			Title   string
-			Targets []struct{ Expr string }
+		Annotations *struct{ List []any }
+		Panels      []struct {
+			Title, Type string
+			Collapsed   *bool
+			Panels      []any
+			Targets     []struct{ Expr string }
 		}
 	}
 	require.NoError(s.t, json.Unmarshal(read(s.t, s.checkout.Path("examples/prometheus/dashboard.json")), &dashboard))
@@ -288,7 +291,9 @@ func (s *scene) checkDashboard(at time.Time, job string, macs map[string]float64
 		}
 	}
 	firstQuery := map[string]string{}
+	assert.NotNil(s.t, dashboard.Annotations, "Grafana's schema requires it")
 	for _, panel := range dashboard.Panels {
+		assert.Equal(s.t, panel.Type == "row", panel.Collapsed != nil && panel.Panels != nil, "Grafana's schema requires both of a row: %s", panel.Title)
 		for i, target := range panel.Targets {
 			assert.NotEmpty(s.t, s.query(expand(target.Expr), at), "%s: %s", panel.Title, target.Expr)
 			if i == 0 {

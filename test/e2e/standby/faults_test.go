@@ -13,8 +13,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/pgproxy"
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
 

@@ -64,11 +64,37 @@ func (e *Env) CreateJob(job *batchv1.Job) *batchv1.Job {
 	return created
 }
 
-// CreatePlayedJob is CreateJob for a Job that the controller leaves alone, so that the test makes its pods with AddPod.
+// Played has the controller leave a Job alone, so that the test makes its pods with AddPod.
+func Played(job *batchv1.Job) *batchv1.Job {
+	job.Spec.ManagedBy = new("example.com/test")
+	return job
+}
+
+// CreatePlayedJob is CreateJob for a Played one.
 func (e *Env) CreatePlayedJob(job *batchv1.Job) *batchv1.Job {
 	e.t.Helper()
-	job.Spec.ManagedBy = new("example.com/test")
-	return e.CreateJob(job)
+	return e.CreateJob(Played(job))
+}
+
+// RunJob submits a Job, and runs its one pod on a node. Unless the Job is Played, the real controller makes that pod.
+func (e *Env) RunJob(job *batchv1.Job, node string, macs ...string) (*batchv1.Job, *corev1.Pod) {
+	e.t.Helper()
+	var pod *corev1.Pod
+	if job = e.CreateJob(job); job.Spec.ManagedBy != nil {
+		pod = e.AddPod(job, job.Name)
+	} else {
+		pod = e.NewPods(job, 1)[0]
+	}
+	e.Run(pod, node, macs...)
+	return job, pod
+}
+
+// StartJob is RunJob, and waits until CloudVision has the job.
+func (e *Env) StartJob(job *batchv1.Job, node string, macs ...string) (*batchv1.Job, *corev1.Pod) {
+	e.t.Helper()
+	job, pod := e.RunJob(job, node, macs...)
+	e.WaitForJob(ID(job), Running(macs...))
+	return job, pod
 }
 
 // NewPods waits until the Job controller has made n pods that are not yet bound, and gives them.

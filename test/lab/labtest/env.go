@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fabricjobs/otelcol-cloudvision/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 

@@ -8,18 +8,11 @@ groups:
     rules:
       # The map, in the exporters' own labels. `without (instance)` merges collectors that report the same, as around a restart.
 
-      # A pod's NIC without a PCI address, as from DRA, is looked up by its MAC.
       - record: fabric_job:nic:held
         expr: |
           group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance, pciAddr) (
             label_replace(label_replace(
-              group without (instance) (
-                fabric_job_nic_info{fabric_nic_pci_address!=""}
-                or
-                fabric_job_nic_info{fabric_nic_pci_address=""}
-                  * on (k8s_node_name, fabric_nic_mac) group_left (fabric_nic_pci_address)
-                  topk by (k8s_node_name, fabric_nic_mac) (1, fabric_node_nic_info{fabric_nic_pci_address!=""})
-              ),
+              group without (instance) (fabric_job_nic_info{fabric_nic_pci_address!=""}),
               "instance", "$1", "k8s_node_name", "(.*)"),
               "pciAddr", "$1", "fabric_nic_pci_address", "(.*)")
           )
@@ -32,11 +25,12 @@ groups:
           )
           unless on (fabric_job_key, instance) fabric_job:nic:held
 
+      # The example leaves out fabric_node_nic_info, which only adds the VFs that no job holds.
       - record: fabric_nic:netdev:info
         expr: |
           group by (instance, pciAddr, device, fabric_nic_parent) (
             label_replace(label_replace(label_replace(
-              group without (instance) (fabric_node_nic_info{fabric_nic_pci_address!=""}),
+              group without (instance) (fabric_node_port_info{fabric_nic_pci_address!=""} or fabric_node_nic_info{fabric_nic_pci_address!=""}),
               "instance", "$1", "k8s_node_name", "(.*)"),
               "pciAddr", "$1", "fabric_nic_pci_address", "(.*)"),
               "device", "$1", "fabric_nic_name", "(.*)")
@@ -47,7 +41,8 @@ groups:
           group by (instance, pciAddr, device) (
             label_replace(label_replace(label_replace(
               group without (instance) (
-                fabric_node_nic_info{fabric_nic_pci_address!="", fabric_nic_rdma_device!=""}
+                fabric_node_port_info{fabric_nic_pci_address!="", fabric_nic_rdma_device!=""}
+                or fabric_node_nic_info{fabric_nic_pci_address!="", fabric_nic_rdma_device!=""}
                 or fabric_job_nic_info{fabric_nic_pci_address!="", fabric_nic_rdma_device!=""}
               ),
               "instance", "$1", "k8s_node_name", "(.*)"),
@@ -56,10 +51,11 @@ groups:
           )
 
       # Each NIC. node_exporter cannot see a VF that is inside a pod, so the SR-IOV exporter comes first.
+      # The SR-IOV Network Operator's own ServiceMonitor has the node's name in `node`.
 
       - record: fabric_nic:receive_bytes:rate2m
         expr: |
-          max by (instance, pciAddr) (rate(sriov_vf_rx_bytes[2m]))
+          max by (instance, pciAddr) (label_replace(rate(sriov_vf_rx_bytes[2m]), "instance", "$1", "node", "(.+)"))
           or
           max by (instance, pciAddr) (
             fabric_nic:netdev:info * on (instance, device) group_left ()
@@ -67,7 +63,7 @@ groups:
           )
       - record: fabric_nic:transmit_bytes:rate2m
         expr: |
-          max by (instance, pciAddr) (rate(sriov_vf_tx_bytes[2m]))
+          max by (instance, pciAddr) (label_replace(rate(sriov_vf_tx_bytes[2m]), "instance", "$1", "node", "(.+)"))
           or
           max by (instance, pciAddr) (
             fabric_nic:netdev:info * on (instance, device) group_left ()
@@ -75,7 +71,7 @@ groups:
           )
       - record: fabric_nic:receive_drops:rate2m
         expr: |
-          max by (instance, pciAddr) (rate(sriov_vf_rx_dropped[2m]))
+          max by (instance, pciAddr) (label_replace(rate(sriov_vf_rx_dropped[2m]), "instance", "$1", "node", "(.+)"))
           or
           max by (instance, pciAddr) (
             fabric_nic:netdev:info * on (instance, device) group_left ()
@@ -83,7 +79,7 @@ groups:
           )
       - record: fabric_nic:transmit_drops:rate2m
         expr: |
-          max by (instance, pciAddr) (rate(sriov_vf_tx_dropped[2m]))
+          max by (instance, pciAddr) (label_replace(rate(sriov_vf_tx_dropped[2m]), "instance", "$1", "node", "(.+)"))
           or
           max by (instance, pciAddr) (
             fabric_nic:netdev:info * on (instance, device) group_left ()
@@ -195,95 +191,29 @@ groups:
             )
           ) * on (fabric_switch_name) group_left (switch) fabric_switch:name:info
 
-      - record: fabric_port:index:info
-        expr: |
-          topk by (instance, fabric_port_index) (1, group by (instance, device, fabric_port_index) (fabric_port:info))
-
-      # The host's device behind each NIC of a job: a bond or a NIC by MAC, else a NIC by PCI address, else its master, else none. A VF stands for its PF.
-      - record: fabric_job:nic:device
-        expr: |
-          group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance, device) (
-            label_replace(label_replace(label_replace(label_replace(
-              group without (instance) (
-                group without (fabric_nic_name) (fabric_job_nic_info)
-                  * on (k8s_node_name, fabric_nic_mac) group_left (fabric_nic_name, fabric_nic_parent, fabric_nic_bond)
-                  topk by (k8s_node_name, fabric_nic_mac) (1,
-                    fabric_node_port_info{fabric_nic_bond!=""} or on (k8s_node_name, fabric_nic_mac) fabric_node_nic_info)
-                or on (fabric_job_key, k8s_node_name, fabric_nic_mac)
-                group without (fabric_nic_name) (fabric_job_nic_info{fabric_nic_pci_address!=""})
-                  * on (k8s_node_name, fabric_nic_pci_address) group_left (fabric_nic_name, fabric_nic_parent)
-                  topk by (k8s_node_name, fabric_nic_pci_address) (1, fabric_node_nic_info)
-                or on (fabric_job_key, k8s_node_name, fabric_nic_mac)
-                label_replace(group without (fabric_nic_name) (fabric_job_nic_info), "fabric_nic_name", "$1", "fabric_nic_master", `(.+?)(\.\d+)?`)
-              ),
-              "instance", "$1", "k8s_node_name", "(.*)"),
-              "device", "$1", "fabric_nic_name", "(.*)"),
-              "device", "$1", "fabric_nic_parent", "(.+)"),
-              "device", "$1", "fabric_nic_bond", "(.+)")
-          )
-
-      # The nodes on which a job has no single port: it is on a bond, which the label then names, on the host network, or on a macvlan without a known master.
-      - record: fabric_job:node:portless
-        expr: |
-          group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance, fabric_nic_bond) (
-            fabric_job:host:held
-            or (
-              label_replace(fabric_job:nic:device{device!=""}, "fabric_nic_bond", "$1", "device", "(.+)") and on (instance, fabric_nic_bond) fabric_port:info
-              or on (fabric_job_key, instance, device)
-              (fabric_job:nic:device unless on (instance, device) fabric_port:info)
-            )
-          )
-
-      # Each of those with each port of its node. PromQL cannot pair many with many, so it takes the ports one at a time.
-      - record: fabric_job:node:ports
-        expr: |
-          fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="0"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="1"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="2"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="3"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="4"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="5"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="6"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="7"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="8"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="9"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="10"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="11"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="12"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="13"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="14"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="15"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="16"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="17"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="18"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="19"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="20"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="21"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="22"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="23"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="24"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="25"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="26"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="27"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="28"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="29"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="30"}
-          or fabric_job:node:portless * on (instance) group_left (device) fabric_port:index:info{fabric_port_index="31"}
-
       - record: fabric_job:port:info
         expr: |
-          group without (fabric_nic_bond) (
-            label_replace(
-              fabric_job:nic:device
-              or on (fabric_job_key, instance, device)
-              (fabric_job:node:ports{fabric_nic_bond!=""} and on (instance, device, fabric_nic_bond) fabric_port:info),
-              "inferred", "false", "", "")
-            or on (fabric_job_key, instance, device)
-            label_replace(
-              fabric_job:node:ports{fabric_nic_bond=""} and on (instance, device) fabric_port:info{fabric_port_management="false"},
-              "inferred", "true", "", "")
+          group by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, instance, device, inferred) (
+            label_replace(label_replace(label_replace(
+              group without (instance) (fabric_job_port_info),
+              "instance", "$1", "k8s_node_name", "(.*)"),
+              "device", "$1", "fabric_nic_name", "(.*)"),
+              "inferred", "$1", "fabric_port_inferred", "(.*)")
           )
           * on (instance, device) group_left (fabric_nic_mac, switch, fabric_switch_name, fabric_switch_port, fabric_cable_stale) fabric_port:info
+
+      # The port of each NIC: a VF's PF, or the NIC itself.
+      - record: fabric_nic:port:info
+        expr: |
+          topk by (instance, pciAddr) (1, group by (instance, pciAddr, device) (
+            label_replace(
+              fabric_nic:netdev:info
+              or label_replace(label_replace(
+                group without (instance) (fabric_job_nic_info{fabric_nic_pci_address!="", fabric_nic_parent!=""}),
+                "instance", "$1", "k8s_node_name", "(.*)"),
+                "pciAddr", "$1", "fabric_nic_pci_address", "(.*)"),
+              "device", "$1", "fabric_nic_parent", "(.+)")
+          ))
 
       # What hurts on each port. rate() drops a series' name, so where one rule takes several counters the name goes into `counter` first.
 
@@ -307,7 +237,7 @@ groups:
       - record: fabric_port:congestion_notifications:rate2m
         expr: |
           sum by (instance, device) (
-            label_replace(topk by (instance, pciAddr) (1, fabric_nic:netdev:info), "device", "$1", "fabric_nic_parent", "(.+)")
+            fabric_nic:port:info
             * on (instance, pciAddr) group_left ()
             max by (instance, pciAddr) (fabric_nic:rdma_device:info * on (instance, device) group_left () sum by (instance, device) (
             max by (instance, device, port, counter) (rate(label_replace(
@@ -318,7 +248,7 @@ groups:
       - record: fabric_port:rdma_retransmits:rate2m
         expr: |
           sum by (instance, device) (
-            label_replace(topk by (instance, pciAddr) (1, fabric_nic:netdev:info), "device", "$1", "fabric_nic_parent", "(.+)")
+            fabric_nic:port:info
             * on (instance, pciAddr) group_left ()
             max by (instance, pciAddr) (fabric_nic:rdma_device:info * on (instance, device) group_left () sum by (instance, device) (
             max by (instance, device, port, counter) (rate(label_replace(

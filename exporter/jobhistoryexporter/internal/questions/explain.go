@@ -18,10 +18,10 @@ const (
 	runsSearched = 100
 )
 
-// Find implements fabricapi.Finder.
+// Find implements fabricapi.Stage.
 func (h *History) Find(ctx context.Context, name fabricapi.Name) ([]fabricapi.Subject, error) {
 	return ask(ctx, h, h.narrow, fabricapi.Query{}, func(q *question) ([]fabricapi.Subject, error) {
-		runs, err := q.RunsNamed(name, runsSearched)
+		runs, err := q.RunsNamed(name.Namespace, name.Name, runsSearched)
 		if err != nil || name.Namespace != "" {
 			return subjectsOf(runs), err
 		}
@@ -61,11 +61,11 @@ func subjectsOf(runs []store.Run) []fabricapi.Subject {
 	return subjects
 }
 
-// Names implements fabricapi.Finder.
+// Names implements fabricapi.Stage.
 func (h *History) Names(ctx context.Context) []string {
 	// Check tells of a database that cannot be read.
 	names, _ := ask(ctx, h, h.narrow, fabricapi.Query{}, func(q *question) ([]string, error) {
-		jobs, err := q.RecentJobs(recentNames)
+		jobs, err := q.recentJobs()
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +75,7 @@ func (h *History) Names(ctx context.Context) []string {
 	return names
 }
 
-// Explain implements fabricapi.Explainer.
+// Explain implements fabricapi.Stage.
 func (h *History) Explain(ctx context.Context, subject fabricapi.Subject) []fabricapi.Step {
 	steps, err := ask(ctx, h, h.narrow, fabricapi.Query{}, func(q *question) ([]fabricapi.Step, error) {
 		switch subject.Type {
@@ -110,7 +110,7 @@ func (q *question) explainJob(subject fabricapi.Subject) ([]fabricapi.Step, erro
 	}
 	step := fabricapi.Step{State: fabricapi.Recorded, Since: cmp.Or(runs[0].Described, runs[0].Since).Time()}
 	step.Detail = fmt.Sprintf("The history has run %s as %s, %s %s and %s.", r.ID, r.State, verb, fabricapi.Count(r.Nodes, "node"), fabricapi.Count(r.NICs, "NIC"))
-	if r.State == fabricapi.StateUnknown {
+	if r.State == store.StateUnknown {
 		step.Reason = r.Reason
 		step.Detail += " It has ended, and the record of its finish was lost."
 	}

@@ -26,7 +26,7 @@ func (q *question) resolveRun(typed string) (*store.Run, error) {
 	if r != nil || err != nil {
 		return r, err
 	}
-	names, err := q.RecentJobs(recentNames)
+	names, err := q.recentJobs()
 	return nil, cmp.Or(err, notFound("job", typed, askable(similar.Names(name, names), func(like string) error {
 		_, err := q.findRun(like, like, fabricapi.Scope{})
 		return err
@@ -82,4 +82,14 @@ func (q *question) jobsNamed(typed string) ([]store.JobName, error) {
 		}
 	}
 	return q.JobsNamed(typed)
+}
+
+// recentJobs gives the full names of the runs that are open or ended last, each once.
+func (q *question) recentJobs() (names []string, err error) {
+	jobs, err := q.RecentJobs(recentNames)
+	for _, j := range jobs {
+		names = append(names, fabricapi.FullName(j.Namespace, j.Name))
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
 }

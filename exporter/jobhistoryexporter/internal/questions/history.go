@@ -28,9 +28,8 @@ type History struct {
 }
 
 var (
-	_ fabricapi.History   = (*History)(nil)
-	_ fabricapi.Finder    = (*History)(nil)
-	_ fabricapi.Explainer = (*History)(nil)
+	_ fabricapi.History = (*History)(nil)
+	_ fabricapi.Stage   = (*History)(nil)
 )
 
 // New gives a history that uses at most database.MaxReaders connections.

@@ -29,7 +29,11 @@ func inCluster(cluster string) fabricapi.Scope { return fabricapi.Scope{Cluster:
 func (q *question) know(subject record.Subject, scope fabricapi.Scope) (k coverage.Knowledge, err error) {
 	k, found := q.knowledge[knowledgeKey{subject, scope}]
 	if !found {
-		k, err = q.Knowledge(subject, scope, q.present)
+		var cluster *string
+		if scope.Set {
+			cluster = &scope.Cluster
+		}
+		k, err = q.Knowledge(subject, cluster, q.present)
 		q.knowledge[knowledgeKey{subject, scope}] = k
 	}
 	return k, err

@@ -3,12 +3,10 @@ package store
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
 // Page is a part of a list.
@@ -86,8 +84,8 @@ func (r Reader) LastRunOfWorkload(run *Run) ([]Run, error) {
 }
 
 // RunsNamed gives the newest runs with exactly that name, in the namespace unless that is empty.
-func (r Reader) RunsNamed(name fabricapi.Name, limit int) ([]Run, error) {
-	return r.runs("WHERE lower_name = $1 AND name = $2 AND $3 IN ('', namespace)"+newestFirst+"LIMIT $4", strings.ToLower(name.Name), name.Name, name.Namespace, limit)
+func (r Reader) RunsNamed(namespace, name string, limit int) ([]Run, error) {
+	return r.runs("WHERE lower_name = $1 AND name = $2 AND $3 IN ('', namespace)"+newestFirst+"LIMIT $4", strings.ToLower(name), name, namespace, limit)
 }
 
 // JobsNamed gives the jobs of that name in any letter case.
@@ -96,13 +94,8 @@ func (r Reader) JobsNamed(name string) ([]JobName, error) {
 		"SELECT DISTINCT cluster, namespace, lower_name FROM runs WHERE lower_name = $1", strings.ToLower(name))
 }
 
-// RecentJobs gives the full names of the runs that are open or ended last, each once.
-func (r Reader) RecentJobs(limit int) (names []string, err error) {
-	jobs, err := database.Select(r.tx, func(j *JobName) []any { return []any{&j.Namespace, &j.Name} },
+// RecentJobs gives the names of the runs that are open or ended last, without their clusters.
+func (r Reader) RecentJobs(limit int) ([]JobName, error) {
+	return database.Select(r.tx, func(j *JobName) []any { return []any{&j.Namespace, &j.Name} },
 		"SELECT namespace, name FROM runs ORDER BY until DESC LIMIT $1", limit)
-	for _, j := range jobs {
-		names = append(names, fabricapi.FullName(j.Namespace, j.Name))
-	}
-	slices.Sort(names)
-	return slices.Compact(names), err
 }

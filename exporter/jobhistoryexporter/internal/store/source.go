@@ -7,7 +7,6 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/coverage"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -22,11 +21,11 @@ func (r Reader) HasSources() (bool, error) {
 	return r.tx.Row("SELECT 1 FROM sources LIMIT 1").Into(new(int))
 }
 
-// Knowledge says which times the sources of a subject know: those of the clusters in the scope.
-func (r Reader) Knowledge(subject record.Subject, scope fabricapi.Scope, present coverage.Present) (coverage.Knowledge, error) {
+// Knowledge says which times the sources of a subject know: those of one cluster, or of all if that is nil.
+func (r Reader) Knowledge(subject record.Subject, cluster *string, present coverage.Present) (coverage.Knowledge, error) {
 	condition, args := "WHERE subject = $1", []any{subject}
-	if scope.Set {
-		condition, args = condition+" AND cluster = $2", append(args, scope.Cluster)
+	if cluster != nil {
+		condition, args = condition+" AND cluster = $2", append(args, *cluster)
 	}
 	sources, err := database.Select(r.tx, sourceColumns, selectSources+condition+" ORDER BY id", args...)
 	if err != nil {

@@ -163,6 +163,12 @@ func (r Rules) Expiry(state *State) time.Time {
 // NeedsSaving reports whether a restart would need the state.
 func (s *State) NeedsSaving() bool { return len(s.Interfaces) > 0 || !s.Removed.IsZero() }
 
+// HasSnapshot reports whether a snapshot or marker has covered the state object since the last restart.
+func (s *State) HasSnapshot() bool { return s.observed }
+
+// Observed reports whether a state object that still exists has confirmed the inventory since the last restart.
+func (s *State) Observed() bool { return s.observed && s.StateGone.IsZero() && len(s.Interfaces) > 0 }
+
 // Refresh gives the inventory again, unless the node has not been observed since a restart.
 func (s *State) Refresh() (record.Event, bool) {
 	return s.describe(record.NodeUpdated), s.observed && len(s.Interfaces) > 0

@@ -22,8 +22,6 @@ type HelperSet uint64
 type Kind struct {
 	ID   record.Kind
 	Link bool
-	// Added marks a built-in kind that older permissions do not cover. A user's own definition of it is not marked.
-	Added bool
 	// Helpers holds this kind alone, or nothing if it has no helper pods.
 	Helpers HelperSet
 
@@ -91,7 +89,7 @@ func (c *Catalogue) findDescendants(top, owner *Kind) {
 }
 
 func compile(spec *Spec, all []Spec, compiler *compiler) (*Kind, []error) {
-	kind := &Kind{ID: spec.id(), Link: spec.Link != nil && *spec.Link, Added: spec.added}
+	kind := &Kind{ID: spec.id(), Link: spec.Link != nil && *spec.Link}
 	var errs []error
 	kind.rules, errs = compiler.compileRules(spec)
 	for _, owner := range spec.PartOf {

@@ -1,6 +1,4 @@
 # The built-in kinds. The receiver's `kinds` setting has the same schema; docs/kinds.md explains it.
-# Only this file has `added`. It marks the kinds that configurations define for themselves, as not every release has
-# them: a user's entry replaces such a kind whole, and the collector's role may lack it. Give it to every new kind.
 kinds:
   - group: batch
     kind: Job
@@ -262,7 +260,6 @@ kinds:
   # It wraps an object of any kind, and its size is that object's.
   - group: run.ai
     kind: WorkloadRunner
-    added: true
     # Failed is also the phase of a service that is unwell, and of an object whose state could not be read.
     outcome: >-
       status.?phase.orValue('') == 'Completed' ? 'completed'
@@ -276,7 +273,6 @@ kinds:
   # It mirrors another workload and does not own it, so it is the job only of pods that name it as their owner.
   - group: run.ai
     kind: ExternalWorkload
-    added: true
     outcome: >-
       {'Completed': 'completed', 'Failed': 'failed'}[?status.?observedStatus.?phase.or(status.?phase).orValue('')].orValue('')
     reason: status.?observedStatus.?message.orValue('')
@@ -285,7 +281,6 @@ kinds:
   # Not VirtualMachine: each instance that it starts is a run of its own.
   - group: kubevirt.io
     kind: VirtualMachineInstance
-    added: true
     part_of: [*runner]
     # Stopping a machine deletes its instance, which then reaches a final phase that only says how the guest went down.
     outcome: >-
@@ -299,15 +294,14 @@ kinds:
     helper_pods: [kubevirt.io=hotplug-disk]
 
   # Services have no outcome: their controllers go on trying, even in a state that they call failed.
-  - {added: true, group: nvidia.com, kind: DynamoGraphDeployment, part_of: [*runner]}
-  - {added: true, group: nvidia.com, kind: DynamoComponentDeployment, part_of: [DynamoGraphDeployment.nvidia.com, *runner]}
-  - {added: true, group: disaggregatedset.x-k8s.io, kind: DisaggregatedSet, part_of: [DynamoGraphDeployment.nvidia.com, *runner]}
-  - {added: true, group: apps.nvidia.com, kind: NIMService, part_of: [*runner]}
+  - {group: nvidia.com, kind: DynamoGraphDeployment, part_of: [*runner]}
+  - {group: nvidia.com, kind: DynamoComponentDeployment, part_of: [DynamoGraphDeployment.nvidia.com, *runner]}
+  - {group: disaggregatedset.x-k8s.io, kind: DisaggregatedSet, part_of: [DynamoGraphDeployment.nvidia.com, *runner]}
+  - {group: apps.nvidia.com, kind: NIMService, part_of: [*runner]}
 
   - &grove
     group: grove.io
     kind: PodCliqueSet
-    added: true
     part_of: [DynamoGraphDeployment.nvidia.com, *runner]
     # A clique is in one scaling group at most, and each replica of that group has a copy of it.
     expected_pods: >-
@@ -320,7 +314,6 @@ kinds:
   - &kserve
     group: serving.kserve.io
     kind: InferenceService
-    added: true
     part_of: [NIMService.apps.nvidia.com, *runner]
     suspended: metadata.?annotations[?'serving.kserve.io/stop'].orValue('').lowerAscii() == 'true'
   - {<<: *kserve, kind: LLMInferenceService, part_of: [*runner]}
@@ -348,9 +341,8 @@ kinds:
   - {link: true, group: serving.knative.dev, kind: Revision, part_of: [Configuration.serving.knative.dev]}
   - {link: true, group: serving.knative.dev, kind: Configuration, part_of: [Service.serving.knative.dev]}
   - {link: true, group: serving.knative.dev, kind: Service, part_of: [InferenceWorkload.run.ai, InferenceService.serving.kserve.io, *runner]}
-  - {link: true, added: true, group: grove.io, kind: PodCliqueScalingGroup, part_of: [PodCliqueSet.grove.io, PodGangSet.grove.io]}
+  - {link: true, group: grove.io, kind: PodCliqueScalingGroup, part_of: [PodCliqueSet.grove.io, PodGangSet.grove.io]}
   - link: true
-    added: true
     group: grove.io
     kind: PodClique
     part_of: [PodCliqueScalingGroup.grove.io, PodCliqueSet.grove.io, PodGangSet.grove.io]

@@ -54,7 +54,7 @@ func TestOwnOutcomeDropsTheBuiltInEarlyOne(t *testing.T) {
 	}
 }
 
-func TestAddedKindCanOwnABuiltInOne(t *testing.T) {
+func TestAFurtherKindCanOwnABuiltInOne(t *testing.T) {
 	catalogue := mustConfigure(t, `[{group: example.com, kind: Sweep, outcome: status.result}, {group: batch, kind: Job, part_of: [Sweep.example.com]}]`)
 	sweep := kindNamed(catalogue, "Sweep.example.com")
 	assert.Equal(t, verdict{Outcome: record.Failed}, verdictOf(sweep.Read(parseObject(t, `status: {result: failed}`))))
@@ -63,53 +63,20 @@ func TestAddedKindCanOwnABuiltInOne(t *testing.T) {
 	assert.Same(t, sweep, owner.Kind)
 }
 
-func TestKindsMarkedAsAdded(t *testing.T) {
-	var added []string
-	for _, kind := range mustConfigure(t, "[{group: example.com, kind: Sweep}]").All() {
-		if kind.Added {
-			added = append(added, kind.ID.Name)
-		}
-	}
-	assert.ElementsMatch(t, []string{
-		"DynamoGraphDeployment", "DynamoComponentDeployment", "PodCliqueSet", "PodGangSet", "PodCliqueScalingGroup", "PodClique",
-		"DisaggregatedSet", "InferenceService", "LLMInferenceService", "NIMService", "VirtualMachineInstance",
-		"ExternalWorkload", "WorkloadRunner",
-	}, added)
-
-	_, err := parseKinds[Spec]([]byte("kinds: [{group: example.com, kind: Sweep, added: true}]"))
-	assert.ErrorContains(t, err, "invalid keys: added")
+func TestAnEntryKeepsTheBuiltInKeysThatItDoesNotSet(t *testing.T) {
+	catalogue := mustConfigure(t, `[{group: kubevirt.io, kind: VirtualMachineInstance, queue: "'mine'"}]`)
+	kind := kindNamed(catalogue, "VirtualMachineInstance.kubevirt.io")
+	read := verdictOf(kind.Read(parseObject(t, `status: {phase: Failed}`)))
+	assert.Equal(t, []string{"failed", "mine"}, []string{string(read.Outcome), read.Queue})
+	assert.NotZero(t, catalogue.HelperOf(labels.Set{"kubevirt.io": "hotplug-disk"}))
+	assert.True(t, catalogue.OwnerOf(kind, []metav1.OwnerReference{ownedBy("run.ai/v1alpha1", "WorkloadRunner", true)}).Known())
 }
 
-func TestEntryReplacesAKindMarkedAsAddedWhole(t *testing.T) {
-	t.Run("rules, helpers and owners", func(t *testing.T) {
-		catalogue := mustConfigure(t, `[{group: kubevirt.io, kind: VirtualMachineInstance, queue: "'mine'"}]`)
-		kind := kindNamed(catalogue, "VirtualMachineInstance.kubevirt.io")
-		assert.False(t, kind.Added)
-		assert.Equal(t, verdict{Queue: "mine"}, verdictOf(kind.Read(parseObject(t, `status: {phase: Failed}`))))
-		assert.False(t, kind.HasExpectedPods())
-		assert.Zero(t, catalogue.HelperOf(labels.Set{"kubevirt.io": "hotplug-disk"}))
-		assert.False(t, catalogue.OwnerOf(kind, []metav1.OwnerReference{ownedBy("run.ai/v1alpha1", "WorkloadRunner", true)}).Known())
-	})
-	t.Run("a link becomes a job", func(t *testing.T) {
-		catalogue := mustConfigure(t, `[{group: grove.io, kind: PodClique}]`)
-		kind := kindNamed(catalogue, "PodClique.grove.io")
-		assert.False(t, kind.Link)
-		assert.False(t, catalogue.OwnerOf(kind, []metav1.OwnerReference{ownedBy("grove.io/v1alpha1", "PodCliqueSet", true)}).Known())
-	})
-	t.Run("a job becomes a link, and keeps its parts", func(t *testing.T) {
-		catalogue := mustConfigure(t, `[{group: example.com, kind: Sweep}, {group: grove.io, kind: PodCliqueSet, link: true, part_of: [Sweep.example.com]}]`)
-		kind := kindNamed(catalogue, "PodCliqueSet.grove.io")
-		assert.True(t, kind.Link)
-		assert.False(t, kind.HasExpectedPods())
-		assert.False(t, catalogue.OwnerOf(kind, []metav1.OwnerReference{ownedBy("nvidia.com/v1alpha1", "DynamoGraphDeployment", true)}).Known())
-		assert.Subset(t, kindNamed(catalogue, "Sweep.example.com").Descendants, []*Kind{kind, kindNamed(catalogue, "PodClique.grove.io")})
-	})
-	t.Run("turned off", func(t *testing.T) {
-		catalogue := mustConfigure(t, `[{group: apps.nvidia.com, kind: NIMService, enabled: false}]`)
-		assert.Nil(t, kindNamed(catalogue, "NIMService.apps.nvidia.com"))
-		owners := []metav1.OwnerReference{ownedBy("apps.nvidia.com/v1alpha1", "NIMService", true)}
-		assert.False(t, catalogue.OwnerOf(kindNamed(catalogue, "Deployment.apps"), owners).Known())
-	})
+func TestAnEntryCanMakeALinkAJobOfItsOwn(t *testing.T) {
+	catalogue := mustConfigure(t, `[{group: grove.io, kind: PodClique, link: false, part_of: []}]`)
+	kind := kindNamed(catalogue, "PodClique.grove.io")
+	assert.False(t, kind.Link)
+	assert.False(t, catalogue.OwnerOf(kind, []metav1.OwnerReference{ownedBy("grove.io/v1alpha1", "PodCliqueSet", true)}).Known())
 }
 
 func TestKindThatIsTurnedOffOwnsNothing(t *testing.T) {

@@ -95,7 +95,7 @@ func loadFixtures(t *testing.T) []fixture {
 // configured compiles the catalogue with the YAML of a `kinds` setting.
 func configured(t *testing.T, setting string) (*Catalogue, error) {
 	t.Helper()
-	specs, err := parseKinds[Spec]([]byte("kinds: " + setting))
+	specs, err := parseKinds([]byte("kinds: " + setting))
 	require.NoError(t, err)
 	return New(specs)
 }

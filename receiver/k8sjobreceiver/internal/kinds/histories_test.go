@@ -49,7 +49,7 @@ func TestHelperPods(t *testing.T) {
 }
 
 func TestFixturesShowEveryRuleOfEveryKind(t *testing.T) {
-	specs, err := builtInSpecs()
+	specs, err := parseKinds(builtIn)
 	require.NoError(t, err)
 	catalogue, fixtures := mustConfigure(t, "[]"), loadFixtures(t)
 	for _, spec := range specs {

@@ -16,8 +16,7 @@ import (
 //go:embed catalogue.yaml
 var builtIn []byte
 
-// Spec describes a kind. One that has the group and kind of a built-in one replaces the fields that it sets,
-// or all of it if the catalogue marks it as added.
+// Spec describes a kind. One that has the group and kind of a built-in one replaces the fields that it sets.
 type Spec struct {
 	Group string `mapstructure:"group"`
 	Kind  string `mapstructure:"kind"`
@@ -39,15 +38,6 @@ type Spec struct {
 	EndTime      *string `mapstructure:"end_time"`
 	ExpectedPods *string `mapstructure:"expected_pods"`
 	Queue        *string `mapstructure:"queue"`
-
-	added bool
-}
-
-// builtInSpec is an entry of the catalogue, which has one key that users cannot set.
-type builtInSpec struct {
-	Spec `mapstructure:",squash"`
-	// Added marks a kind that a configuration may define in full, because not every release has it built in.
-	Added bool `mapstructure:"added"`
 }
 
 func (s *Spec) id() record.Kind { return record.Kind{Group: s.Group, Name: s.Kind} }
@@ -76,7 +66,7 @@ func (s *Spec) override(with *Spec) {
 
 // withBuiltIn lays the user's specs over the built-in ones.
 func withBuiltIn(user []Spec) ([]Spec, error) {
-	specs, err := builtInSpecs()
+	specs, err := parseKinds(builtIn)
 	if err != nil {
 		return nil, fmt.Errorf("the built-in kinds: %w", err)
 	}
@@ -91,8 +81,6 @@ func withBuiltIn(user []Spec) ([]Spec, error) {
 			return nil, fmt.Errorf("kinds[%d]: group %q must have no version; API discovery finds that", i, spec.Group)
 		case slices.ContainsFunc(user[:i], same):
 			return nil, fmt.Errorf("kinds[%d]: %s is listed twice", i, spec.id())
-		case known >= 0 && specs[known].added:
-			specs[known] = *spec
 		case known >= 0:
 			specs[known].override(spec)
 		case spec.Enabled != nil && !*spec.Enabled && spec.Outcome == nil:
@@ -104,20 +92,7 @@ func withBuiltIn(user []Spec) ([]Spec, error) {
 	return specs, nil
 }
 
-func builtInSpecs() ([]Spec, error) {
-	entries, err := parseKinds[builtInSpec](builtIn)
-	if err != nil {
-		return nil, err
-	}
-	specs := make([]Spec, len(entries))
-	for i, entry := range entries {
-		specs[i] = entry.Spec
-		specs[i].added = entry.Added
-	}
-	return specs, nil
-}
-
-func parseKinds[T Spec | builtInSpec](text []byte) ([]T, error) {
+func parseKinds(text []byte) ([]Spec, error) {
 	retrieved, err := confmap.NewRetrievedFromYAML(text)
 	if err != nil {
 		return nil, err
@@ -127,7 +102,7 @@ func parseKinds[T Spec | builtInSpec](text []byte) ([]T, error) {
 		return nil, err
 	}
 	var file struct {
-		Kinds []T `mapstructure:"kinds"`
+		Kinds []Spec `mapstructure:"kinds"`
 	}
 	err = conf.Unmarshal(&file)
 	return file.Kinds, err

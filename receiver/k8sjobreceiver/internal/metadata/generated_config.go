@@ -86,12 +86,33 @@ func (ms *FabricJobPodsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// FabricJobPortInfoMetricConfig provides config for the fabric.job.port.info metric.
+type FabricJobPortInfoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *FabricJobPortInfoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // MetricsConfig provides config for k8s_job metrics.
 type MetricsConfig struct {
-	FabricJobInfo    FabricJobInfoMetricConfig    `mapstructure:"fabric.job.info"`
-	FabricJobNicInfo FabricJobNicInfoMetricConfig `mapstructure:"fabric.job.nic.info"`
-	FabricJobPodInfo FabricJobPodInfoMetricConfig `mapstructure:"fabric.job.pod.info"`
-	FabricJobPods    FabricJobPodsMetricConfig    `mapstructure:"fabric.job.pods"`
+	FabricJobInfo     FabricJobInfoMetricConfig     `mapstructure:"fabric.job.info"`
+	FabricJobNicInfo  FabricJobNicInfoMetricConfig  `mapstructure:"fabric.job.nic.info"`
+	FabricJobPodInfo  FabricJobPodInfoMetricConfig  `mapstructure:"fabric.job.pod.info"`
+	FabricJobPods     FabricJobPodsMetricConfig     `mapstructure:"fabric.job.pods"`
+	FabricJobPortInfo FabricJobPortInfoMetricConfig `mapstructure:"fabric.job.port.info"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -106,6 +127,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		FabricJobPods: FabricJobPodsMetricConfig{
+			Enabled: true,
+		},
+		FabricJobPortInfo: FabricJobPortInfoMetricConfig{
 			Enabled: true,
 		},
 	}

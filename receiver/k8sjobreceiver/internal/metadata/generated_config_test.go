@@ -38,6 +38,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					FabricJobPods: FabricJobPodsMetricConfig{
 						Enabled: true,
 					},
+					FabricJobPortInfo: FabricJobPortInfoMetricConfig{
+						Enabled: true,
+					},
 				},
 			},
 		},
@@ -57,6 +60,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					FabricJobPods: FabricJobPodsMetricConfig{
 						Enabled: false,
 					},
+					FabricJobPortInfo: FabricJobPortInfoMetricConfig{
+						Enabled: false,
+					},
 				},
 			},
 		},
@@ -64,7 +70,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(FabricJobInfoMetricConfig{}, FabricJobNicInfoMetricConfig{}, FabricJobPodInfoMetricConfig{}, FabricJobPodsMetricConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(FabricJobInfoMetricConfig{}, FabricJobNicInfoMetricConfig{}, FabricJobPodInfoMetricConfig{}, FabricJobPodsMetricConfig{}, FabricJobPortInfoMetricConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

@@ -3,11 +3,12 @@
 package metadata
 
 import (
+	"time"
+
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
-	"time"
 )
 
 const (
@@ -134,7 +135,7 @@ var MetricsInfo = metricsInfo{
 	},
 	FabricJobNicInfo: metricInfo{
 		Name:       "fabric.job.nic.info",
-		Attributes: []string{"fabric.job.key", "fabric.job.name", "fabric.job.kind", "k8s.namespace.name", "k8s.pod.name", "k8s.node.name", "fabric.nic.mac", "fabric.nic.name", "fabric.nic.pci_address", "fabric.nic.rdma_device", "fabric.nic.master"},
+		Attributes: []string{"fabric.job.key", "fabric.job.name", "fabric.job.kind", "k8s.namespace.name", "k8s.pod.name", "k8s.node.name", "fabric.nic.mac", "fabric.nic.name", "fabric.nic.pci_address", "fabric.nic.rdma_device", "fabric.nic.master", "fabric.nic.parent"},
 	},
 	FabricJobPodInfo: metricInfo{
 		Name:       "fabric.job.pod.info",
@@ -144,13 +145,18 @@ var MetricsInfo = metricsInfo{
 		Name:       "fabric.job.pods",
 		Attributes: []string{"fabric.job.key", "fabric.job.name", "fabric.job.kind", "k8s.namespace.name", "fabric.pod.state"},
 	},
+	FabricJobPortInfo: metricInfo{
+		Name:       "fabric.job.port.info",
+		Attributes: []string{"fabric.job.key", "fabric.job.name", "fabric.job.kind", "k8s.namespace.name", "k8s.node.name", "port_name", "fabric.port.inferred", "fabric.switch.name", "fabric.switch.port"},
+	},
 }
 
 type metricsInfo struct {
-	FabricJobInfo    metricInfo
-	FabricJobNicInfo metricInfo
-	FabricJobPodInfo metricInfo
-	FabricJobPods    metricInfo
+	FabricJobInfo     metricInfo
+	FabricJobNicInfo  metricInfo
+	FabricJobPodInfo  metricInfo
+	FabricJobPods     metricInfo
+	FabricJobPortInfo metricInfo
 }
 
 type metricInfo struct {
@@ -198,6 +204,12 @@ func WithFabricNicNameMetricAttribute(fabricNicNameAttributeValue string) Metric
 	})
 }
 
+func WithFabricNicParentMetricAttribute(fabricNicParentAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.nic.parent", fabricNicParentAttributeValue)
+	})
+}
+
 func WithFabricNicPciAddressMetricAttribute(fabricNicPciAddressAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("fabric.nic.pci_address", fabricNicPciAddressAttributeValue)
@@ -207,6 +219,18 @@ func WithFabricNicPciAddressMetricAttribute(fabricNicPciAddressAttributeValue st
 func WithFabricNicRdmaDeviceMetricAttribute(fabricNicRdmaDeviceAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("fabric.nic.rdma_device", fabricNicRdmaDeviceAttributeValue)
+	})
+}
+
+func WithFabricSwitchNameMetricAttribute(fabricSwitchNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.switch.name", fabricSwitchNameAttributeValue)
+	})
+}
+
+func WithFabricSwitchPortMetricAttribute(fabricSwitchPortAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.switch.port", fabricSwitchPortAttributeValue)
 	})
 }
 
@@ -444,18 +468,80 @@ func newMetricFabricJobPods(cfg FabricJobPodsMetricConfig) metricFabricJobPods {
 	return m
 }
 
+type metricFabricJobPortInfo struct {
+	data     pmetric.Metric                // data buffer for generated metric.
+	config   FabricJobPortInfoMetricConfig // metric config provided by user.
+	capacity int                           // max observed number of data points added to the metric.
+}
+
+// init fills fabric.job.port.info metric with initial data.
+func (m *metricFabricJobPortInfo) init() {
+	m.data.SetName("fabric.job.port.info")
+	m.data.SetDescription("A physical port that a job uses now. Always 1. It needs a node_state receiver in a metrics pipeline of the same collector.")
+	m.data.SetUnit("{port}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricFabricJobPortInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, fabricJobKeyAttributeValue string, fabricJobNameAttributeValue string, fabricJobKindAttributeValue string, k8sNamespaceNameAttributeValue string, k8sNodeNameAttributeValue string, portNameAttributeValue string, fabricPortInferredAttributeValue bool, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("fabric.job.key", fabricJobKeyAttributeValue)
+	dp.Attributes().PutStr("fabric.job.name", fabricJobNameAttributeValue)
+	dp.Attributes().PutStr("fabric.job.kind", fabricJobKindAttributeValue)
+	dp.Attributes().PutStr("k8s.namespace.name", k8sNamespaceNameAttributeValue)
+	dp.Attributes().PutStr("k8s.node.name", k8sNodeNameAttributeValue)
+	dp.Attributes().PutStr("fabric.nic.name", portNameAttributeValue)
+	dp.Attributes().PutBool("fabric.port.inferred", fabricPortInferredAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricFabricJobPortInfo) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricFabricJobPortInfo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricFabricJobPortInfo(cfg FabricJobPortInfoMetricConfig) metricFabricJobPortInfo {
+	m := metricFabricJobPortInfo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
-	config                 MetricsBuilderConfig // config of the metrics builder.
-	startTime              pcommon.Timestamp    // start time that will be applied to all recorded data points.
-	metricsCapacity        int                  // maximum observed number of metrics per resource.
-	metricsBuffer          pmetric.Metrics      // accumulates metrics data before emitting.
-	buildInfo              component.BuildInfo  // contains version information.
-	metricFabricJobInfo    metricFabricJobInfo
-	metricFabricJobNicInfo metricFabricJobNicInfo
-	metricFabricJobPodInfo metricFabricJobPodInfo
-	metricFabricJobPods    metricFabricJobPods
+	config                  MetricsBuilderConfig // config of the metrics builder.
+	startTime               pcommon.Timestamp    // start time that will be applied to all recorded data points.
+	metricsCapacity         int                  // maximum observed number of metrics per resource.
+	metricsBuffer           pmetric.Metrics      // accumulates metrics data before emitting.
+	buildInfo               component.BuildInfo  // contains version information.
+	metricFabricJobInfo     metricFabricJobInfo
+	metricFabricJobNicInfo  metricFabricJobNicInfo
+	metricFabricJobPodInfo  metricFabricJobPodInfo
+	metricFabricJobPods     metricFabricJobPods
+	metricFabricJobPortInfo metricFabricJobPortInfo
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -477,14 +563,15 @@ func WithStartTime(startTime pcommon.Timestamp) MetricBuilderOption {
 }
 func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, options ...MetricBuilderOption) *MetricsBuilder {
 	mb := &MetricsBuilder{
-		config:                 mbc,
-		startTime:              pcommon.NewTimestampFromTime(time.Now()),
-		metricsBuffer:          pmetric.NewMetrics(),
-		buildInfo:              settings.BuildInfo,
-		metricFabricJobInfo:    newMetricFabricJobInfo(mbc.Metrics.FabricJobInfo),
-		metricFabricJobNicInfo: newMetricFabricJobNicInfo(mbc.Metrics.FabricJobNicInfo),
-		metricFabricJobPodInfo: newMetricFabricJobPodInfo(mbc.Metrics.FabricJobPodInfo),
-		metricFabricJobPods:    newMetricFabricJobPods(mbc.Metrics.FabricJobPods),
+		config:                  mbc,
+		startTime:               pcommon.NewTimestampFromTime(time.Now()),
+		metricsBuffer:           pmetric.NewMetrics(),
+		buildInfo:               settings.BuildInfo,
+		metricFabricJobInfo:     newMetricFabricJobInfo(mbc.Metrics.FabricJobInfo),
+		metricFabricJobNicInfo:  newMetricFabricJobNicInfo(mbc.Metrics.FabricJobNicInfo),
+		metricFabricJobPodInfo:  newMetricFabricJobPodInfo(mbc.Metrics.FabricJobPodInfo),
+		metricFabricJobPods:     newMetricFabricJobPods(mbc.Metrics.FabricJobPods),
+		metricFabricJobPortInfo: newMetricFabricJobPortInfo(mbc.Metrics.FabricJobPortInfo),
 	}
 
 	for _, op := range options {
@@ -554,6 +641,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricFabricJobNicInfo.emit(ils.Metrics())
 	mb.metricFabricJobPodInfo.emit(ils.Metrics())
 	mb.metricFabricJobPods.emit(ils.Metrics())
+	mb.metricFabricJobPortInfo.emit(ils.Metrics())
 
 	for _, op := range options {
 		op.apply(rm)
@@ -593,6 +681,11 @@ func (mb *MetricsBuilder) RecordFabricJobPodInfoDataPoint(ts pcommon.Timestamp, 
 // RecordFabricJobPodsDataPoint adds a data point to fabric.job.pods metric.
 func (mb *MetricsBuilder) RecordFabricJobPodsDataPoint(ts pcommon.Timestamp, val int64, fabricJobKeyAttributeValue string, fabricJobNameAttributeValue string, fabricJobKindAttributeValue string, k8sNamespaceNameAttributeValue string, fabricPodStateAttributeValue AttributeFabricPodState) {
 	mb.metricFabricJobPods.recordDataPoint(mb.startTime, ts, val, fabricJobKeyAttributeValue, fabricJobNameAttributeValue, fabricJobKindAttributeValue, k8sNamespaceNameAttributeValue, fabricPodStateAttributeValue.String())
+}
+
+// RecordFabricJobPortInfoDataPoint adds a data point to fabric.job.port.info metric.
+func (mb *MetricsBuilder) RecordFabricJobPortInfoDataPoint(ts pcommon.Timestamp, val int64, fabricJobKeyAttributeValue string, fabricJobNameAttributeValue string, fabricJobKindAttributeValue string, k8sNamespaceNameAttributeValue string, k8sNodeNameAttributeValue string, portNameAttributeValue string, fabricPortInferredAttributeValue bool, options ...MetricAttributeOption) {
+	mb.metricFabricJobPortInfo.recordDataPoint(mb.startTime, ts, val, fabricJobKeyAttributeValue, fabricJobNameAttributeValue, fabricJobKindAttributeValue, k8sNamespaceNameAttributeValue, k8sNodeNameAttributeValue, portNameAttributeValue, fabricPortInferredAttributeValue, options...)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

@@ -62,13 +62,16 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordFabricJobInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", WithFabricJobAPIGroupMetricAttribute("fabric.job.api_group-val"), WithFabricJobUIDMetricAttribute("fabric.job.uid-val"), WithFabricJobQueueMetricAttribute("fabric.job.queue-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordFabricJobNicInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", "k8s.pod.name-val", "k8s.node.name-val", "fabric.nic.mac-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"), WithFabricNicMasterMetricAttribute("fabric.nic.master-val"))
+			mb.RecordFabricJobNicInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", "k8s.pod.name-val", "k8s.node.name-val", "fabric.nic.mac-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"), WithFabricNicMasterMetricAttribute("fabric.nic.master-val"), WithFabricNicParentMetricAttribute("fabric.nic.parent-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordFabricJobPodInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", "k8s.pod.name-val", "k8s.pod.uid-val", "k8s.node.name-val", false)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordFabricJobPodsDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", AttributeFabricPodStatePending)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordFabricJobPortInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", "k8s.node.name-val", "port_name-val", true, WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"))
 
 			res := pcommon.NewResource()
 			metrics := mb.Emit(WithResource(res))
@@ -176,6 +179,9 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricNicMasterAttrVal, ok := dp.Attributes().Get("fabric.nic.master")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.master-val", fabricNicMasterAttrVal.Str())
+					fabricNicParentAttrVal, ok := dp.Attributes().Get("fabric.nic.parent")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.nic.parent-val", fabricNicParentAttrVal.Str())
 				case "fabric.job.pod.info":
 					assert.False(t, validatedMetrics["fabric.job.pod.info"], "Found a duplicate in the metrics slice: fabric.job.pod.info")
 					validatedMetrics["fabric.job.pod.info"] = true
@@ -239,6 +245,45 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricPodStateAttrVal, ok := dp.Attributes().Get("fabric.pod.state")
 					assert.True(t, ok)
 					assert.Equal(t, "pending", fabricPodStateAttrVal.Str())
+				case "fabric.job.port.info":
+					assert.False(t, validatedMetrics["fabric.job.port.info"], "Found a duplicate in the metrics slice: fabric.job.port.info")
+					validatedMetrics["fabric.job.port.info"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "A physical port that a job uses now. Always 1. It needs a node_state receiver in a metrics pipeline of the same collector.", mi.Description())
+					assert.Equal(t, "{port}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					fabricJobKeyAttrVal, ok := dp.Attributes().Get("fabric.job.key")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.job.key-val", fabricJobKeyAttrVal.Str())
+					fabricJobNameAttrVal, ok := dp.Attributes().Get("fabric.job.name")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.job.name-val", fabricJobNameAttrVal.Str())
+					fabricJobKindAttrVal, ok := dp.Attributes().Get("fabric.job.kind")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.job.kind-val", fabricJobKindAttrVal.Str())
+					k8sNamespaceNameAttrVal, ok := dp.Attributes().Get("k8s.namespace.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.namespace.name-val", k8sNamespaceNameAttrVal.Str())
+					k8sNodeNameAttrVal, ok := dp.Attributes().Get("k8s.node.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.node.name-val", k8sNodeNameAttrVal.Str())
+					portNameAttrVal, ok := dp.Attributes().Get("fabric.nic.name")
+					assert.True(t, ok)
+					assert.Equal(t, "port_name-val", portNameAttrVal.Str())
+					fabricPortInferredAttrVal, ok := dp.Attributes().Get("fabric.port.inferred")
+					assert.True(t, ok)
+					assert.True(t, fabricPortInferredAttrVal.Bool())
+					fabricSwitchNameAttrVal, ok := dp.Attributes().Get("fabric.switch.name")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.switch.name-val", fabricSwitchNameAttrVal.Str())
+					fabricSwitchPortAttrVal, ok := dp.Attributes().Get("fabric.switch.port")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.switch.port-val", fabricSwitchPortAttrVal.Str())
 				}
 			}
 		})

@@ -2,48 +2,54 @@ package tracker
 
 import (
 	"iter"
-	"maps"
-	"slices"
 	"time"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// Find gives the jobs and pods of that name, those that are left out too. The name of a part, such as a JobSet's Job, gives its job.
-func (t *Tracker) Find(name fabricapi.Name) []fabricapi.Subject {
+// Found has the jobs and pods that bear a name.
+type Found struct {
+	// Jobs is by key, as several parts or pods may lead to one job.
+	Jobs map[string]record.Workload
+	Pods []FoundPod
+}
+
+// FoundPod has no JobKey unless it is in a job.
+type FoundPod struct{ Namespace, Name, UID, JobKey string }
+
+// Find also gives those that are left out. The name of a part, such as a JobSet's Job, gives its job.
+func (t *Tracker) Find(matches func(namespace, name, id string) bool) Found {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// It is by key, as several parts or pods may lead to one job.
-	jobs := map[string]fabricapi.Subject{}
+	jobs := map[string]record.Workload{}
 	for key, j := range t.jobs {
-		if workload := j.named(); name.Matches(workload.Namespace, workload.Name, key) || name.Matches(j.workload.Namespace, j.workload.Name, key) {
-			jobs[key] = subjectOf(workload, key)
+		if workload := j.named(); matches(workload.Namespace, workload.Name, key) || matches(j.workload.Namespace, j.workload.Name, key) {
+			jobs[key] = workload
 		}
 	}
 	for _, w := range t.workloads {
 		switch {
-		case w.deleted || w.name == "" || !name.Matches(w.namespace, w.name, w.uid):
+		case w.deleted || w.name == "" || !matches(w.namespace, w.name, w.uid):
 		case w.job != nil:
-			jobs[w.job.key] = subjectOf(w.job.named(), w.job.key)
+			jobs[w.job.key] = w.job.named()
 		default:
-			jobs[w.uid] = subjectOf(w.describe(), w.uid)
+			jobs[w.uid] = w.describe()
 		}
 	}
 	for p, walk := range t.podsWithoutJob(time.Now()) {
-		if owner := walk.wouldBeJob(p); name.Matches(owner.Namespace, owner.Name, owner.UID) {
-			jobs[owner.UID] = subjectOf(owner, owner.UID)
+		if owner := walk.wouldBeJob(p); matches(owner.Namespace, owner.Name, owner.UID) {
+			jobs[owner.UID] = owner
 		}
 	}
-	found := slices.Collect(maps.Values(jobs))
+	found := Found{Jobs: jobs}
 	for uid, p := range t.pods {
 		// A bare pod is its own job, and is explained as that.
-		if _, isJob := jobs[uid]; !isJob && name.Matches(p.Namespace, p.Name, uid) {
-			subject := fabricapi.Subject{Type: fabricapi.SubjectPod, Namespace: p.Namespace, Name: p.Name, UID: uid}
+		if _, isJob := jobs[uid]; !isJob && matches(p.Namespace, p.Name, uid) {
+			named := FoundPod{Namespace: p.Namespace, Name: p.Name, UID: uid}
 			if p.job != nil {
-				subject.JobKey = p.job.key
+				named.JobKey = p.job.key
 			}
-			found = append(found, subject)
+			found.Pods = append(found.Pods, named)
 		}
 	}
 	return found
@@ -84,10 +90,4 @@ func (j *job) named() record.Workload {
 	return workload
 }
 
-func subjectOf(workload record.Workload, key string) fabricapi.Subject {
-	return fabricapi.Subject{Type: fabricapi.SubjectJob, Kind: workload.Kind.Name, Namespace: workload.Namespace, Name: workload.Name, UID: workload.UID, JobKey: key}
-}
-
-func fullName(workload record.Workload) string {
-	return fabricapi.FullName(workload.Namespace, workload.Name)
-}
+func fullName(workload record.Workload) string { return workload.Namespace + "/" + workload.Name }

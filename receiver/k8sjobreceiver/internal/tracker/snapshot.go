@@ -11,12 +11,18 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
 )
 
-// OpenJobs gives, for the gauges, a snapshot of each job that has not ended, or that still has a pod that has not.
+// OpenJob is a job as the gauges need it.
+type OpenJob struct {
+	*record.JobSnapshot
+	// Held has, for each of the pods, what a history is told that it holds.
+	Held []record.PackedNICs
+}
+
+// OpenJobs gives each job that has not ended, or that still has a pod that has not.
 // While a watch is down, it gives what was last known.
-func (t *Tracker) OpenJobs() []*record.JobSnapshot {
+func (t *Tracker) OpenJobs() (open []OpenJob) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var snapshots []*record.JobSnapshot
 	for _, j := range t.jobs {
 		// Collect expires pods too, but a slow logs pipeline can hold it up.
 		t.expirePods(j, time.Now())
@@ -24,10 +30,15 @@ func (t *Tracker) OpenJobs() []*record.JobSnapshot {
 			continue
 		}
 		if workload, status := j.describe(); !status.Ignored {
-			snapshots = append(snapshots, t.snapshot(j, workload, status, j.allPods(), true))
+			pods := j.allPods()
+			job := OpenJob{t.snapshot(j, workload, status, pods, true), make([]record.PackedNICs, len(pods))}
+			for i, p := range pods {
+				job.Held[i] = t.nicsOf(p).NICs
+			}
+			open = append(open, job)
 		}
 	}
-	return snapshots
+	return open
 }
 
 func (t *Tracker) snapshotToSend(j *job, workload record.Workload, status record.Status) *record.JobSnapshot {

@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,7 +30,7 @@ func (t *Tracker) Survey() Survey {
 	inUse := sets.New[*watchScope]()
 	for _, j := range t.jobs {
 		inUse.Insert(j.scope)
-		if workload, status := j.describe(); !status.Ignored && leftoverPods(status, j.pods) != nil {
+		if workload, status := j.describe(); !status.Ignored && slices.ContainsFunc(j.pods, func(p *pod) bool { return p.outlives(status) }) {
 			survey.WithLeftovers.Insert(fullName(workload))
 		}
 	}

@@ -3,11 +3,12 @@
 package metadata
 
 import (
+	"time"
+
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
-	"time"
 )
 
 const (
@@ -108,7 +109,7 @@ var MetricsInfo = metricsInfo{
 	},
 	FabricNodePortInfo: metricInfo{
 		Name:       "fabric.node.port.info",
-		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.bond", "fabric.port.index", "fabric.port.management", "fabric.switch.name", "fabric.switch.port", "fabric.switch.chassis_id", "fabric.switch.management_address", "fabric.cable.source", "fabric.cable.stale", "fabric.cable.differs", "fabric.cable.planned", "fabric.lldp.problem"},
+		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.pci_address", "fabric.nic.rdma_device", "fabric.nic.bond", "fabric.port.index", "fabric.port.management", "fabric.switch.name", "fabric.switch.port", "fabric.switch.chassis_id", "fabric.switch.management_address", "fabric.cable.source", "fabric.cable.stale", "fabric.cable.differs", "fabric.cable.planned", "fabric.lldp.problem"},
 	},
 }
 

@@ -62,7 +62,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordFabricNodeNicInfoDataPoint(ts, 1, "k8s.node.name-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicParentMetricAttribute("fabric.nic.parent-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordFabricNodePortInfoDataPoint(ts, 1, "k8s.node.name-val", "fabric.port.index-val", true, AttributeFabricCableSourceLldp, true, true, WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicBondMetricAttribute("fabric.nic.bond-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"), WithFabricSwitchChassisIDMetricAttribute("fabric.switch.chassis_id-val"), WithFabricSwitchManagementAddressMetricAttribute("fabric.switch.management_address-val"), WithFabricCablePlannedMetricAttribute("fabric.cable.planned-val"), WithFabricLldpProblemMetricAttribute("fabric.lldp.problem-val"))
+			mb.RecordFabricNodePortInfoDataPoint(ts, 1, "k8s.node.name-val", "fabric.port.index-val", true, AttributeFabricCableSourceLldp, true, true, WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"), WithFabricNicBondMetricAttribute("fabric.nic.bond-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"), WithFabricSwitchChassisIDMetricAttribute("fabric.switch.chassis_id-val"), WithFabricSwitchManagementAddressMetricAttribute("fabric.switch.management_address-val"), WithFabricCablePlannedMetricAttribute("fabric.cable.planned-val"), WithFabricLldpProblemMetricAttribute("fabric.lldp.problem-val"))
 
 			res := pcommon.NewResource()
 			metrics := mb.Emit(WithResource(res))
@@ -143,6 +143,12 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricNicMacAttrVal, ok := dp.Attributes().Get("fabric.nic.mac")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.mac-val", fabricNicMacAttrVal.Str())
+					fabricNicPciAddressAttrVal, ok := dp.Attributes().Get("fabric.nic.pci_address")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.nic.pci_address-val", fabricNicPciAddressAttrVal.Str())
+					fabricNicRdmaDeviceAttrVal, ok := dp.Attributes().Get("fabric.nic.rdma_device")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.nic.rdma_device-val", fabricNicRdmaDeviceAttrVal.Str())
 					fabricNicBondAttrVal, ok := dp.Attributes().Get("fabric.nic.bond")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.bond-val", fabricNicBondAttrVal.Str())

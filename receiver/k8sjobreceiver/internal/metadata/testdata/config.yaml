@@ -9,6 +9,8 @@ all_set:
       enabled: true
     fabric.job.pods:
       enabled: true
+    fabric.job.port.info:
+      enabled: true
 none_set:
   metrics:
     fabric.job.info:
@@ -18,4 +20,6 @@ none_set:
     fabric.job.pod.info:
       enabled: false
     fabric.job.pods:
+      enabled: false
+    fabric.job.port.info:
       enabled: false

@@ -1,0 +1,62 @@
+package computejob
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/throttle"
+)
+
+// tokenSource gives the token for each call. It is "" where an `auth` extension does that.
+type tokenSource struct {
+	file string
+	last atomic.Pointer[string]
+	log  *throttle.Log
+}
+
+func newTokenSource(secrets Credentials, logger *zap.Logger) (*tokenSource, error) {
+	source := &tokenSource{file: secrets.TokenFile, log: throttle.NewFailureLog(logger)}
+	source.last.Store(new(strings.TrimSpace(secrets.Token)))
+	return source, source.reload()
+}
+
+// current reads the file every time, which costs far less than the call and misses no way of replacing it.
+func (s *tokenSource) current() string {
+	if err := s.reload(); err != nil {
+		s.log.Log(zap.WarnLevel, "Cannot read the token; the last one is used", zap.Error(err))
+	}
+	return *s.last.Load()
+}
+
+func (s *tokenSource) reload() error {
+	if s.file == "" {
+		return nil
+	}
+	content, err := os.ReadFile(s.file)
+	if err != nil {
+		return fmt.Errorf("token_file: %w", err)
+	}
+	token, err := ParseToken(string(content))
+	if err != nil {
+		return fmt.Errorf("token_file: the token in %s %w", s.file, err)
+	}
+	s.last.Store(&token)
+	return nil
+}
+
+// ParseToken gives the token without the white space around it.
+func ParseToken(text string) (string, error) {
+	token := strings.TrimSpace(text)
+	switch {
+	case token == "":
+		return "", errors.New("is empty")
+	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return "", errors.New(`must be one word of ASCII, without "Bearer" or line breaks`)
+	}
+	return token, nil
+}

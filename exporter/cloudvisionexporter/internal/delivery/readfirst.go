@@ -1,0 +1,75 @@
+package delivery
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/computejob"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/outbox"
+)
+
+const (
+	// readTimeout keeps a server whose reads hang from holding up its writes for long.
+	readTimeout = 5 * time.Second
+	// After so many failed reads in a row, over so long, writes go on without them. Delivery must work on a server whose reads never do.
+	maxFailedReads = 3
+	maxFailingTime = 5 * time.Second
+)
+
+// failedReads counts those since the last read that worked, or the last write that failed too, as in an outage.
+type failedReads struct {
+	mu    sync.Mutex
+	count int
+	since time.Time
+}
+
+// add reports whether writes should go on without reads.
+func (f *failedReads) add() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.count == 0 {
+		f.since = time.Now()
+	}
+	f.count++
+	return f.count > maxFailedReads && time.Since(f.since) >= maxFailingTime
+}
+
+func (f *failedReads) reset() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.count = 0
+}
+
+// readFirst keeps a guess, and a record that may come from a lost or old state, from replacing an outcome or moving a start.
+// It gives the payload to send, or else nil and the reply that stands for the call.
+func (s *Sender) readFirst(ctx context.Context, k outbox.Key, e outbox.Entry) (*outbox.Payload, computejob.Reply) {
+	p := e.Pending
+	uninformed := e.Time.UnixNano() < s.informedSince.Load()
+	if k.Kind != outbox.KindJob || !p.Yields && !uninformed && !e.Outcome.Kept {
+		return p, computejob.Reply{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	held, answer := s.api.ReadJob(ctx, k.ID)
+	if answer.Result == computejob.Delivered {
+		s.failedReads.reset()
+	} else if !s.failedReads.add() {
+		return nil, answer
+	}
+	if held == nil {
+		return p, computejob.Reply{}
+	}
+	otherStart := !held.Start.IsZero() && held.Start.Unix() != p.Start.Unix()
+	otherEnd := (!p.Corrected || e.Outcome.Kept) && (held.RecordState() != p.State || held.End.Unix() != p.End.Unix())
+	if held.RecordState().Final() && (p.Yields || otherStart || otherEnd) {
+		return nil, computejob.Reply{Result: computejob.Delivered, Status: answer.Status}
+	}
+	if otherStart {
+		p = new(*p)
+		if p.Start = held.Start; p.State.Final() && p.End.Before(p.Start) {
+			p.End = p.Start
+		}
+	}
+	return p, computejob.Reply{}
+}

@@ -1,0 +1,49 @@
+package sharedreceiver
+
+import (
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// Gauges pass through no processor that could join what the two receivers know, so each can ask the other.
+
+// HolderFinder is a receiver, or the factory of receivers, that knows the NICs of pods.
+type HolderFinder interface {
+	// AttachedOn gives the NICs that the pods of a node have.
+	AttachedOn(node string) mac.Set
+}
+
+// AttachedOn asks each of the registry's receivers that is a HolderFinder.
+func (r *Registry[C]) AttachedOn(node string) mac.Set {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var macs []mac.Addr
+	for _, i := range r.instances {
+		running, _ := i.Running() // A standby has no receiver, and so no finder.
+		if finder, ok := running.Receiver.(HolderFinder); ok {
+			macs = append(macs, finder.AttachedOn(node)...)
+		}
+	}
+	return mac.NewSet(macs...)
+}
+
+// InventoryFinder is a receiver, or the factory of receivers, that knows the NICs of nodes.
+type InventoryFinder interface {
+	// InventoryOf gives all of a node's NICs and its ports, or nil.
+	InventoryOf(node string) *record.Node
+}
+
+// InventoryOf gives the first that one of the registry's receivers has.
+func (r *Registry[C]) InventoryOf(node string) *record.Node {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, i := range r.instances {
+		running, _ := i.Running()
+		if finder, ok := running.Receiver.(InventoryFinder); ok {
+			if inventory := finder.InventoryOf(node); inventory != nil {
+				return inventory
+			}
+		}
+	}
+	return nil
+}
