@@ -11,8 +11,12 @@ permissions:
 
 jobs:
   ci:
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [quick, e2e, postgres, others, race, nodes]
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 45
     # .ci/run needs root on Debian, and the test of LLDP makes network namespaces.
     container:
       image: golang:1.26-bookworm
@@ -27,4 +31,4 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
       # The checkout belongs to the runner's user, and git refuses another's.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.part }}
