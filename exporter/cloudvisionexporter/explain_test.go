@@ -139,7 +139,7 @@ func TestExplainStateOfTheFirstRelease(t *testing.T) {
 		})
 		r.restart(nil)
 		for id, want := range map[string]string{
-			"open": "delivered", "done": "delivered", "skipped": "skipped", "skipped finish": "skipped", "refused": "refused", "refused finish": "refused",
+			"open": "delivered", "done": "delivered", "skipped": "skipped no_list", "skipped finish": "skipped no_list", "refused": "refused", "refused finish": "refused",
 		} {
 			assert.Equal(t, want, states(r.explainJob(id)), id)
 		}

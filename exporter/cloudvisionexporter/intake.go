@@ -171,7 +171,7 @@ func (in *intake) reportSkip(ctx context.Context, u *outbox.Update, reason outbo
 		level, hint = zap.WarnLevel, "`allocation: auto` would send its MACs"
 	case outbox.SkipUnresolvedNICs:
 		level, hint = zap.WarnLevel, "check its pods' network status and claims"
-	case outbox.SkipNoFabricNIC:
+	case outbox.SkipNoFabricNIC, outbox.SkipNoList:
 	}
 	in.telemetry.jobSkipped(ctx, reason)
 	in.skippedJobsLog.Log(level, "A job is not sent to CloudVision: "+reason.Cause()+"; "+hint, zap.String("reason", string(reason)),

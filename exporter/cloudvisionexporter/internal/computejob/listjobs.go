@@ -53,7 +53,7 @@ type streamMessage struct {
 	} `json:"error"`
 }
 
-// ReadJob has the result resultDelivered also where there is no such job, or no such read.
+// ReadJob has the result Delivered also where there is no such job, or no such read.
 func (c *Client) ReadJob(ctx context.Context, id string) (job *JobConfig, answer Reply) {
 	answer = c.do(ctx, GetJob(id),
 		func(_ Request, sent *http.Request, response *http.Response) Reply {
@@ -74,7 +74,7 @@ func (c *Client) ReadJob(ctx context.Context, id string) (job *JobConfig, answer
 }
 
 // ListRunningJobs shows to visit the running jobs at the locations, or only the one with the id if that is not empty.
-// The list is whole only if the result is resultDelivered.
+// The list is whole only if the result is Delivered.
 func (c *Client) ListRunningJobs(ctx context.Context, locations []string, id string, visit func(JobConfig) error) Reply {
 	filters := make([]JobFilter, len(locations))
 	for i, location := range locations {

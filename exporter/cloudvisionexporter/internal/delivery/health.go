@@ -17,7 +17,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/throttle"
 )
 
-// maxRefusedEnds bounds the keys that health remembers after the outbox has let go of them.
+// maxRefusedEnds bounds the keys that Health remembers after the outbox has let go of them.
 const maxRefusedEnds = 100
 
 // Failure is a key's last call, which must be repeated.

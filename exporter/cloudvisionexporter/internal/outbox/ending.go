@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// errLive and errEnding are the reasons for which a job cannot be ended on request.
+// ErrLive and ErrEnding are the reasons for which a job cannot be ended on request.
 var (
 	ErrLive   = errors.New("is now open in this collector, or has its finish on the way")
 	ErrEnding = errors.New("is being ended by another request")

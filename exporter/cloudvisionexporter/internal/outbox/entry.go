@@ -64,7 +64,7 @@ type Admission int
 // The admissions.
 const (
 	Queued Admission = iota
-	// StillSkipped and newlySkipped are for a job without the list that it needs, which causes no call.
+	// StillSkipped and NewlySkipped are for a job without the list that it needs, which causes no call.
 	StillSkipped
 	NewlySkipped
 	// Unchanged is for a record that has no news for CloudVision and is not meant as a refresh, which causes no call either.

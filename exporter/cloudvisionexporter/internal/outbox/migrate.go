@@ -8,7 +8,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 )
 
-// migrateTo2 gives a tombstone to each entry that is done, and an outcome to each job that was refused. Version 1 may lack both.
+// migrateTo2 adds what version 1 may lack: an outcome for a job that was refused, a reason for one that is skipped,
+// and a tombstone for an entry that is done.
 func migrateTo2(ctx context.Context, store *statestore.Store) error {
 	for _, kind := range []Kind{KindJob, KindNode} {
 		if _, err := store.Rewrite(ctx, Key{Kind: kind}.storageKey(), func(id string, value []byte) []*storage.Operation {
@@ -16,18 +17,28 @@ func migrateTo2(ctx context.Context, store *statestore.Store) error {
 			if err != nil {
 				return nil // The start sets it aside.
 			}
-			// Only a refusal leaves a job that was sent without an accepted list, or with a fallback.
-			refused := e.Outcome == Outcome{} && (e.Pending == nil && e.List != "" && (e.Accepted.Len() == 0 || e.Rejected.Len() > 0) || e.Pending != nil && e.Pending.Fallback)
-			if refused {
+			k := Key{kind, id}
+			switch {
+			case e.Outcome == Outcome{} && wasRefused(e):
 				e.Outcome.Refusal = "its reply was not stored"
-			} else if !e.done() {
+			case e.SkipReason == "" && e.NeverQueued(k):
+				e.SkipReason = SkipNoList
+			case !e.done():
 				return nil
 			}
-			operations, _ := entryOperations(map[Key]Entry{{kind, id}: e}) // It has just been decoded.
+			operations, _ := entryOperations(map[Key]Entry{k: e}) // It has just been decoded.
 			return operations
 		}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// wasRefused relies on this: only a refusal leaves a job that was sent without an accepted list, or with a fallback.
+func wasRefused(e Entry) bool {
+	if e.Pending != nil {
+		return e.Pending.Fallback
+	}
+	return e.List != "" && (e.Accepted.Len() == 0 || e.Rejected.Len() > 0)
 }

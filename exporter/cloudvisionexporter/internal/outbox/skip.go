@@ -8,6 +8,8 @@ const (
 	SkipNoFabricNIC    SkipReason = "no_fabric_nic"
 	SkipUnresolvedNICs SkipReason = "unresolved_nics"
 	SkipNoNodes        SkipReason = "no_nodes"
+	// SkipNoList is given by the migration, and lasts until the job's next record.
+	SkipNoList SkipReason = "no_list"
 )
 
 func (u *Update) skipReason(lacking ListKind) SkipReason {
@@ -29,8 +31,9 @@ func (r SkipReason) Cause() string {
 		return "it asked for fabric NICs, but none has a usable MAC"
 	case SkipNoNodes:
 		return "it names no node"
+	default:
+		return "it lacks the list that `allocation` asks for"
 	}
-	return "it lacks the list that `allocation` asks for"
 }
 
 // NewSkip says why the update's job is skipped, if it is and was not before.

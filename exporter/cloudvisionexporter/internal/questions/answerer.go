@@ -21,7 +21,7 @@ type Answerer struct {
 	Health *delivery.Health
 	Term   *election.Term
 	Intake func() IntakeStatus
-	// Client is nil in a dry run that has no credentials, or whose settings give clientErr.
+	// Client is nil in a dry run that has no credentials, or whose settings give ClientErr.
 	Client             *computejob.Client
 	ClientErr          error
 	InsecureSkipVerify bool

@@ -1,7 +1,6 @@
 package questions
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -127,7 +126,7 @@ func (a *Answerer) checkSkipped() (checks []fabricapi.Check) {
 	for _, reason := range slices.Sorted(maps.Keys(names)) {
 		checks = append(checks, fabricapi.Check{
 			Name: "skipped", Status: fabricapi.Warning, Fix: fixForSkip(reason),
-			Detail: fmt.Sprintf("Running jobs that are not sent (%s): %s", cmp.Or(reason, "no list"), fabricapi.Some(names[reason])),
+			Detail: fmt.Sprintf("Running jobs that are not sent (%s): %s", reason, fabricapi.Some(names[reason])),
 		})
 	}
 	return checks

@@ -9,7 +9,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-// The reasons of steps that are neither a skipReason nor a call's result.
+// The reasons of steps that are neither an outbox.SkipReason nor a call's result.
 const (
 	stepQueued         = "queued"
 	stepOutdated       = "outdated"
@@ -184,6 +184,7 @@ func fixForSkip(reason outbox.SkipReason) string {
 		return "Look at the pods' `k8s.v1.cni.cncf.io/network-status` annotation, or their ResourceClaims. InfiniBand addresses are not MACs"
 	case outbox.SkipNoNodes:
 		return "The sender gave only MACs. Set `allocation: auto`"
+	default:
+		return "Most often its pods have no fabric NIC, and `allocation: node` would send it"
 	}
-	return "Most often its pods have no fabric NIC, and `allocation: node` would send it"
 }

@@ -18,12 +18,12 @@ type Log struct {
 }
 
 // NewFailureLog is for a failure that lasts.
-func NewFailureLog(logger *zap.Logger) *Log { return newThrottledLog(logger, time.Minute, 1) }
+func NewFailureLog(logger *zap.Logger) *Log { return newLog(logger, time.Minute, 1) }
 
 // NewKeyLog is for lines that are each about another job or node.
-func NewKeyLog(logger *zap.Logger) *Log { return newThrottledLog(logger, 5*time.Second, 10) }
+func NewKeyLog(logger *zap.Logger) *Log { return newLog(logger, 5*time.Second, 10) }
 
-func newThrottledLog(logger *zap.Logger, interval time.Duration, burst int) *Log {
+func newLog(logger *zap.Logger, interval time.Duration, burst int) *Log {
 	// The Collector adds a stack trace to errors, and these are not about the code.
 	logger = logger.WithOptions(zap.AddCallerSkip(1), zap.AddStacktrace(zap.DPanicLevel))
 	return &Log{logger: logger, limiter: rate.NewLimiter(rate.Every(interval), burst)}

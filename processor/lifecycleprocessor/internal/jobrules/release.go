@@ -87,7 +87,7 @@ func (s *step) noteIdle(before, held heldResources) {
 		run.LetGo.include(run.Reported)
 		run.LetGo.include(before.Allocation)
 		if run.LetGo.End.IsZero() {
-			// No holder was seen to end: a live pod gave up its NICs, or an earlier release of the collector saw the end.
+			// No holder was seen to end, as when a live pod gives up its NICs.
 			run.LetGo.add(record.PodRemoved, s.endOfPods(len(held.Nodes) > 0, s.now))
 		}
 	}
