@@ -1,6 +1,7 @@
 package cloudvisionexporter
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -67,7 +68,7 @@ func TestResendLeavesToAProcessorWhatItCanRepeat(t *testing.T) {
 	})
 }
 
-func TestResendNeedsNoStorageForWhatIsOnItsWay(t *testing.T) {
+func TestResendWritesNothingForWhatIsOnItsWay(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
 		r.sim.SetKeyFault("waiting", cvsim.Down())
 		r.sendRepeatable(running("repeated", 1, 1))
@@ -125,5 +126,40 @@ func TestACatchUpCausesACallOnlyIfItHasNews(t *testing.T) {
 		assert.Zero(t, catchUp(running("a", 2, 1), inventory("gpu-1", 2, 1)))
 		assert.Equal(t, 2, catchUp(running("a", 3, 2), inventory("gpu-1", 3, 2)))
 		assert.Equal(t, 2, catchUp(inCluster("east", running("a", 4, 2)), inCluster("east", inventory("gpu-1", 4, 2))))
+	})
+}
+
+// forgetSums leaves the entries as format 1 may have them.
+func (r *rig) forgetSums(names ...string) {
+	r.withFile(func(file storage.Client) {
+		for _, name := range names {
+			value, err := file.Get(r.t.Context(), name)
+			require.NoError(r.t, err)
+			require.Contains(r.t, string(value), `"sums"`)
+			require.NoError(r.t, file.Set(r.t.Context(), name, bytes.Replace(value, []byte(`"sums"`), []byte(`"unread"`), 1)))
+		}
+	})
+}
+
+func TestACatchUpIsComparedWithTheListOfAnEntryWithoutSums(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.send(running("same", 1, 1), running("grown", 1, 1))
+		r.forgetSums("job/same", "job/grown")
+		r.restart(nil)
+		r.send(asCatchUp(running("same", 2, 1)), asCatchUp(running("grown", 2, 2)))
+		assert.Equal(t, 3, r.calls())
+		assert.Len(t, r.job("grown").Interfaces, 2)
+	})
+}
+
+func TestACatchUpInADryRunHidesNoChange(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.send(inventory("gpu-1", 1, 1))
+		r.forgetSums("node/gpu-1")
+		r.restart(settings{"dry_run": true})
+		r.send(inventory("gpu-1", 2, 2))
+		r.send(asCatchUp(inventory("gpu-1", 3, 2)))
+		r.restart(nil)
+		assert.Len(t, r.sim.Nodes()["gpu-1"].Interfaces, 2)
 	})
 }

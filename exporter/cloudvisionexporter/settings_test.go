@@ -84,12 +84,26 @@ func TestNewSettingsAreAskedOfTheProcessorUntilItHasAnswered(t *testing.T) {
 		pass(time.Hour)
 		assert.Equal(t, 2, r.calls())
 		assert.Equal(t, "delivered, waiting outdated", states(r.explainJob("open")))
+		assert.Contains(t, r.problems(), "outdated warning")
 
 		r.sendRepeatable(asCatchUp(running("open", 2, 1)), asCatchUp(running("skipped", 2, 0)), asCatchUp(inventory("gpu-1", 2, 1)))
 		assert.Equal(t, []string{"south", "south", "south"}, []string{r.job("open").Location, r.job("skipped").Location, r.sim.Nodes()["south/gpu-1"].Location})
 		r.restart(south)
 		assert.False(t, r.asksForCatchUp())
 		assert.Equal(t, 5, r.calls())
+		assert.NotContains(t, r.problems(), "outdated")
+	})
+}
+
+func TestANodesOldNameDoesNotReplaceItsNewOne(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.send(inventory("gpu-1", 1, 1))
+		r.restart(settings{"qualify_node_names": true})
+		r.send(inventory("gpu-1", 2, 3))
+		r.restart(settings{"qualify_node_names": true, "endpoint": "other.invalid"})
+		assert.Equal(t, 3, r.calls())
+		assert.Len(t, r.sim.Nodes()["west/gpu-1"].Interfaces, 3)
+		assert.NotContains(t, r.problems(), "outdated")
 	})
 }
 

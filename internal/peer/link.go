@@ -10,8 +10,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// Link belongs to one running exporter. The Collector starts exporters first, so each lifecycle processor finds the links
-// as it starts, and connects to them.
+// Link belongs to one running exporter. The Collector starts a pipeline's exporters before its processors, so a lifecycle
+// processor finds the links of those that it feeds as it starts, and connects to them.
 type Link struct {
 	// Runs is nil unless the exporter can read back what its backend holds.
 	Runs RunReader

@@ -45,7 +45,7 @@ type Event struct {
 	// Source names the processor's state, if that sends coverage. Number counts its records of one Subject from 1.
 	Source string `json:"source,omitempty"`
 	Number uint64 `json:"number,omitempty"`
-	// CatchUp marks a repeat for an exporter that missed records. A backend that has the present state need not act on it.
+	// CatchUp marks a record that has no news for a backend that is up to date, such as a repeat for an exporter that missed records.
 	CatchUp bool `json:"catch_up,omitempty"`
 }
 

@@ -27,6 +27,22 @@ func (r *Registry[C]) AttachedOn(node string) mac.Set {
 	return mac.NewSet(macs...)
 }
 
+// JobGauges is the factory of the receivers whose gauges join jobs to the nodes' inventories.
+type JobGauges interface {
+	HolderFinder
+	// Collect has the gauges collected now. It does not block.
+	Collect()
+}
+
+// Collect implements JobGauges.
+func (r *Registry[C]) Collect() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, i := range r.instances {
+		i.uses.Listed()
+	}
+}
+
 // InventoryFinder is a receiver, or the factory of receivers, that knows the NICs of nodes.
 type InventoryFinder interface {
 	// InventoryOf gives all of a node's NICs and its ports, or nil.

@@ -70,6 +70,9 @@ func TestBothPipelinesShareOneReceiverWhichTheLogsPipelineRuns(t *testing.T) {
 			synctest.Wait()
 			assert.Len(t, sink.AllMetrics(), 3)
 		}
+		registry.Collect()
+		synctest.Wait()
+		assert.Len(t, sink.AllMetrics(), 4)
 
 		require.NoError(t, metrics.Shutdown(ctx))
 		assert.Equal(t, []string{"create", "start"}, s.calls)

@@ -181,7 +181,7 @@ func explainObstacles(job *tracker.JobStatus, pods []tracker.PodStatus) (steps [
 	if leftover != nil {
 		steps = append(steps, fabricapi.Step{
 			State: fabricapi.Leftover, Fix: fixLeftover,
-			Detail: "These pods outlive their finished job, so their nodes and NICs show as free: " + fabricapi.Some(leftover),
+			Detail: "These pods outlive their finished job, so CloudVision shows their nodes and NICs as free: " + fabricapi.Some(leftover),
 		})
 	}
 	return steps
@@ -218,7 +218,7 @@ func explainNoJob(why tracker.NoJob) fabricapi.Step {
 	case tracker.OutlivesOwner:
 		return fabricapi.Step{
 			State: fabricapi.Leftover, Reason: string(tracker.SkipMissingOwner), Fix: fixLeftover,
-			Detail: "Its pods outlive the owner that they name, so their nodes and NICs show as free",
+			Detail: "Its pods outlive the owner that they name, so CloudVision shows their nodes and NICs as free",
 		}
 	case tracker.NoFabricPod:
 		return fabricapi.Step{

@@ -14,15 +14,15 @@ import (
 // NewFactory returns the factory of the k8s_job receiver.
 func NewFactory() receiver.Factory {
 	shared := sharedreceiver.NewRegistry(newJobReceiver, func(config *Config) *scraperhelper.ControllerConfig { return &config.ControllerConfig })
-	return factory{HolderFinder: shared, Factory: receiver.NewFactory(metadata.Type, createDefaultConfig,
+	return factory{JobGauges: shared, Factory: receiver.NewFactory(metadata.Type, createDefaultConfig,
 		receiver.WithLogs(shared.CreateLogs, metadata.LogsStability),
 		receiver.WithMetrics(shared.CreateMetrics, metadata.MetricsStability))}
 }
 
-// factory also tells node_state which NICs pods have.
+// factory also tells node_state which NICs pods have, and lets it ask for the gauges.
 type factory struct {
 	receiver.Factory
-	sharedreceiver.HolderFinder
+	sharedreceiver.JobGauges
 }
 
 func createDefaultConfig() component.Config {

@@ -54,9 +54,14 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 		return err
 	}
 	if uses.Metrics {
-		holders, _ := peer.Factory[sharedreceiver.HolderFinder](host, component.KindReceiver, "k8s_job")
-		r.cache.useGauge(holders)
-		r.cache.listed = uses.Listed
+		jobs, found := peer.Factory[sharedreceiver.JobGauges](host, component.KindReceiver, "k8s_job")
+		r.cache.useGauge(jobs)
+		r.cache.listed = sync.OnceFunc(func() {
+			// If the jobs were listed first, their gauges have no ports yet.
+			if uses.Listed(); found {
+				jobs.Collect()
+			}
+		})
 	}
 	watches := &watches{client: client, config: r.config, cache: r.cache, logger: r.settings.Logger}
 

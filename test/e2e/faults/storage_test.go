@@ -43,19 +43,6 @@ func editState(t *testing.T, env *labtest.Env, file lab.StateFile, edit func(val
 	require.NoError(t, client.Close(t.Context()))
 }
 
-func deleteState(t *testing.T, env *labtest.Env, file lab.StateFile, prefix string) {
-	t.Helper()
-	values := readState(t, env, file)
-	client, err := env.Collector.OpenState(t.Context(), file)
-	require.NoError(t, err)
-	for key := range values {
-		if strings.HasPrefix(key, prefix) {
-			require.NoError(t, client.Delete(t.Context(), key))
-		}
-	}
-	require.NoError(t, client.Close(t.Context()))
-}
-
 func readFile(t *testing.T, path string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(path)

@@ -81,6 +81,7 @@ func TestEachKindOfAttachmentLeadsToItsPorts(t *testing.T) {
 		// A collector that is being replaced knows a port and a VF by other names.
 		formerCollector(t, s.Env, `fabric_node_port_info{k8s_node_name="gpu-5",fabric_nic_name="rail7",fabric_port_index="1"} 1
 fabric_node_nic_info{k8s_node_name="gpu-3",fabric_nic_name="vf1",fabric_nic_parent="rail0",fabric_nic_pci_address="`+otherPCI+`"} 1
+fabric_node_nic_info{k8s_node_name="gpu-3",fabric_nic_parent="rail0",fabric_nic_pci_address="`+otherPCI+`"} 1
 fabric_node_nic_info{k8s_node_name="gpu-3",fabric_nic_parent="rail0",fabric_nic_pci_address="`+passedPCI+`"} 1
 `),
 		serve(t, "node-exporter", "gpu-4", func(w io.Writer) { writeNetdev(w, "ens2", 1) }),

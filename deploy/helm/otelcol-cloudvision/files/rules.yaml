@@ -25,7 +25,7 @@ groups:
           )
           unless on (fabric_job_key, instance) fabric_job:nic:held
 
-      # The example leaves out fabric_node_nic_info, which only adds the VFs that no job holds.
+      # Without fabric_node_nic_info, which the example leaves out, this has no VFs. The rules below then take held VFs from fabric_job_nic_info.
       - record: fabric_nic:netdev:info
         expr: |
           group by (instance, pciAddr, device, fabric_nic_parent) (
@@ -202,12 +202,12 @@ groups:
           )
           * on (instance, device) group_left (fabric_nic_mac, switch, fabric_switch_name, fabric_switch_port, fabric_cable_stale) fabric_port:info
 
-      # The port of each NIC: a VF's PF, or the NIC itself.
+      # The port of each NIC: a VF's PF, or the NIC itself. During a rollout, two collectors may know one VF by different names.
       - record: fabric_nic:port:info
         expr: |
           topk by (instance, pciAddr) (1, group by (instance, pciAddr, device) (
             label_replace(
-              fabric_nic:netdev:info
+              topk by (instance, pciAddr) (1, fabric_nic:netdev:info)
               or label_replace(label_replace(
                 group without (instance) (fabric_job_nic_info{fabric_nic_pci_address!="", fabric_nic_parent!=""}),
                 "instance", "$1", "k8s_node_name", "(.*)"),

@@ -112,7 +112,7 @@ func (e Entry) apply(u *Update, now, latestClock time.Time) (Entry, Admission) {
 		}
 		next.List, p.Corrected = list, p.Corrected || e.Final
 	}
-	if next.Sums = (sums{p.sum(), u.cablesSum}); !e.needsCall(u, next.Sums) {
+	if next.Sums = (sums{p.sum(), u.cablesSum}); !e.needsCall(u, p.Members, next.Sums) {
 		return next, Unchanged
 	}
 	next.Pending, next.Replaced = &p, e.Pending != nil
@@ -139,13 +139,13 @@ func (e Entry) listToSend(u *Update, list ListKind) (Members, SkipReason) {
 
 // needsCall is false for a catch-up that has no news, and for a node's record in which only cables have changed.
 // Any other record that repeats the last is a refresh or a resend, which is meant to reach CloudVision.
-func (e Entry) needsCall(u *Update, next sums) bool {
+func (e Entry) needsCall(u *Update, list Members, next sums) bool {
 	switch {
 	case e.mustBeSent(u), e.Time.IsZero(), e.Final, e.NeverQueued(u.Key):
 		return true
 	case u.event.CatchUp:
-		// With no sum to compare, the sender's word stands.
-		return e.Sums.Sent != 0 && next.Sent != e.Sums.Sent
+		// An entry that was stored without a sum has only its list to compare.
+		return !list.Equal(e.lastList(false)) || e.Sums.Sent != 0 && next.Sent != e.Sums.Sent
 	}
 	return next.Sent != e.Sums.Sent || next.Cables == e.Sums.Cables
 }

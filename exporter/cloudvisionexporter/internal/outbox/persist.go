@@ -109,6 +109,9 @@ func (o *Outbox) recordOperations(updates []Update, staged map[Key]Entry) (opera
 		switch u := &updates[i]; {
 		case !u.Admission.changesEntry(), u.replayed:
 			continue
+		case o.Settings.DryRun && u.event.CatchUp && u.Admission == Unchanged:
+			// Stored in place of the record that had the news, it would pass for none in the real run.
+			continue
 		case o.Settings.DryRun:
 			operation, err = dryRunOperation(u, o.beforeDryRun[u.Key.Unqualified()])
 		default:

@@ -95,14 +95,19 @@ func (o *Outbox) markOutdated(before, now SentSettings) map[Key]Entry {
 }
 
 // renameNodes moves each outdated node, with its stored record, to the key that its next record will have.
-// That is another if qualify_node_names puts the location into its name.
+// That is another if qualify_node_names puts the location into its name. If the node has that key already, the old one is only dropped.
 func (o *Outbox) renameNodes(ctx context.Context, changed map[Key]Entry, oldLocation string) (operations []*storage.Operation, err error) {
 	renamed := map[string]string{}
 	for k, e := range maps.Clone(changed) {
 		name := strings.TrimPrefix(k.ID, cmp.Or(e.Cluster, oldLocation)+"/")
-		if next := o.Settings.NodeKey(name, e.Cluster); k.Kind == KindNode && e.Outdated && next != k && !strings.Contains(name, "/") {
-			changed[k], changed[next] = Entry{}, e
-			renamed[lastPrefix+k.storageKey()] = lastPrefix + next.storageKey()
+		next := o.Settings.NodeKey(name, e.Cluster)
+		if k.Kind != KindNode || !e.Outdated || next == k || strings.Contains(name, "/") {
+			continue
+		}
+		if changed[k] = (Entry{}); o.entries[next].Live() {
+			operations = append(operations, storage.DeleteOperation(lastPrefix+k.storageKey()))
+		} else {
+			changed[next], renamed[lastPrefix+k.storageKey()] = e, lastPrefix+next.storageKey()
 		}
 	}
 	values, err := o.store.GetAll(ctx, slices.Collect(maps.Keys(renamed)))

@@ -33,7 +33,7 @@ func (a *Answerer) checkDelivery(context.Context) (checks []fabricapi.Check) {
 	if a.Outbox.Settings.DryRun {
 		checks = []fabricapi.Check{{Name: "dry_run", Status: fabricapi.Warning, Detail: "`dry_run` is on, so nothing is sent to CloudVision", Fix: fixDryRun}}
 	} else {
-		checks = append([]fabricapi.Check{a.checkBacklog()}, a.checkRefused()...)
+		checks = slices.Concat([]fabricapi.Check{a.checkBacklog()}, a.checkRefused(), a.checkOutdated())
 	}
 	return slices.Concat(checks, a.checkSkipped(), a.checkInvalid())
 }
@@ -112,6 +112,19 @@ func (a *Answerer) checkRefused() []fabricapi.Check {
 	return []fabricapi.Check{{
 		Name: "refused", Status: fabricapi.Warning, Detail: "CloudVision refused the newest record of " + fabricapi.Some(slices.Collect(maps.Values(names))),
 		Fix: "`fabricctl explain` gives the reply to each, and what to do",
+	}}
+}
+
+func (a *Answerer) checkOutdated() []fabricapi.Check {
+	var names []string
+	for _, k := range a.Outbox.Outdated() {
+		names = append(names, nameOf(k, a.Outbox.Get(k).Origin))
+	}
+	if names == nil {
+		return nil
+	}
+	return []fabricapi.Check{{
+		Name: "outdated", Status: fabricapi.Warning, Detail: "These have yet to be sent under the changed settings: " + fabricapi.Some(names), Fix: fixOutdated,
 	}}
 }
 

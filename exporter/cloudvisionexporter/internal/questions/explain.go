@@ -21,8 +21,10 @@ const (
 )
 
 const (
-	fixDryRun  = "Turn `dry_run` (chart: `cloudvision.dryRun`) off to send the nodes and the jobs that still run"
-	fixRefusal = "Mend what the reply names. The next record is tried, and `fabricctl resend` tries an open job or node now"
+	fixDryRun   = "Turn `dry_run` (chart: `cloudvision.dryRun`) off to send the nodes and the jobs that still run"
+	fixRefusal  = "Mend what the reply names. The next record is tried, and `fabricctl resend` tries an open job or node now"
+	fixOutdated = "A `lifecycle` processor in this collector sends each job and node again once its receiver has seen it. " +
+		"For a processor in another collector, run `fabricctl resend` there"
 )
 
 // Explain implements fabricapi.Stage.
@@ -86,7 +88,7 @@ func (a *Answerer) steps(k outbox.Key, held outbox.Entry) []fabricapi.Step {
 	if held.Outdated {
 		steps = append(steps, fabricapi.Step{
 			State: fabricapi.Waiting, Reason: stepOutdated, Detail: "The settings have changed, and it is sent under the new ones with its next record",
-			Fix: "A `lifecycle` processor in this collector sends that by itself. For one in another collector, run `fabricctl resend` against that",
+			Fix: fixOutdated,
 		})
 	}
 	return steps
