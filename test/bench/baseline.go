@@ -29,7 +29,7 @@ func (b *bench) measureBaseline(ctx context.Context) error {
 	}
 	pods := b.jobs() * podsPerJob
 	log.Printf("Writing %d pods", pods)
-	if err := b.putJobsIn(ctx, jobsNamespace, 0, b.jobs()); err != nil {
+	if err := b.putJobs(ctx, 0, b.jobs()); err != nil {
 		return err
 	}
 	const theirs, ours = 0, 1

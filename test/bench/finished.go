@@ -56,11 +56,11 @@ func (b *bench) measureFinished(ctx context.Context) error {
 	}
 	first, firstHeap, err := t.restart(ctx, func() (err error) {
 		for _, file := range stateFiles() {
-			operations := make([]*storage.Operation, b.finished)
-			for i := range operations {
-				operations[i] = releasedEntry(file, i, time.Now().Add(-time.Duration(i)*time.Second*9/10))
+			operations := []*storage.Operation{storage.SetOperation("format_version", []byte("1"))}
+			for i := range b.finished {
+				operations = append(operations, releasedEntry(file, i, time.Now().Add(-time.Duration(i)*time.Second*9/10)))
 			}
-			err = errors.Join(err, fillState(ctx, t.collector, file, append(operations, storage.SetOperation("format_version", []byte("1")))))
+			err = errors.Join(err, fillState(ctx, t.collector, file, operations))
 		}
 		return err
 	})

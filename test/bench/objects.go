@@ -58,8 +58,8 @@ func (b *bench) putPods(ctx context.Context, first, end int, build func(i int) o
 	return sleep(ctx, 2*time.Second)
 }
 
-func (b *bench) putJobsIn(ctx context.Context, namespace string, first, end int) error {
-	return b.putJobsOn(ctx, namespace, first, end, func(pod int) int { return pod })
+func (b *bench) putJobs(ctx context.Context, first, end int) error {
+	return b.putJobsOn(ctx, jobsNamespace, first, end, func(pod int) int { return pod })
 }
 
 func (b *bench) putJobsOn(ctx context.Context, namespace string, first, end int, nodeOf func(pod int) int) error {

@@ -26,14 +26,14 @@ func (b *bench) jobs() int { return b.pods / podsPerJob }
 func (b *bench) measurePods(ctx context.Context) error {
 	jobs, pods := b.jobs(), b.jobs()*podsPerJob
 	log.Printf("Writing %d pods", pods)
-	if err := b.putJobsIn(ctx, jobsNamespace, 0, jobs/10); err != nil {
+	if err := b.putJobs(ctx, 0, jobs/10); err != nil {
 		return err
 	}
 	tenth, err := b.runTrial(ctx, plan{jobs: jobs / 10})
 	if err != nil {
 		return err
 	}
-	if err := b.putJobsIn(ctx, jobsNamespace, jobs/10, jobs); err != nil {
+	if err := b.putJobs(ctx, jobs/10, jobs); err != nil {
 		return err
 	}
 	// This one goes first, so that the floor is not the one to meet an API server that has just been filled.

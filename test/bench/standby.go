@@ -13,7 +13,7 @@ import (
 
 func (b *bench) measureStandby(ctx context.Context) error {
 	log.Printf("Writing %d pods", b.jobs()*podsPerJob)
-	if err := b.putJobsIn(ctx, jobsNamespace, 0, b.jobs()); err != nil {
+	if err := b.putJobs(ctx, 0, b.jobs()); err != nil {
 		return err
 	}
 	database, err := lab.StartPostgres(ctx)
