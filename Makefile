@@ -85,8 +85,8 @@ test-model: ## Run the tests of the whole pipeline on a fake clock
 test-e2e: build ## Run the other tests under test/; ARGS='-run Suspend -v' picks some
 	$(LAB_TEST) -p $(PARALLEL_SUITES) -parallel $(PARALLEL) $$(go -C test list ./... | grep -v $(MODEL_PACKAGES:%=-e '/test/%$$')) $(ARGS)
 
-# SQLite is C translated to Go, and watching its memory would take most of the time.
-RACE := -race -gcflags='modernc.org/...=-race=false -d=checkptr=0'
+# SQLite is C translated to Go, so the pointer checks that come with -race would slow its every step.
+RACE := -race -gcflags=modernc.org/...=-d=checkptr=0
 test-race: ## Run the components' tests and the model test under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test $(TEST_FLAGS) $(RACE) ./...
 	CGO_ENABLED=1 go -C cmd test $(TEST_FLAGS) $(RACE) ./interface-discovery/...
