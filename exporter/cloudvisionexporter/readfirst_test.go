@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 )
@@ -36,8 +35,7 @@ func TestAGuessLeavesAnOutcomeAsItIs(t *testing.T) {
 		assert.Equal(t, cvsim.StateCancelled, r.job("never sent").State)
 
 		r.restart(nil)
-		steps := r.answerer().Stage.Explain(t.Context(), fabricapi.Subject{Type: fabricapi.SubjectJob, RunID: "ended"})
-		assert.Equal(t, "outcome_kept", steps[0].Reason)
+		assert.Equal(t, "outcome_kept", r.explainJob("ended")[0].Reason)
 	})
 }
 

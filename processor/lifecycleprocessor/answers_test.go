@@ -96,18 +96,24 @@ func TestOpenRunsAndResend(t *testing.T) {
 	})
 }
 
+// resendOnlyTheNode leaves a resend half done, as the job has not been observed since the restart.
+func (r *rig) resendOnlyTheNode() {
+	r.t.Helper()
+	r.send(job("j", "a"), node("a"))
+	r.expect("j running [a]", "a has 1")
+	pass(time.Minute)
+	r.restart()
+	_, err := r.answerer().Resend(r.t.Context())
+	require.NoError(r.t, err)
+	r.send(node("a"))
+	r.expect("a has 1")
+}
+
 func TestARepeatOfEverythingOutlastsARestart(t *testing.T) {
-	onFakeClock(t, func(t *testing.T, r *rig) {
+	onFakeClock(t, func(_ *testing.T, r *rig) {
 		r.config.Holdings = false // A history needs the repeat to begin again, which has a test of its own.
 		r.restart()
-		r.send(job("j", "a"), node("a"))
-		r.expect("j running [a]", "a has 1")
-		pass(time.Minute)
-		r.restart()
-		_, err := r.answerer().Resend(t.Context())
-		require.NoError(t, err)
-		r.send(node("a"))
-		r.expect("a has 1")
+		r.resendOnlyTheNode()
 		for _, want := range [][]string{{"j running [a]"}, nil} {
 			r.restart()
 			r.send(job("j", "a"), node("a"))

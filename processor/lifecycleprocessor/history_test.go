@@ -293,14 +293,7 @@ func TestAResendIsANewBaseline(t *testing.T) {
 
 func TestABaselineThatARestartCutShortBeginsAgain(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
-		r.send(job("j", "a"), node("a"))
-		r.expect("j running [a]", "a has 1")
-		pass(time.Minute)
-		r.restart()
-		_, err := r.answerer().Resend(t.Context())
-		require.NoError(t, err)
-		r.send(node("a"))
-		r.expect("a has 1")
+		r.resendOnlyTheNode()
 
 		for _, want := range [][]string{{"j running [a]", "a has 1"}, nil} {
 			r.restart()

@@ -57,16 +57,16 @@ func gaugesOf(builder *metadata.MetricsBuilder, jobs []tracker.OpenJob, inventor
 
 // recordNICs takes from the inventory what a pod does not say of its NIC, as a claim may give only a MAC.
 func recordNICs(builder *metadata.MetricsBuilder, now pcommon.Timestamp, node *record.Node, holders []holder) {
-	var details knownAttributes
+	var details sharedreceiver.KnownAttributes[metadata.MetricAttributeOption]
 	for _, h := range holders {
 		for _, nic := range h.pod.NICs {
 			onNode := node.PortsOf(nic).NIC
 			details = details[:0]
-			details.add(metadata.WithFabricNicNameMetricAttribute, nic.Name)
-			details.add(metadata.WithFabricNicPciAddressMetricAttribute, cmp.Or(nic.PCIAddress, onNode.PCIAddress))
-			details.add(metadata.WithFabricNicRdmaDeviceMetricAttribute, cmp.Or(nic.RDMADevice, onNode.RDMADevice))
-			details.add(metadata.WithFabricNicMasterMetricAttribute, nic.Parent)
-			details.add(metadata.WithFabricNicParentMetricAttribute, onNode.Parent)
+			details.Add(metadata.WithFabricNicNameMetricAttribute, nic.Name)
+			details.Add(metadata.WithFabricNicPciAddressMetricAttribute, cmp.Or(nic.PCIAddress, onNode.PCIAddress))
+			details.Add(metadata.WithFabricNicRdmaDeviceMetricAttribute, cmp.Or(nic.RDMADevice, onNode.RDMADevice))
+			details.Add(metadata.WithFabricNicMasterMetricAttribute, nic.Parent)
+			details.Add(metadata.WithFabricNicParentMetricAttribute, onNode.Parent)
 			w := &h.job.Workload
 			builder.RecordFabricJobNicInfoDataPoint(now, 1, h.job.Key, w.Name, w.Kind.Name, w.Namespace, h.pod.Name, node.Name, nic.MAC.String(), details...)
 		}
@@ -89,21 +89,12 @@ func recordPorts(builder *metadata.MetricsBuilder, now pcommon.Timestamp, node *
 			}
 		}
 	}
-	var details knownAttributes
+	var details sharedreceiver.KnownAttributes[metadata.MetricAttributeOption]
 	for u, isTied := range tied {
 		details = details[:0]
-		details.add(metadata.WithFabricSwitchNameMetricAttribute, u.switchName)
-		details.add(metadata.WithFabricSwitchPortMetricAttribute, u.switchPort)
+		details.Add(metadata.WithFabricSwitchNameMetricAttribute, u.switchName)
+		details.Add(metadata.WithFabricSwitchPortMetricAttribute, u.switchPort)
 		w := &u.job.Workload
 		builder.RecordFabricJobPortInfoDataPoint(now, 1, u.job.Key, w.Name, w.Kind.Name, w.Namespace, node.Name, u.port, !isTied, details...)
-	}
-}
-
-// knownAttributes leaves out those that are empty.
-type knownAttributes []metadata.MetricAttributeOption
-
-func (a *knownAttributes) add(option func(string) metadata.MetricAttributeOption, value string) {
-	if value != "" {
-		*a = append(*a, option(value))
 	}
 }

@@ -10,18 +10,14 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
 // gaugesOf gives the wanted NICs of each node, and all of its physical ports.
 func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plans map[string]plan, wanted interfaceType) pmetric.Metrics {
 	now := pcommon.NewTimestampFromTime(time.Now())
-	var details []metadata.MetricAttributeOption
-	ifKnown := func(option func(string) metadata.MetricAttributeOption, value string) {
-		if value != "" {
-			details = append(details, option(value))
-		}
-	}
+	var details sharedreceiver.KnownAttributes[metadata.MetricAttributeOption]
 	for node, inventory := range nodes {
 		for _, nic := range inventory.nics {
 			device := nic.device.Value()
@@ -29,11 +25,11 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 				continue
 			}
 			details = details[:0]
-			ifKnown(metadata.WithFabricNicNameMetricAttribute, device.name)
-			ifKnown(metadata.WithFabricNicMacMetricAttribute, nic.mac.String())
-			ifKnown(metadata.WithFabricNicPciAddressMetricAttribute, device.pciAddress)
-			ifKnown(metadata.WithFabricNicParentMetricAttribute, device.parent)
-			ifKnown(metadata.WithFabricNicRdmaDeviceMetricAttribute, device.rdmaDevice)
+			details.Add(metadata.WithFabricNicNameMetricAttribute, device.name)
+			details.Add(metadata.WithFabricNicMacMetricAttribute, nic.mac.String())
+			details.Add(metadata.WithFabricNicPciAddressMetricAttribute, device.pciAddress)
+			details.Add(metadata.WithFabricNicParentMetricAttribute, device.parent)
+			details.Add(metadata.WithFabricNicRdmaDeviceMetricAttribute, device.rdmaDevice)
 			builder.RecordFabricNodeNicInfoDataPoint(now, 1, node, details...)
 		}
 		ports := inventory.physicalPorts(plans[node].cables)
@@ -46,20 +42,20 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 				source = metadata.AttributeFabricCableSourceAnnotation
 			}
 			details = details[:0]
-			ifKnown(metadata.WithFabricNicNameMetricAttribute, port.Name)
-			ifKnown(metadata.WithFabricNicMacMetricAttribute, port.MAC.String())
-			ifKnown(metadata.WithFabricNicPciAddressMetricAttribute, port.PCIAddress)
-			ifKnown(metadata.WithFabricNicRdmaDeviceMetricAttribute, port.RDMADevice)
-			ifKnown(metadata.WithFabricNicBondMetricAttribute, port.Bond)
-			ifKnown(metadata.WithFabricSwitchNameMetricAttribute, port.Switch)
-			ifKnown(metadata.WithFabricSwitchPortMetricAttribute, port.SwitchPort)
-			ifKnown(metadata.WithFabricSwitchChassisIDMetricAttribute, port.ChassisID)
-			ifKnown(metadata.WithFabricSwitchManagementAddressMetricAttribute, port.link.managementAddress)
+			details.Add(metadata.WithFabricNicNameMetricAttribute, port.Name)
+			details.Add(metadata.WithFabricNicMacMetricAttribute, port.MAC.String())
+			details.Add(metadata.WithFabricNicPciAddressMetricAttribute, port.PCIAddress)
+			details.Add(metadata.WithFabricNicRdmaDeviceMetricAttribute, port.RDMADevice)
+			details.Add(metadata.WithFabricNicBondMetricAttribute, port.Bond)
+			details.Add(metadata.WithFabricSwitchNameMetricAttribute, port.Switch)
+			details.Add(metadata.WithFabricSwitchPortMetricAttribute, port.SwitchPort)
+			details.Add(metadata.WithFabricSwitchChassisIDMetricAttribute, port.ChassisID)
+			details.Add(metadata.WithFabricSwitchManagementAddressMetricAttribute, port.link.managementAddress)
 			if port.planned.nic != "" {
-				ifKnown(metadata.WithFabricCablePlannedMetricAttribute, port.planned.switchName+":"+port.planned.port)
+				details.Add(metadata.WithFabricCablePlannedMetricAttribute, port.planned.switchName+":"+port.planned.port)
 			}
 			if state := port.link.state; state == interfacestate.Silent || state == interfacestate.Ambiguous {
-				ifKnown(metadata.WithFabricLldpProblemMetricAttribute, string(state))
+				details.Add(metadata.WithFabricLldpProblemMetricAttribute, string(state))
 			}
 			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), !onFabric.Has(port.Name), source, port.link.state == interfacestate.Stale, port.differs(), details...)
 		}

@@ -98,10 +98,10 @@ func (c *Client) ListJobs(ctx context.Context, filters []JobFilter, visit func(J
 			return visit(job)
 		})
 	}
-	answer := c.do(ctx, Request{operation: operation{http.MethodPost, "JobConfig/all"}, body: body}, read)
+	answer := c.do(ctx, Request{method: http.MethodPost, resource: "JobConfig/all", body: body}, read)
 	if answer.Status/100 != 2 && answer.OffersNoRead() {
 		// The server may lack only the filter.
-		return c.do(ctx, Request{operation: operation{http.MethodGet, "JobConfig/all"}}, read)
+		return c.do(ctx, Request{method: http.MethodGet, resource: "JobConfig/all"}, read)
 	}
 	return answer
 }

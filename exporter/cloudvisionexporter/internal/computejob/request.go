@@ -6,15 +6,9 @@ import (
 	"net/url"
 )
 
-// operation is one of the API's calls.
-type operation struct {
-	method   string
-	resource string
-}
-
 // Request is one call, with its body.
 type Request struct {
-	operation
+	method, resource string
 	// id is the key of the job or node. It is empty for a list.
 	id   string
 	body []byte
@@ -23,23 +17,23 @@ type Request struct {
 // PostJob makes CloudVision hold the job.
 func PostJob(job JobConfig) (Request, error) {
 	body, err := json.Marshal(job)
-	return Request{operation{http.MethodPost, "JobConfig"}, job.Key.ID, body}, err
+	return Request{http.MethodPost, "JobConfig", job.Key.ID, body}, err
 }
 
 // PostNode makes CloudVision hold the node.
 func PostNode(node NodeConfig) (Request, error) {
 	body, err := json.Marshal(node)
-	return Request{operation{http.MethodPost, "NodeConfig"}, node.Key.ID, body}, err
+	return Request{http.MethodPost, "NodeConfig", node.Key.ID, body}, err
 }
 
 // DeleteNode makes CloudVision forget the node.
 func DeleteNode(id string) Request {
-	return Request{operation: operation{http.MethodDelete, "NodeConfig"}, id: id}
+	return Request{method: http.MethodDelete, resource: "NodeConfig", id: id}
 }
 
 // GetJob reads one job.
 func GetJob(id string) Request {
-	return Request{operation: operation{http.MethodGet, "JobConfig"}, id: id}
+	return Request{method: http.MethodGet, resource: "JobConfig", id: id}
 }
 
 // target is the URL below apiPath.

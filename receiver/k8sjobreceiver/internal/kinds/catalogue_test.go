@@ -72,6 +72,15 @@ func TestAnEntryKeepsTheBuiltInKeysThatItDoesNotSet(t *testing.T) {
 	assert.True(t, catalogue.OwnerOf(kind, []metav1.OwnerReference{ownedBy("run.ai/v1alpha1", "WorkloadRunner", true)}).Known())
 }
 
+func TestAnEntryCanMakeAJobALinkThatKeepsItsParts(t *testing.T) {
+	catalogue := mustConfigure(t, `[{group: example.com, kind: Sweep}, {group: grove.io, kind: PodCliqueSet, link: true, part_of: [Sweep.example.com], expected_pods: ""}]`)
+	kind := kindNamed(catalogue, "PodCliqueSet.grove.io")
+	assert.True(t, kind.Link)
+	assert.False(t, kind.HasExpectedPods())
+	assert.False(t, catalogue.OwnerOf(kind, []metav1.OwnerReference{ownedBy("nvidia.com/v1alpha1", "DynamoGraphDeployment", true)}).Known())
+	assert.Subset(t, kindNamed(catalogue, "Sweep.example.com").Descendants, []*Kind{kind, kindNamed(catalogue, "PodClique.grove.io")})
+}
+
 func TestAnEntryCanMakeALinkAJobOfItsOwn(t *testing.T) {
 	catalogue := mustConfigure(t, `[{group: grove.io, kind: PodClique, link: false, part_of: []}]`)
 	kind := kindNamed(catalogue, "PodClique.grove.io")
