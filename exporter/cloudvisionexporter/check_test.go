@@ -1,6 +1,7 @@
 package cloudvisionexporter
 
 import (
+	"crypto/x509"
 	"fmt"
 	"net/http"
 	"os"
@@ -74,6 +75,9 @@ func TestCheckOfTheConnection(t *testing.T) {
 }
 
 func TestCheckOfTLS(t *testing.T) {
+	// The system's roots are read at the first handshake. Under the race detector on a busy machine, that would outlast the check.
+	_, err := x509.SystemCertPool()
+	require.NoError(t, err)
 	r := newRig(t)
 	listener, err := r.sim.Listen(cvsim.Loopback, filepath.Join(t.TempDir(), "ca.pem"))
 	require.NoError(t, err)
