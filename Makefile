@@ -30,7 +30,7 @@ SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 TEST_TAGS := prometheus,postgres,helm,curl,lldp,nodes,browser,publishedcrds,release,writestate
 
 FUZZTIME ?= 5m
-FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver internal/record cmd/interface-discovery/internal/lldp
+FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver internal/record internal/cabling cmd/interface-discovery/internal/lldp
 
 .DEFAULT_GOAL := help
 .PHONY: help build build-shipped image dist chart version demo sim test test-unit test-model test-e2e test-race test-prometheus test-postgres test-helm test-curl test-lldp test-nodes test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean

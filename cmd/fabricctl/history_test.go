@@ -1,6 +1,8 @@
 package main
 
 import (
+	"encoding/csv"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -110,4 +112,76 @@ func TestAnAnswerThatRestsOnOverdueCoverageSaysSo(t *testing.T) {
 	assert.NotContains(t, tableOf(t, when, "who a"), "Confirmed")
 	when.At = when.At.Add(5 * time.Second)
 	assert.Contains(t, tableOf(t, when, "who a"), "\nConfirmed only until 2026-01-31 02:00:00")
+}
+
+func TestCSVHasNoFormulaAndOnlyRows(t *testing.T) {
+	hostile := fabricapi.Run{Name: `=HYPERLINK("x")`, Namespace: " +1", Queue: "@q", Kind: "\t=1", Reason: "a;-1\n=2", Labels: map[string]string{"-k": "v", "team": "a,b"}}
+	exit, stdout, stderr := runAgainst(t, http.StatusOK, fabricapi.JobList{Runs: []fabricapi.Run{hostile}, Omitted: 3}, "jobs", "-o", "csv")
+	require.Zero(t, exit)
+	rows, err := csv.NewReader(strings.NewReader(stdout)).ReadAll()
+	require.NoError(t, err)
+	require.Len(t, rows, 2)
+	assert.Equal(t, []string{"", "' +1", `'=HYPERLINK("x")`, "", `\t=1`, "'@q", "'-k=v,team=a,b", "", `a;'-1\n=2`, "", "", "0", "0"}, rows[1])
+	assert.Regexp(t, "^Not known.*\nNot listed: 3 more runs", stderr)
+}
+
+func TestEveryListTakesCSV(t *testing.T) {
+	holdings := []fabricapi.Holding{{Node: "gpu-1"}}
+	for command, reply := range map[string]any{
+		"who a":            fabricapi.Holders{Holders: []fabricapi.Holder{{Run: llama, Holdings: holdings}}},
+		"job a":            fabricapi.JobHistory{Holdings: holdings},
+		"job a --since 1h": fabricapi.JobHistory{Changes: []fabricapi.Change{{First: true}}},
+		"impact a":         fabricapi.Impact{Jobs: []fabricapi.ImpactedJob{{Run: llama}}},
+		"ports":            fabricapi.PortList{Ports: []fabricapi.HeldPort{{}}},
+		"ports --problems": fabricapi.PortList{PlanErrors: []fabricapi.PlanError{{}}},
+		"check":            fabricapi.Report{OK: true, Checks: []fabricapi.Check{{}}},
+		"explain a":        fabricapi.Explanation{Subjects: []fabricapi.Explained{{Steps: []fabricapi.Step{{}}}}},
+		"reconcile":        fabricapi.Reconciliation{Jobs: []fabricapi.UnknownJob{{}}},
+	} {
+		rows, err := csv.NewReader(strings.NewReader(tableOf(t, reply, command+" -o csv"))).ReadAll()
+		require.NoError(t, err, command)
+		assert.Len(t, rows, 2, command)
+	}
+}
+
+func TestExitCode(t *testing.T) {
+	overdue := fabricapi.Moment{At: at(3, 0), Known: true, ConfirmedUntil: at(2, 59)}
+	for command, some := range map[string]any{
+		"who a": fabricapi.Holders{Holders: []fabricapi.Holder{{}}}, "impact a b": fabricapi.Impact{Jobs: []fabricapi.ImpactedJob{{}}},
+		"ports --problems": fabricapi.PortList{WithProblems: 1}, "ports a --problems": fabricapi.PortList{PlanErrors: []fabricapi.PlanError{{}}},
+	} {
+		for i, reply := range []any{known, some, fabricapi.Moment{}, overdue} {
+			exit, _, _ := runAgainst(t, http.StatusOK, reply, strings.Fields(command+" --exit-code")...)
+			assert.Equal(t, []int{0, 2, 3, 3}[i], exit, command)
+			tableOf(t, reply, command)
+		}
+		exit, _, _ := runAgainst(t, http.StatusNotFound, fabricapi.Error{Code: fabricapi.NotFound}, strings.Fields(command+" --exit-code")...)
+		assert.Equal(t, 1, exit, command)
+	}
+}
+
+func TestALargeJobIsSummedUp(t *testing.T) {
+	job := fabricapi.JobHistory{Moment: known, Run: llama, Runs: []fabricapi.Run{llama}, Running: true}
+	for i := range 512 {
+		job.Holdings = append(job.Holdings, fabricapi.Holding{
+			Pod: fmt.Sprint("p", i/8), Node: fmt.Sprint("gpu-", i/8), MAC: fmt.Sprint(i), Switch: fmt.Sprint("leaf-", i/256*8+i%8), SwitchPort: fmt.Sprint(i / 8),
+		})
+	}
+	summary := tableOf(t, job, "job llama")
+	assert.Contains(t, summary, "64 pods, 64 nodes, 512 NICs and 512 switch ports.\nSwitches (16): leaf-0,")
+	assert.Less(t, strings.Count(summary, "\n"), 20)
+	assert.Equal(t, 512, strings.Count(tableOf(t, job, "job llama --holdings"), "\ngpu-"))
+}
+
+func TestOnlyATableShortensAListOfNames(t *testing.T) {
+	check := fabricapi.Check{Names: strings.Fields("a b c d e f g h i j")}
+	check.Detail = "Silent: " + fabricapi.List(check.Names) + "."
+	report := fabricapi.Report{OK: true, Checks: []fabricapi.Check{check}}
+	assert.Contains(t, tableOf(t, report, "check"), "g, h and 2 more.")
+	assert.Contains(t, tableOf(t, report, "check -o json"), "g, h, i, j.")
+}
+
+func TestATimeIsShownSoThatItCanBeAskedAbout(t *testing.T) {
+	holdings := []fabricapi.Holding{{From: at(1, 0).Add(time.Millisecond)}}
+	assert.Contains(t, tableOf(t, fabricapi.JobHistory{Holdings: holdings}, "job a"), "01:00:01")
 }

@@ -7,14 +7,17 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-var holdingColumns = []string{"NODE", "NIC", "MAC", "SWITCH PORT", "FROM", "UNTIL", "POD"}
+func holdingColumns() []string {
+	return []string{"NODE", "NIC", "MAC", "SWITCH PORT", "FROM", "UNTIL", "POD"}
+}
 
 func (p *printer) holdingCells(h fabricapi.Holding) []string {
-	return []string{
-		cmp.Or(h.Node, "-"), cmp.Or(h.NIC, "-"), cmp.Or(h.MAC, "-"), cmp.Or(switchPort(h.Switch, h.SwitchPort), "-") + flag(h.Inferred, " (inferred)"),
-		p.time(h.From) + flag(h.ApproximateFrom, " or earlier"), p.until(h) + flag(h.Approximate, " (approximate)"), cmp.Or(h.Pod, "-"),
-	}
+	port := cmp.Or(fabricapi.SwitchPortName(h.Switch, h.SwitchPort), "-") + flag(h.Planned, " (planned)") + flag(h.Inferred, " (inferred)")
+	from := p.time(h.From) + flag(h.ApproximateFrom, " or earlier") + flag(cameToPort(h), " on this port")
+	return []string{h.Node, h.NIC, h.MAC, port, from, p.until(h) + flag(h.Approximate, " (approximate)"), h.Pod}
 }
+
+func cameToPort(h fabricapi.Holding) bool { return h.Whole != nil && h.Whole.From.Before(h.From) }
 
 func (p *printer) until(h fabricapi.Holding) string {
 	switch {
@@ -36,6 +39,9 @@ func (p *printer) footnotes(holdings []fabricapi.Holding) {
 	}
 	note("inferred: the job is on the port's node, with a NIC that is tied to no one port.",
 		func(h fabricapi.Holding) bool { return h.Inferred })
+	note("planned: the switch port is the plan's word, and LLDP has never confirmed it.",
+		func(h fabricapi.Holding) bool { return h.Planned })
+	note("on this port: the pod had the NIC before that time, with another cable or none that was known.", cameToPort)
 	note("approximate: it may not have been held at the time asked for, or in a part of that time.",
 		func(h fabricapi.Holding) bool { return h.Approximate })
 	note("or earlier: it may have begun while the collector could not see.",

@@ -27,14 +27,14 @@ func main() { os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stder
 
 // run gives the exit status.
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	c := &cli{client: client.Client{Token: os.Getenv(tokenVariable)}, stdout: stdout}
+	c := &cli{client: client.Client{Token: os.Getenv(tokenVariable)}, stdout: stdout, stderr: stderr}
 	root := c.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
-		return 0
+		return c.status
 	}
 	out := newPrinter(stderr, c.zone)
 	out.paragraph("fabricctl: " + err.Error())
@@ -54,15 +54,18 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 const (
 	outputTable = "table"
 	outputJSON  = "json"
+	outputCSV   = "csv"
 )
 
 // cli has what the commands share.
 type cli struct {
-	client  client.Client
-	output  string
-	zone    *time.Location
-	timeout time.Duration
-	stdout  io.Writer
+	client         client.Client
+	output         string
+	zone           *time.Location
+	timeout        time.Duration
+	stdout, stderr io.Writer
+	// status is the exit status, unless there is an error.
+	status int
 }
 
 func (c *cli) rootCommand() *cobra.Command {
@@ -77,39 +80,50 @@ func (c *cli) rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
-			if c.output != outputTable && c.output != outputJSON {
-				return fmt.Errorf("--output must be %s or %s, not %q", outputTable, outputJSON, c.output)
+			if c.output != outputTable && c.output != outputJSON && c.output != outputCSV {
+				return fmt.Errorf("--output must be %s, %s or %s, not %q", outputTable, outputJSON, outputCSV, c.output)
 			}
 			if zone == localZone {
 				c.zone = time.Local
 			} else if c.zone, err = moment.Zone(zone); err != nil {
-				return fmt.Errorf("--tz must be the name of a zone, such as Europe/Berlin, not %q", zone)
+				return fmt.Errorf("--tz must be a zone: %w", err)
 			}
 			return nil
 		},
 	}
 	flags := root.PersistentFlags()
 	flags.StringVarP(&c.client.Server, "server", "s", fabricapi.DefaultEndpoint, "the fabric_api extension, as host:port or a URL")
-	flags.StringVarP(&c.output, "output", "o", outputTable, "table or json")
-	flags.StringVar(&zone, "tz", localZone, "the zone in which times are read and shown, such as Europe/Berlin")
+	flags.StringVarP(&c.output, "output", "o", outputTable, "table, json or csv")
+	flags.StringVar(&zone, "tz", localZone, "the zone in which times are read and shown, such as Europe/Berlin or UTC+1")
 	flags.DurationVar(&c.timeout, "timeout", 2*time.Minute, "how long to wait for the answer")
-	root.AddCommand(c.whoCommand(), c.jobCommand(), c.jobsCommand(), c.explainCommand(), c.checkCommand(), c.resendCommand(), c.reconcileCommand())
+	root.AddCommand(c.whoCommand(), c.jobCommand(), c.jobsCommand(), c.impactCommand(), c.portsCommand(), c.explainCommand(), c.checkCommand(), c.resendCommand(), c.reconcileCommand())
 	return root
 }
 
+// printing has the ways to print an answer.
+type printing[A any] struct {
+	table func(*printer, *A)
+	// csv gives a header and rows. It prints what is no row, such as that the list is cut short, for standard error.
+	csv func(notes *printer, answer *A) [][]string
+}
+
 // answer asks a question, and prints the answer in the chosen form.
-func answer[A any](c *cli, command *cobra.Command, ask func(context.Context) (*A, error), table func(*printer, *A)) (*A, error) {
+func answer[A any](c *cli, command *cobra.Command, ask func(context.Context) (*A, error), show printing[A]) (*A, error) {
 	ctx, cancel := context.WithTimeout(command.Context(), c.timeout)
 	defer cancel()
 	result, err := ask(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if c.output == outputJSON {
+	switch c.output {
+	case outputJSON:
 		return result, writeJSON(c.stdout, result)
+	case outputCSV:
+		notes := newPrinter(c.stderr, c.zone)
+		return result, errors.Join(writeCSV(c.stdout, show.csv(notes, result)), notes.flush())
 	}
 	out := newPrinter(c.stdout, c.zone)
-	table(out, result)
+	show.table(out, result)
 	return result, out.flush()
 }
 

@@ -1,15 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/moment"
 )
 
 // printer writes lines and tables. Names and messages come from tenants, so it escapes whatever a terminal would act on.
@@ -42,9 +46,26 @@ func (p *printer) row(cells ...string) {
 		if i > 0 {
 			fmt.Fprint(p.out, "\t")
 		}
-		fmt.Fprint(p.out, escape(cell, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }))
+		fmt.Fprint(p.out, printable(cell))
 	}
 	fmt.Fprintln(p.out)
+}
+
+// table leaves out those of the optional columns that no row has a value in, and shows any other empty cell as a dash.
+func (p *printer) table(header []string, rows [][]string, optional ...string) {
+	var shown []int
+	for column, name := range header {
+		if !slices.Contains(optional, name) || slices.ContainsFunc(rows, func(row []string) bool { return row[column] != "" }) {
+			shown = append(shown, column)
+		}
+	}
+	for _, row := range append([][]string{header}, rows...) {
+		cells := make([]string, len(shown))
+		for i, column := range shown {
+			cells[i] = cmp.Or(row[column], "-")
+		}
+		p.row(cells...)
+	}
 }
 
 func (p *printer) flush() error { return p.out.Flush() }
@@ -63,7 +84,7 @@ func (p *printer) time(at time.Time) string {
 	if at.IsZero() {
 		return "-"
 	}
-	return at.In(p.zone).Format(time.DateTime)
+	return moment.Shown(at).In(p.zone).Format(time.DateTime)
 }
 
 func writeJSON(w io.Writer, value any) error {
@@ -84,6 +105,10 @@ func writeJSON(w io.Writer, value any) error {
 	return err
 }
 
+func printable(text string) string {
+	return escape(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
 func escape(text string, unprintable func(rune) string) string {
 	var escaped strings.Builder
 	for _, r := range text {
@@ -94,4 +119,11 @@ func escape(text string, unprintable func(rune) string) string {
 		}
 	}
 	return escaped.String()
+}
+
+func flag(set bool, text string) string {
+	if set {
+		return text
+	}
+	return ""
 }

@@ -26,7 +26,7 @@ func TestAFinishListsMoreThanWasHeldAtTheEnd(t *testing.T) {
 			"gpu-3/rail0v0 leaf-0:Ethernet3/1 20-30", "gpu-4/rail0v0 leaf-0:Ethernet4/1 10-30 approximate",
 		}, spell(whole.Holdings))
 		assert.Equal(t, []fabricapi.Change{
-			{Time: minute(10), Nodes: 2, NICs: 2},
+			{Time: minute(10), Nodes: 2, NICs: 2, First: true},
 			{Time: minute(20), Nodes: 2, NICs: 2, Joined: []string{"gpu-3"}, Left: []string{"gpu-2"}},
 			{Time: minute(30)},
 		}, whole.Changes)

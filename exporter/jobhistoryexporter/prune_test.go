@@ -54,7 +54,7 @@ func TestARunThatNeverEndsKeepsOnlyItsRecentHoldings(t *testing.T) {
 		assert.Equal(t, []string{"id-serving"}, r.holders("gpu-71", minute(71)))
 		assert.True(t, r.who("gpu-71", minute(71)).Known)
 		assert.False(t, r.job("serving", minute(50)).Known)
-		assert.Equal(t, fabricapi.Change{Time: minute(70).Add(time.Second), Nodes: 2, NICs: 2}, r.job("serving", time.Time{}).Changes[0])
+		assert.Equal(t, fabricapi.Change{Time: minute(70).Add(time.Second), Nodes: 2, NICs: 2, First: true}, r.job("serving", time.Time{}).Changes[0])
 	})
 }
 

@@ -29,7 +29,7 @@ func TestANICChangesHands(t *testing.T) {
 		assert.Equal(t, &fabricapi.Holders{
 			Moment: fabricapi.Moment{At: minute(15), Known: true, KnownSince: minute(0)},
 			Thing: fabricapi.Thing{Type: fabricapi.ThingSwitchPort, Name: "leaf-0.dc.example:Ethernet1/1", Ports: []fabricapi.Port{
-				{Node: "gpu-1", NIC: "rail0", MAC: "02:00:00:01:00:00", Switch: "leaf-0.dc.example", SwitchPort: "Ethernet1/1"},
+				{Node: "gpu-1", NIC: "rail0", MAC: "02:00:00:01:00:00", PCIAddress: "0000:10:00.0", RDMADevice: "mlx5_0", Switch: "leaf-0.dc.example", SwitchPort: "Ethernet1/1"},
 			}},
 			Holders: []fabricapi.Holder{{
 				Run: fabricapi.Run{ID: "id-llama", Namespace: "ml", Name: "llama", Kind: "Job", State: "completed", Start: minute(10), End: minute(20), Nodes: 1, NICs: 1},
@@ -210,7 +210,7 @@ func TestCandidatesCanBeAskedAsTheyAre(t *testing.T) {
 			"gpu-1/rail0":       {fabricapi.Ambiguous, []string{"gpu-1/rail0@east", "gpu-1/rail0@west"}},
 			"0200.0001.0000":    {fabricapi.Ambiguous, []string{"02:00:00:01:00:00@east", "02:00:00:01:00:00@west"}},
 			"spine":             {fabricapi.Ambiguous, []string{"spine.a", "spine.b"}},
-			"spine:Et1":         {fabricapi.Ambiguous, []string{"spine.a:Et1", "spine.b:Et1"}},
+			"spine:Et1":         {fabricapi.Ambiguous, []string{"spine.a:Ethernet1", "spine.b:Ethernet1"}},
 			"gpu-20":            {fabricapi.Ambiguous, []string{"gpu-20/", "gpu-20:"}},
 			"gpu-1@north":       {fabricapi.NotFound, []string{"gpu-1@east", "gpu-1@west"}},
 			"manage":            {fabricapi.NotFound, []string{"management"}},

@@ -19,6 +19,9 @@ func newAPI(answers fabricapi.Service) http.Handler {
 	routes.Handle("GET "+fabricapi.PathWho, historyRoute(answers.Who))
 	routes.Handle("GET "+fabricapi.PathJob, historyRoute(answers.Job))
 	routes.Handle("GET "+fabricapi.PathJobs, historyRoute(answers.Jobs))
+	routes.Handle("GET "+fabricapi.PathImpact, historyRoute(answers.Impact))
+	routes.Handle("GET "+fabricapi.PathPorts, historyRoute(answers.Ports))
+	routes.Handle("POST "+fabricapi.PathPorts, historyRoute(answers.Ports))
 	routes.Handle("GET "+fabricapi.PathExplain, route(func(r *http.Request) (*fabricapi.Explanation, error) {
 		return answers.Explain(r.Context(), r.FormValue("name"))
 	}))
@@ -77,24 +80,33 @@ func historyRoute[A any](ask func(context.Context, fabricapi.Query) (*A, error))
 }
 
 func readQuery(r *http.Request) (query fabricapi.Query, err error) {
-	query.Name = r.FormValue("name")
-	zone, err := moment.Zone(r.FormValue("tz"))
+	params := r.URL.Query()
+	query = fabricapi.Query{Name: params.Get("name"), Things: params["thing"], Cluster: params.Get("cluster"), Namespace: params.Get("namespace"), States: params["state"]}
+	if query.Problems, err = strconv.ParseBool(cmp.Or(params.Get("problems"), "false")); err != nil {
+		return query, fabricapi.Errorf(fabricapi.Invalid, "problems: must be true or false")
+	}
+	if r.Method == http.MethodPost {
+		if query.Plan, err = fabricapi.ReadPlanFile(cmp.Or(params.Get("plan"), "plan"), r.Body); err != nil {
+			return query, err
+		}
+	}
+	zone, err := moment.Zone(params.Get("tz"))
 	if err != nil {
 		return query, fabricapi.Errorf(fabricapi.Invalid, "tz: %v", err)
 	}
 	now := time.Now().In(zone)
-	if query.At, err = moment.Parse(r.FormValue("at"), now); err != nil {
+	if query.At, err = moment.Parse(params.Get("at"), now); err != nil {
 		return query, fabricapi.Errorf(fabricapi.Invalid, "at: %v", err)
 	}
-	if query.Since, err = moment.ParseSince(r.FormValue("since"), query.At, now); err != nil {
+	if query.Since, err = moment.ParseSince(params.Get("since"), query.At, now); err != nil {
 		return query, fabricapi.Errorf(fabricapi.Invalid, "since: %v", err)
 	}
 	if query.Since.After(cmp.Or(query.At, now)) {
 		return query, fabricapi.Errorf(fabricapi.Invalid, "since: must not be after at")
 	}
-	if query.Limit, err = strconv.Atoi(cmp.Or(r.FormValue("limit"), "0")); err != nil || query.Limit < 0 {
+	if query.Limit, err = strconv.Atoi(cmp.Or(params.Get("limit"), "0")); err != nil || query.Limit < 0 {
 		return query, fabricapi.Errorf(fabricapi.Invalid, "limit: must be a positive number")
 	}
-	query.Offsets, err = fabricapi.ParseOffsets(r.URL.Query())
+	query.Offsets, err = fabricapi.ParseOffsets(params)
 	return query, err
 }

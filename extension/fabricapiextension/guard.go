@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fabricjobs/otelcol-cloudvision/extension/fabricapiextension/internal/page"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
@@ -37,9 +38,32 @@ func guard(config *Config, next http.Handler) http.Handler {
 // refuseActions stands before a standby passes a request on, as the other replica may not be read-only.
 func refuseActions(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		if r.Method != http.MethodGet && r.Method != http.MethodHead && !hasPlan(r) {
 			writeError(w, fabricapi.Errorf(fabricapi.ReadOnly, "this endpoint is read-only; use one that is not, as with `kubectl exec` in the collector's pod"))
 			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// hasPlan reports whether the request is a question that comes with a cabling plan. It is a POST, and changes nothing.
+func hasPlan(r *http.Request) bool {
+	return r.Method == http.MethodPost && (r.URL.Path == fabricapi.PathPorts || r.URL.Path == page.PathPorts)
+}
+
+// limitPlans bounds the memory that plans take while they wait for the history.
+func limitPlans(next http.Handler) http.Handler {
+	const plansAtOnce = 2
+	inMemory := make(chan struct{}, plansAtOnce)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if hasPlan(r) {
+			select {
+			case inMemory <- struct{}{}:
+				defer func() { <-inMemory }()
+			default:
+				writeError(w, fabricapi.Errorf(fabricapi.Busy, "too many plans are being compared"))
+				return
+			}
 		}
 		next.ServeHTTP(w, r)
 	})

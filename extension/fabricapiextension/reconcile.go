@@ -107,8 +107,8 @@ func (s service) checkUnknownJobs(ctx context.Context) []fabricapi.Check {
 	}
 	return []fabricapi.Check{{
 		Component: exporter, Name: "unknown_jobs", Status: fabricapi.Warning,
-		Detail: "CloudVision holds jobs as running that this collector does not know: " + fabricapi.Some(names),
-		Fix:    "`fabricctl reconcile` lists them, and can end them. They may be another collector's, or Slurm's",
+		Names: names, Detail: "CloudVision holds jobs as running that this collector does not know: " + fabricapi.List(names),
+		Fix: "`fabricctl reconcile` lists them, and can end them. They may be another collector's, or Slurm's",
 	}}
 }
 
@@ -130,7 +130,7 @@ func earlierRun(id string, open sets.Set[string]) string {
 // mayEnd refuses all of the ids if one is wrong, as an end cannot be taken back.
 func mayEnd(unknown *fabricapi.Reconciliation, ids []string) error {
 	if len(unknown.OutOfStep) > 0 {
-		return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as a watch is not in step, and a job that runs could look unknown: %s", fabricapi.Some(unknown.OutOfStep))
+		return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as a watch is not in step, and a job that runs could look unknown: %s", fabricapi.List(unknown.OutOfStep))
 	}
 	for _, id := range ids {
 		switch i := slices.IndexFunc(unknown.Jobs, func(job fabricapi.UnknownJob) bool { return job.ID == id }); {

@@ -141,6 +141,7 @@ func each[T comparable](ctx context.Context, r *registry, field func(fabricapi.A
 func stages(a fabricapi.Answerer) fabricapi.Stage           { return a.Stage }
 func histories(a fabricapi.Answerer) fabricapi.History      { return a.History }
 func watchers(a fabricapi.Answerer) fabricapi.Watcher       { return a.Watcher }
+func planners(a fabricapi.Answerer) fabricapi.Planner       { return a.Planner }
 func processors(a fabricapi.Answerer) fabricapi.Runs        { return a.Runs }
 func resenders(a fabricapi.Answerer) fabricapi.Resender     { return a.Resender }
 func reconcilers(a fabricapi.Answerer) fabricapi.Reconciler { return a.Reconciler }

@@ -190,6 +190,8 @@ type backend struct {
 
 func (*backend) RunID(context.Context, string) string { return "" }
 
+func (*backend) WaitingJobs() []fabricapi.WaitingJob { return nil }
+
 func (b *backend) OpenRuns() []string { return b.open }
 
 func (b *backend) Unknown(context.Context) ([]fabricapi.UnknownJob, error) {

@@ -1,7 +1,10 @@
 package fabricapiextension
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -20,11 +23,48 @@ func (s service) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Hol
 }
 
 func (s service) Job(ctx context.Context, query fabricapi.Query) (*fabricapi.JobHistory, error) {
-	return askHistory(ctx, s, fabricapi.History.Job, query)
+	job, err := askHistory(ctx, s, fabricapi.History.Job, query)
+	if err == nil && query.At.IsZero() {
+		job.Waiting = slices.DeleteFunc(s.WaitingJobs(ctx), func(w fabricapi.WaitingJob) bool {
+			return w.FullName() != job.Run.FullName() || !agree(w.Cluster, job.Run.Cluster)
+		})
+	}
+	return job, err
 }
 
 func (s service) Jobs(ctx context.Context, query fabricapi.Query) (*fabricapi.JobList, error) {
 	return askHistory(ctx, s, fabricapi.History.Jobs, query)
+}
+
+func (s service) Impact(ctx context.Context, query fabricapi.Query) (*fabricapi.Impact, error) {
+	return askHistory(ctx, s, fabricapi.History.Impact, query)
+}
+
+// Ports passes on the rows of the plans that reach no record, as they name no port.
+func (s service) Ports(ctx context.Context, query fabricapi.Query) (*fabricapi.PortList, error) {
+	var unreadable error
+	if query.At.IsZero() && query.Plan == nil {
+		for ctx, planner := range each(ctx, s.registry, planners) {
+			rejected, err := planner.answerer.PlanErrors(ctx)
+			query.PlanErrors, unreadable = append(query.PlanErrors, rejected...), cmp.Or(unreadable, err)
+		}
+	}
+	ports, err := askHistory(ctx, s, fabricapi.History.Ports, query)
+	if err == nil && ports.Known && unreadable != nil {
+		ports.Known, ports.KnownSince, ports.Doubt = false, time.Time{}, unreadable.Error()
+	}
+	return ports, err
+}
+
+// WaitingJobs implements page.Service.
+func (s service) WaitingJobs(ctx context.Context) (jobs []fabricapi.WaitingJob) {
+	for _, processor := range each(ctx, s.registry, processors) {
+		jobs = append(jobs, processor.answerer.WaitingJobs()...)
+	}
+	slices.SortFunc(jobs, func(a, b fabricapi.WaitingJob) int {
+		return cmp.Or(b.Since.Compare(a.Since), cmp.Compare(a.FullName(), b.FullName()))
+	})
+	return jobs
 }
 
 // askHistory asks the first history by id, if there are several.

@@ -4,6 +4,7 @@ package answers
 import (
 	"fmt"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
@@ -52,4 +53,18 @@ func CheckStorage(status statestore.Status) fabricapi.Check {
 		Name: "storage", Status: fabricapi.Failed, Detail: "Cannot write: " + status.WriteError.Error(),
 		Fix: fix + ". Avoid a restart until then, as changes wait in memory",
 	}
+}
+
+// PlanErrors takes the rows that a plan has rejected, and says where that is.
+func PlanErrors(plan string, rejected []cabling.Rejection) (all []fabricapi.PlanError) {
+	for _, row := range rejected {
+		e := fabricapi.PlanError{
+			Plan: plan, Line: row.Line, Node: row.Node, NIC: row.NIC, Switch: row.Switch, SwitchPort: row.Port, Problem: fabricapi.BadRow, Reason: row.Reason,
+		}
+		if row.Unknown {
+			e.Problem = fabricapi.Unknown
+		}
+		all = append(all, e)
+	}
+	return all
 }

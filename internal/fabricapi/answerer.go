@@ -14,6 +14,7 @@ type Answerer struct {
 	Stage      Stage
 	History    History
 	Watcher    Watcher
+	Planner    Planner
 	Runs       Runs
 	Resender   Resender
 	Reconciler Reconciler
@@ -38,12 +39,20 @@ type Watcher interface {
 	OutOfStep(ctx context.Context) []string
 }
 
+// Planner is a receiver that reads plans of the cabling.
+type Planner interface {
+	// PlanErrors gives the rows that it cannot use. With an error, a whole plan may be out of date or missing.
+	PlanErrors(ctx context.Context) ([]PlanError, error)
+}
+
 // Runs is a processor that gives runs their ids.
 type Runs interface {
 	// RunID gives the id of the open or last run of the job with that key, or "".
 	RunID(ctx context.Context, jobKey string) string
 	// OpenRuns gives the ids of the runs that are open or about to open, or whose records have yet to be passed on. One may come twice.
 	OpenRuns() []string
+	// WaitingJobs gives the jobs that want to run, and have no run that has started.
+	WaitingJobs() []WaitingJob
 }
 
 // Resender is a component that can send open jobs and nodes again.

@@ -21,9 +21,14 @@ type Check struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
+	// Names has those that Detail lists, such as nodes.
+	Names []string `json:"names,omitempty"`
 	// Fix is set for every failure and warning.
 	Fix string `json:"fix,omitempty"`
 }
+
+// Brief is Detail with only the first few of a long list of names.
+func (c Check) Brief() string { return brief(c.Detail, c.Names) }
 
 // Report is the answer to Check.
 type Report struct {

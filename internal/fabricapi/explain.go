@@ -80,12 +80,17 @@ type Step struct {
 	Reason string `json:"reason,omitempty"`
 	// Detail is a sentence for a person. It has no times, which the reader is shown in their own zone.
 	Detail string `json:"detail"`
+	// Names has those that Detail lists, such as pods.
+	Names []string `json:"names,omitempty"`
 	// Since is when it came to be so, and Until when a wait ends at the latest.
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until,omitzero"`
 	// Fix says what to do, if there is anything.
 	Fix string `json:"fix,omitempty"`
 }
+
+// Brief is Detail with only the first few of a long list of names.
+func (s Step) Brief() string { return brief(s.Detail, s.Names) }
 
 // Explanation is the answer to Explain.
 type Explanation struct {

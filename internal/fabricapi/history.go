@@ -7,26 +7,44 @@ import (
 
 // History says who held what, and when. A name that it does not know, or that fits several things, gives an Error with candidates.
 type History interface {
-	// Who takes a MAC, a node, node/nic, a switch or switch:port.
+	// Who takes a MAC, an IP address, a pod, a node, node/nic, a switch or switch:port.
 	Who(ctx context.Context, query Query) (*Holders, error)
 	// Job takes namespace/name, a bare name or an id.
 	Job(ctx context.Context, query Query) (*JobHistory, error)
 	// Jobs takes no name.
 	Jobs(ctx context.Context, query Query) (*JobList, error)
+	// Impact takes Things in place of a name.
+	Impact(ctx context.Context, query Query) (*Impact, error)
+	// Ports takes Things in place of a name, or none for all ports.
+	Ports(ctx context.Context, query Query) (*PortList, error)
 }
 
 // Query is a question to the history.
 type Query struct {
 	// Name is as a person typed it. Where clusters share a name, "@cluster" after it picks one.
 	Name string
+	// Things has names that Who would take.
+	Things []string
 	// At is zero for now.
 	At time.Time
-	// Since, if set, makes Who and Jobs answer for all the time from then until At.
+	// Since, if set, makes Who and Jobs answer for all the time from then until At, and Job list only the changes in that time.
 	Since time.Time
-	// Limit, if set, is the most runs to list. It cannot raise MaxRuns.
+	// Limit, if set, is the most runs to list or, for Ports, the most ports. It cannot raise MaxRuns or MaxPortRows.
 	Limit int
 	// Offsets skip the first items of the answer's lists, which gives their later pages.
 	Offsets Offsets
+
+	// Cluster, if set, narrows Jobs and Ports. States and Namespace narrow Jobs.
+	Cluster, Namespace string
+	States             []string
+	// Filter has Job mark the holdings that are on what it names, as Who would read it.
+	Filter string
+	// Problems has Ports list only the ports that have one.
+	Problems bool
+	// Plan, if set, is what Ports compares with, in place of the collector's own plans.
+	Plan *PlanFile
+	// PlanErrors is filled in by the extension, with those of the collector's own plans.
+	PlanErrors []PlanError
 }
 
 // Offsets has an offset for each list that an answer can have.
@@ -49,6 +67,10 @@ const (
 	MaxNeighbors = 1000
 	MaxChanges   = 200
 	MaxPorts     = 1000
+	// MaxPortRows is for Ports, and is about twice what 5,000 nodes have.
+	MaxPortRows = 100_000
+	// MaxThings is the most that one question may name.
+	MaxThings = 5000
 )
 
 // Moment is the time that an answer is about.
@@ -101,6 +123,11 @@ const (
 	StateUnknown = "unknown"
 )
 
+// RunStates gives every state that a run can have.
+func RunStates() []string {
+	return []string{"running", "completed", "failed", "cancelled", StateStarting, StateNotStarted, StateUnknown}
+}
+
 // FullName is namespace/name, or the name of a job that has no namespace.
 func (r Run) FullName() string { return FullName(r.Namespace, r.Name) }
 
@@ -122,8 +149,11 @@ type Holding struct {
 	Switch     string `json:"switch,omitempty"`
 	SwitchPort string `json:"switch_port,omitempty"`
 	// Inferred is set for a port that the run is given only because it is on the port's node, as with macvlan or the host network.
-	Inferred bool      `json:"inferred,omitempty"`
-	From     time.Time `json:"from"`
+	Inferred bool `json:"inferred,omitempty"`
+	// Planned is set if the switch port is a plan's word, and was never heard.
+	Planned bool `json:"planned,omitempty"`
+	// From and Until are the time for which the pod had the NIC on this switch port.
+	From time.Time `json:"from"`
 	// Until is zero while it is held.
 	Until time.Time `json:"until,omitzero"`
 	// Approximate is set if it may not have been held at the time asked for or, for a span of time, in a part of that.
@@ -132,6 +162,18 @@ type Holding struct {
 	ApproximateFrom bool `json:"approximate_from,omitempty"`
 	// CertainUntil is set if it may have ended at any time from then on, and before Until.
 	CertainUntil time.Time `json:"certain_until,omitzero"`
+	// Whole is set if the pod had the NIC for longer, as when its cable was moved meanwhile.
+	Whole *Period `json:"whole,omitempty"`
+	// Matches is set if it is on what the query's Filter names.
+	Matches bool `json:"-"`
+}
+
+// Period is the time for which a pod had a NIC. Its fields are as in Holding.
+type Period struct {
+	From            time.Time `json:"from"`
+	Until           time.Time `json:"until,omitzero"`
+	ApproximateFrom bool      `json:"approximate_from,omitempty"`
+	CertainUntil    time.Time `json:"certain_until,omitzero"`
 }
 
 // ThingType is what a name given to Who turned out to be.
@@ -140,6 +182,8 @@ type ThingType string
 // The types of thing.
 const (
 	ThingMAC        ThingType = "mac"
+	ThingIP         ThingType = "ip"
+	ThingPod        ThingType = "pod"
 	ThingNode       ThingType = "node"
 	ThingNIC        ThingType = "nic"
 	ThingSwitch     ThingType = "switch"
@@ -151,19 +195,30 @@ type Thing struct {
 	Type ThingType `json:"type"`
 	// Name is its proper spelling, which can be asked as it is.
 	Name string `json:"name"`
+	// Cluster is empty for a switch and its ports, which clusters may share.
+	Cluster string `json:"cluster,omitempty"`
 	// Ports are the physical NICs that it is, has, is a VF of, or is cabled to, at the time asked for.
 	Ports        []Port `json:"ports,omitempty"`
 	PortsOmitted int    `json:"ports_omitted,omitempty"`
+	// Recablings has, for a switch port, a NIC or a MAC, the last move of each of its cables by the time asked for.
+	Recablings []Recabling `json:"recablings,omitempty"`
+	// Latest is set for a pod or an IP address that had no holder at the time asked for. It has the newest holding of any time.
+	Latest *LatestHolder `json:"latest,omitempty"`
 }
 
-// Port is a node's physical NIC, and the far end of its cable if that is known.
-type Port struct {
-	Cluster    string `json:"cluster,omitempty"`
-	Node       string `json:"node"`
-	NIC        string `json:"nic"`
-	MAC        string `json:"mac,omitempty"`
-	Switch     string `json:"switch,omitempty"`
-	SwitchPort string `json:"switch_port,omitempty"`
+// LastingName is Name with its cluster, so that it still fits once another cluster has a namesake.
+func (t Thing) LastingName() string {
+	if _, scope := CutScope(t.Name); scope.Set {
+		return t.Name
+	}
+	return InCluster(t.Name, t.Cluster)
+}
+
+// LatestHolder is a run, and when it had a thing. Until is zero while it does.
+type LatestHolder struct {
+	Run   Run       `json:"run"`
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Holders is the answer to Who.
@@ -201,9 +256,11 @@ type JobHistory struct {
 	Neighbors        []Neighbor `json:"neighbors"`
 	NeighborsOmitted int        `json:"neighbors_omitted,omitempty"`
 	// Changes is the whole run's timeline, oldest first. Of a long one it has the start and the newest,
-	// and ChangesOmitted counts those between them.
+	// and ChangesOmitted counts those between them. With Since, it has only those of that time.
 	Changes        []Change `json:"changes"`
 	ChangesOmitted int      `json:"changes_omitted,omitempty"`
+	// Waiting has, in an answer about the present, the jobs of this name that have yet to start. The extension fills it in.
+	Waiting []WaitingJob `json:"waiting,omitempty"`
 }
 
 // Neighbor is another run, with the switches that it shared.
@@ -214,7 +271,7 @@ type Neighbor struct {
 	Inferred bool `json:"inferred,omitempty"`
 }
 
-// Change is a moment from which a run held other nodes or NICs. Once all is let go, the last has none.
+// Change is a moment from which a run held other nodes, NICs or switch ports. Once all is let go, the last has none.
 type Change struct {
 	Time time.Time `json:"time"`
 	// Nodes and NICs count what it held from then on.
@@ -223,6 +280,10 @@ type Change struct {
 	// Joined and Left name the nodes that came and went. A start and an end name none.
 	Joined []string `json:"joined,omitempty"`
 	Left   []string `json:"left,omitempty"`
+	// Recabled has the cables that were moved under it.
+	Recabled []Recabling `json:"recabled,omitempty"`
+	// First is set for the change at which its first pod got a node, or else the oldest that is kept.
+	First bool `json:"first,omitempty"`
 }
 
 // JobList is the answer to Jobs.

@@ -16,6 +16,8 @@ const (
 	PathWho       = "/api/v1/who"
 	PathJob       = "/api/v1/job"
 	PathJobs      = "/api/v1/jobs"
+	PathImpact    = "/api/v1/impact"
+	PathPorts     = "/api/v1/ports"
 	PathExplain   = "/api/v1/explain"
 	PathCheck     = "/api/v1/check"
 	PathResend    = "/api/v1/resend"

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 )
 
 // Sentence turns a fix, which the log has after a colon, into one that stands alone.
@@ -20,14 +22,25 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// List gives all of the names, in order.
+func List(names []string) string { return strings.Join(sorted(names), ", ") }
+
+func sorted(names []string) []string {
+	return slices.SortedFunc(slices.Values(names), portname.Compare)
+}
+
 // namesInADetail keeps a sentence about 5,000 nodes readable.
 const namesInADetail = 8
 
-// Some lists the first few of the names in order, and counts the rest.
+// Some lists the first few of the names in order, and counts the rest. It is for people, and never goes into JSON.
 func Some(names []string) string {
-	sorted := slices.Sorted(slices.Values(names))
-	if len(sorted) <= namesInADetail {
-		return strings.Join(sorted, ", ")
+	if len(names) <= namesInADetail {
+		return List(names)
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(sorted[:namesInADetail], ", "), len(sorted)-namesInADetail)
+	return fmt.Sprintf("%s and %d more", List(sorted(names)[:namesInADetail]), len(names)-namesInADetail)
+}
+
+// brief shortens the List of the names in a sentence.
+func brief(sentence string, names []string) string {
+	return strings.Replace(sentence, List(names), Some(names), 1)
 }

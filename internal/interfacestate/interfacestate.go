@@ -22,8 +22,10 @@ type Interface struct {
 	TotalVFs int   `json:"totalvfs,omitempty"`
 	NumVFs   int   `json:"numVfs,omitempty"`
 	VFs      []NIC `json:"Vfs,omitempty"`
-	// Bond names the bond that the port is a member of. A CRD may lack this field and the next, and drop them.
+	// Bond names the bond that the port is a member of. A CRD may lack this field and those after it, and drop them.
 	Bond string `json:"bond,omitempty"`
+	// Link is "up" or "down". It is empty if the kernel does not say, or the port is not on the host.
+	Link string `json:"link,omitempty"`
 	LLDP *LLDP  `json:"lldp,omitempty"`
 }
 

@@ -1,58 +1,51 @@
-// Package moment reads and writes times as people type and read them.
+// Package moment reads and writes times as people type, paste and read them.
 package moment
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // The image has no zone files.
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/pasted"
 )
 
 // skew is how far the asker's clock may be ahead.
 const skew = time.Minute
 
-// withZone captures a time, and the sign, hours and minutes of the offset after it.
-var withZone = regexp.MustCompile(`(?i)^(.*\d:\d\d(?:\.\d+)?) *(?:[a-z]+ )?\(?(?:utc|z|(?:utc)?([+-])(\d\d):?(\d\d))\)?$`)
-
-// Zone gives the zone that a request names, or else UTC. It refuses "Local", the server's zone, which the asker cannot know.
-func Zone(name string) (*time.Location, error) {
-	if name = strings.TrimSpace(name); strings.EqualFold(name, "UTC") {
-		return time.UTC, nil
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil || zone == time.Local {
-		return nil, fmt.Errorf("%.60q is no time zone; write UTC, or a name such as Europe/Berlin", name)
-	}
-	return zone, nil
-}
-
-// Parse reads RFC 3339, "2026-01-31 02:10", "02:10" or "2h ago". A time without a zone is in that of now, and a time of day is
-// the last that has passed. It gives the zero time for "" and "now".
+// Parse reads a date and time, a time of day, a Unix time or "2h ago". A time without a zone is in that of now, and one without a date or
+// a year is the last that has passed. It gives the zero time for "" and "now". A word that it does not read is an error.
 func Parse(text string, now time.Time) (time.Time, error) {
-	text = strings.TrimSpace(text)
+	text = pasted.Phrase(text)
 	if text == "" || strings.EqualFold(text, "now") {
 		return time.Time{}, nil
 	}
-	at, ok := parse(text, now)
+	readings, err := parse(text, now)
 	switch {
-	case !ok || at.Unix() <= 0:
-		return time.Time{}, fmt.Errorf("%.60q is no time; write 2026-01-31T02:10:00Z, 2026-01-31 02:10, 02:10 or 2h ago", text)
-	case at.After(now.Add(skew)):
-		return time.Time{}, fmt.Errorf("%s is in the future; it is now %s", Format(at), Format(now))
+	case err != nil:
+		return time.Time{}, fmt.Errorf("%.60q is no time: %w; write 2026-01-31T02:10:00Z, 2026-01-31 02:10, 02:10 or 2h ago", text, err)
+	case len(readings) > 1:
+		var spelt []string
+		for _, at := range readings {
+			spelt = append(spelt, at.Format(time.RFC3339Nano))
+		}
+		return time.Time{}, fmt.Errorf("%.60q is ambiguous; write %s", text, strings.Join(spelt, " or "))
+	case readings[0].After(now.Add(skew)):
+		return time.Time{}, fmt.Errorf("%s is in the future; it is now %s", Format(readings[0]), Format(now.Truncate(time.Second)))
 	}
-	return at, nil
+	return readings[0], nil
 }
 
 // ParseSince is Parse for the start of a span that ends at the given time, or now if that is zero. A time of day is the last before the end,
 // and a duration such as "2h" is the span's length.
 func ParseSince(text string, end, now time.Time) (time.Time, error) {
-	if length, ok := parseDuration(strings.ToLower(strings.TrimSpace(text))); ok {
+	if length, ok := parseDuration(pasted.Phrase(text)); ok {
 		return cmp.Or(end, now).Add(-length), nil
 	}
-	if !end.IsZero() && !strings.HasSuffix(strings.ToLower(strings.TrimSpace(text)), "ago") {
+	if !end.IsZero() && !countsFromNow.MatchString(text) {
 		if since, err := Parse(text, end.In(now.Location())); err == nil {
 			return since, nil
 		}
@@ -60,49 +53,52 @@ func ParseSince(text string, end, now time.Time) (time.Time, error) {
 	return Parse(text, now)
 }
 
-// cutZone takes off a zone as Format writes it, or an offset as logs do.
-func cutZone(text string) (rest string, zone *time.Location) {
-	match := withZone.FindStringSubmatch(text)
-	if match == nil {
-		return text, nil
-	}
-	offset, err := time.ParseDuration(match[2] + match[3] + "h" + match[4] + "m")
-	if err != nil {
-		return match[1], time.UTC // It has no offset.
-	}
-	return match[1], time.FixedZone("", int(offset.Seconds()))
-}
+var (
+	countsFromNow = regexp.MustCompile(`(?i)ago|yesterday|today`)
+	// unixTime has seconds with any fraction, or milli-, micro- or nanoseconds.
+	unixTime = regexp.MustCompile(`^@?(\d{10})(?:\.(\d{1,9})|(\d{3}|\d{6}|\d{9}))?$`)
+)
 
-func parse(text string, now time.Time) (time.Time, bool) {
+// parse gives every moment that the text can mean, and at least one.
+func parse(text string, now time.Time) (readings []time.Time, err error) {
 	if amount, found := strings.CutSuffix(strings.ToLower(text), "ago"); found {
-		units := strings.NewReplacer(" ", "", "days", "d", "day", "d", "hours", "h", "hour", "h", "minutes", "m", "minute", "m", "mins", "m", "min", "m")
-		ago, ok := parseDuration(units.Replace(amount))
-		return now.Add(-ago), ok
-	}
-	text, zone := cutZone(text)
-	now = now.In(cmp.Or(zone, now.Location()))
-	withT := strings.Replace(strings.ToUpper(text), " ", "T", 1)
-	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if at, err := time.ParseInLocation(layout, withT, now.Location()); err == nil {
-			return at, true
+		ago, ok := parseDuration(amount)
+		if !ok {
+			return nil, fmt.Errorf("%.20q is no length of time", strings.TrimSpace(amount))
 		}
+		readings = []time.Time{now.Add(-ago)}
+	} else if match := unixTime.FindStringSubmatch(text); match != nil {
+		readings = []time.Time{time.Unix(int64(number(match[1])), int64(nanoseconds(match[2]+match[3]))).In(now.Location())}
+	} else if readings, err = parseCalendar(text, now); err != nil {
+		return nil, err
 	}
-	for _, layout := range []string{time.TimeOnly, "15:04"} {
-		if clock, err := time.Parse(layout, text); err == nil {
-			on := func(day int) time.Time {
-				return time.Date(now.Year(), now.Month(), day, clock.Hour(), clock.Minute(), clock.Second(), 0, now.Location())
-			}
-			if today := on(now.Day()); !today.After(now.Add(skew)) {
-				return today, true
-			}
-			return on(now.Day() - 1), true
-		}
+	if readings[0].Unix() <= 0 {
+		return nil, errors.New("it is not after 1970")
 	}
-	return time.Time{}, false
+	return readings, nil
 }
 
-// parseDuration also takes days, as in "1d12h".
+// number takes digits that a pattern has matched, or none.
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+// nanoseconds takes the digits after a decimal point.
+func nanoseconds(fraction string) int { return number((fraction + "000000000")[:9]) }
+
+var (
+	unitInWords = regexp.MustCompile(`(d)ays?|(h)(?:ou)?rs?|(m)in(?:ute)?s?|(s)ec(?:ond)?s?`)
+	// twoNumbers would become one without the space between them.
+	twoNumbers = regexp.MustCompile(`\d \d`)
+)
+
+// parseDuration also takes days and words, as in "1d12h" and "2 hours".
 func parseDuration(text string) (time.Duration, bool) {
+	if twoNumbers.MatchString(text) {
+		return 0, false
+	}
+	text = strings.ReplaceAll(unitInWords.ReplaceAllString(strings.ToLower(text), "$1$2$3$4"), " ", "")
 	days, rest, found := strings.Cut(text, "d")
 	if !found {
 		days, rest = "0", text
@@ -114,13 +110,18 @@ func parseDuration(text string) (time.Duration, bool) {
 	return time.Duration(count)*24*time.Hour + duration, daysErr == nil && err == nil && duration >= 0
 }
 
+// Shown rounds a time up to a whole second. A question about the time of a change, typed back as it was shown, then finds that change made.
+func Shown(at time.Time) time.Time { return at.Add(time.Second - 1).Truncate(time.Second) }
+
 // Format gives a time in its own zone, and names that.
 func Format(at time.Time) string {
-	if _, offset := at.Zone(); offset == 0 {
+	at = Shown(at)
+	name, offset := at.Zone()
+	switch {
+	case offset == 0:
 		return at.Format(time.DateTime) + " UTC"
+	case name == "" || strings.ContainsAny(name, "+-"):
+		return at.Format(time.DateTime + " UTC-07:00")
 	}
-	if name := at.Format("MST"); name[0] != '+' && name[0] != '-' {
-		return at.Format(time.DateTime + " MST (UTC-07:00)")
-	}
-	return at.Format(time.DateTime + " UTC-07:00")
+	return at.Format(time.DateTime + " MST (UTC-07:00)")
 }

@@ -18,7 +18,7 @@ func berlinNow(t *testing.T) time.Time {
 func TestParse(t *testing.T) {
 	for text, want := range map[string]string{
 		"2026-01-31T02:10:00Z":                "2026-01-31 02:10:00 UTC",
-		"2026-01-31T02:10:00.5-08:00":         "2026-01-31 02:10:00 UTC-08:00",
+		"2026-01-31T02:10:00.5-08:00":         "2026-01-31 02:10:01 UTC-08:00",
 		"2026-01-31 02:10:07Z":                "2026-01-31 02:10:07 UTC",
 		"2026-01-31 02:10":                    "2026-01-31 02:10:00 CET (UTC+01:00)",
 		"2025-07-31T02:10":                    "2025-07-31 02:10:00 CEST (UTC+02:00)",
@@ -59,9 +59,13 @@ func TestNowIsZero(t *testing.T) {
 }
 
 func TestBadTimes(t *testing.T) {
-	for _, text := range []string{"yesterday", "25:00", "-2h ago", "ago", "2h", "2026-01-31", "1970-01-01T00:00:00Z", "d ago", "02:10 PST"} {
+	for _, text := range []string{
+		"yesterday", "25:00", "-2h ago", "ago", "2h", "2026-01-31", "1970-01-01T00:00:00Z", "d ago",
+		"02:10 XYZ", "02:10 UTC or so", "13:10 PM", "0:10 AM", "02:100", "02:10:61", "2026-02-30 02:10", "Mon Jan 31 02:10", "02:10 +0200 JST", "02:10 03:10",
+		"2025-03-30 02:30", "1 2h ago", "31/01/26 02:10", "02:10 Local", "Jan 31 02:10 leaf-7",
+	} {
 		_, err := Parse(text, berlinNow(t))
-		assert.ErrorContains(t, err, "is no time; write", text)
+		assert.ErrorContains(t, err, "is no time: ", text)
 	}
 	_, err := Parse("2026-02-01 04:00", berlinNow(t))
 	assert.ErrorContains(t, err, "is in the future; it is now 2026-02-01 03:00:00 CET")
@@ -75,4 +79,65 @@ func TestABareDurationIsTheLengthOfASpan(t *testing.T) {
 	since, err = ParseSince("1d", now.Add(-time.Hour), now)
 	require.NoError(t, err)
 	assert.Equal(t, 25*time.Hour, now.Sub(since))
+}
+
+func TestTimesAsLogsWriteThem(t *testing.T) {
+	for want, texts := range map[string][]string{
+		"2026-01-31T20:35:00Z": {
+			"2026-01-31 8:35 PM UTC", "2026-01-31\t8:35\u202fp.m.\u00a0utc", "Jan 31, 2026, 9:35 PM", "January 31st, 2026 at 9:35pm", "yesterday 21:35",
+			"31.01.2026 21:35", "1/31/2026 9:35 PM", "31/1/2026 21:35", "2026-01-31 21:35 CET", "2026-01-31 21:35 UTC+1", "2026-01-31 21:35 europe/berlin",
+			"2026-01-31 12:35 PM PST", "2026-02-01 02:05 GMT+5:30", "2026-01-31 15:35 AMERICA/NEW_YORK", "2026-01-31 15:35\u221205", "20:35Z",
+		},
+		"2026-01-31T20:35:07Z": {
+			"Jan 31 21:35:07", "*Jan 31 21:35:07:", "2026 Jan 31 21:35:07", "Sat Jan 31 21:35:07 CET 2026", "Sat, 31 Jan 2026 20:35:07 GMT",
+			"[31/Jan/2026:21:35:07 +0100]", "[Sat Jan 31 21:35:07 2026]", "2026/01/31 21:35:07", "2026-01-31 21:35:07 +0100 CET", "20260131T203507Z",
+			"1769891707", "2026-02-01 03:35:07 WIB (UTC+07:00)", "Sat Jan 31 2026 21:35:07 GMT+0100 (CET)", "2026-01-31 14:35:07 -0600 CST",
+		},
+		"2026-01-31T20:35:07.123Z": {"2026-01-31 21:35:07,123", "E0131 21:35:07.123000", "1769891707123", "1769891707.123", `"2026-01-31T20:35:07.123Z",`},
+		"2026-01-30T23:10:00Z":     {"Jan 31 12:10 AM"},
+		"2026-01-31T20:00:00Z":     {"9pm"},
+		"2025-02-01T03:00:00Z":     {"Feb  1 04:00:00"},
+		"2024-02-29T11:00:00Z":     {"Feb 29 12:00"},
+	} {
+		for _, text := range texts {
+			at, err := Parse(text, berlinNow(t))
+			if assert.NoError(t, err, text) {
+				assert.Equal(t, want, at.UTC().Format(time.RFC3339Nano), text)
+			}
+		}
+	}
+}
+
+func TestAnAmbiguousTimeGetsItsReadings(t *testing.T) {
+	for text, want := range map[string]string{
+		"01/02/2025 10:00":     "2025-01-02T10:00:00+01:00 or 2025-02-01T10:00:00+01:00",
+		"2025-10-26 02:30":     "2025-10-26T02:30:00+02:00 or 2025-10-26T02:30:00+01:00",
+		"2026-01-31 10:00 CST": "2026-01-31T10:00:00+08:00 or 2026-01-31T10:00:00-06:00",
+		"2025-07-01 10:00 CET": "2025-07-01T10:00:00+02:00 or 2025-07-01T10:00:00+01:00",
+	} {
+		_, err := Parse(text, berlinNow(t))
+		assert.ErrorContains(t, err, "is ambiguous; write "+want)
+	}
+}
+
+func TestZone(t *testing.T) {
+	for name, want := range map[string]string{
+		"": "UTC", "utc": "UTC", "europe/berlin": "Europe/Berlin", "america/port_of_spain": "America/Port_of_Spain", "us/pacific": "US/Pacific",
+		"cet": "CET", "UTC+1": "UTC+01:00", "-0330": "UTC-03:30", "pdt": "PDT",
+	} {
+		zone, err := Zone(name)
+		require.NoError(t, err, name)
+		assert.Equal(t, want, zone.String())
+		again, err := Zone(want)
+		require.NoError(t, err, name)
+		at := berlinNow(t).Add(-time.Hour)
+		assert.Equal(t, Format(at.In(zone)), Format(at.In(again)), "a link has the zone by its name")
+		read, err := Parse(Format(at.In(zone)), berlinNow(t))
+		require.NoError(t, err, name)
+		assert.True(t, read.Equal(at), name)
+	}
+	for _, name := range []string{"Local", "local", "CST", "Mars/Olympus", "UTC+25"} {
+		_, err := Zone(name)
+		assert.Error(t, err, name)
+	}
 }

@@ -1,13 +1,14 @@
-// Package portname reads and compares the names of switches and their ports, allowing for the ways in which people shorten what a switch sends.
+// Package portname reads and compares the names of hosts and switch ports, allowing for the ways in which people shorten what a switch sends.
 package portname
 
 import (
+	"cmp"
 	"net"
 	"strings"
-	"unicode"
 )
 
-// Cut splits switch:port at the first colon or else space. A switch may go by its chassis MAC, which is kept whole.
+// Cut splits switch:port at the first colon, or at the first space if a port's name follows that. A switch may go by its chassis MAC,
+// which is kept whole.
 func Cut(text string) (switchName, port string, found bool) {
 	const macLength = len("02:00:00:00:00:00")
 	text = strings.TrimSpace(text)
@@ -17,38 +18,51 @@ func Cut(text string) (switchName, port string, found bool) {
 			return head, port, port != ""
 		}
 	}
-	if switchName, port, found = strings.Cut(text, ":"); !found {
-		switchName, port, found = strings.Cut(text, " ")
+	switchName, port, found = strings.Cut(text, " ")
+	if before, after, hasColon := strings.Cut(text, ":"); hasColon && (len(before) < len(switchName) || !IsPortName(port)) {
+		switchName, port, found = before, after, true
 	}
 	return strings.TrimSpace(switchName), strings.TrimSpace(port), found
 }
 
-// Host gives a name in lower case and without its domain. Names for which SameHost holds have the same.
+// Host gives a name in lower case, without its domain and without the #tag that tells namesakes apart. Names for which SameHost holds have the same.
 func Host(name string) string {
-	host, _, _ := strings.Cut(name, ".")
-	return strings.ToLower(host)
+	if end := strings.IndexAny(name, ".#"); end >= 0 {
+		name = name[:end]
+	}
+	return strings.ToLower(name)
 }
 
 // SameHost reports whether only letter case or a domain tells two names apart.
-func SameHost(a, b string) bool {
-	// The dot makes a name equal to itself with a domain.
-	return a == b || eitherBegins(a+".", b+".")
+func SameHost(a, b string) bool { return Shortens(a, b) || Shortens(b, a) }
+
+// Shortens reports whether a name is the full one in any letter case, or that without the end of its domain.
+func Shortens(name, full string) bool {
+	return hasPrefixFold(full, name) && (len(full) == len(name) || full[len(name)] == '.')
 }
 
-// SamePort reports whether only letter case, a short form such as Et12/1 or Junos's ".0" tells two ports apart.
-func SamePort(a, b string) bool {
-	kindA, numberA := splitPort(a)
-	kindB, numberB := splitPort(b)
-	return strings.EqualFold(numberA, numberB) && eitherBegins(kindA, kindB)
+func hasPrefixFold(text, prefix string) bool {
+	return len(prefix) <= len(text) && strings.EqualFold(text[:len(prefix)], prefix)
 }
 
-func eitherBegins(a, b string) bool {
-	shorter := min(len(a), len(b))
-	return strings.EqualFold(a[:shorter], b[:shorter])
+// Compare puts leaf-2 before leaf-10.
+func Compare(a, b string) int {
+	for restA, restB := a, b; restA != "" && restB != ""; {
+		lenA, lenB := leadingDigits(restA), leadingDigits(restB)
+		if lenA == 0 || lenB == 0 {
+			lenA, lenB = 1, 1
+		}
+		if order := cmp.Or(cmp.Compare(lenA, lenB), strings.Compare(restA[:lenA], restB[:lenB])); order != 0 {
+			return order
+		}
+		restA, restB = restA[lenA:], restB[lenB:]
+	}
+	return cmp.Compare(len(a), len(b))
 }
 
-// splitPort gives "Et" and "12/1" for Et12/1. It drops the unit that Junos adds to a physical port's name.
-func splitPort(port string) (kind, number string) {
-	number = strings.TrimLeftFunc(port, unicode.IsLetter)
-	return port[:len(port)-len(number)], strings.TrimSuffix(strings.TrimSpace(number), ".0")
+func leadingDigits(text string) (n int) {
+	for n < len(text) && '0' <= text[n] && text[n] <= '9' {
+		n++
+	}
+	return n
 }

@@ -23,17 +23,44 @@ func TestSameHost(t *testing.T) {
 	}
 }
 
-func TestSamePort(t *testing.T) {
-	for pair, want := range map[[2]string]bool{
-		{"Et12/1", "Ethernet12/1"}:   true,
-		{"eth 12/1", "Ethernet12/1"}: true,
-		{"12/1", "Ethernet12/1"}:     true,
-		{"xe-0/0/1.0", "xe-0/0/1"}:   true,
-		{"Et12/1", "Ethernet12/10"}:  false,
-		{"Et1", "Ethernet1/1"}:       false,
-		{"Ma1", "Ethernet1"}:         false,
+func TestAShortFormFitsEitherWay(t *testing.T) {
+	for pair, want := range map[[2]string]Fit{
+		{"Et12/1", "Ethernet12/1"}:              ShortForm,
+		{"eth 12/1", "Ethernet12/1"}:            ShortForm,
+		{"12/1", "Ethernet12/1"}:                ShortForm,
+		{"xe-0/0/1.0", "xe-0/0/1"}:              ShortForm,
+		{"0/0/9:3", "et-0/0/9:3"}:               ShortForm,
+		{"Gi0/7", "GigabitEthernet0/7"}:         ShortForm,
+		{"GE1/0/1", "GigabitEthernet1/0/1"}:     ShortForm,
+		{"FH0/0/0/4", "FourHundredGigE0/0/0/4"}: ShortForm,
+		{"Po1", "Port-Channel1"}:                ShortForm,
+		{"Eth 1/1/7:1", "ethernet1/1/7:1"}:      ShortForm,
+		{"100ge1/0/1", "100GE1/0/1"}:            ExactName,
+		{"100GE1/0/1", "400GE1/0/1"}:            NoFit,
+		{"Et12/1", "Ethernet12/10"}:             NoFit,
+		{"Et1", "Ethernet1/1"}:                  NoFit,
+		{"Ma1", "Ethernet1"}:                    NoFit,
+		{"swp1s0", "swp1"}:                      NoFit,
+		{"Fa0/1", "FortyGigE0/1"}:               NoFit,
 	} {
-		assert.Equal(t, want, SamePort(pair[0], pair[1]), pair)
-		assert.Equal(t, want, SamePort(pair[1], pair[0]), pair)
+		assert.Equal(t, want, FitPort(pair[0], pair[1], ""), pair)
+		assert.Equal(t, want, FitPort(pair[1], pair[0], ""), pair)
+	}
+}
+
+func TestAPortHasAnAlias(t *testing.T) {
+	assert.Equal(t, ExactAlias, FitPort("ethernet8", "Eth3", "Ethernet8"))
+	assert.Equal(t, NoFit, FitPort("Ethernet8", "Eth8", "Ethernet28"))
+	assert.Equal(t, ShortForm, FitPort("Eth5", "Ethernet5", "eth0"), "a description may be the name of the server's NIC")
+	assert.Equal(t, NoFit, FitPort("7", "Ethernet5", "gpu-7"))
+}
+
+func TestCut(t *testing.T) {
+	for text, want := range map[string][2]string{
+		"qfx:et-0/0/9:3": {"qfx", "et-0/0/9:3"}, "qfx et-0/0/9:3": {"qfx", "et-0/0/9:3"}, "Leaf 1:Et1": {"Leaf 1", "Et1"}, "leaf uplink": {"leaf", "uplink"},
+		"leaf:Eth 1/1": {"leaf", "Eth 1/1"},
+	} {
+		switchName, port, _ := Cut(text)
+		assert.Equal(t, want, [2]string{switchName, port})
 	}
 }

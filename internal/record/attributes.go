@@ -69,11 +69,16 @@ const (
 
 // The further keys of an item of attrNodePorts.
 const (
-	keyRole        = "role"
-	keyBond        = "bond"
-	keyLinkLayer   = "link_layer"
-	keyChassisID   = "chassis_id"
-	keyUnlistedVFs = "unlisted_vfs"
+	keyRole              = "role"
+	keyBond              = "bond"
+	keyLinkLayer         = "link_layer"
+	keyLink              = "link"
+	keyLLDP              = "lldp"
+	keySwitchPortAlias   = "switch_port_alias"
+	keyPlannedSwitch     = "planned_switch"
+	keyPlannedSwitchPort = "planned_switch_port"
+	keyChassisID         = "chassis_id"
+	keyUnlistedVFs       = "unlisted_vfs"
 )
 
 // The further keys of an item of attrJobHoldings, and of its NICs.

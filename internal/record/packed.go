@@ -101,26 +101,24 @@ func (p PackedNICs) size() (size int) {
 	return size
 }
 
-// PackedPorts is a list of ports that is read far faster than JSON. The form is stored: it is a table with a row of eleven fields
-// for each port. The last field is a table of one column, with the port's unlisted VFs.
+// PackedPorts is a list of ports that is read far faster than JSON. The form is stored: it is a table with a row for each port,
+// which has its MAC, its texts, and a table of one column with its unlisted VFs.
 type PackedPorts string
 
-func (p *Port) texts() [9]*string {
-	return [...]*string{&p.Name, &p.PCIAddress, &p.RDMADevice, (*string)(&p.Role), &p.LinkLayer, &p.Bond, &p.Switch, &p.SwitchPort, &p.ChassisID}
-}
+const portColumns = 16
 
 // PackPorts keeps the order.
 func PackPorts(ports []Port) PackedPorts {
 	var packed []byte
-	var above [11]string
+	var above [portColumns]string
 	for i := range ports {
 		var vfs []byte
 		var vfAbove string
 		for _, address := range ports[i].UnlistedVFs {
 			vfs, vfAbove = appendField(vfs, vfAbove, address), address
 		}
-		row := [11]string{0: string(ports[i].MAC[:]), 10: string(vfs)}
-		for column, text := range ports[i].texts() {
+		row := [portColumns]string{0: string(ports[i].MAC[:]), portColumns - 1: string(vfs)}
+		for column, text := range ports[i].Texts() {
 			row[1+column] = *text
 		}
 		packed, above = appendRow(packed, above[:], row[:]), row
@@ -130,15 +128,15 @@ func PackPorts(ports []Port) PackedPorts {
 
 // Unpack gives the ports.
 func (p PackedPorts) Unpack() (ports []Port) {
-	var row [11]string
+	var row [portColumns]string
 	for table := (tableReader{rest: string(p)}); table.next(row[:]); {
 		var port Port
 		copy(port.MAC[:], row[0])
-		for column, text := range port.texts() {
+		for column, text := range port.Texts() {
 			*text = row[1+column]
 		}
 		var address [1]string
-		for vfs := (tableReader{rest: row[10]}); vfs.next(address[:]); {
+		for vfs := (tableReader{rest: row[portColumns-1]}); vfs.next(address[:]); {
 			port.UnlistedVFs = append(port.UnlistedVFs, address[0])
 		}
 		ports = append(ports, port)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
@@ -23,6 +24,17 @@ const (
 // Ethernet is the link layer of every port that has a MAC.
 const Ethernet = "ethernet"
 
+// Link is the state of a port's link. It is empty if that is not known.
+type Link string
+
+// The states of a link.
+const (
+	LinkUp   Link = "up"
+	LinkDown Link = "down"
+	// LinkTaken cannot be seen from the host, as when a pod has the whole NIC.
+	LinkTaken Link = "taken"
+)
+
 // Port is a physical NIC, with the far end of its cable if that is known.
 type Port struct {
 	Name       string   `json:"nic"`
@@ -33,19 +45,50 @@ type Port struct {
 	Role      Role   `json:"role,omitempty"`
 	LinkLayer string `json:"link_layer,omitempty"`
 	// Bond names the bond that it is a member of.
-	Bond       string `json:"bond,omitempty"`
+	Bond string `json:"bond,omitempty"`
+	Link Link   `json:"link,omitempty"`
+	// LLDP is empty if nothing listens on the port.
+	LLDP interfacestate.LLDPState `json:"lldp,omitempty"`
+	// Switch and SwitchPort are the last that were heard, and else the planned ones.
 	Switch     string `json:"switch,omitempty"`
 	SwitchPort string `json:"port,omitempty"`
-	ChassisID  string `json:"chassis,omitempty"`
+	// SwitchPortAlias is the other name that the switch sends for its port: the description, or the id.
+	SwitchPortAlias   string `json:"port_alias,omitempty"`
+	ChassisID         string `json:"chassis,omitempty"`
+	PlannedSwitch     string `json:"planned_switch,omitempty"`
+	PlannedSwitchPort string `json:"planned_port,omitempty"`
 	// UnlistedVFs has the PCI addresses of its VFs that are not among the node's interfaces.
 	UnlistedVFs []string `json:"unlisted_vfs,omitempty"`
 }
 
 // Equal reports whether p and other would be reported alike.
 func (p Port) Equal(other Port) bool {
-	return p.Name == other.Name && p.MAC == other.MAC && p.PCIAddress == other.PCIAddress && p.RDMADevice == other.RDMADevice &&
-		p.Role == other.Role && p.LinkLayer == other.LinkLayer && p.Bond == other.Bond &&
-		p.Switch == other.Switch && p.SwitchPort == other.SwitchPort && p.ChassisID == other.ChassisID && slices.Equal(p.UnlistedVFs, other.UnlistedVFs)
+	return p.MAC == other.MAC && slices.Equal(p.UnlistedVFs, other.UnlistedVFs) &&
+		slices.EqualFunc(p.Texts(), other.Texts(), func(a, b *string) bool { return *a == *b })
+}
+
+// Texts points to the port's fields of text. Their order is part of PackedPorts.
+func (p *Port) Texts() []*string {
+	return []*string{
+		&p.Name, &p.PCIAddress, &p.RDMADevice, (*string)(&p.Role), &p.LinkLayer, &p.Bond, (*string)(&p.Link), (*string)(&p.LLDP),
+		&p.Switch, &p.SwitchPort, &p.SwitchPortAlias, &p.ChassisID, &p.PlannedSwitch, &p.PlannedSwitchPort,
+	}
+}
+
+// OnlyPlanned reports whether the port's switch port is a plan's word, which LLDP has never confirmed.
+func (p *Port) OnlyPlanned() bool {
+	return p.PlannedSwitch != "" && p.LLDP != interfacestate.Heard && p.LLDP != interfacestate.Stale
+}
+
+// SetPlan replaces the planned switch port, which may be empty. It stands in for one that was never heard.
+func (p *Port) SetPlan(switchName, switchPort string) {
+	if p.Switch == "" || p.OnlyPlanned() {
+		p.Switch, p.SwitchPort = switchName, switchPort
+	} else {
+		// A record that names a switch port and no plan is taken to have heard it.
+		p.LLDP = cmp.Or(p.LLDP, interfacestate.Heard)
+	}
+	p.PlannedSwitch, p.PlannedSwitchPort = switchName, switchPort
 }
 
 // Tie says what a held NIC is on its node.

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
@@ -167,7 +168,9 @@ func readPort(item *fields) Port {
 	return Port{
 		Name: nic.Name, MAC: nic.MAC, PCIAddress: nic.PCIAddress, RDMADevice: nic.RDMADevice,
 		Role: Role(item.text(keyRole)), LinkLayer: item.text(keyLinkLayer), Bond: item.text(keyBond),
-		Switch: item.text(keySwitch), SwitchPort: item.text(keySwitchPort), ChassisID: item.text(keyChassisID),
+		Switch: item.text(keySwitch), SwitchPort: item.text(keySwitchPort), SwitchPortAlias: item.text(keySwitchPortAlias), ChassisID: item.text(keyChassisID),
+		Link: Link(item.text(keyLink)), LLDP: interfacestate.LLDPState(item.text(keyLLDP)),
+		PlannedSwitch: item.text(keyPlannedSwitch), PlannedSwitchPort: item.text(keyPlannedSwitchPort),
 		UnlistedVFs: item.texts(keyUnlistedVFs),
 	}
 }

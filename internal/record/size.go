@@ -8,7 +8,7 @@ const (
 	itemSize = 4
 	macSize  = len("00:00:00:00:00:00") + itemSize
 	nicSize  = 115
-	portSize = 300
+	portSize = 450
 	ipSize   = 16
 )
 

@@ -150,7 +150,12 @@ func writePort(item pcommon.Map, port Port) {
 	putText(item, keyBond, port.Bond)
 	putText(item, keySwitch, port.Switch)
 	putText(item, keySwitchPort, port.SwitchPort)
+	putText(item, keySwitchPortAlias, port.SwitchPortAlias)
 	putText(item, keyChassisID, port.ChassisID)
+	putText(item, keyLink, string(port.Link))
+	putText(item, keyLLDP, string(port.LLDP))
+	putText(item, keyPlannedSwitch, port.PlannedSwitch)
+	putText(item, keyPlannedSwitchPort, port.PlannedSwitchPort)
 	if len(port.UnlistedVFs) > 0 {
 		putTexts(item, keyUnlistedVFs, port.UnlistedVFs)
 	}

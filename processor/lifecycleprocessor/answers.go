@@ -197,6 +197,28 @@ func (a *answerer) OpenRuns() (ids []string) {
 	return ids
 }
 
+func (a *answerer) WaitingJobs() (jobs []fabricapi.WaitingJob) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, e := range a.entries {
+		if e.Job == nil {
+			continue
+		}
+		status := a.jobRules.Status(e.Job)
+		if status.Reported == jobrules.StageRunning || status.Wait == jobrules.NoWait {
+			continue
+		}
+		// The last step is a pod that is blocked, if there is one, and else what the job waits for.
+		steps, workload := explainJob(e.Job.RunID(), status, e.LastTime), e.Job.Workload
+		step := steps[len(steps)-1]
+		jobs = append(jobs, fabricapi.WaitingJob{
+			Cluster: e.Resource.Cluster(), Namespace: workload.Namespace, Name: workload.Name, Kind: workload.Kind.Name, Queue: workload.Queue,
+			State: step.State, Reason: step.Reason, Detail: step.Detail, Since: step.Since, Fix: step.Fix,
+		})
+	}
+	return jobs
+}
+
 func (a *answerer) Resend(context.Context) (keys fabricapi.Keys, _ error) {
 	keys.Runs, keys.Nodes = a.repeatAll(resend)
 	return keys, nil
@@ -219,10 +241,12 @@ func checkJobNICs(found unlistedNICs) fabricapi.Check {
 	case !found.anyNode:
 		check.Status, check.Detail = fabricapi.NotVerified, "No node has an inventory"
 	case found.nodesWithout != nil:
-		check.Status, check.Detail = fabricapi.Failed, "Jobs hold NICs on nodes that have no inventory: "+fabricapi.Some(found.nodesWithout)
+		check.Status, check.Detail = fabricapi.Failed, "Jobs hold NICs on nodes that have no inventory: "+fabricapi.List(found.nodesWithout)
+		check.Names = found.nodesWithout
 		check.Fix = "Run `fabricctl explain` on one of the nodes. If that network is not the fabric, put it in k8s_job's `networks::exclude`"
 	case unlisted != nil:
-		check.Status, check.Detail = fabricapi.Warning, "Jobs hold NICs that are in no inventory, so their switch ports may only be inferred; one for each node: "+fabricapi.Some(unlisted)
+		check.Status, check.Detail = fabricapi.Warning, "Jobs hold NICs that are in no inventory, so their switch ports may only be inferred; one for each node: "+fabricapi.List(unlisted)
+		check.Names = unlisted
 		check.Fix = "If they are VFs, set node_state's `interface_type: all`. A macvlan needs a `master` in its NetworkAttachmentDefinition. For a network that is not the fabric, use k8s_job's `networks::exclude`"
 	}
 	return check
@@ -237,7 +261,7 @@ func checkLeftOpen(jobs []record.Workload) []fabricapi.Check {
 		names = append(names, fabricapi.FullName(job.Namespace, job.Name))
 	}
 	return []fabricapi.Check{{
-		Name: "open_runs", Status: fabricapi.Warning, Detail: "No receiver has spoken of these jobs since the start, so they stay open: " + fabricapi.Some(names),
+		Name: "open_runs", Status: fabricapi.Warning, Names: names, Detail: "No receiver has spoken of these jobs since the start, so they stay open: " + fabricapi.List(names),
 		Fix: "Until they have ended, watch their namespace and kind with a receiver of the name that reported them",
 	}}
 }

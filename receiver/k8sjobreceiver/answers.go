@@ -174,14 +174,14 @@ func explainObstacles(job *tracker.JobStatus, pods []tracker.PodStatus) (steps [
 	}
 	if unresolved != nil {
 		steps = append(steps, fabricapi.Step{
-			State: fabricapi.Waiting, Reason: "unresolved_nics", Detail: "These pods ask for NICs that have no usable MAC: " + fabricapi.Some(unresolved),
+			State: fabricapi.Waiting, Reason: "unresolved_nics", Names: unresolved, Detail: "These pods ask for NICs that have no usable MAC: " + fabricapi.List(unresolved),
 			Fix: "Look at their k8s.v1.cni.cncf.io/network-status annotation, or their ResourceClaims",
 		})
 	}
 	if leftover != nil {
 		steps = append(steps, fabricapi.Step{
 			State: fabricapi.Leftover, Fix: fixLeftover,
-			Detail: "These pods outlive their finished job, so CloudVision shows their nodes and NICs as free: " + fabricapi.Some(leftover),
+			Names: leftover, Detail: "These pods outlive their finished job, so CloudVision shows their nodes and NICs as free: " + fabricapi.List(leftover),
 		})
 	}
 	return steps
@@ -326,7 +326,7 @@ func (a *answerer) explainNodes(ctx context.Context, pods []tracker.PodStatus) [
 	}
 	return []fabricapi.Step{{
 		State: fabricapi.HeldBack, Reason: kubeanswers.ReasonNodeNotReady, Fix: kubeanswers.FixNodeNotReady,
-		Detail: fmt.Sprintf("These nodes are not Ready: %s. Their pods may have stopped, or may run on unseen: %s", fabricapi.Some(nodes), fabricapi.Some(names)),
+		Names: names, Detail: fmt.Sprintf("These nodes are not Ready: %s. Their pods may have stopped, or may run on unseen: %s", fabricapi.List(nodes), fabricapi.List(names)),
 	}}
 }
 
@@ -350,9 +350,11 @@ func (a *answerer) explainNotSeen(subject fabricapi.Subject) fabricapi.Step {
 	switch behind := a.tracker.WatchesOutOfStep(subject.Namespace); {
 	case subject.Namespace != "" && !a.tracker.Watches(subject.Namespace):
 		step.Reason, step.Fix = "namespace_not_watched", "Add it to `namespaces`, which is the chart's value too"
-		step.Detail = fmt.Sprintf("The namespace %s is not among those watched: %s", subject.Namespace, fabricapi.Some(a.config.Namespaces.Names()))
+		step.Detail = fmt.Sprintf("The namespace %s is not among those watched: %s", subject.Namespace, fabricapi.List(a.config.Namespaces.Names()))
+		step.Names = a.config.Namespaces.Names()
 	case len(behind) > 0:
-		step.Reason, step.Detail, step.Fix = "watch", "It may exist unseen, as "+fabricapi.Some(behind), fabricapi.FixByCheck
+		step.Reason, step.Detail, step.Fix = "watch", "It may exist unseen, as "+fabricapi.List(behind), fabricapi.FixByCheck
+		step.Names = behind
 	case subject.Type == fabricapi.SubjectUnknown:
 		step.Detail = "No workload of a watched kind, and no pod, has that name"
 		step.Fix = "If it is of another kind, explain one of its pods, as namespace/name"
@@ -404,18 +406,19 @@ func (a *answerer) checkCRDs(watched sets.Set[record.Kind]) fabricapi.Check {
 		return fabricapi.Check{Name: "crds", Status: fabricapi.NotVerified, Detail: "No kind of workload has been found yet"}
 	case missing != nil:
 		return fabricapi.Check{
-			Name: "crds", Status: fabricapi.Warning, Detail: "The cluster has no namespaced kind " + fabricapi.Some(missing),
+			Name: "crds", Status: fabricapi.Warning, Names: missing, Detail: "The cluster has no namespaced kind " + fabricapi.List(missing),
 			Fix: "Correct the group and kind under `kinds` (chart: `extraKinds`), or install the CRD, which needs no restart",
 		}
 	}
-	return fabricapi.Check{Name: "crds", Status: fabricapi.OK, Detail: "Watching " + fabricapi.Some(served)}
+	return fabricapi.Check{Name: "crds", Status: fabricapi.OK, Names: served, Detail: "Watching " + fabricapi.List(served)}
 }
 
 func checkJobs(survey tracker.Survey, listed bool) (checks []fabricapi.Check) {
 	warn := func(detail string, jobs sets.Set[string]) {
 		if len(jobs) > 0 {
+			names := sets.List(jobs)
 			checks = append(checks, fabricapi.Check{
-				Name: "jobs", Status: fabricapi.Warning, Detail: detail + fabricapi.Some(jobs.UnsortedList()), Fix: "Run `fabricctl explain` on each",
+				Name: "jobs", Status: fabricapi.Warning, Names: names, Detail: detail + fabricapi.List(names), Fix: "Run `fabricctl explain` on each",
 			})
 		}
 	}

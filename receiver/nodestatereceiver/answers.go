@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"go.opentelemetry.io/collector/component"
@@ -13,10 +12,10 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/answers"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/answers/kubeanswers"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/questions"
 )
 
 // This file turns what the receiver knows into the answers of fabric_api.
@@ -30,7 +29,7 @@ type answerer struct {
 }
 
 func (a *answerer) register(host component.Host, id component.ID) (unregister func()) {
-	return fabricapi.Register(host, component.KindReceiver, id, fabricapi.Answerer{Checks: []fabricapi.CheckFunc{a.Check}, Stage: a, Watcher: a})
+	return fabricapi.Register(host, component.KindReceiver, id, fabricapi.Answerer{Checks: []fabricapi.CheckFunc{a.Check}, Stage: a, Watcher: a, Planner: a})
 }
 
 func (c *cache) Find(_ context.Context, name fabricapi.Name) ([]fabricapi.Subject, error) {
@@ -112,13 +111,11 @@ func (c *cache) explain(node string) (steps []fabricapi.Step) {
 			}
 		}
 	}
-	for _, port := range known.physicalPorts(c.nodes[node].cables) {
-		if problem, found := port.problem(); found {
-			steps = append(steps, fabricapi.Step{State: problem.state, Reason: problem.reason, Detail: port.Name + " " + problem.detail, Fix: problem.fix})
-		}
+	for _, port := range known.physicalPorts(c.plannedFor(node)) {
+		steps = append(steps, questions.ExplainPort(questions.Port{Port: port.Port, Node: node, CauseOfSilence: port.link.cause})...)
 	}
 	if behind := c.outOfStep(); behind != nil {
-		steps = append(steps, fabricapi.Step{State: fabricapi.HeldBack, Reason: "watch", Detail: "It may have changed unseen, as " + fabricapi.Some(behind), Fix: fabricapi.FixByCheck})
+		steps = append(steps, fabricapi.Step{State: fabricapi.HeldBack, Reason: "watch", Names: behind, Detail: "It may have changed unseen, as " + fabricapi.List(behind), Fix: fabricapi.FixByCheck})
 	}
 	return steps
 }
@@ -146,7 +143,7 @@ func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
 	} else if notReady != nil {
 		checks = append(checks, fabricapi.Check{
 			Name: "nodes", Status: fabricapi.Warning, Fix: kubeanswers.FixNodeNotReady,
-			Detail: "These are not Ready, so their NICs and pods may have changed unseen: " + fabricapi.Some(notReady),
+			Names: notReady, Detail: "These are not Ready, so their NICs and pods may have changed unseen: " + fabricapi.List(notReady),
 		})
 	}
 	if a.queue != nil {
@@ -163,7 +160,7 @@ func (c *cache) check() (checks []fabricapi.Check, emptyNamespaces []string) {
 	source := fabricapi.Check{Name: "source", Status: fabricapi.Failed, Fix: c.config.Source.fix()}
 	switch {
 	case c.outOfStep() != nil:
-		return []fabricapi.Check{{Name: "source", Status: fabricapi.NotVerified, Detail: "Its objects are not known, as " + fabricapi.Some(c.outOfStep())}}, nil
+		return []fabricapi.Check{{Name: "source", Status: fabricapi.NotVerified, Names: c.outOfStep(), Detail: "Its objects are not known, as " + fabricapi.List(c.outOfStep())}}, nil
 	case !c.statesSynced():
 		source.Detail = fmt.Sprintf("`source: %s` reads %s, whose CRD is not installed", c.config.Source, kind)
 		return []fabricapi.Check{source}, nil
@@ -184,7 +181,7 @@ func (c *cache) check() (checks []fabricapi.Check, emptyNamespaces []string) {
 		return []fabricapi.Check{source}, emptyNamespaces
 	}
 	source = fabricapi.Check{Name: "source", Status: fabricapi.OK, Detail: fmt.Sprintf("%s gives the NICs of %s", kind, fabricapi.Count(len(inventories), "node"))}
-	return append([]fabricapi.Check{source, c.checkNodes(inventories)}, c.checkPorts(inventories)...), emptyNamespaces
+	return slices.Concat([]fabricapi.Check{source, c.checkNodes(inventories)}, c.checkPorts(inventories), c.checkPlans()), emptyNamespaces
 }
 
 // checkNodes only warns, as a node without fabric NICs needs no inventory.
@@ -193,7 +190,7 @@ func (c *cache) checkNodes(inventories map[string]inventory) fabricapi.Check {
 	switch {
 	case len(without) > 0:
 		return fabricapi.Check{
-			Name: "inventories", Status: fabricapi.Warning, Detail: "These nodes have no inventory: " + fabricapi.Some(without),
+			Name: "inventories", Status: fabricapi.Warning, Names: without, Detail: "These nodes have no inventory: " + fabricapi.List(without),
 			Fix: "If they have fabric NICs, run `fabricctl explain` on one",
 		}
 	case c.nodeWatch != kube.Synced:
@@ -202,67 +199,34 @@ func (c *cache) checkNodes(inventories map[string]inventory) fabricapi.Check {
 	return fabricapi.Check{Name: "inventories", Status: fabricapi.OK, Detail: "Every node has one"}
 }
 
-// checkPorts gives a warning for each reason that some ports have.
-func (c *cache) checkPorts(inventories map[string]inventory) (checks []fabricapi.Check) {
-	problems, names, count := map[string]portProblem{}, map[string][]string{}, 0
+func (c *cache) checkPorts(inventories map[string]inventory) []fabricapi.Check {
+	var ports []questions.Port
 	for node, known := range inventories {
-		for _, port := range known.physicalPorts(c.nodes[node].cables) {
-			if problem, found := port.problem(); found && problem.fix != "" {
-				problems[problem.reason], names[problem.reason] = problem, append(names[problem.reason], node+"/"+port.Name)
-			} else if port.Role == record.RoleFabric {
-				count++
-			}
+		for _, port := range known.physicalPorts(c.plannedFor(node)) {
+			ports = append(ports, questions.Port{Port: port.Port, Node: node, CauseOfSilence: port.link.cause})
 		}
 	}
-	for _, reason := range slices.Sorted(maps.Keys(problems)) {
-		checks = append(checks, fabricapi.Check{
-			Name: "switch_ports", Status: fabricapi.Warning, Fix: problems[reason].fix + ". `fabricctl explain NODE` says more",
-			Detail: "Each of these " + problems[reason].summary + ": " + fabricapi.Some(names[reason]),
-		})
-	}
-	if checks == nil {
-		return []fabricapi.Check{{Name: "switch_ports", Status: fabricapi.OK, Detail: "Known for every fabric port (" + fabricapi.Count(count, "port") + ")"}}
-	}
-	return checks
+	return questions.CheckPorts(ports)
 }
 
-// portProblem is why a port's switch port is unknown or in doubt.
-type portProblem struct {
-	state  fabricapi.State
-	reason string
-	// summary is the same for every port with that reason, and detail is not. Both continue a sentence about the port.
-	// There is no fix if nothing is wrong.
-	summary, detail, fix string
+func (c *cache) checkPlans() []fabricapi.Check {
+	return questions.CheckPlans(c.planErrors(), c.config.CablingFile, c.file.err)
 }
 
-func (p physicalPort) problem() (portProblem, bool) {
-	const annotate = "write the Node's " + cablingAnnotation + " annotation"
-	problem := portProblem{state: fabricapi.NotSeen, reason: string(p.link.state)}
-	var particulars string
-	switch {
-	case p.differs():
-		problem.state, problem.reason, problem.summary = fabricapi.Seen, "differs", "hears another switch port than the annotation names"
-		problem.fix, particulars = "Mend the cable or the annotation. LLDP is believed meanwhile", fmt.Sprintf("%s:%s, not %s:%s", p.link.switchName, p.link.port, p.planned.switchName, p.planned.port)
-	case p.Role == record.RoleManagement || p.link.state == interfacestate.Heard:
-		return portProblem{}, false
-	case p.link.taken && p.link.state == interfacestate.Stale:
-		problem.state, problem.reason, problem.summary = fabricapi.Seen, "taken", "is not on the host, as when a pod has it whole. Its last switch port stands"
-		particulars = p.link.switchName + ":" + p.link.port
-	case p.link.taken:
-		problem.reason, problem.summary, problem.fix = "taken_unheard", "left the host, as when a pod takes it whole, before any LLDP frame was heard", "Wait until the pod gives it back, or "+annotate
-	case p.link.state == interfacestate.Stale:
-		problem.state, problem.summary, problem.fix = fabricapi.Seen, "no longer hears its switch", "Check the link. The last switch port stands"
-		particulars = p.link.switchName + ":" + p.link.port
-	case p.link.state == interfacestate.Silent:
-		problem.summary, problem.fix, particulars = "is silent, with no LLDP frame heard", "Turn LLDP on, or "+annotate, p.link.cause
-	case p.link.state == interfacestate.Ambiguous:
-		problem.summary, problem.fix = "hears several switches", "Stop the switch from passing on others' LLDP frames, or "+annotate
-	default:
-		problem.reason, problem.summary, problem.fix = "not_listening", "is not listened on for LLDP", "Run interface-discovery on the node with NET_RAW (chart: `agent.enabled` and `agent.lldp`), or "+annotate
+// PlanErrors gives none while the nodes are not known, as each would seem unknown.
+func (c *cache) PlanErrors(context.Context) ([]fabricapi.PlanError, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.file.err != nil {
+		return c.planErrors(), fmt.Errorf("cabling_file cannot be read: %w", c.file.err)
 	}
-	if problem.detail = problem.summary; particulars != "" {
-		problem.detail += ": " + particulars
+	return c.planErrors(), nil
+}
+
+func (c *cache) planErrors() []fabricapi.PlanError {
+	if !c.statesSynced() {
+		return nil
 	}
-	// The annotation stands in for a switch that is not heard.
-	return problem, problem.state == fabricapi.Seen || p.planned.nic == ""
+	annotations, file := c.rejectedRows()
+	return append(answers.PlanErrors("the annotation "+cablingAnnotation, annotations), answers.PlanErrors(c.config.CablingFile, file)...)
 }

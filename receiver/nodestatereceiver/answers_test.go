@@ -5,8 +5,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/questions"
 )
 
 func (r *rig) checks() (results []string) {
@@ -47,15 +50,28 @@ func TestWhyAPortIsInDoubt(t *testing.T) {
 		{`{"state":"stale","switch":"leaf-7","port":"Ethernet1","taken":true}`, "", "taken"},
 		{`{"state":"silent","taken":true}`, "", "taken_unheard"},
 		{`{"state":"silent"}`, "", "silent"},
-		{`{"state":"silent"}`, plan, ""},
+		{`{"state":"silent"}`, plan, "never_heard"},
+		{`null,"link":"down"`, plan, "never_heard"},
+		{`null`, plan, "only_planned"},
 		{`{"state":"ambiguous"}`, "", "ambiguous"},
 		{`null`, "", "not_listening"},
 	} {
 		object := mustRead(t, `{"interfaces":{"name":"rail0","mac":"02:00:00:00:00:01","lldp":`+c.lldp+`}}`)
-		problem, found := object.physicalPorts(annotated(c.plan).cables)[0].problem()
-		if assert.Equal(t, c.want != "", found, c); found {
-			assert.Equal(t, c.want, problem.reason)
-			assert.Equal(t, c.want == "taken", problem.fix == "")
+		port := object.physicalPorts(plannedRows{annotation: annotated(c.plan).rows})[0]
+		steps := questions.ExplainPort(questions.Port{Port: port.Port})
+		if assert.Equal(t, c.want != "", steps != nil, c); steps != nil {
+			assert.Equal(t, c.want, steps[0].Reason)
+			assert.Equal(t, c.want == "taken" || c.want == "only_planned", steps[0].Fix == "")
 		}
 	}
+}
+
+func TestTwoChassisOfOneNameGetAWarning(t *testing.T) {
+	var ports []questions.Port
+	for _, chassis := range []string{"02:00:00:00:00:01", "02:00:00:00:00:02"} {
+		ports = append(ports, questions.Port{Node: chassis, Port: record.Port{Name: "rail0", LLDP: "heard", Switch: "sonic", SwitchPort: "etp1", ChassisID: chassis}})
+	}
+	checks := questions.CheckPorts(ports)
+	require.Len(t, checks, 1)
+	assert.Equal(t, "These switches have a name that fits another switch too: sonic#020000000001, sonic#020000000002", checks[0].Detail)
 }

@@ -54,6 +54,7 @@ type cache struct {
 	agents    map[string][]*stateObject
 	nodes     map[string]plan
 	nodeWatch kube.SyncState
+	file      filePlan
 	// unsettled has the sources of switch ports that have yet to list. Snapshots wait for them while awaiting is set.
 	unsettled sets.Set[scope]
 	awaiting  bool
@@ -89,7 +90,7 @@ func (c *cache) snapshot(node string) *record.NodeSnapshot {
 	best := slices.MaxFunc(c.states[node], compareObjects)
 	snapshot.Kind, snapshot.Namespace = best.kind, best.namespace
 	known := c.inventoryOf(node)
-	snapshot.Interfaces, snapshot.Ports = known.interfaces(c.config.InterfaceType), known.ports(c.nodes[node].cables, c.config.InterfaceType)
+	snapshot.Interfaces, snapshot.Ports = known.interfaces(c.config.InterfaceType), known.ports(c.plannedFor(node), c.config.InterfaceType)
 	snapshot.CablesUnknown = len(c.unsettled) > 0
 	return snapshot
 }

@@ -21,6 +21,8 @@ type Config struct {
 	Source source `mapstructure:"source"`
 	// InterfaceType says which NICs are reported.
 	InterfaceType interfaceType `mapstructure:"interface_type"`
+	// CablingFile is a CSV file with the switch port that is planned for each NIC. It is read again when it changes.
+	CablingFile string `mapstructure:"cabling_file"`
 
 	// These matter only in a metrics pipeline.
 	ControllerConfig     scraperhelper.ControllerConfig `mapstructure:",squash"`

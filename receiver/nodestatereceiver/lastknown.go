@@ -37,7 +37,7 @@ func (c *cache) inventories() map[string]inventory {
 // describe gives all of a node's NICs and its ports, or nil.
 func (c *cache) describe(node string) *record.Node {
 	c.mu.Lock()
-	known, unlisted, planned, holders := c.lastKnown[node], c.unlistedPFs[node], c.nodes[node].cables, c.holders
+	known, unlisted, planned, holders := c.lastKnown[node], c.unlistedPFs[node], c.plannedFor(node), c.holders
 	c.mu.Unlock()
 	if known.empty() {
 		return nil
@@ -64,11 +64,15 @@ func (i inventory) withHeld(node string, unlisted []record.Interface, holders sh
 	return with
 }
 
-// plans gives each Node's cabling annotation.
-func (c *cache) plans() map[string]plan {
+// plans gives those of the nodes that the gauge has.
+func (c *cache) plans() map[string]plannedRows {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return maps.Clone(c.nodes)
+	plans := make(map[string]plannedRows, len(c.lastKnown))
+	for node := range c.lastKnown {
+		plans[node] = c.plannedFor(node)
+	}
+	return plans
 }
 
 // useGauge is called before the first watch starts. holders may be nil.

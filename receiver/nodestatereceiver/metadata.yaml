@@ -11,17 +11,17 @@ status:
 # No attribute of a metric is optional for the user: without one, series that mean different things would merge.
 attributes:
   fabric.cable.differs:
-    description: Whether LLDP names another switch or port than the annotation.
+    description: Whether LLDP names another switch or port than the plan.
     type: bool
     requirement_level: required
   fabric.cable.planned:
-    description: The switch and port in the Node's cabling annotation, with a colon between them.
+    description: The switch and port in the Node's cabling annotation or in `cabling_file`, with a colon between them.
     type: string
     requirement_level: conditionally_required
   fabric.cable.source:
     description: Where the switch and port come from.
     type: string
-    enum: [lldp, annotation, none]
+    enum: [lldp, annotation, file, none]
     requirement_level: required
   fabric.cable.stale:
     description: Whether they are the last that LLDP named, and are no longer heard.

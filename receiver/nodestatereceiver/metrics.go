@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
@@ -15,7 +16,7 @@ import (
 )
 
 // gaugesOf gives the wanted NICs of each node, and all of its physical ports.
-func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plans map[string]plan, wanted interfaceType) pmetric.Metrics {
+func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plans map[string]plannedRows, wanted interfaceType) pmetric.Metrics {
 	now := pcommon.NewTimestampFromTime(time.Now())
 	var details sharedreceiver.KnownAttributes[metadata.MetricAttributeOption]
 	for node, inventory := range nodes {
@@ -32,15 +33,9 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			details.Add(metadata.WithFabricNicRdmaDeviceMetricAttribute, device.rdmaDevice)
 			builder.RecordFabricNodeNicInfoDataPoint(now, 1, node, details...)
 		}
-		ports := inventory.physicalPorts(plans[node].cables)
+		ports := inventory.physicalPorts(plans[node])
 		onFabric := inferredPorts(ports)
 		for index, port := range ports {
-			source := metadata.AttributeFabricCableSourceNone
-			if port.link.heard().nic != "" {
-				source = metadata.AttributeFabricCableSourceLldp
-			} else if port.planned.nic != "" {
-				source = metadata.AttributeFabricCableSourceAnnotation
-			}
 			details = details[:0]
 			details.Add(metadata.WithFabricNicNameMetricAttribute, port.Name)
 			details.Add(metadata.WithFabricNicMacMetricAttribute, port.MAC.String())
@@ -51,16 +46,28 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			details.Add(metadata.WithFabricSwitchPortMetricAttribute, port.SwitchPort)
 			details.Add(metadata.WithFabricSwitchChassisIDMetricAttribute, port.ChassisID)
 			details.Add(metadata.WithFabricSwitchManagementAddressMetricAttribute, port.link.managementAddress)
-			if port.planned.nic != "" {
-				details.Add(metadata.WithFabricCablePlannedMetricAttribute, port.planned.switchName+":"+port.planned.port)
+			if port.PlannedSwitch != "" {
+				details.Add(metadata.WithFabricCablePlannedMetricAttribute, port.PlannedSwitch+":"+port.PlannedSwitchPort)
 			}
-			if state := port.link.state; state == interfacestate.Silent || state == interfacestate.Ambiguous {
+			if state := port.LLDP; state == interfacestate.Silent || state == interfacestate.Ambiguous {
 				details.Add(metadata.WithFabricLldpProblemMetricAttribute, string(state))
 			}
-			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), !onFabric.Has(port.Name), source, port.link.state == interfacestate.Stale, port.differs(), details...)
+			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), !onFabric.Has(port.Name), port.source(), port.LLDP == interfacestate.Stale, cabling.Miscabled(&port.Port), details...)
 		}
 	}
 	return builder.Emit()
+}
+
+func (p physicalPort) source() metadata.AttributeFabricCableSource {
+	switch {
+	case p.Switch == "":
+		return metadata.AttributeFabricCableSourceNone
+	case !p.OnlyPlanned():
+		return metadata.AttributeFabricCableSourceLldp
+	case p.plannedInFile:
+		return metadata.AttributeFabricCableSourceFile
+	}
+	return metadata.AttributeFabricCableSourceAnnotation
 }
 
 // inferredPorts names those that a job on the host network is given.

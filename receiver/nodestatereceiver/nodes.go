@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -88,17 +89,15 @@ func (c *cache) checkPlan(node string) {
 	if !c.uncheckedPlans.Has(node) {
 		return
 	}
-	known, planned := c.inventoryOf(node), c.nodes[node].cables
+	known, planned := c.inventoryOf(node), c.nodes[node].rows
 	if known.empty() && len(planned) > 0 {
 		return
 	}
 	c.uncheckedPlans.Delete(node)
 	var unknown []string
-	ports := known.physicalPorts(planned)
-	for _, cable := range planned {
-		if !slices.ContainsFunc(ports, func(port physicalPort) bool { return port.Name == cable.nic }) {
-			unknown = append(unknown, cable.nic)
-		}
+	_, rejected := cabling.Match(known.heardPorts(), planned)
+	for _, row := range rejected {
+		unknown = append(unknown, row.NIC)
 	}
 	c.report.unknownNICs(node, unknown)
 }

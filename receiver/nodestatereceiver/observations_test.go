@@ -111,6 +111,6 @@ func TestThePortsOfASnapshotHaveTheirRoles(t *testing.T) {
 
 func TestVFsThatAreNotReportedAreStillTiedToTheirPort(t *testing.T) {
 	known := mustRead(t, `{"interfaces":[{"name":"rail0","mac":"02:00:00:00:00:02","Vfs":[{"name":"vf0","mac":"02:00:00:00:00:05","pciAddress":"0000:3b:00.2"}]}]}`).inventory
-	assert.Equal(t, []string{"0000:3b:00.2"}, known.ports(nil, interfacesPF)[0].UnlistedVFs)
-	assert.Empty(t, known.ports(nil, interfacesVF)[0].UnlistedVFs)
+	assert.Equal(t, []string{"0000:3b:00.2"}, known.ports(plannedRows{}, interfacesPF)[0].UnlistedVFs)
+	assert.Empty(t, known.ports(plannedRows{}, interfacesVF)[0].UnlistedVFs)
 }

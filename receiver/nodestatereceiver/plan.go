@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -19,22 +20,10 @@ type nodeObject struct {
 	plan
 }
 
-// cable says to which switch port a physical NIC leads. It is zero if that is not known.
-type cable struct{ nic, switchName, port string }
-
-// cabling has at most one cable for each NIC of a node.
-type cabling []cable
-
-func (c cabling) of(nic string) cable {
-	if i := slices.IndexFunc(c, func(other cable) bool { return other.nic == nic }); i >= 0 {
-		return c[i]
-	}
-	return cable{}
-}
-
 // plan is a Node's cabling annotation.
 type plan struct {
-	cables cabling
+	// rows has at most one for each name of a NIC.
+	rows []cabling.Row
 	// badEntries has the first few entries that were left out, and badCount counts them all.
 	badEntries []string
 	badCount   int
@@ -52,11 +41,11 @@ func readNode(object *metav1.PartialObjectMetadata) *nodeObject {
 		var reader statusReader
 		nic, far, _ := strings.Cut(entry, "=")
 		name, port, _ := portname.Cut(far)
-		c := cable{nic: record.Intern(reader.text(nic)), switchName: record.Intern(reader.text(name)), port: record.Intern(reader.text(port))}
+		row := cabling.Row{Node: node.name, NIC: record.Intern(reader.text(nic)), Switch: record.Intern(reader.text(name)), Port: record.Intern(reader.text(port))}
 		// A second "=" is two entries that lack the comma between them.
-		usable := c.nic != "" && c.switchName != "" && c.port != "" && !strings.Contains(far, "=")
-		if usable && len(node.cables) < record.MaxPorts && node.cables.of(c.nic).nic == "" {
-			node.cables = append(node.cables, c)
+		usable := row.NIC != "" && row.Switch != "" && row.Port != "" && !strings.Contains(far, "=")
+		if usable && len(node.rows) < record.MaxPorts && !slices.ContainsFunc(node.rows, func(earlier cabling.Row) bool { return earlier.NIC == row.NIC }) {
+			node.rows = append(node.rows, row)
 		} else if node.badCount++; node.badCount <= maxBadEntries {
 			node.badEntries = append(node.badEntries, fmt.Sprintf("%.200s", entry))
 		}
@@ -65,9 +54,42 @@ func readNode(object *metav1.PartialObjectMetadata) *nodeObject {
 }
 
 func (p plan) equal(other plan) bool {
-	return slices.Equal(p.cables, other.cables) && slices.Equal(p.badEntries, other.badEntries) && p.badCount == other.badCount
+	return slices.Equal(p.rows, other.rows) && slices.Equal(p.badEntries, other.badEntries) && p.badCount == other.badCount
 }
 
-func sameSwitchPort(a, b cable) bool {
-	return portname.SameHost(a.switchName, b.switchName) && portname.SamePort(a.port, b.port)
+// plannedRows is what the two plans say of a node.
+type plannedRows struct{ annotation, file []cabling.Row }
+
+// plannedFor needs mu held.
+func (c *cache) plannedFor(node string) plannedRows {
+	return plannedRows{c.nodes[node].rows, c.file.plan.RowsOf(node, func(name string) bool { return c.states[name] != nil })}
+}
+
+// match gives the row of each port. The annotation wins over the file, NIC by NIC.
+func (p plannedRows) match(ports []record.Port) []cabling.Row {
+	rows, _ := cabling.Match(ports, slices.Concat(p.annotation, p.file)) // rejectedRows has the others.
+	return rows
+}
+
+// rejectedRows needs mu held. It gives the rows of the annotations and of the file that cannot be used.
+func (c *cache) rejectedRows() (annotations, file []cabling.Rejection) {
+	var nodes []record.Node
+	for _, name := range c.knownNodes() {
+		known, annotation := c.inventoryOf(name), c.nodes[name]
+		for _, entry := range annotation.badEntries {
+			annotations = append(annotations, cabling.Rejection{Row: cabling.Row{Node: name}, Reason: fmt.Sprintf("%q is not nic=switch:port, or repeats a NIC", entry)})
+		}
+		if unlisted := annotation.badCount - len(annotation.badEntries); unlisted > 0 {
+			annotations = append(annotations, cabling.Rejection{Row: cabling.Row{Node: name}, Reason: fmt.Sprint("further bad entries: ", unlisted)})
+		}
+		ports := known.heardPorts()
+		_, rejected := cabling.Match(ports, annotation.rows)
+		if annotations = append(annotations, rejected...); !known.empty() {
+			nodes = append(nodes, record.Node{Name: name, Ports: ports})
+		}
+	}
+	if c.file.plan == nil {
+		return annotations, nil
+	}
+	return annotations, c.file.plan.Apply(nodes)
 }

@@ -5,36 +5,52 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// link is what the agent says of a physical port's cable. It is kept only for a port that is listened on or is in a bond.
+// link is what the agent says of a physical port's cable. It is kept only for a port of which it says anything.
 type link struct {
 	nic, bond string
-	state     interfacestate.LLDPState
-	// These are set if the state is Heard or Stale.
-	switchName, port, chassisID, managementAddress string
-	// cause is the agent's guess at why the state is Silent.
+	state     record.Link
+	lldp      interfacestate.LLDPState
+	// These are set if lldp is Heard or Stale.
+	switchName, port, alias, chassisID, managementAddress string
+	// cause is the agent's guess at why lldp is Silent.
 	cause string
-	// taken is set if nothing is heard because a pod has the whole NIC.
-	taken bool
 }
 
 func (r *statusReader) readLink(nic string, fields map[string]any) {
 	lldp := r.object(fields["lldp"])
 	text := func(value any) string { return record.Intern(r.text(value)) }
-	l := link{nic: record.Intern(nic), bond: text(fields["bond"]), state: interfacestate.LLDPState(text(lldp["state"]))}
+	l := link{nic: record.Intern(nic), bond: text(fields["bond"])}
+	if state := record.Link(text(fields["link"])); state == record.LinkUp || state == record.LinkDown {
+		l.state = state
+	}
+	if taken, _ := lldp["taken"].(bool); taken {
+		l.state = record.LinkTaken
+	}
 	// In a record, commas part the switches of a bond, so one in a switch's free text would read as a second cable.
 	farEnd := func(value any) string { return record.Intern(strings.ReplaceAll(r.text(value), ",", ";")) }
-	if name, port := farEnd(lldp["switch"]), farEnd(lldp["port"]); name != "" && port != "" {
+	switch state, name, port := interfacestate.LLDPState(text(lldp["state"])), farEnd(lldp["switch"]), farEnd(lldp["port"]); {
+	case name != "" && port != "":
 		l.switchName, l.port, l.chassisID, l.managementAddress = name, port, text(lldp["chassisId"]), text(lldp["managementAddress"])
+		for _, other := range []string{farEnd(lldp["portDescription"]), farEnd(lldp["portId"])} {
+			if other != port {
+				l.alias = cmp.Or(l.alias, other)
+			}
+		}
+		if l.lldp = interfacestate.Heard; state == interfacestate.Stale {
+			l.lldp = state
+		}
+	case state == interfacestate.Silent || state == interfacestate.Ambiguous:
+		l.lldp = state
 	}
-	l.taken, _ = lldp["taken"].(bool)
 	if cause, ok := lldp["cause"].(string); ok {
 		l.cause = record.Intern(record.Truncate(cause))
 	}
-	if (lldp != nil || l.bond != "") && len(r.links) < record.MaxPorts {
+	if l != (link{nic: l.nic}) && len(r.links) < record.MaxPorts {
 		r.links = append(r.links, l)
 	}
 }
@@ -53,21 +69,33 @@ func (i inventory) isBond(nic string) bool {
 // physicalPort is a PF or a plain NIC, with all that is known of the far end of its cable.
 type physicalPort struct {
 	record.Port
-	link    link
-	planned cable
+	link          link
+	plannedInFile bool
+}
+
+// heardPorts gives the physical ports, sorted by name, with no plan and no role.
+func (i inventory) heardPorts() (ports []record.Port) {
+	for _, pf := range i.interfaces(interfacesPF) {
+		if !i.isBond(pf.Name) && len(ports) < record.MaxPorts {
+			ports = append(ports, i.portOf(pf))
+		}
+	}
+	slices.SortStableFunc(ports, func(a, b record.Port) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(ports, func(a, b record.Port) bool { return a.Name == b.Name })
 }
 
 // physicalPorts is sorted by name. It is the one place that gives a port its role and its switch port:
 // the records, the gauges and the checks all take them from here.
-func (i inventory) physicalPorts(planned cabling) (ports []physicalPort) {
+func (i inventory) physicalPorts(planned plannedRows) (ports []physicalPort) {
 	hasVFs, anyRDMA := map[string]bool{}, false
 	for _, nic := range i.nics {
 		hasVFs[nic.device.Value().parent] = true
 	}
-	for _, pf := range i.interfaces(interfacesPF) {
-		if !i.isBond(pf.Name) && len(ports) < record.MaxPorts {
-			ports, anyRDMA = append(ports, i.portOf(pf, planned)), anyRDMA || pf.RDMADevice != ""
-		}
+	heard := i.heardPorts()
+	for index, row := range planned.match(heard) {
+		port := physicalPort{heard[index], i.linkOf(heard[index].Name), row.Line > 0}
+		port.SetPlan(row.Switch, row.Port)
+		ports, anyRDMA = append(ports, port), anyRDMA || port.RDMADevice != ""
 	}
 	rdmaBonds := map[string]bool{}
 	for _, p := range ports {
@@ -75,41 +103,23 @@ func (i inventory) physicalPorts(planned cabling) (ports []physicalPort) {
 		rdmaBonds[p.Bond] = rdmaBonds[p.Bond] || p.Bond != "" && p.RDMADevice != ""
 	}
 	for index, p := range ports {
-		if anyRDMA && p.RDMADevice == "" && !rdmaBonds[p.Bond] && !hasVFs[p.Name] && p.planned.nic == "" {
+		if anyRDMA && p.RDMADevice == "" && !rdmaBonds[p.Bond] && !hasVFs[p.Name] && p.PlannedSwitch == "" {
 			ports[index].Role = record.RoleManagement
 		}
 	}
-	slices.SortStableFunc(ports, func(a, b physicalPort) int { return cmp.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(ports, func(a, b physicalPort) bool { return a.Name == b.Name })
+	return ports
 }
 
-// portOf takes LLDP's word, and else the plan's.
-func (i inventory) portOf(pf record.Interface, planned cabling) physicalPort {
-	p := physicalPort{link: i.linkOf(pf.Name), planned: planned.of(pf.Name)}
-	farEnd := cmp.Or(p.link.heard(), p.planned)
-	p.Port = record.Port{
+func (i inventory) portOf(pf record.Interface) record.Port {
+	l := i.linkOf(pf.Name)
+	return record.Port{
 		Name: pf.Name, MAC: pf.MAC, PCIAddress: pf.PCIAddress, RDMADevice: pf.RDMADevice, Role: record.RoleFabric, LinkLayer: record.Ethernet,
-		Bond: p.link.bond, Switch: farEnd.switchName, SwitchPort: farEnd.port, ChassisID: p.link.chassisID,
+		Bond: l.bond, Link: l.state, LLDP: l.lldp, Switch: l.switchName, SwitchPort: l.port, SwitchPortAlias: l.alias, ChassisID: l.chassisID,
 	}
-	return p
-}
-
-// differs reports whether LLDP and the annotation name different switch ports.
-func (p physicalPort) differs() bool {
-	heard := p.link.heard()
-	return heard.nic != "" && p.planned.nic != "" && !sameSwitchPort(heard, p.planned)
-}
-
-// heard is zero unless LLDP names a switch.
-func (l link) heard() cable {
-	if l.switchName == "" {
-		return cable{}
-	}
-	return cable{l.nic, l.switchName, l.port}
 }
 
 // ports gives those of a snapshot. It has the cables of the PFs that are not listed too, as the processor keeps one that a pod has taken.
-func (i inventory) ports(planned cabling, wanted interfaceType) (ports []record.Port) {
+func (i inventory) ports(planned plannedRows, wanted interfaceType) (ports []record.Port) {
 	for _, port := range i.physicalPorts(planned) {
 		for _, nic := range i.nics {
 			if vf := nic.device.Value(); !wanted.includes(true) && vf.parent == port.Name && vf.pciAddress != "" {
@@ -118,17 +128,22 @@ func (i inventory) ports(planned cabling, wanted interfaceType) (ports []record.
 		}
 		ports = append(ports, port.Port)
 	}
-	addUnlisted := func(c cable) {
-		listed := slices.ContainsFunc(ports, func(port record.Port) bool { return port.Name == c.nic })
-		if c.nic != "" && !listed && !i.isBond(c.nic) && len(ports) < record.MaxPorts {
-			ports = append(ports, i.portOf(record.Interface{Name: c.nic}, planned).Port)
+	listed := len(ports)
+	addUnlisted := func(name string) {
+		if cabling.FindPorts(ports, name) == nil && !i.isBond(name) && len(ports) < record.MaxPorts {
+			ports = append(ports, i.portOf(record.Interface{Name: name}))
 		}
 	}
 	for _, l := range i.links {
-		addUnlisted(l.heard())
+		if l.switchName != "" {
+			addUnlisted(l.nic)
+		}
 	}
-	for _, c := range planned {
-		addUnlisted(c)
+	for _, row := range slices.Concat(planned.annotation, planned.file) {
+		addUnlisted(row.NIC)
+	}
+	for index, row := range planned.match(ports[listed:]) {
+		ports[listed+index].SetPlan(row.Switch, row.Port)
 	}
 	return ports
 }

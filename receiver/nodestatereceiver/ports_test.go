@@ -12,14 +12,15 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
 )
 
-func annotated(cabling string) *nodeObject {
-	return readNode(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: "gpu-1", Annotations: map[string]string{cablingAnnotation: cabling}}})
+func annotated(entries string) *nodeObject {
+	return readNode(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: "gpu-1", Annotations: map[string]string{cablingAnnotation: entries}}})
 }
 
 func cablesText(ports []record.Port) string {
@@ -33,7 +34,7 @@ func cablesText(ports []record.Port) string {
 }
 
 // cablesOfBond gives the cables that carry the traffic of bond0.
-func cablesOfBond(known inventory, planned cabling) string {
+func cablesOfBond(known inventory, planned plannedRows) string {
 	node := record.Node{Interfaces: known.interfaces(interfacesPF), Ports: known.ports(planned, interfacesPF)}
 	return cablesText(node.PortsOf(record.Interface{MAC: mac.Addr{2, 0, 0, 0, 0, 2}}).Ports)
 }
@@ -41,14 +42,14 @@ func cablesOfBond(known inventory, planned cabling) string {
 func TestABadEntrySpoilsOnlyItself(t *testing.T) {
 	bad := []string{"rail2", "rail2=leaf-9", "=leaf-9:Et1", "rail2=:Et1", "rail2=leaf-9:", "rail0=again:Et1", "a=b:c d=e:f", "rail2=leaf\x009:Et1"}
 	node := annotated(" rail0 = leaf-7 : Ethernet12/1,, " + strings.Join(bad, ",") + ",x=y:" + strings.Repeat("z", 129) + "\r\nrail1=qfx:et-0/0/1:3\r\n")
-	assert.Equal(t, cabling{{"rail0", "leaf-7", "Ethernet12/1"}, {"rail1", "qfx", "et-0/0/1:3"}}, node.cables)
+	assert.Equal(t, []cabling.Row{{Node: "gpu-1", NIC: "rail0", Switch: "leaf-7", Port: "Ethernet12/1"}, {Node: "gpu-1", NIC: "rail1", Switch: "qfx", Port: "et-0/0/1:3"}}, node.rows)
 	assert.Equal(t, bad, node.badEntries)
 	assert.Equal(t, len(bad)+1, node.badCount)
 }
 
 func TestASwitchMayGoByItsChassisMAC(t *testing.T) {
 	node := annotated("rail0= 00:1c:73:00:00:07 :et-0/0/1:3,rail1=00:1c:73:00:00:08")
-	assert.Equal(t, cabling{{"rail0", "00:1c:73:00:00:07", "et-0/0/1:3"}}, node.cables)
+	assert.Equal(t, []cabling.Row{{Node: "gpu-1", NIC: "rail0", Switch: "00:1c:73:00:00:07", Port: "et-0/0/1:3"}}, node.rows)
 	assert.Equal(t, []string{"rail1=00:1c:73:00:00:08"}, node.badEntries)
 }
 
@@ -56,7 +57,7 @@ func TestACommaFromASwitchIsNoSecondCable(t *testing.T) {
 	known := mustRead(t, `{"interfaces":[
 		{"name":"rail0","mac":"02:00:00:00:00:02","bond":"bond0","lldp":{"state":"heard","switch":"leaf,7","port":"rack 4, gpu-1"}},
 		{"name":"rail1","mac":"02:00:00:00:00:03","bond":"bond0","lldp":{"state":"heard","switch":"leaf-8","port":"Et1"}}]}`).inventory
-	assert.Equal(t, "rail0=leaf;7:rack 4; gpu-1 rail1=leaf-8:Et1", cablesText(known.ports(nil, interfacesPF)))
+	assert.Equal(t, "rail0=leaf;7:rack 4; gpu-1 rail1=leaf-8:Et1", cablesText(known.ports(plannedRows{}, interfacesPF)))
 }
 
 func TestShortenedNamesAreNoDifference(t *testing.T) {
@@ -70,9 +71,12 @@ func TestShortenedNamesAreNoDifference(t *testing.T) {
 		"qfx:xe-0/0/1 qfx:et-0/0/1":                     false,
 	} {
 		a, b, _ := strings.Cut(pair, " ")
-		cables := annotated("a=" + a + ",b=" + b).cables
-		assert.Equal(t, same, sameSwitchPort(cables[0], cables[1]), pair)
-		assert.Equal(t, same, sameSwitchPort(cables[1], cables[0]), pair)
+		rows := annotated("a=" + a + ",b=" + b).rows
+		for i, heard := range rows {
+			port := record.Port{Switch: heard.Switch, SwitchPort: heard.Port}
+			port.SetPlan(rows[1-i].Switch, rows[1-i].Port)
+			assert.Equal(t, !same, cabling.Miscabled(&port), pair)
+		}
 	}
 }
 
@@ -85,11 +89,11 @@ const agentStatus = `{"interfaces":[
 	{"name":"bond0","mac":"02:00:00:00:00:02"}]}`
 
 func TestLLDPWinsAndThePlanFillsIn(t *testing.T) {
-	known, node := mustRead(t, agentStatus).inventory, annotated("rail0=leaf-7:Et2, rail1=leaf-8:Et2, bond0=leaf-9:Po1")
-	assert.Equal(t, "eno1=mgmt:ge1 rail0=leaf-7:Ethernet1 rail1=leaf-8:Et2", cablesText(known.ports(node.cables, interfacesPF)))
-	assert.Equal(t, "rail0=leaf-7:Ethernet1 rail1=leaf-8:Et2", cablesOfBond(known, node.cables))
+	known, planned := mustRead(t, agentStatus).inventory, plannedRows{annotation: annotated("rail0=leaf-7:Et2, rail1=leaf-8:Et2, bond0=leaf-9:Po1").rows}
+	assert.Equal(t, "eno1=mgmt:ge1 rail0=leaf-7:Ethernet1 rail1=leaf-8:Et2", cablesText(known.ports(planned, interfacesPF)))
+	assert.Equal(t, "rail0=leaf-7:Ethernet1 rail1=leaf-8:Et2", cablesOfBond(known, planned))
 
-	gauges := gaugesOf(newBuilder(), map[string]inventory{"gpu-1": known}, map[string]plan{"gpu-1": node.plan}, interfacesVF)
+	gauges := gaugesOf(newBuilder(), map[string]inventory{"gpu-1": known}, map[string]plannedRows{"gpu-1": planned}, interfacesVF)
 	lines := strings.NewReplacer("fabric.", "", "02:00:00:00:00:", "", " k8s.node.name=gpu-1 1", "").Replace(strings.Join(gaugetest.Lines(gauges, "fabric.node.port.info"), "\n"))
 	assert.ElementsMatch(t, []string{
 		"cable.differs=false cable.source=lldp cable.stale=false nic.mac=01 nic.name=eno1 port.index=0 port.management=true switch.name=mgmt switch.port=ge1",
@@ -177,4 +181,16 @@ func (r *rig) skippedValues() (total int64) {
 		total += point.Value
 	}
 	return total
+}
+
+func TestAPortHasItsLinkAndTheOtherNameOfItsSwitchPort(t *testing.T) {
+	ports := mustRead(t, `{"interfaces":[
+		{"name":"a","mac":"02:00:00:00:00:01","link":"up","lldp":{"state":"heard","switch":"s","port":"Eth3","portId":"Eth3","portDescription":"Ethernet8"}},
+		{"name":"b","mac":"02:00:00:00:00:02","lldp":{"state":"stale","taken":true,"switch":"s","port":"xe-0/0/1","portId":"552","portDescription":"xe-0/0/1"}},
+		{"name":"c","mac":"02:00:00:00:00:03","link":"down"}]}`).heardPorts()
+	var got []string
+	for _, port := range ports {
+		got = append(got, fmt.Sprint(port.Link, ",", port.LLDP, ",", port.SwitchPortAlias))
+	}
+	assert.Equal(t, []string{"up,heard,Ethernet8", "taken,stale,552", "down,,"}, got)
 }

@@ -25,9 +25,12 @@ func (b *bench) measureLookUps(ctx context.Context, h history, p past) error {
 	}{
 		{"who, by MAC", whoHeld(1, func(pod pastPod) string { return pod.nic(0).MAC.String() })},
 		{"who, by a free VF", whoHeldAFreeVF},
+		{"who, by IP address", whoHeld(1, func(pod pastPod) string { return pod.nic(0).IPs[0].String() })},
+		{"who, by pod", whoHeld(railsPerNode, pastPod.name)},
 		{"who, by node", whoHeld(railsPerNode, func(pod pastPod) string { return pastNodeName(pod.node) })},
 		{"who, by switch port", whoHeld(1, func(pod pastPod) string { return pastLeaf(pod.node, 0) + ":" + pastPort(pod.node) })},
 		{"who, by switch", p.whoWasOnTheSwitch},
+		{"impact, of a switch", p.askImpact},
 		{"job", p.askJob},
 		{"jobs", p.askJobs},
 	} {
@@ -109,6 +112,14 @@ func (p past) whoWasOnTheSwitch(ctx context.Context, api fabricapi.History, pod 
 	}
 	return verdict(answer.Moment, len(answer.Holders) == len(p.jobsUnder(pod.job, pod.node)) &&
 		slices.ContainsFunc(answer.Holders, func(h fabricapi.Holder) bool { return h.Name == jobName(pod.job) && heldBy(pod, h.Holdings) }), answer)
+}
+
+func (p past) askImpact(ctx context.Context, api fabricapi.History, pod pastPod, at time.Time) error {
+	answer, err := api.Impact(ctx, fabricapi.Query{Things: []string{pastLeaf(pod.node, 0)}, At: at})
+	if err != nil {
+		return err
+	}
+	return verdict(answer.Moment, len(answer.Jobs) == len(p.jobsUnder(pod.job, pod.node)) && answer.Jobs[0].Ports == nicsPerJob, answer)
 }
 
 func (p past) askJob(ctx context.Context, api fabricapi.History, pod pastPod, at time.Time) error {

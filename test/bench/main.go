@@ -42,7 +42,7 @@ func main() {
 	flag.IntVar(&o.changes, "changes", 10_000, "pods that one run in the history has replaced")
 	flag.Func("engine", "keep the history only in this: sqlite or postgresql", o.chooseEngine)
 	flag.StringVar(&o.baseline, "baseline", "dd088c7", "the collector to compare with: a git revision, or the folder of a checkout that is built; empty leaves it out")
-	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, changes, standby, baseline; all if empty")
+	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, ports, changes, standby, baseline; all if empty")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the median is shown")
 	flag.StringVar(&o.memoryLimit, "gomemlimit", "320MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
@@ -88,6 +88,7 @@ func run(o options, floor bool) error {
 		{"namespaces", steps((*bench).startCluster, (*bench).measureNamespaces)},
 		{"gauges", steps((*bench).startCluster, (*bench).measureGauges)},
 		{"history", steps((*bench).measureHistory)},
+		{"ports", steps((*bench).measurePorts)},
 		{"changes", steps((*bench).measureChanges)},
 		{"standby", steps((*bench).startCluster, (*bench).measureStandby)},
 		{"baseline", steps((*bench).measureBaseline)},

@@ -97,10 +97,15 @@ func (d Device) Driver(name string) Device {
 // Under puts the interface below another, such as a VLAN or a bridge.
 func (n Netdev) Under(upper Netdev) { n.link("upper_"+filepath.Base(upper.path), upper.path) }
 
+// SetMaster puts the interface below one that takes its traffic.
+func (n Netdev) SetMaster(master Netdev) {
+	n.Under(master)
+	n.link("master", master.path)
+}
+
 // Join makes the interface a member of a bond.
 func (n Netdev) Join(bond Netdev, permanentAddress string) {
-	n.Under(bond)
-	n.link("master", bond.path)
+	n.SetMaster(bond)
 	n.Set("bonding_slave/perm_hwaddr", permanentAddress)
 }
 

@@ -29,7 +29,7 @@ func (k NodeStateKind) GroupVersionKind() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: "cloudvision.arista.io", Version: "v1", Kind: "NodeInterfaceState"}
 }
 
-// NIC is an item of a node state's interfaces. The SR-IOV operator writes no IP, RDMADevice, Bond or LLDP.
+// NIC is an item of a node state's interfaces. The SR-IOV operator writes no IP, RDMADevice, Bond, Link or LLDP.
 type NIC struct {
 	Name       string               `json:"name,omitempty"`
 	MAC        string               `json:"mac,omitempty"`
@@ -38,6 +38,7 @@ type NIC struct {
 	RDMADevice string               `json:"rdmaDevice,omitempty"`
 	VFs        []NIC                `json:"Vfs,omitempty"`
 	Bond       string               `json:"bond,omitempty"`
+	Link       string               `json:"link,omitempty"`
 	LLDP       *interfacestate.LLDP `json:"lldp,omitempty"`
 	// VFID is set by SetNodeState for the operator's kind, which requires it.
 	VFID *int `json:"vfID,omitempty"`

@@ -79,6 +79,14 @@ sriovOperator:
   # Used only with `namespaces`.
   namespace: sriov-network-operator
 
+# The switch port that is planned for each NIC: see docs/switch-ports.md. A change needs no restart.
+cabling:
+  # A CSV file with the columns node, nic, switch and port, as in --set-file cabling.plan=cabling.csv
+  plan: ""
+  # A ConfigMap of your own to use in its place, and the file's key in that. A key that ends in .gz is unpacked.
+  existingConfigMap: ""
+  key: cabling.csv
+
 # The volume for the state and the history, which outlasts the release. An upgrade alone changes none of these: see docs/helm.md.
 persistence:
   # The history may take half of it. With existingClaim, give that claim's size.

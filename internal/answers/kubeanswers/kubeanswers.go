@@ -23,17 +23,21 @@ func CheckReads(failing kube.FailingReads, outOfStep []string) []fabricapi.Check
 	permissions := fabricapi.Check{Name: "permissions", Status: fabricapi.OK, Detail: "Every resource may be listed and watched"}
 	switch {
 	case len(failing.Unreadable) > 0:
-		server.Status, server.Detail = fabricapi.Failed, "Cannot read "+fabricapi.Some(failing.Unreadable)+": "+failing.Cause
+		server.Status, server.Detail = fabricapi.Failed, "Cannot read "+fabricapi.List(failing.Unreadable)+": "+failing.Cause
+		server.Names = failing.Unreadable
 		server.Fix = "Check the credentials, network policies and the API server. For too many requests, give the collector's account a FlowSchema with room"
 	case len(outOfStep) > 0 && len(failing.Forbidden)+len(failing.ForbiddenOptional) == 0:
-		server.Status, server.Detail = fabricapi.NotVerified, "No request has failed, but "+fabricapi.Some(outOfStep)
+		server.Status, server.Detail = fabricapi.NotVerified, "No request has failed, but "+fabricapi.List(outOfStep)
+		server.Names = outOfStep
 	}
 	switch {
 	case len(failing.Forbidden) > 0:
-		permissions.Status, permissions.Detail = fabricapi.Failed, "May not read "+fabricapi.Some(failing.Forbidden)
+		permissions.Status, permissions.Detail = fabricapi.Failed, "May not read "+fabricapi.List(failing.Forbidden)
+		permissions.Names = failing.Forbidden
 		permissions.Fix = grantFix + ". With only Roles, `namespaces` must list exactly their namespaces"
 	case len(failing.ForbiddenOptional) > 0:
-		permissions.Status, permissions.Detail = fabricapi.Warning, "May not read "+fabricapi.Some(failing.ForbiddenOptional)+", and does without"
+		permissions.Status, permissions.Detail = fabricapi.Warning, "May not read "+fabricapi.List(failing.ForbiddenOptional)+", and does without"
+		permissions.Names = failing.ForbiddenOptional
 		permissions.Fix = grantFix
 	case server.Status != fabricapi.OK:
 		permissions.Status, permissions.Detail = fabricapi.NotVerified, "Not every watch has been answered"
@@ -47,12 +51,15 @@ func CheckNamespaces(listed, empty, missing []string, thing string) fabricapi.Ch
 	check := fabricapi.Check{Name: "namespaces", Status: fabricapi.OK, Detail: "All are watched"}
 	switch {
 	case len(missing) > 0:
-		check.Status, check.Detail, check.Fix = fabricapi.Failed, "The cluster has no namespace "+fabricapi.Some(missing), "Correct it in `namespaces`"
+		check.Status, check.Detail, check.Fix = fabricapi.Failed, "The cluster has no namespace "+fabricapi.List(missing), "Correct it in `namespaces`"
+		check.Names = missing
 	case len(empty) > 0:
-		check.Status, check.Detail = fabricapi.Warning, fmt.Sprintf("There is no %s in %s", thing, fabricapi.Some(empty))
+		check.Status, check.Detail = fabricapi.Warning, fmt.Sprintf("There is no %s in %s", thing, fabricapi.List(empty))
+		check.Names = empty
 		check.Fix = "If there should be, check the spelling in `namespaces`"
 	case len(listed) > 0:
-		check.Detail = fmt.Sprintf("Each has a %s: %s", thing, fabricapi.Some(listed))
+		check.Detail = fmt.Sprintf("Each has a %s: %s", thing, fabricapi.List(listed))
+		check.Names = listed
 	}
 	return check
 }

@@ -3,6 +3,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -41,6 +42,20 @@ func (c Client) Jobs(ctx context.Context, query fabricapi.Query) (*fabricapi.Job
 	return ask[fabricapi.JobList](ctx, c, http.MethodGet, fabricapi.PathJobs+encode(query), nil)
 }
 
+// Impact implements fabricapi.History.
+func (c Client) Impact(ctx context.Context, query fabricapi.Query) (*fabricapi.Impact, error) {
+	return ask[fabricapi.Impact](ctx, c, http.MethodGet, fabricapi.PathImpact+encode(query), nil)
+}
+
+// Ports implements fabricapi.History.
+func (c Client) Ports(ctx context.Context, query fabricapi.Query) (*fabricapi.PortList, error) {
+	if query.Plan == nil {
+		return ask[fabricapi.PortList](ctx, c, http.MethodGet, fabricapi.PathPorts+encode(query), nil)
+	}
+	path := fabricapi.PathPorts + encode(query) + "&plan=" + url.QueryEscape(query.Plan.Name)
+	return ask[fabricapi.PortList](ctx, c, http.MethodPost, path, &content{"text/csv", query.Plan.Content})
+}
+
 // Explain implements fabricapi.Service.
 func (c Client) Explain(ctx context.Context, name string) (*fabricapi.Explanation, error) {
 	return ask[fabricapi.Explanation](ctx, c, http.MethodGet, fabricapi.PathExplain+encode(fabricapi.Query{Name: name}), nil)
@@ -65,11 +80,19 @@ func (c Client) Reconcile(ctx context.Context, end []string) (*fabricapi.Reconci
 	if err != nil {
 		return nil, err
 	}
-	return ask[fabricapi.Reconciliation](ctx, c, http.MethodPost, fabricapi.PathReconcile, body)
+	return ask[fabricapi.Reconciliation](ctx, c, http.MethodPost, fabricapi.PathReconcile, &content{"application/json", body})
 }
 
 func encode(query fabricapi.Query) string {
-	values := url.Values{"name": {query.Name}, "limit": {strconv.Itoa(query.Limit)}}
+	values := url.Values{"thing": query.Things, "state": query.States, "limit": {strconv.Itoa(query.Limit)}}
+	for key, text := range map[string]string{"name": query.Name, "cluster": query.Cluster, "namespace": query.Namespace} {
+		if text != "" {
+			values.Set(key, text)
+		}
+	}
+	if query.Problems {
+		values.Set("problems", "true")
+	}
 	for key, at := range map[string]time.Time{"at": query.At, "since": query.Since} {
 		if !at.IsZero() {
 			values.Set(key, at.Format(time.RFC3339Nano))
@@ -83,16 +106,23 @@ func encode(query fabricapi.Query) string {
 	return "?" + values.Encode()
 }
 
-func ask[A any](ctx context.Context, c Client, method, path string, body []byte) (*A, error) {
+// content is the body of a request.
+type content struct {
+	mediaType string
+	bytes     []byte
+}
+
+func ask[A any](ctx context.Context, c Client, method, path string, body *content) (*A, error) {
+	body = cmp.Or(body, &content{mediaType: "application/json"})
 	server := strings.TrimSuffix(c.Server, "/")
 	if !strings.Contains(server, "://") {
 		server = "http://" + server
 	}
-	request, err := http.NewRequestWithContext(ctx, method, server+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, server+path, bytes.NewReader(body.bytes))
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", body.mediaType)
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}

@@ -5,9 +5,6 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
@@ -33,9 +30,7 @@ func TestEachStageExplainsTheSameAfterACrash(t *testing.T) {
 	half := s.CreateJob(lab.NewJob("half", 2))
 	pods := s.NewPods(half, 2)
 	s.Run(pods[0], "gpu-1", labtest.MAC(2))
-	require.NoError(t, s.Cluster.Kubelet().Update(t.Context(), pods[1], func(pod *corev1.Pod) {
-		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: "Unschedulable", Message: "no GPU\x1b[2J"}}
-	}))
+	s.FailToSchedule(pods[1], "no GPU\x1b[2J")
 	want[s.named("half")] = []string{`lifecycle +waiting \(pending_timeout\).*\n.*Since .*\n +Until \d{4}-`, `lifecycle +blocked \(unschedulable\).*no GPU\\x1b\[2J`}
 
 	ignored, _ := s.RunJob(lab.NewJob("ignored", 1), "gpu-1", labtest.MAC(3))

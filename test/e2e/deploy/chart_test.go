@@ -93,6 +93,14 @@ func choices() map[string]choice {
 			assert.False(r.t, r.may("watch", "pods", r.home))
 			expectAgent(r, pod)
 		}},
+		"a cabling plan": {prepare: func(r *release) {
+			file := filepath.Join(r.t.TempDir(), "plan.csv")
+			require.NoError(r.t, os.WriteFile(file, []byte("\ufeffNode;NIC;Switch;Port\r\ngpu-1."+r.Namespace+";ens1;leaf-7;Et1\r\n"), 0o600))
+			r.values = append(r.values, "--set-file=cabling.plan="+file)
+		}, expect: func(r *release, pod corev1.PodSpec) {
+			expectAgent(r, pod)
+			r.waitForAnswer("leaf-7:Et1", "ports", "--problems")
+		}},
 		"an extra kind": {
 			prepare: values(`extraKinds: [{group: example.com, kind: Trainer, resource: trainers, outcome: "status.?outcome.orValue('')"}]`),
 			expect: func(r *release, _ corev1.PodSpec) {
@@ -256,26 +264,27 @@ func TestHelmRefusesValuesThatDoNotFit(t *testing.T) {
 	env := sharedCluster(t)
 	r := newRelease(t, env)
 	for set, want := range map[string]string{
-		"image.repository=":            "/image/repository",
-		"cloudvision.endPoint=x":       "endPoint",
-		"fullnameOverride=a.b":         "cannot name a Service",
-		"postgres=null":                "postgres",
-		"extraEnv[0].name=GOMEMLIMIT":  "follows size",
-		"size=huge":                    "/size",
-		"resources.limits.memory=1GB":  "/resources/limits/memory",
-		"resources.limits.memory=512m": "resources.limits.memory is 512m, which is less than",
-		"image.digest=1f2e":            "/image/digest",
-		"sender.clusterName=west":      "a sender needs all of",
-		"gateway.enabled=true":         "gateway.tlsSecret must name",
-		"page.ingress.enabled=true":    "needs page.enabled and page.ingress.host",
-		"extraKinds[0].kind=Trainer":   "resource",
-		"cloudvision.location=":        "cloudvision.location must be set",
-		"cloudvision.existingSecret=":  "cloudvision.existingSecret must name a Secret",
-		"cloudvision.endpoint=":        "cloudvision.endpoint must be set too",
-		"replicas=2":                   "replicas: 2 needs postgres.existingSecret",
-		"postgres.importVolume=true":   "postgres.importVolume needs postgres.existingSecret",
-		"postgres.existingSecret=db":   "postgres.name must be set",
-		"dashboard.enabled=true":       "dashboard.enabled needs jobMap.enabled",
+		"image.repository=":                          "/image/repository",
+		"cloudvision.endPoint=x":                     "endPoint",
+		"fullnameOverride=a.b":                       "cannot name a Service",
+		"postgres=null":                              "postgres",
+		"extraEnv[0].name=GOMEMLIMIT":                "follows size",
+		"cabling.plan=a,cabling.existingConfigMap=b": "cannot both be set",
+		"size=huge":                                  "/size",
+		"resources.limits.memory=1GB":                "/resources/limits/memory",
+		"resources.limits.memory=512m":               "resources.limits.memory is 512m, which is less than",
+		"image.digest=1f2e":                          "/image/digest",
+		"sender.clusterName=west":                    "a sender needs all of",
+		"gateway.enabled=true":                       "gateway.tlsSecret must name",
+		"page.ingress.enabled=true":                  "needs page.enabled and page.ingress.host",
+		"extraKinds[0].kind=Trainer":                 "resource",
+		"cloudvision.location=":                      "cloudvision.location must be set",
+		"cloudvision.existingSecret=":                "cloudvision.existingSecret must name a Secret",
+		"cloudvision.endpoint=":                      "cloudvision.endpoint must be set too",
+		"replicas=2":                                 "replicas: 2 needs postgres.existingSecret",
+		"postgres.importVolume=true":                 "postgres.importVolume needs postgres.existingSecret",
+		"postgres.existingSecret=db":                 "postgres.name must be set",
+		"dashboard.enabled=true":                     "dashboard.enabled needs jobMap.enabled",
 
 		"extraExporters.debug=null":           "extraExporters.debug is null",
 		"config.extensions.health_check=null": "the pod's probes need it",

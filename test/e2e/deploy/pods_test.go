@@ -155,6 +155,9 @@ func (s *site) mount(pod *corev1.Pod, name string) string {
 			for file, content := range files.Data {
 				require.NoError(s.t, os.WriteFile(filepath.Join(dir, file), []byte(content), 0o600))
 			}
+			for file, content := range files.BinaryData {
+				require.NoError(s.t, os.WriteFile(filepath.Join(dir, file), content, 0o600))
+			}
 		}
 	}
 	return dir

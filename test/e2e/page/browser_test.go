@@ -146,6 +146,13 @@ func (b *browser) search(name, at string) (status int) {
 	return b.enter("at", at, "name", name)
 }
 
+// submit fills in a field, and presses the button of its form.
+func (b *browser) submit(field, value, button string) (status int) {
+	b.t.Helper()
+	call[bool](b, `(field, value) => { document.querySelector(field).value = value; return true; }`, field, value)
+	return b.click("form:has("+field+")", button)
+}
+
 func (b *browser) searchText() string {
 	b.t.Helper()
 	return call[string](b, `() => document.querySelector('[role=search] [name=name]').value`)

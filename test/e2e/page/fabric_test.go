@@ -48,24 +48,29 @@ func startFabric(t *testing.T, nodes, nodesInAUnit int, namespaces ...string) *f
 	for _, name := range namespaces {
 		f.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: ` + name + `}}`)
 	}
-	f.inParallel(nodes, func(i int) error {
-		var nics []lab.NIC
-		for rail := range rails {
-			nics = append(nics, lab.NIC{
-				Name: fmt.Sprint("rail", rail), MAC: portMAC(i+1, rail), RDMADevice: fmt.Sprint("mlx5_", rail),
-				LLDP: lab.Heard(fmt.Sprintf("leaf-%d.dc1", i/nodesInAUnit*rails+rail+1), fmt.Sprintf("Ethernet%d/1", i%nodesInAUnit+1)),
-				VFs:  []lab.NIC{{Name: fmt.Sprintf("rail%dv0", rail), MAC: vfMAC(i+1, rail)}},
-			})
-		}
-		return f.Cluster.SetNodeState(t.Context(), lab.NodeInterfaceState, f.Namespace, nodeName(i+1), nics)
-	})
+	f.inParallel(nodes, func(i int) error { return f.setNICs(i+1, railsOf(i+1, nodesInAUnit)) })
 	f.Collector.Options.Namespaces = append(f.Collector.Options.Namespaces, namespaces...)
 	f.Collector.Options.NoEvents = true
-	f.StartCollector()
+	f.StartCollector("receivers::k8s_job::labels: [team]")
 	for node := range nodes {
 		f.waitForNode(node + 1)
 	}
 	return f
+}
+
+func railsOf(node, nodesInAUnit int) (nics []lab.NIC) {
+	for rail := range rails {
+		nics = append(nics, lab.NIC{
+			Name: fmt.Sprint("rail", rail), MAC: portMAC(node, rail), RDMADevice: fmt.Sprint("mlx5_", rail), Link: "up",
+			LLDP: lab.Heard(fmt.Sprintf("leaf-%d.dc1", (node-1)/nodesInAUnit*rails+rail+1), fmt.Sprintf("Ethernet%d/1", (node-1)%nodesInAUnit+1)),
+			VFs:  []lab.NIC{{Name: fmt.Sprintf("rail%dv0", rail), MAC: vfMAC(node, rail)}},
+		})
+	}
+	return nics
+}
+
+func (f *fabric) setNICs(node int, nics []lab.NIC) error {
+	return f.Cluster.SetNodeState(f.t.Context(), lab.NodeInterfaceState, f.Namespace, nodeName(node), nics)
 }
 
 func (f *fabric) waitForNode(node int) {

@@ -124,6 +124,14 @@ func (e *Env) Run(pod *corev1.Pod, node string, macs ...string) {
 	require.NoError(e.t, e.Cluster.Kubelet().Run(e.t.Context(), pod, node, macs...))
 }
 
+// FailToSchedule marks a pending pod as the scheduler does when no node fits.
+func (e *Env) FailToSchedule(pod *corev1.Pod, message string) {
+	e.t.Helper()
+	require.NoError(e.t, e.Cluster.Kubelet().Update(e.t.Context(), pod, func(pod *corev1.Pod) {
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: message}}
+	}))
+}
+
 // Succeed ends running pods well.
 func (e *Env) Succeed(pods ...*corev1.Pod) {
 	e.t.Helper()

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -39,6 +40,7 @@ const (
 	reasonRepresentor = "switchdev representor"
 	reasonNotEthernet = "not Ethernet"
 	reasonNoMAC       = "no usable MAC"
+	reasonAccelerator = "accelerates a synthetic NIC"
 	reasonUnknownVF   = "VF in use, MAC unknown"
 )
 
@@ -53,6 +55,8 @@ type Scanner struct {
 	linksFailing bool
 	// lastSeen has VFs by their PF's PCI address and then their own.
 	lastSeen map[string]map[string]interfacestate.NIC
+	// subfunctions has those that have been on the host, by their devices.
+	subfunctions map[dir]interfacestate.NIC
 	// lastPFs has the PFs and plain NICs of the last scan, by PCI address.
 	lastPFs  map[string]port
 	physical []PhysicalPort
@@ -60,7 +64,10 @@ type Scanner struct {
 
 // NewScanner reads the sysfs at root. It asks the kernel too only if that is a live one.
 func NewScanner(root string, logger *slog.Logger) *Scanner {
-	return &Scanner{root: dir(root), source: linkSourceFor(root), logger: logger, lastSeen: map[string]map[string]interfacestate.NIC{}, lastPFs: map[string]port{}}
+	return &Scanner{
+		root: dir(root), source: linkSourceFor(root), logger: logger,
+		lastSeen: map[string]map[string]interfacestate.NIC{}, subfunctions: map[dir]interfacestate.NIC{}, lastPFs: map[string]port{},
+	}
 }
 
 // Watch calls changed whenever the inventory may have changed, until ctx ends.
@@ -189,6 +196,8 @@ func (s *Scanner) describe(netdev netdev) (interfacestate.NIC, string) {
 		return interfacestate.NIC{}, reasonUSB
 	case netdev.isRepresentor():
 		return interfacestate.NIC{}, reasonRepresentor
+	case netdev.isAccelerator():
+		return interfacestate.NIC{}, reasonAccelerator
 	case errors.Is(err, mac.ErrNotEthernet):
 		return interfacestate.NIC{}, reasonNotEthernet
 	case err != nil:
@@ -220,7 +229,7 @@ func (s *Scanner) addresses(netdev netdev) (first string, all []string) {
 	return first, all
 }
 
-// nestVFs puts each VF under its PF. One whose PF is out of view, as in a virtual machine, stays a plain NIC.
+// nestVFs puts each VF and subfunction under its PF. One whose PF is out of view, as in a virtual machine, stays a plain NIC.
 func (s *Scanner) nestVFs(ports []port) []interfacestate.Interface {
 	// A device with several ports is represented by its first.
 	byDevice := map[string]interfacestate.NIC{}
@@ -230,16 +239,19 @@ func (s *Scanner) nestVFs(ports []port) []interfacestate.Interface {
 	var interfaces []interfacestate.Interface
 	nested := map[string]bool{}
 	for _, port := range ports {
-		pf := interfacestate.Interface{NIC: port.nic}
+		pf := interfacestate.Interface{NIC: port.nic, Link: port.linkState()}
 		if bond, found := port.bond(); found {
 			pf.Bond = bond.name()
 		}
 		if byDevice[pf.PCIAddress].Name == pf.Name {
 			pf.VFs = s.describeVFs(port, byDevice)
 			pf.TotalVFs, pf.NumVFs = port.device.number("sriov_totalvfs"), len(pf.VFs)
-		}
-		for _, vf := range pf.VFs {
-			nested[byDevice[vf.PCIAddress].Name] = true
+			for _, vf := range pf.VFs {
+				nested[byDevice[vf.PCIAddress].Name] = true
+			}
+			for _, sf := range s.describeSubfunctions(port, ports) {
+				pf.VFs, nested[sf.Name] = append(pf.VFs, sf), true
+			}
 		}
 		interfaces = append(interfaces, pf)
 	}
@@ -267,6 +279,23 @@ func (s *Scanner) describeVFs(pf port, onHost map[string]interfacestate.NIC) []i
 		nics = append(nics, nic)
 	}
 	s.lastSeen[pf.nic.PCIAddress] = seen
+	return nics
+}
+
+// describeSubfunctions gives those on the host, and those that were last seen there and still exist: a pod has them.
+func (s *Scanner) describeSubfunctions(pf port, ports []port) (nics []interfacestate.NIC) {
+	for _, sf := range ports {
+		if sf.isSubfunction() {
+			s.subfunctions[sf.device] = sf.nic
+		}
+	}
+	for _, device := range slices.Sorted(maps.Keys(s.subfunctions)) {
+		if !device.exists() {
+			delete(s.subfunctions, device)
+		} else if device.sub("..") == pf.device {
+			nics = append(nics, s.subfunctions[device])
+		}
+	}
 	return nics
 }
 

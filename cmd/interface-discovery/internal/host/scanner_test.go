@@ -295,3 +295,31 @@ func namesOf(inventory Inventory) (names []string) {
 	}
 	return names
 }
+
+func TestASubfunctionIsUnderItsPFAndStaysThereInAPod(t *testing.T) {
+	tree := fakesysfs.New(t)
+	pf := tree.PCI(pfPCI)
+	pf.Netdev("rail0", pfMAC).Set("operstate", "up")
+	device := pf.Child("auxiliary", "mlx5_core.sf.2").RDMA("mlx5_2")
+	device.Set("sfnum", "88")
+	subfunction := device.Netdev("rail0s88", mac1)
+	scanner := scannerOf(tree, &fakeLinks{})
+	want := []iface{{NIC: rail0, Link: "up", VFs: []nic{{Name: "rail0s88", MAC: mac1, RDMADevice: "mlx5_2"}}}}
+	assert.Equal(t, want, scan(t, scanner).Interfaces)
+	assert.Equal(t, []PhysicalPort{{Name: "rail0"}}, scanner.PhysicalPorts())
+
+	subfunction.MoveToPod()
+	assert.Equal(t, want, scan(t, scanner).Interfaces)
+	device.Unplug()
+	assert.Empty(t, scan(t, scanner).Interfaces[0].VFs)
+}
+
+func TestASyntheticNICAndItsAcceleratorAreOneNIC(t *testing.T) {
+	tree := fakesysfs.New(t)
+	synthetic := tree.PCI("0000:00:00.0").Child("vmbus", "000d3a4e-0000").Netdev("eth0", mac1)
+	synthetic.Set("operstate", "down")
+	tree.PCI(pfPCI).Netdev("enP1s1", mac1).SetMaster(synthetic)
+	assert.Equal(t, Inventory{
+		Interfaces: []iface{{NIC: nic{Name: "eth0", MAC: mac1}, Link: "down"}}, Omissions: []Omission{{"enP1s1", reasonAccelerator}},
+	}, scan(t, scannerOf(tree, &fakeLinks{})))
+}

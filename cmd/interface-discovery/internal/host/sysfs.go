@@ -97,6 +97,25 @@ func (n netdev) bus() string { return n.device.target("subsystem") }
 
 func (n netdev) isRepresentor() bool { return representorPattern.MatchString(n.text("phys_port_name")) }
 
+// linkState is "" if the driver does not say.
+func (n netdev) linkState() string {
+	switch n.text("operstate") {
+	case "up":
+		return "up"
+	case "down", "lowerlayerdown":
+		return "down"
+	}
+	return ""
+}
+
+// isSubfunction reports whether it is a part of a PF that the driver has made an auxiliary device of.
+func (n netdev) isSubfunction() bool { return n.bus() == "auxiliary" && n.device.sub("sfnum").exists() }
+
+// isAccelerator reports whether it only speeds up the synthetic NIC that is its master, and has that one's MAC, as on Azure.
+func (n netdev) isAccelerator() bool {
+	return n.sub("master").sub("device").target("subsystem") == "vmbus"
+}
+
 // pciAddress is "" for a device on another bus.
 func (n netdev) pciAddress() string {
 	path := string(n.device)

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 )
 
 const (
@@ -85,8 +86,9 @@ func parse(ethernet []byte) (f frame, ok bool) {
 	f.readOptional(rest)
 
 	f.Switch, f.Port = cmp.Or(f.SystemName, f.ChassisID), f.PortID
-	if !namesPort(f.Neighbor) {
-		f.Port = cmp.Or(f.PortDescription, f.PortID)
+	// Many ports may have the same free text, so only a description that is a port's name can stand in for an id that is none.
+	if !namesPort(f.Neighbor) && portname.IsPortName(f.PortDescription) {
+		f.Port = f.PortDescription
 	}
 	return f, true
 }
@@ -123,9 +125,12 @@ func (f *frame) readOptional(data []byte) {
 	}
 }
 
-// namesPort reports whether the port's id is its name. Junos sends a number, and hosts a MAC.
+// namesPort reports whether the port's id is its name. Junos sends a number, hosts a MAC, and an alias may be free text.
 func namesPort(n interfacestate.Neighbor) bool {
-	return n.PortIDSubtype != portAlias && n.PortIDSubtype != portMAC && strings.Trim(n.PortID, "0123456789") != ""
+	if n.PortIDSubtype == portAlias {
+		return portname.IsPortName(n.PortID)
+	}
+	return n.PortIDSubtype != portMAC && strings.Trim(n.PortID, "0123456789") != ""
 }
 
 // readID gives an id as people write it, and in hexadecimal if it is no text.

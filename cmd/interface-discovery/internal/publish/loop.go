@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fabricjobs/otelcol-cloudvision/cmd/interface-discovery/internal/host"
@@ -22,6 +23,9 @@ const (
 	// A wait after a failure is between once and twice its nominal length, which doubles from firstRetry to lastRetry.
 	firstRetry = 500 * time.Millisecond
 	lastRetry  = time.Minute
+	// After a burst, links that go up and down cause one write in an interval, however they flap.
+	linkBurst    = 5
+	linkInterval = time.Minute
 )
 
 // Hardware is what host.Scanner and lldp.Listener do.
@@ -51,7 +55,7 @@ func Run(ctx context.Context, hardware Hardware, store Store, interval time.Dura
 		})
 	})
 
-	l := &loop{hardware: hardware, store: store, logger: logger}
+	l := &loop{hardware: hardware, store: store, logger: logger, linkWrites: rate.NewLimiter(rate.Every(linkInterval), linkBurst)}
 	var due <-chan time.Time
 	for ctx.Err() == nil {
 		l.publishUntilDone(ctx)
@@ -64,6 +68,7 @@ func Run(ctx context.Context, hardware Hardware, store Store, interval time.Dura
 		case <-due:
 			// Someone may have changed or deleted the object.
 			due, l.upToDate = nil, false
+		case <-l.linksDue:
 		case <-events:
 			sleep(ctx, debounceDelay)
 			select {
@@ -83,6 +88,9 @@ type loop struct {
 	last     host.Inventory
 	// upToDate says that the store is taken to hold last.
 	upToDate bool
+	// linksDue is set while a change of links waits for linkWrites.
+	linkWrites *rate.Limiter
+	linksDue   <-chan time.Time
 }
 
 // publishUntilDone ignores link events, which would cut its back-off short and add load to a failing API server.
@@ -115,13 +123,22 @@ func (l *loop) publish(ctx context.Context) error {
 		return err
 	}
 	l.logOmissions(inventory.Omissions)
-	l.upToDate = l.upToDate && reflect.DeepEqual(inventory.Interfaces, l.last.Interfaces)
-	l.last = inventory
+	changed := !reflect.DeepEqual(inventory.Interfaces, l.last.Interfaces)
+	if l.linksDue = nil; l.upToDate && changed && slices.EqualFunc(inventory.Interfaces, l.last.Interfaces, equalButForLink) && !l.linkWrites.Allow() {
+		l.linksDue = time.After(time.Duration((1-l.linkWrites.Tokens())*float64(linkInterval)) + time.Second)
+		return nil
+	}
+	l.upToDate, l.last = l.upToDate && !changed, inventory
 	if !l.upToDate {
 		err = l.store.Write(ctx, inventory.Interfaces)
 		l.upToDate = err == nil
 	}
 	return err
+}
+
+func equalButForLink(a, b interfacestate.Interface) bool {
+	a.Link = b.Link
+	return reflect.DeepEqual(a, b)
 }
 
 func (l *loop) logOmissions(omissions []host.Omission) {

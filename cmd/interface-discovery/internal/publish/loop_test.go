@@ -167,3 +167,25 @@ func TestFailedScanLeavesTheObjectAlone(t *testing.T) {
 		assert.Equal(t, named("rail0"), w.stored)
 	})
 }
+
+func TestAFlappingLinkIsWrittenOnlyNowAndThen(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		setLink := func(state string) {
+			w.present = named("rail0")
+			w.present[0].Link = state
+			w.event()
+			w.pass(2 * time.Second)
+		}
+		w.pass(0)
+		setLink("down")
+		assert.Equal(t, "down", w.stored[0].Link, "the first change is written at once")
+		for range 150 {
+			setLink("up")
+			setLink("down")
+		}
+		assert.Less(t, len(w.writes), 30, "in ten minutes, of which eleven are the periodic check")
+		setLink("up")
+		w.pass(linkInterval + time.Second)
+		assert.Equal(t, "up", w.stored[0].Link)
+	})
+}

@@ -69,7 +69,7 @@ func (a *Answerer) checkLocation() fabricapi.Check {
 	case len(locations) == 0:
 		return fabricapi.Check{Name: "location", Status: fabricapi.Warning, Detail: "No `location` is set, and no record has named one yet", Fix: fixLocation}
 	}
-	return fabricapi.Check{Name: "location", Status: fabricapi.OK, Detail: fabricapi.Some(locations)}
+	return fabricapi.Check{Name: "location", Status: fabricapi.OK, Names: locations, Detail: fabricapi.List(locations)}
 }
 
 func (a *Answerer) checkBacklog() fabricapi.Check {
@@ -109,8 +109,9 @@ func (a *Answerer) checkRefused() []fabricapi.Check {
 	if len(names) == 0 {
 		return nil
 	}
+	refused := slices.Collect(maps.Values(names))
 	return []fabricapi.Check{{
-		Name: "refused", Status: fabricapi.Warning, Detail: "CloudVision refused the newest record of " + fabricapi.Some(slices.Collect(maps.Values(names))),
+		Name: "refused", Status: fabricapi.Warning, Names: refused, Detail: "CloudVision refused the newest record of " + fabricapi.List(refused),
 		Fix: "`fabricctl explain` gives the reply to each, and what to do",
 	}}
 }
@@ -124,7 +125,7 @@ func (a *Answerer) checkOutdated() []fabricapi.Check {
 		return nil
 	}
 	return []fabricapi.Check{{
-		Name: "outdated", Status: fabricapi.Warning, Detail: "These have yet to be sent under the changed settings: " + fabricapi.Some(names), Fix: fixOutdated,
+		Name: "outdated", Status: fabricapi.Warning, Names: names, Detail: "These have yet to be sent under the changed settings: " + fabricapi.List(names), Fix: fixOutdated,
 	}}
 }
 
@@ -139,7 +140,7 @@ func (a *Answerer) checkSkipped() (checks []fabricapi.Check) {
 	for _, reason := range slices.Sorted(maps.Keys(names)) {
 		checks = append(checks, fabricapi.Check{
 			Name: "skipped", Status: fabricapi.Warning, Fix: fixForSkip(reason),
-			Detail: fmt.Sprintf("Running jobs that are not sent (%s): %s", reason, fabricapi.Some(names[reason])),
+			Names: names[reason], Detail: fmt.Sprintf("Running jobs that are not sent (%s): %s", reason, fabricapi.List(names[reason])),
 		})
 	}
 	return checks

@@ -10,29 +10,34 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-// edge is where a holding began or ended.
+// edge is where a holding began or ended, or where its cable was moved.
 type edge struct {
 	at   span.Instant
 	node store.NodeID
 	// step is 1 for a beginning and -1 for an end.
 	step, nics int
+	recabling  *recabling
 }
 
-func (e edge) second() span.Instant { return e.at / span.Instant(time.Second) }
+// second rounds up, as answers show a time. No two changes are then shown with the same.
+func (e edge) second() span.Instant { return (e.at - 1) / span.Instant(time.Second) }
 
-// changesOf gives a page of a run's timeline. What happened within one second is one change.
-func (q *question) changesOf(outlines []store.Outline) (changes []fabricapi.Change, omitted int) {
+// changesOf gives a page of the part of a run's timeline that lies in a span. What happened within one second is one change.
+func (q *question) changesOf(outlines []store.Outline, recablings []recabling, during span.Span) (changes []fabricapi.Change, omitted int) {
 	if certain := slices.DeleteFunc(slices.Clone(outlines), store.Outline.Approximate); len(certain) > 0 {
 		outlines = certain
 	}
 	var edges []edge
 	for _, o := range outlines {
 		// What was held before the time that is kept has been removed in part, so the timeline begins there.
-		if edges = append(edges, edge{max(o.Since, q.kept.Since), o.Node, +1, o.NICCount}); o.Until != span.Forever {
-			edges = append(edges, edge{max(span.InstantOf(o.End()), q.kept.Since), o.Node, -1, o.NICCount})
+		if edges = append(edges, edge{max(o.Since, q.kept.Since), o.Node, +1, o.NICCount, nil}); o.Until != span.Forever {
+			edges = append(edges, edge{max(span.InstantOf(o.End()), q.kept.Since), o.Node, -1, o.NICCount, nil})
 		}
 	}
-	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
+	for i, r := range recablings {
+		edges = append(edges, edge{at: r.at, node: r.node, recabling: &recablings[i]})
+	}
+	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
 	var seconds [][]edge
 	for len(edges) > 0 {
 		count := 1
@@ -42,18 +47,28 @@ func (q *question) changesOf(outlines []store.Outline) (changes []fabricapi.Chan
 		seconds, edges = append(seconds, edges[:count]), edges[count:]
 	}
 
-	end := max(len(seconds)-q.Offsets.Changes, 1)
-	first := max(end-(fabricapi.MaxChanges-1), 1)
+	indexAt := func(at span.Instant) int {
+		i, _ := slices.BinarySearchFunc(seconds, at, func(second []edge, at span.Instant) int { return cmp.Compare(second[len(second)-1].at, at) })
+		return i
+	}
+	// The run's first change is on every page, if it lies in the span.
+	oldest, newest := indexAt(during.Since), indexAt(during.Until)
+	afterFirst := max(oldest, 1)
+	end := max(newest-q.Offsets.Changes, afterFirst)
+	first := max(end-(fabricapi.MaxChanges-1), afterFirst)
 	holdingsOn, nics := map[store.NodeID]int{}, 0
 	changes = []fabricapi.Change{}
-	for i, second := range seconds[:min(end, len(seconds))] {
+	for i, second := range seconds[:min(end, newest)] {
 		steps := map[store.NodeID]int{}
+		change := fabricapi.Change{Time: second[len(second)-1].at.Time(), First: i == 0}
 		for _, e := range second {
-			if nics += e.step * e.nics; e.node.Named() {
+			if e.recabling != nil {
+				change.Recabled = append(change.Recabled, q.describeRecabling(*e.recabling))
+			} else if nics += e.step * e.nics; e.node.Named() {
 				steps[e.node] += e.step
 			}
 		}
-		change := fabricapi.Change{Time: second[len(second)-1].at.Time(), NICs: nics}
+		change.NICs = nics
 		for node, step := range steps {
 			before := holdingsOn[node]
 			switch holdingsOn[node] += step; {
@@ -69,11 +84,11 @@ func (q *question) changesOf(outlines []store.Outline) (changes []fabricapi.Chan
 		if change.Nodes = len(holdingsOn); i == 0 || i == len(seconds)-1 && change.Nodes == 0 {
 			change.Joined, change.Left = nil, nil
 		}
-		if i == 0 || i >= first {
+		if i == 0 && oldest == 0 || i >= first {
 			slices.Sort(change.Joined)
 			slices.Sort(change.Left)
 			changes = append(changes, change)
 		}
 	}
-	return changes, first - 1
+	return changes, first - afterFirst
 }

@@ -17,7 +17,7 @@ func (q *question) doubtPlaces(t thing, e *evidence) error {
 	switch {
 	case t.kind == fabricapi.ThingNode:
 		return nil
-	case t.kind == fabricapi.ThingMAC && (t.nic.Name == "" || span.Union(e.heldByMAC...).Covers(q.window)):
+	case t.isOwn != nil && (t.nic.Name == "" || span.Union(e.heldAsOwn...).Covers(q.window)):
 		return nil
 	}
 	for _, cluster := range q.clustersOf(t) {
@@ -64,7 +64,7 @@ func (q *question) doubtCables(t thing, e *evidence) error {
 		}
 	}
 	// A NIC whose cable is not known may be on the thing if it is at another time.
-	ever, err := q.Inventories(slices.Collect(maps.Keys(uncabled)), span.Always())
+	ever, err := q.withSwitchNames(q.Inventories(slices.Collect(maps.Keys(uncabled)), span.Always()))
 	for _, v := range ever {
 		for _, port := range v.Ports {
 			if spans := uncabled[v.NodeID][port.Name]; spans != nil && t.has(&place{node: v.NodeID, port: port}) {

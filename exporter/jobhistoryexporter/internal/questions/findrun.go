@@ -17,10 +17,10 @@ func (q *question) resolveRun(typed string) (*store.Run, error) {
 	if typed == "" {
 		return nil, fabricapi.Errorf(fabricapi.Invalid, "give a job's namespace/name, its name or its id")
 	}
-	// A tenant's name may have an @ of its own.
+	// A tenant's name may have an @ or punctuation of its own.
 	r, err := q.findRun(typed, typed, fabricapi.Scope{})
-	name, s := fabricapi.CutScope(typed)
-	if r == nil && err == nil && s.Set {
+	name, s := cleanName(typed)
+	if r == nil && err == nil && name != typed {
 		r, err = q.findRun(typed, name, s)
 	}
 	if r != nil || err != nil {

@@ -23,7 +23,7 @@ type History struct {
 	retention time.Duration
 	// present says how the exporter stands now.
 	present func() coverage.Present
-	// narrow is for one thing at one moment, broad for a job or all jobs at one moment, and wide for a span of time.
+	// narrow is for one thing at one moment, broad for a job or all jobs at one moment, and wide for a span of time or all ports.
 	narrow, broad, wide *lane
 }
 

@@ -2,11 +2,11 @@ package questions
 
 import (
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 )
 
 // inventories has the nodes and inventories that a question has read.
@@ -14,6 +14,8 @@ type inventories struct {
 	nodes map[store.NodeID]store.Node
 	// loaded has, for each node, every inventory that overlaps a span.
 	loaded map[store.NodeID]loadedInventories
+	// switchNames has, for each portname.Host that has been looked up, the names of the switches whose cables disagree about them.
+	switchNames map[string]map[cabling.End]string
 }
 
 type loadedInventories struct {
@@ -25,7 +27,7 @@ type loadedInventories struct {
 const maxLoadedNodes = 1024
 
 func newInventories() inventories {
-	return inventories{nodes: map[store.NodeID]store.Node{}, loaded: map[store.NodeID]loadedInventories{}}
+	return inventories{nodes: map[store.NodeID]store.Node{}, loaded: map[store.NodeID]loadedInventories{}, switchNames: map[string]map[cabling.End]string{}}
 }
 
 // noteNodes gives the ids of nodes that have been read, each once.
@@ -38,14 +40,20 @@ func (q *question) noteNodes(nodes ...store.Node) []store.NodeID {
 	return slices.Compact(ids)
 }
 
-func (q *question) loadNodes(outlines []store.Outline) error {
-	missing := map[store.NodeID]bool{}
-	for _, o := range outlines {
-		if _, found := q.nodes[o.Node]; !found {
-			missing[o.Node] = true
-		}
+func (q *question) loadNodesOf(outlines []store.Outline) error { return q.loadNodes(nodesOf(outlines)) }
+
+// nodesOf gives each once.
+func nodesOf(outlines []store.Outline) []store.NodeID {
+	ids := make([]store.NodeID, len(outlines))
+	for i, o := range outlines {
+		ids[i] = o.Node
 	}
-	nodes, err := q.Nodes(slices.Collect(maps.Keys(missing)))
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (q *question) loadNodes(ids []store.NodeID) error {
+	nodes, err := q.Nodes(slices.DeleteFunc(slices.Clone(ids), func(id store.NodeID) bool { return q.nodes[id].ID == id }))
 	q.noteNodes(nodes...)
 	return err
 }
@@ -61,7 +69,7 @@ func (q *question) loadInventories(nodes []store.NodeID, during span.Span) error
 			missing, q.loaded[id] = append(missing, id), loadedInventories{Span: during}
 		}
 	}
-	all, err := q.Inventories(missing, during)
+	all, err := q.withSwitchNames(q.Inventories(missing, during))
 	for _, v := range all {
 		loaded := q.loaded[v.NodeID]
 		q.loaded[v.NodeID] = loadedInventories{loaded.Hull(v.Span), append(loaded.all, v)}
@@ -106,7 +114,9 @@ func (q *question) periodsOf(node store.NodeID, during span.Span) (periods []per
 	case len(periods) > 0:
 		gap.Until = periods[0].Since
 	}
-	gap.inventory, err = q.NearestInventory(node, during.Since)
+	if gap.inventory, err = q.NearestInventory(node, during.Since); gap.inventory != nil {
+		_, err = q.withSwitchNames([]store.Inventory{*gap.inventory}, err)
+	}
 	return append([]period{gap}, periods...), err
 }
 

@@ -1,7 +1,6 @@
 package questions
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -35,17 +34,6 @@ func askable(names []string, resolve func(name string) error) (candidates []stri
 		}
 	}
 	return candidates[:min(len(candidates), maxCandidates)]
-}
-
-// fullest gives, of the spellings that fit what was typed, the longest of each thing that they stand for.
-func fullest(typed string, spellings []string, same func(a, b string) bool) (names []string) {
-	slices.SortFunc(spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	for _, spelling := range spellings {
-		if same(typed, spelling) && !slices.ContainsFunc(names, func(name string) bool { return same(name, spelling) }) {
-			names = append(names, spelling)
-		}
-	}
-	return names
 }
 
 // preferExact keeps only the values that have the name as it was typed, if there are any.

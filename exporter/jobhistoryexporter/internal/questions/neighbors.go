@@ -16,38 +16,32 @@ type switchUse struct {
 	inferred bool
 }
 
-// switchUses says when a run was on each of its switches. The first key is portname.Host.
-type switchUses map[string]map[switchUse]span.Set
+// switchUses says when a run was on each of its switches.
+type switchUses map[switchUse]span.Set
 
 func (s switchUses) add(places []placed, window span.Span) {
 	for i := range places {
 		p := &places[i]
-		if p.port.Switch == "" {
-			continue
-		}
-		host, use, during := portname.Host(p.port.Switch), switchUse{p.port.Switch, p.inferred}, p.Intersect(window)
-		if s[host] == nil {
-			s[host] = map[switchUse]span.Set{}
-		}
-		if spans := s[host][use]; len(spans) == 0 || spans[len(spans)-1].Hull(during) != spans[len(spans)-1] {
-			s[host][use] = append(spans, during)
+		use, during := switchUse{p.port.Switch, p.inferred}, p.Intersect(window)
+		if spans := s[use]; use.name != "" && (len(spans) == 0 || spans[len(spans)-1].Hull(during) != spans[len(spans)-1]) {
+			s[use] = append(spans, during)
 		}
 	}
 }
 
-// merge makes sets of what add has gathered. Doing so at each add would cost by the square of a run's holdings.
-func (s switchUses) merge() {
-	for _, uses := range s {
-		for use, spans := range uses {
-			uses[use] = span.Union(spans...)
-		}
+// merge makes sets of what add has gathered, and gives the portname.Host of each switch.
+// Merging at each add would cost by the square of a run's holdings.
+func (s switchUses) merge() (hosts []string) {
+	for use, spans := range s {
+		s[use], hosts = span.Union(spans...), append(hosts, portname.Host(use.name))
 	}
+	return hosts
 }
 
 // sharedWith gives the uses that were on the place's switch at the same time as it.
 func (s switchUses) sharedWith(p *placed) (shared []switchUse) {
-	for use, spans := range s[portname.Host(p.port.Switch)] {
-		if p.port.Switch != "" && spans.Overlaps(p.Span) && portname.SameHost(use.name, p.port.Switch) {
+	for _, use := range []switchUse{{p.port.Switch, false}, {p.port.Switch, true}} {
+		if s[use].Overlaps(p.Span) {
 			shared = append(shared, use)
 		}
 	}
@@ -56,8 +50,7 @@ func (s switchUses) sharedWith(p *placed) (shared []switchUse) {
 
 // neighborsOf gives the runs that were on one of a run's switches at the same time as it, newest first.
 func (q *question) neighborsOf(r *store.Run, ours switchUses, window span.Span) ([]fabricapi.Neighbor, int, error) {
-	ours.merge()
-	nodes, err := q.NodesUnder(slices.Collect(maps.Keys(ours))...)
+	nodes, err := q.NodesUnder(ours.merge())
 	if err != nil {
 		return nil, 0, err
 	}

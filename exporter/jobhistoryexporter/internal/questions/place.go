@@ -7,7 +7,6 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -18,6 +17,8 @@ const holdingsInABatch = 512
 // place is where on the fabric a NIC is. Its fields are empty as far as that is not known.
 type place struct {
 	node store.NodeID
+	// holding is 0 for a place that only an inventory has.
+	holding store.HoldingID
 	// held is the NIC as the pod has it, nic as its node lists it, and port a physical port under that.
 	held     record.HeldNIC
 	nic      record.Interface
@@ -34,7 +35,8 @@ type placed struct {
 // same reports whether an answer would show the two alike.
 func (p *place) same(other *place) bool {
 	return p.node == other.node && p.nic.Name == other.nic.Name && p.nic.Parent == other.nic.Parent && p.inferred == other.inferred &&
-		p.port.Name == other.port.Name && p.port.Switch == other.port.Switch && p.port.SwitchPort == other.port.SwitchPort
+		p.port.Name == other.port.Name && p.port.Switch == other.port.Switch && p.port.SwitchPort == other.port.SwitchPort &&
+		p.port.OnlyPlanned() == other.port.OnlyPlanned()
 }
 
 // eachHolding reads the holdings of the outlines in their order, but for those that skip rules out by then,
@@ -58,6 +60,9 @@ func (q *question) eachHolding(outlines []store.Outline, window span.Span, skip 
 			}
 			places, err := q.placesOf(h, elsewhere)
 			if err == nil {
+				for i := range places {
+					places[i].holding = id
+				}
 				err = visit(h, slices.DeleteFunc(places, func(p placed) bool { return !p.Overlaps(window) }))
 			}
 			if err != nil {
@@ -66,6 +71,27 @@ func (q *question) eachHolding(outlines []store.Outline, window span.Span, skip 
 		}
 	}
 	return nil
+}
+
+func skipNone(store.Outline) bool { return false }
+
+// eachHoldingOn is eachHolding for all that are on the nodes in the window.
+func (q *question) eachHoldingOn(nodes []store.NodeID, visit func(*store.Holding, []placed) error) error {
+	outlines, err := q.OutlinesOn(q.withUnnamed(nodes), q.window)
+	if err = cmp.Or(err, q.sortByNode(outlines)); err != nil {
+		return err
+	}
+	return q.eachHolding(outlines, q.window, skipNone, visit)
+}
+
+// withUnnamed adds, for the cluster of each node, the one that has the MACs whose node no record gives.
+func (q *question) withUnnamed(nodes []store.NodeID) []store.NodeID {
+	all := slices.Clone(nodes)
+	for _, id := range nodes {
+		all = append(all, q.noteNodes(store.NewNode(q.nodes[id].Cluster, ""))...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // loadHoldings also reads the inventories of their time, and the nodes that have had the MACs whose own node is not known.
@@ -138,7 +164,7 @@ func (q *question) placesOf(h *store.Holding, elsewhere map[mac.Addr][]store.Nod
 				add(placed{place{node: h.Node, held: nic}, period.Span})
 			}
 			for _, port := range tie.Ports {
-				add(placed{place{h.Node, nic, tie.NIC, port, tie.Inferred}, period.Span})
+				add(placed{place{node: h.Node, held: nic, nic: tie.NIC, port: port, inferred: tie.Inferred}, period.Span})
 			}
 		}
 	}
@@ -171,7 +197,7 @@ func (q *question) placeAnywhere(h *store.Holding, nic record.HeldNIC, candidate
 
 // sortByNode gives the order in which the holdings of a run are listed, and so paged.
 func (q *question) sortByNode(outlines []store.Outline) error {
-	err := q.loadNodes(outlines)
+	err := q.loadNodesOf(outlines)
 	slices.SortFunc(outlines, func(a, b store.Outline) int {
 		if a.Node != b.Node {
 			return strings.Compare(q.nodes[a.Node].Name, q.nodes[b.Node].Name)
@@ -179,52 +205,4 @@ func (q *question) sortByNode(outlines []store.Outline) error {
 		return cmp.Or(cmp.Compare(a.Since, b.Since), cmp.Compare(a.ID, b.ID))
 	})
 	return err
-}
-
-// holdingList gathers one page of a run's holdings.
-type holdingList struct {
-	// skip is how many come before the page, and room how many more it takes.
-	skip, room int
-	page       []fabricapi.Holding
-	omitted    int
-}
-
-// list adds the places of a holding. Approximate is about the window.
-func (q *question) list(l *holdingList, h *store.Holding, places []placed, window span.Span) error {
-	certainUntil, err := q.certainUntil(h, q.nodes[h.Node].Cluster)
-	for _, p := range places {
-		switch {
-		case l.skip > 0:
-			l.skip--
-			continue
-		case l.room == 0:
-			l.omitted++
-			continue
-		}
-		answer := fabricapi.Holding{
-			Node: q.nodes[p.node].Name, Pod: h.Pod, MAC: p.held.MAC.String(), Network: p.held.Network,
-			PCIAddress: p.held.PCIAddress, RDMADevice: p.held.RDMADevice,
-			NIC: p.nic.Name, Parent: p.nic.Parent, Switch: p.port.Switch, SwitchPort: p.port.SwitchPort, Inferred: p.inferred,
-			From: p.Since.Time(), Until: p.End(), ApproximateFrom: h.StartUnseen && p.Since == h.Since,
-		}
-		if p.inferred {
-			answer.NIC = p.port.Name
-		}
-		for _, ip := range p.held.IPs {
-			answer.IPs = append(answer.IPs, ip.String())
-		}
-		if certainUntil < p.Until {
-			answer.CertainUntil, answer.Approximate = max(certainUntil, p.Since).Time(), certainUntil < min(window.Until, q.present.Now+1)
-		}
-		l.page, l.room = append(l.page, answer), l.room-1
-	}
-	return err
-}
-
-// sorted gives the page by node and NIC.
-func (l *holdingList) sorted() []fabricapi.Holding {
-	slices.SortStableFunc(l.page, func(a, b fabricapi.Holding) int {
-		return cmp.Or(strings.Compare(a.Node, b.Node), strings.Compare(a.NIC, b.NIC), a.From.Compare(b.From))
-	})
-	return append([]fabricapi.Holding{}, l.page...)
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/pasted"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/similar"
 )
@@ -21,54 +21,17 @@ type thing struct {
 	// nodes has all on which it has been.
 	nodes []store.NodeID
 	has   func(*place) bool
-	// mac is set for a MAC. nic is set for a NIC, and for a MAC that an inventory lists: it is as nicNode listed it nearest to the time asked for.
-	mac     mac.Addr
+	// isOwn is set for what a holding has itself, such as a MAC or a pod. Finding it there needs no inventory.
+	isOwn func(*place) bool
+	// nic is set for a NIC, and for an address that an inventory lists: it is as nicNode listed it nearest to the time asked for.
 	nic     record.Interface
 	nicNode store.NodeID
-}
-
-func (q *question) resolve(typed string) (thing, error) {
-	name, s := fabricapi.CutScope(strings.TrimSpace(typed))
-	if name == "" {
-		return thing{}, fabricapi.Errorf(fabricapi.Invalid, "give a MAC, a node, node/nic, a switch or switch:port")
-	}
-	if addr, err := mac.ParseTyped(name); err == nil {
-		// Twelve hex digits may also be a node's name, and a switch may have no name but its MAC.
-		if t, found, err := q.resolveMAC(typed, addr, s); found || err != nil {
-			return t, err
-		}
-		if things, err := q.nodesAndSwitches(name, s); len(things) != 1 || err != nil {
-			return thing{}, cmp.Or(err, notFound("MAC", addr.String()+s.Suffix(), nil))
-		}
-	} else if switchName, port, found := portname.Cut(name); found {
-		return q.resolvePort(typed, switchName, port, s)
-	} else if nodeName, nicName, found := strings.Cut(name, "/"); found {
-		return q.resolveNIC(typed, nodeName, nicName, s)
-	}
-	things, err := q.nodesAndSwitches(name, s)
-	if err != nil {
-		return thing{}, err
-	}
-	return q.single(typed, name, things)
-}
-
-// nodesAndSwitches spells a node as "name/" and a switch as "name:" if the name fits both.
-func (q *question) nodesAndSwitches(name string, s fabricapi.Scope) ([]thing, error) {
-	nodes, err := q.nodeThings(name, s)
-	if err != nil {
-		return nil, err
-	}
-	cables, err := q.cablesTo(name, s)
-	switches := q.switchThings(name, s, cables)
-	if len(nodes) > 0 && len(switches) > 0 {
-		for i := range nodes {
-			nodes[i].name = nodes[i].part("/")
-		}
-		for i := range switches {
-			switches[i].name = switches[i].part(":")
-		}
-	}
-	return append(nodes, switches...), err
+	// cables is set for a switch, and isPlannedFor for its ports too.
+	cables       []cabling.Cable
+	isPlannedFor func(*record.Port) bool
+	// outlines is set for a pod. latest is set for a pod or an IP address that had no holder at the time asked for.
+	outlines []store.Outline
+	latest   *store.Outline
 }
 
 // part names a part of the thing, keeping its cluster last.
@@ -77,129 +40,149 @@ func (t thing) part(suffix string) string {
 	return name + suffix + s.Suffix()
 }
 
-// single gives the one node or switch that fits, or else an error with candidates.
-func (q *question) single(typed, name string, things []thing) (thing, error) {
-	if len(things) == 1 {
-		return things[0], nil
-	}
-	var names []string
-	for _, t := range things {
-		names = append(names, t.name)
-	}
-	if len(things) > 1 {
-		return thing{}, ambiguous(typed, names)
-	}
-	names, err := q.NodeAndSwitchNames()
-	return thing{}, cmp.Or(err, notFound("node or switch", typed, askable(similar.Names(name, names), func(like string) error {
-		things, err := q.nodesAndSwitches(like, fabricapi.Scope{})
-		if len(things) > 1 {
-			_, err = q.single(like, like, things)
-		}
-		return err
-	})))
+// cleanName gives a name without what came along when it was pasted, and the cluster after it.
+func cleanName(typed string) (string, fabricapi.Scope) {
+	name, s := fabricapi.CutScope(pasted.Phrase(typed))
+	return strings.TrimSpace(name), s
 }
 
-func (q *question) resolveMAC(typed string, addr mac.Addr, s fabricapi.Scope) (t thing, found bool, err error) {
-	byMAC, err := q.NodesWith(addr)
-	nodes := slices.DeleteFunc(byMAC[addr], func(n store.Node) bool { return !s.Has(n.Cluster) })
-	if err != nil || len(nodes) == 0 {
-		return t, false, err
-	}
-	if slices.ContainsFunc(nodes, func(n store.Node) bool { return n.Cluster != nodes[0].Cluster }) {
-		var candidates []string
-		for _, n := range nodes {
-			candidates = append(candidates, addr.String()+"@"+n.Cluster)
-		}
-		return t, false, ambiguous(typed, candidates)
-	}
-	t = thing{kind: fabricapi.ThingMAC, name: addr.String() + s.Suffix(), nodes: q.noteNodes(nodes...), mac: addr}
-	t.nic, t.nicNode, _, err = q.nearestNIC(t.nodes, func(nic record.Interface) bool { return nic.MAC == addr })
-	t.has = func(p *place) bool {
-		return p.held.MAC == addr || p.nic.MAC == addr || p.port.MAC == addr || t.isUnlisted(p)
-	}
-	return t, true, err
-}
-
-// isUnlisted reports whether the place is the thing's NIC at a time when its node did not list that, as for a VF that was in a pod at the install.
-func (t thing) isUnlisted(p *place) bool {
-	return t.nic.Name != "" && p.node == t.nicNode && p.nic.Name == "" &&
-		(p.held.MAC == t.nic.MAC && !t.nic.MAC.IsZero() || p.held.PCIAddress == t.nic.PCIAddress && t.nic.PCIAddress != "")
-}
-
-// nearestNIC finds a NIC in the inventories of the window, or else in that of any time which is nearest.
-// If there is none, it gives the names of all that it has seen.
-func (q *question) nearestNIC(nodes []store.NodeID, wanted func(record.Interface) bool) (found record.Interface, on store.NodeID, names []string, err error) {
-	for _, during := range []span.Span{q.window, span.Always()} {
-		if err := q.loadInventories(nodes, during); err != nil {
-			return found, 0, nil, err
-		}
-		nearest := span.Forever
-		for _, node := range nodes {
-			for v := range q.inventoriesOf(node, during) {
-				nics := v.Whole().Interfaces
-				for _, port := range v.Ports {
-					nics = append(nics, port.NIC())
-				}
-				for _, nic := range nics {
-					if distance := max(v.Since-q.at, q.at-v.Until, 0); wanted(nic) && distance < nearest {
-						found, on, nearest = nic, node, distance
-					} else if !slices.Contains(names, nic.Name) {
-						names = append(names, nic.Name)
-					}
-				}
-			}
-		}
-		if on != 0 {
-			return found, on, nil, nil
-		}
-	}
-	return found, 0, names, nil
-}
-
-func (q *question) nodeThings(name string, s fabricapi.Scope) (things []thing, err error) {
-	nodes, err := q.NodesCalled(name)
-	inScope := slices.DeleteFunc(slices.Clone(nodes), func(n store.Node) bool { return !s.Has(n.Cluster) })
-	for _, n := range preferExact(inScope, name, func(n store.Node) string { return n.Name }) {
-		shared := slices.ContainsFunc(nodes, func(other store.Node) bool { return other.Cluster != n.Cluster })
-		things = append(things, thing{
-			kind: fabricapi.ThingNode, name: n.Name + fabricapi.Scope{Cluster: n.Cluster, Set: shared}.Suffix(), nodes: q.noteNodes(n),
-			has: func(p *place) bool { return p.node == n.ID },
-		})
-	}
-	return things, err
-}
-
-func (q *question) resolveNIC(typed, nodeName, nicName string, s fabricapi.Scope) (thing, error) {
-	things, err := q.nodeThings(nodeName, s)
+// resolve gives the one thing that fits, or else an error with candidates.
+func (q *question) resolve(typed string) (thing, error) {
+	things, err := q.thingsCalled(typed)
 	if err != nil {
 		return thing{}, err
 	}
-	if len(things) > 1 && nicName != "" {
-		for i := range things {
-			things[i].name = things[i].part("/" + nicName)
+	if len(things) > 1 {
+		return thing{}, ambiguous(typed, namesOf(things))
+	}
+	return things[0], nil
+}
+
+func namesOf(things []thing) (names []string) {
+	for _, t := range things {
+		names = append(names, t.name)
+	}
+	return names
+}
+
+// thingsCalled gives all that a text can mean, and at least one.
+func (q *question) thingsCalled(typed string) ([]thing, error) {
+	const longest = 1024
+	name, s := cleanName(typed)
+	if name == "" || len(name) > longest {
+		return nil, fabricapi.Errorf(fabricapi.Invalid, "give a MAC, an IP address, a pod, a node, node/nic, a switch or switch:port")
+	}
+	// Twelve hex digits may also be a node's name, a switch may have no name but its MAC, and a node none but its IP address.
+	addr, notMAC := mac.ParseTyped(name)
+	if notMAC == nil {
+		if things, err := q.macThings(addr, s); things != nil || err != nil {
+			return things, err
 		}
 	}
-	t, err := q.single(typed, nodeName, things)
-	if err != nil || nicName == "" {
-		return t, err
+	things, err := q.hostThings(name, s, "")
+	if things != nil || err != nil {
+		return things, err
 	}
-	var names []string
-	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
-		if t.nic, t.nicNode, names, err = q.nearestNIC(t.nodes, func(nic record.Interface) bool { return same(nic.Name, nicName) }); err != nil {
-			return thing{}, err
-		} else if name := t.nic.Name; name != "" {
-			t.kind, t.name = fabricapi.ThingNIC, t.part("/"+name)
-			t.has = func(p *place) bool {
-				return p.node == t.nicNode && (p.nic.Name == name || p.port.Name == name || p.port.Bond == name) || t.isUnlisted(p)
+	if ip, isIP := pasted.IP(name); isIP {
+		// A switch that goes by its address may have ports that go by numbers.
+		if things, err = q.partThings(typed, name, s); things == nil && (err == nil || fabricapi.HasCode(err, fabricapi.NotFound)) {
+			things, err = q.ipThings(ip, s)
+		}
+		if things == nil && err == nil {
+			err = notFound("fabric NIC with the IP address", ip.String()+s.Suffix(), nil)
+		}
+		return things, err
+	}
+	if notMAC == nil {
+		return nil, notFound("MAC", addr.String()+s.Suffix(), nil)
+	}
+	if things, err = q.partThings(typed, name, s); things != nil || err != nil {
+		return things, err
+	}
+	return nil, q.unknownHost(typed, name)
+}
+
+const separators = "/: "
+
+// hostThings gives the nodes, switches and pods of a name. If it fits several kinds, "/" after it picks the node and ":" the switch.
+func (q *question) hostThings(name string, s fabricapi.Scope, separator string) ([]thing, error) {
+	nodes, err := q.nodeThings(name, s)
+	if err != nil || nodes != nil && separator == "/" {
+		return nodes, err
+	}
+	switches, err := q.switchThings(name, s)
+	if err != nil || switches != nil && separator == ":" {
+		return switches, err
+	}
+	pods, err := q.podThings(name, s)
+	all := slices.Concat(nodes, switches, pods)
+	if separator == "" && len(all) > max(len(nodes), len(switches), len(pods)) {
+		for i := range len(nodes) + len(switches) {
+			all[i].name = all[i].part(separatorOf(all[i]))
+		}
+	}
+	return all, err
+}
+
+func separatorOf(host thing) string {
+	if host.kind == fabricapi.ThingSwitch {
+		return ":"
+	}
+	return "/"
+}
+
+// partThings reads a name as that of a host and then of its NIC or port. It tries each separator in turn, as both names may have some.
+// It gives nothing if no host fits.
+func (q *question) partThings(typed, name string, s fabricapi.Scope) (things []thing, unknownPart error) {
+	const mostTries = 10
+	for at, tries := 1, 0; at < len(name) && tries < mostTries; at++ {
+		if !strings.Contains(separators, name[at:at+1]) {
+			continue
+		}
+		tries++
+		part := strings.TrimLeft(name[at:], separators)
+		hosts, err := q.hostThings(name[:at], s, strings.TrimSpace(name[at:len(name)-len(part)]))
+		if err != nil || hosts != nil && part == "" {
+			return hosts, err
+		}
+		for _, host := range hosts {
+			parts, all, err := q.partsOf(host, part)
+			switch {
+			case err != nil:
+				return nil, err
+			case parts == nil && len(hosts) > 1:
+				// This host may be the one that is meant, though the part is not known.
+				parts = []thing{host}
+				parts[0].name = host.part(separatorOf(host))
+			case parts == nil && unknownPart == nil:
+				unknownPart = notFound(map[string]string{":": "switch port", "/": "NIC"}[separatorOf(host)], typed, host.partsLike(part, all))
 			}
-			return t, nil
+			things = append(things, parts...)
+		}
+		if things != nil {
+			return things, nil
 		}
 	}
-	return thing{}, notFound("NIC", typed, t.partsLike("/", nicName, names))
+	return nil, unknownPart
+}
+
+// partsOf gives the host's parts that fit the name best or, if none does, the names of all of them.
+func (q *question) partsOf(host thing, name string) (parts []thing, all []string, err error) {
+	switch host.kind {
+	case fabricapi.ThingSwitch:
+		parts, all = switchPortThings(host, name)
+		return parts, all, nil
+	case fabricapi.ThingNode:
+		if parts, all, err = q.nicThings(host, name); parts != nil || err != nil {
+			return parts, nil, err
+		}
+	}
+	parts, held, err := q.heldNICThings(host, name)
+	return parts, append(all, held...), err
 }
 
 // partsLike gives the thing's parts that may have been meant, or else its first few.
-func (t thing) partsLike(separator, typed string, parts []string) []string {
+func (t thing) partsLike(typed string, parts []string) []string {
 	slices.Sort(parts)
 	parts = slices.Compact(parts)
 	if like := similar.Names(typed, parts); len(like) > 0 {
@@ -207,7 +190,22 @@ func (t thing) partsLike(separator, typed string, parts []string) []string {
 	}
 	parts = parts[:min(len(parts), maxCandidates)]
 	for i, part := range parts {
-		parts[i] = t.part(separator + part)
+		parts[i] = t.part(separatorOf(t) + part)
 	}
 	return parts
+}
+
+// unknownHost gives the error for a name of which not even the beginning is known.
+func (q *question) unknownHost(typed, name string) error {
+	if end := strings.IndexAny(name, separators); end > 0 {
+		name = name[:end]
+	}
+	names, err := q.NodeAndSwitchNames()
+	return cmp.Or(err, notFound("node, switch or pod", typed, askable(similar.Names(name, names), func(like string) error {
+		things, err := q.hostThings(like, fabricapi.Scope{}, "")
+		if len(things) > 1 {
+			return ambiguous(like, namesOf(things))
+		}
+		return err
+	})))
 }

@@ -1,9 +1,11 @@
 package questions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
@@ -21,13 +23,47 @@ const (
 // Jobs implements fabricapi.History.
 func (h *History) Jobs(ctx context.Context, query fabricapi.Query) (*fabricapi.JobList, error) {
 	return ask(ctx, h, h.broad, query, func(q *question) (*fabricapi.JobList, error) {
-		runs, omitted, err := q.RunsIn(q.window, q.pageOfRuns())
-		if err = errors.Join(err, q.restOn(record.SubjectJobs, fabricapi.Scope{})); err != nil {
+		scope, scopeErr := q.scope()
+		filter, filterErr := q.runFilter(scope)
+		if err := cmp.Or(scopeErr, filterErr); err != nil {
+			return nil, err
+		}
+		runs, omitted, err := q.RunsIn(q.window, filter, q.pageOfRuns())
+		if err = errors.Join(err, q.restOn(record.SubjectJobs, scope)); err != nil {
 			return nil, err
 		}
 		answers, err := q.describeRuns(runs)
 		return &fabricapi.JobList{Moment: q.moment(), Runs: answers, Omitted: omitted}, err
 	})
+}
+
+// scope gives the cluster that the query is narrowed to, as that spells its name.
+func (q *question) scope() (fabricapi.Scope, error) {
+	if q.Cluster == "" {
+		return fabricapi.Scope{}, nil
+	}
+	clusters, err := q.Clusters()
+	if i := slices.IndexFunc(clusters, inCluster(q.Cluster).Has); i >= 0 {
+		return inCluster(clusters[i]), err
+	}
+	return fabricapi.Scope{}, cmp.Or(err, notFound("cluster", q.Cluster, slices.DeleteFunc(clusters, func(name string) bool { return name == "" })))
+}
+
+func (q *question) runFilter(scope fabricapi.Scope) (store.RunFilter, error) {
+	filter := store.RunFilter{Cluster: scope.Cluster, Namespace: q.Namespace}
+	for _, state := range slices.Compact(slices.Sorted(slices.Values(q.States))) {
+		switch state = strings.ToLower(state); {
+		case !slices.Contains(fabricapi.RunStates(), state):
+			return filter, fabricapi.Errorf(fabricapi.Invalid, "%.60q is no state; write %s", state, strings.Join(fabricapi.RunStates(), ", "))
+		case state == fabricapi.StateStarting:
+			filter.Starting = true
+		case state == fabricapi.StateNotStarted:
+			filter.NotStarted = true
+		default:
+			filter.States = append(filter.States, state)
+		}
+	}
+	return filter, nil
 }
 
 // describeRuns counts what each run held at the time asked for or, if it did not run then, all that it ever held.
@@ -86,11 +122,7 @@ type search struct {
 
 // search gives the page's runs, newest first, and counts those after it. Past countingEffort, any run on the nodes counts.
 func (q *question) search(s search) (answers []fabricapi.Run, ids []int64, omitted int, err error) {
-	for _, id := range slices.Clone(s.nodes) {
-		s.nodes = append(s.nodes, q.noteNodes(store.NewNode(q.nodes[id].Cluster, ""))...)
-	}
-	slices.Sort(s.nodes)
-	s.nodes = slices.Compact(s.nodes)
+	s.nodes = q.withUnnamed(s.nodes)
 	candidates, err := q.RunsOn(s.nodes, s.window)
 	if err != nil {
 		return nil, nil, 0, err

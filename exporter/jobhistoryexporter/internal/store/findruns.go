@@ -20,13 +20,50 @@ func (r Reader) Runs(ids []int64) ([]Run, error) {
 	return r.runs("WHERE id IN (" + database.Numbers(ids...) + ")" + newestFirst)
 }
 
+// RunFilter narrows a list of runs. What is empty narrows nothing.
+type RunFilter struct {
+	Cluster, Namespace string
+	// States has those of job events and StateUnknown. Starting and NotStarted add the runs without one that are open, and that are not.
+	States               []string
+	Starting, NotStarted bool
+}
+
 // RunsIn gives a page of the runs that overlap the window, newest first, and counts those after it.
-func (r Reader) RunsIn(window span.Span, page Page) (runs []Run, omitted int, err error) {
-	overlapping, err := r.overlapping(window)
+func (r Reader) RunsIn(window span.Span, filter RunFilter, page Page) (runs []Run, omitted int, err error) {
+	condition, err := r.overlapping(window)
 	if err != nil {
 		return nil, 0, err
 	}
-	return r.pageOfRuns(page, overlapping, window.Since, window.Until)
+	args := []any{window.Since, window.Until}
+	equals := func(column, value string) string {
+		args = append(args, value)
+		return column + " = " + database.Parameters(len(args), 1)
+	}
+	if filter.Cluster != "" {
+		condition += " AND " + equals("cluster", filter.Cluster)
+	}
+	if filter.Namespace != "" {
+		condition += " AND " + equals("namespace", filter.Namespace)
+	}
+	var states []string
+	for _, state := range filter.States {
+		states = append(states, equals("state", state))
+	}
+	if filter.Starting {
+		states = append(states, "state = '' AND until + 0 = "+forever)
+	}
+	if filter.NotStarted {
+		states = append(states, "state = '' AND until + 0 < "+forever)
+	}
+	if states != nil {
+		condition += " AND (" + strings.Join(states, " OR ") + ")"
+	}
+	return r.pageOfRuns(page, condition, args...)
+}
+
+// Clusters gives the name of each cluster that has sent anything.
+func (r Reader) Clusters() ([]string, error) {
+	return database.Select(r.tx, database.OneColumn[string], "SELECT DISTINCT cluster FROM sources")
 }
 
 // JobName is what the runs of one job have in common. Name is in lower case.

@@ -71,6 +71,24 @@ func (r Reader) RunsOn(nodes []NodeID, window span.Span) ([]int64, error) {
 		window.Since, window.Until)
 }
 
+// OutlinesOn gives the holdings of any run on the nodes that overlap the window.
+func (r Reader) OutlinesOn(nodes []NodeID, window span.Span) ([]Outline, error) {
+	overlapping, err := r.overlapping(window)
+	if err != nil || len(nodes) == 0 {
+		return nil, err
+	}
+	return database.Select(r.tx, (*Outline).columns,
+		"SELECT "+outlineColumns+" FROM holdings WHERE"+overlapping+"AND node IN ("+database.Numbers(nodes...)+")", window.Since, window.Until)
+}
+
+// OutlinesOfPod gives those of the pods with that name, in any namespace.
+func (r Reader) OutlinesOfPod(name string) ([]Outline, error) {
+	if name == "" {
+		return nil, nil
+	}
+	return database.Select(r.tx, (*Outline).columns, "SELECT "+outlineColumns+" FROM holdings WHERE pod = $1", name)
+}
+
 // Outlines gives the runs' holdings that overlap the window: those on the nodes, unless that is nil.
 func (r Reader) Outlines(runs []int64, nodes []NodeID, window span.Span) ([]Outline, error) {
 	query := "SELECT " + outlineColumns + " FROM holdings WHERE run IN (" + database.Numbers(runs...) + ") AND until > $1 AND since < $2"
@@ -126,10 +144,10 @@ func (w *Writer) replaceHoldings(old, next []Holding) error {
 		w.grown += h.size()
 		rows[i] = []any{
 			int64(h.ID), h.Run, int64(h.Node), int64(h.Since), int64(h.Until), int64(h.NICCount), int64(h.Unconfirmed), int64(h.Reported),
-			h.source, int64(h.number), int64(slot), h.StartUnseen, h.EndUnseen, h.Pod, h.PodUID, []byte(h.NICs),
+			h.source, int64(h.number), int64(slot), h.StartUnseen, h.EndUnseen, h.Pod, h.PodUID, ipBitsOf(h.NICs), []byte(h.NICs),
 		}
 	}
 	return w.tx.Insert("holdings", rows, "")
 }
 
-func (h *Holding) size() int64 { return int64(380 + len(h.Pod) + len(h.PodUID) + len(h.NICs)) }
+func (h *Holding) size() int64 { return int64(410 + 2*len(h.Pod) + len(h.PodUID) + len(h.NICs)) }

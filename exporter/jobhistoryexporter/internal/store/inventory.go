@@ -6,6 +6,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -61,7 +62,10 @@ func (r Reader) storedInventories(condition string, args ...any) ([]storedInvent
 }
 
 func (r Reader) inventories(condition string, args ...any) ([]Inventory, error) {
-	stored, err := r.storedInventories(condition, args...)
+	return decodeAll(r.storedInventories(condition, args...))
+}
+
+func decodeAll(stored []storedInventory, err error) ([]Inventory, error) {
 	all := make([]Inventory, len(stored))
 	for i := range stored {
 		all[i] = stored[i].decode()
@@ -77,6 +81,26 @@ func (r Reader) Inventories(nodes []NodeID, window span.Span) ([]Inventory, erro
 	all, err := r.inventories("WHERE node IN ("+database.Numbers(nodes...)+") AND until + 0 > $1 AND since < $2", window.Since, window.Until)
 	slices.SortFunc(all, func(a, b Inventory) int { return cmp.Compare(a.Until, b.Until) })
 	return all, err
+}
+
+// PortsAt gives every node's inventory of that time, with only its ports.
+func (r Reader) PortsAt(at span.Instant) ([]Inventory, error) {
+	return r.portsOnly("WHERE until > $1 AND since <= $1", at)
+}
+
+// PortsOfChanged gives the inventories that overlap the window, of those of the nodes that have had more than one in it.
+// They have only their ports, and each node's are in order.
+func (r Reader) PortsOfChanged(nodes []NodeID, window span.Span) ([]Inventory, error) {
+	if len(nodes) == 0 {
+		return nil, nil
+	}
+	return r.portsOnly("WHERE node IN (SELECT node FROM inventories WHERE node IN ("+database.Numbers(nodes...)+") AND until > $1 AND until < $2) "+
+		"AND until > $1 AND since < $2 ORDER BY node, until", window.Since, window.Until)
+}
+
+func (r Reader) portsOnly(condition string, args ...any) ([]Inventory, error) {
+	return decodeAll(database.Select(r.tx, func(s *storedInventory) []any { return []any{&s.node, &s.Since, &s.Until, &s.ports} },
+		"SELECT node, since, until, ports FROM inventories "+condition, args...))
 }
 
 // NearestInventory gives the node's last that began by that time, else its first, else nil.
@@ -157,10 +181,21 @@ func (w *Writer) insertInventory(s storedInventory) error {
 // useInventory counts one more or one less use of all that the inventory can be found by.
 func (w *Writer) useInventory(s storedInventory, change int) {
 	w.useAddresses(s.node, s.nics, change)
-	for _, port := range s.ports.Unpack() {
-		if w.useMAC(s.node, port.MAC, change); port.Switch != "" {
-			w.cables[cableUse{port.Switch, port.SwitchPort, s.node}] += change
+	for nic := range s.nics.All() {
+		for _, ip := range nic.IPs {
+			w.addresses = append(w.addresses, addressUse{kindIP, hashIP(ip), s.node, change})
 		}
+	}
+	for _, port := range s.ports.Unpack() {
+		if w.useMAC(s.node, port.MAC, change); port.Switch == "" {
+			continue
+		}
+		cable := cableUse{cabling.CableOf("", "", &port), s.node}
+		counts := w.cables[cable]
+		if counts.uses += change; s.Until == span.Forever {
+			counts.present += change
+		}
+		w.cables[cable] = counts
 	}
 	w.grown += int64(change) * s.size()
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -24,11 +23,11 @@ func Validate(event record.Event) error {
 	if node := event.Node; node != nil {
 		longest = max(longest, size(node.Name))
 		for _, port := range node.Ports {
-			longest = max(longest, size(portname.Host(port.Switch))+size(port.Switch)+size(port.SwitchPort))
+			longest = max(longest, size(port.Switch))
 		}
 	}
 	for i := range event.Holdings {
-		longest = max(longest, size(event.Holdings[i].Node))
+		longest = max(longest, size(event.Holdings[i].Node), size(event.Holdings[i].Pod), size(event.Holdings[i].ID))
 	}
 	if longest+size(event.Resource.Cluster()) > maxIndexedBytes {
 		return fmt.Errorf("its ids or names are longer than %d bytes", maxIndexedBytes)

@@ -56,7 +56,7 @@ type Writer struct {
 	nodes     map[NodeID]bool
 	slots     map[slot]bool
 	addresses []addressUse
-	cables    map[cableUse]int
+	cables    map[cableUse]cableCounts
 	// These are the changes to the table estimated_size.
 	grown, addedAddresses int64
 }
@@ -78,7 +78,7 @@ func Update(ctx context.Context, db *database.DB, started span.Instant, change f
 func newWriter(tx *database.Tx, started span.Instant) (w *Writer, err error) {
 	w = &Writer{
 		Reader: Reader{tx}, started: started, runs: map[runName]*Run{}, nodes: map[NodeID]bool{}, slots: map[slot]bool{},
-		cables: map[cableUse]int{},
+		cables: map[cableUse]cableCounts{},
 	}
 	_, err = tx.Row("SELECT removed_until, (SELECT COALESCE(MAX(id), 0) FROM runs) FROM horizon").Into(&w.horizon, &w.lastRunID)
 	return w, err

@@ -21,10 +21,6 @@ func (s *server) askExplain(ctx context.Context, name string) explained {
 	return explained{Explanation: *explanation}
 }
 
-func (e explained) has(subject fabricapi.SubjectType) bool {
-	return slices.ContainsFunc(e.Subjects, func(s fabricapi.Explained) bool { return s.Type == subject })
-}
-
 func (e explained) found() bool {
 	return slices.ContainsFunc(e.Subjects, func(s fabricapi.Explained) bool { return s.Type != fabricapi.SubjectUnknown })
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
 const filterParam = "filter"
@@ -51,14 +50,10 @@ func filteredParts(r *request) url.Values {
 	return params
 }
 
-// apply keeps the holdings that have the text in node/nic, switch:port, their MAC or their pod, or that share a switch with the job of that name.
+// apply keeps the holdings that the history has marked, and those that share a switch with the job of that name.
 func (f filterForm) apply(job *fabricapi.JobHistory) []fabricapi.Holding {
 	if f.Text == "" {
 		return job.Holdings
-	}
-	text := strings.ToLower(f.Text)
-	if addr, err := mac.ParseTyped(text); err == nil {
-		text = addr.String()
 	}
 	shared := map[string]bool{}
 	for _, neighbor := range job.Neighbors {
@@ -68,8 +63,5 @@ func (f filterForm) apply(job *fabricapi.JobHistory) []fabricapi.Holding {
 			}
 		}
 	}
-	has := func(name string) bool { return strings.Contains(strings.ToLower(name), text) }
-	return slices.DeleteFunc(slices.Clone(job.Holdings), func(h fabricapi.Holding) bool {
-		return !shared[h.Switch] && !has(h.Node+"/"+h.NIC) && !has(h.Switch+":"+h.SwitchPort) && !has(h.MAC) && !has(h.Pod)
-	})
+	return slices.DeleteFunc(slices.Clone(job.Holdings), func(h fabricapi.Holding) bool { return !h.Matches && !shared[h.Switch] })
 }

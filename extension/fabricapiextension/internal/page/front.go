@@ -15,8 +15,15 @@ type frontBody struct {
 	Failed, Warnings, NotVerified, Passed int
 	CheckedAt                             time.Time
 	Jobs                                  paged[fabricapi.Run]
+	// Blocked is empty in a view of the past.
+	Blocked paged[blockedRow]
 	// Either half of the page is of use without the other.
 	CheckError, JobsError error
+}
+
+type blockedRow struct {
+	fabricapi.WaitingJob
+	Job link
 }
 
 func (s *server) front(ctx context.Context, r *request) view {
@@ -24,12 +31,19 @@ func (s *server) front(ctx context.Context, r *request) view {
 	v := view{template: "front.html", Title: "Checks and jobs", Body: body}
 
 	jobs := paging{param: "jobs", anchor: "jobs", size: 50}
-	list, page, err := askRuns(ctx, r, jobs, s.service.Jobs, fabricapi.Query{At: r.at},
+	list, page, err := askPage(ctx, r, jobs, s.service.Jobs, fabricapi.Query{At: r.at},
 		func(list *fabricapi.JobList) ([]fabricapi.Run, int) { return list.Runs, list.Omitted })
 	if err != nil {
 		body.JobsError = err
 	} else {
 		v.Moment, body.Jobs = &list.Moment, page
+	}
+
+	if r.at.IsZero() {
+		blocked := slices.DeleteFunc(s.service.WaitingJobs(ctx), func(job fabricapi.WaitingJob) bool { return job.State != fabricapi.Blocked })
+		body.Blocked = mapPage(pageOf(r, paging{param: "blocked", anchor: "blocked", size: 10}, blocked), func(job fabricapi.WaitingJob) blockedRow {
+			return blockedRow{job, link{job.FullName(), r.url(jobPath, lastingName(job.Namespace, job.Name, job.Cluster), r.at)}}
+		})
 	}
 
 	var checks []fabricapi.Check

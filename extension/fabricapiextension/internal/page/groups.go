@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 )
 
 // group is the nodes of a job that are on the same set of switches. In a rail-optimized fabric that is
@@ -42,7 +43,7 @@ func groupNodes(all, wanted []fabricapi.Holding) []group {
 		}
 		delete(byNode, h.Node)
 		node := groupNode{name: h.Node, first: h, ports: portsBySwitch(holdings)}
-		switches := slices.SortedFunc(maps.Keys(node.ports), compareNames)
+		switches := slices.SortedFunc(maps.Keys(node.ports), portname.Compare)
 		key := strings.Join(switches, "\x00")
 		if _, found := index[key]; !found {
 			index[key] = len(groups)
@@ -62,7 +63,7 @@ func portsBySwitch(holdings []fabricapi.Holding) map[string][]fabricapi.Holding 
 	}
 	// The first of a port's holdings stands for it, so a certain one comes first.
 	slices.SortStableFunc(holdings, func(a, b fabricapi.Holding) int {
-		return cmp.Or(compareNames(a.SwitchPort, b.SwitchPort), cmp.Compare(doubt(a), doubt(b)))
+		return cmp.Or(portname.Compare(a.SwitchPort, b.SwitchPort), cmp.Compare(doubt(a), doubt(b)))
 	})
 	ports := map[string][]fabricapi.Holding{}
 	for _, h := range holdings {

@@ -60,7 +60,7 @@ func (s *server) holderTimeline(ctx context.Context, r *request, end fabricapi.M
 	if open {
 		rows.param, rows.size, query.Offsets.Holdings = holderParam, 1, r.offsets.Holdings
 	}
-	answer, holders, err := askRuns(ctx, r, rows, s.service.Who, query, holdersIn)
+	answer, holders, err := askPage(ctx, r, rows, s.service.Who, query, holdersIn)
 	if err != nil {
 		return holderTimeline{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 )
 
 // namesInARow is how many nodes or switches a row of a table shows before it folds the rest.
@@ -15,6 +16,7 @@ const namesInARow = 8
 type jobBody struct {
 	Run      fabricapi.Run
 	Running  bool
+	Waiting  []fabricapi.WaitingJob
 	Switches int
 	Chart    chart
 	Changes  paged[changeRow]
@@ -47,21 +49,24 @@ type neighborRow struct {
 }
 
 func (s *server) job(ctx context.Context, r *request) view {
-	job, runs, err := askRuns(ctx, r, paging{param: "runs", anchor: "runs", size: 10}, s.service.Job,
-		fabricapi.Query{Name: r.name, At: r.at, Offsets: r.offsets},
+	job, runs, err := askPage(ctx, r, paging{param: "runs", anchor: "runs", size: 10}, s.service.Job,
+		fabricapi.Query{Name: r.name, At: r.at, Offsets: r.offsets, Filter: r.query.Get(filterParam)},
 		func(job *fabricapi.JobHistory) ([]fabricapi.Run, int) { return job.Runs, job.Omitted })
 	if err != nil {
 		return s.explainInstead(ctx, r, err)
 	}
+	// The view's own links stay with this run, whatever else takes its name.
+	r.name = fabricapi.InCluster(job.Run.ID, job.Run.Cluster)
 	filter := newFilterForm(r)
 	holdings := slices.SortedStableFunc(slices.Values(filter.apply(job)), func(a, b fabricapi.Holding) int {
-		return cmp.Or(compareNames(a.Node, b.Node), compareNames(a.NIC, b.NIC))
+		return cmp.Or(portname.Compare(a.Node, b.Node), portname.Compare(a.NIC, b.NIC))
 	})
 	changes := paging{param: "changes", anchor: "timeline", size: 8}
 	neighbors := paging{param: "neighbors", anchor: "neighbors", size: 10}
 	body := jobBody{
 		Run:      job.Run,
 		Running:  job.Running,
+		Waiting:  job.Waiting,
 		Switches: distinct(job.Holdings, func(h fabricapi.Holding) string { return h.Switch }),
 		Chart:    newChart(r, job),
 		Changes:  pageOf(r, changes, changeRows(r, job)),
@@ -84,7 +89,7 @@ func (s *server) job(ctx context.Context, r *request) view {
 		NeighborsPart: part{Noun: "job", Before: r.offsets.Neighbors, Listed: len(job.Neighbors), After: job.NeighborsOmitted}.
 			linked(r, fabricapi.ParamNeighborsOffset, neighbors),
 	}
-	return view{template: "job.html", Title: job.Run.FullName(), SearchText: job.Run.FullName(), Moment: &job.Moment, Body: body}
+	return view{template: "job.html", Title: job.Run.FullName(), SearchText: job.Run.FullName(), Run: r.name, Moment: &job.Moment, Body: body}
 }
 
 // changeRows gives the newest first.
@@ -112,7 +117,7 @@ func changeRows(r *request, job *fabricapi.JobHistory) []changeRow {
 }
 
 func newNeighborRow(r *request, run fabricapi.Run, neighbor fabricapi.Neighbor) neighborRow {
-	switches := slices.SortedFunc(slices.Values(neighbor.Switches), compareNames)
+	switches := slices.SortedFunc(slices.Values(neighbor.Switches), portname.Compare)
 	shown := min(len(switches), namesInARow)
 	row := neighborRow{Neighbor: neighbor, More: len(switches) - shown, FilterURL: filterURL(r, neighbor.FullName())}
 	for _, name := range switches[:shown] {

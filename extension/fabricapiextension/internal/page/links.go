@@ -16,6 +16,8 @@ const (
 	jobPath     = "job"
 	whoPath     = "who"
 	explainPath = "explain"
+	impactPath  = "impact"
+	portsPath   = "ports"
 )
 
 type link struct{ Text, URL string }
@@ -65,7 +67,7 @@ func (r *request) encode(path, name string, at time.Time, others url.Values) str
 		params = append(params, others.Encode())
 	}
 	// Without a slash before the first colon, html/template would take the URL for one of an unsafe scheme.
-	path = "./" + path
+	path = "./" + r.root + path
 	if len(params) == 0 {
 		return path
 	}
@@ -89,8 +91,13 @@ func (r *request) runLink(run fabricapi.Run, at time.Time) link {
 	return link{run.FullName(), r.url(jobPath, fabricapi.InCluster(run.ID, run.Cluster), at)}
 }
 
+// lastingName is a job's name in a form that still fits once a namesake has started in another namespace or cluster.
+func lastingName(namespace, name, cluster string) string {
+	return fabricapi.InCluster(namespace+"/"+name, cluster)
+}
+
 // portLinks lead to both ends of a cable. What is not known has no text.
-type portLinks struct{ Node, NIC, MAC, Switch, SwitchPort link }
+type portLinks struct{ Node, NIC, MAC, RDMADevice, Switch, SwitchPort link }
 
 func (r *request) portLinks(port fabricapi.Port, at time.Time) portLinks {
 	who := func(text, name string) link { return link{text, r.url(whoPath, name, at)} }
@@ -98,6 +105,7 @@ func (r *request) portLinks(port fabricapi.Port, at time.Time) portLinks {
 		Node:       who(port.Node, fabricapi.InCluster(port.Node, port.Cluster)),
 		NIC:        who(port.NIC, fabricapi.InCluster(port.Node+"/"+port.NIC, port.Cluster)),
 		MAC:        who(port.MAC, fabricapi.InCluster(port.MAC, port.Cluster)),
+		RDMADevice: who(port.RDMADevice, fabricapi.InCluster(port.Node+"/"+port.RDMADevice, port.Cluster)),
 		Switch:     who(port.Switch, port.Switch),
 		SwitchPort: who(port.SwitchPort, port.Switch+":"+port.SwitchPort),
 	}

@@ -19,7 +19,7 @@ import (
 func TestSearchRedirects(t *testing.T) {
 	service := newFakeService()
 	service.explained = map[string]fabricapi.Explanation{
-		"ml/queued":  explanationOf(fabricapi.SubjectJob, "Its pods are pending."),
+		"ml/queued":  {Subjects: []fabricapi.Explained{{Subject: fabricapi.Subject{Type: fabricapi.SubjectJob, Namespace: "ml", Name: "queued"}}}},
 		"ml/llama-0": explanationOf(fabricapi.SubjectPod, "It is in a job."),
 	}
 	for query, want := range map[string]string{
@@ -138,7 +138,7 @@ func TestOnlyReads(t *testing.T) {
 
 func TestEveryViewKeepsItsMomentAndZone(t *testing.T) {
 	service := newFakeService()
-	for _, view := range []string{"./?", "./job?name=ml/llama&", "./who?name=leaf-1:Ethernet1/1&"} {
+	for _, view := range []string{"./?", "./job?name=id-llama&", "./who?name=leaf-1:Ethernet1/1&"} {
 		live := service.get(t, view+"tz=Europe/Berlin")
 		assert.Contains(t, live.text(), "Now, 2026-01-31 04:00:00 CET (UTC+01:00)")
 		assert.Equal(t, view+"at=2026-01-31T03:00:00Z&tz=Europe/Berlin", live.url("Link to this moment"))
@@ -231,7 +231,7 @@ func TestWhoAsksForTheSpan(t *testing.T) {
 	require.Len(t, service.whoQueries, 2)
 	assert.Zero(t, service.whoQueries[0].Since)
 	assert.Equal(t, at(1, 10), service.whoQueries[1].Since)
-	assert.Equal(t, "./who?name=leaf-1:Et1/1&at=2026-01-31T01:10:00Z&span=1h", hour.url("Earlier"))
+	assert.Equal(t, "./who?name=leaf-1:Ethernet1/1&at=2026-01-31T01:10:00Z&span=1h", hour.url("Earlier"))
 }
 
 func TestSpanFitsAYoungHistory(t *testing.T) {
@@ -253,11 +253,13 @@ func TestTenantsTextStaysText(t *testing.T) {
 	job.Changes = append(job.Changes, fabricapi.Change{Time: at(2, 0), Nodes: 1, Left: []string{hostile}})
 	service := newFakeService()
 	service.jobs[hostile], service.things[hostile], service.runs = job, holdersOf(job), job.Runs
+	service.waiting = []fabricapi.WaitingJob{{Name: hostile, Queue: hostile, State: fabricapi.Blocked, Reason: hostile, Detail: hostile}}
+	service.ports = []fabricapi.HeldPort{{Port: fabricapi.Port{Node: hostile, Switch: hostile, PlannedSwitch: hostile, Link: hostile}, Holders: []fabricapi.PortHolder{{Name: hostile}}}}
 	service.explained = map[string]fabricapi.Explanation{hostile: explanationOf(fabricapi.SubjectPod, hostile)}
 	service.checks = []fabricapi.Check{{Status: fabricapi.Failed, Detail: hostile, Fix: hostile}}
 
 	text := url.QueryEscape(hostile)
-	for _, view := range []string{"?", "./job?name=" + text, "./job?name=llama&filter=" + text, "./who?name=" + text, "./explain?name=" + text, "./search?name=" + text, "?at=" + text, "?tz=" + text} {
+	for _, view := range []string{"?", "./job?name=" + text, "./job?name=llama&filter=" + text, "./who?name=" + text, "./explain?name=" + text, "./search?name=" + text, "?at=" + text, "?tz=" + text, "ports", "impact?things=" + text} {
 		got := service.get(t, view)
 		assert.Contains(t, got.text(), "<script>alert(1)</script>", view)
 		assert.NotRegexp(t, `<script|style=`, got.html, view)
@@ -278,4 +280,31 @@ func TestOverdueCoverageIsShown(t *testing.T) {
 	assert.NotContains(t, service.get(t, "./?at=02:10").text(), "confirmed only")
 	service.known.ConfirmedUntil = at(2, 9)
 	assert.Contains(t, service.get(t, "./?at=02:10").text(), "This is confirmed only until 2026-01-31 02:09:00 UTC.")
+}
+
+func TestAViewsLinksHaveANameThatLasts(t *testing.T) {
+	service := newFakeService()
+	assert.Contains(t, service.get(t, "job?name=llama").url("Link to this moment"), "name=id-llama&")
+	assert.Contains(t, service.get(t, "who?name=leaf-1:Et1/1").url("Link to this moment"), "name=leaf-1:Ethernet1/1&")
+	service.things["gpu-1"] = fabricapi.Holders{Thing: fabricapi.Thing{Type: fabricapi.ThingNode, Name: "gpu-1", Cluster: "west"}}
+	assert.Equal(t, "./who?name=gpu-1%40west", service.get(t, "search?name=gpu-1").location)
+	service.jobs["LLAMA"] = service.jobs["llama"]
+	assert.Equal(t, "./job?name=ml/llama", service.get(t, "search?name=LLAMA").location)
+}
+
+func TestAnUnknownPathGetsAPage(t *testing.T) {
+	got := newFakeService().get(t, "jobs/ml/llama")
+	assert.Equal(t, http.StatusNotFound, got.status)
+	assert.Equal(t, "./../../", got.url("Fabric jobs"))
+	assert.Contains(t, got.html, `href="../../static/style.css"`)
+	assert.Contains(t, got.html, `action="../../search"`)
+}
+
+func TestPortsComeInPages(t *testing.T) {
+	service := newFakeService()
+	for i := range 250 {
+		service.ports = append(service.ports, fabricapi.HeldPort{Port: fabricapi.Port{Node: fmt.Sprint("gpu-", i), NIC: "rail0"}})
+	}
+	last := service.get(t, service.get(t, "ports").url("3")).section(t, "ports").text()
+	assert.Regexp(t, "gpu-200 .* gpu-249 .* 201–250 of 250", last)
 }

@@ -21,7 +21,7 @@ func manyRuns(n int) (runs []fabricapi.Run) {
 func switchHeldBy(runs []fabricapi.Run) fabricapi.Holders {
 	holders := holdersOf(railJob("any", 1))
 	holdings := holders.Holders[0].Holdings
-	holders.Holders = nil
+	holders.Thing.Name, holders.Holders = "leaf", nil
 	for _, run := range runs {
 		holders.Holders = append(holders.Holders, fabricapi.Holder{Run: run, Holdings: holdings})
 	}

@@ -21,6 +21,8 @@ type view struct {
 	Title string
 	// SearchText, if set, is in the search box in place of the URL's name, which for a job may be its id.
 	SearchText string
+	// Run, if set, is the run that the search form leads back to while it has that text.
+	Run string
 	// Moment is nil where the history gave no answer.
 	Moment *fabricapi.Moment
 	Body   any
@@ -40,14 +42,20 @@ func (r *request) funcs() template.FuncMap {
 		"meaning":  stateMeaning,
 		"isBusy":   isBusy,
 		"fullName": fabricapi.FullName,
-		"time":     func(at time.Time) string { return at.In(r.zone).Format(time.DateTime) },
+		"time":     func(at time.Time) string { return moment.Shown(at).In(r.zone).Format(time.DateTime) },
 		"moment":   func(at time.Time) string { return moment.Format(at.In(r.zone)) },
 		"lasted":   func(from, until time.Time) string { return duration(cmp.Or(until, r.now).Sub(from)) },
-		"now":      func() time.Time { return r.now },
+		"now":      func() time.Time { return r.now.Truncate(time.Second) },
+		"whole":    func(at time.Time) time.Time { return at.Truncate(time.Second) },
+		"viewed":   func(at time.Time) time.Time { return cmp.Or(r.at, at.Truncate(time.Second)) },
+		"root":     func() string { return r.root },
 		"isNow":    func() bool { return r.at.IsZero() },
 		"form":     r.form,
 
 		"homeURL":    func() string { return r.url(frontPath, "", r.at) },
+		"impactURL":  func(things ...string) string { return r.thingsURL(impactPath, things) },
+		"portsURL":   func(things ...string) string { return r.thingsURL(portsPath, things) },
+		"whoURL":     func(name string, at time.Time) string { return r.url(whoPath, name, at) },
 		"explainURL": func(name string) string { return r.url(explainPath, name, r.at) },
 		"againURL":   func() string { return r.without() },
 		"nowURL":     func() string { return r.atTime(time.Time{}) },

@@ -19,6 +19,8 @@ const (
 
 // request is what a URL asks for.
 type request struct {
+	// root leads from the URL's path to the top level, and is empty in every view.
+	root  string
 	path  string
 	query url.Values
 	name  string
@@ -47,7 +49,7 @@ func parseRequest(path string, query url.Values, now time.Time) (*request, error
 	if r.offsets, err = fabricapi.ParseOffsets(query); err != nil {
 		return r, err
 	}
-	if path != frontPath && path != searchPath && r.name == "" {
+	if r.name == "" && (path == jobPath || path == whoPath || path == explainPath) {
 		return r, fabricapi.Errorf(fabricapi.Invalid, "this view needs a name")
 	}
 	return r, nil
@@ -61,14 +63,9 @@ type form struct{ Name, At, Zone string }
 
 func (r *request) form() form {
 	f := form{Name: r.name, At: r.query.Get(atParam), Zone: r.query.Get(zoneParam)}
-	if r.at.IsZero() {
-		return f
-	}
-	at := r.at.In(r.zone)
-	f.At = at.Format(time.DateTime)
-	// In the hour that comes twice when clocks go back, only the offset tells which is meant.
-	if again, err := time.ParseInLocation(time.DateTime, f.At, r.zone); err != nil || again.Unix() != at.Unix() {
-		f.At = at.Format(time.RFC3339)
+	// With its offset, the time stays the same moment when the zone beside it is changed.
+	if !r.at.IsZero() {
+		f.At = strings.Replace(moment.Shown(r.at).In(r.zone).Format(time.DateTime+" Z07:00"), "Z", "UTC", 1)
 	}
 	return f
 }

@@ -2,8 +2,15 @@ package page
 
 import (
 	"context"
+	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+// The search form of a job's view has its run and its name in these parameters. Without them, the name would lead to whichever run fits the time.
+const (
+	runParam     = "run"
+	runNameParam = "run_name"
 )
 
 // search finds out what a name is, and redirects to its view.
@@ -15,18 +22,22 @@ func (s *server) search(ctx context.Context, r *request) view {
 	problem := &problemBody{}
 	var found []candidate
 
+	if run := r.query.Get(runParam); run != "" && r.name == r.query.Get(runNameParam) {
+		return view{redirect: r.url(jobPath, run, r.at)}
+	}
 	job, jobErr := s.service.Job(ctx, query)
 	if jobErr == nil {
-		name := r.name
-		// A bare name may fit another namespace's job by the time that the URL is opened again.
-		if name == job.Run.Name {
-			name = job.Run.FullName()
+		run := job.Run
+		name := lastingName(run.Namespace, run.Name, run.Cluster)
+		if !strings.Contains(strings.ToLower(r.name), strings.ToLower(run.Name)) || strings.Contains(r.name, run.ID) {
+			name = fabricapi.InCluster(run.ID, run.Cluster)
 		}
-		found = append(found, candidate{link{job.Run.FullName(), r.url(jobPath, name, r.at)}, "job"})
+		found = append(found, candidate{link{run.FullName(), r.url(jobPath, name, r.at)}, "job"})
 	}
 	holders, whoErr := s.service.Who(ctx, query)
-	if whoErr == nil {
-		found = append(found, candidate{link{holders.Thing.Name, r.url(whoPath, holders.Thing.Name, r.at)}, thingType(holders.Thing.Type)})
+	// A bare pod is a job of its own name, whose view shows all that the pod's would.
+	if whoErr == nil && (jobErr != nil || !isPodOf(holders, job.Run)) {
+		found = append(found, candidate{link{holders.Thing.Name, r.url(whoPath, holders.Thing.LastingName(), r.at)}, thingType(holders.Thing.Type)})
 	}
 
 	jobCode, whoCode := asError(jobErr).Code, asError(whoErr).Code
@@ -50,8 +61,9 @@ func (s *server) search(ctx context.Context, r *request) view {
 
 	explanation := s.askExplain(ctx, r.name)
 	switch {
-	case explanation.has(fabricapi.SubjectJob):
-		return view{redirect: r.url(jobPath, r.name, r.at)}
+	case len(explanation.Subjects) == 1 && explanation.Subjects[0].Type == fabricapi.SubjectJob:
+		subject := explanation.Subjects[0]
+		return view{redirect: r.url(jobPath, lastingName(subject.Namespace, subject.Name, subject.Cluster), r.at)}
 	case explanation.found():
 		return view{redirect: r.url(explainPath, r.name, r.at)}
 	}
@@ -68,4 +80,9 @@ func (s *server) search(ctx context.Context, r *request) view {
 		return problem.view(jobCode)
 	}
 	return problem.view(fabricapi.NotFound)
+}
+
+func isPodOf(holders *fabricapi.Holders, run fabricapi.Run) bool {
+	name, _ := fabricapi.CutScope(holders.Thing.Name)
+	return holders.Thing.Type == fabricapi.ThingPod && name == run.FullName()
 }

@@ -29,6 +29,8 @@ type fakeService struct {
 	runs      []fabricapi.Run
 	explained map[string]fabricapi.Explanation
 	checks    []fabricapi.Check
+	ports     []fabricapi.HeldPort
+	waiting   []fabricapi.WaitingJob
 	// jobErr and whoErr answer for the names that are not in jobs and things. listErr answers Jobs.
 	jobErr, whoErr, listErr, checkErr error
 	// known is the Moment of every answer, but for its time.
@@ -104,9 +106,22 @@ func cutRuns[T any](runs []T, query fabricapi.Query) (page []T, omitted int) {
 	return cut(runs, query.Offsets.Runs, min(cmp.Or(query.Limit, fabricapi.MaxRuns), fabricapi.MaxRuns))
 }
 
+// lookUp also finds an answer by its proper name, as the history does.
+func lookUp[A any](answers map[string]A, name string, properName func(A) string) (answer A, found bool) {
+	if answer, found = answers[name]; found {
+		return answer, true
+	}
+	for _, answer := range answers {
+		if properName(answer) == name {
+			return answer, true
+		}
+	}
+	return answer, false
+}
+
 func (f *fakeService) Who(_ context.Context, query fabricapi.Query) (*fabricapi.Holders, error) {
 	f.whoQueries = append(f.whoQueries, query)
-	holders, found := f.things[query.Name]
+	holders, found := lookUp(f.things, query.Name, func(h fabricapi.Holders) string { return h.Thing.LastingName() })
 	if !found {
 		return nil, f.whoErr
 	}
@@ -130,13 +145,17 @@ func (f *fakeService) Who(_ context.Context, query fabricapi.Query) (*fabricapi.
 }
 
 func (f *fakeService) Job(_ context.Context, query fabricapi.Query) (*fabricapi.JobHistory, error) {
-	job, found := f.jobs[query.Name]
+	job, found := lookUp(f.jobs, query.Name, func(job fabricapi.JobHistory) string { return job.Run.ID })
 	if !found {
 		return nil, f.jobErr
 	}
 	job.Moment = f.moment(query)
 	job.Runs, job.Omitted = cutRuns(job.Runs, query)
 	job.Holdings, job.HoldingsOmitted = cut(job.Holdings, query.Offsets.Holdings, fabricapi.MaxHoldings)
+	for i, h := range job.Holdings {
+		job.Holdings[i].Matches = slices.Contains([]string{h.Pod, h.Node + "/" + h.NIC, h.Switch + ":" + h.SwitchPort}, query.Filter)
+	}
+	job.Waiting = f.waiting
 	job.Neighbors, job.NeighborsOmitted = cut(job.Neighbors, query.Offsets.Neighbors, fabricapi.MaxNeighbors)
 	end := max(len(job.Changes)-query.Offsets.Changes, 1)
 	from := max(end-(fabricapi.MaxChanges-1), 1)
@@ -150,6 +169,30 @@ func (f *fakeService) Jobs(_ context.Context, query fabricapi.Query) (*fabricapi
 	}
 	runs, omitted := cutRuns(f.runs, query)
 	return &fabricapi.JobList{Moment: f.moment(query), Runs: runs, Omitted: omitted}, nil
+}
+
+func (f *fakeService) Impact(_ context.Context, query fabricapi.Query) (*fabricapi.Impact, error) {
+	impact := &fabricapi.Impact{Moment: f.moment(query)}
+	for _, name := range query.Things {
+		holders, found := f.things[name]
+		if !found {
+			return nil, f.whoErr
+		}
+		impact.Things = append(impact.Things, holders.Thing)
+		for _, holder := range holders.Holders {
+			impact.Jobs = append(impact.Jobs, fabricapi.ImpactedJob{Run: holder.Run, PortsHit: 1, Ports: holder.NICs})
+		}
+	}
+	return impact, nil
+}
+
+func (f *fakeService) Ports(_ context.Context, query fabricapi.Query) (*fabricapi.PortList, error) {
+	ports, omitted := cut(f.ports, query.Offsets.Ports, query.Limit)
+	return &fabricapi.PortList{Moment: f.moment(query), Ports: ports, Omitted: omitted, Checked: len(f.ports)}, nil
+}
+
+func (f *fakeService) WaitingJobs(context.Context) []fabricapi.WaitingJob {
+	return slices.Clone(f.waiting)
 }
 
 func (f *fakeService) Explain(_ context.Context, name string) (*fabricapi.Explanation, error) {

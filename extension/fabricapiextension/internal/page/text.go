@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -79,26 +78,4 @@ func duration(d time.Duration) string {
 	default:
 		return fmt.Sprintf("%ds", max(d, 0)/time.Second)
 	}
-}
-
-// compareNames puts leaf-2 before leaf-10.
-func compareNames(a, b string) int {
-	for restA, restB := a, b; restA != "" && restB != ""; {
-		lenA, lenB := leadingDigits(restA), leadingDigits(restB)
-		if lenA == 0 || lenB == 0 {
-			lenA, lenB = 1, 1
-		}
-		if order := cmp.Or(cmp.Compare(lenA, lenB), strings.Compare(restA[:lenA], restB[:lenB])); order != 0 {
-			return order
-		}
-		restA, restB = restA[lenA:], restB[lenB:]
-	}
-	return cmp.Compare(len(a), len(b))
-}
-
-func leadingDigits(text string) (n int) {
-	for n < len(text) && '0' <= text[n] && text[n] <= '9' {
-		n++
-	}
-	return n
 }

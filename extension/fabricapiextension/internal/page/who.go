@@ -10,10 +10,12 @@ import (
 )
 
 type whoBody struct {
-	Type      string
-	Name      string
-	Ports     paged[fabricapi.Port]
-	PortsPart part
+	Type  string
+	Thing fabricapi.Thing
+	// IsHost is set for a node or a switch, and HasCable for what has at most a few physical ports.
+	IsHost, HasCable bool
+	Ports            paged[fabricapi.Port]
+	PortsPart        part
 	// Holders are those at the moment.
 	Holders  paged[holderCard]
 	Timeline holderTimeline
@@ -45,19 +47,23 @@ type holdingRow struct {
 }
 
 func (s *server) who(ctx context.Context, r *request) view {
-	holders, cards, err := askRuns(ctx, r, paging{param: "holders", anchor: "holders", size: 12}, s.service.Who,
+	holders, cards, err := askPage(ctx, r, paging{param: "holders", anchor: "holders", size: 12}, s.service.Who,
 		fabricapi.Query{Name: r.name, At: r.at, Offsets: fabricapi.Offsets{Ports: r.offsets.Ports}}, holdersIn)
 	if err != nil {
 		return s.explainInstead(ctx, r, err)
 	}
 	thing, ports := holders.Thing, paging{param: "ports", anchor: "ports", size: 32}
+	// The view's own links stay with this thing, whatever else takes a name like the one that was typed.
+	r.name = thing.LastingName()
+	isHost := thing.Type == fabricapi.ThingNode || thing.Type == fabricapi.ThingSwitch
 	body := whoBody{
-		Type:  thingType(thing.Type),
-		Name:  thing.Name,
+		Type:   thingType(thing.Type),
+		Thing:  thing,
+		IsHost: isHost, HasCable: !isHost && thing.Type != fabricapi.ThingPod,
 		Ports: pageOf(r, ports, thing.Ports),
 		PortsPart: part{Noun: "NIC", Before: r.offsets.Ports, Listed: len(thing.Ports), After: thing.PortsOmitted}.
 			linked(r, fabricapi.ParamPortsOffset, ports),
-		Holders: mapPage(cards, newHolderCard),
+		Holders: mapPage(cards, func(holder fabricapi.Holder) holderCard { return newHolderCard(onThing(thing, holder)) }),
 	}
 	if body.Timeline, err = s.holderTimeline(ctx, r, holders.Moment); fabricapi.HasCode(err, fabricapi.Busy, fabricapi.Unavailable) {
 		body.TimelineBusy = err
@@ -78,11 +84,27 @@ func thingType(thing fabricapi.ThingType) string {
 	switch thing {
 	case fabricapi.ThingMAC:
 		return "MAC"
+	case fabricapi.ThingIP:
+		return "IP address"
 	case fabricapi.ThingNIC:
 		return "NIC"
 	default:
 		return words(thing)
 	}
+}
+
+// onThing gives a holder with the times for which it had the thing. A cable that is moved changes those only for a switch and its ports.
+func onThing(thing fabricapi.Thing, holder fabricapi.Holder) fabricapi.Holder {
+	if thing.Type == fabricapi.ThingSwitch || thing.Type == fabricapi.ThingSwitchPort {
+		return holder
+	}
+	holder.Holdings = slices.Clone(holder.Holdings)
+	for i := range holder.Holdings {
+		if h := &holder.Holdings[i]; h.Whole != nil {
+			h.From, h.Until, h.ApproximateFrom, h.CertainUntil = h.Whole.From, h.Whole.Until, h.Whole.ApproximateFrom, h.Whole.CertainUntil
+		}
+	}
+	return holder
 }
 
 func newHolderCard(holder fabricapi.Holder) holderCard {

@@ -78,7 +78,8 @@ func (r Rules) setInventory(state State, listed []record.Interface, ports []reco
 	state.Ports = state.presentPorts(ports, before.Ports)
 
 	sameNICs := slices.EqualFunc(before.Interfaces, state.Interfaces, func(a, b record.Interface) bool {
-		return compare(a, b) == 0 && a.PCIAddress == b.PCIAddress && a.Parent == b.Parent
+		// The history finds a VF by its RDMA device, whose number can change at a reboot. One that is only missing is no news.
+		return compare(a, b) == 0 && a.PCIAddress == b.PCIAddress && a.Parent == b.Parent && (a.RDMADevice == b.RDMADevice || b.RDMADevice == "")
 	})
 	if sameNICs && slices.EqualFunc(before.Ports, state.Ports, record.Port.Equal) {
 		return Result{State: state}

@@ -75,11 +75,13 @@ func TestRules(t *testing.T) {
 		play func(h *history)
 		want []string
 	}{
-		"order and other fields are no change": {play: func(h *history) {
-			other := nic("pf", 1, "192.0.2.2", "192.0.2.1")
-			other.RDMADevice = "mlx5_0"
-			h.has(vf, other, vf)
-		}},
+		"order is no change": {play: func(h *history) { h.has(vf, nic("pf", 1, "192.0.2.2", "192.0.2.1"), vf) }},
+		"a new RDMA device is, and a missing one is not": {func(h *history) {
+			renumbered := vf
+			renumbered.RDMADevice = "mlx5_9"
+			h.has(pf, renumbered)
+			h.has(pf, vf)
+		}, []string{"updated pf=1[192.0.2.1 192.0.2.2] vf=2[]"}},
 		"an address is": {func(h *history) { h.has(nic("pf", 1), vf) }, []string{"updated pf=1[] vf=2[]"}},
 		"a busy VF keeps its details while it is listed, over a restart": {func(h *history) {
 			h.restart()

@@ -25,8 +25,10 @@ func keepCables(ports, last []record.Port) []record.Port {
 		if i := indexOf(ports, old.Name); i >= 0 {
 			port := &ports[i]
 			port.Role, port.Bond, port.RDMADevice = cmp.Or(old.Role, port.Role), cmp.Or(port.Bond, old.Bond), cmp.Or(port.RDMADevice, old.RDMADevice)
-			if old.Switch != "" {
-				port.Switch, port.SwitchPort, port.ChassisID = old.Switch, old.SwitchPort, old.ChassisID
+			port.Link = cmp.Or(port.Link, old.Link)
+			if old.Switch != "" || port.Switch == "" {
+				port.LLDP, port.Switch, port.SwitchPort, port.SwitchPortAlias, port.ChassisID = old.LLDP, old.Switch, old.SwitchPort, old.SwitchPortAlias, old.ChassisID
+				port.PlannedSwitch, port.PlannedSwitchPort = old.PlannedSwitch, old.PlannedSwitchPort
 			}
 		} else if old.MAC.IsZero() {
 			ports = append(ports, old)
@@ -68,7 +70,7 @@ func interned(port record.Port) record.Port {
 	for i, address := range port.UnlistedVFs {
 		port.UnlistedVFs[i] = record.Intern(address)
 	}
-	for _, text := range []*string{&port.Name, &port.PCIAddress, &port.RDMADevice, (*string)(&port.Role), &port.LinkLayer, &port.Switch, &port.SwitchPort, &port.ChassisID} {
+	for _, text := range port.Texts() {
 		*text = record.Intern(*text)
 	}
 	return port

@@ -24,6 +24,7 @@ const (
 	_ AttributeFabricCableSource = iota
 	AttributeFabricCableSourceLldp
 	AttributeFabricCableSourceAnnotation
+	AttributeFabricCableSourceFile
 	AttributeFabricCableSourceNone
 )
 
@@ -34,6 +35,8 @@ func (av AttributeFabricCableSource) String() string {
 		return "lldp"
 	case AttributeFabricCableSourceAnnotation:
 		return "annotation"
+	case AttributeFabricCableSourceFile:
+		return "file"
 	case AttributeFabricCableSourceNone:
 		return "none"
 	}
@@ -44,6 +47,7 @@ func (av AttributeFabricCableSource) String() string {
 var MapAttributeFabricCableSource = map[string]AttributeFabricCableSource{
 	"lldp":       AttributeFabricCableSourceLldp,
 	"annotation": AttributeFabricCableSourceAnnotation,
+	"file":       AttributeFabricCableSourceFile,
 	"none":       AttributeFabricCableSourceNone,
 }
 

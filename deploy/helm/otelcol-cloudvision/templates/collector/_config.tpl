@@ -160,6 +160,9 @@ receivers:
     auth_type: serviceAccount
     source: {{ ternary "sriov_operator" "discovery" .Values.sriovOperator.enabled }}
     interface_type: all
+    {{- if include "otelcol-cloudvision.cablingConfigMap" . }}
+    cabling_file: /etc/cabling/{{ ternary .Values.cabling.key "cabling.csv" (not .Values.cabling.plan) }}
+    {{- end }}
     {{- if .Values.namespaces }}
     namespaces: [{{ include "otelcol-cloudvision.nicNamespace" . | quote }}]
     {{- end }}

@@ -46,6 +46,9 @@
 {{- if .Values.cloudvision.ca }}
 - {name: cloudvision-ca, mountPath: /etc/private-ca, readOnly: true}
 {{- end }}
+{{- if include "otelcol-cloudvision.cablingConfigMap" . }}
+- {name: cabling, mountPath: /etc/cabling, readOnly: true}
+{{- end }}
 {{- if .Values.sender.endpoint }}
 - {name: sender-tls, mountPath: /etc/sender-tls, readOnly: true}
 {{- end }}
@@ -58,7 +61,15 @@
 {{- with .Values.extraVolumeMounts }}{{ toYaml . | nindent 0 }}{{ end }}
 {{- end }}
 
-{{/* The volumes that are not the chart's own objects. */}}
+{{/* Gives the name of the ConfigMap that has the cabling plan, if there is a plan. */}}
+{{- define "otelcol-cloudvision.cablingConfigMap" -}}
+{{- $cabling := .Values.cabling -}}
+{{- if and $cabling.plan $cabling.existingConfigMap }}{{ fail "cabling.plan and cabling.existingConfigMap cannot both be set" }}{{ end -}}
+{{- if and .Values.gateway.enabled (or $cabling.plan $cabling.existingConfigMap) }}{{ fail "a gateway reads no nodes: set cabling on each sender" }}{{ end -}}
+{{- if $cabling.plan }}{{ include "otelcol-cloudvision.name" . }}-cabling{{ else }}{{ $cabling.existingConfigMap | default "" }}{{ end -}}
+{{- end }}
+
+{{/* The volumes that the hook's pod can have too, as they need none of the chart's own objects. */}}
 {{- define "otelcol-cloudvision.usersVolumes" -}}
 {{- with .Values.cloudvision.existingSecret }}
 - {name: cloudvision, secret: {secretName: {{ quote . }}, defaultMode: 0440}}
@@ -68,6 +79,10 @@
 {{- end }}
 {{- if .Values.gateway.enabled }}
 - {name: gateway-tls, secret: {secretName: {{ quote .Values.gateway.tlsSecret }}, defaultMode: 0440}}
+{{- end }}
+{{- /* Without its plan, the collector still has jobs to report. */}}
+{{- with include "otelcol-cloudvision.cablingConfigMap" . }}
+- {name: cabling, configMap: {name: {{ quote . }}, optional: true}}
 {{- end }}
 {{- with .Values.extraVolumes }}{{ toYaml . | nindent 0 }}{{ end }}
 {{- end }}

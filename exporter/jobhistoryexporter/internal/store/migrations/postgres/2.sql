@@ -44,7 +44,8 @@ CREATE INDEX runs_by_end ON runs (until);
 CREATE TABLE holdings (
 	id BIGINT NOT NULL, run BIGINT NOT NULL, node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nic_count BIGINT NOT NULL,
 	unconfirmed BIGINT NOT NULL, reported BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, slot BIGINT NOT NULL,
-	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT COLLATE "C" NOT NULL, pod_uid TEXT COLLATE "C" NOT NULL, nics BYTEA NOT NULL
+	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT COLLATE "C" NOT NULL, pod_uid TEXT COLLATE "C" NOT NULL,
+	ip_bits BIGINT NOT NULL, nics BYTEA NOT NULL
 );
 -- Each holding is written twice, when it begins and when it ends. By default, a fifth of the table could be dead rows.
 ALTER TABLE holdings SET (autovacuum_vacuum_scale_factor = 0.02);
@@ -52,6 +53,7 @@ CREATE UNIQUE INDEX holdings_by_id ON holdings (id);
 CREATE INDEX holdings_of_run ON holdings (run, until, since, node, nic_count);
 CREATE INDEX holdings_by_node ON holdings (slot, node, until, since, run);
 CREATE INDEX holdings_by_end ON holdings (until) WHERE until < 9223372036854775807;
+CREATE INDEX holdings_by_pod ON holdings (pod);
 
 CREATE TABLE nodes (
 	id BIGINT PRIMARY KEY, cluster TEXT COLLATE "C" NOT NULL, name TEXT COLLATE "C" NOT NULL, first_report BIGINT NOT NULL,
@@ -67,6 +69,8 @@ CREATE TABLE addresses (
 	kind BIGINT NOT NULL, address BIGINT NOT NULL, node BIGINT NOT NULL, uses BIGINT NOT NULL, PRIMARY KEY (kind, address, node)
 );
 CREATE TABLE cables (
-	host TEXT COLLATE "C" NOT NULL, switch TEXT COLLATE "C" NOT NULL, port TEXT COLLATE "C" NOT NULL, node BIGINT NOT NULL, uses BIGINT NOT NULL,
-	PRIMARY KEY (host, switch, port, node)
+	host TEXT COLLATE "C" NOT NULL, id BIGINT NOT NULL,
+	switch TEXT COLLATE "C" NOT NULL, chassis TEXT COLLATE "C" NOT NULL, port TEXT COLLATE "C" NOT NULL, alias TEXT COLLATE "C" NOT NULL,
+	node BIGINT NOT NULL, nic TEXT COLLATE "C" NOT NULL, planned BOOLEAN NOT NULL, uses BIGINT NOT NULL, present BIGINT NOT NULL,
+	PRIMARY KEY (host, id)
 );

@@ -46,16 +46,17 @@ CREATE INDEX runs_by_name ON runs (lower_name, cluster, namespace, since);
 CREATE INDEX runs_by_slot ON runs (slot, since, until);
 CREATE INDEX runs_by_end ON runs (until);
 
--- One row is a pod's use of its node, with the NICs that it had for just that time.
+-- One row is a pod's use of its node, with the NICs that it had for just that time. ip_bits is a Bloom filter of their IPs.
 CREATE TABLE holdings (
 	id BIGINT NOT NULL, run BIGINT NOT NULL, node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nic_count BIGINT NOT NULL,
 	unconfirmed BIGINT NOT NULL, reported BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, slot BIGINT NOT NULL,
-	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT NOT NULL, pod_uid TEXT NOT NULL, nics BLOB NOT NULL
+	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT NOT NULL, pod_uid TEXT NOT NULL, ip_bits BIGINT NOT NULL, nics BLOB NOT NULL
 );
 CREATE UNIQUE INDEX holdings_by_id ON holdings (id);
 CREATE INDEX holdings_of_run ON holdings (run, until, since, node, nic_count);
 CREATE INDEX holdings_by_node ON holdings (slot, node, until, since, run);
 CREATE INDEX holdings_by_end ON holdings (until) WHERE until < 9223372036854775807;
+CREATE INDEX holdings_by_pod ON holdings (pod);
 
 CREATE TABLE nodes (
 	id BIGINT PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, first_report BIGINT NOT NULL,
@@ -71,7 +72,9 @@ CREATE INDEX inventories_by_end ON inventories (until);
 CREATE TABLE addresses (
 	kind BIGINT NOT NULL, address BIGINT NOT NULL, node BIGINT NOT NULL, uses BIGINT NOT NULL, PRIMARY KEY (kind, address, node)
 ) WITHOUT ROWID;
+-- id is a hash of the columns from switch to planned. present counts the inventories that have not ended.
 CREATE TABLE cables (
-	host TEXT NOT NULL, switch TEXT NOT NULL, port TEXT NOT NULL, node BIGINT NOT NULL, uses BIGINT NOT NULL,
-	PRIMARY KEY (host, switch, port, node)
+	host TEXT NOT NULL, id BIGINT NOT NULL, switch TEXT NOT NULL, chassis TEXT NOT NULL, port TEXT NOT NULL, alias TEXT NOT NULL,
+	node BIGINT NOT NULL, nic TEXT NOT NULL, planned BOOLEAN NOT NULL, uses BIGINT NOT NULL, present BIGINT NOT NULL,
+	PRIMARY KEY (host, id)
 ) WITHOUT ROWID;

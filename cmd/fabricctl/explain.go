@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +17,8 @@ func (c *cli) explainCommand() *cobra.Command {
 		Example: "  fabricctl explain ml/llama\n  fabricctl explain gpu-7",
 		Args:    arguments(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			_, err := answer(c, command, func(ctx context.Context) (*fabricapi.Explanation, error) { return c.client.Explain(ctx, args[0]) }, printExplanation)
+			_, err := answer(c, command, func(ctx context.Context) (*fabricapi.Explanation, error) { return c.client.Explain(ctx, args[0]) },
+				printing[fabricapi.Explanation]{printExplanation, stepRows})
 			return err
 		},
 	}
@@ -37,7 +36,7 @@ func printExplanation(p *printer, explanation *fabricapi.Explanation) {
 			p.line("%s %s%s", cmp.Or(subject.Kind, string(subject.Type)), name, flag(subject.RunID != "", ", run "+subject.RunID))
 		}
 		for _, step := range subject.Steps {
-			p.row("  "+step.Component, string(step.State)+flag(step.Reason != "", " ("+step.Reason+")"), step.Detail)
+			p.row("  "+step.Component, string(step.State)+flag(step.Reason != "", " ("+step.Reason+")"), step.Brief())
 			if !step.Since.IsZero() {
 				p.row("", "", "Since "+moment.Format(step.Since.In(p.zone)))
 			}
@@ -52,30 +51,16 @@ func printExplanation(p *printer, explanation *fabricapi.Explanation) {
 	p.candidates(explanation.Candidates)
 }
 
-func (c *cli) checkCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "check",
-		Short: "Check the set-up, and exit with 1 if a check fails",
-		Args:  arguments(0),
-		RunE: func(command *cobra.Command, _ []string) error {
-			report, err := answer(c, command, c.client.Check, printReport)
-			if err == nil && !report.OK {
-				return errors.New("the set-up has a failure")
-			}
-			return err
-		},
-	}
-}
-
-func printReport(p *printer, report *fabricapi.Report) {
-	p.row("STATUS", "COMPONENT", "CHECK", "DETAIL")
-	for _, check := range report.Checks {
-		status := strings.ReplaceAll(string(check.Status), "_", " ")
-		if check.Status == fabricapi.Failed {
-			status = strings.ToUpper(status)
-		}
-		if p.row(status, check.Component, check.Name, check.Detail); check.Fix != "" {
-			p.row("", "", "", "Fix: "+check.Fix)
+func stepRows(notes *printer, explanation *fabricapi.Explanation) [][]string {
+	notes.candidates(explanation.Candidates)
+	rows := [][]string{header("type cluster namespace name component state reason detail since until fix")}
+	for _, subject := range explanation.Subjects {
+		for _, step := range subject.Steps {
+			rows = append(rows, []string{
+				string(subject.Type), subject.Cluster, subject.Namespace, subject.Name,
+				step.Component, string(step.State), step.Reason, step.Detail, notes.exactTime(step.Since), notes.exactTime(step.Until), step.Fix,
+			})
 		}
 	}
+	return rows
 }

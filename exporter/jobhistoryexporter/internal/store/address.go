@@ -5,32 +5,34 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// This file has the two tables that lead from an address or a switch port to the nodes that have had it.
+// This file has the table that leads from an address to the nodes that have had it.
 
-// kindMAC is the kind of address that is a MAC. Any other of up to eight bytes, such as a GUID, can be another kind.
-const kindMAC = 1
+// The kinds of address. Only inventories' IPs are in the table: pods take theirs from pools, so nearly each would add a row.
+const (
+	kindMAC = 1
+	// kindIP is a hash.
+	kindIP = 2
+)
 
-// These are about what a row takes in PostgreSQL.
-const addressSize, cableSize = 130, 220
+// addressSize is about what a row takes in PostgreSQL.
+const addressSize = 130
 
 type addressUse struct {
+	kind    int
 	address int64
 	node    NodeID
 	// change is how many more holdings and inventories have it.
 	change int
-}
-
-type cableUse struct {
-	switchName, port string
-	node             NodeID
 }
 
 func addressOf(addr mac.Addr) int64 {
@@ -51,17 +53,17 @@ func (w *Writer) useAddresses(node NodeID, nics record.PackedNICs, change int) (
 
 func (w *Writer) useMAC(node NodeID, addr mac.Addr, change int) {
 	if !addr.IsZero() {
-		w.addresses = append(w.addresses, addressUse{addressOf(addr), node, change})
+		w.addresses = append(w.addresses, addressUse{kindMAC, addressOf(addr), node, change})
 	}
 }
 
 func (w *Writer) flushAddresses() error {
 	const rowsInAStatement = 4096
 	uses := slices.DeleteFunc(sumUses(w.addresses), func(use addressUse) bool { return use.change == 0 })
-	slices.SortStableFunc(uses, func(a, b addressUse) int { return cmp.Compare(a.change, b.change) })
+	slices.SortStableFunc(uses, func(a, b addressUse) int { return cmp.Or(a.kind-b.kind, a.change-b.change) })
 	for len(uses) > 0 {
 		alike := 1
-		for alike < min(len(uses), rowsInAStatement) && uses[alike].change == uses[0].change {
+		for alike < min(len(uses), rowsInAStatement) && uses[alike].kind == uses[0].kind && uses[alike].change == uses[0].change {
 			alike++
 		}
 		if err := w.changeAddresses(uses[:alike]); err != nil {
@@ -76,11 +78,11 @@ func (w *Writer) flushAddresses() error {
 // sumUses leaves one for each address and node, in the order of the table.
 func sumUses(uses []addressUse) []addressUse {
 	slices.SortFunc(uses, func(a, b addressUse) int {
-		return cmp.Or(cmp.Compare(a.address, b.address), cmp.Compare(a.node, b.node))
+		return cmp.Or(a.kind-b.kind, cmp.Compare(a.address, b.address), cmp.Compare(a.node, b.node))
 	})
 	sums := uses[:0]
 	for _, use := range uses {
-		if last := len(sums) - 1; last >= 0 && sums[last].address == use.address && sums[last].node == use.node {
+		if last := len(sums) - 1; last >= 0 && sums[last].kind == use.kind && sums[last].address == use.address && sums[last].node == use.node {
 			sums[last].change += use.change
 		} else {
 			sums = append(sums, use)
@@ -89,13 +91,13 @@ func sumUses(uses []addressUse) []addressUse {
 	return sums
 }
 
-// changeAddresses takes uses that have the same change.
+// changeAddresses takes uses that have the same kind and change.
 func (w *Writer) changeAddresses(uses []addressUse) error {
-	change := uses[0].change
+	kind, change := uses[0].kind, uses[0].change
 	pairs := database.Pairs(uses, func(use addressUse) (int64, int64) { return use.address, int64(use.node) })
 	rows := "SELECT key, value FROM " + w.tx.PairsIn(1)
 	upsert := fmt.Sprintf(`INSERT INTO addresses SELECT %d, key, value, CAST($2 AS BIGINT) FROM %s WHERE true
-		ON CONFLICT (kind, address, node) DO UPDATE SET uses = addresses.uses + excluded.uses`, kindMAC, w.tx.PairsIn(1))
+		ON CONFLICT (kind, address, node) DO UPDATE SET uses = addresses.uses + excluded.uses`, kind, w.tx.PairsIn(1))
 	var err error
 	if w.tx.EstimatesSize() {
 		err = w.countAddresses(upsert, pairs, change)
@@ -105,7 +107,7 @@ func (w *Writer) changeAddresses(uses []addressUse) error {
 	if err != nil || change > 0 {
 		return err
 	}
-	return w.tx.Exec(fmt.Sprintf("DELETE FROM addresses WHERE kind = %d AND (address, node) IN (%s) AND uses <= 0", kindMAC, rows), pairs)
+	return w.tx.Exec(fmt.Sprintf("DELETE FROM addresses WHERE kind = %d AND (address, node) IN (%s) AND uses <= 0", kind, rows), pairs)
 }
 
 // countAddresses runs the upsert, and counts the rows that come and go. That would double SQLite's work.
@@ -119,25 +121,6 @@ func (w *Writer) countAddresses(upsert, pairs string, change int) error {
 
 // rowsAdded is 1 for a row that a change of its uses has made, and -1 for one that is left with none.
 func rowsAdded(uses, change int) int { return min(max(uses, 0), 1) - min(max(uses-change, 0), 1) }
-
-func (w *Writer) flushCables() error {
-	for c, change := range w.cables {
-		if change == 0 {
-			continue
-		}
-		uses, args := 0, []any{portname.Host(c.switchName), c.switchName, c.port, c.node, change}
-		_, err := w.tx.Row(`INSERT INTO cables VALUES ($1, $2, $3, $4, $5)
-			ON CONFLICT (host, switch, port, node) DO UPDATE SET uses = cables.uses + excluded.uses RETURNING uses`, args...).Into(&uses)
-		if w.grown += int64(rowsAdded(uses, change) * cableSize); err == nil && uses <= 0 {
-			err = w.tx.Exec("DELETE FROM cables WHERE host = $1 AND switch = $2 AND port = $3 AND node = $4", args[:4]...)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	clear(w.cables)
-	return nil
-}
 
 // NodesWith gives, for each of the MACs, the nodes on which an inventory or a holding has had it.
 func (r Reader) NodesWith(macs ...mac.Addr) (map[mac.Addr][]Node, error) {
@@ -162,43 +145,13 @@ func (r Reader) NodesWith(macs ...mac.Addr) (map[mac.Addr][]Node, error) {
 	return nodes, err
 }
 
-// Cable is a switch port that a node has had.
-type Cable struct {
-	Node
-	Switch, Port string
+// NodesWithIP gives the nodes whose inventory may have had the address.
+func (r Reader) NodesWithIP(ip netip.Addr) ([]Node, error) {
+	return r.nodes("WHERE id IN (SELECT node FROM addresses WHERE kind = $1 AND address = $2)", kindIP, hashIP(ip))
 }
 
-// NodesUnder gives the nodes of CablesTo, each once.
-func (r Reader) NodesUnder(switches ...string) ([]Node, error) {
-	nodes, err := selectByHost(r, switches, (*Node).columns, "SELECT "+nodeColumns+" FROM nodes WHERE id IN (SELECT node FROM cables WHERE cables.host IN (%s))")
-	slices.SortFunc(nodes, func(a, b Node) int { return cmp.Compare(a.ID, b.ID) })
-	return slices.Compact(nodes), err
-}
-
-// CablesTo gives the cables of the switches whose names begin as one of these does, up to the domain.
-func (r Reader) CablesTo(switches ...string) ([]Cable, error) {
-	return selectByHost(r, switches, func(c *Cable) []any { return append(c.columns(), &c.Switch, &c.Port) },
-		"SELECT "+nodeColumns+", switch, port FROM cables JOIN nodes ON id = node WHERE cables.host IN (%s)")
-}
-
-// selectByHost runs a query that has %s in place of a list of the switches' names up to the domain.
-func selectByHost[T any](r Reader, switches []string, columns func(*T) []any, query string) (all []T, err error) {
-	const parametersInAQuery = 128
-	for some := range slices.Chunk(switches, parametersInAQuery) {
-		hosts := make([]any, len(some))
-		for i, name := range some {
-			hosts[i] = portname.Host(name)
-		}
-		more, err := database.Select(r.tx, columns, fmt.Sprintf(query, database.Parameters(1, len(some))), hosts...)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, more...)
-	}
-	return all, nil
-}
-
-// NodeAndSwitchNames gives them all.
-func (r Reader) NodeAndSwitchNames() ([]string, error) {
-	return database.Select(r.tx, database.OneColumn[string], "SELECT name FROM nodes WHERE name <> '' UNION SELECT switch FROM cables")
+// hashIP mixes well, as ipBits takes it apart. FNV does not, for addresses that differ only at the end.
+func hashIP(ip netip.Addr) int64 {
+	bytes := ip.As16()
+	return int64(xxhash.Sum64(bytes[:]))
 }

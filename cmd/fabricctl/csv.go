@@ -1,0 +1,51 @@
+package main
+
+import (
+	"encoding/csv"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+// formula is where a spreadsheet would begin one: at the start of a cell or, if it splits the line at semicolons, after one of those.
+var formula = regexp.MustCompile(`(^|;)([ "]*[=+\-@])`)
+
+// writeCSV puts an apostrophe before whatever a spreadsheet would run, as names and labels come from tenants.
+func writeCSV(w io.Writer, rows [][]string) error {
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = formula.ReplaceAllString(printable(cell), "$1'$2")
+		}
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func header(columns string) []string { return strings.Fields(columns) }
+
+// exactTime is for CSV, which has no first line to name the zone.
+func (p *printer) exactTime(at time.Time) string {
+	return flag(!at.IsZero(), at.In(p.zone).Format(time.RFC3339Nano))
+}
+
+const runColumns = "cluster namespace job id kind queue labels state reason start end nodes nics "
+
+func (p *printer) runFields(run fabricapi.Run, more ...string) []string {
+	return slices.Concat([]string{
+		run.Cluster, run.Namespace, run.Name, run.ID, run.Kind, run.Queue, labelsOf(run), run.State, run.Reason,
+		p.exactTime(run.Start), p.exactTime(run.End), strconv.Itoa(run.Nodes), strconv.Itoa(run.NICs),
+	}, more)
+}
+
+const holdingFieldColumns = "pod node nic mac ips pci_address rdma_device switch port planned inferred from until approximate"
+
+func (p *printer) holdingFields(h fabricapi.Holding) []string {
+	return []string{
+		h.Pod, h.Node, h.NIC, h.MAC, strings.Join(h.IPs, " "), h.PCIAddress, h.RDMADevice, h.Switch, h.SwitchPort,
+		strconv.FormatBool(h.Planned), strconv.FormatBool(h.Inferred), p.exactTime(h.From), p.exactTime(h.Until), strconv.FormatBool(h.Approximate),
+	}
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+)
+
+func (c *cli) jobsCommand() *cobra.Command {
+	q := newQuestion(&cobra.Command{
+		Use:     "jobs",
+		Short:   "List what ran",
+		Example: "  fabricctl jobs --state failed --namespace ml --since 12h",
+		Args:    arguments(0),
+	})
+	q.RunE = func(*cobra.Command, []string) error {
+		_, err := askHistory(c, q, fabricapi.History.Jobs, printing[fabricapi.JobList]{q.printJobs, q.jobRows})
+		return err
+	}
+	q.addRunPages()
+	q.addSince()
+	q.Flags().StringSliceVar(&q.query.States, "state", nil, "list only the runs whose latest state is one of these: "+strings.Join(fabricapi.RunStates(), ", "))
+	q.Flags().StringVarP(&q.query.Namespace, "namespace", "n", "", "list only the runs in this namespace")
+	q.Flags().StringVar(&q.query.Cluster, "cluster", "", "list only the runs in this cluster")
+	return q.Command
+}
+
+func (q *question) printJobs(p *printer, list *fabricapi.JobList) {
+	q.heading(p, "Jobs", list.Moment)
+	switch query := q.query; {
+	case len(list.Runs)+query.Offsets.Runs+list.Omitted > 0:
+		p.row()
+		p.runs(list.Runs, query.Offsets.Runs, list.Omitted)
+	case !list.Known:
+	case query.States == nil && query.Namespace == "":
+		p.line("None ran.")
+	default:
+		p.line("None of those that ran then fits.%s", flag(query.Since.IsZero(), " For runs that had ended, add --since."))
+	}
+}
+
+func (q *question) jobRows(notes *printer, list *fabricapi.JobList) [][]string {
+	notes.doubt(list.Moment)
+	notes.leftOut("run", "--offset", q.query.Offsets.Runs, len(list.Runs), list.Omitted)
+	rows := [][]string{header(runColumns)}
+	for _, run := range list.Runs {
+		rows = append(rows, notes.runFields(run))
+	}
+	return rows
+}
+
+func (p *printer) runs(runs []fabricapi.Run, offset, omitted int) {
+	var rows [][]string
+	for _, run := range runs {
+		rows = append(rows, append([]string{
+			nameOf(run), run.ID, run.Kind, stateOf(run), p.time(run.Start), p.time(run.End), strconv.Itoa(run.Nodes), strconv.Itoa(run.NICs),
+		}, ownerCells(run)...))
+	}
+	p.table(append(header("JOB ID KIND STATE START END NODES NICS"), ownerColumns()...), rows, ownerColumns()...)
+	p.leftOut("run", "--offset", offset, len(runs), omitted)
+}
+
+// nameOf can be asked as it is.
+func nameOf(run fabricapi.Run) string { return fabricapi.InCluster(run.FullName(), run.Cluster) }
+
+func stateOf(run fabricapi.Run) string {
+	return run.State + flag(run.Reason != "", " ("+run.Reason+")")
+}
+
+// ownerColumns say whose a run is.
+func ownerColumns() []string { return header("QUEUE LABELS") }
+
+func ownerCells(run fabricapi.Run) []string { return []string{run.Queue, labelsOf(run)} }
+
+// labelsOf writes them as kubectl does.
+func labelsOf(run fabricapi.Run) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(run.Labels)) {
+		pairs = append(pairs, key+"="+run.Labels[key])
+	}
+	return strings.Join(pairs, ",")
+}

@@ -1,0 +1,119 @@
+package jobhistoryexporter
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+func (r *rig) ports(query fabricapi.Query) *fabricapi.PortList {
+	r.t.Helper()
+	answer, err := r.Ports(r.t.Context(), query)
+	require.NoError(r.t, err)
+	return answer
+}
+
+// problemsIn gives a line for each port and each row of the plan.
+func problemsIn(list *fabricapi.PortList) (lines []string) {
+	for _, port := range list.Ports {
+		lines = append(lines, fmt.Sprint(port.Node, "/", port.NIC, " ", port.Problems))
+	}
+	for _, e := range list.PlanErrors {
+		lines = append(lines, fmt.Sprint(e.Where(), " ", e.Problem))
+	}
+	return lines
+}
+
+func planned(event record.Event, switchName, port string) record.Event {
+	event.Node.Ports[1].SetPlan(switchName, port)
+	return event
+}
+
+func TestPortsWithProblems(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		stale, taken := nodeAt(0, 4), nodeAt(0, 5)
+		stale.Node.Ports[1].LLDP, stale.Node.Ports[1].Link = "stale", record.LinkDown
+		taken.Node.Ports[1].LLDP, taken.Node.Ports[1].Link = "stale", record.LinkTaken
+		r.send(planned(nodeAt(0, 1), "LEAF-0", "Et1/1"), planned(nodeAt(0, 2), "leaf-1", "Et9/1"), planned(recabled(nodeAt(0, 3), "", ""), "leaf-0", "Et3/1"), stale, taken,
+			planned(recabled(nodeAt(0, 10), "", ""), "leaf-0", "Et1/1"), recabled(nodeAt(0, 11), "", ""), newJob("llama", 1).holding(vf(3, 0, 0), vf(3, 0, 1)).started(1))
+
+		list := r.ports(fabricapi.Query{Problems: true})
+		assert.Equal(t, []string{
+			"gpu-1/rail0 [doubled]", "gpu-2/rail0 [miscabled]", "gpu-3/rail0 [never_heard]", "gpu-4/rail0 [stale]", "gpu-10/rail0 [never_heard doubled]",
+		}, problemsIn(list))
+		assert.Equal(t, []int{21, 5, 1}, []int{list.Checked, list.WithProblems, list.Uncabled})
+		assert.Equal(t, []fabricapi.PortHolder{{ID: "id-llama", Namespace: "ml", Name: "llama"}}, list.Ports[2].Holders)
+		assert.True(t, list.Known)
+
+		for want, things := range map[string][]string{
+			"gpu-1/rail0 [doubled]": {"gpu-1"}, "gpu-2/rail0 [miscabled]": {"leaf-1"}, "gpu-3/rail0 [never_heard], gpu-4/rail0 [stale]": {"gpu-4/mlx5_0", vf(3, 0, 1).String()},
+		} {
+			assert.Equal(t, want, strings.Join(problemsIn(r.ports(fabricapi.Query{Things: things, Problems: true})), ", "))
+		}
+		page := r.ports(fabricapi.Query{Limit: 2, Offsets: fabricapi.Offsets{Ports: 2}})
+		assert.Equal(t, []string{"gpu-1/rail1 []", "gpu-2/eno1 []"}, problemsIn(page))
+		assert.Equal(t, 17, page.Omitted)
+
+		who := r.who("leaf-0:Et3/1", time.Time{})
+		assert.Equal(t, "gpu-3/rail0 is planned for leaf-0.dc.example:Et3/1, and has never heard it.", who.Thing.Ports[0].Describe())
+		assert.True(t, who.Holders[0].Holdings[0].Planned)
+		assert.Equal(t, "gpu-4/rail0 last heard leaf-0.dc.example:Ethernet4/1, and no longer does. Its link is down.", r.who("gpu-4/rail0", time.Time{}).Thing.Ports[0].Describe())
+		assert.False(t, r.ports(fabricapi.Query{At: minute(-1)}).Known)
+	})
+}
+
+func TestAPlanThatComesWithTheQuestionReplacesTheOthers(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.send(planned(nodeAt(0, 1), "leaf-9", "Et1"), nodeAt(0, 2), planned(recabled(nodeAt(0, 3), "", ""), "leaf-9", "Et3"))
+		query := fabricapi.Query{Problems: true, Plan: &fabricapi.PlanFile{Name: "p.csv", Content: []byte(`node,nic,switch,port
+gpu-1,mlx5_0,leaf-0,Et1/1
+gpu-2,10:00.0,leaf-0,Et7/1
+gpu-3,rail0,leaf-0,Et2/1
+gpu-2,rail9,leaf-0,Et9/1
+gpu-9,rail0,leaf-1,Et9/1
+gpu-1,rail1
+`)}}
+		assert.Equal(t, []string{
+			"gpu-2/rail0 [miscabled doubled]", "gpu-3/rail0 [never_heard doubled]", "p.csv line 5 unknown", "p.csv line 6 unknown", "p.csv line 7 bad_row",
+		}, problemsIn(r.ports(query)))
+		query.Things = []string{"gpu-2"}
+		assert.Equal(t, []string{"gpu-2/rail0 [miscabled doubled]", "p.csv line 5 unknown"}, problemsIn(r.ports(query)))
+
+		query.Plan.Content = []byte("host,nic,switch,port\n")
+		_, err := r.Ports(t.Context(), query)
+		requireCode(t, err, fabricapi.Invalid)
+	})
+}
+
+func TestImpactCountsEachPortOnce(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		onHost, launcher := newJob("host", 1), newJob("launcher", 1)
+		onHost.Nodes, onHost.HostNetwork, launcher.Nodes = []string{gpu(3)}, true, []string{gpu(1)}
+		r.send(nodeAt(0, 1), nodeAt(0, 2), nodeAt(0, 3), nodeAt(0, 4), onHost.started(1), launcher.started(1),
+			newJob("llama", 1).holding(vf(1, 0, 0), vf(1, 0, 1), vf(1, 1, 0), vf(2, 0, 0), vf(2, 1, 0)).started(1), newJob("apart", 1).holding(vf(4, 1, 0)).started(1))
+		impact, err := r.Impact(t.Context(), fabricapi.Query{Things: []string{"leaf-0", "gpu-1", "leaf-0:Et1/1", "LEAF-0"}})
+		require.NoError(t, err)
+		var rows []string
+		for _, job := range impact.Jobs {
+			rows = append(rows, fmt.Sprintf("%s %d of %d, %d inferred, on %d", job.Name, job.PortsHit, job.Ports, job.PortsInferred, job.NodesHit))
+		}
+		assert.Equal(t, []string{"llama 3 of 4, 0 inferred, on 2", "host 1 of 2, 1 inferred, on 1", "launcher 0 of 0, 0 inferred, on 1"}, rows)
+		assert.True(t, impact.Known)
+		assert.Len(t, impact.Things, 3)
+
+		_, err = r.Impact(t.Context(), fabricapi.Query{Things: []string{"leaf-0", "leaf-77"}})
+		requireCode(t, err, fabricapi.NotFound)
+
+		r.send(recabled(nodeAt(5, 4), "leaf-9", "Et1"))
+		impact, err = r.Impact(t.Context(), fabricapi.Query{Things: []string{"management", "leaf-9"}, At: minute(2)})
+		require.NoError(t, err)
+		assert.False(t, impact.Known, "no cable to one of them is known for that time")
+	})
+}
