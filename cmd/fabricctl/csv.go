@@ -41,11 +41,11 @@ func (p *printer) runFields(run fabricapi.Run, more ...string) []string {
 	}, more)
 }
 
-const holdingFieldColumns = "pod node nic mac ips pci_address rdma_device switch port planned inferred from until approximate"
+const holdingFieldColumns = "pod pod_ip node nic mac ips pci_address rdma_device switch port planned inferred from until approximate"
 
 func (p *printer) holdingFields(h fabricapi.Holding) []string {
 	return []string{
-		h.Pod, h.Node, h.NIC, h.MAC, strings.Join(h.IPs, " "), h.PCIAddress, h.RDMADevice, h.Switch, h.SwitchPort,
+		h.Pod, h.PodIP, h.Node, h.NIC, h.MAC, strings.Join(h.IPs, " "), h.PCIAddress, h.RDMADevice, h.Switch, h.SwitchPort,
 		strconv.FormatBool(h.Planned), strconv.FormatBool(h.Inferred), p.exactTime(h.From), p.exactTime(h.Until), strconv.FormatBool(h.Approximate),
 	}
 }

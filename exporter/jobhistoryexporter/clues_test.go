@@ -25,13 +25,14 @@ func TestAnyClueLeadsToTheJobOfItsTime(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
 		s, llama, bert := newSender(r), newJob("llama", 10), newJob("bert", 30)
 		first := podWith("llama-0", 10, gpu(1), vfWithIP(1, 0, "198.51.100.7"))
+		first.PodIP = netip.MustParseAddr("203.0.113.5")
 		s.send(nodeAt(0, 1), nodeAt(0, 2), llama.holdings(10, first), llama.holdings(20, ended(first, 20)),
 			bert.holdings(30, podWith("bert-0", 30, gpu(2), vfWithIP(2, 1, "198.51.100.7"))))
 		s.runUntil(31)
 		for typed, name := range map[string]string{
 			"198.51.100.7": "198.51.100.7", "::ffff:198.51.100.7<45678>": "198.51.100.7", "0000:0000:0000:0000:0000:ffff:c633:6407": "198.51.100.7",
-			"fe80::ff:fe01:a0": vf(1, 0, 0).String(),
-			"gpu-1/mlx5_0":     "gpu-1/rail0", "gpu-1 mlx5_0:1": "gpu-1/rail0", "gpu-1/mlx5_10": "gpu-1/mlx5_10",
+			"fe80::ff:fe01:a0": vf(1, 0, 0).String(), "203.0.113.5<51234>": "203.0.113.5",
+			"gpu-1/mlx5_0": "gpu-1/rail0", "gpu-1 mlx5_0:1": "gpu-1/rail0", "gpu-1/mlx5_10": "gpu-1/mlx5_10",
 			"gpu-1 0000:10:01.0": "gpu-1/rail0v0", "gpu-1:10:00.0": "gpu-1/rail0", "gpu-1/00000000:10:01.0": "gpu-1/rail0v0",
 			"llama-0": "ml/llama-0", "ML/llama-0": "ml/llama-0", "llama-0.llama.ml.svc": "ml/llama-0",
 			"llama-0/mlx5_10": "ml/llama-0/mlx5_10", "ml/llama-0 net1": "ml/llama-0/net1",
@@ -46,7 +47,7 @@ func TestAnyClueLeadsToTheJobOfItsTime(t *testing.T) {
 		}
 		assert.Equal(t, []string{"id-bert"}, r.holders("198.51.100.7", time.Time{}))
 		assert.Empty(t, r.holders("gpu-1/mlx5_1", minute(15)))
-		for typed, latest := range map[string]string{"198.51.100.7": "bert", "llama-0": "llama"} {
+		for typed, latest := range map[string]string{"198.51.100.7": "bert", "llama-0": "llama", "203.0.113.5": "llama"} {
 			between := r.who(typed, minute(25))
 			assert.True(t, between.Known && len(between.Holders) == 0, typed)
 			assert.Equal(t, latest, between.Thing.Latest.Run.Name)

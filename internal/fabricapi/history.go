@@ -137,6 +137,8 @@ type Holding struct {
 	Node string `json:"node,omitempty"`
 	// Pod is empty for a run that is known only by its job events, such as a tenant's.
 	Pod string `json:"pod,omitempty"`
+	// PodIP is the pod's own address in the cluster's network.
+	PodIP string `json:"pod_ip,omitempty"`
 	// These are as the pod has them.
 	MAC        string   `json:"mac,omitempty"`
 	Network    string   `json:"network,omitempty"`

@@ -85,6 +85,7 @@ const (
 const (
 	keyID          = "id"
 	keyPodUID      = "pod_uid"
+	keyPodIP       = "pod_ip"
 	keyStartTime   = "start_time"
 	keyEndTime     = "end_time"
 	keyStartUnseen = "start_unseen"

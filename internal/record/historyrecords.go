@@ -42,7 +42,7 @@ func ReadForHistory(resource Resource, log plog.LogRecord) (Event, error) {
 }
 
 func writeHoldings(attrs pcommon.Map, holdings []Holding) {
-	const keysOfAHolding, keysOfANIC = 7, 6
+	const keysOfAHolding, keysOfANIC = 8, 6
 	list := attrs.PutEmptySlice(attrJobHoldings)
 	list.EnsureCapacity(len(holdings))
 	for i := range holdings {
@@ -52,6 +52,9 @@ func writeHoldings(attrs pcommon.Map, holdings []Holding) {
 		item.PutStr(keyPod, h.Pod)
 		item.PutStr(keyPodUID, h.PodUID)
 		item.PutStr(keyNode, h.Node)
+		if h.PodIP.IsValid() {
+			item.PutStr(keyPodIP, h.PodIP.String())
+		}
 		putTime(item, keyStartTime, h.Start)
 		putTime(item, keyEndTime, h.End)
 		putFlag(item, keyStartUnseen, h.StartUnseen)
@@ -77,8 +80,9 @@ func readHolding(item *fields) Holding {
 		}
 		nics = append(nics, nic)
 	})
+	podIP, _ := ParseIP(item.text(keyPodIP)) // A bad address reads as unknown.
 	return Holding{
-		ID: item.requiredText(keyID), Pod: item.text(keyPod), PodUID: item.text(keyPodUID), Node: item.requiredText(keyNode),
+		ID: item.requiredText(keyID), Pod: item.text(keyPod), PodUID: item.text(keyPodUID), PodIP: podIP, Node: item.requiredText(keyNode),
 		Start: item.requiredTime(keyStartTime), End: item.time(keyEndTime),
 		StartUnseen: item.flag(keyStartUnseen), EndUnseen: item.flag(keyEndUnseen), Unconfirmed: item.time(keyUnconfirmed),
 		NICs: PackNICs(nics...),

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"net/netip"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -43,11 +44,13 @@ func (n HeldNIC) Addressed() bool { return !n.MAC.IsZero() || n.PCIAddress != ""
 // A NIC that the pod got later or gave up earlier is in another Holding.
 type Holding struct {
 	// ID is the same in each record about it.
-	ID     string    `json:"id"`
-	Pod    string    `json:"pod"`
-	PodUID string    `json:"pod_uid"`
-	Node   string    `json:"node"`
-	Start  time.Time `json:"start"`
+	ID     string `json:"id"`
+	Pod    string `json:"pod"`
+	PodUID string `json:"pod_uid"`
+	Node   string `json:"node"`
+	// PodIP is the pod's own address in the cluster's network, by which NCCL names a peer. A pod on the host network has none.
+	PodIP netip.Addr `json:"pod_ip,omitzero"`
+	Start time.Time  `json:"start"`
 	// End is zero while it lasts.
 	End time.Time `json:"end,omitzero"`
 	// StartUnseen and EndUnseen are set if that happened while the collector could not see. The time is then when it found out.
@@ -61,7 +64,7 @@ type Holding struct {
 // Size is about how many bytes the holding takes in a record.
 func (h *Holding) Size() int {
 	const keysAndTimes = 200
-	return keysAndTimes + len(h.ID) + len(h.Pod) + len(h.PodUID) + len(h.Node) + h.NICs.size()
+	return keysAndTimes + len(h.ID) + len(h.Pod) + len(h.PodUID) + len(h.Node) + h.PodIP.BitLen()/2 + h.NICs.size()
 }
 
 // Sightings tell the processor of the pods of one job whose holdings have changed.
@@ -90,10 +93,11 @@ type Sighting struct {
 	Changes []NICChange `json:"changes,omitempty"`
 }
 
-// NICChange gives all the NICs that a pod has from a time on.
+// NICChange gives all the NICs that a pod has from a time on, and its own address if that is known.
 type NICChange struct {
-	At   time.Time  `json:"at"`
-	NICs PackedNICs `json:"nics,omitempty"`
+	At    time.Time  `json:"at"`
+	NICs  PackedNICs `json:"nics,omitempty"`
+	PodIP netip.Addr `json:"pod_ip,omitzero"`
 	// Unseen is set if they were found in a list, so that the change, if it is one, may have come earlier.
 	Unseen bool `json:"unseen,omitempty"`
 	// Partial is set if teardown may have erased NICs that the pod still has.

@@ -103,7 +103,8 @@ func (i inventory) physicalPorts(planned plannedRows) (ports []physicalPort) {
 		rdmaBonds[p.Bond] = rdmaBonds[p.Bond] || p.Bond != "" && p.RDMADevice != ""
 	}
 	for index, p := range ports {
-		if anyRDMA && p.RDMADevice == "" && !rdmaBonds[p.Bond] && !hasVFs[p.Name] && p.PlannedSwitch == "" {
+		// The annotation is how a user says that a port is on the fabric. A file often lists every cable of a rack.
+		if anyRDMA && p.RDMADevice == "" && !rdmaBonds[p.Bond] && !hasVFs[p.Name] && (p.PlannedSwitch == "" || p.plannedInFile) {
 			ports[index].Role = record.RoleManagement
 		}
 	}

@@ -106,6 +106,12 @@ func TestLLDPWinsAndThePlanFillsIn(t *testing.T) {
 	}, strings.Split(lines, "\n"))
 }
 
+func TestOnlyTheAnnotationMakesAFabricPortOfAManagementPort(t *testing.T) {
+	known := mustRead(t, agentStatus).inventory
+	assert.Equal(t, record.RoleFabric, known.physicalPorts(plannedRows{annotation: annotated("eno1=mgmt:ge1").rows})[0].Role)
+	assert.Equal(t, record.RoleManagement, known.physicalPorts(plannedRows{file: []cabling.Row{{Line: 2, NIC: "eno1", Switch: "mgmt", Port: "ge1"}}})[0].Role)
+}
+
 // snapshots gives each snapshot's cables, with a question mark while some may be missing.
 func (r *rig) snapshots() (snapshots []string) {
 	for _, observation := range r.take(time.Minute) {

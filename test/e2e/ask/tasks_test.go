@@ -45,7 +45,8 @@ func (s scene) setRails(node int, nics []lab.NIC) {
 	s.SetNodeState(lab.NodeInterfaceState, fmt.Sprint("gpu-", node), nics...)
 }
 
-// runOnRails runs a job with a pod on each node, which has the VF of each rail. That of rail r of gpu-n has the address 198.51.10r.n.
+// runOnRails runs a job with a pod on each node, which has the VF of each rail. That of rail r of gpu-n has the address 198.51.10r.n,
+// and the pod itself 203.0.113.n.
 func (s scene) runOnRails(name string, labels map[string]string, nodes ...int) (pods []*corev1.Pod) {
 	job := lab.NewJob(name, int32(len(nodes)))
 	job.Labels = labels
@@ -55,7 +56,8 @@ func (s scene) runOnRails(name string, labels map[string]string, nodes ...int) (
 		pod := s.AddPod(job, fmt.Sprint(name, "-", i))
 		status := fmt.Sprintf(`[{"name": "ml/a", "interface": "net1", "mac": %q, "ips": ["198.51.100.%d"]}, {"name": "ml/b", "interface": "net2", "mac": %q, "ips": ["198.51.101.%[2]d"]}]`,
 			railMAC(node, 0, 1), node, railMAC(node, 1, 1))
-		require.NoError(s.t, errors.Join(kubelet.Bind(ctx, pod, fmt.Sprint("gpu-", node)), kubelet.Attach(ctx, pod, status), kubelet.Start(ctx, pod)))
+		require.NoError(s.t, errors.Join(kubelet.Bind(ctx, pod, fmt.Sprint("gpu-", node)), kubelet.Attach(ctx, pod, status), kubelet.Start(ctx, pod),
+			kubelet.Update(ctx, pod, func(pod *corev1.Pod) { pod.Status.PodIP = fmt.Sprint("203.0.113.", node) })))
 		pods = append(pods, pod)
 	}
 	s.says(command("job", s.named(name)), " running ", fmt.Sprintf("held then: %d pods?,", len(nodes)))
@@ -119,7 +121,7 @@ func TestAnNCCLErrorLeadsToTheJobAndThePort(t *testing.T) {
 	s.says(command("who", "198.51.101.2"), "Nobody held it", "^Its latest holder is "+s.named("llama"))
 	for _, clue := range [][]string{
 		{"gpu-2/mlx5_1"}, {"gpu-2/mlx5_3:1"}, {"::ffff:198.51.101.2"}, {"0000:0000:0000:0000:0000:ffff:c633:6502"}, {"gpu-2", "0000:11:00.2"},
-		{"llama-1"}, {"llama-1/mlx5_3"}, {"leaf-1", "ethernet", "2/1"},
+		{"203.0.113.2<51234>"}, {"llama-1"}, {"llama-1/mlx5_3"}, {"leaf-1", "ethernet", "2/1"},
 	} {
 		for _, at := range []string{during.Format(time.Stamp), during.In(time.FixedZone("", 3600)).Format("2006-01-02 3:04:05 PM") + " UTC+1"} {
 			s.says(slices.Concat(command("who", "--at", at), clue), "^"+s.named("llama")+` .* gpu-2 +rail1v0 .* leaf-1.example.net:Ethernet2/1 .* llama-1$`)

@@ -75,9 +75,9 @@ func (q *question) ipThings(ip netip.Addr, s fabricapi.Scope) ([]thing, error) {
 		return nil, err
 	}
 	things := q.addressThings(fabricapi.ThingIP, ip.String(), s, slices.Concat(q.noteNodes(listing...), nodesOf(held), nodesOf(latest)))
-	for i := 0; i < len(things) && err == nil; i++ {
+	for i, text := 0, ip.String(); i < len(things) && err == nil; i++ {
 		t := &things[i]
-		t.isOwn = func(p *place) bool { return slices.Contains(p.held.IPs, ip) }
+		t.isOwn = func(p *place) bool { return p.podIP == text || slices.Contains(p.held.IPs, ip) }
 		t.has, t.latest = t.isOwn, newestOn(t.nodes, latest)
 		// While a pod has the address, a NIC that had it at another time is not meant.
 		if newestOn(t.nodes, held) == nil {

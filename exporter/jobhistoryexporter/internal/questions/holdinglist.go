@@ -33,7 +33,7 @@ func (q *question) list(l *holdingList, h *store.Holding, places []placed, windo
 			continue
 		}
 		answer := fabricapi.Holding{
-			Node: q.nodes[p.node].Name, Pod: h.Pod, MAC: p.held.MAC.String(), Network: p.held.Network,
+			Node: q.nodes[p.node].Name, Pod: h.Pod, PodIP: h.PodIP, MAC: p.held.MAC.String(), Network: p.held.Network,
 			PCIAddress: p.held.PCIAddress, RDMADevice: p.held.RDMADevice,
 			NIC: p.nic.Name, Parent: p.nic.Parent, Switch: p.port.Switch, SwitchPort: p.port.SwitchPort, Inferred: p.inferred,
 			Planned: p.port.OnlyPlanned(), Matches: l.filter != nil && l.filter(&p.place),

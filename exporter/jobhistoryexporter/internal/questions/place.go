@@ -17,8 +17,9 @@ const holdingsInABatch = 512
 // place is where on the fabric a NIC is. Its fields are empty as far as that is not known.
 type place struct {
 	node store.NodeID
-	// holding is 0 for a place that only an inventory has.
+	// holding and podIP are zero for a place that only an inventory has.
 	holding store.HoldingID
+	podIP   string
 	// held is the NIC as the pod has it, nic as its node lists it, and port a physical port under that.
 	held     record.HeldNIC
 	nic      record.Interface
@@ -61,7 +62,7 @@ func (q *question) eachHolding(outlines []store.Outline, window span.Span, skip 
 			places, err := q.placesOf(h, elsewhere)
 			if err == nil {
 				for i := range places {
-					places[i].holding = id
+					places[i].holding, places[i].podIP = id, h.PodIP
 				}
 				err = visit(h, slices.DeleteFunc(places, func(p placed) bool { return !p.Overlaps(window) }))
 			}

@@ -89,7 +89,7 @@ func (q *question) thingsCalled(typed string) ([]thing, error) {
 			things, err = q.ipThings(ip, s)
 		}
 		if things == nil && err == nil {
-			err = notFound("fabric NIC with the IP address", ip.String()+s.Suffix(), nil)
+			err = notFound("job's pod or NIC with the IP address", ip.String()+s.Suffix(), nil)
 		}
 		return things, err
 	}

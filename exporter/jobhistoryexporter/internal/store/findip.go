@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // This file finds holdings by an IP address. An index would have nearly a row for each NIC that was ever held, and would take a third
@@ -20,22 +19,28 @@ func ipBits(ip netip.Addr) (bits int64) {
 	return bits
 }
 
-func ipBitsOf(nics record.PackedNICs) (bits int64) {
-	for nic := range nics.All() {
-		for _, ip := range nic.IPs {
-			bits |= ipBits(ip)
-		}
+// ips gives the pod's own address, and those of its NICs.
+func (h *Holding) ips() (ips []netip.Addr) {
+	if ip, err := netip.ParseAddr(h.PodIP); err == nil {
+		ips = append(ips, ip)
+	}
+	for nic := range h.NICs.All() {
+		ips = append(ips, nic.IPs...)
+	}
+	return ips
+}
+
+func (h *Holding) ipBits() (bits int64) {
+	for _, ip := range h.ips() {
+		bits |= ipBits(ip)
 	}
 	return bits
 }
 
 func withIP(holdings []Holding, ip netip.Addr) (found []Outline) {
 	for i := range holdings {
-		for nic := range holdings[i].NICs.All() {
-			if slices.Contains(nic.IPs, ip) {
-				found = append(found, holdings[i].Outline)
-				break
-			}
+		if slices.Contains(holdings[i].ips(), ip) {
+			found = append(found, holdings[i].Outline)
 		}
 	}
 	return found

@@ -30,8 +30,8 @@ type Holding struct {
 	number                 uint64
 	StartUnseen, EndUnseen bool
 	// Pod is empty for one that was made from job events.
-	Pod, PodUID string
-	NICs        record.PackedNICs
+	Pod, PodUID, PodIP string
+	NICs               record.PackedNICs
 }
 
 const outlineColumns = "id, run, node, since, until, nic_count, unconfirmed"
@@ -45,8 +45,8 @@ func (o *Outline) columns() []any {
 
 func (r Reader) holdings(condition string, args ...any) ([]Holding, error) {
 	return database.Select(r.tx, func(h *Holding) []any {
-		return append(h.columns(), &h.Reported, &h.source, &h.number, &h.StartUnseen, &h.EndUnseen, &h.Pod, &h.PodUID, &h.NICs)
-	}, "SELECT "+outlineColumns+", reported, source, number, start_unseen, end_unseen, pod, pod_uid, nics FROM holdings "+condition, args...)
+		return append(h.columns(), &h.Reported, &h.source, &h.number, &h.StartUnseen, &h.EndUnseen, &h.Pod, &h.PodUID, &h.PodIP, &h.NICs)
+	}, "SELECT "+outlineColumns+", reported, source, number, start_unseen, end_unseen, pod, pod_uid, pod_ip, nics FROM holdings "+condition, args...)
 }
 
 // Holdings gives those of the ids that exist, in no order.
@@ -144,10 +144,12 @@ func (w *Writer) replaceHoldings(old, next []Holding) error {
 		w.grown += h.size()
 		rows[i] = []any{
 			int64(h.ID), h.Run, int64(h.Node), int64(h.Since), int64(h.Until), int64(h.NICCount), int64(h.Unconfirmed), int64(h.Reported),
-			h.source, int64(h.number), int64(slot), h.StartUnseen, h.EndUnseen, h.Pod, h.PodUID, ipBitsOf(h.NICs), []byte(h.NICs),
+			h.source, int64(h.number), int64(slot), h.StartUnseen, h.EndUnseen, h.Pod, h.PodUID, h.PodIP, h.ipBits(), []byte(h.NICs),
 		}
 	}
 	return w.tx.Insert("holdings", rows, "")
 }
 
-func (h *Holding) size() int64 { return int64(410 + 2*len(h.Pod) + len(h.PodUID) + len(h.NICs)) }
+func (h *Holding) size() int64 {
+	return int64(410 + 2*len(h.Pod) + len(h.PodUID) + len(h.PodIP) + len(h.NICs))
+}

@@ -33,6 +33,9 @@ func (w *Writer) recordHoldings(run *Run, event record.Event, from origin) {
 			Reported: from.sent, source: from.source, number: from.number,
 			StartUnseen: h.StartUnseen, EndUnseen: h.EndUnseen, Pod: cmp.Or(h.Pod, h.ID), PodUID: h.PodUID, NICs: h.NICs,
 		}
+		if h.PodIP.IsValid() {
+			report.holdings[i].PodIP = h.PodIP.String()
+		}
 	}
 	w.reports = append(w.reports, report)
 }
@@ -137,14 +140,14 @@ func (h *Holding) overrules(old *Holding) bool {
 	return h.Reported > old.Reported && (!endSeen || h.source == old.source && !h.EndUnseen)
 }
 
-// follow keeps what the stored holding has said of the past. If another source finds other NICs, they changed at no known time,
+// follow keeps what the stored holding has said of the past. If another source finds other addresses, they changed at no known time,
 // and the result has the old ones' part.
 func (h *Holding) follow(old Holding) (earlier []Holding) {
 	switch {
-	case h.source == old.source || h.NICs == old.NICs:
-		h.Span, h.StartUnseen = span.Lasting(old.Since, h.Until), old.StartUnseen
+	case h.source == old.source || h.NICs == old.NICs && (h.PodIP == old.PodIP || h.PodIP == "" || old.PodIP == ""):
+		h.Span, h.PodIP, h.StartUnseen = span.Lasting(old.Since, h.Until), cmp.Or(h.PodIP, old.PodIP), old.StartUnseen
 	case h.Until != span.Forever:
-		h.Span, h.NICs, h.StartUnseen, h.EndUnseen = span.Lasting(old.Since, h.Until), old.NICs, old.StartUnseen, true
+		h.Span, h.NICs, h.PodIP, h.StartUnseen, h.EndUnseen = span.Lasting(old.Since, h.Until), old.NICs, old.PodIP, old.StartUnseen, true
 	default:
 		h.Since, h.StartUnseen = h.Reported, true
 		old.ID, old.Span, old.EndUnseen = HoldingID(hash(fmt.Sprint(old.ID, old.Reported))), span.Lasting(old.Since, min(old.Until, h.Since)), true

@@ -62,7 +62,7 @@ func TestNeighborsThatAreLeftOutAreReached(t *testing.T) {
 	assert.Regexp(t, "switches 1,005 .*job-11 .*Left out: 5 more jobs", first.text())
 	rest := service.get(t, first.url("Show the next")).section(t, "neighbors")
 	assert.Regexp(t, "switches 1,005 .*job-1001 .*job-1005 .*Skipped: the first 1,000 jobs. Back to the first$", rest.text())
-	assert.Equal(t, "./job?name=crowded#neighbors", rest.url("Back to the first"))
+	assert.Equal(t, "./job?name=id-crowded#neighbors", rest.url("Back to the first"))
 	assert.NotContains(t, service.get(t, "job?name=crowded&neighbors_offset=2000").section(t, "neighbors").text(), "None")
 }
 
@@ -87,7 +87,7 @@ func TestHoldingsThatAreLeftOutAreReached(t *testing.T) {
 	assert.Contains(t, first.text(), "Switches at least")
 	assert.Contains(t, first.section(t, "fabric").text(), "Left out: at least 8 more holdings")
 	next := first.section(t, "nics").url("Show the next")
-	assert.Equal(t, "./job?name=huge&holdings_offset=20000#nics", next)
+	assert.Equal(t, "./job?name=id-huge&holdings_offset=20000#nics", next)
 	rest := service.get(t, next)
 	assert.Contains(t, rest.section(t, "nics").text(), "gpu-2501 rail7")
 	assert.Contains(t, rest.html, `<input type="hidden" name="holdings_offset" value="20000">`, "the filter stays in this part")

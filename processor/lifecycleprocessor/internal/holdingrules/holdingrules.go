@@ -3,6 +3,7 @@
 package holdingrules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -40,7 +41,7 @@ func (s *step) result(before Open) Result {
 }
 
 func same(a, b record.Holding) bool {
-	return a.ID == b.ID && a.NICs == b.NICs && a.Unconfirmed.Equal(b.Unconfirmed)
+	return a.ID == b.ID && a.NICs == b.NICs && a.PodIP == b.PodIP && a.Unconfirmed.Equal(b.Unconfirmed)
 }
 
 // Observe applies a sighting. With no open holding it is the pod's first.
@@ -51,11 +52,12 @@ func Observe(open Open, sighting *record.Sighting) Result {
 			ID: sighting.UID, Pod: sighting.Name, PodUID: sighting.UID, Node: sighting.Node, Start: sighting.Start, StartUnseen: sighting.StartUnseen,
 		}
 		if len(changes) > 0 {
-			first.NICs, changes = changes[0].NICs, changes[1:]
+			first.NICs, first.PodIP, changes = changes[0].NICs, changes[0].PodIP, changes[1:]
 		}
 		s.open = Open{first}
 	}
 	for _, change := range changes {
+		s.changePodIP(change)
 		s.changeNICs(change)
 	}
 	for i := range s.open {
@@ -106,6 +108,21 @@ func (s *step) end(h record.Holding, at time.Time, unseen bool) {
 		h.Unconfirmed = time.Time{}
 	}
 	s.ended = append(s.ended, h)
+}
+
+// changePodIP fills in the pod's first address. Another comes with a new sandbox, and the old one may go to another pod, so all begins anew.
+func (s *step) changePodIP(change record.NICChange) {
+	first := s.open[0]
+	if first.PodIP.IsValid() && change.PodIP.IsValid() && first.PodIP != change.PodIP {
+		// A holding of the same start has the id that the new one would get.
+		s.open = slices.DeleteFunc(s.open, func(h record.Holding) bool { return h.ID == laterID(h, change.At) })
+		s.endAll(change.At, change.Unseen)
+		first.ID, first.Start, first.StartUnseen, first.NICs = laterID(first, change.At), change.At, change.Unseen, change.NICs
+		s.open = Open{first}
+	}
+	for i := range s.open {
+		s.open[i].PodIP = cmp.Or(change.PodIP, s.open[i].PodIP)
+	}
 }
 
 func (s *step) changeNICs(change record.NICChange) {

@@ -2,6 +2,7 @@ package holdingrules
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -55,6 +56,9 @@ func (p *pod) describe(holdings []record.Holding) (lines []string) {
 			names = append(names, nic.Name)
 		}
 		line := fmt.Sprintf("#%d [%s] %s-%s", slices.Index(p.ids, h.ID)+1, strings.Join(names, ""), edge(h.Start, h.StartUnseen), edge(h.End, h.EndUnseen))
+		if h.PodIP.IsValid() {
+			line += " at " + h.PodIP.String()
+		}
 		if !h.Unconfirmed.IsZero() {
 			line += fmt.Sprint(" unconfirmed from ", h.Unconfirmed.Unix())
 		}
@@ -152,4 +156,18 @@ func TestAnAttachmentThatIsResolved(t *testing.T) {
 	soon.has(change(100, "a"), "#1 [a] 100-")
 	late.has(change(100, "?"), "#1 [?] 100-")
 	late.has(change(110, "a"), "#2 [?] 100-110", "#1 [] 100-", "#3 [a] 110-")
+}
+
+func TestAPodsOwnAddress(t *testing.T) {
+	withIP := func(second int64, letters, ip string) record.Sighting {
+		c := change(second, letters)
+		c.PodIP = netip.MustParseAddr(ip)
+		return record.Sighting{Changes: []record.NICChange{c}}
+	}
+	p := &pod{t: t}
+	p.see(record.Sighting{Changes: []record.NICChange{change(100, "a")}}, "#1 [a] 100-")
+	p.see(withIP(102, "a", "203.0.113.1"), "#1 [a] 100- at 203.0.113.1")
+	p.see(record.Sighting{Changes: []record.NICChange{change(150, "a")}})
+	p.see(withIP(200, "b", "203.0.113.2"), "#1 [a] 100-200 at 203.0.113.1", "#2 [b] 200- at 203.0.113.2")
+	p.see(withIP(200, "b", "203.0.113.3"), "#2 [b] 200- at 203.0.113.3")
 }

@@ -1,7 +1,11 @@
 package pods
 
 import (
+	"net/netip"
+
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // Sandbox is what a pod's node says of the time for which the pod has its NICs. That is longer than the time for which it runs.
@@ -10,9 +14,14 @@ type Sandbox struct {
 	Since, Until UnixTime
 	// Made is set if it exists or has existed, and Stopped once the node has said that the pod is over.
 	Made, Stopped bool
+	// IP is its primary address in the cluster's network. It is zero on the host network, where that is the node's.
+	IP netip.Addr
 }
 
 func sandboxOf(pod *corev1.Pod) (s Sandbox) {
+	if !pod.Spec.HostNetwork && pod.Status.PodIP != "" {
+		s.IP, _ = record.ParseIP(pod.Status.PodIP) // The API server has checked it.
+	}
 	phase, running := pod.Status.Phase, false
 	note := func(at UnixTime) {
 		if at != 0 && (s.Since == 0 || at < s.Since) {

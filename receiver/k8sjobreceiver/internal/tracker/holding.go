@@ -1,6 +1,8 @@
 package tracker
 
 import (
+	"cmp"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -22,6 +24,7 @@ type holding struct {
 	// start and end are in Unix nanoseconds. start is 0 until the pod holds something, and end until it has let go.
 	start, end int64
 	nics       record.PackedNICs
+	podIP      netip.Addr
 	// news is nil unless it has changed since it was last accepted.
 	news                   *holdingNews
 	unconfirmed            pods.UnixTime
@@ -56,12 +59,13 @@ func (t *Tracker) noteHolding(p *pod, now time.Time) {
 	changed := p.gone
 	if h.end == 0 {
 		change := t.nicsOf(p)
-		change.At, change.Unseen = now.UTC(), unseen
+		// The kubelet clears the address along with the sandbox, whose end has a time of its own.
+		change.At, change.Unseen, change.PodIP = now.UTC(), unseen, cmp.Or(p.Sandbox.IP, h.podIP)
 		first := h.start == 0
 		if first && !h.begin(p.Sandbox, change) {
 			return
 		}
-		if first || change.NICs != h.nics {
+		if first || change.NICs != h.nics || change.PodIP != h.podIP {
 			h.changeNICs(change, !s.ready, now)
 			changed = true
 		}
@@ -111,7 +115,7 @@ func (h *holding) changeNICs(change record.NICChange, listing bool, now time.Tim
 		change.At, change.Unseen = news.changes[last].At, change.Unseen || news.changes[last].Unseen
 		news.changes = news.changes[:last]
 	}
-	news.changes, h.nics = append(news.changes, change), change.NICs
+	news.changes, h.nics, h.podIP = append(news.changes, change), change.NICs, change.PodIP
 }
 
 // hasAll reports whether every NIC with an address that was in before is in after.
@@ -148,7 +152,7 @@ func (t *Tracker) repeatHolding(p *pod, now time.Time) {
 		return
 	}
 	if news := h.ensureNews(now); len(news.changes) == 0 {
-		news.changes = []record.NICChange{{At: now.UTC(), NICs: h.nics, Unseen: true, Partial: true}}
+		news.changes = []record.NICChange{{At: now.UTC(), NICs: h.nics, PodIP: h.podIP, Unseen: true, Partial: true}}
 	}
 	t.sighted(p, now)
 }

@@ -39,7 +39,7 @@ func (p *Port) problem() problem {
 			fabricapi.Seen, "differs", "hears another switch port than the plan names", known + ", not " + p.PlannedSwitch + ":" + p.PlannedSwitchPort,
 			"Mend the cable or the plan. LLDP is believed meanwhile",
 		}
-	case p.Role == record.RoleManagement || p.LLDP == interfacestate.Heard:
+	case p.Role == record.RoleManagement && p.PlannedSwitch == "" || p.LLDP == interfacestate.Heard:
 		return problem{}
 	case taken && p.LLDP == interfacestate.Stale:
 		return problem{fabricapi.Seen, "taken", "is not on the host, as when a pod has it whole. Its last switch port stands", known, ""}

@@ -45,7 +45,7 @@ CREATE TABLE holdings (
 	id BIGINT NOT NULL, run BIGINT NOT NULL, node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nic_count BIGINT NOT NULL,
 	unconfirmed BIGINT NOT NULL, reported BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, slot BIGINT NOT NULL,
 	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT COLLATE "C" NOT NULL, pod_uid TEXT COLLATE "C" NOT NULL,
-	ip_bits BIGINT NOT NULL, nics BYTEA NOT NULL
+	pod_ip TEXT COLLATE "C" NOT NULL, ip_bits BIGINT NOT NULL, nics BYTEA NOT NULL
 );
 -- Each holding is written twice, when it begins and when it ends. By default, a fifth of the table could be dead rows.
 ALTER TABLE holdings SET (autovacuum_vacuum_scale_factor = 0.02);

@@ -46,11 +46,12 @@ CREATE INDEX runs_by_name ON runs (lower_name, cluster, namespace, since);
 CREATE INDEX runs_by_slot ON runs (slot, since, until);
 CREATE INDEX runs_by_end ON runs (until);
 
--- One row is a pod's use of its node, with the NICs that it had for just that time. ip_bits is a Bloom filter of their IPs.
+-- One row is a pod's use of its node, with the NICs that it had for just that time. ip_bits is a Bloom filter of all its IPs.
 CREATE TABLE holdings (
 	id BIGINT NOT NULL, run BIGINT NOT NULL, node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nic_count BIGINT NOT NULL,
 	unconfirmed BIGINT NOT NULL, reported BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, slot BIGINT NOT NULL,
-	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT NOT NULL, pod_uid TEXT NOT NULL, ip_bits BIGINT NOT NULL, nics BLOB NOT NULL
+	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT NOT NULL, pod_uid TEXT NOT NULL, pod_ip TEXT NOT NULL,
+	ip_bits BIGINT NOT NULL, nics BLOB NOT NULL
 );
 CREATE UNIQUE INDEX holdings_by_id ON holdings (id);
 CREATE INDEX holdings_of_run ON holdings (run, until, since, node, nic_count);
