@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,18 +14,22 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/moment"
 )
 
 // printer writes lines and tables. Names and messages come from tenants, so it escapes whatever a terminal would act on.
 type printer struct {
-	out  *tabwriter.Writer
-	zone *time.Location
+	out *tabwriter.Writer
+	// buffer spares a system call for each cell, of which `ports` may have half a million.
+	buffer *bufio.Writer
+	zone   *time.Location
 }
 
 func newPrinter(w io.Writer, zone *time.Location) *printer {
-	return &printer{out: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), zone: zone}
+	buffer := bufio.NewWriter(w)
+	return &printer{out: tabwriter.NewWriter(buffer, 0, 0, 2, ' ', 0), buffer: buffer, zone: zone}
 }
 
 func (p *printer) line(format string, args ...any) { p.row(fmt.Sprintf(format, args...)) }
@@ -68,7 +74,7 @@ func (p *printer) table(header []string, rows [][]string, optional ...string) {
 	}
 }
 
-func (p *printer) flush() error { return p.out.Flush() }
+func (p *printer) flush() error { return errors.Join(p.out.Flush(), p.buffer.Flush()) }
 
 func (p *printer) candidates(names []string) {
 	if len(names) > 0 {
@@ -110,7 +116,11 @@ func printable(text string) string {
 }
 
 func escape(text string, unprintable func(rune) string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return text
+	}
 	var escaped strings.Builder
+	escaped.Grow(len(text))
 	for _, r := range text {
 		if unicode.IsPrint(r) {
 			escaped.WriteRune(r)

@@ -128,6 +128,12 @@ func PackPorts(ports []Port) PackedPorts {
 
 // Unpack gives the ports.
 func (p PackedPorts) Unpack() (ports []Port) {
+	var lengths [portColumns]int
+	count := 0
+	for table := (tableReader{rest: string(p)}); table.nextLengths(lengths[:]); {
+		count++
+	}
+	ports = slices.Grow(ports, count)
 	var row [portColumns]string
 	for table := (tableReader{rest: string(p)}); table.next(row[:]); {
 		var port Port

@@ -24,7 +24,7 @@ func (b *bench) measurePorts(ctx context.Context) error {
 
 func (b *bench) measurePortsOn(ctx context.Context, h history) error {
 	const rounds, calls, wrongEvery = 2, 5, 100
-	p := newPast(b.nodes, rounds*max(b.nodes, podsPerJob)*railsPerNode)
+	p := newPast(b.nodes, rounds*max(1, b.nodes/podsPerJob)*nicsPerJob)
 	if _, err := h.fill(ctx, p); err != nil {
 		return err
 	}

@@ -163,7 +163,7 @@ func TestAJobIsSubmittedAgain(t *testing.T) {
 	assert.Regexp(t, "^blocked "+f.Namespace+"/llama .*0/1 nodes are available", b.text("#blocked li"))
 	b.checkLayout("blocked")
 	b.click("#blocked", "llama")
-	assert.Regexp(t, "^The run below is an earlier one. A new job of this name cannot start. .*0/1 nodes", b.text(".waiting"))
+	assert.Regexp(t, "^The run below is an earlier one. A new job of this name cannot start. .*0/1 nodes", b.text(".notice.waiting"))
 	b.checkLayout("resubmitted")
 
 	time.Sleep(time.Second)

@@ -139,8 +139,13 @@ func (q *question) doubledAmong(inventories []store.Inventory) map[portKey]bool 
 // listPorts fills in the counts, and the page with its holders.
 func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inventory, asked portSelection, doubled map[portKey]bool) error {
 	skip, limit := q.Offsets.Ports, min(cmp.Or(q.Limit, fabricapi.MaxPortRows), fabricapi.MaxPortRows)
-	rows := map[portKey]int{}
-	answer.Ports = []fabricapi.HeldPort{}
+	// A list of all ports that grew step by step would take five times its size.
+	room := 0
+	for i := 0; i < len(inventories) && asked.things == nil && !q.Problems; i++ {
+		room = min(room+len(inventories[i].Ports), limit)
+	}
+	rows := make(map[portKey]int, room)
+	answer.Ports = make([]fabricapi.HeldPort, 0, room)
 	for _, v := range inventories {
 		slices.SortFunc(v.Ports, func(a, b record.Port) int { return portname.Compare(a.Name, b.Name) })
 		for i := range v.Ports {
