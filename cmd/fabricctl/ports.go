@@ -32,7 +32,9 @@ func (c *cli) portsCommand() *cobra.Command {
 		}
 		list, err := askHistory(c, q, fabricapi.History.Ports, printing[fabricapi.PortList]{q.printPorts, q.portRows})
 		if err == nil {
-			c.status = q.status(list.WithProblems+len(list.PlanErrors), list.Moment)
+			judged := list.Moment
+			judged.Known = judged.Known && list.Uncabled == 0
+			c.status = q.status(list.WithProblems+len(list.PlanErrors), judged)
 		}
 		return err
 	}
@@ -80,13 +82,16 @@ func (q *question) printPorts(p *printer, list *fabricapi.PortList) {
 		p.table(header("WHERE NODE NIC PLANNED PROBLEM"), rows)
 	}
 	p.row()
-	p.line("Ports with a problem: %d of %d.", list.WithProblems, list.Checked)
+	p.line("Ports with a problem: %d of %d.%s", list.WithProblems, list.Checked, flag(list.PlanErrors != nil, fmt.Sprintf(" Rows that cannot be used: %d.", len(list.PlanErrors))))
 	q.portsLeftOut(p, list)
 }
 
 func (q *question) portsLeftOut(p *printer, list *fabricapi.PortList) {
 	if list.Uncabled > 0 {
 		p.line("Not judged: %s whose switch port is neither heard nor planned.", fabricapi.Count(list.Uncabled, "fabric port"))
+	}
+	if list.Unplanned > 0 {
+		p.line("Not in the plan: %s.", fabricapi.Count(list.Unplanned, "fabric port"))
 	}
 	p.leftOut("port", "--ports-offset", q.query.Offsets.Ports, len(list.Ports), list.Omitted)
 }

@@ -42,15 +42,7 @@ func (c *cli) whoCommand() *cobra.Command {
 func (q *question) printHolders(p *printer, holders *fabricapi.Holders) {
 	thing, offsets := holders.Thing, q.query.Offsets
 	q.heading(p, thing.Name, holders.Moment)
-	if !slices.Contains([]fabricapi.ThingType{fabricapi.ThingNode, fabricapi.ThingSwitch, fabricapi.ThingPod}, thing.Type) {
-		for _, port := range thing.Ports {
-			p.row(port.Describe())
-		}
-		p.leftOut("port", "--ports-offset", offsets.Ports, len(thing.Ports), thing.PortsOmitted)
-	}
-	for _, move := range thing.Recablings {
-		p.line("At %s, %s.", p.time(move.Time), move)
-	}
+	q.printCables(p, thing)
 	switch {
 	case len(holders.Holders) > 0:
 		p.row()
@@ -65,6 +57,18 @@ func (q *question) printHolders(p *printer, holders *fabricapi.Holders) {
 		p.line("Its latest holder is %s, from %s%s.", nameOf(latest.Run), p.time(latest.From), flag(!latest.Until.IsZero(), " until "+p.time(latest.Until)))
 	}
 	q.holdersLeftOut(p, holders)
+}
+
+func (q *question) printCables(p *printer, thing fabricapi.Thing) {
+	if !slices.Contains([]fabricapi.ThingType{fabricapi.ThingNode, fabricapi.ThingSwitch, fabricapi.ThingPod}, thing.Type) {
+		for _, port := range thing.Ports {
+			p.row(port.Describe())
+		}
+		p.leftOut("port", "--ports-offset", q.query.Offsets.Ports, len(thing.Ports), thing.PortsOmitted)
+	}
+	for _, move := range thing.Recablings {
+		p.line("At %s, %s.", p.time(move.Time), move)
+	}
 }
 
 func (p *printer) holders(holders []fabricapi.Holder) {
@@ -102,6 +106,7 @@ func (q *question) holdersLeftOut(p *printer, holders *fabricapi.Holders) {
 
 func (q *question) holderRows(notes *printer, holders *fabricapi.Holders) [][]string {
 	notes.doubt(holders.Moment)
+	q.printCables(notes, holders.Thing)
 	q.holdersLeftOut(notes, holders)
 	rows := [][]string{header(runColumns + holdingFieldColumns)}
 	for _, holder := range holders.Holders {

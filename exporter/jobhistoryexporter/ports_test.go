@@ -86,9 +86,16 @@ gpu-1,rail1
 		query.Things = []string{"gpu-2"}
 		assert.Equal(t, []string{"gpu-2/rail0 [miscabled doubled]", "p.csv line 5 unknown"}, problemsIn(r.ports(query)))
 
-		query.Plan.Content = []byte("host,nic,switch,port\n")
-		_, err := r.Ports(t.Context(), query)
-		requireCode(t, err, fabricapi.Invalid)
+		query.Things, query.Plan.Content = []string{"leaf-5"}, []byte("node,nic,switch,port\ngpu-3,rail0,leaf-5,Et1\n")
+		assert.Equal(t, []string{"gpu-3/rail0 [never_heard]"}, problemsIn(r.ports(query)), "a switch that only the plan has")
+		query.Things = nil
+		assert.Equal(t, 5, r.ports(query).Unplanned)
+
+		for _, content := range []string{"host,nic,switch,port\n", "node,nic,switch,port\n"} {
+			query.Plan.Content = []byte(content)
+			_, err := r.Ports(t.Context(), query)
+			requireCode(t, err, fabricapi.Invalid)
+		}
 	})
 }
 
@@ -115,5 +122,34 @@ func TestImpactCountsEachPortOnce(t *testing.T) {
 		impact, err = r.Impact(t.Context(), fabricapi.Query{Things: []string{"management", "leaf-9"}, At: minute(2)})
 		require.NoError(t, err)
 		assert.False(t, impact.Known, "no cable to one of them is known for that time")
+	})
+}
+
+func TestAPlannedNameThatFitsTwoSwitchesIsAProblem(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.send(planned(recabled(nodeAt(0, 1), "sw.dc1", "Et1"), "sw", "Et1"), planned(recabled(nodeAt(0, 2), "sw.dc2", "Et1"), "sw.dc2", "Et1"))
+		assert.Equal(t, []string{"gpu-1/rail0 [ambiguous_switch]"}, problemsIn(r.ports(fabricapi.Query{Problems: true})))
+	})
+}
+
+func TestAJobOnAnUnknownSwitchMayBeHit(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.send(nodeAt(0, 1), recabled(nodeAt(0, 2), "", ""), newJob("llama", 5).holding(vf(2, 0, 0)).started(5))
+		known := func(at int, names string) bool {
+			impact, err := r.Impact(t.Context(), fabricapi.Query{Things: []string{names}, At: minute(at)})
+			require.NoError(t, err)
+			return impact.Known
+		}
+		assert.Equal(t, []bool{true, false, true}, []bool{known(1, "leaf-0 leaf-1"), known(5, "leaf-0,gpu-1"), known(5, "leaf-0:Et1/1")})
+	})
+}
+
+func TestADomainNeverSwallowsAPort(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		r.send(recabled(nodeAt(0, 1), "bare", "Ethernet1"))
+		assert.Equal(t, "bare:Ethernet1", r.who("bare.example.net:Et1", time.Time{}).Thing.Name)
+		assert.Equal(t, "gpu-1/rail0", r.who("gpu-1.example.net/rail0", time.Time{}).Thing.Name)
+		_, err := r.Who(t.Context(), fabricapi.Query{Name: "gpu-1.example.net rubbish 7"})
+		requireCode(t, err, fabricapi.NotFound)
 	})
 }

@@ -97,6 +97,9 @@ func (p *Plan) add(row Row, reason string) {
 	p.byNode[node] = append(p.byNode[node], row)
 }
 
+// Empty reports whether it has no row at all.
+func (p *Plan) Empty() bool { return len(p.byNode)+len(p.rejected) == 0 }
+
 // BadRows counts the rows that are badly written.
 func (p *Plan) BadRows() int { return len(p.rejected) }
 
@@ -118,6 +121,7 @@ type table struct {
 // findHeader skips a title and whatever else is above the first line that names every column.
 func findHeader(text string) (*table, error) {
 	const linesSearched = 100
+	noHeader := errors.New("it has no header with the columns node, nic, switch and port; save it as CSV, with such a line above the rows")
 	for t := (table{rest: text, line: 1, buffer: bufio.NewReader(nil)}); t.rest != "" && t.line <= linesSearched; t.line++ {
 		var line string
 		line, t.rest, _ = strings.Cut(t.rest, "\n")
@@ -129,7 +133,10 @@ func findHeader(text string) (*table, error) {
 			for i, name := range columnNames() {
 				t.columns[i] = slices.Index(cells, name)
 			}
-			if slices.Contains(t.columns[:], -1) {
+			if missing := slices.Index(t.columns[:], -1); missing >= 0 {
+				if !slices.Contains(t.columns[missing+1:], -1) {
+					noHeader = fmt.Errorf("the header in line %d lacks the column %s", t.line, columnNames()[missing])
+				}
 				continue
 			}
 			for i, name := range columnNames() {
@@ -141,7 +148,7 @@ func findHeader(text string) (*table, error) {
 			return &t, nil
 		}
 	}
-	return nil, errors.New("it has no header with the columns node, nic, switch and port; save it as CSV, with such a line above the rows")
+	return nil, noHeader
 }
 
 func (t *table) reader(text string) *csv.Reader {
@@ -152,12 +159,13 @@ func (t *table) reader(text string) *csv.Reader {
 }
 
 // next reads a row, and says why if it is bad. It gives no cells for a line that is empty, a comment or the header again.
+// A comment has one cell, since a row may begin with # too, as the #N/A of a spreadsheet does.
 func (t *table) next() (row Row, reason string) {
 	row.Line = t.line
 	line, _, _ := strings.Cut(t.rest, "\n")
 	length := min(len(line)+1, len(t.rest))
 	defer func() { t.line, t.rest = t.line+strings.Count(t.rest[:length], "\n"), t.rest[length:] }()
-	if strings.TrimSpace(line) == "" || strings.HasPrefix(line, "#") {
+	if strings.TrimSpace(line) == "" || strings.HasPrefix(line, "#") && !strings.ContainsRune(strings.TrimRight(line, string(t.separator)), t.separator) {
 		return row, ""
 	}
 	// Each row has a reader of its own, so that a quote that is never closed takes no later row with it.

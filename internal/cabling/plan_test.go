@@ -57,6 +57,7 @@ func TestAFileAsASpreadsheetSavesItReadsLikeACleanOne(t *testing.T) {
 		"a title, empty rows, other columns": "Cabling, hall \"2\";;;;\nsep=;\n;;;;\n Port ;Note;SWITCH;Nic;Node\n\n\"Et1/1\";\"two\nlines; caf\xe9\"; leaf-7\u00a0;rail0;gpu-1;;\n" +
 			";;;;\n# later\nport;;switch;nic;node\net-0/0/9:3;;\"qfx\";rail1;gpu-2\n\n",
 		"RDMA devices and domains": "node,nic,switch,port\nGPU-1.example.net,MLX5_0,leaf-7,Et1/1\ngpu-2.example,mlx5_1,qfx,et-0/0/9:3",
+		"numbered rows":            "#,node,nic,switch,port\n#1,gpu-1,rail0,leaf-7,Et1/1\n# hall 2,,,,\n#2,gpu-2,rail1,qfx,et-0/0/9:3",
 		"addresses":                "node,nic,switch,port\ngpu-1,3B:00.0,leaf-7,Et1/1\ngpu-2,0200.0000.0101,qfx,et-0/0/9:3",
 	} {
 		assert.Equal(t, []string{"1/rail0 leaf-7:Et1/1", "2/rail1 qfx:et-0/0/9:3"}, applied(t, text), name)
@@ -102,6 +103,7 @@ func TestARowThatFitsTwoNodesIsForNeither(t *testing.T) {
 func TestAFileThatIsNoPlan(t *testing.T) {
 	for want, text := range map[string]string{
 		"no header":              "gpu-1,rail0,leaf-7,Et1\n",
+		"lacks the column nic":   "node,interface,switch,port\n",
 		"the column port twice":  "node,nic,port,switch,port\n",
 		"larger than 16 MiB":     clean + strings.Repeat(" ", maxPlanBytes),
 		"more than 250000 rows":  clean + strings.Repeat("x\n", maxPlanRows),

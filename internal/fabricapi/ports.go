@@ -43,6 +43,8 @@ const (
 	Stale Problem = "stale"
 	// Doubled has the same switch port as another NIC. Only Ports looks for this.
 	Doubled Problem = "doubled"
+	// AmbiguousSwitch is planned for a name that fits several switches of its cluster. Only Ports looks for this.
+	AmbiguousSwitch Problem = "ambiguous_switch"
 	// Unknown is a row that names a node or NIC which does not exist, and BadRow one that cannot be read.
 	Unknown Problem = "unknown"
 	BadRow  Problem = "bad_row"
@@ -123,6 +125,8 @@ type PortList struct {
 	Checked      int `json:"checked"`
 	WithProblems int `json:"with_problems"`
 	Uncabled     int `json:"uncabled,omitempty"`
+	// Unplanned counts those on the fabric that have heard a switch and are not in the plan, if there is a plan.
+	Unplanned int `json:"unplanned,omitempty"`
 }
 
 // HeldPort is a port, with the runs on it or on its VFs.

@@ -17,9 +17,13 @@ var (
 	// joinedClock is what ISO 8601 and Apache put between the date and the time.
 	joinedClock = regexp.MustCompile(`(\d)[Tt_](\d\d:)|(/\d{4}):(\d\d:)`)
 	// clockPattern captures the hour, then the minute, second, fraction and A or P of a 12-hour time, then the first three of a 24-hour time.
-	clockPattern = regexp.MustCompile(`(?i)(?:^| )(\d\d?)(?:(?::(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?)? ?([ap])\.?m\b\.?|:(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?)`)
-	// dayWithLetters is an ordinal such as 31st, or a date as klog writes it after the severity.
-	dayWithLetters = regexp.MustCompile(`(?i)^(\d\d?)(?:st|nd|rd|th)$|^[IWEF](\d{4})$`)
+	clockPattern = regexp.MustCompile(`(?i)(?:^| )(\d\d?)(?:(?::(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?)? ?([ap])\.?m\b\.?|:(\d\d)(?::(\d\d)(?:[.,:](\d{1,9}))?)?)`)
+	// dateWithExtras is an ordinal such as 31st, a date as klog writes it after the severity, or a month such as Jan. or Sept.
+	dateWithExtras = regexp.MustCompile(`(?i)^(\d\d?)(?:st|nd|rd|th)$|^[IWEF](\d{4})$|^(sep)t\.?$|^([a-z]{3})\.$`)
+	abbreviation   = regexp.MustCompile(`^[A-Z]{3,5}$`)
+	offsetFollows  = regexp.MustCompile(`^ \(UTC[+-]`)
+	// spacedOffset is UTC +1, which is one zone.
+	spacedOffset = regexp.MustCompile(`(?i)\b(utc|gmt) ([+-]\d\d?(?::\d\d)?)\b`)
 )
 
 // stamp is the words of a time, by what each says.
@@ -66,7 +70,7 @@ func readStamp(text string, now time.Time) (s stamp, err error) {
 		return s, errors.New("it is too long")
 	}
 	// Some switches mark a clock that is not synchronised with an asterisk.
-	text = strings.Trim(text, "[]*: ")
+	text = spacedOffset.ReplaceAllString(strings.Trim(text, "[]*: "), "$1$2")
 	text = joinedClock.ReplaceAllString(compactISO.ReplaceAllString(text, "$1:$2:$3"), "$1$3 $2$4")
 	match := clockPattern.FindStringSubmatch(text)
 	if match == nil {
@@ -90,12 +94,12 @@ func readStamp(text string, now time.Time) (s stamp, err error) {
 		case isWeekday:
 			s.weekdays = append(s.weekdays, weekday)
 		case strings.EqualFold(word, "at"):
-		case strings.HasPrefix(after, " "+word+" (UTC") && !strings.ContainsAny(word, "0123456789"):
-			// Format writes the abbreviation of any zone, and then its offset, which decides.
+		case zones == nil && abbreviation.MatchString(word) && offsetFollows.MatchString(strings.TrimPrefix(after, " "+word)):
+			// Format writes the abbreviation of any zone, and then its offset.
 		case zones != nil:
 			s.zones = append(s.zones, zones)
 		default:
-			s.date = append(s.date, dayWithLetters.ReplaceAllString(word, "$1$2"))
+			s.date = append(s.date, dateWithExtras.ReplaceAllString(word, "$1$2$3$4"))
 		}
 	}
 	return s, nil
@@ -120,6 +124,12 @@ func (s stamp) days(now time.Time) (days []time.Time, err error) {
 	}
 	date := strings.Join(s.date, " ")
 	switch lower := strings.ToLower(date); {
+	case date == "" && s.weekdays != nil:
+		day := today
+		for day.Weekday() != s.weekdays[0] || !passed(day) {
+			day = day.AddDate(0, 0, -1)
+		}
+		return []time.Time{day}, nil
 	case lower == "today" || date == "" && passed(today):
 		return []time.Time{today}, nil
 	case lower == "yesterday" || date == "":

@@ -1,6 +1,7 @@
 package moment
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -26,13 +27,17 @@ func Zone(name string) (*time.Location, error) {
 	return zones[0], nil
 }
 
-// zonesOf gives the zones that a word beside a time can stand for. People write CET all year, so in summer that is either of two.
+// zonesOf gives the zones that a word beside a time can stand for. People write CET or PST all year, so in summer that is either of two.
 func zonesOf(word string, now time.Time) []*time.Location {
-	zones := abbreviatedZones(word)
-	if own, offset := now.Zone(); strings.EqualFold(own, word) && len(zones) != 1 {
-		return []*time.Location{time.FixedZone(own, offset)}
+	if own, offset := now.Zone(); strings.EqualFold(own, word) {
+		return []*time.Location{time.FixedZone(own, offset), now.Location()}
 	}
-	if zone := namedZone(word); zone != nil {
+	place := map[string]string{
+		"EST": "America/New_York", "CST": "America/Chicago", "MST": "America/Denver", "PST": "America/Los_Angeles", "AKST": "America/Anchorage",
+		"AEST": "Australia/Sydney", "ACST": "Australia/Adelaide", "NZST": "Pacific/Auckland",
+	}[strings.ToUpper(word)]
+	zones := abbreviatedZones(word)
+	if zone := namedZone(cmp.Or(place, word)); zone != nil {
 		zones = append(zones, zone)
 	}
 	return zones

@@ -11,6 +11,8 @@ var (
 	portPattern = regexp.MustCompile(`(?i)^(?:(?:\d*[a-z][a-z-]* ?)?\d+(?:/\d+)+|(?:[a-z-]*ethernet|eth?|etp|swp|port|en[ops]|[gx]e) ?\d+)[\w:./]*$`)
 	// kindAndNumber captures "Et" and "12/1" of Et12/1, and "100GE" and "1/0/1" of 100GE1/0/1.
 	kindAndNumber = regexp.MustCompile(`^(\d*[A-Za-z][A-Za-z -]*?)[ -]*(\d.*)$`)
+	// wholeKind is a word that a switch may send a short form of.
+	wholeKind = regexp.MustCompile(`(?i)^(?:[a-z-]*(?:ethernet|gige)|management|port-channel)$`)
 )
 
 // IsPortName reports whether text looks like what a switch calls a port, and not like what a person wrote about one.
@@ -69,9 +71,15 @@ func splitPort(name string) port {
 	return port{number: name}
 }
 
-// shortFormOf also holds the other way round, as some switches send a short form.
+// shortFormOf also holds the other way round for a usual word, as some switches send a short form or only a number.
+// SR Linux writes ethernet-1/5 as e1-5.
 func (p port) shortFormOf(other port) bool {
-	return strings.EqualFold(p.number, other.number) && (abbreviates(p.kind, other.kind) || abbreviates(other.kind, p.kind))
+	isLongForm := wholeKind.MatchString(p.kind) && abbreviates(other.kind, p.kind)
+	if other.kind == "" {
+		// A VLAN or a trunk may have the same single number as a port.
+		isLongForm = strings.Contains(other.number, "/") || strings.EqualFold(p.kind, "port") || abbreviates(p.kind, "ethernet")
+	}
+	return strings.EqualFold(strings.ReplaceAll(p.number, "-", "/"), strings.ReplaceAll(other.number, "-", "/")) && (abbreviates(p.kind, other.kind) || isLongForm)
 }
 
 // abbreviates takes the start of a kind or of its capitals: Gi or GE for GigabitEthernet, and FH for FourHundredGigE.
@@ -82,5 +90,7 @@ func abbreviates(short, kind string) bool {
 		}
 		return r
 	}, kind)
-	return hasPrefixFold(kind, short) || hasPrefixFold(capitals, short)
+	// H3C has two short forms of its own.
+	spelt := map[string]string{"XGE": "Ten-GigabitEthernet", "WGE": "Twenty-FiveGigE"}[strings.ToUpper(short)]
+	return hasPrefixFold(kind, short) || hasPrefixFold(capitals, short) || strings.EqualFold(kind, spelt) && spelt != ""
 }

@@ -37,8 +37,9 @@ func Host(name string) string {
 func SameHost(a, b string) bool { return Shortens(a, b) || Shortens(b, a) }
 
 // Shortens reports whether a name is the full one in any letter case, or that without the end of its domain.
+// A domain has none of the characters that come before the name of a port.
 func Shortens(name, full string) bool {
-	return hasPrefixFold(full, name) && (len(full) == len(name) || full[len(name)] == '.')
+	return hasPrefixFold(full, name) && (len(full) == len(name) || full[len(name)] == '.' && !strings.ContainsAny(full[len(name):], ":/ "))
 }
 
 func hasPrefixFold(text, prefix string) bool {

@@ -64,3 +64,13 @@ func TestCut(t *testing.T) {
 		assert.Equal(t, want, [2]string{switchName, port})
 	}
 }
+
+func TestAWordThatIsNoFormOfAPortsKindDoesNotFit(t *testing.T) {
+	for pair, fits := range map[[2]string]bool{
+		{"Vlan12", "12"}: false, {"A12", "12"}: false, {"Ethernetxyz2/1", "Ethernet2/1"}: false, {"Ethernet foo 2/1", "Ethernet2/1"}: false,
+		{"port 12", "12"}: true, {"Ethernet2/1", "Eth2/1"}: true, {"e1-5", "ethernet-1/5"}: true,
+		{"XGE1/0/1", "Ten-GigabitEthernet1/0/1"}: true, {"WGE1/0/2", "Twenty-FiveGigE1/0/2"}: true, {"XGE1/0/2", "Twenty-FiveGigE1/0/2"}: false,
+	} {
+		assert.Equal(t, fits, FitPort(pair[0], pair[1], "") != NoFit, pair)
+	}
+}

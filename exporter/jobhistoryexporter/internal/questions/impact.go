@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
@@ -18,7 +19,7 @@ func (h *History) Impact(ctx context.Context, query fabricapi.Query) (*fabricapi
 	}
 	return ask(ctx, h, h.broad, query, func(q *question) (*fabricapi.Impact, error) {
 		hits := map[int64]*hit{}
-		things, err := q.weighThings(func(h *store.Holding, p *placed) error {
+		things, err := q.weighThings(q.Things, func(h *store.Holding, p *placed) error {
 			if hits[h.Run] == nil {
 				hits[h.Run] = &hit{inferred: map[portKey]bool{}, nodes: map[store.NodeID]bool{}}
 			}
@@ -36,10 +37,64 @@ func (h *History) Impact(ctx context.Context, query fabricapi.Query) (*fabricapi
 				return nil, err
 			}
 		}
+		if err := q.doubtUncabled(things); err != nil {
+			return nil, err
+		}
 		answer.Jobs, answer.Omitted, err = q.describeHits(hits)
 		answer.Moment = q.moment()
 		return answer, err
 	})
+}
+
+// doubtUncabled casts doubt on the impact of a switch if a job in one of its clusters is on a port whose switch is not known.
+func (q *question) doubtUncabled(things []weighedThing) error {
+	var clusters []fabricapi.Scope
+	for _, t := range things {
+		if t.kind == fabricapi.ThingSwitch {
+			clusters = append(clusters, q.clustersOf(t.thing)...)
+		}
+	}
+	if clusters == nil {
+		return nil
+	}
+	inventories, err := q.PortsAt(q.at)
+	var nodes []store.NodeID
+	for i := range inventories {
+		if anyPort(inventories[i:i+1], mayLeadAnywhere) {
+			nodes = append(nodes, inventories[i].NodeID)
+		}
+	}
+	if err = cmp.Or(err, q.loadNodes(nodes)); err != nil {
+		return err
+	}
+	nodes = slices.DeleteFunc(nodes, func(id store.NodeID) bool { return !slices.Contains(clusters, inCluster(q.nodes[id].Cluster)) })
+	return q.eachHoldingOn(nodes, func(_ *store.Holding, places []placed) error {
+		for _, p := range places {
+			if p.port.Name != "" && mayLeadAnywhere(&p.port) {
+				q.castDoubt("a job is on "+q.nodes[p.node].Name+"/"+p.port.Name+", whose switch is not known; `fabricctl check` lists all such ports", q.window)
+			}
+		}
+		return nil
+	})
+}
+
+// resolveAll also takes a text that is a list of names, with commas or spaces between them.
+func (q *question) resolveAll(names []string) (things []thing, err error) {
+	for _, typed := range names {
+		t, err := q.resolve(typed)
+		some := []thing{t}
+		if words := strings.Fields(strings.ReplaceAll(typed, ",", " ")); len(words) > 1 && len(words) <= fabricapi.MaxThings && fabricapi.HasCode(err, fabricapi.NotFound, fabricapi.Invalid) {
+			if each, wordErr := q.resolveAll(words); wordErr == nil {
+				some, err = each, nil
+			}
+		}
+		if things = append(things, some...); err != nil {
+			return nil, err
+		} else if len(things) > fabricapi.MaxThings {
+			return nil, fabricapi.Errorf(fabricapi.Invalid, "give at most %d things", fabricapi.MaxThings)
+		}
+	}
+	return things, nil
 }
 
 // weighedThing is a thing, with what the holdings on its nodes say of it.
@@ -48,18 +103,15 @@ type weighedThing struct {
 	*evidence
 }
 
-// weighThings resolves the query's things, and calls found for each place of a holding that is on one.
-func (q *question) weighThings(found func(*store.Holding, *placed) error) ([]weighedThing, error) {
-	if len(q.Things) > fabricapi.MaxThings {
-		return nil, fabricapi.Errorf(fabricapi.Invalid, "give at most %d things", fabricapi.MaxThings)
+// weighThings resolves the names, and calls found for each place of a holding that is on one of their things.
+func (q *question) weighThings(names []string, found func(*store.Holding, *placed) error) ([]weighedThing, error) {
+	resolved, err := q.resolveAll(names)
+	if err != nil {
+		return nil, err
 	}
 	var things []weighedThing
 	byNode, seen := map[store.NodeID][]weighedThing{}, map[string]bool{}
-	for _, typed := range q.Things {
-		t, err := q.resolve(typed)
-		if err != nil {
-			return nil, err
-		}
+	for _, t := range resolved {
 		if key := string(t.kind) + t.name; !seen[key] {
 			seen[key], things = true, append(things, weighedThing{t, newEvidence()})
 			for _, node := range t.nodes {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -42,12 +43,12 @@ func (h *History) Ports(ctx context.Context, query fabricapi.Query) (*fabricapi.
 		if err != nil {
 			return nil, err
 		}
-		asked, err := q.selectPorts()
+		asked, err := q.selectPorts(inScope)
 		if err != nil {
 			return nil, err
 		}
 		answer := &fabricapi.PortList{Moment: q.moment(), PlanErrors: slices.DeleteFunc(planErrors, func(e fabricapi.PlanError) bool { return !asked.hasRow(e) })}
-		return answer, q.listPorts(answer, inScope, asked, q.doubledAmong(inventories))
+		return answer, q.listPorts(answer, inScope, asked, q.problemsAmong(inventories))
 	})
 }
 
@@ -65,54 +66,17 @@ func (q *question) applyPlan(inventories []store.Inventory) ([]fabricapi.PlanErr
 		}), nil
 	}
 	plan, err := cabling.ReadPlan(bytes.NewReader(q.Plan.Content))
+	if err == nil && plan.Empty() {
+		err = errors.New("it has no rows")
+	}
 	if err != nil {
 		return nil, fabricapi.Errorf(fabricapi.Invalid, "cannot read the plan %s: %v", q.Plan.Name, err)
 	}
 	return answers.PlanErrors(q.Plan.Name, plan.Apply(nodes)), nil
 }
 
-// portSelection is the ports that a query asks about. With no things, it has all.
-type portSelection struct {
-	things []weighedThing
-	ports  map[portKey]record.Port
-	// nodes has the names of the things that are nodes, and switches the things that a plan can name.
-	nodes    []string
-	switches []thing
-}
-
-func (q *question) selectPorts() (s portSelection, err error) {
-	if s.things, err = q.weighThings(func(*store.Holding, *placed) error { return nil }); err != nil {
-		return s, err
-	}
-	s.ports = map[portKey]record.Port{}
-	for _, t := range s.things {
-		if err := q.loadInventories(t.nodes, q.window); err != nil {
-			return s, err
-		}
-		if maps.Copy(s.ports, q.portsOf(t.thing, t.evidence)); t.isPlannedFor != nil {
-			s.switches = append(s.switches, t.thing)
-		} else if t.kind == fabricapi.ThingNode {
-			s.nodes = append(s.nodes, q.nodes[t.nodes[0]].Name)
-			q.doubtWithoutInventory(t.nodes[0], q.window)
-		}
-	}
-	return s, nil
-}
-
-// has also takes a port that is planned for one of the things and leads elsewhere.
-func (s portSelection) has(node store.NodeID, port *record.Port) bool {
-	_, found := s.ports[portKey{node, port.Name}]
-	return s.things == nil || found || port.PlannedSwitch != "" && slices.ContainsFunc(s.switches, func(t thing) bool { return t.isPlannedFor(port) })
-}
-
-// hasRow takes a row that could not be read far enough to tell.
-func (s portSelection) hasRow(e fabricapi.PlanError) bool {
-	return e.Node == "" || s.has(0, &record.Port{PlannedSwitch: e.Switch, PlannedSwitchPort: e.SwitchPort}) ||
-		slices.ContainsFunc(s.nodes, func(node string) bool { return portname.SameHost(node, e.Node) })
-}
-
-// doubledAmong gives the ports that have the same switch port as another.
-func (q *question) doubledAmong(inventories []store.Inventory) map[portKey]bool {
+// problemsAmong gives those that show only beside other ports.
+func (q *question) problemsAmong(inventories []store.Inventory) map[portKey][]fabricapi.Problem {
 	byHost := map[string][]cabling.Cable{}
 	for _, v := range inventories {
 		for i := range v.Ports {
@@ -122,28 +86,44 @@ func (q *question) doubledAmong(inventories []store.Inventory) map[portKey]bool 
 			}
 		}
 	}
-	doubled := map[portKey]bool{}
-	for _, cables := range byHost {
+	problems, namesakes := map[portKey][]fabricapi.Problem{}, map[string][]cabling.Switch{}
+	for host, cables := range byHost {
 		// A plan that came with the query has its own spellings of the switches.
-		for _, sw := range cabling.Switches(cables) {
+		switches := cabling.Switches(cables)
+		if len(switches) > 1 {
+			namesakes[host] = switches
+		}
+		for _, sw := range switches {
 			for _, port := range cabling.SwitchPorts(sw.Cables) {
 				for i := 0; i < len(port) && len(port) > 1; i++ {
-					doubled[portKey{store.NewNode(port[i].Cluster, port[i].Node).ID, port[i].NIC}] = true
+					problems[portKey{store.NewNode(port[i].Cluster, port[i].Node).ID, port[i].NIC}] = []fabricapi.Problem{fabricapi.Doubled}
 				}
 			}
 		}
 	}
-	return doubled
+	for i := 0; i < len(inventories) && len(namesakes) > 0; i++ {
+		v := &inventories[i]
+		for _, port := range v.Ports {
+			heard := slices.DeleteFunc(cabling.FindSwitches(namesakes[portname.Host(port.PlannedSwitch)], port.PlannedSwitch), func(sw cabling.Switch) bool {
+				return !slices.ContainsFunc(sw.Cables, func(c cabling.Cable) bool { return !c.Planned && c.Cluster == q.nodes[v.NodeID].Cluster })
+			})
+			if key := (portKey{v.NodeID, port.Name}); len(heard) > 1 {
+				problems[key] = append(problems[key], fabricapi.AmbiguousSwitch)
+			}
+		}
+	}
+	return problems
 }
 
 // listPorts fills in the counts, and the page with its holders.
-func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inventory, asked portSelection, doubled map[portKey]bool) error {
+func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inventory, asked portSelection, problems map[portKey][]fabricapi.Problem) error {
 	skip, limit := q.Offsets.Ports, min(cmp.Or(q.Limit, fabricapi.MaxPortRows), fabricapi.MaxPortRows)
 	// A list of all ports that grew step by step would take five times its size.
 	room := 0
-	for i := 0; i < len(inventories) && asked.things == nil && !q.Problems; i++ {
+	for i := 0; i < len(inventories) && asked.all && !q.Problems; i++ {
 		room = min(room+len(inventories[i].Ports), limit)
 	}
+	hasPlan := q.Plan != nil || anyPort(inventories, func(port *record.Port) bool { return port.PlannedSwitch != "" })
 	rows := make(map[portKey]int, room)
 	answer.Ports = make([]fabricapi.HeldPort, 0, room)
 	for _, v := range inventories {
@@ -154,12 +134,13 @@ func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inv
 				continue
 			}
 			described := q.describePort(v.NodeID, port)
-			if doubled[key] {
-				described.Problems = append(described.Problems, fabricapi.Doubled)
+			described.Problems = append(described.Problems, problems[key]...)
+			if hasPlan && port.PlannedSwitch == "" && port.Switch != "" && port.Role != record.RoleManagement {
+				answer.Unplanned++
 			}
 			if answer.Checked++; described.Problems != nil {
 				answer.WithProblems++
-			} else if port.Switch == "" && port.Role != record.RoleManagement && port.Link != record.LinkDown {
+			} else if mayLeadAnywhere(port) {
 				answer.Uncabled++
 			}
 			switch {
@@ -228,4 +209,20 @@ func (q *question) describePort(node store.NodeID, port *record.Port) fabricapi.
 
 func comparePorts(a, b fabricapi.Port) int {
 	return cmp.Or(strings.Compare(a.Cluster, b.Cluster), portname.Compare(a.Node, b.Node), portname.Compare(a.NIC, b.NIC))
+}
+
+// mayLeadAnywhere reports whether the port may carry a job's traffic to a switch that is not known.
+func mayLeadAnywhere(port *record.Port) bool {
+	return port.Switch == "" && port.Role != record.RoleManagement && port.Link != record.LinkDown
+}
+
+func anyPort(inventories []store.Inventory, holds func(*record.Port) bool) bool {
+	for _, v := range inventories {
+		for i := range v.Ports {
+			if holds(&v.Ports[i]) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -99,8 +99,9 @@ func (h *holding) begin(sandbox pods.Sandbox, first record.NICChange) bool {
 	}
 	if sandbox.Since != 0 && sandbox.Since.Time().Before(first.At) {
 		first.At = sandbox.Since.Time()
-	} else {
-		h.startUnseen = first.Unseen
+	} else if h.startUnseen = first.Unseen; !first.Unseen {
+		// The pod's own times will be whole seconds, and its job would else seem to start before it held anything.
+		first.At = first.At.Truncate(time.Second)
 	}
 	h.start = first.At.UnixNano()
 	return true
