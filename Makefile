@@ -11,7 +11,7 @@ TEST_FLAGS := -vet=off -timeout 20m
 LAB_TEST := go -C test test $(TEST_FLAGS) -count 1
 
 # These run the components in the test's own process, on a fake clock. They need no other program, and never wait.
-MODEL_PACKAGES := apisim cases model pipeline recordings
+MODEL_PACKAGES := apisim cases incidents model pipeline recordings
 
 # The modules that hold code. internal/tools only pins ocb and mdatagen.
 MODULES := . cmd test

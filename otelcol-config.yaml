@@ -46,6 +46,8 @@ receivers:
     source: discovery
     # Or only pf, or only vf.
     interface_type: all
+    # Reads the agents' reports on their ports, for `fabricctl diagnose`.
+    port_health: true
 
 processors:
   # Turns snapshots into events: a job's start, update and finish, and a node's change or removal.
@@ -85,6 +87,8 @@ exporters:
     retention: 720h
     # When it is full, the oldest history makes room. Leave as much again on the volume for the rest.
     max_size_mib: 1024
+    # The health of ports has room of its own, so that a storm of faults evicts no job.
+    max_health_size_mib: 128
 
 service:
   extensions: [file_storage, health_check, fabric_api]

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 )
 
 // formula is where a spreadsheet would begin one: at the start of a cell or, if it splits the line at semicolons, after one of those.
@@ -41,11 +42,12 @@ func (p *printer) runFields(run fabricapi.Run, more ...string) []string {
 	}, more)
 }
 
-const holdingFieldColumns = "pod pod_ip node nic mac ips pci_address rdma_device switch port planned inferred from until approximate"
+const holdingFieldColumns = "pod pod_ip node nic mac ips pci_address rdma_device switch port planned inferred from until approximate faults"
 
 func (p *printer) holdingFields(h fabricapi.Holding) []string {
 	return []string{
 		h.Pod, h.PodIP, h.Node, h.NIC, h.MAC, strings.Join(h.IPs, " "), h.PCIAddress, h.RDMADevice, h.Switch, h.SwitchPort,
 		strconv.FormatBool(h.Planned), strconv.FormatBool(h.Inferred), p.exactTime(h.From), p.exactTime(h.Until), strconv.FormatBool(h.Approximate),
+		porthealth.JoinKinds(h.Faults),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 )
 
 func holdingColumns() []string {
@@ -12,7 +13,8 @@ func holdingColumns() []string {
 }
 
 func (p *printer) holdingCells(h fabricapi.Holding) []string {
-	port := cmp.Or(fabricapi.SwitchPortName(h.Switch, h.SwitchPort), "-") + flag(h.Planned, " (planned)") + flag(h.Inferred, " (inferred)")
+	port := cmp.Or(fabricapi.SwitchPortName(h.Switch, h.SwitchPort), "-") + flag(h.Planned, " (planned)") + flag(h.Inferred, " (inferred)") +
+		flag(h.Faults != nil, " ("+porthealth.JoinKinds(h.Faults)+")")
 	from := p.time(h.From) + flag(h.ApproximateFrom, " or earlier") + flag(cameToPort(h), " on this port")
 	return []string{h.Node, h.NIC, h.MAC, port, from, p.until(h) + flag(h.Approximate, " (approximate)"), h.Pod}
 }

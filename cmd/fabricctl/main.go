@@ -73,8 +73,8 @@ func (c *cli) rootCommand() *cobra.Command {
 	var zone string
 	root := &cobra.Command{
 		Use:   "fabricctl",
-		Short: "Ask a collector who held a port, why a job is missing, and whether the set-up is right",
-		Long: "Ask a collector who held a port, why a job is missing, and whether the set-up is right.\n" +
+		Short: "Ask a collector which port hurt a job, who held a port, why a job is missing, and whether the set-up is right",
+		Long: "Ask a collector which port hurt a job, who held a port, why a job is missing, and whether the set-up is right.\n" +
 			"If fabric_api has an authenticator, put the bearer token in " + tokenVariable + ".",
 		Version:       version,
 		SilenceErrors: true,
@@ -96,7 +96,8 @@ func (c *cli) rootCommand() *cobra.Command {
 	flags.StringVarP(&c.output, "output", "o", outputTable, "table, json or csv")
 	flags.StringVar(&zone, "tz", localZone, "the zone in which times are read and shown, such as Europe/Berlin or UTC+1")
 	flags.DurationVar(&c.timeout, "timeout", 2*time.Minute, "how long to wait for the answer")
-	root.AddCommand(c.whoCommand(), c.jobCommand(), c.jobsCommand(), c.impactCommand(), c.portsCommand(), c.explainCommand(), c.checkCommand(), c.resendCommand(), c.reconcileCommand())
+	root.AddCommand(c.diagnoseCommand(), c.whoCommand(), c.jobCommand(), c.jobsCommand(), c.impactCommand(), c.portsCommand(),
+		c.explainCommand(), c.checkCommand(), c.resendCommand(), c.reconcileCommand())
 	return root
 }
 

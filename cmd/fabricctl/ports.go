@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,7 +20,7 @@ func (c *cli) portsCommand() *cobra.Command {
 	q := newQuestion(&cobra.Command{
 		Use:     "ports [THING...]",
 		Short:   "List physical ports with their cables and holders, and check the cabling",
-		Example: "  fabricctl ports leaf-7 gpu-3\n  fabricctl ports --problems --plan cabling.csv",
+		Example: "  fabricctl ports leaf-7 gpu-3\n  fabricctl ports --problems --plan cabling.csv\n  fabricctl ports --problems --since 7d",
 	})
 	q.RunE = func(command *cobra.Command, args []string) (err error) {
 		if q.query.Things = args; q.exitCode && !q.query.Problems {
@@ -33,12 +34,13 @@ func (c *cli) portsCommand() *cobra.Command {
 		list, err := askHistory(c, q, fabricapi.History.Ports, printing[fabricapi.PortList]{q.printPorts, q.portRows})
 		if err == nil {
 			judged := list.Moment
-			judged.Known = judged.Known && list.Uncabled == 0
+			judged.Known = judged.Known && list.Uncabled+list.Unmeasured == 0
 			c.status = q.status(list.WithProblems+len(list.PlanErrors), judged)
 		}
 		return err
 	}
-	q.Flags().BoolVar(&q.query.Problems, "problems", false, "list only the ports that are miscabled, never heard, stale or doubled")
+	q.Flags().BoolVar(&q.query.Problems, "problems", false, "list only the ports that are miscabled, never heard, stale, doubled or faulty")
+	q.Flags().StringVar(&q.since, "since", "", "count the faults from this moment until --at, and with --problems list the most first")
 	q.Flags().StringVar(&planPath, "plan", "", "compare with this CSV file of node, nic, switch and port, or with standard input for -")
 	q.Flags().StringVar(&q.query.Cluster, "cluster", "", "list only the ports in this cluster")
 	q.Flags().IntVar(&q.query.Limit, "limit", 0, fmt.Sprintf("the most ports to list, up to %d", fabricapi.MaxPortRows))
@@ -67,11 +69,12 @@ func (q *question) printPorts(p *printer, list *fabricapi.PortList) {
 		rows = append(rows, []string{
 			fabricapi.InCluster(port.Node, port.Cluster), port.NIC, port.RDMADevice, port.Link, cmp.Or(heard, flag(port.LLDP != "", "("+port.LLDP+")")),
 			fabricapi.SwitchPortName(port.PlannedSwitch, port.PlannedSwitchPort), problemsOf(port), holdersOf(port),
+			flag(port.Faults > 0, strconv.Itoa(port.Faults)), lastFault(port, p.time),
 		})
 	}
 	if rows != nil {
 		p.row()
-		p.table(header("NODE NIC RDMA LINK HEARD PLANNED PROBLEM HOLDER"), rows)
+		p.table(append(header("NODE NIC RDMA LINK HEARD PLANNED PROBLEM HOLDER FAULTS"), "LAST FAULT"), rows, "FAULTS", "LAST FAULT")
 	}
 	if rows = nil; list.PlanErrors != nil {
 		for _, e := range list.PlanErrors {
@@ -90,10 +93,20 @@ func (q *question) portsLeftOut(p *printer, list *fabricapi.PortList) {
 	if list.Uncabled > 0 {
 		p.line("Not judged: %s whose switch port is neither heard nor planned.", fabricapi.Count(list.Uncabled, "fabric port"))
 	}
+	if list.Unmeasured > 0 {
+		p.line("Not measured in that time: %s.", fabricapi.Count(list.Unmeasured, "fabric port"))
+	}
 	if list.Unplanned > 0 {
 		p.line("Not in the plan: %s.", fabricapi.Count(list.Unplanned, "fabric port"))
 	}
 	p.leftOut("port", "--ports-offset", q.query.Offsets.Ports, len(list.Ports), list.Omitted)
+}
+
+func lastFault(port fabricapi.HeldPort, clock fabricapi.Clock) string {
+	if port.Episodes == nil {
+		return ""
+	}
+	return port.Episodes[0].Text(clock)
 }
 
 func problemsOf(port fabricapi.HeldPort) string {
@@ -116,16 +129,16 @@ func holdersOf(port fabricapi.HeldPort) string {
 func (q *question) portRows(notes *printer, list *fabricapi.PortList) [][]string {
 	notes.doubt(list.Moment)
 	q.portsLeftOut(notes, list)
-	rows := [][]string{header("cluster node nic mac pci_address rdma_device link lldp switch port planned_switch planned_port problems holders detail")}
+	rows := [][]string{header("cluster node nic mac pci_address rdma_device link lldp switch port planned_switch planned_port problems holders detail faults")}
 	for _, port := range list.Ports {
 		heardSwitch, heardPort := port.Heard()
 		rows = append(rows, []string{
 			port.Cluster, port.Node, port.NIC, port.MAC, port.PCIAddress, port.RDMADevice, port.Link, port.LLDP,
-			heardSwitch, heardPort, port.PlannedSwitch, port.PlannedSwitchPort, problemsOf(port), holdersOf(port), "",
+			heardSwitch, heardPort, port.PlannedSwitch, port.PlannedSwitchPort, problemsOf(port), holdersOf(port), lastFault(port, notes.exactTime), strconv.Itoa(port.Faults),
 		})
 	}
 	for _, e := range list.PlanErrors {
-		rows = append(rows, []string{1: e.Node, e.NIC, 10: e.Switch, e.SwitchPort, string(e.Problem), 14: e.Where() + ": " + e.Reason})
+		rows = append(rows, []string{1: e.Node, e.NIC, 10: e.Switch, e.SwitchPort, string(e.Problem), 14: e.Where() + ": " + e.Reason, ""})
 	}
 	return rows
 }

@@ -66,6 +66,16 @@ func (q *question) printCables(p *printer, thing fabricapi.Thing) {
 		}
 		p.leftOut("port", "--ports-offset", q.query.Offsets.Ports, len(thing.Ports), thing.PortsOmitted)
 	}
+	const mostPorts = 8
+	troubled := slices.DeleteFunc(slices.Clone(thing.Ports), func(port fabricapi.Port) bool { return port.Episodes == nil })
+	for _, port := range troubled[:min(len(troubled), mostPorts)] {
+		for _, e := range port.Episodes {
+			p.line("%s/%s: %s.", port.Node, port.NIC, e.Text(p.time))
+		}
+	}
+	if more := len(troubled) - mostPorts; more > 0 {
+		p.line("Not listed: the episodes of %s. -o json has them.", fabricapi.Count(more, "more port"))
+	}
 	for _, move := range thing.Recablings {
 		p.line("At %s, %s.", p.time(move.Time), move)
 	}

@@ -1,4 +1,5 @@
-// Command interface-discovery publishes a Kubernetes node's physical NICs, with their switch ports, as a NodeInterfaceState object.
+// Command interface-discovery publishes a Kubernetes node's physical NICs, with their switch ports, as a NodeInterfaceState object,
+// and their health as a NodePortHealth object.
 package main
 
 import (
@@ -11,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"sync"
 	"syscall"
 	"time"
 
@@ -33,9 +35,9 @@ const (
 var version = "dev"
 
 type options struct {
-	node, namespace, kubeconfig, sysfsRoot string
-	interval, lldpWait                     time.Duration
-	print, version                         bool
+	node, namespace, kubeconfig, sysfsRoot, counters string
+	interval, lldpWait                               time.Duration
+	print, version, portHealth                       bool
 }
 
 func main() {
@@ -62,6 +64,10 @@ func run(ctx context.Context, args []string, out io.Writer, logger *slog.Logger)
 		return err
 	}
 
+	health, err := newMonitor(options)
+	if err != nil {
+		return err
+	}
 	scanner := host.NewScanner(options.sysfsRoot, logger)
 	inventory, err := scanner.Scan()
 	if err != nil {
@@ -90,6 +96,13 @@ func run(ctx context.Context, args []string, out io.Writer, logger *slog.Logger)
 	}
 	logger = logger.With("node", options.node, "namespace", namespace)
 	logger.Info("Starting", "version", version)
+	var monitoring sync.WaitGroup
+	defer monitoring.Wait()
+	if options.portHealth {
+		monitoring.Go(func() {
+			health.Run(ctx, portsOf(scanner), publish.NewHealthObject(client, namespace, options.node), logger)
+		})
+	}
 	publish.Run(ctx, hardware, publish.NewObject(client, namespace, options.node, logger), options.interval, logger)
 	return nil
 }
@@ -102,6 +115,8 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "a kubeconfig file (default $KUBECONFIG, else ~/.kube/config, else the pod's service account)")
 	flags.StringVar(&o.sysfsRoot, "sysfs-root", "/sys", "where sysfs is mounted")
 	flags.DurationVar(&o.interval, "interval", time.Minute, "the longest time between two scans")
+	flags.BoolVar(&o.portHealth, "port-health", true, "watch each port's link and counters, and report what goes wrong")
+	flags.StringVar(&o.counters, "counters", "", "a YAML file with counters and thresholds that add to the built-in ones, or replace them")
 	flags.BoolVar(&o.print, "print", false, "show the inventory as a table and exit; needs no cluster")
 	flags.DurationVar(&o.lldpWait, "lldp-wait", 0, "with --print, listen to LLDP for this long, such as 35s, and show each NIC's switch and port")
 	flags.BoolVar(&o.version, "version", false, "show the version and exit")

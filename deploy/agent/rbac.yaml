@@ -44,6 +44,9 @@ rules:
   - apiGroups: [cloudvision.arista.io]
     resources: [nodeinterfacestates/status]
     verbs: [update]
+  - apiGroups: [fabricjobs.github.io]
+    resources: [nodeporthealths]
+    verbs: [get, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -24,6 +24,8 @@ type Config struct {
 	Retention time.Duration `mapstructure:"retention"`
 	// MaxSizeMiB bounds the database. The oldest history makes room.
 	MaxSizeMiB int64 `mapstructure:"max_size_mib"`
+	// MaxHealthSizeMiB bounds the health of ports, which MaxSizeMiB leaves out.
+	MaxHealthSizeMiB int64 `mapstructure:"max_health_size_mib"`
 
 	// This prevents unkeyed literals.
 	_ struct{}
@@ -50,10 +52,15 @@ func (c *Config) Validate() error {
 	if c.MaxSizeMiB < 1 || c.MaxSizeMiB > largestSizeMiB {
 		errs = append(errs, fmt.Errorf("max_size_mib must be from 1 to %d, but is %d", largestSizeMiB, c.MaxSizeMiB))
 	}
+	if c.MaxHealthSizeMiB < 1 || c.MaxHealthSizeMiB > largestSizeMiB {
+		errs = append(errs, fmt.Errorf("max_health_size_mib must be from 1 to %d, but is %d", largestSizeMiB, c.MaxHealthSizeMiB))
+	}
 	return errors.Join(errs...)
 }
 
 func (c *Config) maxSize() int64 { return c.MaxSizeMiB << 20 }
+
+func (c *Config) maxHealthSize() int64 { return c.MaxHealthSizeMiB << 20 }
 
 // threshold is the size from which the oldest history makes room.
 func (c *Config) threshold() int64 { return c.maxSize() - c.maxSize()/20 }

@@ -30,7 +30,7 @@ type factory struct {
 }
 
 func createDefaultConfig() component.Config {
-	return &Config{Retention: 30 * 24 * time.Hour, MaxSizeMiB: 1024}
+	return &Config{Retention: 30 * 24 * time.Hour, MaxSizeMiB: 1024, MaxHealthSizeMiB: 128}
 }
 
 func (f *factory) createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {

@@ -37,6 +37,9 @@ func (w *writer) keepHouse(ctx context.Context) {
 		if err == nil {
 			more, err = w.removeSome(ctx)
 		}
+		if err == nil && !more {
+			more, err = w.removeSomeHealth(ctx)
+		}
 		if err == nil && !more && time.Now().After(nextRemoveUnused) {
 			nextRemoveUnused = time.Now().Add(removeUnusedInterval)
 			err = store.Update(ctx, w.db, w.started, func(tx *store.Writer) error { return tx.RemoveUnused(span.Now().Add(-w.config.Retention)) })
@@ -78,6 +81,23 @@ func (w *writer) removeSome(ctx context.Context) (removed bool, err error) {
 		}
 		removed = true
 		return tx.Shrink()
+	})
+	return removed, err
+}
+
+// removeSomeHealth is removeSome for the health of ports.
+func (w *writer) removeSomeHealth(ctx context.Context) (removed bool, err error) {
+	err = store.Update(ctx, w.db, w.started, func(tx *store.Writer) error {
+		size, _, err := tx.HealthBudget()
+		if err != nil {
+			return err
+		}
+		endedBy := span.Now().Add(-w.config.Retention)
+		if size > w.config.maxHealthSize() {
+			endedBy = span.Now()
+		}
+		removed, err = tx.RemoveOldestHealth(endedBy)
+		return err
 	})
 	return removed, err
 }

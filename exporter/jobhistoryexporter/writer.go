@@ -172,12 +172,12 @@ func (w *writer) commit(ctx context.Context, events []record.Event) (left []reco
 	return nil, nil
 }
 
-// makesRoom reports whether the record opens nothing.
+// makesRoom reports whether the record opens nothing that counts towards max_size_mib.
 func makesRoom(event record.Event) bool {
 	if event.Name == record.JobHoldings {
 		return !slices.ContainsFunc(event.Holdings, func(h record.Holding) bool { return h.End.IsZero() })
 	}
-	return event.Name == record.JobFinished || event.Name == record.NodeRemoved || event.Name == record.SourceCoverage
+	return event.Name == record.JobFinished || event.Name == record.NodeRemoved || event.Name == record.SourceCoverage || event.Name == record.NodeHealth
 }
 
 func (w *writer) wakeUp() {

@@ -22,6 +22,7 @@ func newAPI(answers fabricapi.Service) http.Handler {
 	routes.Handle("GET "+fabricapi.PathImpact, historyRoute(answers.Impact))
 	routes.Handle("GET "+fabricapi.PathPorts, historyRoute(answers.Ports))
 	routes.Handle("POST "+fabricapi.PathPorts, historyRoute(answers.Ports))
+	routes.Handle("GET "+fabricapi.PathDiagnose, historyRoute(answers.Diagnose))
 	routes.Handle("GET "+fabricapi.PathExplain, route(func(r *http.Request) (*fabricapi.Explanation, error) {
 		return answers.Explain(r.Context(), r.FormValue("name"))
 	}))

@@ -40,6 +40,10 @@ func (s service) Impact(ctx context.Context, query fabricapi.Query) (*fabricapi.
 	return askHistory(ctx, s, fabricapi.History.Impact, query)
 }
 
+func (s service) Diagnose(ctx context.Context, query fabricapi.Query) (*fabricapi.Diagnosis, error) {
+	return askHistory(ctx, s, fabricapi.History.Diagnose, query)
+}
+
 // Ports passes on the rows of the plans that reach no record, as they name no port.
 func (s service) Ports(ctx context.Context, query fabricapi.Query) (*fabricapi.PortList, error) {
 	var unreadable error

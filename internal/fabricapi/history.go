@@ -3,6 +3,8 @@ package fabricapi
 import (
 	"context"
 	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 )
 
 // History says who held what, and when. A name that it does not know, or that fits several things, gives an Error with candidates.
@@ -17,6 +19,8 @@ type History interface {
 	Impact(ctx context.Context, query Query) (*Impact, error)
 	// Ports takes Things in place of a name, or none for all ports.
 	Ports(ctx context.Context, query Query) (*PortList, error)
+	// Diagnose takes the names of jobs as Things.
+	Diagnose(ctx context.Context, query Query) (*Diagnosis, error)
 }
 
 // Query is a question to the history.
@@ -27,7 +31,8 @@ type Query struct {
 	Things []string
 	// At is zero for now.
 	At time.Time
-	// Since, if set, makes Who and Jobs answer for all the time from then until At, and Job list only the changes in that time.
+	// Since, if set, makes Who, Jobs and Diagnose answer for all the time from then until At. Job then lists only the changes in that time,
+	// and Ports the faults.
 	Since time.Time
 	// Limit, if set, is the most runs to list or, for Ports, the most ports. It cannot raise MaxRuns or MaxPortRows.
 	Limit int
@@ -166,6 +171,8 @@ type Holding struct {
 	CertainUntil time.Time `json:"certain_until,omitzero"`
 	// Whole is set if the pod had the NIC for longer, as when its cable was moved meanwhile.
 	Whole *Period `json:"whole,omitempty"`
+	// Faults has the kinds of those that the port had under this holding, by the time asked for. Only Job sets it.
+	Faults []porthealth.Kind `json:"faults,omitempty"`
 	// Matches is set if it is on what the query's Filter names.
 	Matches bool `json:"-"`
 }

@@ -28,6 +28,10 @@ type Port struct {
 	PlannedSwitch     string    `json:"planned_switch,omitempty"`
 	PlannedSwitchPort string    `json:"planned_switch_port,omitempty"`
 	Problems          []Problem `json:"problems,omitempty"`
+	// Faults counts those in the time asked for or, for a moment, in the day before it. Episodes has the newest few of that time:
+	// for Ports only the newest fault, and for Who those of any class.
+	Faults   int       `json:"faults,omitempty"`
+	Episodes []Episode `json:"episodes,omitempty"`
 }
 
 // Problem is what is wrong with a cable, or with a row of a plan.
@@ -41,6 +45,8 @@ const (
 	NeverHeard Problem = "never_heard"
 	// Stale no longer hears its switch.
 	Stale Problem = "stale"
+	// Faulty has a fault at the moment asked for, or had one in the span of time.
+	Faulty Problem = "faulty"
 	// Doubled has the same switch port as another NIC. Only Ports looks for this.
 	Doubled Problem = "doubled"
 	// AmbiguousSwitch is planned for a name that fits several switches of its cluster. Only Ports looks for this.
@@ -115,7 +121,8 @@ func (r Recabling) String() string {
 // PortList is the answer to Ports.
 type PortList struct {
 	Moment
-	// Ports is sorted by node and NIC, and Omitted counts those after them.
+	// Ports is sorted by node and NIC or, for the problems in a span of time, has the most faults first.
+	// Omitted counts those after them.
 	Ports   []HeldPort `json:"ports"`
 	Omitted int        `json:"omitted,omitempty"`
 	// PlanErrors has the rows of the plan that cannot be used. Those of the collector's own plans are known only for the present.
@@ -125,6 +132,8 @@ type PortList struct {
 	Checked      int `json:"checked"`
 	WithProblems int `json:"with_problems"`
 	Uncabled     int `json:"uncabled,omitempty"`
+	// Unmeasured counts, for a span of time, those on the fabric that have no fault and were not measured at any time in it.
+	Unmeasured int `json:"unmeasured,omitempty"`
 	// Unplanned counts those on the fabric that have heard a switch and are not in the plan, if there is a plan.
 	Unplanned int `json:"unplanned,omitempty"`
 }

@@ -18,6 +18,7 @@ const (
 	PathJobs      = "/api/v1/jobs"
 	PathImpact    = "/api/v1/impact"
 	PathPorts     = "/api/v1/ports"
+	PathDiagnose  = "/api/v1/diagnose"
 	PathExplain   = "/api/v1/explain"
 	PathCheck     = "/api/v1/check"
 	PathResend    = "/api/v1/resend"

@@ -37,6 +37,16 @@ const (
 	attrNodeInterfaces = "fabric.node.interfaces"
 	attrNodePorts      = "fabric.node.ports"
 
+	attrHealthTime     = "fabric.health.time"
+	attrHealthStopped  = "fabric.health.stopped"
+	attrHealthPeriods  = "fabric.health.periods"
+	attrHealthEpisodes = "fabric.health.episodes"
+
+	attrNICName     = "fabric.nic.name"
+	attrSwitchName  = "fabric.switch.name"
+	attrSwitchPort  = "fabric.switch.port"
+	attrFaultPrefix = "fabric.fault."
+
 	attrSourceID     = "fabric.source.id"
 	attrRecordNumber = "fabric.record.number"
 
@@ -93,6 +103,29 @@ const (
 	keyUnconfirmed = "unconfirmed_from"
 	keyNICs        = "nics"
 	keyNetwork     = "network"
+)
+
+// The further keys of an item of attrHealthPeriods or attrHealthEpisodes. Those of an episode also follow attrFaultPrefix.
+const (
+	keyPort      = "port"
+	keyRDMAOnly  = "rdma_only"
+	keyProblem   = "problem"
+	keyLacks     = "lacks"
+	keyClass     = "class"
+	keyKind      = "kind"
+	keyState     = "state"
+	keyCounter   = "counter"
+	keyAmount    = "amount"
+	keyThreshold = "threshold"
+	keyJobs      = "jobs"
+)
+
+// The further keys of one of the jobs of a fault.
+const (
+	keyNamespace = "namespace"
+	keyQueue     = "queue"
+	keyLabels    = "labels"
+	keyInferred  = "inferred"
 )
 
 const jobTypeTenant = "tenant"

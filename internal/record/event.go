@@ -24,8 +24,10 @@ const (
 	PodChanged  Name = "fabric.pod.changed"
 	NodeUpdated Name = "fabric.node.updated"
 	NodeRemoved Name = "fabric.node.removed"
+	PortFault   Name = "fabric.port.fault"
 
 	JobHoldings    Name = "fabric.job.holdings"
+	NodeHealth     Name = "fabric.node.health"
 	SourceCoverage Name = "fabric.coverage"
 )
 
@@ -42,6 +44,9 @@ type Event struct {
 	// Holdings is set in JobHoldings, whose Job has only the id and the workload.
 	Holdings []Holding `json:"holdings,omitempty"`
 	Coverage *Coverage `json:"-"`
+	// Health is set in NodeHealth, and Fault in PortFault.
+	Health *Health `json:"-"`
+	Fault  *Fault  `json:"-"`
 	// Source names the processor's state, if that sends coverage. Number counts its records of one Subject from 1.
 	Source string `json:"source,omitempty"`
 	Number uint64 `json:"number,omitempty"`

@@ -3,20 +3,21 @@ package record
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 )
 
-// This file has the two records that only a history reads.
+// This file has the records of holdings and of coverage, which only a history reads.
 
 // IsForHistory reports whether ReadForHistory takes the record.
 func IsForHistory(log plog.LogRecord) bool {
-	return IsStateChange(log) || Name(log.EventName()) == JobHoldings || Name(log.EventName()) == SourceCoverage
+	return IsStateChange(log) || slices.Contains([]Name{JobHoldings, NodeHealth, SourceCoverage}, Name(log.EventName()))
 }
 
-// ReadForHistory is ReadStateChange for holdings and coverage too. Those are read whole or not at all,
+// ReadForHistory is ReadStateChange for holdings, health and coverage too. Those are read whole or not at all,
 // since a history vouches for every record that it has taken.
 func ReadForHistory(resource Resource, log plog.LogRecord) (Event, error) {
 	if IsStateChange(log) {
@@ -24,9 +25,12 @@ func ReadForHistory(resource Resource, log plog.LogRecord) (Event, error) {
 		return event, err
 	}
 	event, attrs := readCommon(resource, log)
-	if event.Source = attrs.requiredText(attrSourceID); event.Name == SourceCoverage {
+	switch event.Source = attrs.requiredText(attrSourceID); event.Name {
+	case SourceCoverage:
 		event.Coverage = readCoverage(attrs)
-	} else {
+	case NodeHealth:
+		event.Health = readHealth(attrs)
+	default:
 		event.Job = &Job{ID: attrs.requiredText(attrJobID), Workload: readWorkload(attrs)}
 		attrs.eachItem(attrJobHoldings, func(item *fields) { event.Holdings = append(event.Holdings, readHolding(item)) })
 		if attrs.skipped > 0 {

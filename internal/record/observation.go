@@ -23,6 +23,7 @@ type Observation struct {
 	Node     *NodeSnapshot `json:"node,omitempty"`
 	Marker   *Marker       `json:"marker,omitempty"`
 	Attached *Attached     `json:"attached,omitempty"`
+	Health   *Health       `json:"health,omitempty"`
 	// Sightings follow the snapshot of their job, unless that is held back.
 	Sightings *Sightings `json:"sightings,omitempty"`
 	Watermark *Watermark `json:"watermark,omitempty"`

@@ -14,6 +14,9 @@ const (
 
 // Size is about how many bytes the event's lists take in a record.
 func (e Event) Size() (size int) {
+	if e.Health != nil {
+		return e.Health.size()
+	}
 	if e.Node != nil {
 		for i := range e.Node.Interfaces {
 			size += e.Node.Interfaces[i].Size()

@@ -100,6 +100,8 @@ type Pod struct {
 	NonEthernetNICs int `json:"non_ethernet_nics,omitempty"`
 	// HostNetwork is set if it uses the host's network and asks for GPUs or RDMA devices.
 	HostNetwork bool `json:"host_network,omitempty"`
+	// RDMA is set if it asks for an RDMA device on the fabric.
+	RDMA bool `json:"rdma,omitempty"`
 	// Helper is set for a launcher or submitter that asks for no NIC or accelerator.
 	Helper bool `json:"helper,omitempty"`
 	// Leader is set if its result is that of its group of pods.

@@ -24,6 +24,10 @@ func (e Event) summary() string {
 		line = fmt.Sprintf("%s: %s began, ended or changed", e.Job.Workload, count(len(e.Holdings), "holding"))
 	case SourceCoverage:
 		line = e.Coverage.summary()
+	case NodeHealth:
+		line = e.Health.summary()
+	case PortFault:
+		line = e.Fault.summary()
 	case PodChanged:
 		line = fmt.Sprintf("%s: %s", e.Job.Workload, e.Job.Pod.summary())
 	case NodeUpdated:

@@ -10,6 +10,8 @@ import (
 	"github.com/google/uuid"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 )
 
 // AddEvent appends an event. Equal events give equal records, log.record.uid included.
@@ -28,6 +30,12 @@ func (b *Batch) AddEvent(event Event) {
 	if event.Coverage != nil {
 		writeCoverage(attrs, event.Coverage)
 	}
+	if event.Health != nil {
+		writeHealth(attrs, event.Health)
+	}
+	if event.Fault != nil {
+		writeFault(attrs, event.Fault)
+	}
 	putText(attrs, attrSourceID, event.Source)
 	if event.Number > 0 {
 		attrs.PutInt(attrRecordNumber, int64(event.Number))
@@ -37,10 +45,10 @@ func (b *Batch) AddEvent(event Event) {
 }
 
 func (e Event) severity() plog.SeverityNumber {
-	if e.Name == SourceCoverage {
+	if e.Name == SourceCoverage || e.Name == NodeHealth {
 		return plog.SeverityNumberDebug
 	}
-	if e.Name == JobBlocked || e.Job != nil && e.Job.State == Failed {
+	if e.Name == JobBlocked || e.Job != nil && e.Job.State == Failed || e.Fault != nil && e.Fault.Open && e.Fault.Kind.Class() == porthealth.Fault {
 		return plog.SeverityNumberWarn
 	}
 	return plog.SeverityNumberInfo
@@ -58,7 +66,15 @@ func (e Event) uid() string {
 	if e.Coverage != nil {
 		subject = append(subject, e.Source, string(e.Coverage.Subject))
 	}
-	identity := fmt.Appendf(nil, "%s %d %q %q", e.Name, e.Time.UnixNano(), e.Resource.Cluster(), subject)
+	if e.Health != nil {
+		subject = append(subject, e.Health.Node)
+	}
+	at := e.Time
+	if e.Fault != nil {
+		// After a crash, the same news of an episode may be made again at another time.
+		at, subject = e.Fault.Since, append(subject, e.Fault.Node, e.Fault.Port, string(e.Fault.Kind), fmt.Sprint(e.Fault.Open))
+	}
+	identity := fmt.Appendf(nil, "%s %d %q %q", e.Name, at.UnixNano(), e.Resource.Cluster(), subject)
 	return uuid.NewSHA1(uuid.NameSpaceOID, identity).String()
 }
 

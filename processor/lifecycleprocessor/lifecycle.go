@@ -46,6 +46,7 @@ type lifecycle struct {
 	output *keyqueue.Queue[key]
 	// historyOutput is nil if holdings are turned off.
 	historyOutput *keyqueue.Queue[uint64]
+	healthOutput  *keyqueue.Queue[string]
 	timers        workqueue.TypedDelayingInterface[key]
 	stop          context.CancelFunc
 	// disconnects has what keeps fabric_api and the exporters from asking any more.
@@ -86,6 +87,9 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 		err = s.dropHistory(ctx)
 	}
 	if err == nil {
+		err = s.loadHealth(ctx, p.config.Retention)
+	}
+	if err == nil {
 		err = s.registerGauges()
 	}
 	if err != nil {
@@ -93,6 +97,8 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 	}
 
 	p.output = keyqueue.New[key](s, p.next, metadata.ScopeName, p.settings.Logger)
+	p.healthOutput = keyqueue.New[string](s.health, p.next, metadata.ScopeName, p.settings.Logger)
+	s.health.send = p.healthOutput.Schedule
 	p.store, p.timers = s, workqueue.NewTypedDelayingQueue[key]()
 	links := peer.FindLinks(host)
 	p.takeUp = newTakeUp(s, links)
@@ -114,6 +120,7 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 	if p.historyOutput != nil {
 		p.loops.Go(func() { p.historyOutput.Run(ctx) })
 	}
+	p.loops.Go(func() { p.healthOutput.Run(ctx) })
 	p.loops.Go(func() { p.takeUp.run(ctx) })
 	p.loops.Go(func() { p.runTimers(ctx) })
 	p.loops.Go(func() { s.tombstones.SweepUntilDone(ctx, s.swept) })
@@ -140,6 +147,7 @@ func (p *lifecycle) Shutdown(ctx context.Context) error {
 	if p.historyOutput != nil {
 		p.historyOutput.Flush(ctx, p.store.history.outbox.waiting())
 	}
+	p.healthOutput.Flush(ctx, p.store.health.waiting())
 	return p.store.storage.Close(ctx)
 }
 

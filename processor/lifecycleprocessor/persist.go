@@ -19,7 +19,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 )
 
-// The stored format is made of the keys in this package and the fields of entry, tombstone, jobrules.Past, source, storedPod and record.Event.
+// The stored format is made of the keys in this package and the fields of entry, tombstone, jobrules.Past, source, storedPod,
+// faultrules.State and record.Event.
 
 const unsentPrefix = "unsent/"
 

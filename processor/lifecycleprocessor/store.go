@@ -43,6 +43,7 @@ type store struct {
 	beforeTakeUp *observedSoFar
 	// history is nil if holdings are turned off.
 	history *history
+	health  *healthOutbox
 }
 
 func newStore(config *Config, storage *statestore.Store, report *reporter) *store {

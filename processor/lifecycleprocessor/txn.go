@@ -71,6 +71,8 @@ func (tx *txn) observe(in input) error {
 		tx.takeUpPodless(in)
 	case in.Watched != nil:
 		tx.warnOfUnwatched(in.Origin, *in.Watched)
+	case in.Health != nil && in.Health.Report != nil:
+		tx.onSaved(func() { tx.store.health.observe(in) })
 	case tx.store.history == nil:
 	case in.Sightings != nil:
 		tx.observeSightings(in)

@@ -23,6 +23,7 @@ import (
 // answerer is what the receiver registers with fabric_api.
 type answerer struct {
 	*cache
+	health *healthCache
 	client *kube.Client
 	// queue is nil in no logs pipeline.
 	queue *keyqueue.Queue[queueKey]
@@ -134,6 +135,9 @@ func (s source) fix() string {
 func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
 	inventories, emptyNamespaces := a.check()
 	checks := append(kubeanswers.CheckReads(a.client.FailingReads(), a.OutOfStep(ctx)), inventories...)
+	if a.config.PortHealth {
+		checks = append(checks, a.health.check(a.nodesWithLinks())...)
+	}
 	if len(emptyNamespaces) > 0 {
 		missing := a.client.MissingNamespaces(ctx, emptyNamespaces)
 		checks = append(checks, kubeanswers.CheckNamespaces(a.config.Namespaces.Names(), emptyNamespaces, missing, "state object"))
@@ -207,6 +211,37 @@ func (c *cache) checkPorts(inventories map[string]inventory) []fabricapi.Check {
 		}
 	}
 	return questions.CheckPorts(ports)
+}
+
+// nodesWithLinks gives those whose agent reports links, and so is new enough to report their health.
+func (c *cache) nodesWithLinks() (nodes []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for node := range c.states {
+		if slices.ContainsFunc(c.inventoryOf(node).links, func(l link) bool { return l.state == record.LinkUp || l.state == record.LinkDown }) {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+func (c *healthCache) check(expected []string) []fabricapi.Check {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	health := questions.Health{Installed: c.watches == nil || len(c.watches) > 0}
+	for _, node := range expected {
+		if n := c.nodes[node]; !n.reports() && (n == nil || n.err == nil) {
+			health.Silent = append(health.Silent, node)
+		}
+	}
+	for node, n := range c.nodes {
+		if n.err != nil {
+			health.Unusable = append(health.Unusable, fmt.Sprintf("%s (%v)", node, n.err))
+		} else if n.reports() {
+			health.Reporting++
+		}
+	}
+	return questions.CheckHealth(health)
 }
 
 func (c *cache) checkPlans() []fabricapi.Check {

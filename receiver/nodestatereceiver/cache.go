@@ -25,14 +25,14 @@ func (s scope) covers(object *stateObject) bool {
 	return s.kind == object.kind && (s.namespace == metav1.NamespaceAll || s.namespace == object.namespace)
 }
 
-// queueKey is a node, whose snapshot is to be sent, the subject of a marker, or the watermark.
+// queueKey is a node whose snapshot or whose health is to be sent, the subject of a marker, or the watermark.
 type queueKey struct {
-	node      string
-	marker    record.Subject
-	watermark bool
+	node, health string
+	marker       record.Subject
+	watermark    bool
 }
 
-func (k queueKey) String() string { return cmp.Or(k.node, string(k.marker), "watermark") }
+func (k queueKey) String() string { return cmp.Or(k.node, k.health, string(k.marker), "watermark") }
 
 // cache has the Nodes and state objects that the watches have seen. It does not know what was sent.
 type cache struct {

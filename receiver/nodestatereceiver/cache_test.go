@@ -79,7 +79,7 @@ func withRig(t *testing.T, test func(r *rig)) {
 		})
 		require.NoError(t, err)
 		r.cache = newCache(&Config{Source: sourceDiscovery, Namespaces: kube.Namespaces{"a", "b"}}, telemetry)
-		r.source = newObservations(r.cache, settings, next)
+		r.source = newObservations(r.cache, newHealthCache(settings.Logger), settings, next)
 
 		ctx, cancel := context.WithCancel(t.Context())
 		var running sync.WaitGroup

@@ -29,6 +29,7 @@ func createDefaultConfig() component.Config {
 		AuthType:             kube.AuthServiceAccount,
 		Source:               sourceDiscovery,
 		InterfaceType:        interfacesAll,
+		PortHealth:           true,
 		ControllerConfig:     sharedreceiver.DefaultSchedule(),
 		MetricsBuilderConfig: metadata.NewDefaultMetricsBuilderConfig(),
 	}

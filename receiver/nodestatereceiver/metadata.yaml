@@ -27,6 +27,14 @@ attributes:
     description: Whether they are the last that LLDP named, and are no longer heard.
     type: bool
     requirement_level: required
+  fabric.fault.class:
+    description: Who is to blame for an episode, which is `fault`, `loss` or `congestion`.
+    type: string
+    requirement_level: required
+  fabric.fault.kind:
+    description: What happens in an episode, such as `link_down`.
+    type: string
+    requirement_level: required
   fabric.lldp.problem:
     description: Why the agent names no switch, which is `silent` or `ambiguous`.
     type: string
@@ -109,6 +117,20 @@ metrics:
       - fabric.nic.pci_address
       - fabric.nic.parent
       - fabric.nic.rdma_device
+  fabric.node.port.fault:
+    enabled: true
+    stability: alpha
+    description: An open episode on a physical port. Always 1.
+    unit: "{episode}"
+    gauge:
+      value_type: int
+    attributes:
+      - k8s.node.name
+      - fabric.nic.name
+      - fabric.switch.name
+      - fabric.switch.port
+      - fabric.fault.class
+      - fabric.fault.kind
   fabric.node.port.info:
     enabled: true
     stability: alpha

@@ -1,6 +1,8 @@
 package nodestatereceiver
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
@@ -56,6 +59,24 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 		}
 	}
 	return builder.Emit()
+}
+
+// recordFaults adds a series for each open episode. describe gives a node's ports, or nil.
+func recordFaults(builder *metadata.MetricsBuilder, open map[string][]porthealth.Episode, describe func(node string) *record.Node) {
+	now := pcommon.NewTimestampFromTime(time.Now())
+	var details sharedreceiver.KnownAttributes[metadata.MetricAttributeOption]
+	for node, episodes := range open {
+		ports := cmp.Or(describe(node), &record.Node{}).Ports
+		for _, e := range episodes {
+			details = details[:0]
+			details.Add(metadata.WithFabricNicNameMetricAttribute, e.Port)
+			if i := slices.IndexFunc(ports, func(port record.Port) bool { return port.Name == e.Port }); i >= 0 {
+				details.Add(metadata.WithFabricSwitchNameMetricAttribute, ports[i].Switch)
+				details.Add(metadata.WithFabricSwitchPortMetricAttribute, ports[i].SwitchPort)
+			}
+			builder.RecordFabricNodePortFaultDataPoint(now, 1, node, string(e.Kind.Class()), string(e.Kind), details...)
+		}
+	}
 }
 
 func (p physicalPort) source() metadata.AttributeFabricCableSource {

@@ -21,11 +21,12 @@ import (
 // so a retry never sends older state than the attempt before it.
 type observations struct {
 	cache  *cache
+	health *healthCache
 	logger *zap.Logger
 	origin record.Origin
 	queue  *keyqueue.Queue[queueKey]
 
-	// mu guards all below. The cache's lock may be held when it is taken, and never the other way round.
+	// mu guards all below. A cache's lock may be held when it is taken, and never the other way round.
 	mu sync.Mutex
 	// unsent has the oldest change of each key that has not been collected, and inFlight of each that has not been accepted.
 	unsent, inFlight map[queueKey]time.Time
@@ -33,13 +34,14 @@ type observations struct {
 }
 
 // newObservations has the cache's changes sent, once its queue runs.
-func newObservations(cache *cache, settings receiver.Settings, next consumer.Logs) *observations {
+func newObservations(cache *cache, health *healthCache, settings receiver.Settings, next consumer.Logs) *observations {
 	s := &observations{
-		cache: cache, logger: settings.Logger, origin: record.NewOrigin(settings.ID.String()),
+		cache: cache, health: health, logger: settings.Logger, origin: record.NewOrigin(settings.ID.String()),
 		unsent: map[queueKey]time.Time{}, inFlight: map[queueKey]time.Time{}, watermark: watermark.Tracker{Subject: record.SubjectNodes},
 	}
 	s.queue = keyqueue.New(s, next, metadata.ScopeName, settings.Logger)
 	cache.changed, cache.missing = s.changed, s.breakWatermark
+	health.changed, health.missing = s.changed, s.breakWatermark
 	s.queue.Schedule(queueKey{watermark: true}, 0)
 	return s
 }
@@ -72,6 +74,8 @@ func (s *observations) Collect(key queueKey, batch *record.Batch) {
 	switch {
 	case key.watermark:
 		observation.Watermark = s.nextWatermark()
+	case key.health != "":
+		observation.Health = s.health.snapshot(key.health)
 	case key.marker != "":
 		// It is nil if a watch has failed since. Its next list brings another marker.
 		observation.Marker = s.cache.marker(key.marker)
@@ -88,7 +92,7 @@ func (s *observations) Collect(key queueKey, batch *record.Batch) {
 }
 
 func (s *observations) nextWatermark() *record.Watermark {
-	progress := watermark.Progress{InStep: s.cache.inStep()}
+	progress := watermark.Progress{InStep: s.cache.inStep() && s.health.inStep()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, changes := range []map[queueKey]time.Time{s.unsent, s.inFlight} {
@@ -101,6 +105,9 @@ func (s *observations) nextWatermark() *record.Watermark {
 
 // Ack implements keyqueue.Source.
 func (s *observations) Ack(keys []queueKey) {
+	for _, key := range keys {
+		s.health.accepted(key.health)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, key := range keys {

@@ -21,6 +21,7 @@ type nodeStateReceiver struct {
 	settings  receiver.Settings
 	telemetry *telemetry
 	cache     *cache
+	health    *healthCache
 	gauges    *metadata.MetricsBuilder
 
 	// stop is nil until Start has succeeded.
@@ -35,6 +36,7 @@ func newNodeStateReceiver(settings receiver.Settings, config *Config) (sharedrec
 	return &nodeStateReceiver{
 		config: config, settings: settings, telemetry: telemetry,
 		cache:  newCache(config, telemetry),
+		health: newHealthCache(settings.Logger),
 		gauges: metadata.NewMetricsBuilder(config.MetricsBuilderConfig, settings),
 	}, nil
 }
@@ -63,14 +65,14 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 			}
 		})
 	}
-	watches := &watches{client: client, config: r.config, cache: r.cache, logger: r.settings.Logger}
+	watches := &watches{client: client, config: r.config, cache: r.cache, health: r.health, logger: r.settings.Logger}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	answers := &answerer{cache: r.cache, client: client}
+	answers := &answerer{cache: r.cache, health: r.health, client: client}
 	var source *observations
 	if uses.Logs != nil {
-		source = newObservations(r.cache, r.settings, uses.Logs)
+		source = newObservations(r.cache, r.health, r.settings, uses.Logs)
 		answers.queue = source.queue
 		running.Go(func() { answers.queue.Run(ctx) })
 	}
@@ -101,6 +103,7 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 }
 
 func (r *nodeStateReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
+	recordFaults(r.gauges, r.health.openEpisodes(), r.cache.describe)
 	return gaugesOf(r.gauges, r.cache.inventories(), r.cache.plans(), r.config.InterfaceType), nil
 }
 

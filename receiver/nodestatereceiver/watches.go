@@ -20,6 +20,7 @@ type watches struct {
 	client *kube.Client
 	config *Config
 	cache  *cache
+	health *healthCache
 	logger *zap.Logger
 }
 
@@ -29,13 +30,17 @@ type stateWatch struct {
 	resource schema.GroupVersionResource
 }
 
-// watchStates watches the source's kinds and the agent's, as their CRDs come and go, until ctx ends.
+// watchStates watches the source's kinds and the agent's two, as their CRDs come and go, until ctx ends.
 func (w *watches) watchStates(ctx context.Context) {
 	var runner kube.Runner[stateWatch]
 	defer runner.Sync(ctx, nil)
 
 	var before kube.Served
-	w.client.Discover(ctx, slices.Compact(append(w.config.Source.kinds(), sourceDiscovery.kinds()...)), func(served kube.Served) {
+	kinds := slices.Compact(append(w.config.Source.kinds(), sourceDiscovery.kinds()...))
+	if w.config.PortHealth {
+		kinds = append(kinds, healthKind())
+	}
+	w.client.Discover(ctx, kinds, func(served kube.Served) {
 		if before != nil && maps.Equal(before, served) {
 			return
 		}
@@ -43,14 +48,20 @@ func (w *watches) watchStates(ctx context.Context) {
 		w.logServed(served)
 
 		var scopes []scope
+		var healthIn []string
 		wanted := map[stateWatch]func(context.Context){}
 		for kind, resource := range served {
 			for _, namespace := range w.config.Namespaces.ToWatch() {
 				watch := stateWatch{scope{kind, namespace}, resource}
+				if kind == healthKind() {
+					healthIn, wanted[watch] = append(healthIn, namespace), func(ctx context.Context) { w.health.watch(ctx, w.client, resource, namespace) }
+					continue
+				}
 				scopes = append(scopes, watch.scope)
 				wanted[watch] = func(ctx context.Context) { w.watchScope(ctx, watch) }
 			}
 		}
+		w.health.setWatches(healthIn)
 		w.cache.setScopes(scopes)
 		runner.Sync(ctx, wanted)
 	})

@@ -2,11 +2,13 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
@@ -60,7 +62,7 @@ func withVFIDs(nics []NIC) []NIC {
 	return nics
 }
 
-// InstallNodeStateCRD installs the shipped CRD of NodeInterfaceState, or a schemaless one for the operator's kind.
+// InstallNodeStateCRD installs the agent's two CRDs as they are shipped, or a schemaless one for the operator's kind.
 func (c *Cluster) InstallNodeStateCRD(ctx context.Context, kind NodeStateKind) error {
 	if kind == SriovNetworkNodeState {
 		return c.InstallSchemalessCRD(ctx, kind.GroupVersionKind())
@@ -69,13 +71,29 @@ func (c *Cluster) InstallNodeStateCRD(ctx context.Context, kind NodeStateKind) e
 	if err != nil {
 		return err
 	}
-	return c.ApplyFile(ctx, checkout.Path("deploy/crd/nodeinterfacestates.yaml"))
+	return errors.Join(c.ApplyFile(ctx, checkout.Path("deploy/crd/nodeinterfacestates.yaml")), c.ApplyFile(ctx, checkout.Path("deploy/crd/nodeporthealths.yaml")))
 }
 
 // CreateNode registers a Node.
 func (c *Cluster) CreateNode(ctx context.Context, name string) error {
 	_, err := c.Client.CoreV1().Nodes().Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 	return err
+}
+
+// NewNodeState describes a node's state, for a simulated API server.
+func NewNodeState(kind NodeStateKind, namespace, node string, nics []NIC) (*unstructured.Unstructured, error) {
+	return newWithStatus(kind.GroupVersionKind(), namespace, node, &struct {
+		Interfaces []NIC `json:"interfaces"`
+	}{nics})
+}
+
+func newWithStatus(kind schema.GroupVersionKind, namespace, name string, status any) (*unstructured.Unstructured, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(status)
+	object := &unstructured.Unstructured{Object: map[string]any{"status": fields}}
+	object.SetGroupVersionKind(kind)
+	object.SetNamespace(namespace)
+	object.SetName(name)
+	return object, err
 }
 
 // SetNodeState writes a node's state as its agent would: first the bare object, then the status.

@@ -72,6 +72,7 @@ spec:
         token_file: ${env:CV_TOKEN_FILE:-}
       job_history:
         directory: ${env:STORAGE_DIR:-/var/lib/otelcol}
+        max_health_size_mib: 128
         max_size_mib: 1024
         retention: 720h
     extensions:
@@ -99,6 +100,7 @@ spec:
       node_state:
         auth_type: serviceAccount
         interface_type: all
+        port_health: true
         source: discovery
     service:
       extensions:

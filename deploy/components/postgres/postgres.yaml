@@ -14,5 +14,6 @@ exporters:
     dsn: ${env:POSTGRES_DSN}
     # The same history takes more room there, and would otherwise be cut short by its import.
     max_size_mib: 4096
+    max_health_size_mib: 512
 service:
   extensions: [postgres_storage, health_check, fabric_api]

@@ -55,6 +55,12 @@ agent:
   enabled: true
   # Gives it NET_RAW, to learn the switch ports from LLDP.
   lldp: true
+  portHealth:
+    # Watches each port's link and counters, for `fabricctl diagnose`.
+    enabled: true
+    # Rows that add to the built-in table or replace its own: see docs/port-health.md. As in
+    # [{source: net, name: statistics/rx_crc_errors, kind: corrupt_frames, per_minute: 50}].
+    counters: []
   # Empty is the release's. The host network needs the Pod Security level privileged there.
   namespace: ""
   # Makes that other namespace, at that level.
@@ -74,7 +80,7 @@ agent:
     annotations: {}
 
 sriovOperator:
-  # Takes the NICs from the SR-IOV Network Operator. The agent is then needed only for LLDP.
+  # Takes the NICs from the SR-IOV Network Operator. The agent is then needed only for LLDP and the health of ports.
   enabled: false
   # Used only with `namespaces`.
   namespace: sriov-network-operator
@@ -89,7 +95,7 @@ cabling:
 
 # The volume for the state and the history, which outlasts the release. An upgrade alone changes none of these: see docs/helm.md.
 persistence:
-  # The history may take half of it. With existingClaim, give that claim's size.
+  # The history may take half of it, and the health of ports a sixteenth. With existingClaim, give that claim's size.
   size: 2Gi
   storageClassName: ""
   # A claim to use in place of the StatefulSet's own.

@@ -56,6 +56,11 @@ func (c Client) Ports(ctx context.Context, query fabricapi.Query) (*fabricapi.Po
 	return ask[fabricapi.PortList](ctx, c, http.MethodPost, path, &content{"text/csv", query.Plan.Content})
 }
 
+// Diagnose implements fabricapi.History.
+func (c Client) Diagnose(ctx context.Context, query fabricapi.Query) (*fabricapi.Diagnosis, error) {
+	return ask[fabricapi.Diagnosis](ctx, c, http.MethodGet, fabricapi.PathDiagnose+encode(query), nil)
+}
+
 // Explain implements fabricapi.Service.
 func (c Client) Explain(ctx context.Context, name string) (*fabricapi.Explanation, error) {
 	return ask[fabricapi.Explanation](ctx, c, http.MethodGet, fabricapi.PathExplain+encode(fabricapi.Query{Name: name}), nil)

@@ -18,11 +18,15 @@ import (
 const dumpAttempts = 5
 
 func linkSourceFor(root string) linkSource {
-	var filesystem unix.Statfs_t
-	if err := unix.Statfs(filepath.Join(root, "class", "net"), &filesystem); err != nil || filesystem.Type != unix.SYSFS_MAGIC {
+	if !isLive(root) {
 		return noLinks{}
 	}
 	return kernelLinks{}
+}
+
+func isLive(root string) bool {
+	var filesystem unix.Statfs_t
+	return unix.Statfs(filepath.Join(root, "class", "net"), &filesystem) == nil && filesystem.Type == unix.SYSFS_MAGIC
 }
 
 // kernelLinks reads rtnetlink, which takes no privileges.

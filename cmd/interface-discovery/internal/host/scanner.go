@@ -9,7 +9,9 @@ import (
 	"log/slog"
 	"maps"
 	"net/netip"
+	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -26,6 +28,9 @@ type PhysicalPort struct {
 	Name, Driver string
 	// HasMaster is set for a port of a bond, a bridge or Open vSwitch.
 	HasMaster bool
+	// Device is the folder of its hardware, and TakenVFs has those of its VFs that are not on the host. They are relative to the root.
+	Device   string
+	TakenVFs []string
 }
 
 // Omission is a device for which no MAC is reported.
@@ -45,7 +50,7 @@ const (
 )
 
 // Scanner reads the inventory, and remembers NICs for when pods take them out of view.
-// Only Watch may run at the same time as another of its methods.
+// Only Watch and PhysicalPorts may run at the same time as another of its methods.
 type Scanner struct {
 	root   dir
 	source linkSource
@@ -59,11 +64,15 @@ type Scanner struct {
 	subfunctions map[dir]interfacestate.NIC
 	// lastPFs has the PFs and plain NICs of the last scan, by PCI address.
 	lastPFs  map[string]port
-	physical []PhysicalPort
+	physical atomic.Pointer[[]PhysicalPort]
 }
 
 // NewScanner reads the sysfs at root. It asks the kernel too only if that is a live one.
 func NewScanner(root string, logger *slog.Logger) *Scanner {
+	// The devices' folders are real paths, so the root must be one too. Scan tells of a root that does not exist.
+	if resolved, err := filepath.EvalSymlinks(root); err == nil {
+		root = resolved
+	}
 	return &Scanner{
 		root: dir(root), source: linkSourceFor(root), logger: logger,
 		lastSeen: map[string]map[string]interfacestate.NIC{}, subfunctions: map[dir]interfacestate.NIC{}, lastPFs: map[string]port{},
@@ -119,7 +128,7 @@ func (s *Scanner) Scan() (Inventory, error) {
 	ports = slices.DeleteFunc(ports, func(p port) bool {
 		return !slices.ContainsFunc(inventory.Interfaces, func(i interfacestate.Interface) bool { return i.Name == p.nic.Name })
 	})
-	s.rememberPFs(ports)
+	s.rememberPFs(ports, netdevs)
 	for _, pf := range inventory.Interfaces {
 		for _, vf := range pf.VFs {
 			if vf.MAC == "" {
@@ -131,7 +140,12 @@ func (s *Scanner) Scan() (Inventory, error) {
 }
 
 // PhysicalPorts gives those of the last scan's interfaces that have a cable: all but the bonds.
-func (s *Scanner) PhysicalPorts() []PhysicalPort { return s.physical }
+func (s *Scanner) PhysicalPorts() []PhysicalPort {
+	if ports := s.physical.Load(); ports != nil {
+		return *ports
+	}
+	return nil
+}
 
 // withTakenPFs adds the PFs whose device is still there, but has no interface on the host: a pod has taken it whole.
 func (s *Scanner) withTakenPFs(ports []port, netdevs []netdev) []port {
@@ -150,15 +164,25 @@ func (s *Scanner) withTakenPFs(ports []port, netdevs []netdev) []port {
 	return ports
 }
 
-func (s *Scanner) rememberPFs(ports []port) {
+func (s *Scanner) rememberPFs(ports []port, netdevs []netdev) {
 	clear(s.lastPFs)
-	s.physical = nil
+	onHost := map[string]bool{}
+	for _, netdev := range netdevs {
+		onHost[netdev.pciAddress()] = true
+	}
+	var physical []PhysicalPort
 	for _, port := range ports {
-		s.physical = append(s.physical, PhysicalPort{port.nic.Name, port.device.target("driver"), port.target("master") != ""})
-		if port.nic.PCIAddress != "" {
+		p := PhysicalPort{Name: port.nic.Name, Driver: port.device.target("driver"), HasMaster: port.target("master") != "", Device: s.root.relative(port.device)}
+		for _, vf := range port.virtualFunctions() {
+			if !onHost[vf.pciAddress] {
+				p.TakenVFs = append(p.TakenVFs, s.root.relative(vf.device))
+			}
+		}
+		if physical = append(physical, p); port.nic.PCIAddress != "" {
 			s.lastPFs[port.nic.PCIAddress] = port
 		}
 	}
+	s.physical.Store(&physical)
 }
 
 // refreshLinks keeps the last answer through a failure, so that IP addresses do not come and go.

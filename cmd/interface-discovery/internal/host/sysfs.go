@@ -30,6 +30,11 @@ func (d dir) sub(name string) dir {
 	return dir(filepath.Join(string(d), name))
 }
 
+func (d dir) relative(inner dir) string {
+	path, _ := filepath.Rel(string(d), string(inner)) // A folder outside gives a path at which nothing is found.
+	return filepath.ToSlash(path)
+}
+
 func (d dir) exists() bool {
 	_, err := os.Stat(string(d))
 	return err == nil

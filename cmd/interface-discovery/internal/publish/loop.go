@@ -1,4 +1,4 @@
-// Package publish keeps a node's NodeInterfaceState up to date with its hardware.
+// Package publish keeps a node's objects in the API server up to date with its hardware.
 package publish
 
 import (

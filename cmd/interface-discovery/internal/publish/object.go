@@ -89,7 +89,7 @@ func (o *Object) get(ctx context.Context) (*unstructured.Unstructured, error) {
 }
 
 func (o *Object) create(ctx context.Context) (*unstructured.Unstructured, error) {
-	owner, err := o.owner(ctx)
+	owner, err := ownerOf(ctx, o.nodes, o.name)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +139,7 @@ func (o *Object) updateStatus(ctx context.Context, object *unstructured.Unstruct
 
 // adopt gives to the Node an object that cloudvision-job-kubernetes left, or that an earlier Node of this name owned.
 func (o *Object) adopt(ctx context.Context, object *unstructured.Unstructured) error {
-	owner, err := o.owner(ctx)
+	owner, err := ownerOf(ctx, o.nodes, o.name)
 	if err != nil {
 		return err
 	}
@@ -159,12 +159,12 @@ func (o *Object) adopt(ctx context.Context, object *unstructured.Unstructured) e
 	return nil
 }
 
-func (o *Object) owner(ctx context.Context) (metav1.OwnerReference, error) {
-	node, err := o.nodes.Get(ctx, o.name, metav1.GetOptions{})
+func ownerOf(ctx context.Context, nodes dynamic.ResourceInterface, name string) (metav1.OwnerReference, error) {
+	node, err := nodes.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return metav1.OwnerReference{}, fmt.Errorf("reading the Node: %w", err)
 	}
-	return metav1.OwnerReference{APIVersion: nodeResource.Version, Kind: "Node", Name: o.name, UID: node.GetUID()}, nil
+	return metav1.OwnerReference{APIVersion: nodeResource.Version, Kind: "Node", Name: name, UID: node.GetUID()}, nil
 }
 
 // statusOf takes a status that cannot be read for an empty one, which is then replaced.

@@ -339,3 +339,16 @@ groups:
           sum by (fabric_job_key, fabric_job_name, fabric_job_kind, k8s_namespace_name, inferred) (
             fabric_job:port:info * on (instance, device) group_left () fabric_port:drops:rate2m
           )
+
+  - name: fabric-ports
+    rules:
+      # An episode stays open for a minute after its end, so even one flap fires this.
+      - alert: FabricPortFault
+        expr: |
+          group by (k8s_node_name, fabric_nic_name, fabric_switch_name, fabric_switch_port, fabric_fault_kind) (
+            max_over_time(fabric_node_port_fault{fabric_fault_class="fault"}[5m])
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.k8s_node_name }}/{{ $labels.fabric_nic_name }} on {{ $labels.fabric_switch_name }}:{{ $labels.fabric_switch_port }} has a fault: {{ $labels.fabric_fault_kind }}."
+          description: "`fabricctl who {{ $labels.k8s_node_name }}/{{ $labels.fabric_nic_name }}` names its jobs."

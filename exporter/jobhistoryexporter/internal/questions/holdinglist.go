@@ -18,6 +18,8 @@ type holdingList struct {
 	omitted    int
 	// filter, if set, says which holdings to mark.
 	filter func(*place) bool
+	// episodes, if set, has those of the holdings' ports.
+	episodes map[portKey][]episode
 }
 
 // list adds the places of a holding. Approximate is about the window.
@@ -39,7 +41,7 @@ func (q *question) list(l *holdingList, h *store.Holding, places []placed, windo
 			Planned: p.port.OnlyPlanned(), Matches: l.filter != nil && l.filter(&p.place),
 			From: p.Since.Time(), Until: p.End(), ApproximateFrom: h.StartUnseen && p.Since == h.Since,
 		}
-		if p.inferred {
+		if answer.Faults = faultsIn(l.episodes[portKey{p.node, p.port.Name}], p.Span); p.inferred {
 			answer.NIC = p.port.Name
 		}
 		for _, ip := range p.held.IPs {

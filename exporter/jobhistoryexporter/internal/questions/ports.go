@@ -15,12 +15,14 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // Ports implements fabricapi.History. It reads the ports of every node, as any of them may double one that is asked about.
 func (h *History) Ports(ctx context.Context, query fabricapi.Query) (*fabricapi.PortList, error) {
+	since := query.Since
 	query.Since = time.Time{}
 	return ask(ctx, h, h.wide, query, func(q *question) (*fabricapi.PortList, error) {
 		scope, err := q.scope()
@@ -47,8 +49,12 @@ func (h *History) Ports(ctx context.Context, query fabricapi.Query) (*fabricapi.
 		if err != nil {
 			return nil, err
 		}
+		health, err := q.healthOf(inScope, since)
+		if err != nil {
+			return nil, err
+		}
 		answer := &fabricapi.PortList{Moment: q.moment(), PlanErrors: slices.DeleteFunc(planErrors, func(e fabricapi.PlanError) bool { return !asked.hasRow(e) })}
-		return answer, q.listPorts(answer, inScope, asked, q.problemsAmong(inventories))
+		return answer, q.listPorts(answer, inScope, asked, q.problemsAmong(inventories), health)
 	})
 }
 
@@ -115,17 +121,44 @@ func (q *question) problemsAmong(inventories []store.Inventory) map[portKey][]fa
 	return problems
 }
 
+// portHealth is what marks the ports of a list.
+type portHealth struct {
+	since    time.Time
+	episodes map[portKey][]episode
+	// measured is set for a span of time, and has the ports that were at any time in it.
+	measured map[portKey]bool
+}
+
+func (q *question) healthOf(inventories []store.Inventory, since time.Time) (health portHealth, err error) {
+	nodes := make([]store.NodeID, len(inventories))
+	for i := range inventories {
+		nodes[i] = inventories[i].NodeID
+	}
+	window := q.troubleWindow(since)
+	health.since = since
+	if health.episodes, err = q.episodesOn(nodes, window); err != nil || since.IsZero() {
+		return health, err
+	}
+	periods, periodsErr := q.Periods(nodes, window)
+	reports, reportsErr := q.HealthReports(nodes)
+	health.measured = map[portKey]bool{}
+	for _, p := range periods {
+		if p.Problem == "" && reports[p.Node].Reported.Add(porthealth.Overdue) > window.Since {
+			health.measured[portKey{p.Node, p.Port}] = true
+		}
+	}
+	return health, cmp.Or(periodsErr, reportsErr)
+}
+
 // listPorts fills in the counts, and the page with its holders.
-func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inventory, asked portSelection, problems map[portKey][]fabricapi.Problem) error {
-	skip, limit := q.Offsets.Ports, min(cmp.Or(q.Limit, fabricapi.MaxPortRows), fabricapi.MaxPortRows)
+func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inventory, asked portSelection, problems map[portKey][]fabricapi.Problem, health portHealth) error {
 	// A list of all ports that grew step by step would take five times its size.
 	room := 0
 	for i := 0; i < len(inventories) && asked.all && !q.Problems; i++ {
-		room = min(room+len(inventories[i].Ports), limit)
+		room += len(inventories[i].Ports)
 	}
 	hasPlan := q.Plan != nil || anyPort(inventories, func(port *record.Port) bool { return port.PlannedSwitch != "" })
-	rows := make(map[portKey]int, room)
-	answer.Ports = make([]fabricapi.HeldPort, 0, room)
+	all := make([]fabricapi.HeldPort, 0, room)
 	for _, v := range inventories {
 		slices.SortFunc(v.Ports, func(a, b record.Port) int { return portname.Compare(a.Name, b.Name) })
 		for i := range v.Ports {
@@ -133,35 +166,37 @@ func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inv
 			if !asked.has(v.NodeID, port) {
 				continue
 			}
-			described := q.describePort(v.NodeID, port)
+			described, onFabric := q.describePort(v.NodeID, port), port.Role != record.RoleManagement
 			described.Problems = append(described.Problems, problems[key]...)
-			if hasPlan && port.PlannedSwitch == "" && port.Switch != "" && port.Role != record.RoleManagement {
+			q.markPort(&described, health.episodes[key], health.since, 1, false)
+			if hasPlan && onFabric && port.PlannedSwitch == "" && port.Switch != "" {
 				answer.Unplanned++
+			}
+			if health.measured != nil && onFabric && port.Link != record.LinkDown && described.Faults == 0 && !health.measured[key] {
+				answer.Unmeasured++
 			}
 			if answer.Checked++; described.Problems != nil {
 				answer.WithProblems++
 			} else if mayLeadAnywhere(port) {
 				answer.Uncabled++
 			}
-			switch {
-			case q.Problems && described.Problems == nil:
-			case skip > 0:
-				skip--
-			case len(answer.Ports) == limit:
-				answer.Omitted++
-			default:
-				rows[key], answer.Ports = len(answer.Ports), append(answer.Ports, fabricapi.HeldPort{Port: described})
+			if !q.Problems || described.Problems != nil {
+				all = append(all, fabricapi.HeldPort{Port: described})
 			}
 		}
 	}
-	return q.addHolders(answer.Ports, rows)
+	if q.Problems && !health.since.IsZero() {
+		slices.SortStableFunc(all, func(a, b fabricapi.HeldPort) int { return b.Faults - a.Faults })
+	}
+	answer.Ports, answer.Omitted = pageOf(all, q.Offsets.Ports, min(cmp.Or(q.Limit, fabricapi.MaxPortRows), fabricapi.MaxPortRows))
+	return q.addHolders(answer.Ports)
 }
 
-// addHolders takes the place of each port in the list.
-func (q *question) addHolders(ports []fabricapi.HeldPort, rows map[portKey]int) error {
-	nodes := map[store.NodeID]bool{}
-	for key := range rows {
-		nodes[key.node] = true
+func (q *question) addHolders(ports []fabricapi.HeldPort) error {
+	nodes, rows := map[store.NodeID]bool{}, make(map[portKey]int, len(ports))
+	for i := range ports {
+		node := store.NewNode(ports[i].Cluster, ports[i].Node).ID
+		nodes[node], rows[portKey{node, ports[i].NIC}] = true, i
 	}
 	inferred, ofRun := map[runPort]bool{}, map[int64][]runPort{}
 	if err := q.eachHoldingOn(slices.Collect(maps.Keys(nodes)), func(h *store.Holding, places []placed) error {

@@ -30,8 +30,15 @@ func (h *History) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Ho
 		if err := q.loadInventories(t.nodes, q.window); err != nil {
 			return nil, err
 		}
+		episodes, err := q.episodesOn(t.nodes, q.troubleWindow(q.Since))
+		if err != nil {
+			return nil, err
+		}
 		for key, port := range q.portsOf(t, e) {
-			answer.Thing.Ports = append(answer.Thing.Ports, q.describePort(key.node, &port))
+			const episodesOfAPort = 5
+			described := q.describePort(key.node, &port)
+			q.markPort(&described, episodes[key], q.Since, episodesOfAPort, true)
+			answer.Thing.Ports = append(answer.Thing.Ports, described)
 		}
 		slices.SortFunc(answer.Thing.Ports, comparePorts)
 		answer.Thing.Ports, answer.Thing.PortsOmitted = pageOf(answer.Thing.Ports, q.Offsets.Ports, fabricapi.MaxPorts)

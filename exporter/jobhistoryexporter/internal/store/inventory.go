@@ -88,6 +88,12 @@ func (r Reader) PortsAt(at span.Instant) ([]Inventory, error) {
 	return r.portsOnly("WHERE until > $1 AND since <= $1", at)
 }
 
+// CountInventories gives how many nodes of a cluster had one at that time.
+func (r Reader) CountInventories(cluster string, at span.Instant) (count int, err error) {
+	_, err = r.tx.Row("SELECT COUNT(*) FROM inventories WHERE until > $1 AND since <= $1 AND node IN (SELECT id FROM nodes WHERE cluster = $2)", at, cluster).Into(&count)
+	return count, err
+}
+
 // PortsOfChanged gives the inventories that overlap the window, of those of the nodes that have had more than one in it.
 // They have only their ports, and each node's are in order.
 func (r Reader) PortsOfChanged(nodes []NodeID, window span.Span) ([]Inventory, error) {

@@ -45,6 +45,9 @@ type origin struct {
 // Record applies a valid record. Records may come twice, and in any order.
 func (w *Writer) Record(event record.Event) error {
 	sent := span.InstantOf(event.Time)
+	if event.Health != nil {
+		return w.recordHealth(event.Resource.Cluster(), event.Health, sent)
+	}
 	if sent <= w.horizon && event.Name != record.JobFinished {
 		// It may be a late copy of what has been removed, which nothing would end again. A finish opens nothing.
 		return nil

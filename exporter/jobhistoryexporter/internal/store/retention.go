@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
@@ -10,10 +11,13 @@ import (
 // rowsInAStep keeps a transaction of housekeeping short, as records wait for it.
 const rowsInAStep = 256
 
-// Size gives what the history takes. It reads no table of any size.
+// Size gives what the history takes, without the health of ports. It reads no table of any size.
 func (r Reader) Size() (database.FileSize, error) {
 	if !r.tx.EstimatesSize() {
-		return r.tx.FileSize()
+		size, sizeErr := r.tx.FileSize()
+		health, _, err := r.HealthBudget()
+		size.Used = max(size.Used-health, 0)
+		return size, cmp.Or(sizeErr, err)
 	}
 	var size database.FileSize
 	_, err := r.tx.Row("SELECT bytes + addresses * $1 FROM estimated_size", addressSize).Into(&size.Used)
@@ -78,6 +82,9 @@ func (w *Writer) RemoveUnused(before span.Instant) error {
 	}
 	if err == nil {
 		err = w.tx.Exec("DELETE FROM coverage WHERE until < $1 OR source NOT IN (SELECT id FROM sources)", max(before, w.horizon))
+	}
+	if err == nil {
+		err = w.removeSilentHealth(before)
 	}
 	if err == nil {
 		err = w.tx.Exec("DELETE FROM slots WHERE until <= $1", w.horizon)

@@ -59,6 +59,8 @@ type Writer struct {
 	cables    map[cableUse]cableCounts
 	// These are the changes to the table estimated_size.
 	grown, addedAddresses int64
+	// healthGrown is the change to the table health_budget.
+	healthGrown int64
 }
 
 // Update commits the change unless it fails. started is when the exporter did: the history knows nothing of its own from before that.
@@ -88,6 +90,12 @@ func newWriter(tx *database.Tx, started span.Instant) (w *Writer, err error) {
 func (w *Writer) flush() error {
 	for _, step := range []func() error{w.flushHoldings, w.flushSources, w.flushRuns, w.flushAddresses, w.flushCables} {
 		if err := step(); err != nil {
+			return err
+		}
+	}
+	if grown := w.healthGrown; grown != 0 {
+		w.healthGrown = 0
+		if err := w.tx.Exec("UPDATE health_budget SET bytes = bytes + $1", grown); err != nil {
 			return err
 		}
 	}

@@ -14,13 +14,14 @@ import (
 const namesInARow = 8
 
 type jobBody struct {
-	Run      fabricapi.Run
-	Running  bool
-	Waiting  []fabricapi.WaitingJob
-	Switches int
-	Chart    chart
-	Changes  paged[changeRow]
-	Runs     paged[fabricapi.Run]
+	Run       fabricapi.Run
+	Running   bool
+	Waiting   []fabricapi.WaitingJob
+	Switches  int
+	Diagnosis diagnosed
+	Chart     chart
+	Changes   paged[changeRow]
+	Runs      paged[fabricapi.Run]
 
 	Filter    filterForm
 	Picture   picture
@@ -57,22 +58,26 @@ func (s *server) job(ctx context.Context, r *request) view {
 	}
 	// The view's own links stay with this run, whatever else takes its name.
 	r.name = fabricapi.InCluster(job.Run.ID, job.Run.Cluster)
-	filter := newFilterForm(r)
+	filter, chart := newFilterForm(r), newChart(r, job)
+	diagnosis := s.askDiagnose(ctx, r, chart.Axis)
+	// A page has few of a large job's nodes, so the suspects' come first.
+	ranks := diagnosis.nodeRanks()
 	holdings := slices.SortedStableFunc(slices.Values(filter.apply(job)), func(a, b fabricapi.Holding) int {
-		return cmp.Or(portname.Compare(a.Node, b.Node), portname.Compare(a.NIC, b.NIC))
+		return cmp.Or(ranks[a.Node]-ranks[b.Node], portname.Compare(a.Node, b.Node), portname.Compare(a.NIC, b.NIC))
 	})
 	changes := paging{param: "changes", anchor: "timeline", size: 8}
 	neighbors := paging{param: "neighbors", anchor: "neighbors", size: 10}
 	body := jobBody{
-		Run:      job.Run,
-		Running:  job.Running,
-		Waiting:  job.Waiting,
-		Switches: distinct(job.Holdings, func(h fabricapi.Holding) string { return h.Switch }),
-		Chart:    newChart(r, job),
-		Changes:  pageOf(r, changes, changeRows(r, job)),
-		Runs:     runs,
-		Filter:   filter,
-		Picture:  newPicture(r, job, holdings),
+		Run:       job.Run,
+		Running:   job.Running,
+		Waiting:   job.Waiting,
+		Switches:  distinct(job.Holdings, func(h fabricapi.Holding) string { return h.Switch }),
+		Diagnosis: diagnosis,
+		Chart:     chart,
+		Changes:   pageOf(r, changes, changeRows(r, job)),
+		Runs:      runs,
+		Filter:    filter,
+		Picture:   newPicture(r, job, holdings, diagnosis.badCables(job.Holdings)),
 		Holdings: mapPage(pageOf(r, holdingPages, holdings), func(h fabricapi.Holding) holdingRow {
 			return holdingRow{Holding: h, Links: r.holdingLinks(job.Run.Cluster, h)}
 		}),

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 )
 
 func serviceWith(job fabricapi.JobHistory) *fakeService {
@@ -45,6 +46,27 @@ func TestFinishedJobLinksToWhenItHeldAPort(t *testing.T) {
 	assert.Equal(t, "./who?name=leaf-1:Ethernet1/1&at=2026-01-31T01:59:59Z", after.url("Ethernet1/1"))
 	assert.Equal(t, "./who?name=gpu-1/rail0%40west&at=2026-01-31T01:59:59Z", after.url("rail0"))
 	assert.Equal(t, "./who?name=leaf-1:Ethernet1/1&at=2026-01-31T01:00:00Z", service.get(t, "job?name=done&at=00:30").url("Ethernet1/1"))
+}
+
+func TestAJobOpensWithItsVerdict(t *testing.T) {
+	job := railJob("hurt", 2048)
+	service := serviceWith(job)
+	flap := fabricapi.Episode{Class: porthealth.Fault, Episode: porthealth.Episode{Kind: porthealth.LinkDown, Amount: 3, Since: at(2, 0), Until: at(2, 30)}}
+	service.diagnosis = fabricapi.JobDiagnosis{Run: job.Run, Verdict: fabricapi.VerdictSuspect, Ports: 16384, Suspects: []fabricapi.Suspect{{
+		Type: fabricapi.ThingNIC, Name: "gpu-2047/rail7", Episode: flap,
+		Ports: []fabricapi.SuspectPort{{Node: "gpu-2047", NIC: "rail7", Switch: "leaf-512", SwitchPort: "Ethernet31/1", Episodes: []fabricapi.Episode{flap}}},
+	}}}
+	got := service.get(t, "job?name=hurt")
+	assert.Contains(t, got.section(t, "diagnosis").text(), "1 suspect among its 16384 ports. gpu-2047/rail7 on leaf-512:Ethernet31/1 The link went down 3 times")
+	assert.Contains(t, got.section(t, "timeline").html, `<rect class="fault" x="50.00%" width="25.00%"`)
+	picture := got.section(t, "fabric")
+	assert.Equal(t, 1, strings.Count(picture.html, `class="port bad"`))
+	assert.Contains(t, picture.text(), "leaf-512:Ethernet31/1 to gpu-2047/rail7, in trouble", "the suspect is on the first page")
+
+	service.diagnoseErr = fabricapi.Errorf(fabricapi.Busy, "too many questions")
+	got = service.get(t, "job?name=hurt")
+	assert.Equal(t, http.StatusOK, got.status)
+	assert.Contains(t, got.section(t, "diagnosis").text(), "busy: too many questions")
 }
 
 func TestOtherRunsAreListed(t *testing.T) {

@@ -44,7 +44,7 @@ type picture struct {
 	// AllURL is set while one group is open, and leads back.
 	AllURL string
 	// These say which marks the legend has to explain.
-	Inferred, Approximate bool
+	Inferred, Approximate, Bad bool
 }
 
 // drawing is one group. Each switch has a line down from it, each node is a row, and where they cross is the port.
@@ -85,11 +85,11 @@ type nodeRow struct {
 
 type portBox struct {
 	box
-	Inferred, Approximate bool
+	Inferred, Approximate, Bad bool
 }
 
 // newPicture draws the nodes of the wanted holdings.
-func newPicture(r *request, job *fabricapi.JobHistory, wanted []fabricapi.Holding) picture {
+func newPicture(r *request, job *fabricapi.JobHistory, wanted []fabricapi.Holding, bad map[cable]bool) picture {
 	groups := groupNodes(job.Holdings, wanted)
 	neighbors := map[string]int{}
 	for _, neighbor := range job.Neighbors {
@@ -102,13 +102,13 @@ func newPicture(r *request, job *fabricapi.JobHistory, wanted []fabricapi.Holdin
 	if open, err := strconv.Atoi(r.query.Get(groupParam)); err == nil && open >= 1 && open <= len(groups) {
 		g := groups[open-1]
 		nodes := pageOf(r, paging{param: nodesParam, anchor: "fabric", size: nodesOnAPage}, g.nodes)
-		p = picture{Drawings: []drawing{draw(r, job.Run, g, nodes.Items, neighbors)}, Pager: nodes.Pager, AllURL: r.without(groupParam, nodesParam) + "#fabric"}
+		p = picture{Drawings: []drawing{draw(r, job.Run, g, nodes.Items, neighbors, bad)}, Pager: nodes.Pager, AllURL: r.without(groupParam, nodesParam) + "#fabric"}
 	} else {
 		page := pageOf(r, paging{param: groupsParam, anchor: "fabric", size: groupsOnAPage}, groups)
 		p.Pager = page.Pager
 		for i, g := range page.Items {
 			shown := min(len(g.nodes), max(nodesOnAPage/2/len(page.Items), fewestNodes))
-			d := draw(r, job.Run, g, g.nodes[:shown], neighbors)
+			d := draw(r, job.Run, g, g.nodes[:shown], neighbors, bad)
 			d.More, d.MoreURL = len(g.nodes)-shown, r.with(groupParam, strconv.Itoa(page.Pager.From+i))+"#fabric"
 			p.Drawings = append(p.Drawings, d)
 		}
@@ -116,7 +116,7 @@ func newPicture(r *request, job *fabricapi.JobHistory, wanted []fabricapi.Holdin
 	for _, d := range p.Drawings {
 		for _, row := range d.Rows {
 			for _, port := range row.Ports {
-				p.Inferred, p.Approximate = p.Inferred || port.Inferred, p.Approximate || port.Approximate
+				p.Inferred, p.Approximate, p.Bad = p.Inferred || port.Inferred, p.Approximate || port.Approximate, p.Bad || port.Bad
 			}
 		}
 	}
@@ -124,7 +124,7 @@ func newPicture(r *request, job *fabricapi.JobHistory, wanted []fabricapi.Holdin
 }
 
 // draw lays out some nodes of a group.
-func draw(r *request, run fabricapi.Run, g group, nodes []groupNode, neighbors map[string]int) drawing {
+func draw(r *request, run fabricapi.Run, g group, nodes []groupNode, neighbors map[string]int, bad map[cable]bool) drawing {
 	d := drawing{Nodes: len(g.nodes), Height: firstRowY + len(nodes)*rowHeight}
 	for i, node := range nodes {
 		label := link{shorten(node.name), r.holdingLinks(run.Cluster, node.first).Node.URL}
@@ -155,7 +155,7 @@ func draw(r *request, run fabricapi.Run, g group, nodes []groupNode, neighbors m
 			for column, h := range node.ports[name] {
 				label := link{portLabel(h), r.holdingLinks(run.Cluster, h).SwitchPort.URL}
 				title := name + ":" + h.SwitchPort + " to " + strings.TrimSuffix(h.Node+"/"+h.NIC, "/")
-				d.Rows[row].Ports = append(d.Rows[row].Ports, portBox{box{label, title, x(column), width}, h.Inferred, h.Approximate})
+				d.Rows[row].Ports = append(d.Rows[row].Ports, portBox{box{label, title, x(column), width}, h.Inferred, h.Approximate, bad[cable{h.Node, name, h.SwitchPort}]})
 			}
 		}
 		d.Width = x(columns)

@@ -31,8 +31,9 @@ type fakeService struct {
 	checks    []fabricapi.Check
 	ports     []fabricapi.HeldPort
 	waiting   []fabricapi.WaitingJob
+	diagnosis fabricapi.JobDiagnosis
 	// jobErr and whoErr answer for the names that are not in jobs and things. listErr answers Jobs.
-	jobErr, whoErr, listErr, checkErr error
+	jobErr, whoErr, listErr, checkErr, diagnoseErr error
 	// known is the Moment of every answer, but for its time.
 	known fabricapi.Moment
 	// missedUntil, if set, is when the history learnt of a run that had begun before.
@@ -189,6 +190,10 @@ func (f *fakeService) Impact(_ context.Context, query fabricapi.Query) (*fabrica
 func (f *fakeService) Ports(_ context.Context, query fabricapi.Query) (*fabricapi.PortList, error) {
 	ports, omitted := cut(f.ports, query.Offsets.Ports, query.Limit)
 	return &fabricapi.PortList{Moment: f.moment(query), Ports: ports, Omitted: omitted, Checked: len(f.ports)}, nil
+}
+
+func (f *fakeService) Diagnose(context.Context, fabricapi.Query) (*fabricapi.Diagnosis, error) {
+	return &fabricapi.Diagnosis{Jobs: []fabricapi.JobDiagnosis{f.diagnosis}}, f.diagnoseErr
 }
 
 func (f *fakeService) WaitingJobs(context.Context) []fabricapi.WaitingJob {

@@ -16,6 +16,7 @@ type whoBody struct {
 	IsHost, HasCable bool
 	Ports            paged[fabricapi.Port]
 	PortsPart        part
+	Episodes         paged[episodeRow]
 	// Holders are those at the moment.
 	Holders  paged[holderCard]
 	Timeline holderTimeline
@@ -35,6 +36,11 @@ type holderCard struct {
 	CertainUntil          time.Time
 	Nodes, NICs           int
 	Inferred, Approximate bool
+}
+
+type episodeRow struct {
+	Port    link
+	Episode fabricapi.Episode
 }
 
 var holdingPages = paging{param: "nics", anchor: "nics", size: 32}
@@ -63,7 +69,8 @@ func (s *server) who(ctx context.Context, r *request) view {
 		Ports: pageOf(r, ports, thing.Ports),
 		PortsPart: part{Noun: "NIC", Before: r.offsets.Ports, Listed: len(thing.Ports), After: thing.PortsOmitted}.
 			linked(r, fabricapi.ParamPortsOffset, ports),
-		Holders: mapPage(cards, func(holder fabricapi.Holder) holderCard { return newHolderCard(onThing(thing, holder)) }),
+		Episodes: pageOf(r, paging{param: "episodes", anchor: "episodes", size: 10}, episodeRows(r, thing.Ports)),
+		Holders:  mapPage(cards, func(holder fabricapi.Holder) holderCard { return newHolderCard(onThing(thing, holder)) }),
 	}
 	if body.Timeline, err = s.holderTimeline(ctx, r, holders.Moment); fabricapi.HasCode(err, fabricapi.Busy, fabricapi.Unavailable) {
 		body.TimelineBusy = err
@@ -74,6 +81,17 @@ func (s *server) who(ctx context.Context, r *request) view {
 		body.Explained = s.askExplain(ctx, thing.Name).only(fabricapi.SubjectNode, "")
 	}
 	return view{template: "who.html", Title: thing.Name, Moment: &holders.Moment, Body: body}
+}
+
+// episodeRows gives the newest first.
+func episodeRows(r *request, ports []fabricapi.Port) (rows []episodeRow) {
+	for _, port := range ports {
+		for _, e := range port.Episodes {
+			rows = append(rows, episodeRow{link{port.Node + "/" + port.NIC, r.portLinks(port, r.at).NIC.URL}, e})
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b episodeRow) int { return b.Episode.Since.Compare(a.Episode.Since) })
+	return rows
 }
 
 func holdersIn(answer *fabricapi.Holders) ([]fabricapi.Holder, int) {

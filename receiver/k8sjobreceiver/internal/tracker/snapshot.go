@@ -78,6 +78,7 @@ func (p *pod) snapshot() record.Pod {
 		Leader:          p.job.isGroup() && extra.Group.Leader,
 		Overlaps:        p.overlaps,
 		HostNetwork:     p.HostNetwork && p.Accelerator,
+		RDMA:            p.RDMA,
 		Helper:          p.isHelper(attachments),
 		Terminating:     p.DeletionTime != 0,
 		Gone:            p.gone,

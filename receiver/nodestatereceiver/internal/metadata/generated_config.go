@@ -26,6 +26,26 @@ func (ms *FabricNodeNicInfoMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// FabricNodePortFaultMetricConfig provides config for the fabric.node.port.fault metric.
+type FabricNodePortFaultMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *FabricNodePortFaultMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // FabricNodePortInfoMetricConfig provides config for the fabric.node.port.info metric.
 type FabricNodePortInfoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -48,13 +68,17 @@ func (ms *FabricNodePortInfoMetricConfig) Unmarshal(parser *confmap.Conf) error 
 
 // MetricsConfig provides config for node_state metrics.
 type MetricsConfig struct {
-	FabricNodeNicInfo  FabricNodeNicInfoMetricConfig  `mapstructure:"fabric.node.nic.info"`
-	FabricNodePortInfo FabricNodePortInfoMetricConfig `mapstructure:"fabric.node.port.info"`
+	FabricNodeNicInfo   FabricNodeNicInfoMetricConfig   `mapstructure:"fabric.node.nic.info"`
+	FabricNodePortFault FabricNodePortFaultMetricConfig `mapstructure:"fabric.node.port.fault"`
+	FabricNodePortInfo  FabricNodePortInfoMetricConfig  `mapstructure:"fabric.node.port.info"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
 	return MetricsConfig{
 		FabricNodeNicInfo: FabricNodeNicInfoMetricConfig{
+			Enabled: true,
+		},
+		FabricNodePortFault: FabricNodePortFaultMetricConfig{
 			Enabled: true,
 		},
 		FabricNodePortInfo: FabricNodePortInfoMetricConfig{

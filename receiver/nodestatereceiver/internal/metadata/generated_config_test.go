@@ -29,6 +29,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					FabricNodeNicInfo: FabricNodeNicInfoMetricConfig{
 						Enabled: true,
 					},
+					FabricNodePortFault: FabricNodePortFaultMetricConfig{
+						Enabled: true,
+					},
 					FabricNodePortInfo: FabricNodePortInfoMetricConfig{
 						Enabled: true,
 					},
@@ -42,6 +45,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					FabricNodeNicInfo: FabricNodeNicInfoMetricConfig{
 						Enabled: false,
 					},
+					FabricNodePortFault: FabricNodePortFaultMetricConfig{
+						Enabled: false,
+					},
 					FabricNodePortInfo: FabricNodePortInfoMetricConfig{
 						Enabled: false,
 					},
@@ -52,7 +58,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(FabricNodeNicInfoMetricConfig{}, FabricNodePortInfoMetricConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(FabricNodeNicInfoMetricConfig{}, FabricNodePortFaultMetricConfig{}, FabricNodePortInfoMetricConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

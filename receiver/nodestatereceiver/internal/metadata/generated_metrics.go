@@ -110,6 +110,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "fabric.node.nic.info",
 		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.pci_address", "fabric.nic.parent", "fabric.nic.rdma_device"},
 	},
+	FabricNodePortFault: metricInfo{
+		Name:       "fabric.node.port.fault",
+		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.switch.name", "fabric.switch.port", "fabric.fault.class", "fabric.fault.kind"},
+	},
 	FabricNodePortInfo: metricInfo{
 		Name:       "fabric.node.port.info",
 		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.pci_address", "fabric.nic.rdma_device", "fabric.nic.bond", "fabric.port.index", "fabric.port.management", "fabric.switch.name", "fabric.switch.port", "fabric.switch.chassis_id", "fabric.switch.management_address", "fabric.cable.source", "fabric.cable.stale", "fabric.cable.differs", "fabric.cable.planned", "fabric.lldp.problem"},
@@ -117,8 +121,9 @@ var MetricsInfo = metricsInfo{
 }
 
 type metricsInfo struct {
-	FabricNodeNicInfo  metricInfo
-	FabricNodePortInfo metricInfo
+	FabricNodeNicInfo   metricInfo
+	FabricNodePortFault metricInfo
+	FabricNodePortInfo  metricInfo
 }
 
 type metricInfo struct {
@@ -263,6 +268,63 @@ func newMetricFabricNodeNicInfo(cfg FabricNodeNicInfoMetricConfig) metricFabricN
 	return m
 }
 
+type metricFabricNodePortFault struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   FabricNodePortFaultMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills fabric.node.port.fault metric with initial data.
+func (m *metricFabricNodePortFault) init() {
+	m.data.SetName("fabric.node.port.fault")
+	m.data.SetDescription("An open episode on a physical port. Always 1.")
+	m.data.SetUnit("{episode}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricFabricNodePortFault) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricFaultClassAttributeValue string, fabricFaultKindAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("k8s.node.name", k8sNodeNameAttributeValue)
+	dp.Attributes().PutStr("fabric.fault.class", fabricFaultClassAttributeValue)
+	dp.Attributes().PutStr("fabric.fault.kind", fabricFaultKindAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricFabricNodePortFault) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricFabricNodePortFault) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricFabricNodePortFault(cfg FabricNodePortFaultMetricConfig) metricFabricNodePortFault {
+	m := metricFabricNodePortFault{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricFabricNodePortInfo struct {
 	data     pmetric.Metric                 // data buffer for generated metric.
 	config   FabricNodePortInfoMetricConfig // metric config provided by user.
@@ -326,13 +388,14 @@ func newMetricFabricNodePortInfo(cfg FabricNodePortInfoMetricConfig) metricFabri
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
-	config                   MetricsBuilderConfig // config of the metrics builder.
-	startTime                pcommon.Timestamp    // start time that will be applied to all recorded data points.
-	metricsCapacity          int                  // maximum observed number of metrics per resource.
-	metricsBuffer            pmetric.Metrics      // accumulates metrics data before emitting.
-	buildInfo                component.BuildInfo  // contains version information.
-	metricFabricNodeNicInfo  metricFabricNodeNicInfo
-	metricFabricNodePortInfo metricFabricNodePortInfo
+	config                    MetricsBuilderConfig // config of the metrics builder.
+	startTime                 pcommon.Timestamp    // start time that will be applied to all recorded data points.
+	metricsCapacity           int                  // maximum observed number of metrics per resource.
+	metricsBuffer             pmetric.Metrics      // accumulates metrics data before emitting.
+	buildInfo                 component.BuildInfo  // contains version information.
+	metricFabricNodeNicInfo   metricFabricNodeNicInfo
+	metricFabricNodePortFault metricFabricNodePortFault
+	metricFabricNodePortInfo  metricFabricNodePortInfo
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -354,12 +417,13 @@ func WithStartTime(startTime pcommon.Timestamp) MetricBuilderOption {
 }
 func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, options ...MetricBuilderOption) *MetricsBuilder {
 	mb := &MetricsBuilder{
-		config:                   mbc,
-		startTime:                pcommon.NewTimestampFromTime(time.Now()),
-		metricsBuffer:            pmetric.NewMetrics(),
-		buildInfo:                settings.BuildInfo,
-		metricFabricNodeNicInfo:  newMetricFabricNodeNicInfo(mbc.Metrics.FabricNodeNicInfo),
-		metricFabricNodePortInfo: newMetricFabricNodePortInfo(mbc.Metrics.FabricNodePortInfo),
+		config:                    mbc,
+		startTime:                 pcommon.NewTimestampFromTime(time.Now()),
+		metricsBuffer:             pmetric.NewMetrics(),
+		buildInfo:                 settings.BuildInfo,
+		metricFabricNodeNicInfo:   newMetricFabricNodeNicInfo(mbc.Metrics.FabricNodeNicInfo),
+		metricFabricNodePortFault: newMetricFabricNodePortFault(mbc.Metrics.FabricNodePortFault),
+		metricFabricNodePortInfo:  newMetricFabricNodePortInfo(mbc.Metrics.FabricNodePortInfo),
 	}
 
 	for _, op := range options {
@@ -426,6 +490,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	ils.Scope().SetVersion(mb.buildInfo.Version)
 	ils.Metrics().EnsureCapacity(mb.metricsCapacity)
 	mb.metricFabricNodeNicInfo.emit(ils.Metrics())
+	mb.metricFabricNodePortFault.emit(ils.Metrics())
 	mb.metricFabricNodePortInfo.emit(ils.Metrics())
 
 	for _, op := range options {
@@ -451,6 +516,11 @@ func (mb *MetricsBuilder) Emit(options ...ResourceMetricsOption) pmetric.Metrics
 // RecordFabricNodeNicInfoDataPoint adds a data point to fabric.node.nic.info metric.
 func (mb *MetricsBuilder) RecordFabricNodeNicInfoDataPoint(ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricFabricNodeNicInfo.recordDataPoint(mb.startTime, ts, val, k8sNodeNameAttributeValue, options...)
+}
+
+// RecordFabricNodePortFaultDataPoint adds a data point to fabric.node.port.fault metric.
+func (mb *MetricsBuilder) RecordFabricNodePortFaultDataPoint(ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricFaultClassAttributeValue string, fabricFaultKindAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricFabricNodePortFault.recordDataPoint(mb.startTime, ts, val, k8sNodeNameAttributeValue, fabricFaultClassAttributeValue, fabricFaultKindAttributeValue, options...)
 }
 
 // RecordFabricNodePortInfoDataPoint adds a data point to fabric.node.port.info metric.

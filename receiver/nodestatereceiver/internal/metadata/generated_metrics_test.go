@@ -62,6 +62,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordFabricNodeNicInfoDataPoint(ts, 1, "k8s.node.name-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicParentMetricAttribute("fabric.nic.parent-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"))
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordFabricNodePortFaultDataPoint(ts, 1, "k8s.node.name-val", "fabric.fault.class-val", "fabric.fault.kind-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"))
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordFabricNodePortInfoDataPoint(ts, 1, "k8s.node.name-val", "fabric.port.index-val", true, AttributeFabricCableSourceLldp, true, true, WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"), WithFabricNicBondMetricAttribute("fabric.nic.bond-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"), WithFabricSwitchChassisIDMetricAttribute("fabric.switch.chassis_id-val"), WithFabricSwitchManagementAddressMetricAttribute("fabric.switch.management_address-val"), WithFabricCablePlannedMetricAttribute("fabric.cable.planned-val"), WithFabricLldpProblemMetricAttribute("fabric.lldp.problem-val"))
 
 			res := pcommon.NewResource()
@@ -122,6 +125,36 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricNicRdmaDeviceAttrVal, ok := dp.Attributes().Get("fabric.nic.rdma_device")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.rdma_device-val", fabricNicRdmaDeviceAttrVal.Str())
+				case "fabric.node.port.fault":
+					assert.False(t, validatedMetrics["fabric.node.port.fault"], "Found a duplicate in the metrics slice: fabric.node.port.fault")
+					validatedMetrics["fabric.node.port.fault"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "An open episode on a physical port. Always 1.", mi.Description())
+					assert.Equal(t, "{episode}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					k8sNodeNameAttrVal, ok := dp.Attributes().Get("k8s.node.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.node.name-val", k8sNodeNameAttrVal.Str())
+					fabricNicNameAttrVal, ok := dp.Attributes().Get("fabric.nic.name")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.nic.name-val", fabricNicNameAttrVal.Str())
+					fabricSwitchNameAttrVal, ok := dp.Attributes().Get("fabric.switch.name")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.switch.name-val", fabricSwitchNameAttrVal.Str())
+					fabricSwitchPortAttrVal, ok := dp.Attributes().Get("fabric.switch.port")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.switch.port-val", fabricSwitchPortAttrVal.Str())
+					fabricFaultClassAttrVal, ok := dp.Attributes().Get("fabric.fault.class")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.fault.class-val", fabricFaultClassAttrVal.Str())
+					fabricFaultKindAttrVal, ok := dp.Attributes().Get("fabric.fault.kind")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.fault.kind-val", fabricFaultKindAttrVal.Str())
 				case "fabric.node.port.info":
 					assert.False(t, validatedMetrics["fabric.node.port.info"], "Found a duplicate in the metrics slice: fabric.node.port.info")
 					validatedMetrics["fabric.node.port.info"] = true

@@ -1,4 +1,4 @@
-// Package questions puts into words what is wrong with the cables of a cluster's ports, and with their plans.
+// Package questions puts into words what is wrong with the cables of a cluster's ports, with their plans, and with the reports on their health.
 package questions
 
 import (

@@ -31,7 +31,9 @@ name: {{ include "otelcol-cloudvision.agent.clusterName" . }}
 labels: {{- include "otelcol-cloudvision.agent.labels" . | nindent 2 }}
 {{- end }}
 
-{{/* The namespace of the objects that list the nodes' NICs. */}}
-{{- define "otelcol-cloudvision.nicNamespace" -}}
-{{ ternary .Values.sriovOperator.namespace (include "otelcol-cloudvision.agent.namespace" .) .Values.sriovOperator.enabled }}
+{{/* The namespaces of the objects about the nodes' NICs, as a JSON list. The agent's have the switch ports and their health in any case. */}}
+{{- define "otelcol-cloudvision.nicNamespaces" -}}
+{{- $sriov := .Values.sriovOperator -}}
+{{- $agent := ternary (include "otelcol-cloudvision.agent.namespace" .) "" (or .Values.agent.enabled (not $sriov.enabled)) -}}
+{{ list (ternary $sriov.namespace "" $sriov.enabled) $agent | compact | uniq | toJson }}
 {{- end }}

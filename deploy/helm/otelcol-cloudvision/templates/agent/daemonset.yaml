@@ -1,6 +1,18 @@
 {{- if include "otelcol-cloudvision.agent.enabled" . }}
 {{- $agent := .Values.agent }}
+{{- $counters := $agent.portHealth.counters }}
+{{- $annotations := $agent.podAnnotations | default dict }}
 {{- $resources := mergeOverwrite (dict "requests" (dict "cpu" "5m" "memory" "32Mi") "limits" (dict "memory" "64Mi")) ($agent.resources | default dict) }}
+{{- if $counters }}
+{{- /* The agent reads the file only at its start. */}}
+{{- $annotations = merge (dict "checksum/counters" (toYaml $counters | sha256sum)) $annotations }}
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "otelcol-cloudvision.agent.metadata" . | nindent 2 }}
+data:
+  counters.yaml: {{ toJson $counters | quote }}
+---
+{{- end }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {{- include "otelcol-cloudvision.agent.metadata" . | nindent 2 }}
@@ -12,7 +24,7 @@ spec:
   template:
     metadata:
       labels: {{- include "otelcol-cloudvision.labelsOf" (list . "interface-discovery" $agent.podLabels) | nindent 8 }}
-      {{- with $agent.podAnnotations }}
+      {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -29,11 +41,22 @@ spec:
         {{- else }}
         {{- include "otelcol-cloudvision.runAs" . | nindent 8 }}
         {{- end }}
+      {{- if $counters }}
+      volumes:
+        - {name: counters, configMap: {name: {{ include "otelcol-cloudvision.agent.name" . }}}}
+      {{- end }}
       containers:
         - name: agent
           image: {{ include "otelcol-cloudvision.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [/interface-discovery]
+          {{- if not $agent.portHealth.enabled }}
+          args: [--port-health=false]
+          {{- else if $counters }}
+          args: [--counters=/etc/counters/counters.yaml]
+          volumeMounts:
+            - {name: counters, mountPath: /etc/counters, readOnly: true}
+          {{- end }}
           env:
             - name: NODE_NAME
               valueFrom:

@@ -14,6 +14,10 @@ spec:
         apiVersions: ["*"]
         resources: [nodeinterfacestates, nodeinterfacestates/status]
         operations: [CREATE, UPDATE]
+      - apiGroups: [fabricjobs.github.io]
+        apiVersions: ["*"]
+        resources: [nodeporthealths]
+        operations: [CREATE, UPDATE]
   matchConditions:
     # kustomize cannot rewrite an expression, so this one holds in any namespace and under any prefix or suffix.
     - name: is-the-agent

@@ -23,6 +23,9 @@ rules:
   - apiGroups: [cloudvision.arista.io]
     resources: [nodeinterfacestates/status]
     verbs: [update]
+  - apiGroups: [fabricjobs.github.io]
+    resources: [nodeporthealths]
+    verbs: [get, create, update]
   {{- if .Values.openshift.enabled }}
   - apiGroups: [security.openshift.io]
     resources: [securitycontextconstraints]

@@ -160,11 +160,12 @@ receivers:
     auth_type: serviceAccount
     source: {{ ternary "sriov_operator" "discovery" .Values.sriovOperator.enabled }}
     interface_type: all
+    port_health: {{ .Values.agent.portHealth.enabled }}
     {{- if include "otelcol-cloudvision.cablingConfigMap" . }}
     cabling_file: /etc/cabling/{{ ternary .Values.cabling.key "cabling.csv" (not .Values.cabling.plan) }}
     {{- end }}
     {{- if .Values.namespaces }}
-    namespaces: [{{ include "otelcol-cloudvision.nicNamespace" . | quote }}]
+    namespaces: {{ include "otelcol-cloudvision.nicNamespaces" . }}
     {{- end }}
 processors:
   lifecycle:
@@ -202,8 +203,9 @@ exporters:
     qualify_node_names: true
     {{- end }}
   {{- end }}
-  {{- /* The other half of the volume is for the state. The same history takes more room in PostgreSQL. */}}
+  {{- /* The other half of the volume is for the health of ports and the state. The same history takes more room in PostgreSQL. */}}
   {{- $historyMiB := div (include "otelcol-cloudvision.mebibytes" (list "persistence.size" .Values.persistence.size)) 2 }}
+  {{- if $postgres }}{{ $historyMiB = max 4096 (mul 4 $historyMiB) }}{{ end }}
   job_history:
     {{- if eq (include "otelcol-cloudvision.kind" .) "StatefulSet" }}
     directory: ${env:STORAGE_DIR:-/var/lib/otelcol}
@@ -212,7 +214,8 @@ exporters:
     dsn: ${env:POSTGRES_DSN}
     {{- end }}
     retention: 720h
-    max_size_mib: {{ ternary $historyMiB (max 4096 (mul 4 $historyMiB)) (not $postgres) }}
+    max_size_mib: {{ $historyMiB }}
+    max_health_size_mib: {{ max 1 (div $historyMiB 8) }}
   {{- if $sender }}
   otlp_http/gateway:
     endpoint: {{ quote $sender }}

@@ -14,7 +14,9 @@ imagePullSecrets: {{- toYaml . | nindent 2 }}
 {{- $rules := include "otelcol-cloudvision.rules" . }}
 {{- if .Values.gateway.enabled }}
 {{- else if .Values.namespaces }}
-  {{- include "otelcol-cloudvision.grant" (dict "root" . "name" (print $name "-nics") "namespace" (include "otelcol-cloudvision.nicNamespace" .) "rules" (include "otelcol-cloudvision.nicRules" .)) }}
+  {{- range include "otelcol-cloudvision.nicNamespaces" . | fromJsonArray }}
+    {{- include "otelcol-cloudvision.grant" (dict "root" $ "name" (print $name "-nics") "namespace" . "rules" (include "otelcol-cloudvision.nicRules" $)) }}
+  {{- end }}
   {{- range .Values.namespaces }}
     {{- include "otelcol-cloudvision.grant" (dict "root" $ "name" $name "namespace" . "rules" $rules) }}
   {{- end }}

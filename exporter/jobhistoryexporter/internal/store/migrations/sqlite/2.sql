@@ -79,3 +79,23 @@ CREATE TABLE cables (
 	node BIGINT NOT NULL, nic TEXT NOT NULL, planned BOOLEAN NOT NULL, uses BIGINT NOT NULL, present BIGINT NOT NULL,
 	PRIMARY KEY (host, id)
 ) WITHOUT ROWID;
+
+-- The health of ports has a budget of its own. One row: about what its tables take, and the time by which some of it has been removed.
+CREATE TABLE health_budget (bytes BIGINT NOT NULL, removed_until BIGINT NOT NULL);
+INSERT INTO health_budget VALUES (0, 0);
+-- Each node's newest report. reported is the report's own time, and received that of its record.
+CREATE TABLE health_reports (node BIGINT PRIMARY KEY, reported BIGINT NOT NULL, received BIGINT NOT NULL, stopped BOOLEAN NOT NULL);
+-- A period that is open lasts until its node's newest report.
+CREATE TABLE port_periods (
+	node BIGINT NOT NULL, port TEXT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL,
+	rdma_only BOOLEAN NOT NULL, problem TEXT NOT NULL, lacks TEXT NOT NULL
+);
+CREATE INDEX port_periods_by_node ON port_periods (node, until);
+CREATE INDEX port_periods_by_end ON port_periods (until);
+-- seen is when the trouble was last seen. An episode is open for a while longer.
+CREATE TABLE episodes (
+	node BIGINT NOT NULL, port TEXT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL,
+	kind TEXT NOT NULL, seen BIGINT NOT NULL, counter TEXT NOT NULL, amount BIGINT NOT NULL, threshold BIGINT NOT NULL
+);
+CREATE INDEX episodes_by_node ON episodes (node, until);
+CREATE INDEX episodes_by_end ON episodes (until);

@@ -1,0 +1,194 @@
+package questions
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/questions/diagnosis"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// Diagnose implements fabricapi.History.
+func (h *History) Diagnose(ctx context.Context, query fabricapi.Query) (*fabricapi.Diagnosis, error) {
+	since := query.Since
+	if query.Since = (time.Time{}); len(query.Things) == 0 || len(query.Things) > fabricapi.MaxDiagnosed {
+		return nil, fabricapi.Errorf(fabricapi.Invalid, "give from 1 to %d jobs", fabricapi.MaxDiagnosed)
+	}
+	in := h.broad
+	if len(query.Things) > 1 {
+		in = h.wide
+	}
+	return ask(ctx, h, in, query, func(q *question) (*fabricapi.Diagnosis, error) {
+		runs, err := q.resolveRuns()
+		if err != nil {
+			return nil, err
+		}
+		answer, jobs := &fabricapi.Diagnosis{At: q.moment().At}, map[string][]diagnosis.Job{}
+		for i := range runs {
+			described, job, err := q.diagnose(&runs[i], span.InstantOf(since))
+			if err != nil {
+				return nil, err
+			}
+			answer.Jobs, jobs[runs[i].Cluster] = append(answer.Jobs, described), append(jobs[runs[i].Cluster], job)
+		}
+		for _, cluster := range slices.Sorted(maps.Keys(jobs)) {
+			shared, err := q.sharedBy(cluster, jobs[cluster])
+			if answer.Shared = append(answer.Shared, shared...); err != nil {
+				return nil, err
+			}
+		}
+		return answer, nil
+	})
+}
+
+// resolveRuns gives each once.
+func (q *question) resolveRuns() (runs []store.Run, err error) {
+	for _, typed := range q.Things {
+		r, err := q.resolveRun(strings.TrimSpace(typed))
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(runs, func(other store.Run) bool { return other.ID == r.ID }) {
+			runs = append(runs, *r)
+		}
+	}
+	return runs, nil
+}
+
+func (q *question) sharedBy(cluster string, jobs []diagnosis.Job) ([]fabricapi.SharedThing, error) {
+	if len(jobs) < 2 {
+		return nil, nil
+	}
+	nodes, err := q.CountInventories(cluster, q.at)
+	if err != nil {
+		return nil, err
+	}
+	return diagnosis.Shared(jobs, diagnosis.Fabric{Nodes: nodes, NodesOn: func(name string) (int, error) {
+		switches, err := q.switchesOf(portname.Host(name))
+		for _, sw := range switches {
+			if sw.Name == name {
+				return len(nodesOfCables(sw.Cables)), err
+			}
+		}
+		return 0, err
+	}})
+}
+
+func (q *question) diagnose(r *store.Run, since span.Instant) (answer fabricapi.JobDiagnosis, job diagnosis.Job, err error) {
+	// What its pods do after its end did not hurt it.
+	window := span.Of(max(r.Since, since), min(r.Until, q.at+1, q.present.Now+1))
+	job = diagnosis.Job{Completed: r.State == string(record.Completed)}
+	if r.Finished() && r.End <= q.at {
+		job.End, window.Until = r.End.Time(), min(window.Until, r.End+1)
+	}
+	window.Since = min(window.Since, window.Until)
+	job.Until = (window.Until - 1).Time()
+	described, runErr := q.describeRuns([]store.Run{*r})
+	uses, podEnds, usesErr := q.usesOf(r, window)
+	known, knownErr := q.know(record.SubjectJobs, inCluster(r.Cluster))
+	if err = cmp.Or(runErr, usesErr, knownErr); err != nil {
+		return answer, job, err
+	}
+	// Kubernetes has whole seconds, so a job seems to begin a little before a collector that was started with it.
+	watched := span.Of(window.Since.Add(time.Second), window.Until)
+	answer = fabricapi.JobDiagnosis{
+		Run: described[0], From: window.Since.Time(), Until: job.Until, Suspects: []fabricapi.Suspect{},
+		Unwatched: !watched.Empty() && !known.Known.Intersect(span.Set{q.kept}).Covers(watched),
+	}
+	m, err := q.newMeasuring(r, uses, window, job.End.IsZero() && r.Until > q.at)
+	if err != nil {
+		return answer, job, err
+	}
+	job.Ports, job.PodEnds = m.ports(), podEnds
+	suspects, unblamed := diagnosis.Judge(job)
+	page := q.pageOfRuns()
+	answer.Unblamed, answer.Unmeasured, answer.Lacking, answer.ConfirmedUntil = unblamed, m.unmeasured(), m.lacking, m.confirmedUntil.Time()
+	listed, omitted := pageOf(suspects, 0, page.Limit)
+	answer.Suspects, answer.SuspectsOmitted = append(answer.Suspects, listed...), omitted
+	answer.Ports, answer.CleanPorts = len(job.Ports), countClean(job.Ports, suspects)
+	answer.Verdict = verdictOf(answer)
+	return answer, job, nil
+}
+
+func countClean(ports []*diagnosis.Port, suspects []fabricapi.Suspect) (clean int) {
+	blamed := map[[2]string]bool{}
+	for _, s := range suspects {
+		for _, port := range s.Ports {
+			blamed[[2]string{port.Node, port.NIC}] = true
+		}
+	}
+	for _, port := range ports {
+		hasFault := slices.ContainsFunc(port.Episodes, func(e fabricapi.Episode) bool { return e.Class == porthealth.Fault })
+		if port.Measured && !hasFault && !blamed[[2]string{port.Node, port.NIC}] {
+			clean++
+		}
+	}
+	return clean
+}
+
+func verdictOf(d fabricapi.JobDiagnosis) fabricapi.Verdict {
+	switch {
+	case len(d.Suspects) > 0:
+		return fabricapi.VerdictSuspect
+	case d.Ports == 0 || d.Unmeasured != nil || slices.ContainsFunc(d.Unblamed, func(u fabricapi.Unblamed) bool { return u.Cause == fabricapi.Widespread }):
+		return fabricapi.VerdictNotKnown
+	}
+	return fabricapi.VerdictClean
+}
+
+// portUse is a run's use of a physical port or, if that has no name, of a node whose ports are not known.
+type portUse struct {
+	held []span.Span
+	// cables has the switch port of each of held.
+	cables   [][2]string
+	came     span.Instant
+	inferred bool
+	// unconfirmed is set if its pod's node has not said that the pod ended, so that the node may have died.
+	unconfirmed bool
+}
+
+// usesOf gives the ports that a run had in the window, and when its pods ended.
+func (q *question) usesOf(r *store.Run, window span.Span) (uses map[portKey]*portUse, podEnds []fabricapi.Mishap, err error) {
+	if window.Empty() {
+		return nil, nil, nil
+	}
+	outlines, err := q.Outlines([]int64{r.ID}, nil, window)
+	if err = cmp.Or(err, q.sortByNode(outlines)); err != nil {
+		return nil, nil, err
+	}
+	uses, lastOfPod := make(map[portKey]*portUse, len(outlines)), map[string]store.Holding{}
+	err = q.eachHolding(outlines, window, skipNone, func(h *store.Holding, places []placed) error {
+		if last, found := lastOfPod[h.PodUID+h.Pod]; h.Pod != "" && (!found || h.Until > last.Until) {
+			lastOfPod[h.PodUID+h.Pod] = store.Holding{Outline: h.Outline, Pod: h.Pod}
+		}
+		for i := 0; i < len(places) && h.NICs != ""; i++ {
+			p := &places[i]
+			use := uses[portKey{p.node, p.port.Name}]
+			if use == nil {
+				use = &portUse{came: h.Since, inferred: true}
+				uses[portKey{p.node, p.port.Name}] = use
+			}
+			use.held, use.cables = append(use.held, p.Intersect(window)), append(use.cables, [2]string{p.port.Switch, p.port.SwitchPort})
+			use.came, use.inferred = min(use.came, h.Since), use.inferred && (p.inferred || p.port.Name == "")
+			lingers := h.Until == span.Forever && r.Finished() && r.State != string(record.Completed)
+			use.unconfirmed = use.unconfirmed || h.Unconfirmed != span.Forever || lingers
+		}
+		return nil
+	})
+	for _, h := range lastOfPod {
+		if end := min(h.Until, h.Unconfirmed); end <= q.at {
+			podEnds = append(podEnds, fabricapi.Mishap{Time: end.Time(), Pod: h.Pod, Node: q.nodes[h.Node].Name})
+		}
+	}
+	slices.SortFunc(podEnds, func(a, b fabricapi.Mishap) int { return cmp.Or(a.Time.Compare(b.Time), portname.Compare(a.Pod, b.Pod)) })
+	return uses, podEnds, err
+}

@@ -1,0 +1,91 @@
+package questions
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
+)
+
+// This file reads the episodes of ports, and marks the ports in other answers with them.
+
+// lookBack is how long before a moment, or before a job, a port's faults are still worth telling.
+const lookBack = 24 * time.Hour
+
+// episode is one as answers give it, with the time in which it can have hurt.
+type episode struct {
+	fabricapi.Episode
+	lasted span.Span
+}
+
+// episodesOn gives those that reach into the window, each port's newest first.
+func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portKey][]episode, error) {
+	rows, err := q.Episodes(nodes, window)
+	var withOpen []store.NodeID
+	for i := range rows {
+		if rows[i].Until == span.Forever {
+			withOpen = append(withOpen, rows[i].Node)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	reports, err := q.HealthReports(slices.Compact(withOpen))
+	slices.SortFunc(rows, func(a, b store.Episode) int {
+		return cmp.Or(cmp.Compare(b.Since, a.Since), porthealth.CompareKinds(a.Kind, b.Kind))
+	})
+	byPort := map[portKey][]episode{}
+	for _, row := range rows {
+		e := episode{lasted: span.Lasting(row.Since, row.Seen), Episode: fabricapi.Episode{Class: row.Kind.Class(), Episode: porthealth.Episode{
+			Port: row.Port, Kind: row.Kind, Since: row.Since.Time(), Until: row.Seen.Time(), Open: row.Until == span.Forever,
+			Counter: row.Counter, Amount: row.Amount, Threshold: row.Threshold,
+		}}}
+		if e.Ongoing = e.Open && row.Seen == reports[row.Node].Reported; e.Ongoing {
+			e.lasted.Until = span.Forever
+		}
+		if key := (portKey{row.Node, row.Port}); e.lasted.Overlaps(window) {
+			byPort[key] = append(byPort[key], e)
+		}
+	}
+	return byPort, err
+}
+
+// troubleWindow is the time whose episodes mark a port: the span that was asked for, or the day before the moment.
+func (q *question) troubleWindow(since time.Time) span.Span {
+	if since.IsZero() {
+		return span.Of(q.at.Add(-lookBack), q.at+1)
+	}
+	return span.Of(span.InstantOf(since), q.at+1)
+}
+
+// markPort takes the port's episodes in the troubleWindow. It lists at most that many, and only faults unless all is set.
+func (q *question) markPort(port *fabricapi.Port, episodes []episode, since time.Time, most int, all bool) {
+	faulty := false
+	for _, e := range episodes {
+		isFault := e.Class == porthealth.Fault
+		if isFault {
+			port.Faults, faulty = port.Faults+1, faulty || !since.IsZero() || e.Open || e.lasted.Overlaps(q.at.Span())
+		}
+		if (isFault || all) && len(port.Episodes) < most {
+			port.Episodes = append(port.Episodes, e.Episode)
+		}
+	}
+	if faulty {
+		port.Problems = append(port.Problems, fabricapi.Faulty)
+	}
+}
+
+// faultsIn gives the kinds of the faults that overlap a span.
+func faultsIn(episodes []episode, during span.Span) (kinds []porthealth.Kind) {
+	for _, e := range episodes {
+		if e.Class == porthealth.Fault && e.lasted.Overlaps(during) && !slices.Contains(kinds, e.Kind) {
+			kinds = append(kinds, e.Kind)
+		}
+	}
+	slices.SortFunc(kinds, porthealth.CompareKinds)
+	return kinds
+}

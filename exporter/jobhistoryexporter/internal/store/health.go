@@ -1,0 +1,86 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
+)
+
+// This file reads the health of ports.
+
+// HealthReport is what is stored of a node's newest report, besides its periods and episodes.
+type HealthReport struct {
+	Node               NodeID
+	Reported, Received span.Instant
+	Stopped            bool
+}
+
+// Period is a row of the table port_periods. Its fields are those of porthealth.Period and porthealth.Port.
+type Period struct {
+	Node NodeID
+	Port string
+	span.Span
+	RDMAOnly       bool
+	Problem, Lacks string
+}
+
+// Episode is a row of the table episodes. Its fields are those of porthealth.Episode.
+type Episode struct {
+	Node NodeID
+	Port string
+	span.Span
+	Kind              porthealth.Kind
+	Seen              span.Instant
+	Counter           string
+	Amount, Threshold int64
+}
+
+func (p *Period) columns() []any {
+	return []any{&p.Node, &p.Port, &p.Since, &p.Until, &p.RDMAOnly, &p.Problem, &p.Lacks}
+}
+
+func (e *Episode) columns() []any {
+	return []any{&e.Node, &e.Port, &e.Since, &e.Until, &e.Kind, &e.Seen, &e.Counter, &e.Amount, &e.Threshold}
+}
+
+func (r Reader) periods(condition string, args ...any) ([]Period, error) {
+	return database.Select(r.tx, (*Period).columns, "SELECT * FROM port_periods "+condition, args...)
+}
+
+func (r Reader) episodes(condition string, args ...any) ([]Episode, error) {
+	return database.Select(r.tx, (*Episode).columns, "SELECT * FROM episodes "+condition, args...)
+}
+
+// ofNodes keeps the planner from the index of all ends.
+func ofNodes(nodes []NodeID) string {
+	return "WHERE node IN (" + database.Numbers(append(slices.Clip(nodes), 0)...) + ") AND until + 0 >= $1 AND since < $2"
+}
+
+// Periods gives those of the nodes that reach into the window.
+func (r Reader) Periods(nodes []NodeID, window span.Span) ([]Period, error) {
+	return r.periods(ofNodes(nodes), window.Since, window.Until)
+}
+
+// Episodes gives those of the nodes that reach into the window, or are open.
+func (r Reader) Episodes(nodes []NodeID, window span.Span) ([]Episode, error) {
+	return r.episodes(ofNodes(nodes), window.Since, window.Until)
+}
+
+// HealthReports gives those of the nodes that have reported.
+func (r Reader) HealthReports(nodes []NodeID) (map[NodeID]HealthReport, error) {
+	rows, err := database.Select(r.tx, func(h *HealthReport) []any { return []any{&h.Node, &h.Reported, &h.Received, &h.Stopped} },
+		"SELECT * FROM health_reports WHERE node IN ("+database.Numbers(append(slices.Clip(nodes), 0)...)+")")
+	reports := make(map[NodeID]HealthReport, len(rows))
+	for _, row := range rows {
+		reports[row.Node] = row
+	}
+	return reports, err
+}
+
+// HealthBudget gives about how many bytes the health of ports takes, and the time by which episodes may have been removed.
+func (r Reader) HealthBudget() (bytes int64, removedUntil span.Instant, err error) {
+	_, err = r.tx.Row("SELECT bytes, removed_until FROM health_budget").Into(&bytes, &removedUntil)
+	return bytes, removedUntil, err
+}

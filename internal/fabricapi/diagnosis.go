@@ -1,0 +1,140 @@
+package fabricapi
+
+import (
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
+)
+
+// MaxDiagnosed is the most jobs that one question may name.
+const MaxDiagnosed = 50
+
+// Episode is a time in which something was wrong on a port.
+type Episode struct {
+	porthealth.Episode
+	Class porthealth.Class `json:"class"`
+	// Ongoing is set if the trouble was still there at the node's last report.
+	Ongoing bool `json:"ongoing,omitempty"`
+}
+
+// Diagnosis is the answer to Diagnose.
+type Diagnosis struct {
+	At   time.Time      `json:"at"`
+	Jobs []JobDiagnosis `json:"jobs"`
+	// Shared has what several of the jobs had, if that is unlikely to be chance or had faults under them.
+	Shared []SharedThing `json:"shared,omitempty"`
+}
+
+// Verdict says whether the network may have hurt a job.
+type Verdict string
+
+// The verdicts.
+const (
+	// VerdictSuspect has at least one suspect. Other ports may not have been measured.
+	VerdictSuspect Verdict = "suspect"
+	// VerdictClean had every port measured, and no suspect.
+	VerdictClean    Verdict = "clean"
+	VerdictNotKnown Verdict = "not_known"
+)
+
+// JobDiagnosis is about one run, from one time until another.
+type JobDiagnosis struct {
+	Run     Run       `json:"run"`
+	Verdict Verdict   `json:"verdict"`
+	From    time.Time `json:"from"`
+	Until   time.Time `json:"until"`
+	// Ports counts its physical ports, and CleanPorts those that were measured all the time and are in no suspect.
+	Ports      int `json:"ports"`
+	CleanPorts int `json:"clean_ports"`
+	// Suspects has the worst first, and SuspectsOmitted counts those after them.
+	Suspects        []Suspect    `json:"suspects"`
+	SuspectsOmitted int          `json:"suspects_omitted,omitempty"`
+	Unblamed        []Unblamed   `json:"unblamed,omitempty"`
+	Unmeasured      []Unmeasured `json:"unmeasured,omitempty"`
+	// Lacking counts, for each kind, the measured ports that had no counter of it for some of the time.
+	Lacking map[porthealth.Kind]int `json:"lacking,omitempty"`
+	// ConfirmedUntil is set if some node's last report is from before Until. Since then, the lack of a report stands for health.
+	ConfirmedUntil time.Time `json:"confirmed_until,omitzero"`
+	// Unwatched is set if the history cannot vouch for the job's pods in all of that time, so that it may have had other ports too.
+	Unwatched bool `json:"unwatched,omitempty"`
+}
+
+// Suspect is a port, or a node or switch whose ports failed together.
+type Suspect struct {
+	// Type is ThingNIC, ThingNode or ThingSwitch.
+	Type ThingType `json:"type"`
+	Name string    `json:"name"`
+	// Episode is the worst of its ports'. For a node or a switch, it has the earliest start and the latest end of those of its kind.
+	Episode Episode       `json:"episode"`
+	Ports   []SuspectPort `json:"ports"`
+	// Mishaps has the first loss of a pod after the episode began, and the job's end.
+	Mishaps []Mishap `json:"mishaps,omitempty"`
+	// AlreadyBad is set if the episode began before the job had the port. EarlierFaults counts those that ended in the day before that.
+	AlreadyBad    bool `json:"already_bad,omitempty"`
+	EarlierFaults int  `json:"earlier_faults,omitempty"`
+}
+
+// SuspectPort is a physical port, with its episodes under the job.
+type SuspectPort struct {
+	Node       string `json:"node"`
+	NIC        string `json:"nic"`
+	Switch     string `json:"switch,omitempty"`
+	SwitchPort string `json:"switch_port,omitempty"`
+	// Inferred is as in a Holding.
+	Inferred bool `json:"inferred,omitempty"`
+	// Episodes has the worst first. Of very many it has only the first, and EpisodesOmitted counts the others.
+	Episodes        []Episode `json:"episodes"`
+	EpisodesOmitted int       `json:"episodes_omitted,omitempty"`
+}
+
+// Mishap is the end of a pod that left its run early or, if Pod is empty, the end of the run.
+type Mishap struct {
+	Time time.Time `json:"time"`
+	Pod  string    `json:"pod,omitempty"`
+	Node string    `json:"node,omitempty"`
+}
+
+// Cause says why episodes blame no port.
+type Cause string
+
+// The causes.
+const (
+	// AfterPod began when a pod had ended, and AfterFault during what a suspect is blamed for.
+	AfterPod   Cause = "after_pod"
+	AfterFault Cause = "after_fault"
+	// Widespread is loss on many ports that nothing explains. Scattered is too rare or brief to matter, or is congestion.
+	Widespread Cause = "widespread"
+	Scattered  Cause = "scattered"
+)
+
+// Unblamed is the episodes of loss or congestion that have the same kind and cause.
+type Unblamed struct {
+	Kind  porthealth.Kind `json:"kind"`
+	Cause Cause           `json:"cause"`
+	Ports int             `json:"ports"`
+	Since time.Time       `json:"since"`
+	// Pod is the one that had ended before the first of them.
+	Pod string `json:"pod,omitempty"`
+}
+
+// Unmeasured is the ports that were not measured for the same reason, at some time from one moment to another.
+type Unmeasured struct {
+	Reason string    `json:"reason"`
+	From   time.Time `json:"from"`
+	Until  time.Time `json:"until"`
+	// Ports has node/nic, or only the node if its ports are not known.
+	Ports []string `json:"ports"`
+}
+
+// SharedThing is a node, a port or a switch that several jobs had.
+type SharedThing struct {
+	Type ThingType `json:"type"`
+	Name string    `json:"name"`
+	// Jobs counts those that had it, and Faults its faults under them.
+	Jobs   int `json:"jobs"`
+	Faults int `json:"faults"`
+	// Measured is set if all of its ports were, for all the time that the jobs had them.
+	Measured bool `json:"measured"`
+	// Chance is how likely it is that as many jobs of these sizes, placed at random, would share some such thing.
+	Chance float64 `json:"chance"`
+}

@@ -1,0 +1,223 @@
+package nodestatereceiver
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+)
+
+// mostAhead is how far a node's clock may be ahead. A report from further on would vouch for time that has not come.
+const mostAhead = 2 * time.Minute
+
+func healthKind() record.Kind {
+	return record.Kind{Group: porthealth.Group, Name: porthealth.ObjectKind}
+}
+
+// healthObject is what is read of a NodePortHealth. It has a report, or else the reason why it has none.
+type healthObject struct {
+	node, namespace string
+	report          *porthealth.Report
+	err             error
+}
+
+func readHealth(object *unstructured.Unstructured) *healthObject {
+	read := &healthObject{node: object.GetName(), namespace: object.GetNamespace()}
+	if read.report, read.err = porthealth.ReadObject(object); read.err == nil && time.Until(read.report.Time) > mostAhead {
+		read.report, read.err = nil, errors.New("its time is in the future; check the node's clock")
+	}
+	return read
+}
+
+// nodeHealth is what is kept of a node's newest report.
+type nodeHealth struct {
+	namespace string
+	// summary has no ports, and only the open episodes. unsent is the whole report, until the next component has it.
+	summary porthealth.Report
+	unsent  *porthealth.Report
+	// offered is what the last snapshot had.
+	offered *porthealth.Report
+	err     error
+	deleted bool
+}
+
+// healthCache has the agents' reports on their ports.
+type healthCache struct {
+	logger *zap.Logger
+	// changed is nil in no logs pipeline. It and missing are as in cache.
+	changed func(queueKey)
+	missing func(since time.Time)
+
+	mu sync.Mutex
+	// watches is by namespace. It is nil until API discovery has answered, and empty while the CRD is not installed.
+	watches map[string]kube.SyncState
+	nodes   map[string]*nodeHealth
+}
+
+func newHealthCache(logger *zap.Logger) *healthCache {
+	return &healthCache{logger: logger, missing: func(time.Time) {}, nodes: map[string]*nodeHealth{}}
+}
+
+func (c *healthCache) setWatches(namespaces []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before := c.watches
+	c.watches = map[string]kube.SyncState{}
+	for _, namespace := range namespaces {
+		if c.watches[namespace] = before[namespace]; before[namespace] == kube.Unwatched {
+			c.watches[namespace] = kube.Starting
+		}
+	}
+	if len(namespaces) == 0 {
+		c.keepOnly("", nil)
+	}
+}
+
+func (c *healthCache) watch(ctx context.Context, client *kube.Client, resource schema.GroupVersionResource, namespace string) {
+	locked := func(change func()) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.watches[namespace] != kube.Unwatched {
+			change()
+		}
+	}
+	kube.Watch(ctx, client.Objects(resource, namespace).Optional("health"), kube.Handler[*unstructured.Unstructured, healthObject]{
+		Trim: readHealth,
+		Listed: func(objects []*healthObject) {
+			locked(func() {
+				c.keepOnly(namespace, objects)
+				c.watches[namespace] = kube.Synced
+			})
+		},
+		Changed:     func(object *healthObject) { locked(func() { c.put(object) }) },
+		Deleted:     func(object *healthObject) { locked(func() { c.remove(object.node, object.namespace) }) },
+		Interrupted: func(state kube.SyncState) { locked(func() { c.watches[namespace] = state }) },
+		Missing:     c.missing,
+	})
+}
+
+// keepOnly needs mu held, as do put and remove. The empty namespace stands for all.
+func (c *healthCache) keepOnly(namespace string, objects []*healthObject) {
+	listed := map[[2]string]bool{}
+	for _, object := range objects {
+		listed[[2]string{object.node, object.namespace}] = true
+		c.put(object)
+	}
+	for node, n := range c.nodes {
+		if (namespace == "" || namespace == n.namespace) && !listed[[2]string{node, n.namespace}] {
+			c.remove(node, n.namespace)
+		}
+	}
+}
+
+func (c *healthCache) put(object *healthObject) {
+	n := c.nodes[object.node]
+	switch {
+	case n == nil:
+		n = &nodeHealth{}
+		c.nodes[object.node] = n
+	case n.namespace != object.namespace && (object.err != nil || object.report.Time.Before(n.summary.Time)):
+		return // An agent that once ran in another namespace has left it.
+	}
+	if object.err != nil && n.err == nil {
+		c.logger.Warn("A node's report on its ports cannot be used, so they count as not measured",
+			zap.String("node", object.node), zap.String("namespace", object.namespace), zap.Error(object.err))
+	}
+	if n.namespace, n.err, n.deleted = object.namespace, object.err, false; object.err != nil {
+		c.stop(object.node, n)
+		return
+	}
+	n.summary = porthealth.Report{Time: object.report.Time, Stopped: object.report.Stopped}
+	for _, e := range object.report.Episodes {
+		if e.Open {
+			n.summary.Episodes = append(n.summary.Episodes, e)
+		}
+	}
+	c.send(object.node, n, object.report)
+}
+
+func (c *healthCache) remove(node, namespace string) {
+	if n := c.nodes[node]; n != nil && n.namespace == namespace {
+		n.deleted = true
+		if c.stop(node, n); n.unsent == nil {
+			delete(c.nodes, node)
+		}
+	}
+}
+
+// stop makes the last report that the agent did not, so that its silence is not taken for health.
+func (c *healthCache) stop(node string, n *nodeHealth) {
+	if n.summary.Stopped || n.summary.Time.IsZero() {
+		return
+	}
+	last := n.summary
+	if n.unsent != nil {
+		last = *n.unsent
+	}
+	last.Stop()
+	n.summary.Stopped, n.summary.Episodes = true, nil
+	c.send(node, n, &last)
+}
+
+func (c *healthCache) send(node string, n *nodeHealth, report *porthealth.Report) {
+	if c.changed != nil {
+		n.unsent = report
+		c.changed(queueKey{health: node})
+	}
+}
+
+// snapshot gives nil if the next component has the node's newest report.
+func (c *healthCache) snapshot(node string) *record.Health {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n := c.nodes[node]
+	if n == nil || n.unsent == nil {
+		return nil
+	}
+	n.offered = n.unsent
+	return &record.Health{Node: node, Report: n.unsent}
+}
+
+func (c *healthCache) accepted(node string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if n := c.nodes[node]; n != nil && n.unsent == n.offered {
+		if n.unsent, n.offered = nil, nil; n.deleted {
+			delete(c.nodes, node)
+		}
+	}
+}
+
+// inStep is as the cache's.
+func (c *healthCache) inStep() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !slices.ContainsFunc(slices.Collect(maps.Values(c.watches)), kube.SyncState.Syncing)
+}
+
+// openEpisodes gives those of each node whose agent still reports.
+func (c *healthCache) openEpisodes() map[string][]porthealth.Episode {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	open := map[string][]porthealth.Episode{}
+	for node, n := range c.nodes {
+		if n.summary.Episodes != nil && n.reports() {
+			open[node] = n.summary.Episodes
+		}
+	}
+	return open
+}
+
+func (n *nodeHealth) reports() bool {
+	return n != nil && !n.summary.Stopped && time.Since(n.summary.Time) < porthealth.Overdue
+}
