@@ -22,7 +22,9 @@ func (c *cli) diagnoseCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 	})
 	q.RunE = func(_ *cobra.Command, args []string) error {
-		q.query.Things = args
+		if q.query.Things = args; c.output == outputTable {
+			q.query.Limit = fewLines
+		}
 		diagnosis, err := askHistory(c, q, fabricapi.History.Diagnose, printing[fabricapi.Diagnosis]{printDiagnosis, suspectRows})
 		if err != nil {
 			return err
@@ -45,17 +47,17 @@ func printDiagnosis(p *printer, diagnosis *fabricapi.Diagnosis) {
 		if i > 0 {
 			p.row()
 		}
-		p.line("%s (%s) from %s to %s", nameOf(job.Run), stateOf(job.Run), p.time(job.From), moment.Format(job.Until.Truncate(time.Second).In(p.zone)))
+		p.line("%s, %s, from %s to %s", nameOf(job.Run), stateOf(job.Run), p.time(job.From), moment.Format(job.Until.In(p.zone)))
 		p.line("%s", job.Headline())
 		clock := p.clockOn(job.Until)
-		for rank, s := range job.Suspects[:min(len(job.Suspects), fewLines)] {
+		for rank, s := range job.Suspects {
 			p.line("%d. %s", rank+1, s.Title())
 			for _, line := range s.Evidence(job.Run, clock) {
 				p.line("   %s", line)
 			}
 		}
-		if more := len(job.Suspects) + job.SuspectsOmitted - fewLines; more > 0 {
-			p.line("Not listed: %s. -o csv has them.", fabricapi.Count(more, "more suspect"))
+		if job.SuspectsOmitted > 0 {
+			p.line("Not listed: %s. -o csv has them.", fabricapi.Count(job.SuspectsOmitted, "more suspect"))
 		}
 		for _, line := range job.Notes(clock) {
 			p.line("%s", line)

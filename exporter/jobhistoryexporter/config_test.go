@@ -15,7 +15,7 @@ import (
 func TestDefaults(t *testing.T) {
 	config, err := loadConfig(settings{"directory": "state"})
 	require.NoError(t, err)
-	assert.Equal(t, &Config{Directory: "state", Retention: 720 * time.Hour, MaxSizeMiB: 1024}, config)
+	assert.Equal(t, &Config{Directory: "state", Retention: 720 * time.Hour, MaxSizeMiB: 1024, MaxHealthSizeMiB: 128}, config)
 }
 
 func TestValidation(t *testing.T) {

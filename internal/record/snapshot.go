@@ -185,6 +185,8 @@ type Attached struct {
 	MACs mac.Set `json:"macs,omitempty"`
 	// Masters has, for those that are made on one of the node's interfaces, that one's name.
 	Masters map[mac.Addr]string `json:"masters,omitempty"`
+	// PCIAddresses is empty, or has that of each of MACs or "". A pod may give a VF a MAC that no inventory has.
+	PCIAddresses []string `json:"pci_addresses,omitempty"`
 }
 
 // Subject says what the keys of a marker are.

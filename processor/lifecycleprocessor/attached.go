@@ -2,6 +2,7 @@ package lifecycleprocessor
 
 import (
 	"slices"
+	"unique"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -21,6 +22,27 @@ type attachedBy struct {
 	origin  record.Origin
 	macs    mac.Set
 	masters map[mac.Addr]string
+	// pciAddresses is empty, or as long as macs.
+	pciAddresses []unique.Handle[string]
+}
+
+func newAttachedBy(origin record.Origin, attached *record.Attached) attachedBy {
+	by := attachedBy{origin: origin, macs: attached.MACs, masters: attached.Masters}
+	if len(attached.PCIAddresses) == len(attached.MACs) {
+		by.pciAddresses = make([]unique.Handle[string], len(attached.MACs))
+		for i, address := range attached.PCIAddresses {
+			by.pciAddresses[i] = unique.Make(address)
+		}
+	}
+	return by
+}
+
+func (a attachedBy) nic(i int) record.HeldNIC {
+	nic := record.HeldNIC{Interface: record.Interface{MAC: a.macs[i], Parent: a.masters[a.macs[i]]}}
+	if a.pciAddresses != nil {
+		nic.PCIAddress = a.pciAddresses[i].Value()
+	}
+	return nic
 }
 
 func (tx *txn) observeAttached(origin record.Origin, attached *record.Attached) {
@@ -28,9 +50,9 @@ func (tx *txn) observeAttached(origin record.Origin, attached *record.Attached) 
 	all := byNode[attached.Node]
 	origin.Receiver, origin.Session = record.Intern(origin.Receiver), record.Intern(origin.Session)
 	if i := slices.IndexFunc(all, func(a attachedBy) bool { return a.origin.Receiver == origin.Receiver }); i < 0 {
-		byNode[attached.Node] = append(all, attachedBy{origin, attached.MACs, attached.Masters})
+		byNode[attached.Node] = append(all, newAttachedBy(origin, attached))
 	} else if origin.Follows(all[i].origin) {
-		all[i] = attachedBy{origin, attached.MACs, attached.Masters}
+		all[i] = newAttachedBy(origin, attached)
 	}
 	if !slices.ContainsFunc(byNode[attached.Node], func(a attachedBy) bool { return len(a.macs) > 0 }) {
 		delete(byNode, attached.Node)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
@@ -86,7 +87,9 @@ func (o *healthOutbox) Collect(node string, batch *record.Batch) {
 
 func (o *healthOutbox) addEvents(n *nodeHealth, in *input) {
 	var events []record.Event
-	told, faults := faultrules.Observe(n.told, in.Health, func(port string) record.Fault { return o.store.describePort(in.Health, port) })
+	// Most reports have no news.
+	ports := sync.OnceValue(func() map[string]record.Fault { return o.store.describePorts(in.Health) })
+	told, faults := faultrules.Observe(n.told, in.Health, func(port string) record.Fault { return ports()[port] })
 	for i := range faults {
 		events = append(events, record.Event{Name: record.PortFault, Fault: &faults[i]})
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unique"
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -42,13 +43,20 @@ func readHealth(object *unstructured.Unstructured) *healthObject {
 // nodeHealth is what is kept of a node's newest report.
 type nodeHealth struct {
 	namespace string
-	// summary has no ports, and only the open episodes. unsent is the whole report, until the next component has it.
+	// summary has no ports and no episodes. unsent is the whole report, until the next component has it.
 	summary porthealth.Report
+	open    []openEpisode
 	unsent  *porthealth.Report
 	// offered is what the last snapshot had.
 	offered *porthealth.Report
 	err     error
 	deleted bool
+}
+
+// openEpisode is all that the gauge needs. A storm has some on every port, so their texts are shared.
+type openEpisode struct {
+	port unique.Handle[string]
+	kind unique.Handle[porthealth.Kind]
 }
 
 // healthCache has the agents' reports on their ports.
@@ -137,10 +145,10 @@ func (c *healthCache) put(object *healthObject) {
 		c.stop(object.node, n)
 		return
 	}
-	n.summary = porthealth.Report{Time: object.report.Time, Stopped: object.report.Stopped}
+	n.summary, n.open = porthealth.Report{Time: object.report.Time, Stopped: object.report.Stopped}, nil
 	for _, e := range object.report.Episodes {
 		if e.Open {
-			n.summary.Episodes = append(n.summary.Episodes, e)
+			n.open = append(n.open, openEpisode{unique.Make(e.Port), unique.Make(e.Kind)})
 		}
 	}
 	c.send(object.node, n, object.report)
@@ -155,7 +163,7 @@ func (c *healthCache) remove(node, namespace string) {
 	}
 }
 
-// stop makes the last report that the agent did not, so that its silence is not taken for health.
+// stop makes the last report that the agent did not, so that its silence is not taken for health. An episode that it lacks is closed.
 func (c *healthCache) stop(node string, n *nodeHealth) {
 	if n.summary.Stopped || n.summary.Time.IsZero() {
 		return
@@ -165,7 +173,7 @@ func (c *healthCache) stop(node string, n *nodeHealth) {
 		last = *n.unsent
 	}
 	last.Stop()
-	n.summary.Stopped, n.summary.Episodes = true, nil
+	n.summary.Stopped, n.open = true, nil
 	c.send(node, n, &last)
 }
 
@@ -206,13 +214,13 @@ func (c *healthCache) inStep() bool {
 }
 
 // openEpisodes gives those of each node whose agent still reports.
-func (c *healthCache) openEpisodes() map[string][]porthealth.Episode {
+func (c *healthCache) openEpisodes() map[string][]openEpisode {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	open := map[string][]porthealth.Episode{}
+	open := map[string][]openEpisode{}
 	for node, n := range c.nodes {
-		if n.summary.Episodes != nil && n.reports() {
-			open[node] = n.summary.Episodes
+		if n.open != nil && n.reports() {
+			open[node] = n.open
 		}
 	}
 	return open

@@ -12,7 +12,6 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
@@ -62,19 +61,20 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 }
 
 // recordFaults adds a series for each open episode. describe gives a node's ports, or nil.
-func recordFaults(builder *metadata.MetricsBuilder, open map[string][]porthealth.Episode, describe func(node string) *record.Node) {
+func recordFaults(builder *metadata.MetricsBuilder, open map[string][]openEpisode, describe func(node string) *record.Node) {
 	now := pcommon.NewTimestampFromTime(time.Now())
 	var details sharedreceiver.KnownAttributes[metadata.MetricAttributeOption]
 	for node, episodes := range open {
 		ports := cmp.Or(describe(node), &record.Node{}).Ports
 		for _, e := range episodes {
+			name, kind := e.port.Value(), e.kind.Value()
 			details = details[:0]
-			details.Add(metadata.WithFabricNicNameMetricAttribute, e.Port)
-			if i := slices.IndexFunc(ports, func(port record.Port) bool { return port.Name == e.Port }); i >= 0 {
+			details.Add(metadata.WithFabricNicNameMetricAttribute, name)
+			if i := slices.IndexFunc(ports, func(port record.Port) bool { return port.Name == name }); i >= 0 {
 				details.Add(metadata.WithFabricSwitchNameMetricAttribute, ports[i].Switch)
 				details.Add(metadata.WithFabricSwitchPortMetricAttribute, ports[i].SwitchPort)
 			}
-			builder.RecordFabricNodePortFaultDataPoint(now, 1, node, string(e.Kind.Class()), string(e.Kind), details...)
+			builder.RecordFabricNodePortFaultDataPoint(now, 1, node, string(kind.Class()), string(kind), details...)
 		}
 	}
 }

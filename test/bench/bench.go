@@ -28,6 +28,8 @@ type bench struct {
 	table   *table
 	// idle is a collector on an empty cluster.
 	idle usage
+	// cabled gives the nodes' ports their switch ports.
+	cabled bool
 }
 
 func newBench(o options, results *table) (*bench, error) {

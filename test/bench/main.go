@@ -24,7 +24,7 @@ type options struct {
 	collector, memoryLimit                         string
 	engines                                        []engine
 	packagedEtcd                                   bool
-	timeout                                        time.Duration
+	storm, timeout                                 time.Duration
 }
 
 func main() {
@@ -42,11 +42,12 @@ func main() {
 	flag.IntVar(&o.changes, "changes", 10_000, "pods that one run in the history has replaced")
 	flag.Func("engine", "keep the history only in this: sqlite or postgresql", o.chooseEngine)
 	flag.StringVar(&o.baseline, "baseline", "dd088c7", "the collector to compare with: a git revision, or the folder of a checkout that is built; empty leaves it out")
-	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, ports, changes, standby, baseline; all if empty")
+	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, ports, storm, changes, standby, baseline; all if empty")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the median is shown")
 	flag.StringVar(&o.memoryLimit, "gomemlimit", "320MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
 	flag.BoolVar(&o.packagedEtcd, "packaged-etcd", false, "use the tests' etcd, on which lists may not stream, in place of building a current one")
+	flag.DurationVar(&o.storm, "storm", 3*time.Minute, "how long every port is in trouble before diagnose is asked")
 	flag.DurationVar(&o.timeout, "timeout", 2*time.Hour, "give up after this long")
 	floor := flag.Bool("floor", false, "be the bare informer; the benchmark starts itself with this")
 	flag.Parse()
@@ -89,6 +90,7 @@ func run(o options, floor bool) error {
 		{"gauges", steps((*bench).startCluster, (*bench).measureGauges)},
 		{"history", steps((*bench).measureHistory)},
 		{"ports", steps((*bench).measurePorts)},
+		{"storm", steps((*bench).startCluster, (*bench).measureStorm)},
 		{"changes", steps((*bench).measureChanges)},
 		{"standby", steps((*bench).startCluster, (*bench).measureStandby)},
 		{"baseline", steps((*bench).measureBaseline)},

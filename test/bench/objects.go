@@ -86,7 +86,7 @@ func (b *bench) putNodes(ctx context.Context, first, end int) error {
 	}); err != nil {
 		return err
 	}
-	if err := b.seeder.put(ctx, interfacestate.Group+"/"+interfacestate.Resource, first, end, nodeState); err != nil {
+	if err := b.seeder.put(ctx, interfacestate.Group+"/"+interfacestate.Resource, first, end, b.nodeState); err != nil {
 		return err
 	}
 	// A list without a resource version waits for the cache.
@@ -100,7 +100,7 @@ func (b *bench) putNodes(ctx context.Context, first, end int) error {
 	})
 }
 
-func nodeState(node int) object {
+func (b *bench) nodeState(node int) object {
 	nic := func(pf, function int, name string) interfacestate.NIC {
 		return interfacestate.NIC{
 			Name: name, MAC: fmt.Sprintf("06:00:%02x:%02x:%02x:%02x", node>>8, node&255, pf, function),
@@ -111,6 +111,9 @@ func nodeState(node int) object {
 	for pf := range pfsPerNode {
 		port := interfacestate.Interface{NIC: nic(pf, 0, fmt.Sprint("rail", pf)), TotalVFs: vfsPerPF, NumVFs: vfsPerPF}
 		port.IP = fmt.Sprintf("10.%d.%d.%d", 200+pf, node>>8, node&255)
+		if b.cabled {
+			port.Link, port.LLDP = "up", lab.Heard(pastLeaf(node, pf), pastPort(node))
+		}
 		for vf := range vfsPerPF {
 			port.VFs = append(port.VFs, nic(pf, vf+1, fmt.Sprintf("rail%dv%d", pf, vf)))
 		}

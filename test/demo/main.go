@@ -1,5 +1,5 @@
-// Command demo follows one training job from a real API server, through the built collector with
-// its shipped configuration, to a simulated CloudVision. Run it with `make demo`.
+// Command demo follows two training jobs from a real API server, through the built collector with
+// its shipped configuration, to a simulated CloudVision. The second fails of a bad link. Run it with `make demo`.
 package main
 
 import (
@@ -53,6 +53,10 @@ func run(stay bool) error {
 	}
 
 	s := &story{cluster: cluster, kubelet: cluster.Kubelet(), cv: cv, collector: collector}
+	defer func() {
+		stop()
+		_ = s.agents.Wait() // An agent that did not run has failed the story.
+	}()
 	if err := s.tell(ctx); err != nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)

@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/simnic"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
@@ -29,6 +33,10 @@ type story struct {
 	kubelet   lab.Kubelet
 	cv        *lab.CloudVision
 	collector *lab.Collector
+
+	// agents watch the played ports, which are by the node's number and the rail.
+	agents errgroup.Group
+	ports  map[[2]int]*simnic.NIC
 
 	job *batchv1.Job
 	// running gives the job's pod on each node, by the node's number.
@@ -47,9 +55,11 @@ func (s *story) tell(ctx context.Context) error {
 		{"The pod on gpu-2 fails", s.losePod},
 		{"The Job controller makes a new pod, which comes up on gpu-4", s.replacePod},
 		{"The job completes", s.completeJob},
-		{"Job mistral takes over gpu-2", s.startNextJob},
+		{"Job mistral takes over gpu-1, gpu-2 and gpu-3", s.startNextJob},
+		{"We ask who was on a switch port just before llama's pod failed", s.askWho},
+		{"One link flaps, its peers retransmit, and mistral fails", s.breakLink},
 		{"Any other exporter gets the same story. These are the file exporter's records", s.showEvents},
-		{"A switch port dropped packets just before llama's pod failed, so we ask who was on it", s.askWho},
+		{"We ask what hurt mistral", s.diagnose},
 	} {
 		fmt.Printf("\n%d. %s.\n", i+1, step.title)
 		if err := step.play(ctx); err != nil {
@@ -63,11 +73,22 @@ func (s *story) tell(ctx context.Context) error {
 }
 
 func (s *story) addNodes(ctx context.Context) error {
+	s.ports = map[[2]int]*simnic.NIC{}
 	for node := 1; node <= nodeCount; node++ {
 		var nics []lab.NIC
+		played := simnic.NewNode()
 		for rail, mac := range macsOf(node) {
-			nics = append(nics, lab.NIC{Name: fmt.Sprint("rail", rail), MAC: mac, LLDP: lab.Heard(fmt.Sprint("leaf-", rail+1), fmt.Sprintf("Ethernet%d/1", node))})
+			name := fmt.Sprint("rail", rail)
+			s.ports[[2]int{node, rail}] = played.Add(name, simnic.MLX5())
+			nics = append(nics, lab.NIC{
+				Name: name, MAC: mac, RDMADevice: fmt.Sprint("mlx5_", rail), Link: "up", LLDP: lab.Heard(fmt.Sprint("leaf-", rail+1), fmt.Sprintf("Ethernet%d/1", node)),
+			})
 		}
+		s.agents.Go(func() error {
+			return lab.WatchPorts(ctx, played, func(ctx context.Context, report *porthealth.Report) error {
+				return s.cluster.SetPortHealth(ctx, namespace, nodeName(node), report)
+			})
+		})
 		if err := errors.Join(
 			s.cluster.CreateNode(ctx, nodeName(node)),
 			s.cluster.SetNodeState(ctx, lab.NodeInterfaceState, namespace, nodeName(node), nics),
@@ -86,16 +107,18 @@ func (s *story) addNodes(ctx context.Context) error {
 }
 
 // submit makes a job the one that the story follows, and gives its pods.
-func (s *story) submit(ctx context.Context, name string, pods int32) (_ []*corev1.Pod, err error) {
-	if s.job, err = s.cluster.Client.BatchV1().Jobs(namespace).Create(ctx, lab.NewJob(name, pods), metav1.CreateOptions{}); err != nil {
+func (s *story) submit(ctx context.Context, name string, retries int32) (_ []*corev1.Pod, err error) {
+	job := lab.NewJob(name, podCount)
+	job.Spec.BackoffLimit = &retries
+	if s.job, err = s.cluster.Client.BatchV1().Jobs(namespace).Create(ctx, job, metav1.CreateOptions{}); err != nil {
 		return nil, err
 	}
 	s.running = map[int]*corev1.Pod{}
-	return s.cluster.WaitForNewPods(ctx, s.job, int(pods))
+	return s.cluster.WaitForNewPods(ctx, s.job, podCount)
 }
 
 func (s *story) startJob(ctx context.Context) error {
-	pods, err := s.submit(ctx, "llama", podCount)
+	pods, err := s.submit(ctx, "llama", 1)
 	if err != nil {
 		return err
 	}
@@ -153,21 +176,42 @@ func (s *story) completeJob(ctx context.Context) error {
 }
 
 func (s *story) startNextJob(ctx context.Context) error {
-	pods, err := s.submit(ctx, "mistral", 1)
+	pods, err := s.submit(ctx, "mistral", 0)
 	if err != nil {
 		return err
 	}
-	if err := s.run(ctx, pods[0], 2); err != nil {
-		return err
+	for i, pod := range pods {
+		if err := s.run(ctx, pod, i+1); err != nil {
+			return err
+		}
 	}
-	return s.showJob(ctx, cvsim.StateRunning, 2)
+	return s.showJob(ctx, cvsim.StateRunning, 1, 2, 3)
+}
+
+func (s *story) breakLink(ctx context.Context) error {
+	note("The NICs' counters are played, and the agent's own code reads them every 10 s ...")
+	time.Sleep(porthealth.SampleInterval)
+	for range 3 {
+		s.ports[[2]int{2, 0}].Count(simnic.LinkLosses, 1)
+		for _, peer := range []int{1, 3} {
+			s.ports[[2]int{peer, 0}].Count(simnic.Retransmits, 4000)
+		}
+		time.Sleep(3 * time.Second)
+	}
+	for _, node := range []int{3, 1, 2} {
+		if err := s.kubelet.Fail(ctx, s.running[node]); err != nil {
+			return err
+		}
+	}
+	return s.showJob(ctx, cvsim.StateFailed, 1, 2, 3)
 }
 
 func (s *story) showEvents(ctx context.Context) error {
+	note("A node reports on its ports at most once a minute ...")
 	return s.collector.WaitFor(ctx, func(context.Context) error {
 		events, err := s.collector.Events()
-		if err != nil || len(events) == 0 || !strings.Contains(events[len(events)-1].Body, s.job.Name) {
-			return errors.Join(err, errors.New("the file lacks the last record"))
+		if err != nil || !slices.ContainsFunc(events, func(e lab.Event) bool { return strings.Contains(e.Body, "the link went down") }) {
+			return errors.Join(err, errors.New("the file lacks the fault"))
 		}
 		printEvents(events)
 		return nil
@@ -175,10 +219,18 @@ func (s *story) showEvents(ctx context.Context) error {
 }
 
 func (s *story) askWho(ctx context.Context) error {
-	args := []string{"who", "leaf-1:Et2/1", "--at", s.beforeFailure.UTC().Format(time.TimeOnly)}
+	return s.ask(ctx, `default/llama .* completed .*\n$`, "who", "leaf-1:Et2/1", "--at", s.beforeFailure.UTC().Format(time.TimeOnly))
+}
+
+func (s *story) diagnose(ctx context.Context) error {
+	return s.ask(ctx, `(?s)1 suspect .*gpu-2/rail0 on leaf-1:Ethernet2/1\s+The link went down 3 times.*Clean: 5 other ports`, "diagnose", "mistral")
+}
+
+// ask waits until the answer matches the pattern, and prints it.
+func (s *story) ask(ctx context.Context, pattern string, args ...string) error {
 	return s.collector.WaitFor(ctx, func(ctx context.Context) error {
 		answer, err := s.collector.Fabricctl(ctx, args...)
-		if err != nil || !strings.Contains(answer, "llama") || !strings.Contains(answer, "completed") || strings.Contains(answer, "mistral") {
+		if err != nil || !regexp.MustCompile(pattern).MatchString(answer) {
 			return errors.Join(err, errors.New("fabricctl answers: "+answer))
 		}
 		note("$ fabricctl %s", strings.Join(args, " "))

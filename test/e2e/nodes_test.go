@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/test/fakesysfs"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
 )
@@ -181,4 +183,23 @@ func TestSwitchPortsAreNewsForOtherBackendsAlone(t *testing.T) {
 	}, got)
 	outlastNodeChanges(env, lab.SriovNetworkNodeState)
 	assert.Len(t, env.CloudVision.CallsFor(node), 1)
+}
+
+func TestWithoutTheCRDOfPortHealthAllElseGoesOn(t *testing.T) {
+	t.Parallel()
+	env := suite.PrepareAlone(t, lab.ClusterOptions{})
+	require.NoError(t, env.Cluster.ApplyFile(t.Context(), suite.Checkout(t).Path("deploy/crd/nodeinterfacestates.yaml")))
+	env.StartCollector()
+	node, tree := env.CreateNode("gpu-1"), fakesysfs.New(t)
+	tree.PCI("0000:17:00.0").Netdev("ens1", labtest.MAC(1)).Link("up")
+	agent, err := lab.StartProcess(filepath.Join(t.TempDir(), "agent.log"), nil, suite.Checkout(t).Path("bin/interface-discovery"),
+		"--kubeconfig", env.Cluster.Kubeconfig, "--sysfs-root", tree.Root, "--node-name", node, "--namespace", env.Namespace)
+	require.NoError(t, err)
+	defer agent.Kill()
+	env.WaitForNode(node, cvsim.Interface{Name: "ens1", MAC: labtest.MAC(1)})
+	env.WaitForAnswer(env.Collector, []string{"check"}, labtest.Answer{
+		Patterns: []string{`^warning +node_state +port_health .*CRD of NodePortHealth is not installed`}, Secret: env.CloudVision.Token,
+	})
+	require.NoError(t, agent.Terminate())
+	assert.Equal(t, 1, strings.Count(agent.Log(), "it needs the CRD nodeporthealths.fabricjobs.github.io"), agent.Log())
 }

@@ -109,6 +109,17 @@ func (n Netdev) Join(bond Netdev, permanentAddress string) {
 	n.Set("bonding_slave/perm_hwaddr", permanentAddress)
 }
 
+// Link gives the interface a link that has been up, and is up or down now, with the kernel's counters.
+func (n Netdev) Link(state string) Netdev {
+	for attribute, value := range map[string]string{
+		"operstate": state, "flags": "0x1003", "speed": "400000", "carrier_up_count": "1", "carrier_down_count": "0",
+		"statistics/rx_crc_errors": "0", "statistics/rx_missed_errors": "0", "statistics/rx_fifo_errors": "0",
+	} {
+		n.Set(attribute, value)
+	}
+	return n
+}
+
 // MoveToPod takes the interface out of the host's view.
 func (n Netdev) MoveToPod() {
 	require.NoError(n.tree.t, os.Remove(filepath.Join(n.tree.classNet().path, filepath.Base(n.path))))

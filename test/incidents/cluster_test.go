@@ -52,8 +52,9 @@ type node struct {
 
 type port struct {
 	*simnic.NIC
-	node          *node
-	mac, vf, leaf string
+	node *node
+	// vf is the PCI address of its VF, and podMAC the MAC that a pod gives that.
+	vf, podMAC, leaf string
 }
 
 func (p *port) String() string { return p.node.name + "/" + p.Name }
@@ -90,9 +91,12 @@ func (c *cluster) addNodes(unit string, count, rails int, driver simnic.Driver) 
 		var nics []lab.NIC
 		for rail := range rails {
 			mac := func(function int) string { return fmt.Sprintf("02:00:00:%02x:%02x:%02x", len(c.nodes), rail, function) }
-			p := &port{n.Add(fmt.Sprint("rail", rail), driver), n, mac(0), mac(1), fmt.Sprint("leaf-", unit, rail)}
+			p := &port{n.Add(fmt.Sprint("rail", rail), driver), n, fmt.Sprintf("0000:%02x:00.1", rail), mac(2), fmt.Sprint("leaf-", unit, rail)}
 			n.ports = append(n.ports, p)
-			nics = append(nics, lab.NIC{Name: p.Name, MAC: p.mac, Link: "up", LLDP: lab.Heard(p.leaf, fmt.Sprint("Ethernet", i+1)), VFs: []lab.NIC{{Name: p.Name + "v0", MAC: p.vf}}})
+			nics = append(nics, lab.NIC{
+				Name: p.Name, MAC: mac(0), Link: "up", LLDP: lab.Heard(p.leaf, fmt.Sprint("Ethernet", i+1)),
+				VFs: []lab.NIC{{Name: p.Name + "v0", MAC: mac(1), PCIAddress: p.vf}},
+			})
 		}
 		state, err := lab.NewNodeState(lab.NodeInterfaceState, "fabric", n.name, nics)
 		require.NoError(c.t, err)
@@ -159,12 +163,13 @@ func (c *cluster) submit(name string, nodes []*node) *job {
 	j.object.Namespace, j.object.CreationTimestamp = "ml", metav1.Now()
 	c.put(j.object)
 	for _, n := range nodes {
-		var macs []string
+		var networks []string
 		for _, p := range n.ports {
-			j.ports, macs = append(j.ports, p), append(macs, p.vf)
+			j.ports = append(j.ports, p)
+			networks = append(networks, fmt.Sprintf(`{"name": "ml/%s", "interface": "net-%[1]s", "mac": %q, "device-info": {"pci": {"pci-address": %q}}}`, p.Name, p.podMAC, p.vf))
 		}
 		pod := lab.NewPod(name+"-"+n.name, j.object, jobKind())
-		pod.CreationTimestamp, pod.Annotations = metav1.Now(), map[string]string{"k8s.v1.cni.cncf.io/network-status": lab.NetworkStatus(macs...)}
+		pod.CreationTimestamp, pod.Annotations = metav1.Now(), map[string]string{"k8s.v1.cni.cncf.io/network-status": "[" + strings.Join(networks, ",") + "]"}
 		pod.Spec.NodeName, pod.Status = n.name, corev1.PodStatus{Phase: corev1.PodRunning, StartTime: new(metav1.Now())}
 		j.pods[n] = pod
 		c.put(pod)

@@ -111,7 +111,7 @@ Clean: 7 other ports.`, words(train.diagnose()))
 		job, err := s.History().Job(t.Context(), fabricapi.Query{Name: "train"})
 		require.NoError(t, err)
 		for _, h := range job.Holdings {
-			assert.Equal(t, map[bool]string{true: "link_down"}[h.MAC == bad.vf], porthealth.JoinKinds(h.Faults), h.MAC)
+			assert.Equal(t, map[bool]string{true: "link_down"}[h.MAC == bad.podMAC], porthealth.JoinKinds(h.Faults), h.MAC)
 		}
 		who, err := s.History().Who(t.Context(), fabricapi.Query{Name: "leaf-a1:Et1", At: s.clock("00:10:20")})
 		require.NoError(t, err)
@@ -142,7 +142,7 @@ func TestWhatBlamesNoPort(t *testing.T) {
 		"an agent that is stopped": {func(s *scene, _ *job) {
 			s.nodes[1].stopAgent()
 			s.until("00:11:00")
-		}, fabricapi.VerdictNotKnown, "Not measured between 00:10:01 and 00:10:59, as its agent has stopped: a-2/rail0, a-2/rail1"},
+		}, fabricapi.VerdictNotKnown, "Not measured between 00:10:01 and 00:11:00, as its agent has stopped: a-2/rail0, a-2/rail1"},
 		"a counter that is no number": {func(s *scene, j *job) {
 			j.ports[3].Show("net/statistics/rx_crc_errors", "N/A")
 			s.until("00:11:00")

@@ -35,7 +35,7 @@ func (c *Collector) Events() ([]Event, error) {
 }
 
 // ReadEvents reads the whole lines of a file exporter's output. A missing file has none.
-// It leaves out holdings and coverage, which tests judge by the history's answers.
+// It leaves out holdings, health and coverage, which tests judge by the history's answers.
 func ReadEvents(path string) ([]Event, error) {
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -54,7 +54,7 @@ func ReadEvents(path string) ([]Event, error) {
 					if err != nil {
 						return nil, fmt.Errorf("%s: %q: %w", path, event.Body, err)
 					}
-					if event.Name != record.JobHoldings && event.Name != record.SourceCoverage {
+					if event.Name != record.JobHoldings && event.Name != record.SourceCoverage && event.Name != record.NodeHealth {
 						events = append(events, event)
 					}
 				}

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,6 +18,18 @@ func PortHealthKind() schema.GroupVersionKind {
 // NewPortHealth describes the object of a report.
 func NewPortHealth(namespace, node string, report *porthealth.Report) (*unstructured.Unstructured, error) {
 	return newWithStatus(PortHealthKind(), namespace, node, report)
+}
+
+// FlapReport is that of a node whose ports have been measured for an hour. One of them has lost its link three times in the last seconds.
+func FlapReport(flapping string, others ...string) *porthealth.Report {
+	now := time.Now().Truncate(time.Second)
+	report := &porthealth.Report{Time: now, Episodes: []porthealth.Episode{
+		{Port: flapping, Kind: porthealth.LinkDown, Since: now.Add(-2 * time.Second), Until: now, Open: true, Amount: 3},
+	}}
+	for _, name := range append(others, flapping) {
+		report.Ports = append(report.Ports, porthealth.Port{Name: name, Periods: []porthealth.Period{{Since: now.Add(-time.Hour), Until: now}}})
+	}
+	return report
 }
 
 // SetPortHealth writes a node's report as its agent would.

@@ -15,16 +15,19 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/fakesysfs"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
@@ -77,6 +80,50 @@ func TestAgentReportsThroughARestartAndAWriteConflict(t *testing.T) {
 	s.WaitForNode(node)
 }
 
+func TestAPortThatIsDownIsNamed(t *testing.T) {
+	t.Parallel()
+	s := installAgent(t)
+	s.follow(deployPage, "Make the Secret")
+	s.kubectl("apply", "--kustomize", "deploy/collector/statefulset")
+	s.runCollector(s.statefulSetPod())
+	node, tree := s.CreateNode("gpu-1"), fakesysfs.New(t)
+	bad, good := labtest.MAC(0x271), labtest.MAC(0x272)
+	tree.PCI("0000:17:00.0").Netdev("ens1", bad).Link("down")
+	tree.PCI("0000:18:00.0").Netdev("ens2", good).Link("up")
+	agent := startAgent(t, s.prepare(agentName, s.agentPod(node)), tree)
+	s.WaitForNode(node, cvsim.Interface{Name: "ens1", MAC: bad}, cvsim.Interface{Name: "ens2", MAC: good})
+	for name, mac := range map[string]string{"hurt": bad, "spared": good} {
+		job := s.CreatePlayedJob(lab.NewJob(name, 1))
+		s.Run(s.AddPod(job, name+"-0"), node, mac)
+		s.WaitForJob(labtest.ID(job), labtest.Running(mac))
+	}
+	answers := func(exitCode int, pattern string, args ...string) {
+		t.Helper()
+		s.WaitFor(func() error {
+			command := s.Collector.FabricctlCommand(t.Context(), args...)
+			output, _ := command.CombinedOutput()
+			if got := command.ProcessState.ExitCode(); got != exitCode || !regexp.MustCompile(pattern).Match(output) {
+				return fmt.Errorf("%q exits with %d, and prints:\n%s", args, got, output)
+			}
+			return nil
+		})
+	}
+	hurt, spared := s.Namespace+"/hurt", s.Namespace+"/spared"
+	answers(2, `1 suspect among its 1 port.\n1. gpu-1.*/ens1, .*\n +The link went down, from .* on.\n`, "diagnose", hurt, "--exit-code")
+	answers(0, `,suspect,1,gpu-1.*,ens1,.*,fault,link_down,`, "diagnose", hurt, "-o", "csv")
+	answers(0, `ens1 .* faulty .* 1 +the link went down`, "ports", node, "--problems", "--since", "1h")
+	answers(0, `ens1: the link went down`, "who", bad)
+	answers(0, `With a fault.*: 1`, "job", hurt)
+	answers(3, `Not known.*\n.*ask again in a minute`, "diagnose", spared, "--exit-code")
+
+	// Its last report vouches for the time until then.
+	since := time.Now().UTC().Add(time.Second).Truncate(time.Second)
+	time.Sleep(time.Until(since.Add(2 * time.Second)))
+	require.NoError(t, agent.Terminate())
+	answers(0, `Its port was clean`, "diagnose", spared, "--at", since.Format(time.RFC3339), "--exit-code")
+	answers(3, `as its agent has stopped`, "diagnose", spared, "--exit-code")
+}
+
 func TestAgentStaysUnder30MiB(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("reads /proc")
@@ -88,7 +135,7 @@ func TestAgentStaysUnder30MiB(t *testing.T) {
 	var port fakesysfs.Netdev
 	for i := range 8 {
 		pf := tree.PCI(fmt.Sprintf("0000:%02x:00.0", i)).RDMA(fmt.Sprint("mlx5_", i))
-		port = pf.Netdev(fmt.Sprint("rail", i), labtest.MAC(i<<8))
+		port = pf.Netdev(fmt.Sprint("rail", i), labtest.MAC(i<<8)).Link("up")
 		for j := range 8 {
 			pf.VF(j, fmt.Sprintf("0000:%02x:01.%d", i, j)).Netdev(fmt.Sprintf("rail%dv%d", i, j), labtest.MAC(i<<8+j+1))
 		}
@@ -121,10 +168,11 @@ func TestAgentMayWriteOnlyItsOwnNodesObject(t *testing.T) {
 	for _, node := range []string{own, other} {
 		require.NoError(t, s.Cluster.SetNodeState(t.Context(), lab.NodeInterfaceState, agentName, node, nics))
 	}
-	bound := statesAs(t, s.prepare(agentName, s.agentPod(own)).kubeconfig)
+	pod := s.prepare(agentName, s.agentPod(own))
+	bound := objectsAs(t, pod.kubeconfig, lab.NodeInterfaceState.GroupVersionKind())
 	kubeconfig, err := s.Cluster.ServiceAccountKubeconfig(t.Context(), agentName, agentName, nil)
 	require.NoError(t, err)
-	unbound := statesAs(t, kubeconfig)
+	unbound := objectsAs(t, kubeconfig, lab.NodeInterfaceState.GroupVersionKind())
 
 	update := func(states dynamic.ResourceInterface, node string, subresource ...string) error {
 		state, err := states.Get(t.Context(), node, metav1.GetOptions{})
@@ -145,6 +193,12 @@ func TestAgentMayWriteOnlyItsOwnNodesObject(t *testing.T) {
 	assert.ErrorContains(t, update(unbound, own, "status"), refusal, "a token that is of no pod names no node")
 	assert.NoError(t, update(bound, own))
 	assert.NoError(t, update(bound, own, "status"))
+	for _, node := range []string{own, other} {
+		require.NoError(t, s.Cluster.SetPortHealth(t.Context(), agentName, node, &porthealth.Report{Time: time.Now()}))
+	}
+	reports := objectsAs(t, pod.kubeconfig, lab.PortHealthKind())
+	assert.ErrorContains(t, update(reports, other), refusal)
+	assert.NoError(t, update(reports, own))
 	assert.True(t, apierrors.IsForbidden(bound.Delete(t.Context(), other, metav1.DeleteOptions{})))
 
 	// An agent with the wrong node's name cannot create that node's object.
@@ -161,12 +215,12 @@ func TestAgentMayWriteOnlyItsOwnNodesObject(t *testing.T) {
 	})
 }
 
-func statesAs(t *testing.T, kubeconfig string) dynamic.ResourceInterface {
+func objectsAs(t *testing.T, kubeconfig string, kind schema.GroupVersionKind) dynamic.ResourceInterface {
 	t.Helper()
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	require.NoError(t, err)
-	states, _ := meta.UnsafeGuessKindToResource(lab.NodeInterfaceState.GroupVersionKind())
-	return dynamic.NewForConfigOrDie(config).Resource(states).Namespace(agentName)
+	resource, _ := meta.UnsafeGuessKindToResource(kind)
+	return dynamic.NewForConfigOrDie(config).Resource(resource).Namespace(agentName)
 }
 
 func TestOnlyTheHostNetworkAndNetRawKeepTheAgentFromTheRestrictedLevel(t *testing.T) {
@@ -209,7 +263,7 @@ func conflictingProxy(t *testing.T, env *labtest.Env, node, kubeconfig string) (
 
 	var meddled atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if request.Method == http.MethodPut && !meddled.Swap(true) {
+		if request.Method == http.MethodPut && strings.Contains(request.URL.Path, "nodeinterfacestates") && !meddled.Swap(true) {
 			_, err := env.Cluster.Apply(request.Context(), agentName,
 				`{apiVersion: cloudvision.arista.io/v1, kind: NodeInterfaceState, metadata: {name: `+node+`, labels: {rack: a}}}`)
 			assert.NoError(t, err)

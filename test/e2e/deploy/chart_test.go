@@ -93,6 +93,18 @@ func choices() map[string]choice {
 			assert.False(r.t, r.may("watch", "pods", r.home))
 			expectAgent(r, pod)
 		}},
+		"counters of one's own, beside the SR-IOV source in some namespaces": {prepare: func(r *release) {
+			r.set(fmt.Sprintf(`{sriovOperator: {enabled: true, namespace: %s}, namespaces: [%[1]s],
+				agent: {portHealth: {counters: [{source: net, name: carrier_down_count, per_minute: 0}]}}}`, r.Namespace))
+		}, expect: func(r *release, _ corev1.PodSpec) {
+			set, node, tree := only[appsv1.DaemonSet](r, "daemonsets"), r.CreateNode("gpu-1"), fakesysfs.New(r.t)
+			set.Spec.Template.Spec.NodeName = node
+			r.SetNodeState(lab.SriovNetworkNodeState, node, lab.NIC{Name: "ens1", MAC: macA, PCIAddress: "0000:17:00.0"})
+			tree.PCI("0000:17:00.0").Netdev("ens1", macA).Link("down")
+			startAgent(r.t, r.prepare(set.Namespace, set.Spec.Template.Spec), tree)
+			r.waitForAnswer("faulty", "ports", "--problems")
+			assert.Contains(r.t, r.kubectl("get", "nodeporthealths", "--namespace", set.Namespace, "--output=json"), "it has no counter of lost links")
+		}},
 		"a cabling plan": {prepare: func(r *release) {
 			file := filepath.Join(r.t.TempDir(), "plan.csv")
 			require.NoError(r.t, os.WriteFile(file, []byte("\ufeffNode;NIC;Switch;Port\r\ngpu-1."+r.Namespace+";ens1;leaf-7;Et1\r\n"), 0o600))

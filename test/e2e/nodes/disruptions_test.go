@@ -3,6 +3,8 @@
 package nodes_test
 
 import (
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -16,6 +18,28 @@ import (
 )
 
 // This file has the scenarios that would disturb the others.
+
+func pulledCable(s scene) {
+	node := s.Nodes[0]
+	hurt, spared := s.start("hurt", node), s.start("spared", s.Nodes[1])
+	hurt.runs()
+	pulled := time.Now()
+	require.NoError(s.t, node.SetSwitchPort(s.t.Context(), 0, "down"))
+	var answer string
+	s.waitFor(func() (err error) {
+		if answer, err = s.try(fabricctl + "diagnose hurt"); err != nil || !strings.Contains(answer, "1. gpu-1/rail0 on leaf-1:Ethernet10\n   The link went down") {
+			return errors.Join(err, errors.New(answer))
+		}
+		return nil
+	})
+	s.t.Logf("After %s:\n%s", time.Since(pulled).Round(time.Second), answer)
+	assert.Less(s.t, time.Since(pulled), 90*time.Second)
+	assert.NotContains(s.t, s.run(fabricctl+"diagnose spared"), "suspect among")
+
+	require.NoError(s.t, node.SetSwitchPort(s.t.Context(), 0, "up"))
+	hurt.endsBy("exit 1", labtest.Failed, 0)
+	spared.endsBy("exit 0", labtest.Completed, 0)
+}
 
 func helmUpgrade(s scene) {
 	const upgrade = "helm upgrade " + release + " deploy/helm/otelcol-cloudvision -n " + release + " --reset-then-reuse-values --set "

@@ -59,6 +59,7 @@ func TestOnRealNodes(t *testing.T) {
 			})
 		}
 	})
+	t.Run("a pulled cable", func(t *testing.T) { pulledCable(scene{s, t}) })
 	t.Run("a helm upgrade", func(t *testing.T) { helmUpgrade(scene{s, t}) })
 	t.Run("a stopped kubelet", func(t *testing.T) { stoppedKubelet(scene{s, t}) })
 	assert.Empty(t, s.cloudVision.Violations())

@@ -80,6 +80,31 @@ func TestAnIncident(t *testing.T) {
 	assert.Equal(t, llama, b.text("h1"))
 }
 
+func TestAJobOpensWithItsVerdict(t *testing.T) {
+	t.Parallel()
+	f := startFabric(t, 3, 3)
+	job := f.CreatePlayedJob(lab.NewJob("llama", 3))
+	for node := 1; node <= 3; node++ {
+		f.addPod(job, node, vfMACs(node, 4)...)
+	}
+	f.waitForNICs(job, 12)
+	b := openPage(t, f.Collector.APIURL())
+	b.search("llama", "")
+	assert.Regexp(t, "^Not known", b.text("#diagnosis .verdict"))
+
+	time.Sleep(5 * time.Second)
+	require.NoError(t, f.Cluster.SetPortHealth(t.Context(), f.Namespace, nodeName(3), lab.FlapReport("rail1", "rail0", "rail2", "rail3")))
+	f.WaitForAnswer(f.Collector, []string{"diagnose", "llama"}, labtest.Answer{Patterns: []string{"1 suspect"}, Secret: f.CloudVision.Token})
+	b.search("llama", "")
+	assert.Equal(t, "1 suspect among its 12 ports.", b.text("#diagnosis .verdict"))
+	assert.Equal(t, []string{"leaf-2.dc1:Ethernet3/1 to gpu-003/rail1, in trouble"}, call[[]string](b, `() => [...document.querySelectorAll('.port.bad title')].map(e => e.textContent)`))
+	assert.Len(t, call[[]string](b, `() => [...document.querySelectorAll('#timeline .episodes .fault')].map(e => e.textContent)`), 1)
+	b.checkLayout("diagnosis")
+	b.click("#diagnosis", "gpu-003/rail1 on leaf-2.dc1:Ethernet3/1")
+	assert.Contains(t, b.text("#episodes tbody tr"), "fault The link went down 3 times")
+	b.checkLayout("episodes")
+}
+
 func TestAChangeWindow(t *testing.T) {
 	t.Parallel()
 	f := startFabric(t, 3, 3)

@@ -68,6 +68,8 @@ func TestEachKindOfAttachmentLeadsToItsPorts(t *testing.T) {
 	s.Run(s.addPod("ipvlan"), "gpu-4", mac(40))
 	s.Run(s.addPod("on-management"), "gpu-5", mac(51))
 
+	require.NoError(t, s.Cluster.SetPortHealth(t.Context(), s.Namespace, "gpu-3", lab.FlapReport("rail0", "rail1")))
+
 	address := startExample(t, s.Env)
 	s.server = startPrometheus(t, suite.Checkout(t), []target{
 		collectorPod(t, s.Env, "old", address), collectorPod(t, s.Env, "new", address),
@@ -135,6 +137,9 @@ fabric_node_nic_info{k8s_node_name="gpu-3",fabric_nic_parent="rail0",fabric_nic_
 	}, s.answers(queries[jobsOnTheLeaf], at, "fabric_job_name", "switch"))
 	assert.Equal(t, []string{"gpu-3 rail1 xe-0/0/13.0 qfx:xe-0/0/14"},
 		s.answers(queries[notAsPlanned], at, "k8s_node_name", "fabric_nic_name", "fabric_switch_port", "fabric_cable_planned"))
+
+	assert.Equal(t, []string{"gpu-3 rail0 leaf-7.example.com Ethernet12/1 link_down"}, s.answers(`ALERTS{alertname="FabricPortFault", alertstate="firing"}`, at,
+		"k8s_node_name", "fabric_nic_name", "fabric_switch_name", "fabric_switch_port", "fabric_fault_kind"))
 
 	s.Succeed(llama)
 	s.WaitFor(func() error {

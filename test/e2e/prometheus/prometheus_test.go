@@ -201,7 +201,10 @@ func (s *scene) await(holders, bases, gpuUse byJob) (at time.Time) {
 
 func (s *scene) checkEveryRuleGivesSeries(at time.Time) {
 	for _, rule := range s.rules()["rules.yaml"] {
-		assert.NotEmpty(s.t, s.query(rule.Name, at), rule.Name)
+		// An alert records no series of its name, and no port has a fault here.
+		if rule.Name != "FabricPortFault" {
+			assert.NotEmpty(s.t, s.query(rule.Name, at), rule.Name)
+		}
 	}
 }
 

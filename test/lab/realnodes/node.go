@@ -24,6 +24,7 @@ type Node struct {
 	*host
 	number  int
 	cluster *lab.Cluster
+	leaf    *host
 }
 
 // Rail describes one of a node's NICs.
@@ -42,8 +43,8 @@ func (n *Node) start(ctx context.Context, cluster *lab.Cluster, leaf *host, imag
 	if n.host, err = startHost(ctx, fmt.Sprint("gpu-", n.number)); err != nil {
 		return err
 	}
-	n.cluster = cluster
-	if err := n.plugIn(ctx, leaf); err != nil {
+	n.cluster, n.leaf = cluster, leaf
+	if err := n.plugIn(ctx); err != nil {
 		return err
 	}
 	if err := n.startContainerd(ctx); err != nil {
@@ -55,7 +56,7 @@ func (n *Node) start(ctx context.Context, cluster *lab.Cluster, leaf *host, imag
 	return n.StartKubelet(ctx)
 }
 
-func (n *Node) plugIn(ctx context.Context, leaf *host) error {
+func (n *Node) plugIn(ctx context.Context) error {
 	err := errors.Join(
 		ip(ctx, run, fmt.Sprintf("link add %s master br0 up type veth peer name eth0 netns %s", n.Name, n.pid()), "route add "+n.podNetwork()+" via "+n.address()),
 		ip(ctx, n.Run, "link set lo up", "link set eth0 up", "address add "+n.address()+"/24 dev eth0", "route add default via "+HubAddress),
@@ -63,11 +64,16 @@ func (n *Node) plugIn(ctx context.Context, leaf *host) error {
 	for index := range Rails {
 		rail := n.Rail(index)
 		err = errors.Join(err,
-			ip(ctx, run, fmt.Sprintf("link add %s address %s netns %s type veth peer name %s netns %s", rail.Name, rail.MAC, n.pid(), rail.SwitchPort, leaf.pid())),
-			ip(ctx, n.Run, "link set "+rail.Name+" up"), ip(ctx, leaf.Run, "link set "+rail.SwitchPort+" up"),
+			ip(ctx, run, fmt.Sprintf("link add %s address %s netns %s type veth peer name %s netns %s", rail.Name, rail.MAC, n.pid(), rail.SwitchPort, n.leaf.pid())),
+			ip(ctx, n.Run, "link set "+rail.Name+" up"), n.SetSwitchPort(ctx, index, "up"),
 		)
 	}
 	return err
+}
+
+// SetSwitchPort sets the switch's end of a rail's cable up or down.
+func (n *Node) SetSwitchPort(ctx context.Context, index int, state string) error {
+	return ip(ctx, n.leaf.Run, "link set "+n.Rail(index).SwitchPort+" "+state)
 }
 
 func (n *Node) startContainerd(ctx context.Context) error {

@@ -38,7 +38,7 @@ func (n *Node) writeDevices() (err error) {
 	for index := range Rails {
 		name, address := n.Rail(index).Name, fmt.Sprintf("0000:%02x:00.0", 0x30+index)
 		veth, netdev, device := "/sys/devices/virtual/net/"+name, n.path("/sys/class/net/"+name), n.path("/sys/bus/pci/devices/"+address)
-		for _, attribute := range []string{"address", "type", "ifindex", "uevent", "carrier", "operstate"} {
+		for _, attribute := range []string{"address", "type", "ifindex", "uevent", "carrier", "operstate", "flags", "speed", "carrier_up_count", "carrier_down_count", "statistics"} {
 			err = errors.Join(err, link(veth+"/"+attribute, filepath.Join(netdev, attribute)))
 		}
 		err = errors.Join(err,

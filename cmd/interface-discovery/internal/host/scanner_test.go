@@ -306,7 +306,7 @@ func TestASubfunctionIsUnderItsPFAndStaysThereInAPod(t *testing.T) {
 	scanner := scannerOf(tree, &fakeLinks{})
 	want := []iface{{NIC: rail0, Link: "up", VFs: []nic{{Name: "rail0s88", MAC: mac1, RDMADevice: "mlx5_2"}}}}
 	assert.Equal(t, want, scan(t, scanner).Interfaces)
-	assert.Equal(t, []PhysicalPort{{Name: "rail0"}}, scanner.PhysicalPorts())
+	assert.Equal(t, []PhysicalPort{{Name: "rail0", Device: "devices/pci0000:00/0000:3b:00.0"}}, scanner.PhysicalPorts())
 
 	subfunction.MoveToPod()
 	assert.Equal(t, want, scan(t, scanner).Interfaces)

@@ -101,7 +101,7 @@ func (q *question) diagnose(r *store.Run, since span.Instant) (answer fabricapi.
 	// Kubernetes has whole seconds, so a job seems to begin a little before a collector that was started with it.
 	watched := span.Of(window.Since.Add(time.Second), window.Until)
 	answer = fabricapi.JobDiagnosis{
-		Run: described[0], From: window.Since.Time(), Until: job.Until, Suspects: []fabricapi.Suspect{},
+		Run: described[0], From: window.Since.Time(), Until: window.Until.Time().Truncate(time.Second), Suspects: []fabricapi.Suspect{},
 		Unwatched: !watched.Empty() && !known.Known.Intersect(span.Set{q.kept}).Covers(watched),
 	}
 	m, err := q.newMeasuring(r, uses, window, job.End.IsZero() && r.Until > q.at)

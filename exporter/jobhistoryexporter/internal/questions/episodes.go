@@ -35,9 +35,6 @@ func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portK
 		return nil, err
 	}
 	reports, err := q.HealthReports(slices.Compact(withOpen))
-	slices.SortFunc(rows, func(a, b store.Episode) int {
-		return cmp.Or(cmp.Compare(b.Since, a.Since), porthealth.CompareKinds(a.Kind, b.Kind))
-	})
 	byPort := map[portKey][]episode{}
 	for _, row := range rows {
 		e := episode{lasted: span.Lasting(row.Since, row.Seen), Episode: fabricapi.Episode{Class: row.Kind.Class(), Episode: porthealth.Episode{
@@ -50,6 +47,11 @@ func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portK
 		if key := (portKey{row.Node, row.Port}); e.lasted.Overlaps(window) {
 			byPort[key] = append(byPort[key], e)
 		}
+	}
+	for _, episodes := range byPort {
+		slices.SortFunc(episodes, func(a, b episode) int {
+			return cmp.Or(b.Since.Compare(a.Since), porthealth.CompareKinds(a.Kind, b.Kind))
+		})
 	}
 	return byPort, err
 }

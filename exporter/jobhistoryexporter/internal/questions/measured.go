@@ -108,7 +108,10 @@ func (m *measuring) ports() (ports []*diagnosis.Port) {
 		}
 	}
 	slices.SortFunc(ports, func(a, b *diagnosis.Port) int {
-		return cmp.Or(portname.Compare(a.Node, b.Node), portname.Compare(a.NIC, b.NIC))
+		if a.Node != b.Node {
+			return portname.Compare(a.Node, b.Node)
+		}
+		return portname.Compare(a.NIC, b.NIC)
 	})
 	return ports
 }
@@ -188,7 +191,7 @@ func (m *measuring) reasonFor(rest span.Set, periods []store.Period, report stor
 }
 
 func (m *measuring) addGap(reason, port string, during span.Set) {
-	from, until := during[0].Since.Time(), (during[len(during)-1].Until - 1).Time()
+	from, until := during[0].Since.Time(), during[len(during)-1].Until.Time().Truncate(time.Second)
 	gap := m.gaps[reason]
 	if gap == nil {
 		gap = &fabricapi.Unmeasured{Reason: reason, From: from, Until: until}

@@ -10,8 +10,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 )
 
-// suspectsShown is how many a view has in words. Its picture marks the ports of all.
-const suspectsShown = 5
+// How many suspects a view has in words, and how many its picture marks.
+const suspectsShown, suspectsMarked = 5, 50
 
 // diagnosed is the verdict on a run. Its error spoils only its own section of a view.
 type diagnosed struct {
@@ -37,7 +37,7 @@ type episodeBar struct {
 
 // askDiagnose draws the episodes on the axis of the run's timeline.
 func (s *server) askDiagnose(ctx context.Context, r *request, timeline axis) diagnosed {
-	answer, err := s.service.Diagnose(ctx, fabricapi.Query{Things: []string{r.name}, At: r.at})
+	answer, err := s.service.Diagnose(ctx, fabricapi.Query{Things: []string{r.name}, At: r.at, Limit: suspectsMarked})
 	if err != nil {
 		return diagnosed{Error: err}
 	}

@@ -43,20 +43,20 @@ func (t *Tracker) attachmentsChanged(p *pod) {
 }
 
 func (t *Tracker) collectAttached(node string, batch *record.Batch, now time.Time) {
-	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Attached: &record.Attached{Node: node, MACs: t.attachedOn(node), Masters: t.mastersOn(node)}}, now)
-}
-
-func (t *Tracker) mastersOn(node string) map[mac.Addr]string {
-	if len(t.networks) == 0 {
-		return nil
-	}
-	masters := map[mac.Addr]string{}
+	attached := &record.Attached{Node: node, MACs: t.attachedOn(node), Masters: map[mac.Addr]string{}}
 	for _, p := range t.nodePods[node] {
-		for nic := range p.Multus.NICs.All() {
-			if nic.Parent != "" && !nic.MAC.IsZero() {
-				masters[nic.MAC] = nic.Parent
+		for nic := range p.attachments(false).NICs.All() {
+			i, found := slices.BinarySearchFunc(attached.MACs, nic.MAC, mac.Compare)
+			if found && nic.Parent != "" {
+				attached.Masters[nic.MAC] = nic.Parent
+			}
+			if found && nic.PCIAddress != "" {
+				if attached.PCIAddresses == nil {
+					attached.PCIAddresses = make([]string, len(attached.MACs))
+				}
+				attached.PCIAddresses[i] = nic.PCIAddress
 			}
 		}
 	}
-	return masters
+	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Attached: attached}, now)
 }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 )
 
 // Job is a run, with the ports that it had in the time asked for.
 type Job struct {
+	// Ports is sorted by node and NIC.
 	Ports []*Port
 	// PodEnds has the end of each of its pods, oldest first.
 	PodEnds []fabricapi.Mishap
@@ -36,19 +36,23 @@ type Port struct {
 // finding is an episode on one of the job's ports.
 type finding struct {
 	port *Port
-	fabricapi.Episode
+	*fabricapi.Episode
+	// place orders those that began at once: by their ports, and then by their kinds.
+	place int
 }
 
 // Judge gives the suspects, worst first, and the episodes that blame no port.
 func Judge(job Job) ([]fabricapi.Suspect, []fabricapi.Unblamed) {
 	var faults []finding
-	others := map[porthealth.Kind][]finding{}
+	others, count := map[porthealth.Kind][]finding{}, 0
 	for _, port := range job.Ports {
-		for _, e := range port.Episodes {
-			if e.Class == porthealth.Fault {
-				faults = append(faults, finding{port, e})
+		slices.SortFunc(port.Episodes, func(a, b fabricapi.Episode) int { return porthealth.CompareKinds(a.Kind, b.Kind) })
+		for i := range port.Episodes {
+			f := finding{port, &port.Episodes[i], count}
+			if count++; f.Class == porthealth.Fault {
+				faults = append(faults, f)
 			} else {
-				others[e.Kind] = append(others[e.Kind], finding{port, e})
+				others[f.Kind] = append(others[f.Kind], f)
 			}
 		}
 	}
@@ -60,15 +64,17 @@ func Judge(job Job) ([]fabricapi.Suspect, []fabricapi.Unblamed) {
 	for _, kind := range porthealth.Kinds() {
 		slices.SortFunc(others[kind], byStart)
 		result := job.judgeLoss(others[kind], causes)
-		causes = append(causes, result.causes()...)
-		slices.SortFunc(causes, byStart)
+		if more := result.causes(); len(more) > 0 {
+			causes = append(causes, more...)
+			slices.SortFunc(causes, byStart)
+		}
 		groups, blamed, unblamed = append(groups, result.groups...), append(blamed, result.blamed...), append(unblamed, result.unblamed...)
 	}
 	return job.rank(groups, blamed), unblamed
 }
 
 func byStart(a, b finding) int {
-	return cmp.Or(a.Since.Compare(b.Since), portname.Compare(a.port.Node, b.port.Node), portname.Compare(a.port.NIC, b.port.NIC), porthealth.CompareKinds(a.Kind, b.Kind))
+	return cmp.Or(a.Since.Compare(b.Since), a.place-b.place)
 }
 
 // end is when the trouble was last seen or, if it goes on, the end of the time asked for.

@@ -76,7 +76,12 @@ func (j Job) judgeLoss(findings, causes []finding) (result lossResult) {
 	explain(fabricapi.AfterPod, func(f finding) bool { return j.podEndedBefore(f) != "" })
 
 	factor, amongPorts, lasting := standOut(kind)
-	lasts, usual := func(f finding) bool { return j.lastedAlone(f) >= lasting }, usualExcess(findings, known)
+	usual := usualExcess(findings, known)
+	lasts := func(f finding) bool {
+		// Discards that end a pod at once have no time to last.
+		lost, found := j.lostAfter(f)
+		return j.lastedAlone(f) >= lasting || kind == porthealth.Discards && found && lost.Time.Sub(f.Since) <= blur
+	}
 	findings = slices.DeleteFunc(findings, func(f finding) bool {
 		standsOut := known >= amongPorts && excess(f) >= factor*usual && lasts(f)
 		if standsOut {
@@ -156,11 +161,15 @@ func (j Job) timesOf(findings []finding) (times [][2]time.Time) {
 	return times
 }
 
-// podEndedBefore gives a pod whose end explains the loss, or "". A port discards only what comes for a pod of its own node.
+// podEndedBefore gives a pod whose end explains the loss, or "". A port discards only what comes for a pod of its own node, once that
+// has ended.
 func (j Job) podEndedBefore(f finding) string {
 	i := sort.Search(len(j.PodEnds), func(i int) bool { return !j.PodEnds[i].Time.Before(f.Since.Add(-symptomLag)) })
-	_, _, lasting := standOut(f.Kind)
-	for ; i < len(j.PodEnds) && j.PodEnds[i].Time.Sub(f.Since) < min(symptomLead, lasting) && f.Until.Sub(f.Since) <= longestSymptom; i++ {
+	lead := symptomLead
+	if f.Kind == porthealth.Discards {
+		lead = porthealth.SampleInterval
+	}
+	for ; i < len(j.PodEnds) && j.PodEnds[i].Time.Sub(f.Since) <= lead && f.Until.Sub(f.Since) <= longestSymptom; i++ {
 		if f.Kind != porthealth.Discards || j.PodEnds[i].Node == f.port.Node {
 			return j.PodEnds[i].Pod
 		}

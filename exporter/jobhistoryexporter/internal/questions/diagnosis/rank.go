@@ -153,7 +153,7 @@ func (j Job) rank(groups []group, single []finding) (suspects []fabricapi.Suspec
 
 func (j Job) describe(g *group) fabricapi.Suspect {
 	first := g.findings[0]
-	s := fabricapi.Suspect{Type: g.thing, Name: g.name, Episode: first.Episode, AlreadyBad: first.Since.Before(first.port.Came)}
+	s := fabricapi.Suspect{Type: g.thing, Name: g.name, Episode: *first.Episode, AlreadyBad: first.Since.Before(first.port.Came)}
 	listed := map[*Port]bool{}
 	for _, f := range g.findings {
 		if s.Episode.Ongoing = s.Episode.Ongoing || f.Ongoing; f.Until.After(s.Episode.Until) {
