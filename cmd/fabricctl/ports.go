@@ -94,7 +94,7 @@ func (q *question) portsLeftOut(p *printer, list *fabricapi.PortList) {
 		p.line("Not judged: %s whose switch port is neither heard nor planned.", fabricapi.Count(list.Uncabled, "fabric port"))
 	}
 	if list.Unmeasured > 0 {
-		p.line("Not measured in that time: %s.", fabricapi.Count(list.Unmeasured, "fabric port"))
+		p.line("Not measured for all of that time: %s.", fabricapi.Count(list.Unmeasured, "fabric port"))
 	}
 	if list.Unplanned > 0 {
 		p.line("Not in the plan: %s.", fabricapi.Count(list.Unplanned, "fabric port"))

@@ -55,7 +55,9 @@ type JobDiagnosis struct {
 	Lacking map[porthealth.Kind]int `json:"lacking,omitempty"`
 	// ConfirmedUntil is set if some node's last report is from before Until. Since then, the lack of a report stands for health.
 	ConfirmedUntil time.Time `json:"confirmed_until,omitzero"`
-	// Unwatched is set if the history cannot vouch for the job's pods in all of that time, so that it may have had other ports too.
+	// Spare has, as node/nic, the ports that are left out: the job is only inferred to be on them, and they had no link and no known cable.
+	Spare []string `json:"spare,omitempty"`
+	// Unwatched is set if the job's pods changed while the collector did not watch, so that it may have had other ports too.
 	Unwatched bool `json:"unwatched,omitempty"`
 }
 
@@ -102,9 +104,9 @@ const (
 	// AfterPod began when a pod had ended, and AfterFault during what a suspect is blamed for.
 	AfterPod   Cause = "after_pod"
 	AfterFault Cause = "after_fault"
-	// Widespread is loss on many ports that nothing explains. Scattered is too rare or brief to matter, or is congestion.
-	Widespread Cause = "widespread"
-	Scattered  Cause = "scattered"
+	// Unexplained is loss that may have hurt the job. Scattered is too rare or brief to matter, or is congestion.
+	Unexplained Cause = "unexplained"
+	Scattered   Cause = "scattered"
 )
 
 // Unblamed is the episodes of loss or congestion that have the same kind and cause.
@@ -130,9 +132,10 @@ type Unmeasured struct {
 type SharedThing struct {
 	Type ThingType `json:"type"`
 	Name string    `json:"name"`
-	// Jobs counts those that had it, and Faults its faults under them.
-	Jobs   int `json:"jobs"`
-	Faults int `json:"faults"`
+	// Jobs counts those that had it, Faults its faults under them, and JobsWithFaults the jobs that those were under.
+	Jobs           int `json:"jobs"`
+	JobsWithFaults int `json:"jobs_with_faults"`
+	Faults         int `json:"faults"`
 	// Measured is set if all of its ports were, for all the time that the jobs had them.
 	Measured bool `json:"measured"`
 	// Chance is how likely it is that as many jobs of these sizes, placed at random, would share some such thing.

@@ -38,6 +38,10 @@ func (d JobDiagnosis) Headline() string {
 		return fmt.Sprintf("All %d ports were clean.", d.Ports)
 	case d.Ports == 0 && d.Unmeasured == nil:
 		return "Not known: it had no fabric port in that time."
+	case d.Ports == 0:
+		return "Not known: its ports are not known."
+	case d.Unmeasured == nil && d.Unwatched:
+		return fmt.Sprintf("Not known: no suspect was found among the %s that it is known to have had.", Count(d.Ports, "port"))
 	case d.Unmeasured == nil:
 		return fmt.Sprintf("Not known: there was loss, and none of its %s stands out.", Count(d.Ports, "port"))
 	}
@@ -113,10 +117,10 @@ func (m Mishap) after(start time.Time, run Run) string {
 func (d JobDiagnosis) Notes(clock Clock) (lines []string) {
 	for _, u := range d.Unblamed {
 		lines = append(lines, fmt.Sprintf("%s on %s, from %s: %s.", Sentence(u.Kind.Noun()), Count(u.Ports, "port"), clock(u.Since), map[Cause]string{
-			AfterPod:   "a symptom, as the pod " + u.Pod + " had ended",
-			AfterFault: "probably a symptom of the above",
-			Widespread: "none stands out, so look further along the path, as at the spines",
-			Scattered:  "none stands out",
+			AfterPod:    "a symptom, as the pod " + u.Pod + " had ended",
+			AfterFault:  "probably a symptom of the above",
+			Unexplained: "none stands out, so look further along the path, as at the spines",
+			Scattered:   "none stands out",
 		}[u.Cause]))
 	}
 	if d.Verdict == VerdictSuspect && d.CleanPorts > 0 {
@@ -132,8 +136,11 @@ func (d JobDiagnosis) Notes(clock Clock) (lines []string) {
 	if lacking != nil {
 		lines = append(lines, "Not counted: "+strings.Join(lacking, ", ")+".")
 	}
+	if d.Spare != nil {
+		lines = append(lines, "Left out, as they had no link and no known cable: "+Some(d.Spare)+".")
+	}
 	if d.Unwatched {
-		lines = append(lines, "The collector did not watch all of that time, so a pod that came and went unseen is left out.")
+		lines = append(lines, "Its pods changed while the collector was not watching, so a pod that came and went unseen is left out.")
 	}
 	if !d.ConfirmedUntil.IsZero() && d.Verdict == VerdictClean {
 		lines = append(lines, "Confirmed until "+clock(d.ConfirmedUntil)+". A fault since then is reported within a minute, unless its node or agent has died.")
@@ -149,7 +156,7 @@ func (t SharedThing) Text(jobs int) string {
 	}
 	health := "It had no fault under them."
 	if t.Faults > 0 {
-		health = "It had " + Count(t.Faults, "fault") + " under them."
+		health = fmt.Sprintf("It had %s, under %d of them.", Count(t.Faults, "fault"), t.JobsWithFaults)
 	} else if !t.Measured {
 		health = "It was not measured all the time."
 	}

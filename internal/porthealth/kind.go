@@ -104,7 +104,7 @@ func (e Episode) Describe() string {
 	switch {
 	case e.Kind == LinkDown && e.Amount == 0:
 		return "it had no link"
-	case e.Amount == 0:
+	case e.Kind != LinkDown && e.Threshold == 0:
 		return e.Kind.Noun()
 	case e.Kind == LinkDown && e.Amount == 1:
 		return "the link went down"

@@ -43,30 +43,26 @@ const (
 type Report struct {
 	// Time is when the ports were last read.
 	Time time.Time `json:"time"`
-	// Stopped is set if the agent has stopped, so that the lack of a later report says nothing.
-	Stopped  bool      `json:"stopped,omitempty"`
+	// Stopped is set if the agent has stopped, so that the lack of a later report says nothing. Its open episodes may go on unseen.
+	Stopped bool `json:"stopped,omitempty"`
+	// BootID changes when the node boots.
+	BootID   string    `json:"bootID,omitempty"`
 	Ports    []Port    `json:"ports,omitempty"`
 	Episodes []Episode `json:"episodes,omitempty"`
-}
-
-// Stop makes it a last report. Nothing will tell how its open episodes go on, so they are closed.
-func (r *Report) Stop() {
-	r.Stopped, r.Episodes = true, slices.Clone(r.Episodes)
-	for i := range r.Episodes {
-		r.Episodes[i].Open = false
-	}
 }
 
 // Port is a physical NIC, with the times for which it was watched.
 type Port struct {
 	// Name is that of its interface or, if RDMAOnly is set, of its RDMA device.
 	Name string `json:"name"`
-	// RDMAOnly is set for one that never has an interface, such as EFA. No inventory lists it.
+	// RDMAOnly is set for one that has no Ethernet interface, such as EFA. No inventory lists it.
 	RDMAOnly bool `json:"rdmaOnly,omitempty"`
 	// Periods has the oldest first.
 	Periods []Period `json:"periods"`
 	// Checksum is of the counters of faults. If a new process finds the same, no fault came while none was running.
 	Checksum string `json:"checksum,omitempty"`
+	// Fastest is the highest speed that its link has had, in Mb/s.
+	Fastest int64 `json:"fastest,omitempty"`
 }
 
 // Period is a time in which the same could be told of a port. One that ends at the report's time goes on.

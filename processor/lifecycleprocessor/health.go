@@ -9,6 +9,7 @@ import (
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/faultrules"
 )
@@ -27,8 +28,10 @@ type healthOutbox struct {
 	store *store
 	send  func(node string, delay time.Duration)
 	nodes map[string]*nodeHealth
-	// lastTime is the timestamp of the newest record.
+	// lastTime is the timestamp of the newest record, and zero until a node has reported.
 	lastTime time.Time
+	// ended has the oldest first.
+	ended []endedHolding
 }
 
 type nodeHealth struct {
@@ -88,8 +91,8 @@ func (o *healthOutbox) Collect(node string, batch *record.Batch) {
 func (o *healthOutbox) addEvents(n *nodeHealth, in *input) {
 	var events []record.Event
 	// Most reports have no news.
-	ports := sync.OnceValue(func() map[string]record.Fault { return o.store.describePorts(in.Health) })
-	told, faults := faultrules.Observe(n.told, in.Health, func(port string) record.Fault { return ports()[port] })
+	ports := sync.OnceValue(func() nodePorts { return o.store.portsOn(in.Health) })
+	told, faults := faultrules.Observe(n.told, in.Health, func(e porthealth.Episode) record.Fault { return ports().describe(e) })
 	for i := range faults {
 		events = append(events, record.Event{Name: record.PortFault, Fault: &faults[i]})
 	}

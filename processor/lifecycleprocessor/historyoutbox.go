@@ -87,6 +87,7 @@ func (tx *txn) emitHoldings(event record.Event) error {
 		tx.store.report.emitted(context.Background(), []record.Event{event})
 		h.outbox.unsent[event.Number] = value
 		h.outbox.send(event.Number, 0)
+		tx.store.health.noteEnded(event, tx.now)
 	})
 	return nil
 }

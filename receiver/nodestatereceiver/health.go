@@ -18,8 +18,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// mostAhead is how far a node's clock may be ahead. A report from further on would vouch for time that has not come.
-const mostAhead = 2 * time.Minute
+// mostAhead is how far a node's clock may be ahead. A fault that is dated later could fall after the end of the job that it ended.
+const mostAhead = 15 * time.Second
 
 func healthKind() record.Kind {
 	return record.Kind{Group: porthealth.Group, Name: porthealth.ObjectKind}
@@ -163,16 +163,20 @@ func (c *healthCache) remove(node, namespace string) {
 	}
 }
 
-// stop makes the last report that the agent did not, so that its silence is not taken for health. An episode that it lacks is closed.
+// stop makes the last report that the agent did not, so that its silence is not taken for health. Nothing will tell how its
+// episodes go on, so they are closed, as is any that the report lacks.
 func (c *healthCache) stop(node string, n *nodeHealth) {
-	if n.summary.Stopped || n.summary.Time.IsZero() {
+	if n.summary.Stopped && n.open == nil || n.summary.Time.IsZero() {
 		return
 	}
 	last := n.summary
 	if n.unsent != nil {
 		last = *n.unsent
 	}
-	last.Stop()
+	last.Stopped, last.Episodes = true, slices.Clone(last.Episodes)
+	for i := range last.Episodes {
+		last.Episodes[i].Open = false
+	}
 	n.summary.Stopped, n.open = true, nil
 	c.send(node, n, &last)
 }

@@ -131,6 +131,7 @@ metrics:
       - fabric.switch.port
       - fabric.fault.class
       - fabric.fault.kind
+      - fabric.port.management
   fabric.node.port.info:
     enabled: true
     stability: alpha

@@ -70,11 +70,13 @@ func recordFaults(builder *metadata.MetricsBuilder, open map[string][]openEpisod
 			name, kind := e.port.Value(), e.kind.Value()
 			details = details[:0]
 			details.Add(metadata.WithFabricNicNameMetricAttribute, name)
+			var port record.Port
 			if i := slices.IndexFunc(ports, func(port record.Port) bool { return port.Name == name }); i >= 0 {
-				details.Add(metadata.WithFabricSwitchNameMetricAttribute, ports[i].Switch)
-				details.Add(metadata.WithFabricSwitchPortMetricAttribute, ports[i].SwitchPort)
+				port = ports[i]
 			}
-			builder.RecordFabricNodePortFaultDataPoint(now, 1, node, string(kind.Class()), string(kind), details...)
+			details.Add(metadata.WithFabricSwitchNameMetricAttribute, port.Switch)
+			details.Add(metadata.WithFabricSwitchPortMetricAttribute, port.SwitchPort)
+			builder.RecordFabricNodePortFaultDataPoint(now, 1, node, string(kind.Class()), string(kind), port.Role == record.RoleManagement, details...)
 		}
 	}
 }

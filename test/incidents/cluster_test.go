@@ -158,7 +158,7 @@ type job struct {
 
 func jobKind() schema.GroupVersionKind { return batchv1.SchemeGroupVersion.WithKind("Job") }
 
-func (c *cluster) submit(name string, nodes []*node) *job {
+func (c *cluster) submit(name string, nodes []*node, changes ...func(*corev1.Pod)) *job {
 	j := &job{cluster: c, object: lab.NewJob(name, int32(len(nodes))), nodes: nodes, pods: map[*node]*corev1.Pod{}}
 	j.object.Namespace, j.object.CreationTimestamp = "ml", metav1.Now()
 	c.put(j.object)
@@ -171,6 +171,9 @@ func (c *cluster) submit(name string, nodes []*node) *job {
 		pod := lab.NewPod(name+"-"+n.name, j.object, jobKind())
 		pod.CreationTimestamp, pod.Annotations = metav1.Now(), map[string]string{"k8s.v1.cni.cncf.io/network-status": "[" + strings.Join(networks, ",") + "]"}
 		pod.Spec.NodeName, pod.Status = n.name, corev1.PodStatus{Phase: corev1.PodRunning, StartTime: new(metav1.Now())}
+		for _, change := range changes {
+			change(pod)
+		}
 		j.pods[n] = pod
 		c.put(pod)
 	}

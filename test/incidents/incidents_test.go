@@ -32,7 +32,7 @@ func TestTheCulpritComesFirstAndACleanJobHasNoSuspect(t *testing.T) {
 					s.play()
 					victim, bystander = s.victim.diagnose(), s.bystander.diagnose()
 				})
-				assert.Empty(t, len(bystander.Suspects), "of a job that %s:\n%s", s.fate, words(bystander))
+				assert.NotEqual(t, fabricapi.VerdictSuspect, bystander.Verdict, "of a job that %s:\n%s", s.fate, words(bystander))
 				place := slices.IndexFunc(victim.Suspects, func(suspect fabricapi.Suspect) bool { return suspect.Name == s.culprit })
 				mu.Lock()
 				defer mu.Unlock()
@@ -49,5 +49,5 @@ func TestTheCulpritComesFirstAndACleanJobHasNoSuspect(t *testing.T) {
 	})
 	t.Logf("Of %d culprits, %d are first and %d are listed. The verdicts on the other jobs: %v", incidents, first, listed, verdicts)
 	assert.GreaterOrEqual(t, first, incidents*95/100)
-	assert.Greater(t, verdicts[fabricapi.VerdictClean], incidents/2, "a judge that never knows would blame no clean job either")
+	assert.Greater(t, verdicts[fabricapi.VerdictClean], incidents*85/100, "a judge that never knows would blame no clean job either")
 }

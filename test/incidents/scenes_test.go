@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/plog"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
@@ -45,8 +47,8 @@ func play(t *testing.T, story func(t *testing.T, s *scene)) {
 func (s *scene) keepFaults(ctx context.Context, logs plog.Logs, next consumer.Logs) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, resource := range logs.ResourceLogs().All() {
-		for _, log := range resource.ScopeLogs().At(0).LogRecords().All() {
+	for _, resourceLogs := range logs.ResourceLogs().All() {
+		for _, log := range resourceLogs.ScopeLogs().At(0).LogRecords().All() {
 			if log.EventName() == "fabric.port.fault" {
 				fault := log.Attributes().AsRaw()
 				fault["body"], s.faults = log.Body().Str(), append(s.faults, fault)
@@ -135,6 +137,33 @@ func TestWhatBlamesNoPort(t *testing.T) {
 		"loss everywhere": {func(s *scene, j *job) {
 			s.keepUp(j.ports, simnic.Retransmits, 1000, "00:20:00")
 		}, fabricapi.VerdictNotKnown, "look further along the path"},
+		"time-outs that end the port's own pod": {func(s *scene, j *job) {
+			j.ports[0].Count(simnic.RetriesExceeded, 40)
+			s.until("00:10:10")
+			j.exit(s.nodes[0], 1)
+			s.until("00:10:15")
+		}, fabricapi.VerdictNotKnown, "RDMA time-outs on 1 port, from .*: none stands out, so look further"},
+		"a pod that is replaced while the collector is down": {func(s *scene, j *job) {
+			s.stop()
+			s.until("00:11:00")
+			j.exit(s.nodes[0], 1)
+			s.until("00:12:00")
+			s.start()
+			s.until("00:15:00")
+		}, fabricapi.VerdictNotKnown, "Its pods changed while the collector was not watching"},
+		"a restart of the collector": {func(s *scene, _ *job) {
+			s.stop()
+			s.until("00:12:00")
+			s.start()
+			s.until("00:15:00")
+		}, fabricapi.VerdictClean, "^All 8 ports were clean"},
+		"a node whose clock is ahead": {func(s *scene, _ *job) {
+			ahead := *s.nodes[1].report
+			ahead.Time = time.Now().Add(time.Minute)
+			require.NoError(s.t, s.nodes[1].Write(s.t.Context(), &ahead))
+			s.nodes[1].die()
+			s.until("00:11:00")
+		}, fabricapi.VerdictNotKnown, "a-2/rail0, a-2/rail1"},
 		"a node that dies": {func(s *scene, _ *job) {
 			s.nodes[1].die()
 			s.until("00:11:00")
@@ -185,6 +214,9 @@ func TestWhatIsBlamed(t *testing.T) {
 		"a port that is paused far more than the others": {during: func(s *scene) {
 			s.keepUp(s.nodes[3].ports[:1], simnic.PausedMicroseconds, 600_000, "00:20:00")
 		}, want: "^1 suspect .*\na-4/rail0 on .*\nPaused for 5m54s"},
+		"two ports that discard": {during: func(s *scene) {
+			s.keepUp([]*port{s.nodes[0].ports[0], s.nodes[1].ports[1]}, simnic.Discards, 500_000, "00:11:20")
+		}, want: "^2 suspects among its 12 ports"},
 		"a port that is set down": {during: func(s *scene) {
 			s.nodes[3].ports[1].Show("net/flags", "0x1002")
 		}, want: "^1 suspect .*\na-4/rail1 on .*\nIt had no link, from 00:10:04 on"},
@@ -206,6 +238,58 @@ func TestWhatIsBlamed(t *testing.T) {
 	}
 }
 
+func onHostNetwork(pod *corev1.Pod) {
+	pod.Annotations, pod.Spec.HostNetwork = nil, true
+	pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("8")}
+}
+
+func TestAJobOnTheHostNetwork(t *testing.T) {
+	for name, test := range map[string]struct {
+		before func(*node)
+		want   string
+	}{
+		"beside InfiniBand": {func(n *node) { n.SetFile("class/infiniband/mlx5_9/ports/1/link_layer", "InfiniBand") }, "^Not known.*\n.*as InfiniBand is not watched: a-1/mlx5_9"},
+		"whose cabled port has had no link since the boot": {func(n *node) {
+			n.stopAgent()
+			n.ports[0].Show("net/operstate", "down")
+			n.ports[0].Show("net/carrier_up_count", "0")
+			n.startAgent()
+		}, "^1 suspect .*\na-1/rail0 on leaf-a0:Ethernet1\nIt had no link"},
+		"after an agent was killed during a fault": {func(n *node) {
+			n.ports[0].Down()
+			time.Sleep(time.Minute)
+			n.die()
+		}, "^Not known.*\n.*has not reported since"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			play(t, func(t *testing.T, s *scene) {
+				test.before(s.nodes[0])
+				s.until("00:30:00")
+				train := s.submit("train", s.nodes[:2], onHostNetwork)
+				s.until("00:35:00")
+				assert.Regexp(t, test.want, words(train.diagnose()))
+			})
+		})
+	}
+}
+
+func TestAFaultNamesTheJobsOfItsOwnTime(t *testing.T) {
+	play(t, func(t *testing.T, s *scene) {
+		train := s.submit("train", s.nodes[:1])
+		s.until("00:05:05")
+		// This report holds the next one back for a minute.
+		s.nodes[0].ports[1].Count(simnic.Discards, 5000)
+		s.until("00:05:15")
+		s.nodes[0].ports[0].Count(simnic.LinkLosses, 1)
+		s.until("00:05:30")
+		train.end(1)
+		s.until("00:05:40")
+		s.submit("next", s.nodes[:1])
+		s.until("00:06:15")
+		assert.Contains(t, s.told(), "a-1/rail0 on leaf-a0:Ethernet1: the link went down; held by Job ml/train")
+	})
+}
+
 func TestWhatSeveralJobsShare(t *testing.T) {
 	play(t, func(t *testing.T, s *scene) {
 		others := s.addNodes("b", 12, 1, simnic.Plain())
@@ -225,7 +309,7 @@ func TestWhatSeveralJobsShare(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		shared := s.ask(fabricapi.Query{Things: names}).Shared
 		require.Len(t, shared, 1)
-		assert.Equal(t, "4 of the 4 jobs had the port a-1/rail1 (0.3% likely by chance). It had 3 faults under them.", shared[0].Text(len(names)))
+		assert.Equal(t, "4 of the 4 jobs had the port a-1/rail1 (0.3% likely by chance). It had 3 faults, under 3 of them.", shared[0].Text(len(names)))
 		assert.Empty(t, s.ask(fabricapi.Query{Things: []string{one.object.Name, other.object.Name}}).Shared, "two thirds of the nodes are on their leaf")
 
 		s.nodes[4].ports[0].Count(simnic.LinkLosses, 1)
@@ -237,6 +321,7 @@ func TestWhatSeveralJobsShare(t *testing.T) {
 			got = append(got, fmt.Sprint(port.Node, "/", port.NIC, " ", port.Faults))
 		}
 		assert.Equal(t, []string{"a-1/rail1 3", "a-5/rail0 1"}, got)
+		assert.Equal(t, 21, offenders.Unmeasured, "only a-1's agent has run all along")
 	})
 }
 
@@ -260,8 +345,11 @@ func TestEachEpisodeIsToldWhenItOpensAndWhenItCloses(t *testing.T) {
 		s.until("00:06:00")
 		s.stop()
 		s.start()
+		bad.node.stopAgent()
+		s.until("00:06:20")
+		bad.node.startAgent()
 		s.until("00:07:00")
-		assert.Len(t, s.told(), 1, "a restart repeats nothing")
+		assert.Len(t, s.told(), 1, "no restart repeats anything")
 
 		s.stop()
 		bad.Up()

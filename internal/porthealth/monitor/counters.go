@@ -56,7 +56,6 @@ func Counters(overrides []byte) (table []Counter, err error) {
 func (c Counter) validate() error {
 	const longestName = 100
 	_, patternErr := path.Match(c.Name, "")
-	kinds := slices.DeleteFunc(porthealth.Kinds(), func(kind porthealth.Kind) bool { return kind == porthealth.SlowLink })
 	switch {
 	case !slices.Contains([]source{sourceNet, sourceRDMA, sourceEthtool}, c.Source):
 		return errors.New("source must be net, rdma or ethtool")
@@ -66,8 +65,10 @@ func (c Counter) validate() error {
 		return errors.New("driver must be set for ethtool")
 	case c.PerMinute == nil || *c.PerMinute < 0:
 		return errors.New("per_minute must be set, to 0 or more")
-	case *c.PerMinute > 0 && !slices.Contains(kinds, c.Kind):
-		return fmt.Errorf("kind must be one of %s", porthealth.JoinKinds(kinds))
+	case *c.PerMinute > 0 && !slices.Contains(porthealth.Kinds(), c.Kind):
+		return fmt.Errorf("kind must be one of %s", porthealth.JoinKinds(porthealth.Kinds()))
+	case c.Kind == porthealth.SlowLink && (c.Source != sourceNet || c.Name != "speed"):
+		return errors.New("the kind slow_link is only for the name speed, of the source net")
 	case c.Bits < 0 || c.Bits > 64:
 		return errors.New("bits must be from 1 to 64")
 	}

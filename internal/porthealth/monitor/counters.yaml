@@ -10,7 +10,8 @@
 # Each name is as the Linux driver's source spells it. The counters of congestion control (CNPs and ECN marks) are left out, since they
 # rise on a healthy fabric. So is out_of_sequence, which rises under adaptive routing.
 
-# Any driver.
+# Any driver. speed is no counter, so its row can only be turned off.
+- {source: net, name: speed, kind: slow_link, per_minute: 1}
 - {source: net, name: carrier_down_count, kind: link_down, per_minute: 1}
 - {source: net, name: statistics/rx_crc_errors, kind: corrupt_frames, per_minute: 5}
 - {source: net, name: statistics/rx_missed_errors, kind: discards, per_minute: 600}

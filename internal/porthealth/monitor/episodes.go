@@ -36,6 +36,10 @@ func (l *episodeLog) add(port string, f finding, now time.Time) {
 		if e.totals == nil {
 			e.totals = map[seriesKey]int64{}
 		}
+		// An episode from before a restart has only its largest total.
+		if _, counted := e.totals[f.key]; !counted && f.key.name == e.Counter && f.key.vf == "" {
+			e.totals[f.key] = e.Amount
+		}
 		e.totals[f.key] += f.amount
 		total := e.totals[f.key]
 		if e.Threshold == 0 || float64(total)/float64(f.threshold) > float64(e.Amount)/float64(e.Threshold) {

@@ -13,6 +13,8 @@ import (
 const (
 	// readTimeout is how long a sample waits for the ports. A NIC whose firmware hangs can take minutes to answer.
 	readTimeout = 3 * time.Second
+	// longestRestart is how long the agent may be away, and still take trouble that it finds for the trouble that it left.
+	longestRestart = 10 * time.Minute
 	// memory is how long a report has what has ended, and so the longest outage of the collector that loses nothing.
 	memory = 24 * time.Hour
 )
@@ -39,12 +41,15 @@ func (m *Monitor) Restore(earlier *porthealth.Report) {
 		return
 	}
 	for _, port := range earlier.Ports {
-		m.ports[port.Name] = newWatchedPort(Port{Name: port.Name, RDMAOnly: port.RDMAOnly})
-		m.ports[port.Name].periods, m.ports[port.Name].checksum = port.Periods, port.Checksum
+		p := newWatchedPort(Port{Name: port.Name, RDMAOnly: port.RDMAOnly})
+		// Someone who lowers a speed on purpose needs a way to say so, and a reboot is that.
+		if p.periods, p.checksum = port.Periods, port.Checksum; earlier.BootID == m.bootID {
+			p.fastest = port.Fastest
+		}
+		m.ports[port.Name] = p
 	}
-	// Nothing says that what was open has gone on, so it ends where it was last seen.
 	for _, e := range earlier.Episodes {
-		e.Open = false
+		e.Open = e.Open && time.Since(earlier.Time) < longestRestart
 		m.episodes = append(m.episodes, &episode{Episode: e})
 	}
 	m.time = earlier.Time
@@ -80,7 +85,9 @@ func (m *Monitor) Sample(ports []Port) {
 		p.noteFailures(r, now)
 		findings, period := p.compare(r, likeSpeed(ports, readings, i), now)
 		for _, f := range findings {
-			m.episodes.add(port.Name, f, now)
+			if f.key.counter != nil || m.watches(f.kind) {
+				m.episodes.add(port.Name, f, now)
+			}
 		}
 		p.addPeriod(period)
 		p.checksum = checksum
@@ -88,6 +95,11 @@ func (m *Monitor) Sample(ports []Port) {
 	m.time = now
 	m.episodes.closeQuiet(now)
 	m.forget(ports)
+}
+
+// watches reports whether the table has a row of the kind. Without one, the link's state and speed make no episode of it either.
+func (m *Monitor) watches(kind porthealth.Kind) bool {
+	return slices.ContainsFunc(m.table, func(c Counter) bool { return c.Kind == kind })
 }
 
 func (m *Monitor) hasSampled() bool {
@@ -101,12 +113,13 @@ func (p *watchedPort) watchedUntil(now time.Time) time.Time {
 	return p.lastAt
 }
 
-// rdmaOnlyPorts gives the RDMA devices that are neither Ethernet nor InfiniBand, which is how EFA shows itself.
+// rdmaOnlyPorts gives the RDMA devices that are not Ethernet. EFA shows its link layer as unknown.
 func (m *Monitor) rdmaOnlyPorts() (ports []Port) {
 	entries, _ := fs.ReadDir(m.hardware.Sysfs, "class/infiniband") // A machine without RDMA has no such folder.
 	for _, entry := range entries {
-		if folder := "class/infiniband/" + entry.Name(); m.hardware.optional(folder+"/ports/1/link_layer") == "Unknown" {
-			ports = append(ports, Port{Name: entry.Name(), Device: folder + "/device", RDMAOnly: true})
+		folder := "class/infiniband/" + entry.Name()
+		if layer := m.hardware.optional(folder + "/ports/1/link_layer"); layer == "Unknown" || layer == "InfiniBand" {
+			ports = append(ports, Port{Name: entry.Name(), Device: folder + "/device", RDMAOnly: true, infiniBand: layer == "InfiniBand"})
 		}
 	}
 	return ports
@@ -142,8 +155,8 @@ func (m *Monitor) readAll(ports []Port, now time.Time) []*reading {
 	return readings
 }
 
-// likeSpeed gives the speed of the other cards of a port's make, if it is the only one that lacks that speed and there are at least two.
-// Two that are slower or down together are more likely on another network, or spare.
+// likeSpeed gives the speed of the other cards of a port's make, if it is the only one that lacks that speed and there are at least three.
+// Two that are slower together, or one beside a pair, are more likely on another network.
 func likeSpeed(ports []Port, readings []*reading, index int) (slowest int64) {
 	own, count := readings[index], 0
 	for i, other := range readings {
@@ -157,7 +170,7 @@ func likeSpeed(ports []Port, readings []*reading, index int) (slowest int64) {
 			slowest = other.speed
 		}
 	}
-	if count < 2 {
+	if count < 3 {
 		return 0
 	}
 	return slowest
@@ -186,10 +199,12 @@ func (m *Monitor) forget(present []Port) {
 
 // Report gives all that is remembered. It shares nothing that will change.
 func (m *Monitor) Report() *porthealth.Report {
-	report := &porthealth.Report{Time: m.time}
+	report := &porthealth.Report{Time: m.time, BootID: m.bootID}
 	for _, name := range slices.Sorted(maps.Keys(m.ports)) {
 		p := m.ports[name]
-		report.Ports = append(report.Ports, porthealth.Port{Name: name, RDMAOnly: p.RDMAOnly, Periods: slices.Clone(p.periods), Checksum: p.checksum})
+		report.Ports = append(report.Ports, porthealth.Port{
+			Name: name, RDMAOnly: p.RDMAOnly, Periods: slices.Clone(p.periods), Checksum: p.checksum, Fastest: p.fastest,
+		})
 	}
 	for _, e := range m.episodes {
 		report.Episodes = append(report.Episodes, e.Episode)

@@ -146,10 +146,10 @@ func TestEachDriversCountersAreRead(t *testing.T) {
 func TestEFAIsAPortOfItsOwn(t *testing.T) {
 	run(t, simnic.Plain(), func(r *rig) {
 		const counter = "class/infiniband/efa_0/device/infiniband/efa_0/ports/1/hw_counters/unresponsive_remote_events"
-		r.node.Write("class/infiniband/efa_0/ports/1/link_layer", "Unknown")
-		r.node.Write(counter, "7")
+		r.node.SetFile("class/infiniband/efa_0/ports/1/link_layer", "Unknown")
+		r.node.SetFile(counter, "7")
 		time.Sleep(20 * time.Second)
-		r.node.Write(counter, "9")
+		r.node.SetFile(counter, "9")
 		time.Sleep(20 * time.Second)
 		assert.Equal(t, []string{"efa_0 20-30 timeouts 2"}, r.episodes())
 		assert.Equal(t, []string{"10-45 link_down,corrupt_frames,discards,paused"}, r.periodsOf("efa_0"))
@@ -187,8 +187,28 @@ func TestWhatIsAnEpisode(t *testing.T) {
 			time.Sleep(time.Minute)
 			r.odd.Show("net/speed", "400000")
 		}, []string{"odd 0-60 slow_link 100000"}},
-		"a new card that is slower than its like": {func(r *rig) { r.node.Add("new", simnic.MLX5()).Show("net/speed", "200000") }, []string{"new 10-125 slow_link 200000"}},
-		"a slower card of another make":           {func(r *rig) { r.node.Add("new", simnic.Plain()).Show("net/speed", "1000") }, nil},
+		"a new card that is slower than its like": {func(r *rig) {
+			r.node.Add("third", simnic.MLX5())
+			r.node.Add("new", simnic.MLX5()).Show("net/speed", "200000")
+		}, []string{"new 10-125 slow_link 200000"}},
+		"a slower card beside a pair": {func(r *rig) { r.node.Add("storage", simnic.MLX5()).Show("net/speed", "200000") }, nil},
+		"a spare port that never had a link": {func(r *rig) {
+			r.node.Add("third", simnic.MLX5())
+			spare := r.node.Add("spare", simnic.MLX5())
+			spare.Show("net/operstate", "down")
+			spare.Show("net/carrier_up_count", "0")
+		}, nil},
+		"trouble that goes on over a restart": {func(r *rig) {
+			r.odd.Show("net/speed", "100000")
+			for range 2 {
+				r.fine.Count(simnic.Discards, 1000)
+				time.Sleep(20 * time.Second)
+				r.stop()
+				r.start()
+				time.Sleep(5 * time.Second)
+			}
+		}, []string{"odd 0-175 slow_link 100000", "fine 0-35 discards 2000"}},
+		"a slower card of another make": {func(r *rig) { r.node.Add("new", simnic.Plain()).Show("net/speed", "1000") }, nil},
 		"a bad frame now and then": {func(r *rig) {
 			for range 60 {
 				r.odd.Count(simnic.BadFrames, 1)
@@ -206,7 +226,7 @@ func TestWhatIsAnEpisode(t *testing.T) {
 			run(t, simnic.MLX5(), func(r *rig) {
 				test.play(r)
 				time.Sleep(2 * time.Minute)
-				assert.Equal(t, test.want, r.episodes())
+				assert.ElementsMatch(t, test.want, r.episodes())
 			})
 		})
 	}
@@ -387,6 +407,7 @@ func TestOverrides(t *testing.T) {
 		r.overrides = `
 - {source: net, name: statistics/rx_crc_errors, kind: corrupt_frames, per_minute: 1000}
 - {source: net, name: statistics/rx_missed_errors, per_minute: 0}
+- {source: net, name: speed, per_minute: 0}
 - {source: net, name: own, kind: optic_alarm, per_minute: 1}`
 		r.start()
 		time.Sleep(5 * time.Second)
@@ -394,6 +415,7 @@ func TestOverrides(t *testing.T) {
 		r.fine.Count(simnic.BadFrames, 1000)
 		r.odd.Count(simnic.Discards, 1e9)
 		r.odd.Show("net/own", "1")
+		r.odd.Show("net/speed", "1000")
 		time.Sleep(time.Minute)
 		assert.ElementsMatch(t, []string{"odd 5-15 optic_alarm 1", "fine 5-15 corrupt_frames 1000"}, r.episodes())
 	})

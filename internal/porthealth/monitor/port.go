@@ -96,7 +96,7 @@ func (p *watchedPort) compare(r *reading, likeSpeed int64, now time.Time) (findi
 	if before.link == linkSetDown || r.link == linkSetDown {
 		findings = slices.DeleteFunc(findings, func(f finding) bool { return f.kind == porthealth.LinkDown })
 	}
-	lostLink := r.link == linkDown && (p.wasUp || r.hadLink && !moved && before.link != linkSetDown || likeSpeed > 0 && before.link == linkDown && p.last != nil)
+	lostLink := r.link == linkDown && (p.wasUp || r.hadLink && !moved && before.link != linkSetDown)
 	if lostLink {
 		findings = append(findings, finding{kind: porthealth.LinkDown, since: since})
 	}
@@ -176,6 +176,8 @@ func (p *watchedPort) problemOf(r *reading) string {
 	switch {
 	case !r.onHost && !p.RDMAOnly:
 		return "it is not on the host, as when a pod has it whole"
+	case p.infiniBand:
+		return "InfiniBand is not watched"
 	case r.problem != "":
 		return r.problem
 	case p.RDMAOnly && len(r.values) == 0:

@@ -19,7 +19,8 @@ type Port struct {
 	Device   string
 	TakenVFs []string
 	// RDMAOnly is as in porthealth.Port.
-	RDMAOnly bool
+	RDMAOnly   bool
+	infiniBand bool
 }
 
 // Hardware is where the figures come from.
@@ -153,7 +154,7 @@ func (h Hardware) readRDMA(r *reading, port Port, table []Counter) {
 func (h Hardware) readFiles(r *reading, table []Counter, driver string, from source, folder, vf string) {
 	for i := range table {
 		counter := &table[i]
-		if counter.Source != from || counter.Driver != "" && counter.Driver != driver || vf != "" && counter.Kind.Class() == porthealth.Fault {
+		if counter.Source != from || counter.Kind == porthealth.SlowLink || counter.Driver != "" && counter.Driver != driver || vf != "" && counter.Kind.Class() == porthealth.Fault {
 			continue
 		}
 		text, err := h.text(folder + counter.Name)

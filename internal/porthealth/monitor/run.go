@@ -39,7 +39,7 @@ func (m *Monitor) Run(ctx context.Context, ports func() []Port, store Store, log
 	}
 	m.Sample(ports())
 	last := m.Report()
-	last.Stop()
+	last.Stopped = true
 	r.write(context.WithoutCancel(ctx), last)
 }
 

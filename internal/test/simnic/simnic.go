@@ -65,8 +65,8 @@ func (n *Node) Add(name string, driver Driver) *NIC {
 	return nic
 }
 
-// Write sets any file of sysfs.
-func (n *Node) Write(path, text string) {
+// SetFile sets any file of sysfs.
+func (n *Node) SetFile(path, text string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.files[path], n.folders[path] = &file{text: text}, &fstest.MapFile{}

@@ -83,9 +83,8 @@ func TestAgentReportsThroughARestartAndAWriteConflict(t *testing.T) {
 func TestAPortThatIsDownIsNamed(t *testing.T) {
 	t.Parallel()
 	s := installAgent(t)
-	s.follow(deployPage, "Make the Secret")
-	s.kubectl("apply", "--kustomize", "deploy/collector/statefulset")
-	s.runCollector(s.statefulSetPod())
+	s.Collector.Options.Namespaces = append(s.Collector.Options.Namespaces, agentName)
+	s.StartCollector()
 	node, tree := s.CreateNode("gpu-1"), fakesysfs.New(t)
 	bad, good := labtest.MAC(0x271), labtest.MAC(0x272)
 	tree.PCI("0000:17:00.0").Netdev("ens1", bad).Link("down")
@@ -113,7 +112,7 @@ func TestAPortThatIsDownIsNamed(t *testing.T) {
 	answers(0, `,suspect,1,gpu-1.*,ens1,.*,fault,link_down,`, "diagnose", hurt, "-o", "csv")
 	answers(0, `ens1 .* faulty .* 1 +the link went down`, "ports", node, "--problems", "--since", "1h")
 	answers(0, `ens1: the link went down`, "who", bad)
-	answers(0, `With a fault.*: 1`, "job", hurt)
+	answers(0, `With a fault.* \(1\): gpu-1.*/ens1`, "job", hurt)
 	answers(3, `Not known.*\n.*ask again in a minute`, "diagnose", spared, "--exit-code")
 
 	// Its last report vouches for the time until then.

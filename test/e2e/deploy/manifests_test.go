@@ -76,6 +76,7 @@ func TestCollectorMayListAndWatchWhatItReadsAndNothingElse(t *testing.T) {
 		schema.GroupKind{Kind: "ResourceClaim", Group: "resource.k8s.io"},
 		schema.GroupKind{Kind: "Node"},
 		lab.NodeInterfaceState.GroupVersionKind().GroupKind(),
+		lab.PortHealthKind().GroupKind(),
 		lab.SriovNetworkNodeState.GroupVersionKind().GroupKind(),
 		schema.GroupKind{Kind: "SriovNetworkNodeState", Group: "sriovnetwork.k8s.cni.cncf.io"},
 	) {

@@ -97,7 +97,7 @@ func TestAJobOpensWithItsVerdict(t *testing.T) {
 	f.WaitForAnswer(f.Collector, []string{"diagnose", "llama"}, labtest.Answer{Patterns: []string{"1 suspect"}, Secret: f.CloudVision.Token})
 	b.search("llama", "")
 	assert.Equal(t, "1 suspect among its 12 ports.", b.text("#diagnosis .verdict"))
-	assert.Equal(t, []string{"leaf-2.dc1:Ethernet3/1 to gpu-003/rail1, in trouble"}, call[[]string](b, `() => [...document.querySelectorAll('.port.bad title')].map(e => e.textContent)`))
+	assert.Equal(t, []string{"leaf-2.dc1:Ethernet3/1 to gpu-003/rail1v0, in trouble"}, call[[]string](b, `() => [...document.querySelectorAll('.port.bad title')].map(e => e.textContent)`))
 	assert.Len(t, call[[]string](b, `() => [...document.querySelectorAll('#timeline .episodes .fault')].map(e => e.textContent)`), 1)
 	b.checkLayout("diagnosis")
 	b.click("#diagnosis", "gpu-003/rail1 on leaf-2.dc1:Ethernet3/1")

@@ -346,7 +346,7 @@ groups:
       - alert: FabricPortFault
         expr: |
           group by (k8s_node_name, fabric_nic_name, fabric_switch_name, fabric_switch_port, fabric_fault_kind) (
-            max_over_time(fabric_node_port_fault{fabric_fault_class="fault"}[5m])
+            max_over_time(fabric_node_port_fault{fabric_fault_class="fault", fabric_port_management="false"}[5m])
           )
         labels: {severity: warning}
         annotations:

@@ -90,6 +90,9 @@ func (q *question) diagnose(r *store.Run, since span.Instant) (answer fabricapi.
 	if r.Finished() && r.End <= q.at {
 		job.End, window.Until = r.End.Time(), min(window.Until, r.End+1)
 	}
+	if since >= window.Until && since > r.Since {
+		return answer, job, fabricapi.Errorf(fabricapi.Invalid, "the run %s was over before the time that `since` gives", r.ID)
+	}
 	window.Since = min(window.Since, window.Until)
 	job.Until = (window.Until - 1).Time()
 	described, runErr := q.describeRuns([]store.Run{*r})
@@ -99,10 +102,10 @@ func (q *question) diagnose(r *store.Run, since span.Instant) (answer fabricapi.
 		return answer, job, err
 	}
 	// Kubernetes has whole seconds, so a job seems to begin a little before a collector that was started with it.
-	watched := span.Of(window.Since.Add(time.Second), window.Until)
+	unwatched := span.Set{span.Of(window.Since.Add(time.Second), window.Until)}.Without(known.Known.Intersect(span.Set{q.kept})...)
 	answer = fabricapi.JobDiagnosis{
 		Run: described[0], From: window.Since.Time(), Until: window.Until.Time().Truncate(time.Second), Suspects: []fabricapi.Suspect{},
-		Unwatched: !watched.Empty() && !known.Known.Intersect(span.Set{q.kept}).Covers(watched),
+		Unwatched: changedIn(unwatched, uses, window),
 	}
 	m, err := q.newMeasuring(r, uses, window, job.End.IsZero() && r.Until > q.at)
 	if err != nil {
@@ -114,9 +117,24 @@ func (q *question) diagnose(r *store.Run, since span.Instant) (answer fabricapi.
 	answer.Unblamed, answer.Unmeasured, answer.Lacking, answer.ConfirmedUntil = unblamed, m.unmeasured(), m.lacking, m.confirmedUntil.Time()
 	listed, omitted := pageOf(suspects, 0, page.Limit)
 	answer.Suspects, answer.SuspectsOmitted = append(answer.Suspects, listed...), omitted
+	answer.Spare = slices.SortedFunc(slices.Values(m.spare), portname.Compare)
 	answer.Ports, answer.CleanPorts = len(job.Ports), countClean(job.Ports, suspects)
 	answer.Verdict = verdictOf(answer)
 	return answer, job, nil
+}
+
+// changedIn reports whether a run took or gave up a port in a time that was not watched. It may then have had others too.
+func changedIn(unwatched span.Set, uses map[portKey]*portUse, window span.Span) bool {
+	for _, use := range uses {
+		for _, held := range use.held {
+			for _, edge := range []span.Instant{held.Since, held.Until} {
+				if edge > window.Since && edge < window.Until && unwatched.Overlaps(span.Of(edge.Add(-time.Second), edge+1)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 func countClean(ports []*diagnosis.Port, suspects []fabricapi.Suspect) (clean int) {
@@ -139,7 +157,9 @@ func verdictOf(d fabricapi.JobDiagnosis) fabricapi.Verdict {
 	switch {
 	case len(d.Suspects) > 0:
 		return fabricapi.VerdictSuspect
-	case d.Ports == 0 || d.Unmeasured != nil || slices.ContainsFunc(d.Unblamed, func(u fabricapi.Unblamed) bool { return u.Cause == fabricapi.Widespread }):
+	case d.Ports == 0 || d.Unmeasured != nil || d.Unwatched:
+		return fabricapi.VerdictNotKnown
+	case slices.ContainsFunc(d.Unblamed, func(u fabricapi.Unblamed) bool { return u.Cause == fabricapi.Unexplained }):
 		return fabricapi.VerdictNotKnown
 	}
 	return fabricapi.VerdictClean

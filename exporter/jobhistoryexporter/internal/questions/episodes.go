@@ -41,7 +41,10 @@ func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portK
 			Port: row.Port, Kind: row.Kind, Since: row.Since.Time(), Until: row.Seen.Time(), Open: row.Until == span.Forever,
 			Counter: row.Counter, Amount: row.Amount, Threshold: row.Threshold,
 		}}}
-		if e.Ongoing = e.Open && row.Seen == reports[row.Node].Reported; e.Ongoing {
+		// Nothing is known of an episode once its agent has gone.
+		report := reports[row.Node]
+		if e.Open = e.Open && q.agentRuns(report); e.Open && row.Seen == report.Reported {
+			e.Ongoing = true
 			e.lasted.Until = span.Forever
 		}
 		if key := (portKey{row.Node, row.Port}); e.lasted.Overlaps(window) {
@@ -54,6 +57,11 @@ func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portK
 		})
 	}
 	return byPort, err
+}
+
+// agentRuns reports whether the agent of a node's last report is taken to run now.
+func (q *question) agentRuns(report store.HealthReport) bool {
+	return !report.Stopped && q.present.Now < report.Reported.Add(porthealth.Overdue)
 }
 
 // troubleWindow is the time whose episodes mark a port: the span that was asked for, or the day before the moment.

@@ -42,6 +42,7 @@ type measuring struct {
 	gaps           map[string]*fabricapi.Unmeasured
 	lacking        map[porthealth.Kind]int
 	confirmedUntil span.Instant
+	spare          []string
 }
 
 func (q *question) newMeasuring(r *store.Run, uses map[portKey]*portUse, window span.Span, running bool) (*measuring, error) {
@@ -78,7 +79,7 @@ func (q *question) newMeasuring(r *store.Run, uses map[portKey]*portUse, window 
 // for minutes, so its silence counts once it would have reported a fault, provided that such a report would have arrived.
 func (m *measuring) watchedUntil(node store.NodeID, use *portUse) (until span.Instant, runs bool) {
 	report, now := m.reports[node], m.present.Now
-	runs = !report.Stopped && !use.unconfirmed && now < report.Reported.Add(porthealth.Overdue) && m.nodesKnown.Covers(span.Of(min(report.Received.Add(settling), now), now+1))
+	runs = m.agentRuns(report) && !use.unconfirmed && m.nodesKnown.Covers(span.Of(min(report.Received.Add(settling), now), now+1))
 	if runs && now >= report.Reported.Add(porthealth.ReportPause+reportLag) {
 		return now.Add(-reportLag), true
 	}
@@ -116,7 +117,8 @@ func (m *measuring) ports() (ports []*diagnosis.Port) {
 	return ports
 }
 
-// measure fills in how far the port was measured. It reports false for a port that is only inferred and never had a link, which no job uses.
+// measure fills in how far the port was measured. It reports false for a port that seems to be spare: it is only inferred, had
+// no link, and has never been known to have a cable.
 func (m *measuring) measure(key portKey, port *diagnosis.Port, held span.Set) (used bool) {
 	use, report := m.uses[key], m.reports[key.node]
 	until, runs := m.watchedUntil(key.node, use)
@@ -137,7 +139,8 @@ func (m *measuring) measure(key portKey, port *diagnosis.Port, held span.Set) (u
 			noLink = append(noLink, p.Span)
 		}
 	}
-	if port.Known = measured != nil; port.Inferred && noLink != nil && !port.Known && port.Episodes == nil {
+	if port.Known = measured != nil; port.Inferred && noLink != nil && !port.Known && port.Episodes == nil && port.Switch == "" {
+		m.spare = append(m.spare, port.Node+"/"+port.NIC)
 		return false
 	}
 	for _, s := range span.Union(noLink...) {

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/answers"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -125,7 +125,7 @@ func (q *question) problemsAmong(inventories []store.Inventory) map[portKey][]fa
 type portHealth struct {
 	since    time.Time
 	episodes map[portKey][]episode
-	// measured is set for a span of time, and has the ports that were at any time in it.
+	// measured is set for a span of time, and has the ports that were for all of it.
 	measured map[portKey]bool
 }
 
@@ -141,13 +141,21 @@ func (q *question) healthOf(inventories []store.Inventory, since time.Time) (hea
 	}
 	periods, periodsErr := q.Periods(nodes, window)
 	reports, reportsErr := q.HealthReports(nodes)
-	health.measured = map[portKey]bool{}
+	_, removedUntil, budgetErr := q.HealthBudget()
+	measured := map[portKey][]span.Span{}
 	for _, p := range periods {
-		if p.Problem == "" && reports[p.Node].Reported.Add(porthealth.Overdue) > window.Since {
-			health.measured[portKey{p.Node, p.Port}] = true
+		if p.Until == span.Forever && !q.agentRuns(reports[p.Node]) {
+			p.Until = reports[p.Node].Reported
+		}
+		if key := (portKey{p.Node, p.Port}); p.Problem == "" {
+			measured[key] = append(measured[key], span.Of(max(p.Since, removedUntil), p.Until))
 		}
 	}
-	return health, cmp.Or(periodsErr, reportsErr)
+	health.measured = make(map[portKey]bool, len(measured))
+	for key, spans := range measured {
+		health.measured[key] = span.Union(spans...).Covers(window)
+	}
+	return health, cmp.Or(periodsErr, reportsErr, budgetErr)
 }
 
 // listPorts fills in the counts, and the page with its holders.

@@ -29,6 +29,7 @@ type Open struct {
 	Kind porthealth.Kind `json:"kind"`
 	// Since is in Unix seconds, as agents have no finer times.
 	Since      int64  `json:"since"`
+	Amount     int64  `json:"amount"`
 	Switch     string `json:"switch,omitempty"`
 	SwitchPort string `json:"switch_port,omitempty"`
 	// Jobs has indexes into those of the State.
@@ -36,7 +37,10 @@ type Open struct {
 }
 
 func (s *State) add(f record.Fault) {
-	open := Open{Port: unique.Make(f.Port).Value(), Kind: unique.Make(f.Kind).Value(), Since: f.Since.Unix(), Switch: f.Switch, SwitchPort: f.SwitchPort}
+	open := Open{
+		Port: unique.Make(f.Port).Value(), Kind: unique.Make(f.Kind).Value(), Since: f.Since.Unix(), Amount: f.Amount,
+		Switch: f.Switch, SwitchPort: f.SwitchPort,
+	}
 	for _, job := range f.Jobs {
 		i := slices.IndexFunc(s.Jobs, func(other record.FaultJob) bool { return other.ID == job.ID && other.Inferred == job.Inferred })
 		if i < 0 {
@@ -47,11 +51,11 @@ func (s *State) add(f record.Fault) {
 	s.Open = append(s.Open, open)
 }
 
-// faults gives the open ones as they were told, but for how much had happened.
+// faults gives the open ones as they were told, but for their counters.
 func (s State) faults(node string) (faults []record.Fault) {
 	for _, open := range s.Open {
 		f := record.Fault{Node: node, Switch: open.Switch, SwitchPort: open.SwitchPort}
-		f.Episode = porthealth.Episode{Port: open.Port, Kind: open.Kind, Since: time.Unix(open.Since, 0).UTC(), Until: s.Until}
+		f.Episode = porthealth.Episode{Port: open.Port, Kind: open.Kind, Since: time.Unix(open.Since, 0).UTC(), Until: s.Until, Amount: open.Amount}
 		for _, i := range open.Jobs {
 			if int(i) < len(s.Jobs) && i >= 0 {
 				f.Jobs = append(f.Jobs, s.Jobs[i])
@@ -62,16 +66,16 @@ func (s State) faults(node string) (faults []record.Fault) {
 	return faults
 }
 
-// Observe gives a fault for each episode that has opened, and another for each that has closed. describe gives a port's switch port
-// and jobs. The end of an episode names the jobs of its beginning too, since they may have failed of it.
-func Observe(told State, health *record.Health, describe func(port string) record.Fault) (next State, faults []record.Fault) {
+// Observe gives a fault for each episode that has opened, and another for each that has closed. describe gives an episode's switch
+// port and jobs. The end of an episode names the jobs of its beginning too, which describe may have forgotten by then.
+func Observe(told State, health *record.Health, describe func(porthealth.Episode) record.Fault) (next State, faults []record.Fault) {
 	closing := told.faults(health.Node)
 	for _, e := range health.Report.Episodes {
 		e.Since = e.Since.Truncate(time.Second)
 		i := slices.IndexFunc(closing, func(f record.Fault) bool { return f.Same(e) })
 		// After the node's clock has stepped back, all that it reports is new.
 		if i < 0 && (e.Until.After(told.Until) || health.Report.Time.Before(told.Until)) {
-			opened := describe(e.Port)
+			opened := describe(e)
 			opened.Node, opened.Episode = health.Node, e
 			opened.Open = true
 			i, closing, faults = len(closing), append(closing, opened), append(faults, opened)
@@ -86,7 +90,7 @@ func Observe(told State, health *record.Health, describe func(port string) recor
 	}
 	for _, fault := range closing {
 		fault.Jobs = slices.Clip(fault.Jobs)
-		for _, job := range describe(fault.Port).Jobs {
+		for _, job := range describe(fault.Episode).Jobs {
 			if !slices.ContainsFunc(fault.Jobs, func(other record.FaultJob) bool { return other.ID == job.ID }) {
 				fault.Jobs = append(fault.Jobs, job)
 			}

@@ -14,6 +14,9 @@ import (
 // sameMoment is how soon after a holding's start a NIC must come or go to count as having done so with that start.
 const sameMoment = time.Second
 
+// statusLag is how long after its sandbox is made a pod's status may still have the old one's address.
+const statusLag = 30 * time.Second
+
 // Open is a pod's holdings that have not ended. The first lasts for as long as the pod holds its node. It is never changed in place.
 type Open []record.Holding
 
@@ -114,6 +117,10 @@ func (s *step) end(h record.Holding, at time.Time, unseen bool) {
 func (s *step) changePodIP(change record.NICChange) {
 	first := s.open[0]
 	if first.PodIP.IsValid() && change.PodIP.IsValid() && first.PodIP != change.PodIP {
+		// The kubelet tells the new address a moment after the new NICs have been seen.
+		if last := s.open[len(s.open)-1]; len(s.open) > 1 && last.NICs == change.NICs && change.At.Sub(last.Start) < statusLag {
+			change.At, change.Unseen = last.Start, last.StartUnseen
+		}
 		// A holding of the same start has the id that the new one would get.
 		s.open = slices.DeleteFunc(s.open, func(h record.Holding) bool { return h.ID == laterID(h, change.At) })
 		s.endAll(change.At, change.Unseen)

@@ -170,4 +170,6 @@ func TestAPodsOwnAddress(t *testing.T) {
 	p.see(record.Sighting{Changes: []record.NICChange{change(150, "a")}})
 	p.see(withIP(200, "b", "203.0.113.2"), "#1 [a] 100-200 at 203.0.113.1", "#2 [b] 200- at 203.0.113.2")
 	p.see(withIP(200, "b", "203.0.113.3"), "#2 [b] 200- at 203.0.113.3")
+	p.see(withIP(300, "c", "203.0.113.3"), "#3 [b] 200-300 at 203.0.113.3", "#2 [] 200- at 203.0.113.3", "#4 [c] 300- at 203.0.113.3")
+	p.see(withIP(302, "c", "203.0.113.4"), "#2 [] 200-300 at 203.0.113.3", "#4 [c] 300- at 203.0.113.4")
 }

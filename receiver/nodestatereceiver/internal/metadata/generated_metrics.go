@@ -112,7 +112,7 @@ var MetricsInfo = metricsInfo{
 	},
 	FabricNodePortFault: metricInfo{
 		Name:       "fabric.node.port.fault",
-		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.switch.name", "fabric.switch.port", "fabric.fault.class", "fabric.fault.kind"},
+		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.switch.name", "fabric.switch.port", "fabric.fault.class", "fabric.fault.kind", "fabric.port.management"},
 	},
 	FabricNodePortInfo: metricInfo{
 		Name:       "fabric.node.port.info",
@@ -283,7 +283,7 @@ func (m *metricFabricNodePortFault) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricFabricNodePortFault) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricFaultClassAttributeValue string, fabricFaultKindAttributeValue string, options ...MetricAttributeOption) {
+func (m *metricFabricNodePortFault) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricFaultClassAttributeValue string, fabricFaultKindAttributeValue string, fabricPortManagementAttributeValue bool, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -294,6 +294,7 @@ func (m *metricFabricNodePortFault) recordDataPoint(start pcommon.Timestamp, ts 
 	dp.Attributes().PutStr("k8s.node.name", k8sNodeNameAttributeValue)
 	dp.Attributes().PutStr("fabric.fault.class", fabricFaultClassAttributeValue)
 	dp.Attributes().PutStr("fabric.fault.kind", fabricFaultKindAttributeValue)
+	dp.Attributes().PutBool("fabric.port.management", fabricPortManagementAttributeValue)
 	for _, op := range options {
 		op.apply(dp)
 	}
@@ -519,8 +520,8 @@ func (mb *MetricsBuilder) RecordFabricNodeNicInfoDataPoint(ts pcommon.Timestamp,
 }
 
 // RecordFabricNodePortFaultDataPoint adds a data point to fabric.node.port.fault metric.
-func (mb *MetricsBuilder) RecordFabricNodePortFaultDataPoint(ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricFaultClassAttributeValue string, fabricFaultKindAttributeValue string, options ...MetricAttributeOption) {
-	mb.metricFabricNodePortFault.recordDataPoint(mb.startTime, ts, val, k8sNodeNameAttributeValue, fabricFaultClassAttributeValue, fabricFaultKindAttributeValue, options...)
+func (mb *MetricsBuilder) RecordFabricNodePortFaultDataPoint(ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricFaultClassAttributeValue string, fabricFaultKindAttributeValue string, fabricPortManagementAttributeValue bool, options ...MetricAttributeOption) {
+	mb.metricFabricNodePortFault.recordDataPoint(mb.startTime, ts, val, k8sNodeNameAttributeValue, fabricFaultClassAttributeValue, fabricFaultKindAttributeValue, fabricPortManagementAttributeValue, options...)
 }
 
 // RecordFabricNodePortInfoDataPoint adds a data point to fabric.node.port.info metric.

@@ -62,7 +62,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordFabricNodeNicInfoDataPoint(ts, 1, "k8s.node.name-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicParentMetricAttribute("fabric.nic.parent-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordFabricNodePortFaultDataPoint(ts, 1, "k8s.node.name-val", "fabric.fault.class-val", "fabric.fault.kind-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"))
+			mb.RecordFabricNodePortFaultDataPoint(ts, 1, "k8s.node.name-val", "fabric.fault.class-val", "fabric.fault.kind-val", true, WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordFabricNodePortInfoDataPoint(ts, 1, "k8s.node.name-val", "fabric.port.index-val", true, AttributeFabricCableSourceLldp, true, true, WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"), WithFabricNicBondMetricAttribute("fabric.nic.bond-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"), WithFabricSwitchChassisIDMetricAttribute("fabric.switch.chassis_id-val"), WithFabricSwitchManagementAddressMetricAttribute("fabric.switch.management_address-val"), WithFabricCablePlannedMetricAttribute("fabric.cable.planned-val"), WithFabricLldpProblemMetricAttribute("fabric.lldp.problem-val"))
@@ -155,6 +155,9 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricFaultKindAttrVal, ok := dp.Attributes().Get("fabric.fault.kind")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.fault.kind-val", fabricFaultKindAttrVal.Str())
+					fabricPortManagementAttrVal, ok := dp.Attributes().Get("fabric.port.management")
+					assert.True(t, ok)
+					assert.True(t, fabricPortManagementAttrVal.Bool())
 				case "fabric.node.port.info":
 					assert.False(t, validatedMetrics["fabric.node.port.info"], "Found a duplicate in the metrics slice: fabric.node.port.info")
 					validatedMetrics["fabric.node.port.info"] = true

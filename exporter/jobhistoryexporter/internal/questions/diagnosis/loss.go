@@ -26,7 +26,7 @@ const (
 func standOut(kind porthealth.Kind) (factor float64, amongPorts int, lasting time.Duration) {
 	switch kind {
 	case porthealth.Discards:
-		return 3, 2, 20 * time.Second
+		return 3, 1, 20 * time.Second
 	case porthealth.Paused:
 		return 3, 4, 3 * time.Minute
 	default:
@@ -96,9 +96,18 @@ func (j Job) judgeLoss(findings, causes []finding) (result lossResult) {
 			return slices.ContainsFunc(during, func(t [2]time.Time) bool { return !f.Since.Before(t[0].Add(-symptomLead)) && !f.Since.After(t[1]) })
 		})
 		result.groups, findings = j.groupLoss(findings, lasts)
-		if affected := len(portsOf(findings)); affected > 1 && 4*affected >= known && (kind != porthealth.Retransmits || slices.ContainsFunc(findings, lasts)) {
-			rest = fabricapi.Widespread
+		affected := len(portsOf(findings))
+		widespread := affected > 1 && 4*affected >= known
+		if slices.ContainsFunc(findings, func(f finding) bool {
+			return lasts(f) && (widespread || excess(f) >= factor) || kind != porthealth.Retransmits && (widespread || j.endedOwnPod(f))
+		}) {
+			rest = fabricapi.Unexplained
 		}
+	}
+	if kind == porthealth.Discards {
+		var groups []group
+		groups, result.blamed = j.groupFaults(result.blamed)
+		result.groups = append(result.groups, groups...)
 	}
 	byCause[rest] = findings
 	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
@@ -112,6 +121,17 @@ func (j Job) judgeLoss(findings, causes []finding) (result lossResult) {
 		}
 	}
 	return result
+}
+
+// endedOwnPod reports whether a pod on the port's node ended with the episode, in a job that did not complete.
+func (j Job) endedOwnPod(f finding) bool {
+	i := sort.Search(len(j.PodEnds), func(i int) bool { return !j.PodEnds[i].Time.Before(f.Since) })
+	for ; i < len(j.PodEnds) && j.PodEnds[i].Time.Sub(j.end(f)) <= blur && !j.Completed; i++ {
+		if j.PodEnds[i].Node == f.port.Node {
+			return true
+		}
+	}
+	return false
 }
 
 // lastedAlone leaves out the time after the loss of a pod, if that is short enough to be a symptom.
@@ -128,8 +148,8 @@ func excess(f finding) float64 {
 	return float64(f.Amount) / float64(max(f.Threshold, 1)) / max(f.Until.Sub(f.Since), time.Minute).Minutes()
 }
 
-// usualExcess is the most that the ports have but for the worst, and one more in each hundred. A port without an episode may be just
-// under its threshold, so it is at least 1.
+// usualExcess is the most that the ports have but for the worst, and one more in each hundred. For discards, which several ports may each
+// be to blame for, it is the median. A port without an episode may be just under its threshold, so it is at least 1.
 func usualExcess(findings []finding, ports int) float64 {
 	worst := map[*Port]float64{}
 	for _, f := range findings {
@@ -137,7 +157,11 @@ func usualExcess(findings []finding, ports int) float64 {
 	}
 	const portsForOneMore = 100
 	all := slices.SortedFunc(maps.Values(worst), func(a, b float64) int { return cmp.Compare(b, a) })
-	if i := 1 + ports/portsForOneMore; i < len(all) {
+	i := 1 + ports/portsForOneMore
+	if len(findings) > 0 && findings[0].Kind == porthealth.Discards {
+		i = max(i, ports/2)
+	}
+	if i < len(all) {
 		return max(all[i], 1)
 	}
 	return 1
@@ -161,17 +185,20 @@ func (j Job) timesOf(findings []finding) (times [][2]time.Time) {
 	return times
 }
 
-// podEndedBefore gives a pod whose end explains the loss, or "". A port discards only what comes for a pod of its own node, once that
-// has ended.
+// podEndedBefore gives a pod whose end explains the loss, or "". A port discards what comes for a pod of its own node, once that has
+// ended. It sends in vain to a pod on another node, unless its own pod has ended first.
 func (j Job) podEndedBefore(f finding) string {
-	i := sort.Search(len(j.PodEnds), func(i int) bool { return !j.PodEnds[i].Time.Before(f.Since.Add(-symptomLag)) })
-	lead := symptomLead
-	if f.Kind == porthealth.Discards {
+	isDiscards, lead := f.Kind == porthealth.Discards, symptomLead
+	if isDiscards {
 		lead = porthealth.SampleInterval
 	}
+	i := sort.Search(len(j.PodEnds), func(i int) bool { return !j.PodEnds[i].Time.Before(f.Since.Add(-symptomLag)) })
 	for ; i < len(j.PodEnds) && j.PodEnds[i].Time.Sub(f.Since) <= lead && f.Until.Sub(f.Since) <= longestSymptom; i++ {
-		if f.Kind != porthealth.Discards || j.PodEnds[i].Node == f.port.Node {
-			return j.PodEnds[i].Pod
+		switch end := j.PodEnds[i]; {
+		case isDiscards == (end.Node == f.port.Node):
+			return end.Pod
+		case !isDiscards && end.Time.After(f.Since):
+			return ""
 		}
 	}
 	return ""

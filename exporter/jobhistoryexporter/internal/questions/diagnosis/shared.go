@@ -31,8 +31,8 @@ type Fabric struct {
 type sharing struct {
 	fabricapi.SharedThing
 	// node is that of a port.
-	node    string
-	lastJob int
+	node              string
+	lastJob, lastHurt int
 	// faults has each once, since one may have lasted under several jobs. faulty has the ports that had them.
 	faults map[faultKey]bool
 	faulty map[string]bool
@@ -105,7 +105,7 @@ func sharingsOf(jobs []Job) (nodes, ports, switches map[string]*sharing, sizes [
 			note := func(things map[string]*sharing, thing fabricapi.ThingType, name string) {
 				s := things[name]
 				if s == nil {
-					s = &sharing{SharedThing: fabricapi.SharedThing{Type: thing, Name: name, Measured: true}, node: port.Node, lastJob: -1}
+					s = &sharing{SharedThing: fabricapi.SharedThing{Type: thing, Name: name, Measured: true}, node: port.Node, lastJob: -1, lastHurt: -1}
 					things[name] = s
 				}
 				if s.Measured = s.Measured && port.Measured; s.lastJob != i {
@@ -113,7 +113,7 @@ func sharingsOf(jobs []Job) (nodes, ports, switches map[string]*sharing, sizes [
 						sizes[i]++
 					}
 				}
-				s.noteFaults(portName, port.Episodes)
+				s.noteFaults(i, portName, port.Episodes)
 			}
 			note(nodes, fabricapi.ThingNode, port.Node)
 			if note(ports, fabricapi.ThingNIC, portName); port.Switch != "" {
@@ -124,10 +124,13 @@ func sharingsOf(jobs []Job) (nodes, ports, switches map[string]*sharing, sizes [
 	return nodes, ports, switches, sizes
 }
 
-func (s *sharing) noteFaults(port string, episodes []fabricapi.Episode) {
+func (s *sharing) noteFaults(job int, port string, episodes []fabricapi.Episode) {
 	for _, e := range episodes {
 		if e.Class != porthealth.Fault {
 			continue
+		}
+		if s.lastHurt != job {
+			s.lastHurt, s.JobsWithFaults = job, s.JobsWithFaults+1
 		}
 		if s.faults == nil {
 			s.faults, s.faulty = map[faultKey]bool{}, map[string]bool{}
