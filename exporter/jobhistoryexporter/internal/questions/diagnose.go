@@ -91,7 +91,7 @@ func (q *question) diagnose(r *store.Run, since span.Instant) (answer fabricapi.
 		job.End, window.Until = r.End.Time(), min(window.Until, r.End+1)
 	}
 	if since >= window.Until && since > r.Since {
-		return answer, job, fabricapi.Errorf(fabricapi.Invalid, "the run %s was over before the time that `since` gives", r.ID)
+		return answer, job, fabricapi.Errorf(fabricapi.Invalid, "that run of %s was over before the time that `since` gives", r.Name)
 	}
 	window.Since = min(window.Since, window.Until)
 	job.Until = (window.Until - 1).Time()
