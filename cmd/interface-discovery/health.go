@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/cmd/interface-discovery/internal/host"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth/monitor"
@@ -21,7 +22,7 @@ func newMonitor(o options) (*monitor.Monitor, error) {
 		return nil, fmt.Errorf("--counters: %s: %w", o.counters, err)
 	}
 	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without it, the time of a restart counts as not measured.
-	return monitor.New(monitor.Hardware{Sysfs: os.DirFS(o.sysfsRoot), Ethtool: host.StatisticsFor(o.sysfsRoot)}, table, string(bootID)), nil
+	return monitor.New(monitor.Hardware{Sysfs: os.DirFS(o.sysfsRoot), Ethtool: host.StatisticsFor(o.sysfsRoot)}, table, strings.TrimSpace(string(bootID))), nil
 }
 
 // portsOf gives those of the scanner's last scan.

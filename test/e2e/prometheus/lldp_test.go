@@ -63,10 +63,10 @@ func TestFromTheFrameToTheJob(t *testing.T) {
 	for _, event := range events {
 		if event.Name == record.NodeUpdated && slices.ContainsFunc(event.Node.Ports, func(port record.Port) bool { return port.Switch != "" }) {
 			vf := event.Attributes["fabric.node.interfaces"].([]any)[1].(map[string]any)
-			cables = append(cables, fmt.Sprint(vf["name"], " ", vf["switch"], " ", vf["switch_port"]))
+			cables = append(cables, fmt.Sprint(vf["name"], " ", vf["switch"], " ", vf["switch_port"], " ", event.Node.Ports[0].LLDP))
 		}
 	}
-	assert.Equal(t, []string{"vf0 leaf-7 Ethernet12/1", "vf0 leaf-8 Ethernet3/1"}, cables)
+	assert.Equal(t, []string{"vf0 leaf-7 Ethernet12/1 heard", "vf0 leaf-7 Ethernet12/1 stale", "vf0 leaf-8 Ethernet3/1 heard"}, cables)
 	assert.Len(t, env.CloudVision.CallsFor(name), 1, "recabling is no news for CloudVision")
 	assert.Less(t, peakKiB(t, agent), 30*1024)
 	require.NoError(t, agent.Terminate())
