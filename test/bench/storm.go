@@ -68,8 +68,13 @@ func (b *bench) measureStorm(ctx context.Context) error {
 	if err := errors.Join(sleep(ctx, b.storm), awaitSuspects(ctx, t, size*pfsPerNode)); err != nil {
 		return err
 	}
+	// The nodes report in a wave once a minute, so the questions are spread over a third of the storm's length.
+	const questions = 12
 	var took []time.Duration
-	for range 5 {
+	for next := time.Now(); len(took) < questions; next = next.Add(b.storm / 3 / questions) {
+		if err := sleep(ctx, time.Until(next)); err != nil {
+			return err
+		}
 		asked := time.Now()
 		if answer, err := t.collector.Fabricctl(ctx, "diagnose", stormJob); err != nil || !strings.Contains(answer, "1. The switch") {
 			return errors.Join(err, errors.New("diagnose answers: "+answer))

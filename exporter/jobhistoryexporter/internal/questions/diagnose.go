@@ -12,7 +12,6 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -104,7 +103,7 @@ func (q *question) diagnose(r *store.Run, since span.Instant) (answer fabricapi.
 	// Kubernetes has whole seconds, so a job seems to begin a little before a collector that was started with it.
 	unwatched := span.Set{span.Of(window.Since.Add(time.Second), window.Until)}.Without(known.Known.Intersect(span.Set{q.kept})...)
 	answer = fabricapi.JobDiagnosis{
-		Run: described[0], From: window.Since.Time(), Until: window.Until.Time().Truncate(time.Second), Suspects: []fabricapi.Suspect{},
+		Run: described[0], From: window.Since.Time(), Until: window.Until.Time().Truncate(time.Second),
 		Unwatched: changedIn(unwatched, uses, window),
 	}
 	m, err := q.newMeasuring(r, uses, window, job.End.IsZero() && r.Until > q.at)
@@ -112,13 +111,10 @@ func (q *question) diagnose(r *store.Run, since span.Instant) (answer fabricapi.
 		return answer, job, err
 	}
 	job.Ports, job.PodEnds = m.ports(), podEnds
-	suspects, unblamed := diagnosis.Judge(job)
-	page := q.pageOfRuns()
-	answer.Unblamed, answer.Unmeasured, answer.Lacking, answer.ConfirmedUntil = unblamed, m.unmeasured(), m.lacking, m.confirmedUntil.Time()
-	listed, omitted := pageOf(suspects, 0, page.Limit)
-	answer.Suspects, answer.SuspectsOmitted = append(answer.Suspects, listed...), omitted
-	answer.Spare = slices.SortedFunc(slices.Values(m.spare), portname.Compare)
-	answer.Ports, answer.CleanPorts = len(job.Ports), countClean(job.Ports, suspects)
+	result := diagnosis.Judge(job, q.pageOfRuns().Limit)
+	answer.Suspects, answer.SuspectsOmitted, answer.Unblamed = result.Suspects, result.Omitted, result.Unblamed
+	answer.Unmeasured, answer.Lacking, answer.ConfirmedUntil = m.unmeasured(), m.lacking, m.confirmedUntil.Time()
+	answer.Ports, answer.CleanPorts, answer.Spare = len(job.Ports), result.Clean, slices.SortedFunc(slices.Values(m.spare), portname.Compare)
 	answer.Verdict = verdictOf(answer)
 	return answer, job, nil
 }
@@ -135,22 +131,6 @@ func changedIn(unwatched span.Set, uses map[portKey]*portUse, window span.Span) 
 		}
 	}
 	return false
-}
-
-func countClean(ports []*diagnosis.Port, suspects []fabricapi.Suspect) (clean int) {
-	blamed := map[[2]string]bool{}
-	for _, s := range suspects {
-		for _, port := range s.Ports {
-			blamed[[2]string{port.Node, port.NIC}] = true
-		}
-	}
-	for _, port := range ports {
-		hasFault := slices.ContainsFunc(port.Episodes, func(e fabricapi.Episode) bool { return e.Class == porthealth.Fault })
-		if port.Measured && !hasFault && !blamed[[2]string{port.Node, port.NIC}] {
-			clean++
-		}
-	}
-	return clean
 }
 
 func verdictOf(d fabricapi.JobDiagnosis) fabricapi.Verdict {

@@ -35,7 +35,12 @@ func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portK
 		return nil, err
 	}
 	reports, err := q.HealthReports(slices.Compact(withOpen))
-	byPort := map[portKey][]episode{}
+	// A storm has tens of thousands, so each port's slice is made once.
+	counts := map[portKey]int{}
+	for i := range rows {
+		counts[portKey{rows[i].Node, rows[i].Port}]++
+	}
+	byPort := make(map[portKey][]episode, len(counts))
 	for _, row := range rows {
 		e := episode{lasted: span.Lasting(row.Since, row.Seen), Episode: fabricapi.Episode{Class: row.Kind.Class(), Episode: porthealth.Episode{
 			Port: row.Port, Kind: row.Kind, Since: row.Since.Time(), Until: row.Seen.Time(), Open: row.Until == span.Forever,
@@ -48,7 +53,7 @@ func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portK
 			e.lasted.Until = span.Forever
 		}
 		if key := (portKey{row.Node, row.Port}); e.lasted.Overlaps(window) {
-			byPort[key] = append(byPort[key], e)
+			byPort[key] = append(slices.Grow(byPort[key], counts[key]-len(byPort[key])), e)
 		}
 	}
 	for _, episodes := range byPort {

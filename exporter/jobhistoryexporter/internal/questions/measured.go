@@ -98,7 +98,7 @@ func (m *measuring) ports() (ports []*diagnosis.Port) {
 		first := span.Always()
 		for _, e := range m.episodes[key] {
 			if held.Overlaps(e.lasted) {
-				port.Episodes, first = append(port.Episodes, e.Episode), e.lasted
+				port.Episodes, first = append(slices.Grow(port.Episodes, len(m.episodes[key])-len(port.Episodes)), e.Episode), e.lasted
 			} else if e.Class == porthealth.Fault && e.lasted.Until <= use.came && e.lasted.Until > use.came.Add(-lookBack) {
 				port.EarlierFaults++
 			}

@@ -41,8 +41,18 @@ type finding struct {
 	place int
 }
 
-// Judge gives the suspects, worst first, and the episodes that blame no port.
-func Judge(job Job) ([]fabricapi.Suspect, []fabricapi.Unblamed) {
+// Result is what the episodes of a job come to.
+type Result struct {
+	// Suspects has the worst first, and Omitted counts those after them.
+	Suspects []fabricapi.Suspect
+	Omitted  int
+	Unblamed []fabricapi.Unblamed
+	// Clean counts the ports that were measured, and are not blamed.
+	Clean int
+}
+
+// Judge describes at most that many suspects.
+func Judge(job Job, most int) Result {
 	var faults []finding
 	others, count := map[porthealth.Kind][]finding{}, 0
 	for _, port := range job.Ports {
@@ -63,14 +73,28 @@ func Judge(job Job) ([]fabricapi.Suspect, []fabricapi.Unblamed) {
 	causes := slices.Clone(faults)
 	for _, kind := range porthealth.Kinds() {
 		slices.SortFunc(others[kind], byStart)
-		result := job.judgeLoss(others[kind], causes)
-		if more := result.causes(); len(more) > 0 {
+		loss := job.judgeLoss(others[kind], causes)
+		if more := loss.causes(); len(more) > 0 {
 			causes = append(causes, more...)
 			slices.SortFunc(causes, byStart)
 		}
-		groups, blamed, unblamed = append(groups, result.groups...), append(blamed, result.blamed...), append(unblamed, result.unblamed...)
+		groups, blamed, unblamed = append(groups, loss.groups...), append(blamed, loss.blamed...), append(unblamed, loss.unblamed...)
 	}
-	return job.rank(groups, blamed), unblamed
+	result, isBlamed := Result{Suspects: []fabricapi.Suspect{}, Unblamed: unblamed}, map[*Port]bool{}
+	for _, f := range causes {
+		isBlamed[f.port] = true
+	}
+	for _, port := range job.Ports {
+		if port.Measured && !isBlamed[port] {
+			result.Clean++
+		}
+	}
+	ranked := job.rank(groups, blamed)
+	result.Omitted = max(len(ranked)-most, 0)
+	for _, g := range ranked[:len(ranked)-result.Omitted] {
+		result.Suspects = append(result.Suspects, job.describe(g))
+	}
+	return result
 }
 
 func byStart(a, b finding) int {

@@ -124,7 +124,7 @@ func worstFirst(a, b weighed) int {
 
 // rank gives a suspect for each switch, node or port, by its worst episode. A port that failed with others is not listed again for what
 // else it showed at that time, but no loss hides a fault.
-func (j Job) rank(groups []group, single []finding) (suspects []fabricapi.Suspect) {
+func (j Job) rank(groups []group, single []finding) (suspects []*group) {
 	var all []weighed
 	grouped := map[*Port][]finding{}
 	for i := range groups {
@@ -145,7 +145,7 @@ func (j Job) rank(groups []group, single []finding) (suspects []fabricapi.Suspec
 	for _, w := range all {
 		g := cmp.Or(w.group, &group{fabricapi.ThingNIC, w.port.Node + "/" + w.port.NIC, []finding{w.finding}})
 		if key := [2]string{string(g.thing), g.name}; !listed[key] {
-			listed[key], suspects = true, append(suspects, j.describe(g))
+			listed[key], suspects = true, append(suspects, g)
 		}
 	}
 	return suspects
