@@ -68,7 +68,7 @@ func (b *bench) measureStorm(ctx context.Context) error {
 	if err := errors.Join(sleep(ctx, b.storm), awaitSuspects(ctx, t, size*pfsPerNode)); err != nil {
 		return err
 	}
-	// The nodes report in a wave once a minute, so the questions are spread over a third of the storm's length.
+	// The collector's load varies, so the questions are spread over a third of the storm's length.
 	const questions = 12
 	var took []time.Duration
 	for next := time.Now(); len(took) < questions; next = next.Add(b.storm / 3 / questions) {

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 
@@ -14,7 +15,7 @@ import (
 func WatchPorts(ctx context.Context, node *simnic.Node, write func(context.Context, *porthealth.Report) error) error {
 	table, err := monitor.Counters(nil)
 	if err == nil {
-		monitor.New(node.Hardware(), table, "").Run(ctx, node.Ports, writeOnly(write), slog.Default())
+		monitor.New(node.Hardware(), table, rand.Text()).Run(ctx, node.Ports, writeOnly(write), slog.Default())
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -339,9 +340,13 @@ func TestHowOftenANodeWrites(t *testing.T) {
 		step func(*rig)
 		want time.Duration
 	}{
-		"healthy":                  {func(r *rig) { r.odd.Count(simnic.CongestionNotices, 1e6) }, 10 * time.Minute},
-		"a link that stays down":   {func(r *rig) { r.odd.Show("net/operstate", "down") }, 10 * time.Minute},
-		"a link that flaps wildly": {func(r *rig) { r.odd.Count(simnic.LinkLosses, 3) }, time.Minute},
+		"healthy":                {func(r *rig) { r.odd.Count(simnic.CongestionNotices, 1e6) }, 10 * time.Minute},
+		"a link that stays down": {func(r *rig) { r.odd.Show("net/operstate", "down") }, 10 * time.Minute},
+		"a link that flaps once a minute": {func(r *rig) {
+			if time.Since(r.began)%time.Minute == 25*time.Second {
+				r.odd.Count(simnic.LinkLosses, 3)
+			}
+		}, time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, simnic.MLX5(), func(r *rig) {
@@ -357,6 +362,30 @@ func TestHowOftenANodeWrites(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestNodesInAStormDriftApart(t *testing.T) {
+	pauses := map[time.Duration]bool{}
+	for node := range 20 {
+		run(t, simnic.MLX5(), func(r *rig) {
+			r.stop()
+			r.reports, r.bootID = nil, fmt.Sprint("boot-", node)
+			r.start()
+			for range 200 {
+				r.odd.Count(simnic.LinkLosses, 3)
+				time.Sleep(5 * time.Second)
+			}
+			r.last()
+			for i := 2; i < len(r.reports)-1; i++ {
+				pauses[r.reports[i].Time.Sub(r.reports[i-1].Time)] = true
+				assert.Greater(t, r.reports[i].Episodes[0].Amount, r.reports[i-1].Episodes[0].Amount)
+			}
+		})
+	}
+	sorted := slices.Sorted(maps.Keys(pauses))
+	require.Greater(t, len(sorted), 5)
+	assert.GreaterOrEqual(t, sorted[0], time.Minute)
+	assert.LessOrEqual(t, sorted[len(sorted)-1], 3*time.Minute)
 }
 
 func TestAFaultAfterAQuietTimeIsReportedAtOnce(t *testing.T) {

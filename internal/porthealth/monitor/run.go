@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"hash/crc32"
 	"log/slog"
 	"slices"
 	"time"
@@ -21,7 +22,7 @@ type Store interface {
 
 // Run samples the ports and reports on them until ctx ends. It then reports that it has stopped.
 func (m *Monitor) Run(ctx context.Context, ports func() []Port, store Store, logger *slog.Logger) {
-	r := &reporter{store: store, logger: logger}
+	r := &reporter{store: store, logger: logger, growthPause: growthPause(m.bootID)}
 	readCtx, cancel := context.WithTimeout(ctx, requestTimeout)
 	// Without the earlier report, the time that the collector has not yet had of it counts as not measured.
 	if earlier, _ := store.Read(readCtx); earlier != nil {
@@ -51,13 +52,22 @@ type reporter struct {
 	written *porthealth.Report
 	tried   time.Time
 	failing bool
+	// growthPause is the least time between two reports, if episodes have only gone on.
+	growthPause time.Duration
+}
+
+// growthPause is one to three minutes, and differs between nodes. Those that a storm hits together would else report together for as
+// long as it lasts.
+func growthPause(bootID string) time.Duration {
+	const steps = uint32(2*porthealth.ReportPause/porthealth.SampleInterval) + 1
+	return porthealth.ReportPause + time.Duration(crc32.ChecksumIEEE([]byte(bootID))%steps)*porthealth.SampleInterval
 }
 
 func (r *reporter) isDue(next *porthealth.Report) bool {
 	// A tick may come a little sooner after the one before than the interval.
 	const slack = time.Second
 	since := time.Now().Add(slack).Sub(r.tried)
-	return since >= porthealth.ReportPause && (r.failing || since >= porthealth.Heartbeat || hasNews(r.written, next))
+	return since >= porthealth.ReportPause && (r.failing || since >= porthealth.Heartbeat || hasNews(r.written, next, since >= r.growthPause))
 }
 
 func (r *reporter) write(ctx context.Context, report *porthealth.Report) {
@@ -77,13 +87,17 @@ func (r *reporter) write(ctx context.Context, report *porthealth.Report) {
 }
 
 // hasNews ignores that time has passed: a link that stays down, like one that stays well, is reported only with the heartbeat.
-func hasNews(before, next *porthealth.Report) bool {
+func hasNews(before, next *porthealth.Report, growthCounts bool) bool {
 	for _, e := range next.Episodes {
 		i := slices.IndexFunc(before.Episodes, e.Same)
 		if i < 0 {
 			return true
 		}
-		if old := before.Episodes[i]; old.Open != e.Open || old.Amount != e.Amount || e.Open && old.Until.Equal(before.Time) != e.Until.Equal(next.Time) {
+		old := before.Episodes[i]
+		wasOngoing := old.Until.Equal(before.Time)
+		// The history knows that such an episode goes on, and at what rate.
+		steady := wasOngoing && old.Until.Sub(old.Since) >= window
+		if old.Open != e.Open || e.Open && wasOngoing != e.Until.Equal(next.Time) || old.Amount != e.Amount && (growthCounts || !steady) {
 			return true
 		}
 	}

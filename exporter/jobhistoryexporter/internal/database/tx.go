@@ -151,6 +151,9 @@ func Select[T any](tx *Tx, columns func(*T) []any, query string, args ...any) (a
 		if err := rows.Scan(into...); err != nil {
 			return nil, err
 		}
+		if len(all) == cap(all) {
+			all = slices.Grow(all, len(all)) // append grows a long list by only a quarter, and so leaves four times its size as garbage.
+		}
 		all = append(all, value)
 	}
 	return all, rows.Err()
