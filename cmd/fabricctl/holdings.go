@@ -8,15 +8,16 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 )
 
-func holdingColumns() []string {
-	return []string{"NODE", "NIC", "MAC", "SWITCH PORT", "FROM", "UNTIL", "POD"}
+func holdingColumns(holdings []fabricapi.Holding) []string {
+	address := "MAC" + flag(slices.ContainsFunc(holdings, func(h fabricapi.Holding) bool { return h.GUID != "" }), " OR GUID")
+	return []string{"NODE", "NIC", address, "SWITCH PORT", "FROM", "UNTIL", "POD"}
 }
 
 func (p *printer) holdingCells(h fabricapi.Holding) []string {
 	port := cmp.Or(fabricapi.SwitchPortName(h.Switch, h.SwitchPort), "-") + flag(h.Planned, " (planned)") + flag(h.Inferred, " (inferred)") +
 		flag(h.Faults != nil, " ("+porthealth.JoinKinds(h.Faults)+")")
 	from := p.time(h.From) + flag(h.ApproximateFrom, " or earlier") + flag(cameToPort(h), " on this port")
-	return []string{h.Node, h.NIC, h.MAC, port, from, p.until(h) + flag(h.Approximate, " (approximate)"), h.Pod}
+	return []string{h.Node, h.NIC, h.Address(), port, from, p.until(h) + flag(h.Approximate, " (approximate)"), h.Pod}
 }
 
 func cameToPort(h fabricapi.Holding) bool { return h.Whole != nil && h.Whole.From.Before(h.From) }
@@ -41,8 +42,9 @@ func (p *printer) footnotes(holdings []fabricapi.Holding) {
 	}
 	note("inferred: the job is on the port's node, with a NIC that is tied to no one port.",
 		func(h fabricapi.Holding) bool { return h.Inferred })
-	note("planned: the switch port is the plan's word, and LLDP has never confirmed it.",
+	note("planned: the switch port is the plan's word, and the port has never heard it.",
 		func(h fabricapi.Holding) bool { return h.Planned })
+	note(fabricapi.ChipNumberNote, func(h fabricapi.Holding) bool { return fabricapi.HasChipNumber(h.LinkLayer, h.SwitchPort) })
 	note("on this port: the pod had the NIC before that time, with another cable or none that was known.", cameToPort)
 	note("approximate: it may not have been held at the time asked for, or in a part of that time.",
 		func(h fabricapi.Holding) bool { return h.Approximate })

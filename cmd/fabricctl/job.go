@@ -67,7 +67,7 @@ func (q *jobQuestion) print(p *printer, job *fabricapi.JobHistory) {
 	for _, holding := range job.Holdings {
 		rows = append(rows, p.holdingCells(holding))
 	}
-	p.table(holdingColumns(), rows)
+	p.table(holdingColumns(job.Holdings), rows)
 	p.footnotes(job.Holdings)
 	q.holdingsLeftOut(p, job)
 }
@@ -79,7 +79,7 @@ func (q *jobQuestion) printSummary(p *printer, job *fabricapi.JobHistory) {
 	portOf := func(h fabricapi.Holding) string { return fabricapi.SwitchPortName(h.Switch, h.SwitchPort) }
 	held := fmt.Sprintf("%s, %s, %s and %s",
 		count("pod", func(h fabricapi.Holding) string { return h.Pod }), count("node", func(h fabricapi.Holding) string { return h.Node }),
-		count("NIC", func(h fabricapi.Holding) string { return flag(h.MAC+h.PCIAddress != "", h.Node+h.MAC+h.PCIAddress) }), count("switch port", portOf))
+		count("NIC", fabricapi.Holding.Device), count("switch port", portOf))
 	if job.HoldingsOmitted+q.query.Offsets.Holdings > 0 {
 		held = "at least " + held
 	}
@@ -99,9 +99,11 @@ func (q *jobQuestion) printSummary(p *printer, job *fabricapi.JobHistory) {
 		{"Inferred", func(h fabricapi.Holding) bool { return h.Inferred }},
 		{"Only planned", func(h fabricapi.Holding) bool { return h.Planned }},
 		{"Approximate", func(h fabricapi.Holding) bool { return h.Approximate }},
-		{"With no known switch port", func(h fabricapi.Holding) bool { return h.Switch == "" && h.MAC+h.PCIAddress+h.NIC != "" }},
+		{"With no known switch port", func(h fabricapi.Holding) bool { return h.Switch == "" && h.Device()+h.NIC != "" }},
 	} {
-		if nics := distinct(job.Holdings, func(h fabricapi.Holding) string { return flag(mark.has(h), h.Node+"/"+cmp.Or(h.NIC, h.MAC)) }); nics != nil {
+		if nics := distinct(job.Holdings, func(h fabricapi.Holding) string {
+			return flag(mark.has(h), h.Node+"/"+cmp.Or(h.NIC, h.Address(), h.PCIAddress))
+		}); nics != nil {
 			p.line("%s (%d): %s", mark.text, len(nics), fabricapi.Some(nics))
 		}
 	}

@@ -67,14 +67,17 @@ func (q *question) printPorts(p *printer, list *fabricapi.PortList) {
 	for _, port := range list.Ports {
 		heard := fabricapi.SwitchPortName(port.Heard())
 		rows = append(rows, []string{
-			fabricapi.InCluster(port.Node, port.Cluster), port.NIC, port.RDMADevice, port.Link, cmp.Or(heard, flag(port.LLDP != "", "("+port.LLDP+")")),
+			fabricapi.InCluster(port.Node, port.Cluster), port.NIC, port.RDMADevice, port.GUID, port.Link, cmp.Or(heard, flag(port.LLDP != "", "("+port.LLDP+")")),
 			fabricapi.SwitchPortName(port.PlannedSwitch, port.PlannedSwitchPort), problemsOf(port), holdersOf(port),
 			flag(port.Faults > 0, strconv.Itoa(port.Faults)), lastFault(port, p.time),
 		})
 	}
 	if rows != nil {
 		p.row()
-		p.table(append(header("NODE NIC RDMA LINK HEARD PLANNED PROBLEM HOLDER FAULTS"), "LAST FAULT"), rows, "FAULTS", "LAST FAULT")
+		p.table(append(header("NODE NIC RDMA GUID LINK HEARD PLANNED PROBLEM HOLDER FAULTS"), "LAST FAULT"), rows, "GUID", "FAULTS", "LAST FAULT")
+	}
+	if list.HasChipNumbers() {
+		p.row(fabricapi.ChipNumberNote)
 	}
 	if rows = nil; list.PlanErrors != nil {
 		for _, e := range list.PlanErrors {
@@ -129,16 +132,17 @@ func holdersOf(port fabricapi.HeldPort) string {
 func (q *question) portRows(notes *printer, list *fabricapi.PortList) [][]string {
 	notes.doubt(list.Moment)
 	q.portsLeftOut(notes, list)
-	rows := [][]string{header("cluster node nic mac pci_address rdma_device link lldp switch port planned_switch planned_port problems holders detail faults")}
+	rows := [][]string{header("cluster node nic mac pci_address rdma_device link lldp switch port planned_switch planned_port problems holders detail faults guid link_layer")}
 	for _, port := range list.Ports {
 		heardSwitch, heardPort := port.Heard()
 		rows = append(rows, []string{
 			port.Cluster, port.Node, port.NIC, port.MAC, port.PCIAddress, port.RDMADevice, port.Link, port.LLDP,
 			heardSwitch, heardPort, port.PlannedSwitch, port.PlannedSwitchPort, problemsOf(port), holdersOf(port), lastFault(port, notes.exactTime), strconv.Itoa(port.Faults),
+			port.GUID, port.LinkLayer,
 		})
 	}
 	for _, e := range list.PlanErrors {
-		rows = append(rows, []string{1: e.Node, e.NIC, 10: e.Switch, e.SwitchPort, string(e.Problem), 14: e.Where() + ": " + e.Reason, ""})
+		rows = append(rows, []string{1: e.Node, e.NIC, 10: e.Switch, e.SwitchPort, string(e.Problem), 14: e.Where() + ": " + e.Reason, 17: ""})
 	}
 	return rows
 }

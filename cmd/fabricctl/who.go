@@ -12,7 +12,7 @@ import (
 func (c *cli) whoCommand() *cobra.Command {
 	q := newQuestion(&cobra.Command{
 		Use:   "who THING",
-		Short: "List the jobs on a MAC, an IP address, a pod, a node, node/nic, a switch or switch:port",
+		Short: "List the jobs on a MAC, a GUID, an IP address, a pod, a node, node/nic, a switch or switch:port",
 		Example: "  fabricctl who leaf-7:Et12/1 --at 02:10\n  fabricctl who gpu-1/mlx5_3 --at 'Jan 31 02:10:07'\n" +
 			"  fabricctl who ::ffff:198.51.100.7\n  fabricctl who 0200.0008.0300 --since '2h ago'",
 		Args: func(command *cobra.Command, args []string) error {
@@ -90,7 +90,7 @@ func (p *printer) holders(holders []fabricapi.Holder) {
 		}
 		all = append(all, holder.Holdings...)
 	}
-	p.table(slices.Concat(header("JOB ID STATE"), holdingColumns(), ownerColumns()), rows, ownerColumns()...)
+	p.table(slices.Concat(header("JOB ID STATE"), holdingColumns(all), ownerColumns()), rows, ownerColumns()...)
 	p.footnotes(all)
 }
 

@@ -29,7 +29,9 @@ func newMonitor(o options) (*monitor.Monitor, error) {
 func portsOf(scanner *host.Scanner) func() []monitor.Port {
 	return func() (ports []monitor.Port) {
 		for _, port := range scanner.PhysicalPorts() {
-			ports = append(ports, monitor.Port{Name: port.Name, Driver: port.Driver, Device: port.Device, TakenVFs: port.TakenVFs})
+			ports = append(ports, monitor.Port{
+				Name: port.Name, Driver: port.Driver, Device: port.Device, TakenVFs: port.TakenVFs, InfiniBand: port.InfiniBand, RDMAPort: port.RDMAPort,
+			})
 		}
 		return ports
 	}

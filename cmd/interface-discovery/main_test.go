@@ -29,7 +29,7 @@ func TestPrint(t *testing.T) {
 
 	table, err := output(t, "--print", "--sysfs-root", tree.Root)
 	require.NoError(t, err)
-	require.Equal(t, `NAME     VF OF  MAC                PCI           RDMA    IPS
+	require.Equal(t, `NAME     VF OF  MAC OR GUID        PCI           RDMA    IPS
 rail0    -      02:00:00:00:00:01  0000:3b:00.0  mlx5_0  -
 rail0v0  rail0  02:00:00:00:00:02  0000:3b:00.2  mlx5_2  -
 -        rail0  -                  0000:3b:00.3  -       -

@@ -19,7 +19,7 @@ func printInventory(out io.Writer, inventory host.Inventory, withSwitches bool) 
 		}
 		rows = append(rows, row(cells...))
 	}
-	add([]string{"NAME", "VF OF", "MAC", "PCI", "RDMA", "IPS"}, "SWITCH", "PORT")
+	add([]string{"NAME", "VF OF", "MAC OR GUID", "PCI", "RDMA", "IPS"}, "SWITCH", "PORT")
 	for _, pf := range inventory.Interfaces {
 		switchName, port := switchPortOf(pf.Name, inventory.Interfaces)
 		add(nicCells(pf.NIC, ""), switchName, port)
@@ -58,7 +58,7 @@ func switchPortOf(name string, interfaces []interfacestate.Interface) (switchNam
 }
 
 func nicCells(nic interfacestate.NIC, parent string) []string {
-	return []string{nic.Name, parent, nic.MAC, nic.PCIAddress, nic.RDMADevice, cmp.Or(strings.Join(nic.IPs, ","), nic.IP)}
+	return []string{nic.Name, parent, nic.MAC + nic.PortGUID, nic.PCIAddress, nic.RDMADevice, cmp.Or(strings.Join(nic.IPs, ","), nic.IP)}
 }
 
 func row(cells ...string) string {

@@ -122,6 +122,9 @@ func (in *intake) read(ctx context.Context, logs plog.Logs) (updates []outbox.Up
 				if err == nil {
 					u, err = in.outbox.Settings.NewUpdate(event, peer.IsRepeatable(ctx))
 				}
+				if errors.Is(err, outbox.ErrNoMAC) {
+					continue
+				}
 				if errors.Is(err, outbox.ErrNoLocation) {
 					in.note(func(s *questions.IntakeStatus) { s.LastWithoutLocation = time.Now() })
 				}

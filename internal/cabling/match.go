@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/pasted"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -117,16 +116,15 @@ func FindPorts(ports []record.Port, name string) []int {
 	return portname.BestFits(places, func(i int) portname.Fit { return nic.Fit(ports[i].NIC()) })
 }
 
-// NICName is what a person calls a NIC of a node: its interface, RDMA device, MAC or PCI address.
+// NICName is what a person calls a NIC of a node: its interface, RDMA device, hardware address or PCI address.
 type NICName struct {
 	text, pciAddress string
-	mac              mac.Addr
+	address          record.Interface
 }
 
 // NameOfNIC reads such a name.
 func NameOfNIC(text string) NICName {
-	addr, _ := mac.ParseTyped(text) // Any other name leaves it zero.
-	return NICName{text, pasted.PCIAddress(text), addr}
+	return NICName{text, pasted.PCIAddress(text), pasted.HardwareAddress(text)}
 }
 
 // Fit prefers an interface's name as it was typed to the other names of a NIC.
@@ -137,7 +135,7 @@ func (n NICName) Fit(nic record.Interface) portname.Fit {
 	case nic.Name == n.text:
 		return portname.ExactName
 	case strings.EqualFold(nic.Name, n.text), nic.RDMADevice != "" && strings.EqualFold(nic.RDMADevice, device),
-		n.pciAddress != "" && n.pciAddress == nic.PCIAddress, !n.mac.IsZero() && n.mac == nic.MAC:
+		n.pciAddress != "" && n.pciAddress == nic.PCIAddress, n.address.SameAddress(nic):
 		return portname.ExactAlias
 	}
 	return portname.NoFit

@@ -25,7 +25,7 @@ const (
 	maxCellBytes = 253
 )
 
-// Row says to which switch port a NIC should be cabled. The NIC is named by its interface, RDMA device, MAC or PCI address.
+// Row says to which switch port a NIC should be cabled. The NIC is named by its interface, RDMA device, hardware address or PCI address.
 type Row struct {
 	// Line is where it begins in its file, or 0.
 	Line                    int

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/pasted"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -44,6 +45,8 @@ type Switch struct {
 	Cables []Cable
 	// Ends has that of its own name first.
 	Ends []End
+	// otherNames has those of the switches that WithGUID has joined to it.
+	otherNames []string
 }
 
 // Switches sorts cables whose switches have the same portname.Host into switches. Two chassis are two switches, and so are two full names.
@@ -91,6 +94,9 @@ func (s Switch) hasChassis(end End, cables []Cable) bool {
 	}
 	if slices.ContainsFunc(s.Ends, func(e End) bool { return e.ChassisID == end.ChassisID }) {
 		return true
+	}
+	if IsGUID(end.ChassisID) || IsGUID(s.Ends[0].ChassisID) {
+		return false
 	}
 	// A chassis that is gone was replaced by the one that its NICs then heard under the same names.
 	if !isPresent(cables) && slices.ContainsFunc(cables, func(old Cable) bool {
@@ -165,11 +171,38 @@ func NamesSwitch(text, name, chassisID string) bool {
 }
 
 func isChassis(text, chassisID string) bool {
-	addr, err := mac.ParseTyped(text)
-	return err == nil && addr.String() == chassisID
+	return chassisID != "" && pasted.HardwareAddress(text).Address() == chassisID
 }
 
-// FindSwitches gives those that a person can mean by a text: a name with or without its domain or tag, or a chassis MAC.
+// IsGUID reports whether a chassis id is a GUID. That alone says which switch it is, as its description may change or be shared.
+func IsGUID(chassisID string) bool {
+	id, err := guid.Parse(chassisID)
+	return err == nil && id.String() == chassisID
+}
+
+// Has reports whether a port leads to the switch. The port must have the name that Switches has given its switch.
+func (s Switch) Has(port *record.Port) bool {
+	return port.Switch == s.Name || slices.Contains(s.otherNames, port.Switch)
+}
+
+// WithGUID gives one switch or none. It joins those that are that switch under its several descriptions, or under the GUID from a plan.
+func WithGUID(switches []Switch, id string) []Switch {
+	named := slices.DeleteFunc(slices.Clone(switches), func(s Switch) bool {
+		return !slices.ContainsFunc(s.Ends, func(e End) bool { return cmp.Or(e.ChassisID, e.Switch) == id })
+	})
+	// Its present description comes first.
+	rank := func(s Switch) int {
+		return slices.Index([]bool{s.Ends[0].ChassisID != "" && isPresent(s.Cables), s.Ends[0].ChassisID != "", true}, true)
+	}
+	slices.SortStableFunc(named, func(a, b Switch) int { return rank(a) - rank(b) })
+	for _, other := range named[min(len(named), 1):] {
+		s := &named[0]
+		s.Cables, s.Ends, s.otherNames = slices.Concat(s.Cables, other.Cables), slices.Concat(s.Ends, other.Ends), append(s.otherNames, other.Name)
+	}
+	return named[:min(len(named), 1)]
+}
+
+// FindSwitches gives those that a person can mean by a text: a name with or without its domain or tag, or a chassis MAC or GUID.
 func FindSwitches(switches []Switch, text string) []Switch {
 	name, tag, tagged := strings.Cut(text, "#")
 	return portname.BestFits(switches, func(s Switch) (fit portname.Fit) {

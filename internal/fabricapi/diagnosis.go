@@ -80,6 +80,7 @@ type Suspect struct {
 type SuspectPort struct {
 	Node       string `json:"node"`
 	NIC        string `json:"nic"`
+	LinkLayer  string `json:"link_layer,omitempty"`
 	Switch     string `json:"switch,omitempty"`
 	SwitchPort string `json:"switch_port,omitempty"`
 	// Inferred is as in a Holding.

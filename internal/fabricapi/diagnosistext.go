@@ -100,6 +100,9 @@ func (s Suspect) Evidence(run Run, clock Clock) (lines []string) {
 	if !slices.ContainsFunc(s.Ports, func(port SuspectPort) bool { return !port.Inferred }) {
 		lines = append(lines, "The job was on that node, but its use of the port is only inferred.")
 	}
+	if s.Type != ThingNode && HasChipNumber(s.Ports[0].LinkLayer, s.Ports[0].SwitchPort) {
+		lines = append(lines, ChipNumberNote)
+	}
 	return lines
 }
 

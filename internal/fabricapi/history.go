@@ -9,7 +9,7 @@ import (
 
 // History says who held what, and when. A name that it does not know, or that fits several things, gives an Error with candidates.
 type History interface {
-	// Who takes a MAC, an IP address, a pod, a node, node/nic, a switch or switch:port.
+	// Who takes a MAC, a GUID, an IP address, a pod, a node, node/nic, a switch or switch:port.
 	Who(ctx context.Context, query Query) (*Holders, error)
 	// Job takes namespace/name, a bare name or an id.
 	Job(ctx context.Context, query Query) (*JobHistory, error)
@@ -146,13 +146,16 @@ type Holding struct {
 	PodIP string `json:"pod_ip,omitempty"`
 	// These are as the pod has them.
 	MAC        string   `json:"mac,omitempty"`
+	GUID       string   `json:"guid,omitempty"`
 	Network    string   `json:"network,omitempty"`
 	IPs        []string `json:"ips,omitempty"`
 	PCIAddress string   `json:"pci_address,omitempty"`
 	RDMADevice string   `json:"rdma_device,omitempty"`
 	// NIC is its name in the node's inventory, and Parent that of a VF's PF.
-	NIC        string `json:"nic,omitempty"`
-	Parent     string `json:"parent,omitempty"`
+	NIC    string `json:"nic,omitempty"`
+	Parent string `json:"parent,omitempty"`
+	// LinkLayer is that of its port.
+	LinkLayer  string `json:"link_layer,omitempty"`
 	Switch     string `json:"switch,omitempty"`
 	SwitchPort string `json:"switch_port,omitempty"`
 	// Inferred is set for a port that the run is given only because it is on the port's node, as with macvlan or the host network.
@@ -177,6 +180,17 @@ type Holding struct {
 	Matches bool `json:"-"`
 }
 
+// Address is the NIC's MAC or GUID, or "".
+func (h Holding) Address() string { return h.MAC + h.GUID }
+
+// Device is the same for the holdings of one NIC, and is "" for one that is of no NIC in particular.
+func (h Holding) Device() string {
+	if h.Address()+h.PCIAddress == "" {
+		return ""
+	}
+	return h.Node + " " + h.Address() + " " + h.PCIAddress
+}
+
 // Period is the time for which a pod had a NIC. Its fields are as in Holding.
 type Period struct {
 	From            time.Time `json:"from"`
@@ -191,6 +205,7 @@ type ThingType string
 // The types of thing.
 const (
 	ThingMAC        ThingType = "mac"
+	ThingGUID       ThingType = "guid"
 	ThingIP         ThingType = "ip"
 	ThingPod        ThingType = "pod"
 	ThingNode       ThingType = "node"
@@ -209,7 +224,7 @@ type Thing struct {
 	// Ports are the physical NICs that it is, has, is a VF of, or is cabled to, at the time asked for.
 	Ports        []Port `json:"ports,omitempty"`
 	PortsOmitted int    `json:"ports_omitted,omitempty"`
-	// Recablings has, for a switch port, a NIC or a MAC, the last move of each of its cables by the time asked for.
+	// Recablings has, for a switch port, a NIC or its address, the last move of each of its cables by the time asked for.
 	Recablings []Recabling `json:"recablings,omitempty"`
 	// Latest is set for a pod or an IP address that had no holder at the time asked for. It has the newest holding of any time.
 	Latest *LatestHolder `json:"latest,omitempty"`

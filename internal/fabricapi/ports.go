@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // Port is a node's physical NIC, and the far end of its cable if that is known.
@@ -16,8 +17,11 @@ type Port struct {
 	Node       string `json:"node"`
 	NIC        string `json:"nic"`
 	MAC        string `json:"mac,omitempty"`
+	GUID       string `json:"guid,omitempty"`
 	PCIAddress string `json:"pci_address,omitempty"`
 	RDMADevice string `json:"rdma_device,omitempty"`
+	// LinkLayer is ethernet or infiniband, or empty if it is not known.
+	LinkLayer  string `json:"link_layer,omitempty"`
 	Management bool   `json:"management,omitempty"`
 	// Link is up, down, or taken if the NIC is not on the host. LLDP is heard, stale, silent or ambiguous. Each is empty if it is not known.
 	Link string `json:"link,omitempty"`
@@ -56,7 +60,7 @@ const (
 	BadRow  Problem = "bad_row"
 )
 
-// Heard gives the switch and port that LLDP last named, which are empty if it never has.
+// Heard gives the switch and port that the port last heard, which are empty if it never has.
 func (p Port) Heard() (switchName, port string) {
 	if slices.Contains(p.Problems, NeverHeard) {
 		return "", ""
@@ -86,7 +90,18 @@ func (p Port) Describe() string {
 	default:
 		text += " Its link is " + p.Link + "."
 	}
+	if HasChipNumber(p.LinkLayer, p.SwitchPort) {
+		text += " " + ChipNumberNote
+	}
 	return p.Node + "/" + p.NIC + " " + text
+}
+
+// ChipNumberNote goes with a switch port of which HasChipNumber holds, as someone may go and pull its cable.
+const ChipNumberNote = "An InfiniBand switch port's number is its chip's, which may not be the number on the switch's front."
+
+// HasChipNumber reports whether a switch port is named by its number on the switch's chip.
+func HasChipNumber(linkLayer, switchPort string) bool {
+	return linkLayer == record.InfiniBand && switchPort != ""
 }
 
 // SwitchPortName gives switch:port, or "" if there is no switch.
@@ -136,6 +151,11 @@ type PortList struct {
 	Unmeasured int `json:"unmeasured,omitempty"`
 	// Unplanned counts those on the fabric that have heard a switch and are not in the plan, if there is a plan.
 	Unplanned int `json:"unplanned,omitempty"`
+}
+
+// HasChipNumbers reports whether the list needs ChipNumberNote.
+func (l *PortList) HasChipNumbers() bool {
+	return slices.ContainsFunc(l.Ports, func(p HeldPort) bool { return HasChipNumber(p.LinkLayer, p.SwitchPort) })
 }
 
 // HeldPort is a port, with the runs on it or on its VFs.

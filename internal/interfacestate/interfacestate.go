@@ -33,6 +33,8 @@ type Interface struct {
 type NIC struct {
 	Name string `json:"name,omitempty"`
 	MAC  string `json:"mac,omitempty"`
+	// PortGUID takes the place of MAC on InfiniBand. A CRD may lack this field, and drop it.
+	PortGUID string `json:"portGUID,omitempty"`
 	// IP is the first IPv4 address, which is all that cloudvision-job-kubernetes reads.
 	IP string `json:"ip,omitempty"`
 	// IPs lists all addresses, unless IP is the only one. A CRD may lack this field, and drop it.

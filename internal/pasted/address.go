@@ -7,7 +7,18 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
+
+// HardwareAddress reads a MAC or a GUID. Any other text gives neither.
+func HardwareAddress(text string) (nic record.Interface) {
+	nic.MAC, _ = mac.ParseTyped(text)
+	nic.GUID, _ = guid.Parse(text)
+	return nic
+}
 
 // ncclPort is how NCCL writes the port after an address.
 var ncclPort = regexp.MustCompile(`<\d+>$`)

@@ -4,6 +4,7 @@ package portname
 import (
 	"cmp"
 	"net"
+	"regexp"
 	"strings"
 )
 
@@ -27,6 +28,7 @@ func Cut(text string) (switchName, port string, found bool) {
 
 // Host gives a name in lower case, without its domain and without the #tag that tells namesakes apart. Names for which SameHost holds have the same.
 func Host(name string) string {
+	name = bare(name)
 	if end := strings.IndexAny(name, ".#"); end >= 0 {
 		name = name[:end]
 	}
@@ -36,10 +38,35 @@ func Host(name string) string {
 // SameHost reports whether only letter case or a domain tells two names apart.
 func SameHost(a, b string) bool { return Shortens(a, b) || Shortens(b, a) }
 
-// Shortens reports whether a name is the full one in any letter case, or that without the end of its domain.
-// A domain has none of the characters that come before the name of a port.
+// Shortens reports whether a name is the full one in any letter case, or that without the end of its domain, or without what bare takes off.
 func Shortens(name, full string) bool {
+	return lacksOnlyDomain(name, full) || strings.EqualFold(name, withoutGUID(full)) || lacksOnlyDomain(name, bare(full))
+}
+
+// lacksOnlyDomain relies on a domain's having none of the characters that come before the name of a port.
+func lacksOnlyDomain(name, full string) bool {
 	return hasPrefixFold(full, name) && (len(full) == len(name) || full[len(name)] == '.' && !strings.ContainsAny(full[len(name):], ":/ "))
+}
+
+// managedSwitch captures the host name in what a managed InfiniBand switch calls one of its chips, such as MF0;leaf-1:MQM9701/U1.
+var managedSwitch = regexp.MustCompile(`(?i)^MF\d+;([^:]+):[\w/-]+/U\d+$`)
+
+// bare gives the host name within a switch's description, without the GUID that tells it from others of that description.
+func bare(name string) string {
+	if name = withoutGUID(name); strings.Contains(name, ";") {
+		if match := managedSwitch.FindStringSubmatch(name); match != nil {
+			return match[1]
+		}
+	}
+	return name
+}
+
+func withoutGUID(name string) string {
+	const length = len("#0x0002c90300a1b2c0")
+	if start := len(name) - length; start > 0 && strings.HasPrefix(name[start:], "#0x") {
+		return name[:start]
+	}
+	return name
 }
 
 func hasPrefixFold(text, prefix string) bool {

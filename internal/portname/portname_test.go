@@ -14,6 +14,12 @@ func TestSameHost(t *testing.T) {
 		{"leaf-1.west", "leaf-1.east"}:     false,
 		{"192.0.2.1", "192.0.2.10"}:        false,
 		{"", "leaf-1"}:                     false,
+
+		{"leaf-1", "MF0;leaf-1:MQM9701/U1"}:                              true,
+		{"leaf-1", "MF0;leaf-10:MQM9701/U1"}:                             false,
+		{"MF0;core:MCS8500/L01/U1", "MF0;core:MCS8500/L02/U1"}:           false,
+		{"quantum-2", "Quantum-2#0x0002c90300bb0002"}:                    true,
+		{"Quantum-2#0x0002c90300bb0003", "Quantum-2#0x0002c90300bb0002"}: false,
 	} {
 		assert.Equal(t, want, SameHost(pair[0], pair[1]), pair)
 		assert.Equal(t, want, SameHost(pair[1], pair[0]), pair)

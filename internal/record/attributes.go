@@ -35,7 +35,9 @@ const (
 	attrPodMessage = "fabric.pod.message"
 
 	attrNodeInterfaces = "fabric.node.interfaces"
-	attrNodePorts      = "fabric.node.ports"
+	// attrNodeGUIDInterfaces keeps the NICs without a MAC from readers that rely on one.
+	attrNodeGUIDInterfaces = "fabric.node.infiniband_interfaces"
+	attrNodePorts          = "fabric.node.ports"
 
 	attrHealthTime     = "fabric.health.time"
 	attrHealthStopped  = "fabric.health.stopped"
@@ -63,10 +65,11 @@ const (
 	attrObservation = "fabric.observation"
 )
 
-// The keys of an item of attrNodeInterfaces or attrJobNICs.
+// The keys of an item of attrNodeInterfaces, attrNodeGUIDInterfaces or attrJobNICs.
 const (
 	keyName       = "name"
 	keyMAC        = "mac"
+	keyGUID       = "guid"
 	keyIPs        = "ips"
 	keyPCIAddress = "pci_address"
 	keyRDMADevice = "rdma_device"

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
@@ -173,8 +174,10 @@ type PodDetail struct {
 
 // Interface is a NIC of a node or of a pod.
 type Interface struct {
-	Name       string       `json:"name,omitempty"`
+	Name string `json:"name,omitempty"`
+	// MAC or else GUID is its hardware address, if that is known.
 	MAC        mac.Addr     `json:"mac,omitzero"`
+	GUID       guid.GUID    `json:"guid,omitzero"`
 	IPs        []netip.Addr `json:"ips,omitempty"`
 	PCIAddress string       `json:"pci,omitempty"`
 	RDMADevice string       `json:"rdma,omitempty"`

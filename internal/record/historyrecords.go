@@ -78,9 +78,9 @@ func readHolding(item *fields) Holding {
 	nics := make([]HeldNIC, 0, 8)
 	item.eachItem(keyNICs, func(attrs *fields) {
 		nic := HeldNIC{readInterface(attrs), attrs.text(keyNetwork)}
-		// Without its MAC, the NIC would seem to have been held by nobody.
-		if nic.MAC.IsZero() && attrs.text(keyMAC) != "" {
-			attrs.invalid(keyMAC, "must be a MAC address")
+		// Without its address, the NIC would seem to have been held by nobody.
+		if !nic.HasAddress() && attrs.text(keyMAC)+attrs.text(keyGUID) != "" {
+			attrs.invalid(keyMAC+" or "+keyGUID, "must be a hardware address")
 		}
 		nics = append(nics, nic)
 	})

@@ -4,13 +4,16 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
 // These are the Network of a HeldNIC that stands for a pod's use of its node's own NICs.
 const (
 	HostNetwork = "host"
-	RDMANetwork = "rdma"
+	// RDMANetwork is an RDMA device of a pod that has no NIC, and ExtraRDMANetwork one that did not come with the NICs that it has.
+	RDMANetwork      = "rdma"
+	ExtraRDMANetwork = "extra_rdma"
 )
 
 // HeldNIC is a NIC as its pod has it. One with no address stands for a use of the fabric that no NIC shows:
@@ -20,25 +23,36 @@ type HeldNIC struct {
 	Network string
 }
 
+// UsesNodeNICs reports whether it stands for the host network or an RDMA device.
+func (n HeldNIC) UsesNodeNICs() bool {
+	return n.Network == HostNetwork || n.Network == RDMANetwork || n.Network == ExtraRDMANetwork
+}
+
 // NICKey tells the NICs of one pod apart.
 type NICKey struct {
 	mac   mac.Addr
+	guid  guid.GUID
 	other string
 }
 
-// Key goes by the MAC, else by the PCI address, else by the network.
+// Key goes by the hardware address, else by the PCI address, else by the network.
 func (n HeldNIC) Key() NICKey {
 	switch {
-	case !n.MAC.IsZero():
-		return NICKey{mac: n.MAC}
+	case n.HasAddress():
+		return NICKey{mac: n.MAC, guid: n.GUID}
 	case n.PCIAddress != "":
 		return NICKey{other: n.PCIAddress}
 	}
 	return NICKey{other: n.Network}
 }
 
+// Is reports whether the two are one NIC of a pod. A claim names a device before its hardware address is known, and after that is erased.
+func (n HeldNIC) Is(other HeldNIC) bool {
+	return n.Key() == other.Key() || n.PCIAddress != "" && n.PCIAddress == other.PCIAddress && n.HasAddress() != other.HasAddress()
+}
+
 // Addressed reports whether it is a NIC in particular.
-func (n HeldNIC) Addressed() bool { return !n.MAC.IsZero() || n.PCIAddress != "" }
+func (n HeldNIC) Addressed() bool { return n.HasAddress() || n.PCIAddress != "" }
 
 // Holding is one pod's use of its node, and of the NICs that it had for just that time.
 // A NIC that the pod got later or gave up earlier is in another Holding.

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
@@ -19,18 +20,43 @@ func PackNICs(nics ...HeldNIC) PackedNICs {
 	var above [7]string
 	for i := range nics {
 		nic := &nics[i]
-		var address string
-		if !nic.MAC.IsZero() {
-			address = string(nic.MAC[:])
-		}
 		ips := make([]byte, 0, 32)
 		for _, ip := range nic.IPs {
 			ips, _ = ip.WithZone("").AppendBinary(append(ips, byte(ip.BitLen()/8))) // It never fails.
 		}
-		row := [...]string{address, string(ips), nic.Name, nic.PCIAddress, nic.RDMADevice, nic.Parent, nic.Network}
+		row := [...]string{packAddress(nic.MAC, nic.GUID), string(ips), nic.Name, nic.PCIAddress, nic.RDMADevice, nic.Parent, nic.Network}
 		packed, above = appendRow(packed, above[:], row[:]), row
 	}
 	return PackedNICs(packed)
+}
+
+// packAddress gives the bytes of a hardware address, whose number tells which kind it is.
+func packAddress(addr mac.Addr, id guid.GUID) string {
+	switch {
+	case !addr.IsZero():
+		return string(addr[:])
+	case !id.IsZero():
+		return string(id[:])
+	}
+	return ""
+}
+
+func unpackAddress[T string | []byte](packed T) (addr mac.Addr, id guid.GUID) {
+	if len(packed) == len(id) {
+		copy(id[:], packed)
+	} else {
+		copy(addr[:], packed)
+	}
+	return addr, id
+}
+
+// Len counts the NICs.
+func (p PackedNICs) Len() (count int) {
+	var row [7]int
+	for table := (tableReader{rest: string(p)}); table.nextLengths(row[:]); {
+		count++
+	}
+	return count
 }
 
 // With gives the list with more NICs at its end.
@@ -52,7 +78,7 @@ func (p PackedNICs) All() iter.Seq[HeldNIC] {
 
 func nicOf(row *[7]string) HeldNIC {
 	nic := HeldNIC{Interface{Name: row[2], PCIAddress: row[3], RDMADevice: row[4], Parent: row[5]}, row[6]}
-	copy(nic.MAC[:], row[0])
+	nic.MAC, nic.GUID = unpackAddress(row[0])
 	for ips := row[1]; ips != "" && int(ips[0]) < len(ips); ips = ips[1+int(ips[0]):] {
 		if ip, ok := netip.AddrFromSlice([]byte(ips[1 : 1+int(ips[0])])); ok {
 			nic.IPs = append(nic.IPs, ip)
@@ -61,7 +87,7 @@ func nicOf(row *[7]string) HeldNIC {
 	return nic
 }
 
-// Matching gives those that have the MAC or the PCI address of one of the held NICs, or are its master. Node.PortsOfHeld needs no others.
+// Matching gives those that have the hardware or PCI address of one of the held NICs, or are its master. Node.PortsOfHeld needs no others.
 func (p PackedNICs) Matching(held []HeldNIC) []Interface {
 	const roomForAField = 32
 	matching, room := make([]Interface, 0, len(held)), make([]byte, 7*roomForAField)
@@ -70,10 +96,9 @@ func (p PackedNICs) Matching(held []HeldNIC) []Interface {
 		row[column] = room[column*roomForAField:][:0:roomForAField]
 	}
 	for table := (tableReader{rest: string(p)}); table.nextInPlace(row[:]); {
-		var addr mac.Addr
-		copy(addr[:], row[0])
+		addr, id := unpackAddress(row[0])
 		for i := range held {
-			if addr == held[i].MAC && !addr.IsZero() || len(row[3]) > 0 && string(row[3]) == held[i].PCIAddress || held[i].Parent != "" && held[i].hasMaster(row[2]) {
+			if len(row[0]) > 0 && addr == held[i].MAC && id == held[i].GUID || len(row[3]) > 0 && string(row[3]) == held[i].PCIAddress || held[i].Parent != "" && held[i].hasMaster(row[2]) {
 				var texts [7]string
 				for column := range row {
 					texts[column] = string(row[column])
@@ -102,7 +127,7 @@ func (p PackedNICs) size() (size int) {
 }
 
 // PackedPorts is a list of ports that is read far faster than JSON. The form is stored: it is a table with a row for each port,
-// which has its MAC, its texts, and a table of one column with its unlisted VFs.
+// which has its hardware address, its texts, and a table of one column with its unlisted VFs.
 type PackedPorts string
 
 const portColumns = 16
@@ -117,7 +142,7 @@ func PackPorts(ports []Port) PackedPorts {
 		for _, address := range ports[i].UnlistedVFs {
 			vfs, vfAbove = appendField(vfs, vfAbove, address), address
 		}
-		row := [portColumns]string{0: string(ports[i].MAC[:]), portColumns - 1: string(vfs)}
+		row := [portColumns]string{0: packAddress(ports[i].MAC, ports[i].GUID), portColumns - 1: string(vfs)}
 		for column, text := range ports[i].Texts() {
 			row[1+column] = *text
 		}
@@ -137,7 +162,7 @@ func (p PackedPorts) Unpack() (ports []Port) {
 	var row [portColumns]string
 	for table := (tableReader{rest: string(p)}); table.next(row[:]); {
 		var port Port
-		copy(port.MAC[:], row[0])
+		port.MAC, port.GUID = unpackAddress(row[0])
 		for column, text := range port.Texts() {
 			*text = row[1+column]
 		}

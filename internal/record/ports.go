@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
@@ -21,8 +22,11 @@ const (
 	RoleManagement Role = "management"
 )
 
-// Ethernet is the link layer of every port that has a MAC.
-const Ethernet = "ethernet"
+// The link layers.
+const (
+	Ethernet   = "ethernet"
+	InfiniBand = "infiniband"
+)
 
 // Link is the state of a port's link. It is empty if that is not known.
 type Link string
@@ -37,17 +41,18 @@ const (
 
 // Port is a physical NIC, with the far end of its cable if that is known.
 type Port struct {
-	Name       string   `json:"nic"`
-	MAC        mac.Addr `json:"mac,omitzero"`
-	PCIAddress string   `json:"pci,omitempty"`
-	RDMADevice string   `json:"rdma,omitempty"`
+	Name       string    `json:"nic"`
+	MAC        mac.Addr  `json:"mac,omitzero"`
+	GUID       guid.GUID `json:"guid,omitzero"`
+	PCIAddress string    `json:"pci,omitempty"`
+	RDMADevice string    `json:"rdma,omitempty"`
 	// Role is empty if the node's record gave none. The port then counts as one on the fabric.
 	Role      Role   `json:"role,omitempty"`
 	LinkLayer string `json:"link_layer,omitempty"`
 	// Bond names the bond that it is a member of.
 	Bond string `json:"bond,omitempty"`
 	Link Link   `json:"link,omitempty"`
-	// LLDP is empty if nothing listens on the port.
+	// LLDP is empty if nothing listens on the port. For a port with a GUID, a map of its fabric stands in for LLDP.
 	LLDP interfacestate.LLDPState `json:"lldp,omitempty"`
 	// Switch and SwitchPort are the last that were heard, and else the planned ones.
 	Switch     string `json:"switch,omitempty"`
@@ -63,7 +68,7 @@ type Port struct {
 
 // Equal reports whether p and other would be reported alike.
 func (p Port) Equal(other Port) bool {
-	return p.MAC == other.MAC && slices.Equal(p.UnlistedVFs, other.UnlistedVFs) &&
+	return p.MAC == other.MAC && p.GUID == other.GUID && slices.Equal(p.UnlistedVFs, other.UnlistedVFs) &&
 		slices.EqualFunc(p.Texts(), other.Texts(), func(a, b *string) bool { return *a == *b })
 }
 
@@ -75,13 +80,19 @@ func (p *Port) Texts() []*string {
 	}
 }
 
-// OnlyPlanned reports whether the port's switch port is a plan's word, which LLDP has never confirmed.
-func (p *Port) OnlyPlanned() bool {
-	return p.PlannedSwitch != "" && p.LLDP != interfacestate.Heard && p.LLDP != interfacestate.Stale
+// HasHeard reports whether the port hears its switch port, or once did.
+func (p *Port) HasHeard() bool {
+	return p.LLDP == interfacestate.Heard || p.LLDP == interfacestate.Stale
 }
+
+// OnlyPlanned reports whether the port's switch port is a plan's word, which was never heard.
+func (p *Port) OnlyPlanned() bool { return p.PlannedSwitch != "" && !p.HasHeard() }
 
 // SetPlan replaces the planned switch port, which may be empty. It stands in for one that was never heard.
 func (p *Port) SetPlan(switchName, switchPort string) {
+	if !p.GUID.IsZero() {
+		switchName, switchPort = respell(switchName, switchPort)
+	}
 	if p.Switch == "" || p.OnlyPlanned() {
 		p.Switch, p.SwitchPort = switchName, switchPort
 	} else {
@@ -89,6 +100,17 @@ func (p *Port) SetPlan(switchName, switchPort string) {
 		p.LLDP = cmp.Or(p.LLDP, interfacestate.Heard)
 	}
 	p.PlannedSwitch, p.PlannedSwitchPort = switchName, switchPort
+}
+
+// respell is for a switch whose ports are numbers. A plan's switch:port is cut at the first colon, but such a switch's name or GUID may have colons.
+func respell(switchName, switchPort string) (name, number string) {
+	if last := strings.LastIndex(switchPort, ":"); last >= 0 {
+		switchName, switchPort = switchName+":"+switchPort[:last], switchPort[last+1:]
+	}
+	if id, err := guid.Parse(switchName); err == nil {
+		switchName = id.String()
+	}
+	return switchName, switchPort
 }
 
 // Tie says what a held NIC is on its node.
@@ -101,19 +123,34 @@ type Tie struct {
 	Inferred bool
 }
 
-// PortsOf gives the physical ports of a NIC that is held on the node. It ties by MAC, else by PCI address.
+// PortsOf gives the physical ports of a NIC that is held on the node. It ties by hardware address, else by PCI address.
 // Any other NIC, such as the host network, gets the node's fabric ports.
 func (n *Node) PortsOf(held Interface) Tie {
-	if nic, found := n.find(held); found {
+	nic, found := n.findByAddress(held)
+	if !found && held.PCIAddress != "" {
+		onDevice := func(port *Port) bool { return port.PCIAddress == held.PCIAddress }
+		if nic, found = n.findByPCIAddress(held.PCIAddress); found && nic.Parent == "" && len(n.infer(onDevice).Ports) > 1 {
+			return n.infer(onDevice)
+		}
+	}
+	if found {
 		if ports := n.portsUnder(nic); len(ports) > 0 {
 			return Tie{NIC: nic, Ports: ports}
 		}
 	}
-	return Tie{Inferred: true, Ports: slices.DeleteFunc(slices.Clone(n.Ports), func(port Port) bool { return port.Role == RoleManagement })}
+	return n.infer(func(port *Port) bool { return port.Role != RoleManagement })
+}
+
+func (n *Node) infer(mayCarry func(*Port) bool) Tie {
+	return Tie{Inferred: true, Ports: slices.DeleteFunc(slices.Clone(n.Ports), func(port Port) bool { return !mayCarry(&port) })}
 }
 
 // PortsOfHeld is PortsOf for a pod's NIC, which may be made on one of the node's, as a macvlan is.
 func (n *Node) PortsOfHeld(held HeldNIC) Tie {
+	if held.Network == ExtraRDMANetwork {
+		// RDMA over Ethernet needs an interface in the pod, so it goes through the pod's NICs. A port with a GUID needs none.
+		return n.infer(func(port *Port) bool { return !port.GUID.IsZero() })
+	}
 	tie := n.PortsOf(held.Interface)
 	if !tie.Inferred || held.Parent == "" {
 		return tie
@@ -138,34 +175,39 @@ func (n HeldNIC) masters() [2]string {
 	return [2]string{n.Parent, n.Parent}
 }
 
-func (n *Node) find(held Interface) (nic Interface, found bool) {
-	if !held.MAC.IsZero() {
-		nic, found = n.findBy(func(addr mac.Addr, _ string) bool { return addr == held.MAC })
+func (n *Node) findByAddress(held Interface) (Interface, bool) {
+	if !held.HasAddress() {
+		return Interface{}, false
 	}
-	if found || held.PCIAddress == "" {
-		return nic, found
-	}
-	if nic, found = n.findBy(func(_ mac.Addr, address string) bool { return address == held.PCIAddress }); found {
+	return n.findBy(func(nic *Interface) bool {
+		// A VF may be given another GUID for each pod, so the inventory's can be out of date.
+		return nic.SameAddress(held) && (held.GUID.IsZero() || held.PCIAddress == "" || held.PCIAddress == nic.PCIAddress)
+	})
+}
+
+func (n *Node) findByPCIAddress(address string) (Interface, bool) {
+	if nic, found := n.findBy(func(nic *Interface) bool { return nic.PCIAddress == address }); found {
 		return nic, true
 	}
 	for i := range n.Ports {
-		if slices.Contains(n.Ports[i].UnlistedVFs, held.PCIAddress) {
-			return Interface{PCIAddress: held.PCIAddress, Parent: n.Ports[i].Name}, true
+		if slices.Contains(n.Ports[i].UnlistedVFs, address) {
+			return Interface{PCIAddress: address, Parent: n.Ports[i].Name}, true
 		}
 	}
 	return Interface{}, false
 }
 
 // findBy prefers what is no port, since a bond has the MAC of one of its members.
-func (n *Node) findBy(matches func(addr mac.Addr, pciAddress string) bool) (Interface, bool) {
+func (n *Node) findBy(matches func(*Interface) bool) (Interface, bool) {
 	for i := range n.Interfaces {
-		if nic := &n.Interfaces[i]; matches(nic.MAC, nic.PCIAddress) && (nic.Parent != "" || n.indexOfPort(nic.Name) < 0) {
+		if nic := &n.Interfaces[i]; matches(nic) && (nic.Parent != "" || n.indexOfPort(nic.Name) < 0) {
 			return *nic, true
 		}
 	}
+	var nic Interface
 	for i := range n.Ports {
-		if port := &n.Ports[i]; matches(port.MAC, port.PCIAddress) {
-			return port.NIC(), true
+		if nic = n.Ports[i].NIC(); matches(&nic) {
+			return nic, true
 		}
 	}
 	return Interface{}, false
@@ -199,5 +241,5 @@ func (n *Node) indexOfPort(name string) int {
 
 // NIC gives the port as an interface.
 func (p Port) NIC() Interface {
-	return Interface{Name: p.Name, MAC: p.MAC, PCIAddress: p.PCIAddress, RDMADevice: p.RDMADevice}
+	return Interface{Name: p.Name, MAC: p.MAC, GUID: p.GUID, PCIAddress: p.PCIAddress, RDMADevice: p.RDMADevice}
 }

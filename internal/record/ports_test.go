@@ -1,11 +1,14 @@
 package record
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
@@ -77,6 +80,54 @@ func TestPortsOf(t *testing.T) {
 			assert.Equal(t, cabledNode(), node)
 		})
 	}
+}
+
+func guidOf(last byte) guid.GUID { return guid.GUID{2, 0, 0, 0, 0, 1, 0, last} }
+
+// mixedNode adds a device with two InfiniBand ports, and one with a port and a VF. Its GUIDs begin as eno1's MAC does.
+func mixedNode() *Node {
+	node := cabledNode()
+	for i, address := range []string{"70:00.0", "70:00.0", "80:00.0"} {
+		port := Port{Name: fmt.Sprint("ib", i), GUID: guidOf(byte(i)), PCIAddress: address, Role: RoleFabric, LinkLayer: InfiniBand}
+		node.Interfaces, node.Ports = append(node.Interfaces, port.NIC()), append(node.Ports, port)
+	}
+	node.Interfaces = append(node.Interfaces, Interface{Name: "ib9", GUID: guidOf(9), PCIAddress: "80:00.1", Parent: "ib2"})
+	return node
+}
+
+func TestPortsOfANICWithoutAMAC(t *testing.T) {
+	for name, c := range map[string]struct {
+		held     HeldNIC
+		ports    []string
+		inferred bool
+	}{
+		"a port's GUID":                {held: HeldNIC{Interface: Interface{GUID: guidOf(0)}}, ports: []string{"ib0"}},
+		"a VF's GUID":                  {held: HeldNIC{Interface: Interface{GUID: guidOf(9)}}, ports: []string{"ib2"}},
+		"a VF's PCI address":           {held: HeldNIC{Interface: Interface{PCIAddress: "80:00.1"}}, ports: []string{"ib2"}},
+		"the PCI address beats a GUID": {held: HeldNIC{Interface: Interface{GUID: guidOf(0), PCIAddress: "80:00.1"}}, ports: []string{"ib2"}},
+		"a device with two ports":      {held: HeldNIC{Interface: Interface{PCIAddress: "70:00.0"}}, ports: []string{"ib0", "ib1"}, inferred: true},
+		"a shared device beside NICs":  {held: HeldNIC{Network: ExtraRDMANetwork}, ports: []string{"ib0", "ib1", "ib2"}, inferred: true},
+	} {
+		tie := mixedNode().PortsOfHeld(c.held)
+		assert.Equal(t, c.ports, namesOf(tie.Ports), name)
+		assert.Equal(t, c.inferred, tie.Inferred, name)
+	}
+}
+
+func TestGUIDsAreKeptWholeAndApartFromMACs(t *testing.T) {
+	event := Event{Name: NodeUpdated, Time: at(1), Node: mixedNode()}
+	resource, log := encode(event)
+	read, _, err := ReadStateChange(resource, log)
+	require.NoError(t, err)
+	assert.Equal(t, event, read)
+	attrs := log.Attributes().AsRaw()
+	assert.Len(t, attrs["fabric.node.interfaces"], len(cabledNode().Interfaces))
+	assert.Contains(t, attrs["fabric.node.infiniband_interfaces"], map[string]any{"name": "ib2", "guid": "0x0200000000010002", "pci_address": "80:00.0"})
+
+	assert.Equal(t, event.Node.Ports, PackPorts(event.Node.Ports).Unpack())
+	nics := []HeldNIC{{Interface: Interface{MAC: addr(1)}}, {Interface: Interface{GUID: guidOf(0)}}, {Interface: Interface{MAC: addr(1)}}}
+	assert.Equal(t, nics, slices.Collect(PackNICs(nics...).All()))
+	assert.Equal(t, []Interface{nics[1].Interface}, PackNICs(nics...).Matching(nics[1:2]))
 }
 
 func TestAPortWithoutARoleCountsAsOneOnTheFabric(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
@@ -128,7 +129,7 @@ func readNode(attrs *fields, name Name) *Node {
 		}
 	})
 	listsPorts := node.Ports != nil
-	attrs.eachItem(attrNodeInterfaces, func(item *fields) {
+	add := func(item *fields) {
 		nic := readInterface(item)
 		if !nic.Identified() {
 			attrs.skipped++
@@ -138,7 +139,9 @@ func readNode(attrs *fields, name Name) *Node {
 		if !listsPorts {
 			node.addPortOf(nic, item.text(keySwitch), item.text(keySwitchPort))
 		}
-	})
+	}
+	attrs.eachItem(attrNodeInterfaces, add)
+	attrs.eachItem(attrNodeGUIDInterfaces, add)
 	if len(node.Interfaces) == 0 {
 		attrs.invalid(attrNodeInterfaces, fmt.Sprintf("must have an item with a %s and a %s", keyName, keyMAC))
 	}
@@ -156,7 +159,7 @@ func (n *Node) addPortOf(nic Interface, switchName, switchPort string) {
 		return
 	}
 	if port := &n.Ports[i]; nic.Parent == "" {
-		port.MAC, port.PCIAddress, port.RDMADevice = nic.MAC, nic.PCIAddress, nic.RDMADevice
+		port.MAC, port.GUID, port.PCIAddress, port.RDMADevice = nic.MAC, nic.GUID, nic.PCIAddress, nic.RDMADevice
 	}
 	if port := &n.Ports[i]; port.Switch == "" && switchName != "" && switchPort != "" {
 		port.Switch, port.SwitchPort = switchName, switchPort
@@ -166,7 +169,7 @@ func (n *Node) addPortOf(nic Interface, switchName, switchPort string) {
 func readPort(item *fields) Port {
 	nic := readInterface(item)
 	return Port{
-		Name: nic.Name, MAC: nic.MAC, PCIAddress: nic.PCIAddress, RDMADevice: nic.RDMADevice,
+		Name: nic.Name, MAC: nic.MAC, GUID: nic.GUID, PCIAddress: nic.PCIAddress, RDMADevice: nic.RDMADevice,
 		Role: Role(item.text(keyRole)), LinkLayer: item.text(keyLinkLayer), Bond: item.text(keyBond),
 		Switch: item.text(keySwitch), SwitchPort: item.text(keySwitchPort), SwitchPortAlias: item.text(keySwitchPortAlias), ChassisID: item.text(keyChassisID),
 		Link: Link(item.text(keyLink)), LLDP: interfacestate.LLDPState(item.text(keyLLDP)),
@@ -176,10 +179,16 @@ func readPort(item *fields) Port {
 }
 
 func readInterface(item *fields) Interface {
-	addr, _ := mac.Parse(item.text(keyMAC)) // A bad address reads as unknown.
+	// A bad address reads as unknown.
+	var id guid.GUID
+	addr, noMAC := mac.Parse(item.text(keyMAC))
+	if noMAC != nil {
+		id, _ = guid.Parse(item.text(keyGUID))
+	}
 	return Interface{
 		Name:       item.text(keyName),
 		MAC:        addr,
+		GUID:       id,
 		IPs:        parseEach(item, item.texts(keyIPs), ParseIP),
 		PCIAddress: item.text(keyPCIAddress),
 		RDMADevice: item.text(keyRDMADevice),

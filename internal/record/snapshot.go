@@ -96,12 +96,10 @@ type Pod struct {
 	UnresolvedNICs int         `json:"unresolved_nics,omitempty"`
 	// SharedMACs has those of MACs that other pods on its node can have too.
 	SharedMACs mac.Set `json:"shared_macs,omitempty"`
-	// NonEthernetNICs counts the attachments that have an address but no MAC, such as InfiniBand's.
+	// NonEthernetNICs counts the attachments that will never have a MAC.
 	NonEthernetNICs int `json:"non_ethernet_nics,omitempty"`
 	// HostNetwork is set if it uses the host's network and asks for GPUs or RDMA devices.
 	HostNetwork bool `json:"host_network,omitempty"`
-	// RDMA is set if it asks for an RDMA device on the fabric.
-	RDMA bool `json:"rdma,omitempty"`
 	// Helper is set for a launcher or submitter that asks for no NIC or accelerator.
 	Helper bool `json:"helper,omitempty"`
 	// Leader is set if its result is that of its group of pods.
@@ -169,7 +167,7 @@ type NodeSnapshot struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Interfaces is empty if unknown. A VF that a pod took may have only its PCI address.
 	Interfaces []Interface `json:"interfaces,omitempty"`
-	// Ports also has, with no MAC, the cables of NICs that are not listed. One of those may be a PF that a pod has taken.
+	// Ports also has, with no hardware address, the cables of NICs that are not listed. One of those may be a PF that a pod has taken.
 	Ports []Port `json:"ports,omitempty"`
 	// CablesUnknown is set while a source of them has not been listed.
 	CablesUnknown bool `json:"cables_unknown,omitempty"`
@@ -187,6 +185,20 @@ type Attached struct {
 	Masters map[mac.Addr]string `json:"masters,omitempty"`
 	// PCIAddresses is empty, or has that of each of MACs or "". A pod may give a VF a MAC that no inventory has.
 	PCIAddresses []string `json:"pci_addresses,omitempty"`
+	// WithoutMAC has all else that each pod holds, by the pod's UID.
+	WithoutMAC map[string]PackedNICs `json:"without_mac,omitempty"`
+}
+
+// Includes reports whether a pod has the PF.
+func (a *Attached) Includes(pf Interface) bool {
+	for _, nics := range a.WithoutMAC {
+		for nic := range nics.All() {
+			if nic.Is(HeldNIC{Interface: pf}) {
+				return true
+			}
+		}
+	}
+	return slices.Contains(a.MACs, pf.MAC)
 }
 
 // Subject says what the keys of a marker are.

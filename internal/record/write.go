@@ -137,11 +137,23 @@ func writeNode(attrs pcommon.Map, node *Node) {
 	if len(node.Interfaces) == 0 {
 		return
 	}
-	list := attrs.PutEmptySlice(attrNodeInterfaces)
-	list.EnsureCapacity(len(node.Interfaces))
-	for _, nic := range node.Interfaces {
+	withMAC, withGUID := node.ByAddress()
+	if node.writeInterfaces(attrs.PutEmptySlice(attrNodeInterfaces), withMAC); withGUID != nil {
+		node.writeInterfaces(attrs.PutEmptySlice(attrNodeGUIDInterfaces), withGUID)
+	}
+	if len(node.Ports) > 0 {
+		list := attrs.PutEmptySlice(attrNodePorts)
+		for _, port := range node.Ports {
+			writePort(list.AppendEmpty().SetEmptyMap(), port)
+		}
+	}
+}
+
+func (n *Node) writeInterfaces(list pcommon.Slice, nics []Interface) {
+	list.EnsureCapacity(len(nics))
+	for _, nic := range nics {
 		var switches, switchPorts []string
-		for _, port := range node.portsUnder(nic) {
+		for _, port := range n.portsUnder(nic) {
 			if port.Switch != "" {
 				switches, switchPorts = append(switches, port.Switch), append(switchPorts, port.SwitchPort)
 			}
@@ -150,12 +162,6 @@ func writeNode(attrs pcommon.Map, node *Node) {
 		writeInterface(item, nic)
 		putText(item, keySwitch, strings.Join(switches, ","))
 		putText(item, keySwitchPort, strings.Join(switchPorts, ","))
-	}
-	if len(node.Ports) > 0 {
-		list = attrs.PutEmptySlice(attrNodePorts)
-		for _, port := range node.Ports {
-			writePort(list.AppendEmpty().SetEmptyMap(), port)
-		}
 	}
 }
 
@@ -180,6 +186,7 @@ func writePort(item pcommon.Map, port Port) {
 func writeInterface(item pcommon.Map, nic Interface) {
 	putText(item, keyName, nic.Name)
 	putText(item, keyMAC, nic.MAC.String())
+	putText(item, keyGUID, nic.GUID.String())
 	if len(nic.IPs) > 0 {
 		ips := item.PutEmptySlice(keyIPs)
 		for _, ip := range nic.IPs {

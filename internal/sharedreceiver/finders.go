@@ -1,7 +1,6 @@
 package sharedreceiver
 
 import (
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -9,22 +8,21 @@ import (
 
 // HolderFinder is a receiver, or the factory of receivers, that knows the NICs of pods.
 type HolderFinder interface {
-	// AttachedOn gives the NICs that the pods of a node have.
-	AttachedOn(node string) mac.Set
+	// IsAttached reports whether a pod on the node has the PF.
+	IsAttached(node string, pf record.Interface) bool
 }
 
-// AttachedOn asks each of the registry's receivers that is a HolderFinder.
-func (r *Registry[C]) AttachedOn(node string) mac.Set {
+// IsAttached asks each of the registry's receivers that is a HolderFinder.
+func (r *Registry[C]) IsAttached(node string, pf record.Interface) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var macs []mac.Addr
 	for _, i := range r.instances {
 		running, _ := i.Running() // A standby has no receiver, and so no finder.
-		if finder, ok := running.Receiver.(HolderFinder); ok {
-			macs = append(macs, finder.AttachedOn(node)...)
+		if finder, ok := running.Receiver.(HolderFinder); ok && finder.IsAttached(node, pf) {
+			return true
 		}
 	}
-	return mac.NewSet(macs...)
+	return false
 }
 
 // JobGauges is the factory of the receivers whose gauges join jobs to the nodes' inventories.

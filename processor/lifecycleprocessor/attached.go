@@ -24,10 +24,11 @@ type attachedBy struct {
 	masters map[mac.Addr]string
 	// pciAddresses is empty, or as long as macs.
 	pciAddresses []unique.Handle[string]
+	withoutMAC   map[string]record.PackedNICs
 }
 
 func newAttachedBy(origin record.Origin, attached *record.Attached) attachedBy {
-	by := attachedBy{origin: origin, macs: attached.MACs, masters: attached.Masters}
+	by := attachedBy{origin: origin, macs: attached.MACs, masters: attached.Masters, withoutMAC: attached.WithoutMAC}
 	if len(attached.PCIAddresses) == len(attached.MACs) {
 		by.pciAddresses = make([]unique.Handle[string], len(attached.MACs))
 		for i, address := range attached.PCIAddresses {
@@ -54,7 +55,7 @@ func (tx *txn) observeAttached(origin record.Origin, attached *record.Attached) 
 	} else if origin.Follows(all[i].origin) {
 		all[i] = newAttachedBy(origin, attached)
 	}
-	if !slices.ContainsFunc(byNode[attached.Node], func(a attachedBy) bool { return len(a.macs) > 0 }) {
+	if !slices.ContainsFunc(byNode[attached.Node], func(a attachedBy) bool { return len(a.macs)+len(a.withoutMAC) > 0 }) {
 		delete(byNode, attached.Node)
 	}
 	tx.recheckPFs(nodeKey(attached.Node))
@@ -70,6 +71,8 @@ func (tx *txn) heldOn(node string) noderules.Held {
 	return func(pf noderules.UnlistedPF) bool {
 		attached := &tx.store.attached
 		return !attached.complete && pf.Kept && pf.FreeSince.IsZero() ||
-			slices.ContainsFunc(attached.byNode[node], func(a attachedBy) bool { return slices.Contains(a.macs, pf.MAC) })
+			slices.ContainsFunc(attached.byNode[node], func(a attachedBy) bool {
+				return (&record.Attached{MACs: a.macs, WithoutMAC: a.withoutMAC}).Includes(pf.Interface)
+			})
 	}
 }

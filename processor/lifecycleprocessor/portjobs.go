@@ -7,7 +7,6 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
 )
 
 // This file finds the jobs that were on a port during an episode.
@@ -60,7 +59,7 @@ func (s *store) portsOn(health *record.Health) nodePorts {
 	}
 	for _, k := range s.holders.byNode[health.Node] {
 		if job := s.entries[k].Job; job.Run != nil {
-			add(run{ID: job.ComingID(), Workload: job.Workload}, s.nicsOn(health.Node, job), job.Run.Start, time.Time{})
+			add(run{ID: job.ComingID(), Workload: job.Workload}, s.nicsOn(health.Node, k), job.Run.Start, time.Time{})
 		}
 	}
 	for i := range s.health.ended {
@@ -103,17 +102,19 @@ func portsOf(nics []record.HeldNIC, inventory *record.Node, report *porthealth.R
 	return certain
 }
 
-// nicsOn gives the NICs that a job holds on a node, and one without an address for any other use of the fabric.
-func (s *store) nicsOn(node string, job *jobrules.State) (nics []record.HeldNIC) {
+// nicsOn gives the NICs that a job holds on a node.
+func (s *store) nicsOn(node string, job key) (nics []record.HeldNIC) {
 	for _, attached := range s.attached.byNode[node] {
 		for i, addr := range attached.macs {
-			if job.Holds(addr) {
+			if s.entries[job].Job.Holds(addr) {
 				nics = append(nics, attached.nic(i))
 			}
 		}
-	}
-	if job.UsesUnnamedNICs() {
-		nics = append(nics, record.HeldNIC{})
+		for pod, held := range attached.withoutMAC {
+			if s.podJobs[pod] == job {
+				nics = slices.AppendSeq(nics, held.All())
+			}
+		}
 	}
 	return nics
 }

@@ -42,10 +42,14 @@ attributes:
     description: The workload's UID. A group of pods without an owner has none.
     type: string
     requirement_level: conditionally_required
-  fabric.nic.mac:
-    description: The NIC's MAC, in lower case with colons.
+  fabric.nic.guid:
+    description: The GUID of an InfiniBand NIC, if known.
     type: string
-    requirement_level: required
+    requirement_level: conditionally_required
+  fabric.nic.mac:
+    description: The MAC of an Ethernet NIC, in lower case with colons, if known.
+    type: string
+    requirement_level: conditionally_required
   fabric.nic.master:
     description: The node's interface that a macvlan, ipvlan or VLAN is made on, if its NetworkAttachmentDefinition names one.
     type: string
@@ -152,6 +156,7 @@ metrics:
       - k8s.pod.name
       - k8s.node.name
       - fabric.nic.mac
+      - fabric.nic.guid
       - fabric.nic.name
       - fabric.nic.pci_address
       - fabric.nic.rdma_device

@@ -59,16 +59,21 @@ func gaugesOf(builder *metadata.MetricsBuilder, jobs []tracker.OpenJob, inventor
 func recordNICs(builder *metadata.MetricsBuilder, now pcommon.Timestamp, node *record.Node, holders []holder) {
 	var details sharedreceiver.KnownAttributes[metadata.MetricAttributeOption]
 	for _, h := range holders {
-		for _, nic := range h.pod.NICs {
-			onNode := node.PortsOf(nic).NIC
+		for nic := range h.held.All() {
+			if !nic.Addressed() {
+				continue
+			}
+			onNode := node.PortsOf(nic.Interface).NIC
 			details = details[:0]
+			details.Add(metadata.WithFabricNicMacMetricAttribute, nic.MAC.String())
+			details.Add(metadata.WithFabricNicGUIDMetricAttribute, cmp.Or(nic.GUID, onNode.GUID).String())
 			details.Add(metadata.WithFabricNicNameMetricAttribute, nic.Name)
 			details.Add(metadata.WithFabricNicPciAddressMetricAttribute, cmp.Or(nic.PCIAddress, onNode.PCIAddress))
 			details.Add(metadata.WithFabricNicRdmaDeviceMetricAttribute, cmp.Or(nic.RDMADevice, onNode.RDMADevice))
 			details.Add(metadata.WithFabricNicMasterMetricAttribute, nic.Parent)
 			details.Add(metadata.WithFabricNicParentMetricAttribute, onNode.Parent)
 			w := &h.job.Workload
-			builder.RecordFabricJobNicInfoDataPoint(now, 1, h.job.Key, w.Name, w.Kind.Name, w.Namespace, h.pod.Name, node.Name, nic.MAC.String(), details...)
+			builder.RecordFabricJobNicInfoDataPoint(now, 1, h.job.Key, w.Name, w.Kind.Name, w.Namespace, h.pod.Name, node.Name, details...)
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/peer"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/jobmeta"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
@@ -128,8 +128,10 @@ func (r *jobReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
 	return gaugesOf(r.gauges, r.tracker.OpenJobs(), r.inventories), nil
 }
 
-// AttachedOn implements sharedreceiver.HolderFinder.
-func (r *jobReceiver) AttachedOn(node string) mac.Set { return r.tracker.AttachedOn(node) }
+// IsAttached implements sharedreceiver.HolderFinder.
+func (r *jobReceiver) IsAttached(node string, pf record.Interface) bool {
+	return r.tracker.IsAttached(node, pf)
+}
 
 // Shutdown sends the changes that are still being coalesced. After a restart, a job that was just deleted could not be read again.
 func (r *jobReceiver) Shutdown(ctx context.Context) error {

@@ -99,7 +99,7 @@ func (c *cache) explain(node string) (steps []fabricapi.Step) {
 		steps = append(steps, fabricapi.Step{State: fabricapi.NotSeen, Reason: "no_state_object", Detail: "It has no " + kind, Fix: c.config.Source.fix()})
 	case known.empty():
 		steps = append(steps, fabricapi.Step{
-			State: fabricapi.Skipped, Reason: skipEmptyStatus.String(), Detail: "Its " + kind + " lists no usable Ethernet NIC, so its last inventory stands",
+			State: fabricapi.Skipped, Reason: skipEmptyStatus.String(), Detail: "Its " + kind + " lists no usable NIC, so its last inventory stands",
 			Fix: "Look at that object's status, and at the log of the pod that writes it",
 		})
 	default:
@@ -245,7 +245,8 @@ func (c *healthCache) check(expected []string) []fabricapi.Check {
 }
 
 func (c *cache) checkPlans() []fabricapi.Check {
-	return questions.CheckPlans(c.planErrors(), c.config.CablingFile, c.file.err)
+	return append(questions.CheckPlans(c.planErrors(), c.config.CablingFile, c.file.err),
+		questions.CheckFabricMap(c.config.IBNetDiscoverFile, &c.fabric.Map, c.fabric.err)...)
 }
 
 // PlanErrors gives none while the nodes are not known, as each would seem unknown.

@@ -61,8 +61,11 @@ func (c *cache) inventoryOf(node string) inventory {
 		return inventory{}
 	}
 	known := slices.MaxFunc(c.states[node], compareObjects).inventory
-	if len(c.agents[node]) == 0 || known.empty() {
-		return known
+	if len(c.agents[node]) > 0 && !known.empty() {
+		known = known.withAgent(slices.MaxFunc(c.agents[node], compareObjects).inventory)
 	}
-	return known.withAgent(slices.MaxFunc(c.agents[node], compareObjects).inventory)
+	if c.config.IBNetDiscoverFile != "" {
+		known = known.withFabricMap(&c.fabric)
+	}
+	return known
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,9 +33,7 @@ func TestTheCablingFileIsFollowed(t *testing.T) {
 		}
 		const header = "node,nic,switch,port\n"
 		write(header + "gpu-1,rail0,leaf-7,Et1\ngpu-9,rail0,leaf-7,Et9\n")
-		file := &cablingFile{path: r.config.CablingFile, cache: r.cache, logger: zap.NewNop()}
-		file.readIfChanged()
-		go file.follow(r.t.Context())
+		r.cablingFile(zap.NewNop()).start(r.t.Context(), new(sync.WaitGroup))
 		assert.Empty(t, rejected(), "no node is unknown before the nodes are listed")
 		r.listAll()
 		assert.Equal(t, []string{" line 3 (gpu-9/rail0: no node of that name has an inventory)"}, rejected())

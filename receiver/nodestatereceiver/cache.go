@@ -55,6 +55,7 @@ type cache struct {
 	nodes     map[string]plan
 	nodeWatch kube.SyncState
 	file      filePlan
+	fabric    fabricMap
 	// unsettled has the sources of switch ports that have yet to list. Snapshots wait for them while awaiting is set.
 	unsettled sets.Set[scope]
 	awaiting  bool

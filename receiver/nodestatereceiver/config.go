@@ -23,6 +23,8 @@ type Config struct {
 	InterfaceType interfaceType `mapstructure:"interface_type"`
 	// CablingFile is a CSV file with the switch port that is planned for each NIC. It is read again when it changes.
 	CablingFile string `mapstructure:"cabling_file"`
+	// IBNetDiscoverFile has the output of `ibnetdiscover -p`, which gives the switch ports of InfiniBand ports. It is read again when it changes.
+	IBNetDiscoverFile string `mapstructure:"ibnetdiscover_file"`
 	// PortHealth turns on the watch of the agents' reports on their ports.
 	PortHealth bool `mapstructure:"port_health"`
 

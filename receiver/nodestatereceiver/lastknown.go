@@ -9,7 +9,7 @@ import (
 )
 
 // updateLastKnown keeps a node's NICs for the gauge, which does not pass through the lifecycle processor.
-// Like the processor, it keeps a busy VF's name and MAC, the PFs that are no longer listed, and the inventory from before an empty status.
+// Like the processor, it keeps a busy VF's name and address, the PFs that are no longer listed, and the inventory from before an empty status.
 func (c *cache) updateLastKnown(node string) {
 	if len(c.states[node]) == 0 {
 		delete(c.lastKnown, node)
@@ -55,9 +55,9 @@ func (i inventory) withHeld(node string, unlisted []record.Interface, holders sh
 	if len(unlisted) == 0 || holders == nil {
 		return i
 	}
-	with, attached := inventory{nics: slices.Clip(i.nics), ips: slices.Clip(i.ips), links: i.links}, holders.AttachedOn(node)
+	with := inventory{nics: slices.Clip(i.nics), ips: slices.Clip(i.ips), links: i.links}
 	for _, pf := range unlisted {
-		if slices.Contains(attached, pf.MAC) {
+		if holders.IsAttached(node, pf) {
 			with.add(pf, false)
 		}
 	}
@@ -83,7 +83,7 @@ func (c *cache) useGauge(holders sharedreceiver.HolderFinder) {
 }
 
 func restoreBusyVFs(listed, last inventory) inventory {
-	if !slices.ContainsFunc(listed.nics, func(n nic) bool { return n.mac.IsZero() }) {
+	if !slices.ContainsFunc(listed.nics, func(n nic) bool { return n.address.IsZero() }) {
 		return listed
 	}
 	restored := inventory{nics: make([]nic, 0, len(listed.nics)), links: listed.links}

@@ -11,7 +11,7 @@ status:
 # No attribute of a metric is optional for the user: without one, series that mean different things would merge.
 attributes:
   fabric.cable.differs:
-    description: Whether LLDP names another switch or port than the plan.
+    description: Whether the port hears another switch or port than the plan.
     type: bool
     requirement_level: required
   fabric.cable.planned:
@@ -21,10 +21,10 @@ attributes:
   fabric.cable.source:
     description: Where the switch and port come from.
     type: string
-    enum: [lldp, annotation, file, none]
+    enum: [lldp, ibnetdiscover, annotation, file, none]
     requirement_level: required
   fabric.cable.stale:
-    description: Whether they are the last that LLDP named, and are no longer heard.
+    description: Whether they are the last that the port heard, and are no longer heard.
     type: bool
     requirement_level: required
   fabric.fault.class:
@@ -36,15 +36,19 @@ attributes:
     type: string
     requirement_level: required
   fabric.lldp.problem:
-    description: Why the agent names no switch, which is `silent` or `ambiguous`.
+    description: Why the port hears no switch, which is `silent` or `ambiguous`.
     type: string
     requirement_level: conditionally_required
   fabric.nic.bond:
     description: The bond that the port is a member of.
     type: string
     requirement_level: conditionally_required
+  fabric.nic.guid:
+    description: The GUID of an InfiniBand NIC. A VF may have none.
+    type: string
+    requirement_level: conditionally_required
   fabric.nic.mac:
-    description: The NIC's MAC, in lower case with colons. A VF that was only ever seen inside a pod has none.
+    description: The MAC of an Ethernet NIC, in lower case with colons. A VF that was only ever seen inside a pod has none.
     type: string
     requirement_level: conditionally_required
   fabric.nic.name:
@@ -67,12 +71,16 @@ attributes:
     description: The port's place among its node's, by name and from 0.
     type: string
     requirement_level: required
+  fabric.port.link_layer:
+    description: The port's link layer, which is `ethernet` or `infiniband`.
+    type: string
+    requirement_level: required
   fabric.port.management:
     description: Whether the port is taken to be for management, and so is inferred for no job.
     type: bool
     requirement_level: required
   fabric.switch.chassis_id:
-    description: The switch's chassis id, from LLDP.
+    description: The switch's chassis id from LLDP, or its GUID.
     type: string
     requirement_level: conditionally_required
   fabric.switch.management_address:
@@ -114,6 +122,7 @@ metrics:
       - k8s.node.name
       - fabric.nic.name
       - fabric.nic.mac
+      - fabric.nic.guid
       - fabric.nic.pci_address
       - fabric.nic.parent
       - fabric.nic.rdma_device
@@ -143,10 +152,12 @@ metrics:
       - k8s.node.name
       - fabric.nic.name
       - fabric.nic.mac
+      - fabric.nic.guid
       - fabric.nic.pci_address
       - fabric.nic.rdma_device
       - fabric.nic.bond
       - fabric.port.index
+      - fabric.port.link_layer
       - fabric.port.management
       - fabric.switch.name
       - fabric.switch.port

@@ -27,9 +27,11 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			if !wanted.includes(device.vf) {
 				continue
 			}
+			addr, id := nic.hardwareAddress()
 			details = details[:0]
 			details.Add(metadata.WithFabricNicNameMetricAttribute, device.name)
-			details.Add(metadata.WithFabricNicMacMetricAttribute, nic.mac.String())
+			details.Add(metadata.WithFabricNicMacMetricAttribute, addr.String())
+			details.Add(metadata.WithFabricNicGUIDMetricAttribute, id.String())
 			details.Add(metadata.WithFabricNicPciAddressMetricAttribute, device.pciAddress)
 			details.Add(metadata.WithFabricNicParentMetricAttribute, device.parent)
 			details.Add(metadata.WithFabricNicRdmaDeviceMetricAttribute, device.rdmaDevice)
@@ -41,6 +43,7 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			details = details[:0]
 			details.Add(metadata.WithFabricNicNameMetricAttribute, port.Name)
 			details.Add(metadata.WithFabricNicMacMetricAttribute, port.MAC.String())
+			details.Add(metadata.WithFabricNicGUIDMetricAttribute, port.GUID.String())
 			details.Add(metadata.WithFabricNicPciAddressMetricAttribute, port.PCIAddress)
 			details.Add(metadata.WithFabricNicRdmaDeviceMetricAttribute, port.RDMADevice)
 			details.Add(metadata.WithFabricNicBondMetricAttribute, port.Bond)
@@ -54,7 +57,7 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			if state := port.LLDP; state == interfacestate.Silent || state == interfacestate.Ambiguous {
 				details.Add(metadata.WithFabricLldpProblemMetricAttribute, string(state))
 			}
-			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), !onFabric.Has(port.Name), port.source(), port.LLDP == interfacestate.Stale, cabling.Miscabled(&port.Port), details...)
+			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), port.LinkLayer, !onFabric.Has(port.Name), port.source(), port.LLDP == interfacestate.Stale, cabling.Miscabled(&port.Port), details...)
 		}
 	}
 	return builder.Emit()
@@ -85,6 +88,8 @@ func (p physicalPort) source() metadata.AttributeFabricCableSource {
 	switch {
 	case p.Switch == "":
 		return metadata.AttributeFabricCableSourceNone
+	case !p.OnlyPlanned() && !p.GUID.IsZero():
+		return metadata.AttributeFabricCableSourceIbnetdiscover
 	case !p.OnlyPlanned():
 		return metadata.AttributeFabricCableSourceLldp
 	case p.plannedInFile:

@@ -9,8 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/gaugetest"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
@@ -22,8 +24,8 @@ func newBuilder() *metadata.MetricsBuilder {
 // heldMAC is the one NIC that a pod has, on gpu-1.
 type heldMAC mac.Addr
 
-func (h heldMAC) AttachedOn(node string) mac.Set {
-	return map[string]mac.Set{"gpu-1": {mac.Addr(h)}}[node]
+func (h heldMAC) IsAttached(node string, pf record.Interface) bool {
+	return node == "gpu-1" && pf.MAC == mac.Addr(h)
 }
 
 func TestNICSeries(t *testing.T) {
@@ -95,7 +97,7 @@ func BenchmarkScrape(b *testing.B) {
 				nics := make([]nic, nicsPerNode)
 				for i := range nics {
 					vf := device{name: fmt.Sprint("vf", i), pciAddress: fmt.Sprintf("0000:3b:%02x.0", i), rdmaDevice: fmt.Sprint("mlx5_", i), parent: "rail0", vf: true}
-					nics[i] = nic{device: unique.Make(vf), mac: mac.Addr{2, 0, 0, byte(n >> 8), byte(n), byte(i)}}
+					nics[i] = nic{device: unique.Make(vf), address: guid.GUID{2, 0, 0, byte(n >> 8), byte(n), byte(i)}}
 				}
 				known.lastKnown[fmt.Sprint("gpu-", n)] = inventory{nics: nics}
 			}

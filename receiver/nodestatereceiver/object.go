@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unique"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -19,6 +20,8 @@ type stateObject struct {
 	created int64
 	inventory
 	skipped skipCounts
+	// badNICs names the first few that had a malformed value.
+	badNICs []string
 }
 
 // inventory is a node's NICs, each PF followed by its VFs, in 16 bytes for each.
@@ -30,22 +33,37 @@ type inventory struct {
 }
 
 type nic struct {
-	device  unique.Handle[device]
-	mac     mac.Addr
-	ipCount uint8
+	device unique.Handle[device]
+	// address has its GUID, or begins with its MAC.
+	address guid.GUID
+}
+
+func (n nic) hardwareAddress() (mac.Addr, guid.GUID) {
+	if n.device.Value().hasGUID {
+		return mac.Addr{}, n.address
+	}
+	return mac.Addr(n.address[:]), guid.GUID{}
 }
 
 // device is the part of a NIC that repeats on every node of the same build, and so is kept once.
 type device struct {
 	name, pciAddress, rdmaDevice, parent string
-	vf                                   bool
+	vf, hasGUID                          bool
+	ipCount                              uint8
 }
 
 func (i inventory) empty() bool { return len(i.nics) == 0 }
 
 func (i *inventory) add(fields record.Interface, vf bool) {
-	shared := device{name: fields.Name, pciAddress: fields.PCIAddress, rdmaDevice: fields.RDMADevice, parent: fields.Parent, vf: vf}
-	i.nics = append(i.nics, nic{device: unique.Make(shared), mac: fields.MAC, ipCount: uint8(len(fields.IPs))})
+	shared := device{
+		name: fields.Name, pciAddress: fields.PCIAddress, rdmaDevice: fields.RDMADevice, parent: fields.Parent,
+		vf: vf, hasGUID: !fields.GUID.IsZero(), ipCount: uint8(len(fields.IPs)),
+	}
+	added := nic{device: unique.Make(shared), address: fields.GUID}
+	if !shared.hasGUID {
+		copy(added.address[:], fields.MAC[:])
+	}
+	i.nics = append(i.nics, added)
 	i.ips = append(i.ips, fields.IPs...)
 }
 
@@ -54,11 +72,12 @@ func (i inventory) interfaces(wanted interfaceType) []record.Interface {
 	rest := i.ips
 	for _, nic := range i.nics {
 		device := nic.device.Value()
-		ips := append([]netip.Addr(nil), rest[:nic.ipCount]...)
-		rest = rest[nic.ipCount:]
+		ips := append([]netip.Addr(nil), rest[:device.ipCount]...)
+		rest = rest[device.ipCount:]
 		if wanted.includes(device.vf) {
+			addr, id := nic.hardwareAddress()
 			interfaces = append(interfaces, record.Interface{
-				Name: device.name, MAC: nic.mac, IPs: ips,
+				Name: device.name, MAC: addr, GUID: id, IPs: ips,
 				PCIAddress: device.pciAddress, RDMADevice: device.rdmaDevice, Parent: device.parent,
 			})
 		}

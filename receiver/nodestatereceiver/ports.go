@@ -104,7 +104,7 @@ func (i inventory) physicalPorts(planned plannedRows) (ports []physicalPort) {
 	}
 	for index, p := range ports {
 		// The annotation is how a user says that a port is on the fabric. A file often lists every cable of a rack.
-		if anyRDMA && p.RDMADevice == "" && !rdmaBonds[p.Bond] && !hasVFs[p.Name] && (p.PlannedSwitch == "" || p.plannedInFile) {
+		if anyRDMA && p.RDMADevice == "" && p.GUID.IsZero() && !rdmaBonds[p.Bond] && !hasVFs[p.Name] && (p.PlannedSwitch == "" || p.plannedInFile) {
 			ports[index].Role = record.RoleManagement
 		}
 	}
@@ -114,7 +114,7 @@ func (i inventory) physicalPorts(planned plannedRows) (ports []physicalPort) {
 func (i inventory) portOf(pf record.Interface) record.Port {
 	l := i.linkOf(pf.Name)
 	return record.Port{
-		Name: pf.Name, MAC: pf.MAC, PCIAddress: pf.PCIAddress, RDMADevice: pf.RDMADevice, Role: record.RoleFabric, LinkLayer: record.Ethernet,
+		Name: pf.Name, MAC: pf.MAC, GUID: pf.GUID, PCIAddress: pf.PCIAddress, RDMADevice: pf.RDMADevice, Role: record.RoleFabric, LinkLayer: cmp.Or(pf.LinkLayer(), record.Ethernet),
 		Bond: l.bond, Link: l.state, LLDP: l.lldp, Switch: l.switchName, SwitchPort: l.port, SwitchPortAlias: l.alias, ChassisID: l.chassisID,
 	}
 }
@@ -149,7 +149,7 @@ func (i inventory) ports(planned plannedRows, wanted interfaceType) (ports []rec
 	return ports
 }
 
-// withAgent adds to the SR-IOV operator's inventory what only the agent knows: the links and the RDMA devices.
+// withAgent adds to the SR-IOV operator's inventory what only the agent knows: the links, the RDMA devices, and the ports that have no interface.
 func (i inventory) withAgent(agent inventory) inventory {
 	rdmaDevices := map[string]string{}
 	for _, nic := range agent.nics {
@@ -166,10 +166,17 @@ func (i inventory) withAgent(agent inventory) inventory {
 	listed := i.interfaces(interfacesPF)
 	for _, pf := range agent.interfaces(interfacesPF) {
 		same := slices.IndexFunc(listed, func(other record.Interface) bool {
-			return other.MAC == pf.MAC && (pf.PCIAddress == "" || other.PCIAddress == "" || other.PCIAddress == pf.PCIAddress)
+			return other.SameAddress(pf) && (pf.PCIAddress == "" || other.PCIAddress == "" || other.PCIAddress == pf.PCIAddress)
 		})
 		if index := slices.IndexFunc(agent.links, func(l link) bool { return l.nic == pf.Name }); index >= 0 && same >= 0 {
 			merged.links[index].nic = listed[same].Name
+		}
+		if same < 0 && !pf.GUID.IsZero() && !slices.ContainsFunc(listed, func(other record.Interface) bool { return other.Name == pf.Name }) {
+			for index, nic := range agent.interfaces(interfacesAll) {
+				if cmp.Or(nic.Parent, nic.Name) == pf.Name {
+					merged.add(nic, agent.nics[index].device.Value().vf)
+				}
+			}
 		}
 	}
 	return merged

@@ -96,13 +96,13 @@ func TestLLDPWinsAndThePlanFillsIn(t *testing.T) {
 	gauges := gaugesOf(newBuilder(), map[string]inventory{"gpu-1": known}, map[string]plannedRows{"gpu-1": planned}, interfacesVF)
 	lines := strings.NewReplacer("fabric.", "", "02:00:00:00:00:", "", " k8s.node.name=gpu-1 1", "").Replace(strings.Join(gaugetest.Lines(gauges, "fabric.node.port.info"), "\n"))
 	assert.ElementsMatch(t, []string{
-		"cable.differs=false cable.source=lldp cable.stale=false nic.mac=01 nic.name=eno1 port.index=0 port.management=true switch.name=mgmt switch.port=ge1",
+		"cable.differs=false cable.source=lldp cable.stale=false nic.mac=01 nic.name=eno1 port.index=0 port.link_layer=ethernet port.management=true switch.name=mgmt switch.port=ge1",
 		"cable.differs=true cable.planned=leaf-7:Et2 cable.source=lldp cable.stale=true nic.bond=bond0 nic.mac=02 nic.name=rail0 nic.pci_address=0000:3b:00.0 nic.rdma_device=mlx5_0 " +
-			"port.index=1 port.management=false " +
+			"port.index=1 port.link_layer=ethernet port.management=false " +
 			"switch.chassis_id=00:1c:73:00:00:07 switch.management_address=192.0.2.7 switch.name=leaf-7 switch.port=Ethernet1",
 		"cable.differs=false cable.planned=leaf-8:Et2 cable.source=annotation cable.stale=false lldp.problem=silent nic.bond=bond0 nic.mac=03 nic.name=rail1 " +
-			"port.index=2 port.management=false switch.name=leaf-8 switch.port=Et2",
-		"cable.differs=false cable.source=none cable.stale=false lldp.problem=ambiguous nic.mac=04 nic.name=rail2 port.index=3 port.management=false",
+			"port.index=2 port.link_layer=ethernet port.management=false switch.name=leaf-8 switch.port=Et2",
+		"cable.differs=false cable.source=none cable.stale=false lldp.problem=ambiguous nic.mac=04 nic.name=rail2 port.index=3 port.link_layer=ethernet port.management=false",
 	}, strings.Split(lines, "\n"))
 }
 

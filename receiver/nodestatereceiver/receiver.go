@@ -76,12 +76,8 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 		answers.queue = source.queue
 		running.Go(func() { answers.queue.Run(ctx) })
 	}
-	if r.config.CablingFile != "" {
-		// It is read before any watch starts, so that no first snapshot lacks its cables.
-		file := &cablingFile{path: r.config.CablingFile, cache: r.cache, logger: r.settings.Logger}
-		file.readIfChanged()
-		running.Go(func() { file.follow(ctx) })
-	}
+	r.cache.cablingFile(r.settings.Logger).start(ctx, &running)
+	r.cache.ibnetdiscoverFile(r.settings.Logger).start(ctx, &running)
 	stopAwaiting := r.cache.awaitCableSources()
 	running.Go(func() { watches.watchNodes(ctx) })
 	running.Go(func() { watches.watchStates(ctx) })

@@ -11,7 +11,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/nvlink"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -27,8 +29,10 @@ const (
 // It goes by hand through what was decoded, since a typed conversion fails whole on one bad value.
 func readObject(kind record.Kind, object *unstructured.Unstructured) *stateObject {
 	var reader statusReader
-	for _, item := range items(reader.object(object.Object["status"])["interfaces"]) {
-		if pf := reader.object(item); pf != nil {
+	pfs := items(reader.object(object.Object["status"])["interfaces"])
+	managers := nvlinkManagers(pfs)
+	for _, item := range pfs {
+		if pf := reader.object(item); pf != nil && !slices.Contains(managers, asText(pf["pciAddress"])) {
 			reader.readPF(pf)
 		}
 	}
@@ -43,6 +47,7 @@ func readObject(kind record.Kind, object *unstructured.Unstructured) *stateObjec
 		// The copies shed the spare capacity.
 		inventory: inventory{nics: slices.Clone(reader.nics), ips: slices.Clone(reader.ips), links: slices.Clone(reader.links)},
 		skipped:   reader.skipped,
+		badNICs:   reader.badNICs,
 	}
 }
 
@@ -50,19 +55,36 @@ func readObject(kind record.Kind, object *unstructured.Unstructured) *stateObjec
 type statusReader struct {
 	inventory
 	skipped skipCounts
+	badNICs []string
+}
+
+// nvlinkManagers finds them among the SR-IOV operator's PFs. The agent leaves them out itself.
+func nvlinkManagers(pfs []any) []string {
+	var functions []nvlink.Function
+	for _, item := range pfs {
+		if pf, _ := item.(map[string]any); hasGUIDs(pf) {
+			functions = append(functions, nvlink.Function{PCIAddress: asText(pf["pciAddress"]), DeviceID: asText(pf["deviceID"])})
+		}
+	}
+	return nvlink.Managers(functions)
+}
+
+// hasGUIDs reports whether a PF is InfiniBand. Its VFs then are too, even those that show no address or a shortened one.
+func hasGUIDs(pf map[string]any) bool {
+	_, problem := readMAC(pf["mac"])
+	return problem == skipNotEthernet || pf["portGUID"] != nil || strings.EqualFold(asText(pf["linkType"]), "IB")
+}
+
+func asText(value any) string {
+	text, _ := value.(string)
+	return text
 }
 
 func (r *statusReader) readPF(fields map[string]any) {
-	pf := r.readDevice(fields)
-	vfs := items(fields["Vfs"])
-	var problem skipReason
-	if pf.MAC, problem = readMAC(fields["mac"]); problem == skipNotEthernet || strings.EqualFold(r.text(fields["linkType"]), "IB") {
-		// Its VFs are InfiniBand too, even those that show no address or a shortened one.
-		r.skipped[skipNotEthernet] += int32(1 + len(vfs))
-		return
-	}
+	malformed, withGUIDs := r.skipped[skipMalformed], hasGUIDs(fields)
+	pf, problem := r.readNIC(fields, withGUIDs)
 	switch {
-	case pf.MAC.IsZero():
+	case !pf.HasAddress():
 		r.skipped[problem]++
 	case pf.Name == "":
 		r.skipped[skipMissingName]++
@@ -70,25 +92,26 @@ func (r *statusReader) readPF(fields map[string]any) {
 		r.addWithIPs(pf, false, fields)
 		r.readLink(pf.Name, fields)
 	}
-
-	for _, item := range vfs {
+	name := cmp.Or(pf.Name, pf.PCIAddress)
+	for _, item := range items(fields["Vfs"]) {
 		if vf := r.object(item); vf != nil {
-			r.readVF(cmp.Or(pf.Name, pf.PCIAddress), vf)
+			r.readVF(name, vf, withGUIDs)
 		}
+	}
+	if r.skipped[skipMalformed] > malformed && len(r.badNICs) < maxBadEntries {
+		r.badNICs = append(r.badNICs, name)
 	}
 }
 
-func (r *statusReader) readVF(parent string, fields map[string]any) {
-	vf := r.readDevice(fields)
-	addr, problem := readMAC(fields["mac"])
-	vf.Parent, vf.MAC = parent, addr
-	switch {
+func (r *statusReader) readVF(parent string, fields map[string]any, withGUID bool) {
+	vf, problem := r.readNIC(fields, withGUID)
+	switch vf.Parent = parent; {
 	case vf.Identified():
 		r.addWithIPs(vf, true, fields)
 		return
-	case !addr.IsZero():
+	case vf.HasAddress():
 		r.skipped[skipMissingName]++
-	case problem != skipMissingMAC || vf.PCIAddress == "":
+	case problem != skipMissingMAC && !withGUID || vf.PCIAddress == "":
 		r.skipped[problem]++
 	}
 	// A VF inside a pod looks like this. It stays listed, so that record.RestoreBusyVFs can find it by its PCI address.
@@ -97,8 +120,16 @@ func (r *statusReader) readVF(parent string, fields map[string]any) {
 	}
 }
 
-func (r *statusReader) readDevice(fields map[string]any) record.Interface {
-	return record.Interface{Name: r.text(fields["name"]), PCIAddress: r.text(fields["pciAddress"]), RDMADevice: r.text(fields["rdmaDevice"])}
+// readNIC also says why the NIC has no hardware address, if it has none.
+func (r *statusReader) readNIC(fields map[string]any, withGUID bool) (nic record.Interface, problem skipReason) {
+	nic = record.Interface{Name: r.text(fields["name"]), PCIAddress: r.text(fields["pciAddress"]), RDMADevice: r.text(fields["rdmaDevice"])}
+	if !withGUID {
+		nic.MAC, problem = readMAC(fields["mac"])
+		return nic, problem
+	}
+	// The operator's field guid is that of a VF's device, and not of its port.
+	nic.GUID, _ = guid.Parse(cmp.Or(asText(fields["portGUID"]), asText(fields["mac"])))
+	return nic, skipMalformed
 }
 
 func (r *statusReader) addWithIPs(nic record.Interface, vf bool, fields map[string]any) {
@@ -137,8 +168,7 @@ func readMAC(value any) (mac.Addr, skipReason) {
 	if value == nil || value == "" {
 		return mac.Addr{}, skipMissingMAC
 	}
-	text, _ := value.(string)
-	addr, err := mac.Parse(text)
+	addr, err := mac.Parse(asText(value))
 	switch {
 	case errors.Is(err, mac.ErrNotEthernet):
 		return addr, skipNotEthernet

@@ -43,15 +43,20 @@ var statusCases = map[string]struct {
 		status: `{"interfaces":[{"name":"a","mac":"02:00:00:00:00:01","ip":["192.0.2.9/24","fe80::1/64","","bad",7,null],"ips":["2001:db8::1/64","192.0.2.9","192.0.2.1"]}]}`,
 		want:   []string{"a 02:00:00:00:00:01 192.0.2.1 192.0.2.9 2001:db8::1"}, skipped: skipCounts{skipMalformed: 2},
 	},
-	"an InfiniBand PF with all its VFs": {
-		status: `{"interfaces":[{"name":"a","mac":"02:00:00:00:00:01"},{"name":"ib0","linkType":"IB","Vfs":[
-			{"name":"ib1","mac":"` + infiniBandAddress + `","pciAddress":"0000:3b:00.2"},{"pciAddress":"0000:3b:00.3"}]}]}`,
-		want: []string{"a 02:00:00:00:00:01"}, skipped: skipCounts{skipNotEthernet: 3},
+	"the operator's InfiniBand PF, whose VFs may show a shortened address or none": {
+		status: `{"interfaces":[{"name":"ib0","linkType":"IB","mac":"` + infiniBandAddress + `","Vfs":[
+			{"name":"ib1","mac":"02:00:10:49:fe:80","guid":"02:00:00:ff:fe:00:07:02","pciAddress":"0000:3b:00.2"},{"pciAddress":"0000:3b:00.3"}]}]}`,
+		want: []string{"ib0 0x020000fffe000701", "0000:3b:00.2 of:ib0", "0000:3b:00.3 of:ib0"},
+	},
+	"the agent's InfiniBand ports, of which one is bad": {
+		status: `{"interfaces":[{"name":"mlx5_0","portGUID":"0x0002c90300a1b2c0","Vfs":[{"name":"mlx5_2","portGUID":"0x0002c90300a1b2c2"}]},
+			{"name":"mlx5_1","portGUID":"02:00:00:00:00:01"}]}`,
+		want: []string{"mlx5_0 0x0002c90300a1b2c0", "mlx5_2 0x0002c90300a1b2c2 of:mlx5_0"}, skipped: skipCounts{skipMalformed: 1},
 	},
 	"long addresses without a link type": {
 		status: `{"interfaces":[{"name":"ib0","mac":"` + infiniBandAddress + `"},
 			{"name":"a","mac":"02:00:00:00:00:01","Vfs":[{"name":"ib1","mac":"` + infiniBandAddress + `","pciAddress":"0000:3b:00.2"}]}]}`,
-		want: []string{"a 02:00:00:00:00:01"}, skipped: skipCounts{skipNotEthernet: 2},
+		want: []string{"ib0 0x020000fffe000701", "a 02:00:00:00:00:01"}, skipped: skipCounts{skipNotEthernet: 1},
 	},
 	"unusable MACs spoil neither a PF's VFs nor a VF's PCI address": {
 		status: `{"interfaces":[{"name":"a","mac":"01:00:5e:00:00:01","Vfs":[
@@ -97,7 +102,7 @@ func mustRead(t *testing.T, status string) *stateObject {
 func lines(interfaces []record.Interface) []string {
 	var lines []string
 	for _, nic := range interfaces {
-		line := fmt.Sprintln(nic.Name, nic.MAC, strings.Trim(fmt.Sprint(nic.IPs), "[]"), nic.PCIAddress, nic.RDMADevice)
+		line := fmt.Sprintln(nic.Name, nic.Address(), strings.Trim(fmt.Sprint(nic.IPs), "[]"), nic.PCIAddress, nic.RDMADevice)
 		if nic.Parent != "" {
 			line += "of:" + nic.Parent
 		}
@@ -148,7 +153,7 @@ func FuzzReadState(f *testing.F) {
 		}
 		sent := &record.NodeSnapshot{Interfaces: readObject(discoveryKind, object).interfaces(interfacesAll)}
 		for _, nic := range sent.Interfaces {
-			require.Equal(t, nic.Name == "", nic.MAC.IsZero(), "a name and a MAC come together")
+			require.Equal(t, nic.Name == "", !nic.HasAddress(), "a name and an address come together")
 			require.NotEmpty(t, nic.Name+nic.PCIAddress)
 			require.NotContains(t, nic.Name+nic.PCIAddress+nic.RDMADevice+nic.Parent, "\n")
 		}

@@ -71,9 +71,9 @@ func (t *telemetry) noteSkipped(object *stateObject, before skipCounts) {
 		case skipEmptyStatus:
 			logger.Info("A state object lists no usable NIC; the node's last inventory stands", where...)
 		case skipMalformed, skipOverLimit:
-			logger.Warn("Left out values of a state object", append(where, what...)...)
+			logger.Warn("Left out values of a state object", append(append(where, what...), zap.Strings("nics", object.badNICs))...)
 		default:
-			// Healthy nodes have these, InfiniBand ports for one.
+			// Healthy nodes have these, such as a VF that was never given a MAC.
 			logger.Debug("Left out values of a state object", append(where, what...)...)
 		}
 	}

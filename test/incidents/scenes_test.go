@@ -248,7 +248,6 @@ func TestAJobOnTheHostNetwork(t *testing.T) {
 		before func(*node)
 		want   string
 	}{
-		"beside InfiniBand": {func(n *node) { n.SetFile("class/infiniband/mlx5_9/ports/1/link_layer", "InfiniBand") }, "^Not known.*\n.*as InfiniBand is not watched: a-1/mlx5_9"},
 		"whose cabled port has had no link since the boot": {func(n *node) {
 			n.stopAgent()
 			n.ports[0].Show("net/operstate", "down")

@@ -93,6 +93,12 @@ cabling:
   existingConfigMap: ""
   key: cabling.csv
 
+# The output of `ibnetdiscover -p`, which gives InfiniBand ports their switch ports: see docs/infiniband.md. A change needs no restart.
+ibnetdiscover:
+  # A ConfigMap of your own, and the file's key in that. A key that ends in .gz is unpacked.
+  existingConfigMap: ""
+  key: ports.txt.gz
+
 # The volume for the state and the history, which outlasts the release. An upgrade alone changes none of these: see docs/helm.md.
 persistence:
   # The history may take half of it, and the health of ports a sixteenth. With existingClaim, give that claim's size.

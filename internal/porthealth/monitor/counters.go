@@ -20,10 +20,13 @@ var builtInCounters []byte
 type source string
 
 const (
-	sourceNet     source = "net"
-	sourceRDMA    source = "rdma"
-	sourceEthtool source = "ethtool"
+	sourceNet        source = "net"
+	sourceRDMA       source = "rdma"
+	sourceEthtool    source = "ethtool"
+	sourceInfiniBand source = "infiniband"
 )
+
+func sources() []source { return []source{sourceNet, sourceRDMA, sourceEthtool, sourceInfiniBand} }
 
 // Counter is a row of the table. counters.yaml describes its fields.
 type Counter struct {
@@ -57,8 +60,8 @@ func (c Counter) validate() error {
 	const longestName = 100
 	_, patternErr := path.Match(c.Name, "")
 	switch {
-	case !slices.Contains([]source{sourceNet, sourceRDMA, sourceEthtool}, c.Source):
-		return errors.New("source must be net, rdma or ethtool")
+	case !slices.Contains(sources(), c.Source):
+		return errors.New("source must be net, rdma, ethtool or infiniband")
 	case !fs.ValidPath(c.Name) || patternErr != nil || len(c.Name) > longestName:
 		return errors.New("name must be that of a statistic, or a path within the port's folder")
 	case c.Source == sourceEthtool && c.Driver == "":
@@ -73,9 +76,4 @@ func (c Counter) validate() error {
 		return errors.New("bits must be from 1 to 64")
 	}
 	return nil
-}
-
-// isStuck reports whether the value is the greatest that the counter can have. Drivers also give such a value for one that they cannot read.
-func (c *Counter) isStuck(value uint64) bool {
-	return value == 1<<32-1 || value >= 1<<63-1 || c.Bits > 0 && value == 1<<c.Bits-1
 }

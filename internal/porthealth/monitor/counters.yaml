@@ -1,6 +1,7 @@
 # The counters that the agent reads on each port. A counter that a port lacks is skipped.
 #
 # source:     net is a file of the interface in /sys/class/net. rdma is a file of an RDMA device in /sys/class/infiniband/*/ports/1.
+#             infiniband is a file of that folder too, and is read only on an InfiniBand port, in place of net and ethtool.
 #             ethtool is a statistic of `ethtool -S`, and is read only for the given driver. Its name may have a *.
 # kind:       What a rise means.
 # per_minute: The least rise within a minute that is an episode. 0 turns the counter off.
@@ -16,6 +17,15 @@
 - {source: net, name: statistics/rx_crc_errors, kind: corrupt_frames, per_minute: 5}
 - {source: net, name: statistics/rx_missed_errors, kind: discards, per_minute: 600}
 - {source: net, name: statistics/rx_fifo_errors, kind: discards, per_minute: 600}
+
+# Any InfiniBand port. port_xmit_wait is left out, since the length of its tick is not known.
+- {source: infiniband, name: counters/link_downed, kind: link_down, per_minute: 1, bits: 8}
+- {source: infiniband, name: counters/link_error_recovery, kind: corrupt_frames, per_minute: 5, bits: 8}
+- {source: infiniband, name: counters/symbol_error, kind: corrupt_frames, per_minute: 5, bits: 16}
+- {source: infiniband, name: counters/port_rcv_errors, kind: corrupt_frames, per_minute: 5, bits: 16}
+- {source: infiniband, name: counters/local_link_integrity_errors, kind: corrupt_frames, per_minute: 1, bits: 4}
+- {source: infiniband, name: counters/excessive_buffer_overrun_errors, kind: corrupt_frames, per_minute: 1, bits: 4}
+- {source: infiniband, name: counters/port_xmit_discards, kind: discards, per_minute: 600, bits: 16}
 
 # mlx5. Pause times are in microseconds: 6,000,000 is a tenth of the time.
 - {source: ethtool, driver: mlx5_core, name: link_down_events_phy, kind: link_down, per_minute: 1}

@@ -113,13 +113,13 @@ func (p *watchedPort) watchedUntil(now time.Time) time.Time {
 	return p.lastAt
 }
 
-// rdmaOnlyPorts gives the RDMA devices that are not Ethernet. EFA shows its link layer as unknown.
+// rdmaOnlyPorts gives the RDMA devices that show their link layer as unknown, as EFA does.
 func (m *Monitor) rdmaOnlyPorts() (ports []Port) {
 	entries, _ := fs.ReadDir(m.hardware.Sysfs, "class/infiniband") // A machine without RDMA has no such folder.
 	for _, entry := range entries {
 		folder := "class/infiniband/" + entry.Name()
-		if layer := m.hardware.optional(folder + "/ports/1/link_layer"); layer == "Unknown" || layer == "InfiniBand" {
-			ports = append(ports, Port{Name: entry.Name(), Device: folder + "/device", RDMAOnly: true, infiniBand: layer == "InfiniBand"})
+		if m.hardware.optional(folder+"/ports/1/link_layer") == "Unknown" {
+			ports = append(ports, Port{Name: entry.Name(), Device: folder + "/device", RDMAOnly: true})
 		}
 	}
 	return ports
@@ -160,7 +160,8 @@ func (m *Monitor) readAll(ports []Port, now time.Time) []*reading {
 func likeSpeed(ports []Port, readings []*reading, index int) (slowest int64) {
 	own, count := readings[index], 0
 	for i, other := range readings {
-		if i == index || other == nil || !own.onHost || !other.onHost || other.model != own.model || ports[i].Driver != ports[index].Driver || other.hasRDMA != own.hasRDMA {
+		alike := ports[i].Driver == ports[index].Driver && ports[i].InfiniBand == ports[index].InfiniBand
+		if i == index || other == nil || !own.onHost || !other.onHost || !alike || other.model != own.model || other.hasRDMA != own.hasRDMA {
 			continue
 		}
 		if other.speed <= own.speed {

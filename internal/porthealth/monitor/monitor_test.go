@@ -28,6 +28,8 @@ type rig struct {
 	t         *testing.T
 	node      *simnic.Node
 	odd, fine *simnic.NIC
+	// others are watched beside the node's NICs.
+	others    []monitor.Port
 	overrides string
 	bootID    string
 	began     time.Time
@@ -55,9 +57,10 @@ func (r *rig) start() {
 	table, err := monitor.Counters([]byte(r.overrides))
 	require.NoError(r.t, err)
 	ctx, cancel := context.WithCancel(r.t.Context())
+	ports := func() []monitor.Port { return append(r.node.Ports(), r.others...) }
 	var running sync.WaitGroup
 	running.Go(func() {
-		monitor.New(r.node.Hardware(), table, r.bootID).Run(ctx, r.node.Ports, r, slog.New(slog.NewTextHandler(&r.log, nil)))
+		monitor.New(r.node.Hardware(), table, r.bootID).Run(ctx, ports, r, slog.New(slog.NewTextHandler(&r.log, nil)))
 	})
 	r.stop = func() {
 		cancel()
@@ -155,6 +158,49 @@ func TestEFAIsAPortOfItsOwn(t *testing.T) {
 		assert.Equal(t, []string{"efa_0 20-30 timeouts 2"}, r.episodes())
 		assert.Equal(t, []string{"10-45 link_down,corrupt_frames,discards,paused"}, r.periodsOf("efa_0"))
 	})
+}
+
+func TestAnInfiniBandPort(t *testing.T) {
+	const folder = "devices/ib/infiniband/mlx5_9/ports/1"
+	healthy := map[string]string{
+		"state": "4: ACTIVE", "phys_state": "5: LinkUp", "rate": "400 Gb/sec (4X NDR)",
+		"counters/link_downed": "0", "counters/symbol_error": "0", "counters/port_xmit_discards": "0", "hw_counters/packet_seq_err": "0",
+	}
+	for name, test := range map[string]struct {
+		files          map[string]string
+		episodes, gaps []string
+	}{
+		"healthy":        {},
+		"a flap":         {files: map[string]string{"counters/link_downed": "2"}, episodes: []string{"ib0 10-20 link_down 2"}},
+		"a lost link":    {files: map[string]string{"counters/link_downed": "1", "state": "1: DOWN", "phys_state": "2: Polling"}, episodes: []string{"ib0 10-75 link_down 1"}},
+		"a pulled cable": {files: map[string]string{"counters/link_downed": "1", "state": "1: DOWN", "phys_state": "3: Disabled"}, episodes: []string{"ib0 10-75 link_down 1"}},
+		"fewer lanes":    {files: map[string]string{"rate": "200 Gb/sec (2X NDR)"}, episodes: []string{"ib0 10-75 slow_link 200000"}},
+		"retransmits":    {files: map[string]string{"hw_counters/packet_seq_err": "100000"}, episodes: []string{"ib0 10-20 retransmits 100000"}},
+		"a narrow counter that fills up": {
+			files:    map[string]string{"counters/symbol_error": "65535"},
+			episodes: []string{"ib0 10-20 corrupt_frames 65535"}, gaps: []string{"ib0 10-75 symbol_error is stuck at its maximum"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, simnic.Plain(), func(r *rig) {
+				show := func(files map[string]string) {
+					for file, text := range files {
+						r.node.SetFile(folder+"/"+file, text)
+					}
+				}
+				r.stop()
+				show(healthy)
+				r.others = []monitor.Port{{Name: "ib0", Driver: "mlx5_core", Device: "devices/ib", InfiniBand: true, RDMAPort: folder}}
+				r.reports, r.began = nil, time.Now()
+				r.start()
+				time.Sleep(15 * time.Second)
+				show(test.files)
+				time.Sleep(time.Minute)
+				assert.Equal(t, test.episodes, r.episodes())
+				assert.Equal(t, test.gaps, r.gaps())
+			})
+		})
+	}
 }
 
 func TestWhatIsAnEpisode(t *testing.T) {

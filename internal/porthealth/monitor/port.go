@@ -73,7 +73,7 @@ func (p *watchedPort) resting(now time.Time) map[source]bool {
 }
 
 func (p *watchedPort) noteFailures(r *reading, now time.Time) {
-	for _, source := range []source{sourceNet, sourceEthtool, sourceRDMA} {
+	for _, source := range sources() {
 		if !slices.Contains(r.failed, source) {
 			delete(p.failures, source)
 		} else if p.failures[source]++; p.failures[source] == failuresBeforeRest {
@@ -176,8 +176,6 @@ func (p *watchedPort) problemOf(r *reading) string {
 	switch {
 	case !r.onHost && !p.RDMAOnly:
 		return "it is not on the host, as when a pod has it whole"
-	case p.infiniBand:
-		return "InfiniBand is not watched"
 	case r.problem != "":
 		return r.problem
 	case p.RDMAOnly && len(r.values) == 0:

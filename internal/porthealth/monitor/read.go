@@ -19,8 +19,10 @@ type Port struct {
 	Device   string
 	TakenVFs []string
 	// RDMAOnly is as in porthealth.Port.
-	RDMAOnly   bool
-	infiniBand bool
+	RDMAOnly bool
+	// InfiniBand is set for one that is read only in the folder RDMAPort. That is empty while a pod has its RDMA device.
+	InfiniBand bool
+	RDMAPort   string
 }
 
 // Hardware is where the figures come from.
@@ -79,10 +81,16 @@ func (h Hardware) optional(file string) string {
 // read leaves alone the sources that are resting.
 func (h Hardware) read(port Port, table []Counter, resting map[source]bool) *reading {
 	r, netdev := &reading{values: map[seriesKey]uint64{}}, "class/net/"+port.Name+"/"
-	if !port.RDMAOnly {
-		h.readLink(r, netdev, port.Device)
+	own := []source{sourceNet, sourceEthtool, sourceRDMA}
+	switch {
+	case port.InfiniBand:
+		own = []source{sourceInfiniBand, sourceRDMA}
+		h.readInfiniBandLink(r, port.RDMAPort+"/")
+	case !port.RDMAOnly:
+		h.readLink(r, netdev)
 	}
-	for _, source := range []source{sourceNet, sourceEthtool, sourceRDMA} {
+	r.model = h.optional(port.Device+"/device") + " " + h.optional(port.Device+"/subsystem_device")
+	for _, source := range own {
 		switch {
 		case resting[source]:
 			r.problem = "its " + string(source) + " counters kept failing, and are left alone"
@@ -91,6 +99,9 @@ func (h Hardware) read(port Port, table []Counter, resting map[source]bool) *rea
 		case !r.onHost:
 		case source == sourceNet:
 			h.readFiles(r, table, port.Driver, sourceNet, netdev, "")
+		case source == sourceInfiniBand:
+			h.readFiles(r, table, port.Driver, source, port.RDMAPort+"/", "")
+			r.hadLink = r.total(porthealth.LinkDown) > 0
 		default:
 			h.readEthtool(r, port, table)
 		}
@@ -98,7 +109,7 @@ func (h Hardware) read(port Port, table []Counter, resting map[source]bool) *rea
 	return r
 }
 
-func (h Hardware) readLink(r *reading, netdev, device string) {
+func (h Hardware) readLink(r *reading, netdev string) {
 	state, err := h.text(netdev + "operstate")
 	if errors.Is(err, fs.ErrNotExist) {
 		r.onHost = h.optional(netdev+"address") != ""
@@ -118,7 +129,22 @@ func (h Hardware) readLink(r *reading, netdev, device string) {
 		ups, _ := strconv.Atoi(h.optional(netdev + "carrier_up_count")) // An old kernel has none.
 		r.link, r.hadLink = linkDown, ups > 0
 	}
-	r.model = h.optional(device+"/device") + " " + h.optional(device+"/subsystem_device")
+}
+
+// readInfiniBandLink takes a link that no subnet manager has set up for down, since it carries no traffic. So it does
+// one that is disabled, as an adapter may say that of a port whose cable was pulled.
+func (h Hardware) readInfiniBandLink(r *reading, folder string) {
+	state := h.optional(folder + "state")
+	switch r.onHost = state != ""; {
+	case !r.onHost:
+	case strings.Contains(state, "ACTIVE"):
+		const mbpsInAGbps = 1000
+		gbps, _, _ := strings.Cut(h.optional(folder+"rate"), " ")
+		rate, _ := strconv.ParseFloat(gbps, 32) // A rate that cannot be read is unknown.
+		r.link, r.speed = linkUp, max(int64(rate*mbpsInAGbps), 0)
+	default:
+		r.link = linkDown
+	}
 }
 
 func (h Hardware) readRDMA(r *reading, port Port, table []Counter) {
@@ -129,6 +155,9 @@ func (h Hardware) readRDMA(r *reading, port Port, table []Counter) {
 		return ""
 	}
 	folder := folderOf(port.Device)
+	if port.RDMAPort != "" {
+		folder = port.RDMAPort + "/"
+	}
 	if r.hasRDMA = folder != ""; !r.hasRDMA {
 		return
 	}
@@ -204,11 +233,25 @@ func (h Hardware) readEthtool(r *reading, port Port, table []Counter) {
 }
 
 func (r *reading) add(key seriesKey, value uint64) {
-	if key.counter.isStuck(value) {
-		r.problem = key.name + " is stuck at its maximum"
-	} else {
+	// A narrow counter has really risen to its maximum, as a bad cable makes it do in a second. Only what comes later is unknown.
+	if !isUnreadable(value) {
 		r.values[key] = value
 	}
+	if bits := key.counter.Bits; isUnreadable(value) || bits > 0 && value == 1<<bits-1 {
+		r.problem = key.name + " is stuck at its maximum"
+	}
+}
+
+// isUnreadable reports whether the value is one that drivers give for a counter that they cannot read.
+func isUnreadable(value uint64) bool { return value == 1<<32-1 || value >= 1<<63-1 }
+
+func (r *reading) total(kind porthealth.Kind) (sum uint64) {
+	for key, value := range r.values {
+		if key.counter.Kind == kind {
+			sum += value
+		}
+	}
+	return sum
 }
 
 func (r *reading) counts(kind porthealth.Kind) bool {

@@ -113,6 +113,11 @@ func choices() map[string]choice {
 			expectAgent(r, pod)
 			r.waitForAnswer("leaf-7:Et1", "ports", "--problems")
 		}},
+		"a map of InfiniBand": {prepare: func(r *release) {
+			const link = "CA 1 1 0xb83fd20300a1b2c1 4x NDR - SW 2 17 0x0002c90300bb0001 ( 'gpu-1' - 'leaf-1' )"
+			r.Apply(fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: fabric}, data: {ports.txt: %q}}", link))
+			r.values = append(r.values, "--set=ibnetdiscover.existingConfigMap=fabric,ibnetdiscover.key=ports.txt")
+		}, expect: func(r *release, _ corev1.PodSpec) { r.waitForAnswer("ports.txt has 1 adapter port", "check") }},
 		"an extra kind": {
 			prepare: values(`extraKinds: [{group: example.com, kind: Trainer, resource: trainers, outcome: "status.?outcome.orValue('')"}]`),
 			expect: func(r *release, _ corev1.PodSpec) {

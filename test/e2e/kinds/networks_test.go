@@ -48,6 +48,8 @@ func TestMultusAnnotationsFromTheField(t *testing.T) {
 			{"name": "ml/multi", "interface": "net1-1", "mac": "` + macB + `"}`)}, []string{macA, macB}},
 		"InfiniBand beside Ethernet": {[]podChange{attached(`{"name": "ml/a", "interface": "net1", "mac": "` + macA + `"},
 			{"name": "ml/ib", "interface": "net2", "mac": "00:00:01:00:fe:80:00:00:00:00:00:00:02:00:00:ff:fe:00:07:01"}`)}, []string{macA}},
+		"InfiniBand with no GUID": {[]podChange{attached(`{"name": "ml/a", "interface": "net1", "mac": "` + macA + `"},
+			{"name": "ml/ib", "interface": "net2", "mac": "00:00:01:00:fe:80:00:00:00:00:00:00:00:00:00:00:00:00:00:00"}`)}, []string{macA}},
 	} {
 		t.Log(name)
 		s.WaitForHistory(labtest.ID(s.runJob(test.changes...)), labtest.Running(test.want...))

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
@@ -31,19 +32,25 @@ type PhysicalPort struct {
 	// Device is the folder of its hardware, and TakenVFs has those of its VFs that are not on the host. They are relative to the root.
 	Device   string
 	TakenVFs []string
+	// InfiniBand is set if it has no LLDP. RDMAPort then has its folder, unless a pod has taken that out of view.
+	InfiniBand bool
+	RDMAPort   string
 }
 
-// Omission is a device for which no MAC is reported.
+// Omission is a device for which no hardware address is reported.
 type Omission struct {
 	// Device is an interface's name, or a VF's PCI address.
 	Device string
 	Reason string
 }
 
+// ReasonNoGUID is the only reason for an omission that a healthy node does not have.
+const ReasonNoGUID = "no usable GUID"
+
 const (
+	reasonNVLink      = "manages NVLink"
 	reasonUSB         = "USB device"
 	reasonRepresentor = "switchdev representor"
-	reasonNotEthernet = "not Ethernet"
 	reasonNoMAC       = "no usable MAC"
 	reasonAccelerator = "accelerates a synthetic NIC"
 	reasonUnknownVF   = "VF in use, MAC unknown"
@@ -64,6 +71,7 @@ type Scanner struct {
 	subfunctions map[dir]interfacestate.NIC
 	// lastPFs has the PFs and plain NICs of the last scan, by PCI address.
 	lastPFs  map[string]port
+	vpds     map[dir]string
 	physical atomic.Pointer[[]PhysicalPort]
 }
 
@@ -76,6 +84,7 @@ func NewScanner(root string, logger *slog.Logger) *Scanner {
 	return &Scanner{
 		root: dir(root), source: linkSourceFor(root), logger: logger,
 		lastSeen: map[string]map[string]interfacestate.NIC{}, subfunctions: map[dir]interfacestate.NIC{}, lastPFs: map[string]port{},
+		vpds: map[dir]string{},
 	}
 }
 
@@ -89,21 +98,29 @@ func (s *Scanner) Watch(ctx context.Context, changed func()) {
 // Restore takes from an earlier process's inventory the NICs that this one has not seen on the host.
 func (s *Scanner) Restore(earlier []interfacestate.Interface) {
 	for _, pf := range earlier {
-		if addr, err := mac.Parse(pf.MAC); err == nil && pciAddressPattern.MatchString(pf.PCIAddress) && s.lastPFs[pf.PCIAddress].device == "" {
-			pf.MAC = addr.String()
-			s.lastPFs[pf.PCIAddress] = port{netdev{device: s.root.sub("bus/pci/devices").sub(pf.PCIAddress)}, pf.NIC}
+		// A port that this process has seen only by its RDMA device gets the name of its interface back.
+		last := s.lastPFs[pf.PCIAddress]
+		if nic, usable := withCheckedAddress(pf.NIC); usable && pciAddressPattern.MatchString(pf.PCIAddress) && last.dir == "" {
+			s.lastPFs[pf.PCIAddress] = port{netdev: netdev{device: s.root.sub("bus/pci/devices").sub(pf.PCIAddress)}, nic: nic, infiniBand: nic.PortGUID != ""}
 		}
 		if s.lastSeen[pf.PCIAddress] == nil {
 			s.lastSeen[pf.PCIAddress] = map[string]interfacestate.NIC{}
 		}
 		known := s.lastSeen[pf.PCIAddress]
 		for _, vf := range pf.VFs {
-			if addr, err := mac.Parse(vf.MAC); err == nil && known[vf.PCIAddress].Name == "" {
-				vf.MAC = addr.String()
+			if vf, usable := withCheckedAddress(vf); usable && known[vf.PCIAddress].Name == "" {
 				known[vf.PCIAddress] = vf
 			}
 		}
 	}
+}
+
+// withCheckedAddress spells the NIC's hardware address as a scan does, and reports whether it has one.
+func withCheckedAddress(nic interfacestate.NIC) (interfacestate.NIC, bool) {
+	addr, macErr := mac.Parse(nic.MAC)
+	id, guidErr := guid.Parse(nic.PortGUID)
+	nic.MAC, nic.PortGUID = addr.String(), id.String()
+	return nic, (macErr == nil) != (guidErr == nil)
 }
 
 // Scan reads the inventory as it is now.
@@ -117,13 +134,16 @@ func (s *Scanner) Scan() (Inventory, error) {
 	var inventory Inventory
 	var ports []port
 	for _, netdev := range netdevs {
-		if nic, reason := s.describe(netdev); reason != "" {
+		switch p, reason := s.describe(netdev); {
+		case reason != "":
 			inventory.Omissions = append(inventory.Omissions, Omission{netdev.name(), reason})
-		} else {
-			ports = append(ports, port{netdev, nic})
+		case !p.infiniBand || !p.isChild():
+			ports = append(ports, p)
 		}
 	}
-	ports = s.withTakenPFs(ports, netdevs)
+	ports, omissions := s.withInfiniBand(ports)
+	inventory.Omissions = append(inventory.Omissions, omissions...)
+	ports = s.withTakenPFs(ports, netdevs, omissions)
 	inventory.Interfaces = append(s.nestVFs(ports), s.bondsOf(ports)...)
 	ports = slices.DeleteFunc(ports, func(p port) bool {
 		return !slices.ContainsFunc(inventory.Interfaces, func(i interfacestate.Interface) bool { return i.Name == p.nic.Name })
@@ -131,7 +151,7 @@ func (s *Scanner) Scan() (Inventory, error) {
 	s.rememberPFs(ports, netdevs)
 	for _, pf := range inventory.Interfaces {
 		for _, vf := range pf.VFs {
-			if vf.MAC == "" {
+			if vf.MAC == "" && pf.PortGUID == "" {
 				inventory.Omissions = append(inventory.Omissions, Omission{vf.PCIAddress, reasonUnknownVF})
 			}
 		}
@@ -148,16 +168,19 @@ func (s *Scanner) PhysicalPorts() []PhysicalPort {
 }
 
 // withTakenPFs adds the PFs whose device is still there, but has no interface on the host: a pod has taken it whole.
-func (s *Scanner) withTakenPFs(ports []port, netdevs []netdev) []port {
+func (s *Scanner) withTakenPFs(ports []port, netdevs []netdev, omitted []Omission) []port {
 	onHost := map[string]bool{}
 	for _, netdev := range netdevs {
 		onHost[netdev.pciAddress()] = onHost[netdev.pciAddress()] || !netdev.isRepresentor()
 	}
+	for _, p := range ports {
+		onHost[p.nic.PCIAddress] = true
+	}
 	for address, pf := range s.lastPFs {
 		// Another interface may have taken the name, and an inventory has each name once.
 		renamed := slices.ContainsFunc(ports, func(other port) bool { return other.nic.Name == pf.nic.Name })
-		if !onHost[address] && !renamed && pf.device.exists() {
-			ports = append(ports, port{netdev{device: pf.device}, pf.nic})
+		if !onHost[address] && !renamed && pf.device.exists() && !slices.Contains(omitted, Omission{pf.nic.Name, reasonNVLink}) {
+			ports = append(ports, port{netdev: netdev{device: pf.device}, nic: pf.nic, infiniBand: pf.infiniBand})
 		}
 	}
 	slices.SortFunc(ports, func(a, b port) int { return cmp.Compare(a.nic.Name, b.nic.Name) })
@@ -173,6 +196,9 @@ func (s *Scanner) rememberPFs(ports []port, netdevs []netdev) {
 	var physical []PhysicalPort
 	for _, port := range ports {
 		p := PhysicalPort{Name: port.nic.Name, Driver: port.device.target("driver"), HasMaster: port.target("master") != "", Device: s.root.relative(port.device)}
+		if p.InfiniBand = port.infiniBand; port.rdma.dir != "" {
+			p.RDMAPort = s.root.relative(port.rdma.dir)
+		}
 		for _, vf := range port.virtualFunctions() {
 			if !onHost[vf.pciAddress] {
 				p.TakenVFs = append(p.TakenVFs, s.root.relative(vf.device))
@@ -205,33 +231,44 @@ func (s *Scanner) linkOf(netdev netdev) link {
 	return link{}
 }
 
-// port is an Ethernet interface in the host's view: a PF, a VF or a plain NIC.
+// port is a PF, a VF or a plain NIC. Its netdev has no folder if it has no interface on the host.
 type port struct {
 	netdev
 	nic interfacestate.NIC
+	// rdma is set for an InfiniBand port whose RDMA device is on the host.
+	infiniBand bool
+	rdma       rdmaPort
+}
+
+// linkState does not go by an IPoIB interface, which is often left down on a port that works.
+func (p port) linkState() string {
+	if p.infiniBand {
+		return p.rdma.linkState()
+	}
+	return p.netdev.linkState()
 }
 
 // describe gives what to report of an interface, or else the reason not to.
-func (s *Scanner) describe(netdev netdev) (interfacestate.NIC, string) {
+func (s *Scanner) describe(netdev netdev) (port, string) {
 	addr, err := mac.Parse(netdev.ownAddress())
+	id, guidErr := guid.Parse(netdev.ownAddress())
+	infiniBand := !errors.Is(guidErr, guid.ErrMalformed)
 	switch {
 	case netdev.bus() == "usb":
 		// A BMC's virtual NIC can have the same MAC in every server.
-		return interfacestate.NIC{}, reasonUSB
+		return port{}, reasonUSB
 	case netdev.isRepresentor():
-		return interfacestate.NIC{}, reasonRepresentor
+		return port{}, reasonRepresentor
 	case netdev.isAccelerator():
-		return interfacestate.NIC{}, reasonAccelerator
-	case errors.Is(err, mac.ErrNotEthernet):
-		return interfacestate.NIC{}, reasonNotEthernet
-	case err != nil:
-		return interfacestate.NIC{}, reasonNoMAC
+		return port{}, reasonAccelerator
+	case err != nil && !infiniBand:
+		return port{}, reasonNoMAC
 	}
 	nic := interfacestate.NIC{
-		Name: netdev.name(), MAC: addr.String(), PCIAddress: netdev.pciAddress(), RDMADevice: rdmaDevice(netdev.device),
+		Name: netdev.name(), MAC: addr.String(), PortGUID: id.String(), PCIAddress: netdev.pciAddress(), RDMADevice: rdmaDevice(netdev.device),
 	}
 	nic.IP, nic.IPs = s.addresses(netdev)
-	return nic, ""
+	return port{netdev: netdev, nic: nic, infiniBand: infiniBand}, ""
 }
 
 // addresses gives the first IPv4 address, and all addresses unless that is the only one.
@@ -292,7 +329,10 @@ func (s *Scanner) describeVFs(pf port, onHost map[string]interfacestate.NIC) []i
 		if !visible {
 			nic = s.lastSeen[pf.nic.PCIAddress][vf.pciAddress]
 			nic.PCIAddress = vf.pciAddress
-			nic.MAC = cmp.Or(adminMACs[vf.index].String(), nic.MAC)
+			// Netlink gives the first six bytes of a longer address.
+			if !pf.infiniBand {
+				nic.MAC = cmp.Or(adminMACs[vf.index].String(), nic.MAC)
+			}
 			nic.RDMADevice = cmp.Or(rdmaDevice(vf.device), nic.RDMADevice)
 		}
 		seen[vf.pciAddress] = nic
@@ -333,8 +373,9 @@ func (s *Scanner) bondsOf(ports []port) []interfacestate.Interface {
 			continue
 		}
 		listed[bond] = true
-		if nic, reason := s.describe(bond); reason == "" {
-			bonds = append(bonds, interfacestate.Interface{NIC: nic})
+		// RDMA goes past a bond of IPoIB interfaces, so its members stand for themselves.
+		if described, reason := s.describe(bond); reason == "" && !described.infiniBand {
+			bonds = append(bonds, interfacestate.Interface{NIC: described.nic})
 		}
 	}
 	return bonds

@@ -136,11 +136,13 @@ func TestScan(t *testing.T) {
 			build: func(tree *fakesysfs.Tree) {
 				pf := tree.PCI(pfPCI)
 				pf.Netdev("ib0", infiniBandAddress)
-				pf.VF(0, vf0PCI).Netdev("ib1", infiniBandAddress)
+				pf.VF(0, vf0PCI).Netdev("ib1", fakesysfs.IPoIBAddress(0x020000fffe000702))
 				pf.VF(1, vf1PCI)
 			},
 			links: map[string]link{"ib0": {address: infiniBandAddress, adminMACs: map[int]mac.Addr{1: {0, 0, 1, 0, 0xfe, 0x80}}}},
-			want:  Inventory{Omissions: []Omission{{"ib0", reasonNotEthernet}, {"ib1", reasonNotEthernet}}},
+			want: Inventory{Interfaces: []iface{{NIC: nic{Name: "ib0", PortGUID: "0x020000fffe000701", PCIAddress: pfPCI}, NumVFs: 2, VFs: []nic{
+				{Name: "ib1", PortGUID: "0x020000fffe000702", PCIAddress: vf0PCI}, {PCIAddress: vf1PCI},
+			}}}},
 		},
 		"a virtual machine with virtio, a passed VF and a NIC on another bus": {
 			build: func(tree *fakesysfs.Tree) {

@@ -116,6 +116,13 @@ func (n netdev) linkState() string {
 // isSubfunction reports whether it is a part of a PF that the driver has made an auxiliary device of.
 func (n netdev) isSubfunction() bool { return n.bus() == "auxiliary" && n.device.sub("sfnum").exists() }
 
+func (n netdev) isVF() bool { return n.device.target("physfn") != "" }
+
+// isChild reports whether it is an IPoIB interface for a partition, which has the device of the one that it is made on.
+func (n netdev) isChild() bool {
+	return n.text("parent") != "" || n.text("iflink") != n.text("ifindex")
+}
+
 // isAccelerator reports whether it only speeds up the synthetic NIC that is its master, and has that one's MAC, as on Azure.
 func (n netdev) isAccelerator() bool {
 	return n.sub("master").sub("device").target("subsystem") == "vmbus"

@@ -188,6 +188,9 @@ func (l *Listener) follow(inventory host.Inventory) {
 	}
 	gone := maps.Clone(l.ports)
 	for _, physical := range l.scanner.PhysicalPorts() {
+		if physical.InfiniBand {
+			continue
+		}
 		delete(gone, physical.Name)
 		if err := l.followPort(physical, links[physical.Name]); errors.Is(err, os.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
 			l.logger.Warn("Not listening to LLDP, so no switch port is learned. That takes NET_RAW in the container, "+

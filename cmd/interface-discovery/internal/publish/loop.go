@@ -147,9 +147,11 @@ func (l *loop) logOmissions(omissions []host.Omission) {
 	}
 	counts := map[string]int{}
 	for _, omission := range omissions {
-		counts[omission.Reason]++
+		if counts[omission.Reason]++; omission.Reason == host.ReasonNoGUID && !slices.Contains(l.last.Omissions, omission) {
+			l.logger.Warn("A port is left out, as its GUID cannot be read or is not assigned", "port", omission.Device)
+		}
 	}
-	l.logger.Info("Devices for which no MAC is reported; --print names them", "counts", counts)
+	l.logger.Info("Devices for which no address is reported; --print names them", "counts", counts)
 }
 
 func sleep(ctx context.Context, duration time.Duration) {

@@ -183,7 +183,7 @@ groups:
       - record: fabric_port:info
         expr: |
           topk by (instance, device) (1,
-            group by (instance, device, fabric_nic_mac, fabric_nic_bond, fabric_port_index, fabric_port_management,
+            group by (instance, device, fabric_nic_mac, fabric_nic_guid, fabric_nic_bond, fabric_port_index, fabric_port_management,
                 fabric_switch_name, fabric_switch_port, fabric_switch_management_address, fabric_cable_stale) (
               label_replace(label_replace(group without (instance) (fabric_node_port_info),
                 "instance", "$1", "k8s_node_name", "(.*)"),
@@ -200,7 +200,7 @@ groups:
               "device", "$1", "fabric_nic_name", "(.*)"),
               "inferred", "$1", "fabric_port_inferred", "(.*)")
           )
-          * on (instance, device) group_left (fabric_nic_mac, switch, fabric_switch_name, fabric_switch_port, fabric_cable_stale) fabric_port:info
+          * on (instance, device) group_left (fabric_nic_mac, fabric_nic_guid, switch, fabric_switch_name, fabric_switch_port, fabric_cable_stale) fabric_port:info
 
       # The port of each NIC: a VF's PF, or the NIC itself. During a rollout, two collectors may know one VF by different names.
       - record: fabric_nic:port:info

@@ -12,7 +12,7 @@ import (
 type sums struct {
 	// Sent is of what CloudVision is sent. It is 0 in an entry that was stored without it.
 	Sent uint64 `json:"sent"`
-	// Cables is of what ties a node's NICs to switch ports.
+	// Cables is of the rest of a node's record: what ties its NICs to switch ports, and the NICs without a MAC.
 	Cables uint64 `json:"cables,omitempty"`
 }
 
@@ -33,7 +33,9 @@ func cablesSum(node *record.Node) uint64 {
 	sum := fnv.New64a()
 	fmt.Fprintf(sum, "%q", node.Ports)
 	for _, nic := range node.Interfaces {
-		_, _ = io.WriteString(sum, nic.PCIAddress+" "+nic.Parent+" ")
+		if _, _ = io.WriteString(sum, nic.PCIAddress+" "+nic.Parent+" "+nic.RDMADevice+" "); nic.MAC.IsZero() {
+			fmt.Fprint(sum, nic)
+		}
 	}
 	return sum.Sum64()
 }

@@ -44,6 +44,9 @@ type Update struct {
 // ErrNoLocation is not permanent: the sender must keep the record until the exporter's settings are mended.
 var ErrNoLocation = errors.New("it has no location: set the exporter's `location`, or the resource attribute k8s.cluster.name")
 
+// ErrNoMAC is no fault of the record. CloudVision knows only Ethernet NICs, and takes no empty list.
+var ErrNoMAC = errors.New("none of the node's NICs has a MAC")
+
 // NewUpdate fails for a record that cannot be sent.
 func (s Settings) NewUpdate(event record.Event, repeatable bool) (Update, error) {
 	cluster := strings.TrimSpace(event.Resource.Cluster())
@@ -69,9 +72,13 @@ func (s Settings) NewUpdate(event record.Event, repeatable bool) (Update, error)
 	if u.final = event.Name == record.NodeRemoved; u.final {
 		return u, nil
 	}
+	withMAC, withGUID := event.Node.ByAddress()
+	if withMAC == nil && withGUID != nil {
+		return Update{}, ErrNoMAC
+	}
 	var err error
 	u.cablesSum = cablesSum(event.Node)
-	u.payload.Inventory, err = packInventory(event.Node.Interfaces, s.IncludeIPv6)
+	u.payload.Inventory, err = packInventory(withMAC, s.IncludeIPv6)
 	return u, err
 }
 

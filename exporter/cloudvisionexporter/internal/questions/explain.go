@@ -183,7 +183,7 @@ func fixForSkip(reason outbox.SkipReason) string {
 	case outbox.SkipNoFabricNIC:
 		return "Its pods have only the cluster network. If it should be sent all the same, set `allocation: node`"
 	case outbox.SkipUnresolvedNICs:
-		return "Look at the pods' `k8s.v1.cni.cncf.io/network-status` annotation, or their ResourceClaims. InfiniBand addresses are not MACs"
+		return "Look at the pods' `k8s.v1.cni.cncf.io/network-status` annotation, or their ResourceClaims. A job on InfiniBand has no MACs, and needs `allocation: node`"
 	case outbox.SkipNoNodes:
 		return "The sender gave only MACs. Set `allocation: auto`"
 	default:

@@ -8,12 +8,13 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// This file finds what has had a MAC or an IP address.
+// This file finds what has had a hardware address or an IP address.
 
 // addressThings gives one for each cluster in the scope that has any of the nodes.
 func (q *question) addressThings(kind fabricapi.ThingType, address string, s fabricapi.Scope, nodes []store.NodeID) (things []thing) {
@@ -44,23 +45,37 @@ func (q *question) findListed(t *thing, hasAddress func(record.Interface) bool) 
 	return err
 }
 
-func (q *question) macThings(addr mac.Addr, s fabricapi.Scope) ([]thing, error) {
-	byMAC, err := q.NodesWith(addr)
-	things := q.addressThings(fabricapi.ThingMAC, addr.String(), s, q.noteNodes(byMAC[addr]...))
+// hardwareThings takes a NIC that has only its MAC or its GUID.
+func (q *question) hardwareThings(address record.Interface, s fabricapi.Scope) ([]thing, error) {
+	kind := fabricapi.ThingMAC
+	if address.MAC.IsZero() {
+		kind = fabricapi.ThingGUID
+	}
+	nodes, err := q.NodesWithAddress(address)
+	things := q.addressThings(kind, address.Address(), s, q.noteNodes(nodes...))
 	for i := 0; i < len(things) && err == nil; i++ {
 		t := &things[i]
-		err = q.findListed(t, func(nic record.Interface) bool { return nic.MAC == addr })
-		t.isOwn = func(p *place) bool { return p.held.MAC == addr }
-		t.has = func(p *place) bool { return t.isOwn(p) || p.nic.MAC == addr || p.port.MAC == addr || t.isUnlisted(p) }
+		err = q.findListed(t, address.SameAddress)
+		t.isOwn = func(p *place) bool { return address.SameAddress(p.held.Interface) }
+		t.has = func(p *place) bool {
+			// A pod that has given its VF another GUID does not have the one that the VF had before.
+			wasListed := p.held.GUID.IsZero() && (address.SameAddress(p.nic) || t.isUnlisted(p))
+			return t.isOwn(p) || wasListed || address.SameAddress(p.port.NIC())
+		}
 	}
 	return things, err
 }
 
 func (q *question) ipThings(ip netip.Addr, s fabricapi.Scope) ([]thing, error) {
-	// No record has link-local addresses, but a port's default GID is made from its MAC.
+	// No record has link-local addresses, but a port's default GID is made from its GUID or its MAC.
+	if id, err := guid.OfGID(ip.As16()); err == nil && ip.Is6() && ip.IsLinkLocalUnicast() {
+		if things, err := q.hardwareThings(record.Interface{GUID: id}, s); things != nil || err != nil {
+			return things, err
+		}
+	}
 	if b := ip.As16(); ip.Is6() && ip.IsLinkLocalUnicast() && b[11] == 0xff && b[12] == 0xfe {
 		const universalBit = 0x02
-		return q.macThings(mac.Addr{b[8] ^ universalBit, b[9], b[10], b[13], b[14], b[15]}, s)
+		return q.hardwareThings(record.Interface{MAC: mac.Addr{b[8] ^ universalBit, b[9], b[10], b[13], b[14], b[15]}}, s)
 	}
 	listing, err := q.NodesWithIP(ip)
 	if err != nil {

@@ -149,9 +149,10 @@ func verdictOf(d fabricapi.JobDiagnosis) fabricapi.Verdict {
 type portUse struct {
 	held []span.Span
 	// cables has the switch port of each of held.
-	cables   [][2]string
-	came     span.Instant
-	inferred bool
+	cables    [][2]string
+	linkLayer string
+	came      span.Instant
+	inferred  bool
 	// unconfirmed is set if its pod's node has not said that the pod ended, so that the node may have died.
 	unconfirmed bool
 }
@@ -174,7 +175,7 @@ func (q *question) usesOf(r *store.Run, window span.Span) (uses map[portKey]*por
 			p := &places[i]
 			use := uses[portKey{p.node, p.port.Name}]
 			if use == nil {
-				use = &portUse{came: h.Since, inferred: true}
+				use = &portUse{linkLayer: p.port.LinkLayer, came: h.Since, inferred: true}
 				uses[portKey{p.node, p.port.Name}] = use
 			}
 			use.held, use.cables = append(use.held, p.Intersect(window)), append(use.cables, [2]string{p.port.Switch, p.port.SwitchPort})

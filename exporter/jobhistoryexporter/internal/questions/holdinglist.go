@@ -35,10 +35,10 @@ func (q *question) list(l *holdingList, h *store.Holding, places []placed, windo
 			continue
 		}
 		answer := fabricapi.Holding{
-			Node: q.nodes[p.node].Name, Pod: h.Pod, PodIP: h.PodIP, MAC: p.held.MAC.String(), Network: p.held.Network,
+			Node: q.nodes[p.node].Name, Pod: h.Pod, PodIP: h.PodIP, MAC: p.held.MAC.String(), GUID: p.held.GUID.String(), Network: p.held.Network,
 			PCIAddress: p.held.PCIAddress, RDMADevice: p.held.RDMADevice,
 			NIC: p.nic.Name, Parent: p.nic.Parent, Switch: p.port.Switch, SwitchPort: p.port.SwitchPort, Inferred: p.inferred,
-			Planned: p.port.OnlyPlanned(), Matches: l.filter != nil && l.filter(&p.place),
+			LinkLayer: p.port.LinkLayer, Planned: p.port.OnlyPlanned(), Matches: l.filter != nil && l.filter(&p.place),
 			From: p.Since.Time(), Until: p.End(), ApproximateFrom: h.StartUnseen && p.Since == h.Since,
 		}
 		if answer.Faults = faultsIn(l.episodes[portKey{p.node, p.port.Name}], p.Span); p.inferred {

@@ -89,7 +89,7 @@ func (m *measuring) watchedUntil(node store.NodeID, use *portUse) (until span.In
 // ports gives the run's, by node and name.
 func (m *measuring) ports() (ports []*diagnosis.Port) {
 	for key, use := range m.uses {
-		port := &diagnosis.Port{Came: use.came.Time(), SuspectPort: fabricapi.SuspectPort{Node: m.nodes[key.node].Name, NIC: key.name, Inferred: use.inferred}}
+		port := &diagnosis.Port{Came: use.came.Time(), SuspectPort: fabricapi.SuspectPort{Node: m.nodes[key.node].Name, NIC: key.name, LinkLayer: use.linkLayer, Inferred: use.inferred}}
 		held := span.Union(use.held...)
 		if key.name == "" {
 			m.addGap("the history does not know the node's ports", cmp.Or(port.Node, "an unknown node"), held)

@@ -47,7 +47,7 @@ func (t thing) hasNIC(p *place) bool {
 // isUnlisted reports whether the place is the thing's NIC at a time when its node did not list that, as for a VF that was in a pod at the install.
 func (t thing) isUnlisted(p *place) bool {
 	return t.nic.Name != "" && p.node == t.nicNode && p.nic.Name == "" &&
-		(p.held.MAC == t.nic.MAC && !t.nic.MAC.IsZero() || p.held.PCIAddress == t.nic.PCIAddress && t.nic.PCIAddress != "")
+		(p.held.SameAddress(t.nic) || p.held.PCIAddress == t.nic.PCIAddress && t.nic.PCIAddress != "")
 }
 
 // listedNIC is a NIC in a node's inventory.

@@ -161,7 +161,9 @@ func (q *question) placesOf(h *store.Holding, elsewhere map[mac.Addr][]store.Nod
 			if nodes[i] != nil {
 				tie = nodes[i].PortsOfHeld(nic)
 			}
-			if len(tie.Ports) == 0 {
+			if nic.Network == record.ExtraRDMANetwork {
+				tie.Ports = withoutTied(tie.Ports, nodes[i], nics)
+			} else if len(tie.Ports) == 0 {
 				add(placed{place{node: h.Node, held: nic}, period.Span})
 			}
 			for _, port := range tie.Ports {
@@ -170,6 +172,16 @@ func (q *question) placesOf(h *store.Holding, elsewhere map[mac.Addr][]store.Nod
 		}
 	}
 	return places, nil
+}
+
+// withoutTied gives those of the ports that none of the NICs is tied to.
+func withoutTied(ports []record.Port, node *record.Node, nics []record.HeldNIC) []record.Port {
+	for i := 0; i < len(nics) && len(ports) > 0; i++ {
+		if tie := node.PortsOfHeld(nics[i]); !tie.Inferred {
+			ports = slices.DeleteFunc(ports, func(port record.Port) bool { return slices.ContainsFunc(tie.Ports, port.Equal) })
+		}
+	}
+	return ports
 }
 
 // placeAnywhere puts a MAC whose node no record gives on whichever of its cluster lists it.

@@ -233,7 +233,8 @@ func (q *question) addHolders(ports []fabricapi.HeldPort) error {
 // describePort has the problems that the port shows by itself.
 func (q *question) describePort(node store.NodeID, port *record.Port) fabricapi.Port {
 	described := fabricapi.Port{
-		Cluster: q.nodes[node].Cluster, Node: q.nodes[node].Name, NIC: port.Name, MAC: port.MAC.String(), PCIAddress: port.PCIAddress, RDMADevice: port.RDMADevice,
+		Cluster: q.nodes[node].Cluster, Node: q.nodes[node].Name, NIC: port.Name, MAC: port.MAC.String(), GUID: port.GUID.String(),
+		PCIAddress: port.PCIAddress, RDMADevice: port.RDMADevice, LinkLayer: port.LinkLayer,
 		Management: port.Role == record.RoleManagement, Link: string(port.Link), LLDP: string(port.LLDP),
 		Switch: port.Switch, SwitchPort: port.SwitchPort, PlannedSwitch: port.PlannedSwitch, PlannedSwitchPort: port.PlannedSwitchPort,
 	}

@@ -41,7 +41,8 @@ func (q *question) recablings(nodes []store.NodeID, during span.Span) (all []rec
 }
 
 func (q *question) onSameSwitchPort(node store.NodeID, a, b *record.Port) bool {
-	return a.Switch == b.Switch && (a.SwitchPort == b.SwitchPort || cabling.SamePort(q.cableOf(node, a), q.cableOf(node, b)))
+	sameSwitch := a.Switch == b.Switch || cabling.IsGUID(b.ChassisID) && cmp.Or(a.ChassisID, a.Switch) == b.ChassisID
+	return sameSwitch && (a.SwitchPort == b.SwitchPort || cabling.SamePort(q.cableOf(node, a), q.cableOf(node, b)))
 }
 
 func (q *question) describeRecabling(r recabling) fabricapi.Recabling {

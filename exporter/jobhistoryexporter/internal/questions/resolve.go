@@ -8,7 +8,6 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/pasted"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/similar"
@@ -70,12 +69,12 @@ func (q *question) thingsCalled(typed string) ([]thing, error) {
 	const longest = 1024
 	name, s := cleanName(typed)
 	if name == "" || len(name) > longest {
-		return nil, fabricapi.Errorf(fabricapi.Invalid, "give a MAC, an IP address, a pod, a node, node/nic, a switch or switch:port")
+		return nil, fabricapi.Errorf(fabricapi.Invalid, "give a MAC, a GUID, an IP address, a pod, a node, node/nic, a switch or switch:port")
 	}
-	// Twelve hex digits may also be a node's name, a switch may have no name but its MAC, and a node none but its IP address.
-	addr, notMAC := mac.ParseTyped(name)
-	if notMAC == nil {
-		if things, err := q.macThings(addr, s); things != nil || err != nil {
+	// Twelve hex digits may also be a node's name, a switch may have no name but its MAC or GUID, and a node none but its IP address.
+	address := pasted.HardwareAddress(name)
+	if address.HasAddress() {
+		if things, err := q.hardwareThings(address, s); things != nil || err != nil {
 			return things, err
 		}
 	}
@@ -88,13 +87,18 @@ func (q *question) thingsCalled(typed string) ([]thing, error) {
 		if things, err = q.partThings(typed, name, s); things == nil && (err == nil || fabricapi.HasCode(err, fabricapi.NotFound)) {
 			things, err = q.ipThings(ip, s)
 		}
-		if things == nil && err == nil {
-			err = notFound("job's pod or NIC with the IP address", ip.String()+s.Suffix(), nil)
+		if things != nil || err != nil {
+			return things, err
 		}
-		return things, err
+		// A GUID of eight groups is an IPv6 address too.
+		if !address.HasAddress() {
+			return nil, notFound("job's pod or NIC with the IP address", ip.String()+s.Suffix(), nil)
+		}
 	}
-	if notMAC == nil {
-		return nil, notFound("MAC", addr.String()+s.Suffix(), nil)
+	if !address.MAC.IsZero() {
+		return nil, notFound("MAC", address.Address()+s.Suffix(), nil)
+	} else if address.HasAddress() {
+		return nil, notFound("port or switch with the GUID", address.Address()+s.Suffix(), nil)
 	}
 	if things, err = q.partThings(typed, name, s); things != nil || err != nil {
 		return things, err

@@ -7,7 +7,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/pasted"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -61,12 +61,12 @@ func (q *question) switchesOf(host string) ([]cabling.Switch, error) {
 }
 
 func (q *question) switchThings(name string, s fabricapi.Scope) (things []thing, err error) {
-	hosts := []string{portname.Host(name)}
-	if addr, notMAC := mac.ParseTyped(name); notMAC == nil {
-		if hosts, err = q.HostsWithChassis(addr); err != nil {
+	hosts, chassis := []string{portname.Host(name)}, pasted.HardwareAddress(name).Address()
+	if chassis != "" {
+		if hosts, err = q.HostsWithChassis(chassis); err != nil {
 			return nil, err
 		}
-		hosts = slices.Compact(slices.Sorted(slices.Values(append(hosts, portname.Host(name)))))
+		hosts = slices.Compact(slices.Sorted(slices.Values(append(hosts, portname.Host(name), chassis))))
 	}
 	var inScope []cabling.Switch
 	for _, host := range hosts {
@@ -80,9 +80,13 @@ func (q *question) switchThings(name string, s fabricapi.Scope) (things []thing,
 			}
 		}
 	}
-	for _, sw := range cabling.FindSwitches(inScope, name) {
+	found := cabling.FindSwitches(inScope, name)
+	if cabling.IsGUID(chassis) {
+		found = cabling.WithGUID(inScope, chassis)
+	}
+	for _, sw := range found {
 		t := thing{kind: fabricapi.ThingSwitch, name: sw.Name + s.Suffix(), nodes: nodesOfCables(sw.Cables), cables: sw.Cables}
-		t.has = func(p *place) bool { return p.port.Switch == sw.Name }
+		t.has = func(p *place) bool { return sw.Has(&p.port) }
 		t.isPlannedFor = func(port *record.Port) bool {
 			return slices.ContainsFunc(sw.Ends, func(e cabling.End) bool { return cabling.NamesSwitch(port.PlannedSwitch, e.Switch, e.ChassisID) })
 		}

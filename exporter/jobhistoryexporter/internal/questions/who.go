@@ -74,7 +74,7 @@ func (q *question) describePast(t thing, e *evidence, described *fabricapi.Thing
 		}
 		return err
 	}
-	if t.kind != fabricapi.ThingSwitchPort && t.kind != fabricapi.ThingNIC && t.kind != fabricapi.ThingMAC {
+	if !slices.Contains([]fabricapi.ThingType{fabricapi.ThingSwitchPort, fabricapi.ThingNIC, fabricapi.ThingMAC, fabricapi.ThingGUID}, t.kind) {
 		return nil
 	}
 	moves, err := q.recablings(t.nodes, span.Of(q.kept.Since, q.at+1))
@@ -169,7 +169,7 @@ func (q *question) weigh(t thing, p *placed, e *evidence) bool {
 		}
 	}
 	if !t.has(&p.place) {
-		if p.inferred && p.held.Network != record.HostNetwork && p.held.Network != record.RDMANetwork {
+		if p.inferred && !p.held.UsesNodeNICs() {
 			note(&e.untied)
 		}
 		return false

@@ -21,7 +21,8 @@ import (
 const (
 	kindMAC = 1
 	// kindIP is a hash.
-	kindIP = 2
+	kindIP   = 2
+	kindGUID = 3
 )
 
 // addressSize is about what a row takes in PostgreSQL.
@@ -41,19 +42,21 @@ func addressOf(addr mac.Addr) int64 {
 	return int64(binary.BigEndian.Uint64(padded[:]))
 }
 
-// useAddresses counts one more or one less use of each NIC's MAC, and gives the number of NICs that have any address.
+// useAddresses counts one more or one less use of each NIC's hardware address, and gives the number of NICs that have any address.
 func (w *Writer) useAddresses(node NodeID, nics record.PackedNICs, change int) (addressed int) {
 	for nic := range nics.All() {
-		if w.useMAC(node, nic.MAC, change); nic.Addressed() {
+		if w.useAddress(node, nic.Interface, change); nic.Addressed() {
 			addressed++
 		}
 	}
 	return addressed
 }
 
-func (w *Writer) useMAC(node NodeID, addr mac.Addr, change int) {
-	if !addr.IsZero() {
-		w.addresses = append(w.addresses, addressUse{kindMAC, addressOf(addr), node, change})
+func (w *Writer) useAddress(node NodeID, nic record.Interface, change int) {
+	if !nic.MAC.IsZero() {
+		w.addresses = append(w.addresses, addressUse{kindMAC, addressOf(nic.MAC), node, change})
+	} else if !nic.GUID.IsZero() {
+		w.addresses = append(w.addresses, addressUse{kindGUID, int64(nic.GUID.Number()), node, change})
 	}
 }
 
@@ -146,8 +149,18 @@ func (r Reader) NodesWith(macs ...mac.Addr) (map[mac.Addr][]Node, error) {
 }
 
 // NodesWithIP gives the nodes whose inventory may have had the address.
-func (r Reader) NodesWithIP(ip netip.Addr) ([]Node, error) {
-	return r.nodes("WHERE id IN (SELECT node FROM addresses WHERE kind = $1 AND address = $2)", kindIP, hashIP(ip))
+func (r Reader) NodesWithIP(ip netip.Addr) ([]Node, error) { return r.nodesWith(kindIP, hashIP(ip)) }
+
+// NodesWithAddress gives the nodes on which an inventory or a holding has had the NIC's hardware address.
+func (r Reader) NodesWithAddress(nic record.Interface) ([]Node, error) {
+	if nic.GUID.IsZero() {
+		return r.nodesWith(kindMAC, addressOf(nic.MAC))
+	}
+	return r.nodesWith(kindGUID, int64(nic.GUID.Number()))
+}
+
+func (r Reader) nodesWith(kind int, address int64) ([]Node, error) {
+	return r.nodes("WHERE id IN (SELECT node FROM addresses WHERE kind = $1 AND address = $2)", kind, address)
 }
 
 // hashIP mixes well, as ipBits takes it apart. FNV does not, for addresses that differ only at the end.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 )
 
@@ -54,8 +53,8 @@ func (r Reader) Cables(host string) ([]cabling.Cable, error) {
 }
 
 // HostsWithChassis gives the portname.Host of each switch that has had the chassis id. It reads every cable.
-func (r Reader) HostsWithChassis(addr mac.Addr) ([]string, error) {
-	return database.Select(r.tx, database.OneColumn[string], "SELECT DISTINCT host FROM cables WHERE chassis = $1", addr.String())
+func (r Reader) HostsWithChassis(id string) ([]string, error) {
+	return database.Select(r.tx, database.OneColumn[string], "SELECT DISTINCT host FROM cables WHERE chassis = $1", id)
 }
 
 // HostsInDoubt gives those of the hosts whose cables do not all have the same name and chassis id for their switch.

@@ -193,7 +193,7 @@ func (w *Writer) useInventory(s storedInventory, change int) {
 		}
 	}
 	for _, port := range s.ports.Unpack() {
-		if w.useMAC(s.node, port.MAC, change); port.Switch == "" {
+		if w.useAddress(s.node, port.NIC(), change); port.Switch == "" {
 			continue
 		}
 		cable := cableUse{cabling.CableOf("", "", &port), s.node}

@@ -97,14 +97,14 @@ func lastingName(namespace, name, cluster string) string {
 }
 
 // portLinks lead to both ends of a cable. What is not known has no text.
-type portLinks struct{ Node, NIC, MAC, RDMADevice, Switch, SwitchPort link }
+type portLinks struct{ Node, NIC, Address, RDMADevice, Switch, SwitchPort link }
 
 func (r *request) portLinks(port fabricapi.Port, at time.Time) portLinks {
 	who := func(text, name string) link { return link{text, r.url(whoPath, name, at)} }
 	return portLinks{
 		Node:       who(port.Node, fabricapi.InCluster(port.Node, port.Cluster)),
 		NIC:        who(port.NIC, fabricapi.InCluster(port.Node+"/"+port.NIC, port.Cluster)),
-		MAC:        who(port.MAC, fabricapi.InCluster(port.MAC, port.Cluster)),
+		Address:    who(port.MAC+port.GUID, fabricapi.InCluster(port.MAC+port.GUID, port.Cluster)),
 		RDMADevice: who(port.RDMADevice, fabricapi.InCluster(port.Node+"/"+port.RDMADevice, port.Cluster)),
 		Switch:     who(port.Switch, port.Switch),
 		SwitchPort: who(port.SwitchPort, port.Switch+":"+port.SwitchPort),
@@ -113,6 +113,6 @@ func (r *request) portLinks(port fabricapi.Port, at time.Time) portLinks {
 
 // holdingLinks lead to a time at which the holding was held.
 func (r *request) holdingLinks(cluster string, h fabricapi.Holding) portLinks {
-	port := fabricapi.Port{Cluster: cluster, Node: h.Node, NIC: h.NIC, MAC: h.MAC, Switch: h.Switch, SwitchPort: h.SwitchPort}
+	port := fabricapi.Port{Cluster: cluster, Node: h.Node, NIC: h.NIC, MAC: h.MAC, GUID: h.GUID, Switch: h.Switch, SwitchPort: h.SwitchPort}
 	return r.portLinks(port, r.during(h.From, h.Until))
 }

@@ -42,6 +42,7 @@ func (r *request) funcs() template.FuncMap {
 		"meaning":  stateMeaning,
 		"isBusy":   isBusy,
 		"fullName": fabricapi.FullName,
+		"chipNote": chipNote,
 		"time":     r.clock,
 		"episode":  func(e fabricapi.Episode) string { return fabricapi.Sentence(e.Text(r.clock)) },
 		"moment":   func(at time.Time) string { return moment.Format(at.In(r.zone)) },
@@ -65,6 +66,13 @@ func (r *request) funcs() template.FuncMap {
 		"runLink":    func(run fabricapi.Run) link { return r.runLink(run, r.during(run.Start, run.End)) },
 		"portLinks":  func(port fabricapi.Port) portLinks { return r.portLinks(port, r.at) },
 	}
+}
+
+func chipNote(linkLayer, switchPort string) string {
+	if fabricapi.HasChipNumber(linkLayer, switchPort) {
+		return fabricapi.ChipNumberNote
+	}
+	return ""
 }
 
 func (s *server) render(w http.ResponseWriter, r *request, v view) {

@@ -102,6 +102,8 @@ func thingType(thing fabricapi.ThingType) string {
 	switch thing {
 	case fabricapi.ThingMAC:
 		return "MAC"
+	case fabricapi.ThingGUID:
+		return "GUID"
 	case fabricapi.ThingIP:
 		return "IP address"
 	case fabricapi.ThingNIC:
@@ -145,7 +147,7 @@ func newHolderCard(holder fabricapi.Holder) holderCard {
 		card.CertainUntil = time.Time{}
 	}
 	card.Nodes = distinct(holder.Holdings, func(h fabricapi.Holding) string { return h.Node })
-	card.NICs = distinct(holder.Holdings, func(h fabricapi.Holding) string { return h.MAC })
+	card.NICs = distinct(holder.Holdings, fabricapi.Holding.Device)
 	return card
 }
 

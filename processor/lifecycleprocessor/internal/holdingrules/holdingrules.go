@@ -136,21 +136,14 @@ func (s *step) changeNICs(change record.NICChange) {
 	if len(s.open) == 1 && s.open[0].NICs == change.NICs {
 		return
 	}
-	present, had := map[record.NICKey]record.HeldNIC{}, map[record.NICKey]bool{}
+	var had []record.HeldNIC
 	for _, h := range s.open {
-		for nic := range h.NICs.All() {
-			had[nic.Key()] = nic.Addressed()
-		}
+		had = slices.AppendSeq(had, h.NICs.All())
 	}
-	var gained []record.HeldNIC
-	for nic := range change.NICs.All() {
-		present[nic.Key()] = nic
-		if _, found := had[nic.Key()]; !found {
-			gained = append(gained, nic)
-		}
-	}
+	present := slices.Collect(change.NICs.All())
+	gained := slices.DeleteFunc(slices.Clone(present), func(nic record.HeldNIC) bool { return slices.ContainsFunc(had, nic.Is) })
 	// A receiver that has just started does not know which NICs teardown has erased.
-	if change.Unseen && change.Partial && anyTrue(had) && !slices.ContainsFunc(gained, record.HeldNIC.Addressed) {
+	if change.Unseen && change.Partial && slices.ContainsFunc(had, record.HeldNIC.Addressed) && !slices.ContainsFunc(gained, record.HeldNIC.Addressed) {
 		return
 	}
 	s.giveUp(present, change)
@@ -159,24 +152,18 @@ func (s *step) changeNICs(change record.NICChange) {
 	}
 }
 
-func anyTrue(flags map[record.NICKey]bool) bool {
-	for _, set := range flags {
-		if set {
-			return true
-		}
-	}
-	return false
-}
-
 // giveUp ends the holdings of the NICs that are not present, and gives the others their newest details.
-func (s *step) giveUp(present map[record.NICKey]record.HeldNIC, change record.NICChange) {
+func (s *step) giveUp(present []record.HeldNIC, change record.NICChange) {
 	var open Open
 	for i, h := range s.open {
 		var kept, lost []record.HeldNIC
 		for nic := range h.NICs.All() {
-			if now, found := present[nic.Key()]; found {
-				kept = append(kept, now)
-			} else if nic.Addressed() || change.At.Sub(h.Start) >= sameMoment {
+			switch j := slices.IndexFunc(present, nic.Is); {
+			case j >= 0 && nic.HasAddress() && !present[j].HasAddress():
+				kept = append(kept, nic)
+			case j >= 0:
+				kept = append(kept, present[j])
+			case nic.Addressed() || change.At.Sub(h.Start) >= sameMoment:
 				lost = append(lost, nic)
 			}
 		}

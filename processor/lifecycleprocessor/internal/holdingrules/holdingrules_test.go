@@ -158,6 +158,16 @@ func TestAnAttachmentThatIsResolved(t *testing.T) {
 	late.has(change(110, "a"), "#2 [?] 100-110", "#1 [] 100-", "#3 [a] 110-")
 }
 
+func TestADeviceIsOneNICBeforeAndAfterItsAddressIsKnown(t *testing.T) {
+	claimed := record.PackNICs(record.HeldNIC{Interface: record.Interface{Name: "?", PCIAddress: "0000:3b:00.0"}})
+	ready := record.PackNICs(record.HeldNIC{Interface: record.Interface{Name: "a", MAC: mac.Addr{2, 1}, PCIAddress: "0000:3b:00.0"}})
+	p := &pod{t: t}
+	p.has(record.NICChange{At: at(100), NICs: claimed}, "#1 [?] 100-")
+	p.has(record.NICChange{At: at(110), NICs: ready}, "#1 [a] 100-")
+	p.has(record.NICChange{At: at(150), NICs: claimed})
+	p.see(record.Sighting{End: at(160)}, "#1 [a] 100-160")
+}
+
 func TestAPodsOwnAddress(t *testing.T) {
 	withIP := func(second int64, letters, ip string) record.Sighting {
 		c := change(second, letters)

@@ -33,12 +33,12 @@ type heldResources struct {
 	// shared has the MACs that other pods can have at the same time.
 	shared mac.Set
 	// nicHashes has a sorted hash of each pair of a node and a MAC, which the two lists cannot tell.
-	nicHashes                        []uint32
-	unresolved, nonEthernet          int
-	hostNetwork, rdma, nicsTruncated bool
+	nicHashes                  []uint32
+	unresolved, nonEthernet    int
+	hostNetwork, nicsTruncated bool
 }
 
-// unusable counts the attachments without a MAC. InfiniBand ports count only in a job that has nothing else,
+// unusable counts the attachments without a MAC. Those that are not Ethernet count only in a job that has nothing else,
 // which would otherwise look like one with no fabric.
 func (h heldResources) unusable() int {
 	if len(h.MACs) == 0 {
@@ -62,7 +62,7 @@ func heldBy(pods []record.Pod, counts func(*record.Pod) bool) heldResources {
 		}
 		h.unresolved += pod.UnresolvedNICs
 		h.nonEthernet += pod.NonEthernetNICs
-		h.hostNetwork, h.rdma = h.hostNetwork || pod.HostNetwork, h.rdma || pod.RDMA
+		h.hostNetwork = h.hostNetwork || pod.HostNetwork
 	}
 	h.Nodes, h.MACs, h.shared = sortedSet(h.Nodes), mac.NewSet(macs...), mac.NewSet(shared...)
 	slices.SortFunc(h.nics, compareNICs)

@@ -177,12 +177,6 @@ func (s *State) Holds(addr mac.Addr) bool {
 	return found
 }
 
-// UsesUnnamedNICs reports whether the last snapshot has a use of the fabric that no MAC shows, such as the host network.
-func (s *State) UsesUnnamedNICs() bool {
-	held := &s.observed.held
-	return held.hostNetwork || held.rdma && len(held.MACs) == 0 || held.unusable() > 0
-}
-
 // HasSnapshot reports whether the job has had a snapshot since the last restart.
 func (s *State) HasSnapshot() bool { return s.hasSnapshot }
 

@@ -68,7 +68,7 @@ func (r Rules) Observe(state State, snapshot *record.NodeSnapshot, held Held, no
 	if snapshot.CablesUnknown {
 		ports = keepCables(ports, state.Ports)
 	}
-	return r.setInventory(state, listed, ports, held, now)
+	return r.setInventory(state, listed, keepHeard(ports, state.Ports), held, now)
 }
 
 func (r Rules) setInventory(state State, listed []record.Interface, ports []record.Port, held Held, now time.Time) Result {
@@ -90,7 +90,7 @@ func (r Rules) setInventory(state State, listed []record.Interface, ports []reco
 	return Result{state, []record.Event{event}}
 }
 
-// normalize drops the NICs that have no name or MAC, and sorts. It reuses the slice.
+// normalize drops the NICs that have no name or hardware address, and sorts. It reuses the slice.
 func normalize(nics []record.Interface) []record.Interface {
 	nics = slices.DeleteFunc(nics, func(nic record.Interface) bool { return !nic.Identified() })
 	for i := range nics {
@@ -105,7 +105,8 @@ func normalize(nics []record.Interface) []record.Interface {
 
 // compare ignores the fields whose change is no change of inventory.
 func compare(a, b record.Interface) int {
-	return cmp.Or(cmp.Compare(a.Name, b.Name), mac.Compare(a.MAC, b.MAC), slices.CompareFunc(a.IPs, b.IPs, netip.Addr.Compare))
+	return cmp.Or(cmp.Compare(a.Name, b.Name), mac.Compare(a.MAC, b.MAC), cmp.Compare(a.GUID.Number(), b.GUID.Number()),
+		slices.CompareFunc(a.IPs, b.IPs, netip.Addr.Compare))
 }
 
 // StateDeleted applies a snapshot or marker that shows the node to have no state object.

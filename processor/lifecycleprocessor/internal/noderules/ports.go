@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// withUnlistedVFs gives a copy of the ports with the VFs whose name and MAC were never seen, as a pod has had them since the install.
+// withUnlistedVFs gives a copy of the ports with the VFs whose name and address were never seen, as a pod has had them since the install.
 func withUnlistedVFs(ports []record.Port, nics []record.Interface) []record.Port {
 	ports = slices.Clone(ports)
 	for _, nic := range nics {
@@ -19,7 +20,7 @@ func withUnlistedVFs(ports []record.Port, nics []record.Interface) []record.Port
 }
 
 // keepCables gives the ports what they last had of all that the missing sources of cables may decide.
-// A port without a MAC is known from those sources alone.
+// A port without an address is known from those sources alone.
 func keepCables(ports, last []record.Port) []record.Port {
 	for _, old := range last {
 		if i := indexOf(ports, old.Name); i >= 0 {
@@ -30,8 +31,23 @@ func keepCables(ports, last []record.Port) []record.Port {
 				port.LLDP, port.Switch, port.SwitchPort, port.SwitchPortAlias, port.ChassisID = old.LLDP, old.Switch, old.SwitchPort, old.SwitchPortAlias, old.ChassisID
 				port.PlannedSwitch, port.PlannedSwitchPort = old.PlannedSwitch, old.PlannedSwitchPort
 			}
-		} else if old.MAC.IsZero() {
+		} else if !old.NIC().HasAddress() {
 			ports = append(ports, old)
+		}
+	}
+	return ports
+}
+
+// keepHeard gives a port that is missing from its fabric's map the switch port that it last had there. A map lacks the links that
+// are down, and the receiver forgets them when it restarts. The agent keeps the neighbours of other ports itself.
+func keepHeard(ports, last []record.Port) []record.Port {
+	for _, old := range last {
+		if old.GUID.IsZero() || !old.HasHeard() {
+			continue
+		}
+		if i := slices.IndexFunc(ports, func(port record.Port) bool { return port.GUID == old.GUID && port.LLDP == interfacestate.Silent }); i >= 0 {
+			port := &ports[i]
+			port.LLDP, port.Switch, port.SwitchPort, port.ChassisID = interfacestate.Stale, old.Switch, old.SwitchPort, old.ChassisID
 		}
 	}
 	return ports
@@ -40,8 +56,8 @@ func keepCables(ports, last []record.Port) []record.Port {
 // presentPorts gives those of the ports that the node lists or that its VFs name, and one for each PF that is kept for a pod.
 func (s *State) presentPorts(ports, last []record.Port) (present []record.Port) {
 	for _, port := range ports {
-		listed := !port.MAC.IsZero() && !slices.ContainsFunc(s.Unlisted, func(pf UnlistedPF) bool { return pf.Name == port.Name })
-		if listed || port.MAC.IsZero() && slices.ContainsFunc(s.Interfaces, func(nic record.Interface) bool { return nic.Parent == port.Name }) {
+		listed := port.NIC().HasAddress() && !slices.ContainsFunc(s.Unlisted, func(pf UnlistedPF) bool { return pf.Name == port.Name })
+		if listed || !port.NIC().HasAddress() && slices.ContainsFunc(s.Interfaces, func(nic record.Interface) bool { return nic.Parent == port.Name }) {
 			present = append(present, interned(port))
 		}
 	}
@@ -53,8 +69,8 @@ func (s *State) presentPorts(ports, last []record.Port) (present []record.Port) 
 		if known := slices.Concat(ports, last); indexOf(known, pf.Name) >= 0 {
 			port = known[indexOf(known, pf.Name)]
 		}
-		port.Name, port.MAC, port.PCIAddress, port.RDMADevice = pf.Name, pf.MAC, pf.PCIAddress, pf.RDMADevice
-		port.Role, port.LinkLayer = record.RoleFabric, record.Ethernet
+		port.Name, port.MAC, port.GUID, port.PCIAddress, port.RDMADevice = pf.Name, pf.MAC, pf.GUID, pf.PCIAddress, pf.RDMADevice
+		port.Role, port.LinkLayer = record.RoleFabric, pf.LinkLayer()
 		present = append(present, port)
 	}
 	slices.SortFunc(present, func(a, b record.Port) int { return cmp.Compare(a.Name, b.Name) })

@@ -134,7 +134,7 @@ var MetricsInfo = metricsInfo{
 	},
 	FabricJobNicInfo: metricInfo{
 		Name:       "fabric.job.nic.info",
-		Attributes: []string{"fabric.job.key", "fabric.job.name", "fabric.job.kind", "k8s.namespace.name", "k8s.pod.name", "k8s.node.name", "fabric.nic.mac", "fabric.nic.name", "fabric.nic.pci_address", "fabric.nic.rdma_device", "fabric.nic.master", "fabric.nic.parent"},
+		Attributes: []string{"fabric.job.key", "fabric.job.name", "fabric.job.kind", "k8s.namespace.name", "k8s.pod.name", "k8s.node.name", "fabric.nic.mac", "fabric.nic.guid", "fabric.nic.name", "fabric.nic.pci_address", "fabric.nic.rdma_device", "fabric.nic.master", "fabric.nic.parent"},
 	},
 	FabricJobPodInfo: metricInfo{
 		Name:       "fabric.job.pod.info",
@@ -188,6 +188,18 @@ func WithFabricJobQueueMetricAttribute(fabricJobQueueAttributeValue string) Metr
 func WithFabricJobUIDMetricAttribute(fabricJobUIDAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("fabric.job.uid", fabricJobUIDAttributeValue)
+	})
+}
+
+func WithFabricNicGUIDMetricAttribute(fabricNicGUIDAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.nic.guid", fabricNicGUIDAttributeValue)
+	})
+}
+
+func WithFabricNicMacMetricAttribute(fabricNicMacAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.nic.mac", fabricNicMacAttributeValue)
 	})
 }
 
@@ -306,7 +318,7 @@ func (m *metricFabricJobNicInfo) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricFabricJobNicInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, fabricJobKeyAttributeValue string, fabricJobNameAttributeValue string, fabricJobKindAttributeValue string, k8sNamespaceNameAttributeValue string, k8sPodNameAttributeValue string, k8sNodeNameAttributeValue string, fabricNicMacAttributeValue string, options ...MetricAttributeOption) {
+func (m *metricFabricJobNicInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, fabricJobKeyAttributeValue string, fabricJobNameAttributeValue string, fabricJobKindAttributeValue string, k8sNamespaceNameAttributeValue string, k8sPodNameAttributeValue string, k8sNodeNameAttributeValue string, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -320,7 +332,6 @@ func (m *metricFabricJobNicInfo) recordDataPoint(start pcommon.Timestamp, ts pco
 	dp.Attributes().PutStr("k8s.namespace.name", k8sNamespaceNameAttributeValue)
 	dp.Attributes().PutStr("k8s.pod.name", k8sPodNameAttributeValue)
 	dp.Attributes().PutStr("k8s.node.name", k8sNodeNameAttributeValue)
-	dp.Attributes().PutStr("fabric.nic.mac", fabricNicMacAttributeValue)
 	for _, op := range options {
 		op.apply(dp)
 	}
@@ -668,8 +679,8 @@ func (mb *MetricsBuilder) RecordFabricJobInfoDataPoint(ts pcommon.Timestamp, val
 }
 
 // RecordFabricJobNicInfoDataPoint adds a data point to fabric.job.nic.info metric.
-func (mb *MetricsBuilder) RecordFabricJobNicInfoDataPoint(ts pcommon.Timestamp, val int64, fabricJobKeyAttributeValue string, fabricJobNameAttributeValue string, fabricJobKindAttributeValue string, k8sNamespaceNameAttributeValue string, k8sPodNameAttributeValue string, k8sNodeNameAttributeValue string, fabricNicMacAttributeValue string, options ...MetricAttributeOption) {
-	mb.metricFabricJobNicInfo.recordDataPoint(mb.startTime, ts, val, fabricJobKeyAttributeValue, fabricJobNameAttributeValue, fabricJobKindAttributeValue, k8sNamespaceNameAttributeValue, k8sPodNameAttributeValue, k8sNodeNameAttributeValue, fabricNicMacAttributeValue, options...)
+func (mb *MetricsBuilder) RecordFabricJobNicInfoDataPoint(ts pcommon.Timestamp, val int64, fabricJobKeyAttributeValue string, fabricJobNameAttributeValue string, fabricJobKindAttributeValue string, k8sNamespaceNameAttributeValue string, k8sPodNameAttributeValue string, k8sNodeNameAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricFabricJobNicInfo.recordDataPoint(mb.startTime, ts, val, fabricJobKeyAttributeValue, fabricJobNameAttributeValue, fabricJobKindAttributeValue, k8sNamespaceNameAttributeValue, k8sPodNameAttributeValue, k8sNodeNameAttributeValue, options...)
 }
 
 // RecordFabricJobPodInfoDataPoint adds a data point to fabric.job.pod.info metric.

@@ -62,7 +62,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordFabricJobInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", WithFabricJobAPIGroupMetricAttribute("fabric.job.api_group-val"), WithFabricJobUIDMetricAttribute("fabric.job.uid-val"), WithFabricJobQueueMetricAttribute("fabric.job.queue-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordFabricJobNicInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", "k8s.pod.name-val", "k8s.node.name-val", "fabric.nic.mac-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"), WithFabricNicMasterMetricAttribute("fabric.nic.master-val"), WithFabricNicParentMetricAttribute("fabric.nic.parent-val"))
+			mb.RecordFabricJobNicInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", "k8s.pod.name-val", "k8s.node.name-val", WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicGUIDMetricAttribute("fabric.nic.guid-val"), WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"), WithFabricNicMasterMetricAttribute("fabric.nic.master-val"), WithFabricNicParentMetricAttribute("fabric.nic.parent-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordFabricJobPodInfoDataPoint(ts, 1, "fabric.job.key-val", "fabric.job.name-val", "fabric.job.kind-val", "k8s.namespace.name-val", "k8s.pod.name-val", "k8s.pod.uid-val", "k8s.node.name-val", false)
@@ -167,6 +167,9 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricNicMacAttrVal, ok := dp.Attributes().Get("fabric.nic.mac")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.mac-val", fabricNicMacAttrVal.Str())
+					fabricNicGUIDAttrVal, ok := dp.Attributes().Get("fabric.nic.guid")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.nic.guid-val", fabricNicGUIDAttrVal.Str())
 					fabricNicNameAttrVal, ok := dp.Attributes().Get("fabric.nic.name")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.name-val", fabricNicNameAttrVal.Str())

@@ -1,6 +1,7 @@
 package nics
 
 import (
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -75,13 +76,14 @@ func (r *Reader) Claim(object *unstructured.Unstructured) *Claim {
 			b.add(reported[i].NetworkData.HardwareAddress, reported[i].describe())
 		case !slices.Contains(r.Drivers, result.Driver) && !slices.ContainsFunc(reported, result.sameDriver):
 		case result.Driver == SRIOVDriver:
-			b.unresolved++
+			b.add("", record.HeldNIC{})
 			b.maybeInMultus++
 		case slices.ContainsFunc(status.Devices, result.isReady):
 			// A driver that has set a device up without networkData, as dranet does an RDMA-only one, will add none.
 			b.nonEthernet++
+			b.keep(result.describe())
 		default:
-			b.unresolved++
+			b.add("", result.describe())
 		}
 	}
 	claim.Attachments, claim.Skipped = b.result()
@@ -98,10 +100,18 @@ func (d claimDevice) isReady(status claimDevice) bool {
 	return d.sameDevice(status) && meta.IsStatusConditionTrue(status.Conditions, "Ready")
 }
 
-func (d claimDevice) describe() record.HeldNIC {
-	nic := record.HeldNIC{Interface: record.Interface{Name: usableField(d.NetworkData.InterfaceName)}}
-	for _, ip := range d.NetworkData.IPs {
-		nic.IPs = appendIP(nic.IPs, ip)
+// pciName is how dranet names a PCI device, as in pci-0000-3b-00-2.
+var pciName = regexp.MustCompile(`^pci-([0-9a-f]{4,8})-([0-9a-f]{2})-([0-9a-f]{2})-([0-7])$`)
+
+func (d claimDevice) describe() (nic record.HeldNIC) {
+	if pciName.MatchString(d.Device) {
+		nic.PCIAddress = pciName.ReplaceAllString(d.Device, "$1:$2:$3.$4")
+	}
+	if d.NetworkData != nil {
+		nic.Name = usableField(d.NetworkData.InterfaceName)
+		for _, ip := range d.NetworkData.IPs {
+			nic.IPs = appendIP(nic.IPs, ip)
+		}
 	}
 	return nic
 }

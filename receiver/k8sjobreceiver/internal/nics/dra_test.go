@@ -40,7 +40,7 @@ status:
 	assert.Equal(t, &Claim{Namespace: "ml", Name: "rails", Allocated: true, ReservedFor: []string{"pod-1"}, Attachments: Attachments{
 		MACs:       macs(1),
 		NICs:       record.PackNICs(record.HeldNIC{Interface: record.Interface{Name: "rail0", MAC: macs(1)[0], IPs: []netip.Addr{netip.MustParseAddr("198.51.100.7")}}}),
-		Unresolved: 3,
+		Unresolved: 3, Unaddressed: 3,
 	}}, reader.Claim(object))
 
 	delete(object.Object, "status")
@@ -55,8 +55,8 @@ func TestDevicesThatNeverGetNetworkData(t *testing.T) {
 		return (&Reader{Drivers: []string{"dra.net", SRIOVDriver}}).Claim(object).Attachments
 	}
 	const ready = "conditions: [{type: Ready, status: 'True', reason: RDMAOnlyDeviceReady, lastTransitionTime: '2026-01-01T00:00:00Z'}]"
-	assert.Equal(t, Attachments{NonEthernet: 1, Unresolved: 1}, read("dra.net", ready))
-	assert.Equal(t, Attachments{Unresolved: 2}, read("dra.net", "conditions: [{type: Ready, status: 'False'}]"))
+	assert.Equal(t, Attachments{NonEthernet: 1, Unresolved: 1, Unaddressed: 2}, read("dra.net", ready))
+	assert.Equal(t, Attachments{Unresolved: 2, Unaddressed: 2}, read("dra.net", "conditions: [{type: Ready, status: 'False'}]"))
 	assert.Zero(t, read("gpu.example", ready))
 
 	sriov := read(SRIOVDriver, "data: {driver: mlx5_core}")

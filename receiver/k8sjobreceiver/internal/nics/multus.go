@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -50,6 +51,13 @@ func (n network) isServiceMesh() bool {
 	return n.matches([]string{"*istio-cni", "linkerd-cni", "kuma-cni", "consul-cni"})
 }
 
+// request is one item of the annotation that asks for networks.
+type request struct {
+	network
+	// guid is set if it asks that the VF be given one.
+	guid guid.GUID
+}
+
 // statusEntry is one item of the status annotation. A field of the wrong type reads as absent.
 type statusEntry struct {
 	network   network
@@ -58,6 +66,8 @@ type statusEntry struct {
 	isDefault bool
 	// These two stay JSON, as only a fabric NIC needs them.
 	ips, deviceInfo string
+	// request is the one that it answers, or nil.
+	request *request
 }
 
 // MultusDigest is equal for annotations that Multus reads alike, and far cheaper than reading them.
@@ -78,22 +88,24 @@ func (r *Reader) Multus(namespace string, annotations map[string]string, acceler
 	b := builder{nics: make([]record.HeldNIC, 0, usualNICs), macs: make([]mac.Addr, 0, usualNICs)}
 	entries, statusOK := parseStatus(make([]statusEntry, 0, usualNICs+1), statusOf(annotations), namespace)
 	underlay := accelerator && strings.TrimSpace(annotations[defaultAnnotation]) != ""
+	requests, requestOK := parseRequests(make([]request, 0, usualNICs), annotations[requestAnnotation], namespace)
+	for range r.pair(requests, entries) {
+		b.add("", record.HeldNIC{})
+	}
 	for i := range entries {
 		if entry := &entries[i]; r.onFabric(entry, entries, underlay) {
 			b.add(entry.mac, entry.describe())
 		}
 	}
-	requests, requestOK := parseRequests(make([]network, 0, usualNICs), annotations[requestAnnotation], namespace)
-	b.unresolved += r.countMissing(requests, entries)
 	if !statusOK || !requestOK {
 		b.skipped[MalformedAnnotation]++
 	}
-	if !statusOK {
-		b.unresolved = max(b.unresolved, 1)
+	if !statusOK && b.unresolved == 0 {
+		b.add("", record.HeldNIC{})
 	}
 	attachments, skipped := b.result()
 	attachments.Reported = statusOK && len(entries) > 0
-	attachments.Excluded = slices.ContainsFunc(requests, func(n network) bool { return !r.wanted(n) && !n.isServiceMesh() })
+	attachments.Excluded = slices.ContainsFunc(requests, func(n request) bool { return !r.wanted(n.network) && !n.isServiceMesh() })
 	return attachments, skipped
 }
 
@@ -124,19 +136,14 @@ func (r *Reader) onFabric(entry *statusEntry, all []statusEntry, underlay bool) 
 	return !clusterNetwork || underlay && entry.mac != "" || len(r.Include) > 0 || gjson.Get(entry.deviceInfo, "pci.rdma-device").Str != ""
 }
 
-// countMissing counts the requests that have no entry. Older Multus leaves the namespace out, so names alone are compared.
-func (r *Reader) countMissing(requests []network, entries []statusEntry) int {
-	missing := 0
-	used := make([]bool, len(entries))
-next:
-	for _, request := range requests {
-		for i := range entries {
-			if !used[i] && entries[i].network.name == request.name {
-				used[i] = true
-				continue next
-			}
-		}
-		if r.wanted(request) && !request.isServiceMesh() {
+// pair gives each request an entry, and counts those on the fabric that have none. Older Multus leaves the namespace out, so names
+// alone are compared.
+func (r *Reader) pair(requests []request, entries []statusEntry) (missing int) {
+	for i := range requests {
+		request := &requests[i]
+		if j := slices.IndexFunc(entries, func(e statusEntry) bool { return e.request == nil && e.network.name == request.name }); j >= 0 {
+			entries[j].request = request
+		} else if r.wanted(request.network) && !request.isServiceMesh() {
 			missing++
 		}
 	}
@@ -145,6 +152,9 @@ next:
 
 func (e *statusEntry) describe() record.HeldNIC {
 	nic := record.HeldNIC{Interface: record.Interface{Name: usableField(e.ifName)}}
+	if e.request != nil {
+		nic.GUID = e.request.guid
+	}
 	if e.network.name != "" {
 		nic.Network = usableField(e.network.namespace + "/" + e.network.name)
 	}
@@ -200,16 +210,18 @@ func parseStatus(entries []statusEntry, text, namespace string) ([]statusEntry, 
 }
 
 // parseRequests appends to requests. It reads either form: JSON, or a comma-separated list of [namespace/]name[@interface].
-func parseRequests(requests []network, text, namespace string) ([]network, bool) {
+func parseRequests(requests []request, text, namespace string) ([]request, bool) {
 	if strings.ContainsAny(text, `[{"`) {
 		ok := eachObject(text, func(item gjson.Result) {
-			requests = append(requests, network{cmp.Or(item.Get("namespace").Str, namespace), item.Get("name").Str})
+			// ib-sriov-cni refuses a bad GUID, so no VF has it.
+			id, _ := guid.Parse(cmp.Or(item.Get("infiniband-guid").Str, item.Get("cni-args.guid").Str))
+			requests = append(requests, request{network{cmp.Or(item.Get("namespace").Str, namespace), item.Get("name").Str}, id})
 		})
 		return requests, ok
 	}
 	for item := range strings.SplitSeq(text, ",") {
 		if name, _, _ := strings.Cut(strings.TrimSpace(item), "@"); name != "" && len(requests) < maxEntries {
-			requests = append(requests, parseNetwork(name, namespace))
+			requests = append(requests, request{network: parseNetwork(name, namespace)})
 		}
 	}
 	return requests, true

@@ -35,9 +35,11 @@ type multusCase struct {
 	status, legacy, request string
 	want                    mac.Set
 	unresolved, nonEthernet int16
-	defaultNetwork          string
-	accelerator             bool
-	skipped                 SkipCounts
+	// named counts those of unresolved and nonEthernet that have a GUID or a PCI address.
+	named          int16
+	defaultNetwork string
+	accelerator    bool
+	skipped        SkipCounts
 }
 
 func multusCases() map[string]multusCase {
@@ -50,7 +52,7 @@ func multusCases() map[string]multusCase {
 		"both keys":                   {status: list(entry("ml/a", "net1", 1)), legacy: list(entry("ml/a", "net1", 1)), want: macs(1)},
 		"the legacy key alone":        {legacy: list(clusterEntry, entry("ml/a", "net1", 1)), want: macs(1)},
 		"the legacy key never beats":  {status: "[]", legacy: list(entry("ml/a", "net1", 1))},
-		"a userspace driver's NIC":    {status: list(clusterEntry, `{"name":"ml/a","interface":"net1","device-info":{"type":"pci","pci":{"pci-address":"0000:3b:00.2"}}}`), unresolved: 1},
+		"a userspace driver's NIC":    {status: list(clusterEntry, `{"name":"ml/a","interface":"net1","device-info":{"type":"pci","pci":{"pci-address":"0000:3b:00.2"}}}`), unresolved: 1, named: 1},
 		"a request with no entry":     {status: list(clusterEntry), request: "rail-a", unresolved: 1},
 		"one network asked for twice": {status: list(entry("rail", "a", 1)), request: " ml/rail@a, rail@b ,", want: macs(1), unresolved: 1},
 		"requests in JSON":            {status: rails, request: `[{"name":"rail-a"},{"name":"storage","namespace":"infra"},{"name":"x"}]`, want: macs(1, 2, 3), unresolved: 1},
@@ -58,8 +60,12 @@ func multusCases() map[string]multusCase {
 			status: list(clusterEntry, entry("ml/multi", "net1-0", 1), entry("ml/multi", "net1-1", 2)), request: "multi", want: macs(1, 2),
 		},
 		"one MAC in two entries": {status: list(entry("ml/a", "net1", 1), entry("ml/bond", "bond0", 1)), want: macs(1)},
-		"InfiniBand is left out and not waited for": {
+		"InfiniBand has no MAC and is not waited for": {
 			status: list(`{"name":"ml/ib","interface":"ib0","mac":"00:00:01:00:fe:80:00:00:00:00:00:00:02:00:00:ff:fe:00:07:01"}`), request: "ib",
+			nonEthernet: 1, named: 1,
+		},
+		"nor is one whose GUID is not assigned": {
+			status:      list(`{"name":"ml/ib","interface":"ib0","mac":"00:00:01:00:fe:80:00:00:00:00:00:00:00:00:00:00:00:00:00:00"}`),
 			nonEthernet: 1, skipped: SkipCounts{NonEthernetMAC: 1},
 		},
 		"a user-defined primary network": {
@@ -104,7 +110,10 @@ func TestMultus(t *testing.T) {
 	for name, c := range multusCases() {
 		t.Run(name, func(t *testing.T) {
 			got, skipped := c.reader.Multus("ml", c.annotations(), c.accelerator)
-			assert.Equal(t, Attachments{MACs: c.want, Unresolved: c.unresolved, NonEthernet: c.nonEthernet, Excluded: c.excluded, Reported: got.Reported, NICs: got.NICs}, got)
+			assert.Equal(t, Attachments{
+				MACs: c.want, Unresolved: c.unresolved, NonEthernet: c.nonEthernet, Unaddressed: c.unresolved + c.nonEthernet - c.named,
+				Excluded: c.excluded, Reported: got.Reported, NICs: got.NICs,
+			}, got)
 			var detailed mac.Set
 			for _, nic := range got.Details() {
 				detailed = append(detailed, nic.MAC)
@@ -159,11 +168,30 @@ func TestANICWithOnlyAPCIAddressIsHeldThoughUnresolved(t *testing.T) {
 	status := list(entry("ml/a", "net1", 1), `{"name":"ml/dpdk","interface":"net2","device-info":{"pci":{"pci-address":"0000:3b:00.2"}}}`)
 	got, _ := (&Reader{}).Multus("ml", map[string]string{statusAnnotation: status, requestAnnotation: "a, dpdk, late"}, false)
 	assert.Equal(t, record.PackNICs(
-		record.HeldNIC{Interface: record.Interface{PCIAddress: "0000:3b:00.2"}, Network: "ml/dpdk"},
+		record.HeldNIC{Interface: record.Interface{Name: "net2", PCIAddress: "0000:3b:00.2"}, Network: "ml/dpdk"},
 		record.HeldNIC{Interface: record.Interface{Name: "net1", MAC: macs(1)[0]}, Network: "ml/a"},
 	), got.NICs)
 	assert.EqualValues(t, 2, got.Unresolved)
-	assert.Equal(t, 1, got.Unaddressed())
+	assert.EqualValues(t, 1, got.Unaddressed)
+}
+
+func TestTheGUIDThatAPodAsksForGoesToTheEntryOfThatRequest(t *testing.T) {
+	vf := func(function int) string {
+		return fmt.Sprintf(`{"name":"ml/ib","interface":"net%[1]d","device-info":{"pci":{"pci-address":"0000:3b:00.%[1]d","rdma-device":"mlx5_%[1]d"}}}`, function)
+	}
+	got, _ := (&Reader{}).Multus("ml", map[string]string{
+		statusAnnotation:  list(clusterEntry, vf(1), vf(2), vf(3)),
+		requestAnnotation: `[{"name":"ib","infiniband-guid":"02:00:00:00:00:00:00:09"},{"name":"ib"},{"name":"ib","cni-args":{"guid":"02:00:00:00:00:00:00:07"}}]`,
+	}, false)
+	guids := map[string]string{}
+	for nic := range got.NICs.All() {
+		guids[nic.PCIAddress] = nic.Address()
+	}
+	assert.Equal(t, map[string]string{"0000:3b:00.1": "0x0200000000000009", "0000:3b:00.2": "", "0000:3b:00.3": "0x0200000000000007"}, guids)
+	assert.Equal(t, Attachments{NICs: got.NICs, NonEthernet: 3, Reported: true}, got)
+
+	erased, _ := (&Reader{}).Multus("ml", map[string]string{requestAnnotation: "ib,ib,ib"}, false)
+	assert.Equal(t, got, erased.CarryOver(got, true))
 }
 
 func FuzzMultus(f *testing.F) {

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -53,12 +54,14 @@ type SkipCounts [skipReasons]int32
 // Attachments are the fabric NICs that one source gives a pod.
 type Attachments struct {
 	MACs mac.Set
-	// NICs has an item for each MAC, in the same order. Before those come the devices of Unresolved that have a PCI address.
+	// NICs has an item for each MAC, in the same order. Before those come the other devices that have a GUID or a PCI address.
 	NICs record.PackedNICs
 	// Unresolved counts what was requested but has no usable MAC (yet).
 	Unresolved int16
 	// NonEthernet counts InfiniBand ports and RDMA devices without an interface, which will never have a MAC.
 	NonEthernet int16
+	// Unaddressed counts those of Unresolved and NonEthernet that are not in NICs.
+	Unaddressed int16
 	// MaybeInMultus counts those of Unresolved whose DRA driver may leave it to Multus to report them.
 	MaybeInMultus int16
 	// Reported is set if Multus's status has an entry, even if only that of the cluster network.
@@ -75,7 +78,7 @@ func (a Attachments) Attached() bool { return len(a.MACs) > 0 || a.NonEthernet >
 
 // Equal reports whether a and b would be reported alike.
 func (a Attachments) Equal(b Attachments) bool {
-	return a.Unresolved == b.Unresolved && a.NonEthernet == b.NonEthernet && a.MaybeInMultus == b.MaybeInMultus && a.NICs == b.NICs
+	return a.Unresolved == b.Unresolved && a.NonEthernet == b.NonEthernet && a.Unaddressed == b.Unaddressed && a.MaybeInMultus == b.MaybeInMultus && a.NICs == b.NICs
 }
 
 // Details gives an item for each MAC, in the same order.
@@ -88,25 +91,24 @@ func (a Attachments) Details() (details []record.Interface) {
 	return details
 }
 
-// Unaddressed counts those of Unresolved that are not in NICs.
-func (a Attachments) Unaddressed() int {
-	count := int(a.Unresolved)
-	if count == 0 {
-		return 0
-	}
+// Devices counts those that a device plugin or a claim has given, as their PCI address shows.
+func (a Attachments) Devices() (count int) {
 	for nic := range a.NICs.All() {
-		if nic.MAC.IsZero() {
-			count--
+		if nic.PCIAddress != "" {
+			count++
 		}
 	}
-	return max(count, 0)
+	return count
 }
 
 // CarryOver gives what to remember when a follows last. Teardown erases a pod's NICs, and its job's finish still needs them.
 // An active pod has given up an attachment if it no longer asks for it, and its status is not erased.
 func (a Attachments) CarryOver(last Attachments, active bool) Attachments {
-	erased := len(a.MACs) == 0 && (!a.Reported || a.Unresolved > 0)
-	if len(a.MACs) < len(last.MACs) && (erased || !active) || !a.Attached() && last.NonEthernet > 0 && erased {
+	if a.Equal(last) {
+		return a
+	}
+	erased := len(a.MACs) == 0 && (!a.Reported || a.Unaddressed > 0)
+	if (len(a.MACs) < len(last.MACs) || a.NonEthernet < last.NonEthernet || a.NICs.Len() < last.NICs.Len()) && (erased || !active) {
 		return last
 	}
 	return a
@@ -124,23 +126,25 @@ func (a Attachments) Merge(b Attachments) Attachments {
 		NICs:          nics,
 		Unresolved:    min(a.Unresolved+b.Unresolved, MaxPerPod),
 		NonEthernet:   min(a.NonEthernet+b.NonEthernet, MaxPerPod),
+		Unaddressed:   min(a.Unaddressed+b.Unaddressed, MaxPerPod),
 		MaybeInMultus: min(a.MaybeInMultus+b.MaybeInMultus, MaxPerPod),
 	}
 }
 
 // WithMultus joins the NICs of a pod's claims with its Multus attachments, which stand for the devices that only Multus reports.
 func (a Attachments) WithMultus(multus Attachments) Attachments {
-	a.Unresolved -= min(a.MaybeInMultus, int16(len(multus.MACs))+multus.NonEthernet+multus.Unresolved)
+	inMultus := min(a.MaybeInMultus, int16(len(multus.MACs))+multus.NonEthernet+multus.Unresolved)
+	a.Unresolved, a.Unaddressed = a.Unresolved-inMultus, a.Unaddressed-inMultus
 	return multus.Merge(a)
 }
 
 // pack lists each NIC once, with all that is known of it.
 func pack(nics []record.HeldNIC) record.PackedNICs {
 	slices.SortStableFunc(nics, func(a, b record.HeldNIC) int {
-		if a.MAC.IsZero() && b.MAC.IsZero() {
+		if !a.HasAddress() && !b.HasAddress() {
 			return cmp.Compare(a.PCIAddress, b.PCIAddress)
 		}
-		return mac.Compare(a.MAC, b.MAC)
+		return cmp.Or(mac.Compare(a.MAC, b.MAC), cmp.Compare(a.GUID.Number(), b.GUID.Number()))
 	})
 	merged := nics[:0]
 	for _, nic := range nics {
@@ -163,38 +167,49 @@ func pack(nics []record.HeldNIC) record.PackedNICs {
 
 // builder builds Attachments from the devices of one source.
 type builder struct {
-	macs                                   []mac.Addr
-	nics                                   []record.HeldNIC
-	unresolved, nonEthernet, maybeInMultus int
-	detailBytes                            int
-	skipped                                SkipCounts
+	macs                                                []mac.Addr
+	nics                                                []record.HeldNIC
+	unresolved, nonEthernet, unaddressed, maybeInMultus int
+	detailBytes                                         int
+	skipped                                             SkipCounts
 }
 
-// add takes one device.
+// add takes one device, with the hardware address that its plugin gave.
 func (b *builder) add(address string, nic record.HeldNIC) {
 	addr, err := mac.Parse(address)
 	switch {
-	case address == "":
-		if b.unresolved++; nic.Addressed() {
-			b.nics = append(b.nics, record.HeldNIC{Interface: record.Interface{PCIAddress: nic.PCIAddress}, Network: nic.Network})
-		}
-	case errors.Is(err, mac.ErrNotEthernet):
-		// An InfiniBand port is resolved; it is just not on the Ethernet fabric.
-		b.skipped[NonEthernetMAC]++
+	case address == "" && (nic.RDMADevice != "" || !nic.GUID.IsZero()):
+		// ib-sriov-cni gives no address.
 		b.nonEthernet++
+	case address == "":
+		b.unresolved++
+	case errors.Is(err, mac.ErrNotEthernet):
+		b.nonEthernet++
+		if nic.GUID, _ = guid.Parse(address); nic.GUID.IsZero() {
+			b.skipped[NonEthernetMAC]++
+		}
 	case err != nil:
 		b.skipped[InvalidMAC]++
 		b.unresolved++
 	case len(b.macs) == MaxPerPod:
 		b.skipped[TooManyNICs]++
+		return
 	default:
-		b.macs = append(b.macs, addr)
-		if b.detailBytes += nic.Size(); b.detailBytes > maxDetailBytes {
-			nic = record.HeldNIC{}
-			b.skipped[TooManyNICs]++
-		}
-		nic.MAC = addr
+		b.macs, nic.MAC, nic.GUID = append(b.macs, addr), addr, guid.GUID{}
+	}
+	b.keep(nic)
+}
+
+// keep takes a device that has been counted.
+func (b *builder) keep(nic record.HeldNIC) {
+	if b.detailBytes += nic.Size(); b.detailBytes > maxDetailBytes && nic.Addressed() {
+		nic = record.HeldNIC{Interface: record.Interface{MAC: nic.MAC}}
+		b.skipped[TooManyNICs]++
+	}
+	if nic.Addressed() {
 		b.nics = append(b.nics, nic)
+	} else {
+		b.unaddressed++
 	}
 }
 
@@ -204,6 +219,7 @@ func (b *builder) result() (Attachments, SkipCounts) {
 		NICs:          pack(b.nics),
 		Unresolved:    int16(min(b.unresolved, MaxPerPod)),
 		NonEthernet:   int16(min(b.nonEthernet, MaxPerPod)),
+		Unaddressed:   int16(min(b.unaddressed, MaxPerPod)),
 		MaybeInMultus: int16(min(b.maybeInMultus, MaxPerPod)),
 	}, b.skipped
 }

@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -51,8 +52,8 @@ func (r Resources) has(resource string) bool {
 	})
 }
 
-// asksForRDMA takes the device of a pod without a GPU, such as a storage server's, to be for its network if that is left out.
-func (r *Reader) asksForRDMA(spec *corev1.PodSpec, hasExcludedNetwork bool) bool {
+// countRDMADevices takes the device of a pod without a GPU, such as a storage server's, to be for its network if that is left out.
+func (r *Reader) countRDMADevices(spec *corev1.PodSpec, hasExcludedNetwork bool) uint8 {
 	hasGPU := func(container corev1.Container) bool {
 		for name, quantity := range container.Resources.Limits {
 			if !quantity.IsZero() && r.Accelerators.has(string(name)) && !r.RDMADevices.has(string(name)) {
@@ -61,8 +62,29 @@ func (r *Reader) asksForRDMA(spec *corev1.PodSpec, hasExcludedNetwork bool) bool
 		}
 		return false
 	}
-	asks := len(r.RDMADevices) > 0 && (r.RDMADevices.askedForBy(spec) || mountsRDMADevices(spec))
-	return asks && (!hasExcludedNetwork || slices.ContainsFunc(spec.Containers, hasGPU))
+	switch {
+	case len(r.RDMADevices) == 0 || hasExcludedNetwork && !slices.ContainsFunc(spec.Containers, hasGPU):
+		return 0
+	case mountsRDMADevices(spec):
+		return math.MaxUint8
+	}
+	// An init container's devices go on to the other containers.
+	count := r.RDMADevices.sumOf(spec.Containers)
+	for i := range spec.InitContainers {
+		count = max(count, r.RDMADevices.sumOf(spec.InitContainers[i:i+1]))
+	}
+	return uint8(min(count, math.MaxUint8))
+}
+
+func (r Resources) sumOf(containers []corev1.Container) (sum int64) {
+	for i := range containers {
+		for name, quantity := range containers[i].Resources.Limits {
+			if r.has(string(name)) {
+				sum += min(quantity.Value(), math.MaxUint8)
+			}
+		}
+	}
+	return sum
 }
 
 func mountsRDMADevices(spec *corev1.PodSpec) bool {

@@ -47,9 +47,9 @@ type Core struct {
 	Bare bool
 	// Accelerator is set if it asks for a GPU, an RDMA device or the like.
 	Accelerator bool
-	// RDMA is set if it asks for an RDMA device on the fabric.
-	RDMA bool
-	work work
+	// RDMADevices counts those that it asks for on the fabric.
+	RDMADevices uint8
+	work        work
 }
 
 // Extra is what only some pods have.
@@ -104,10 +104,10 @@ func (p *Pod) Active() bool { return !p.Phase.Ended() && p.DeletionTime == 0 }
 func (p *Pod) InGroup() bool { return p.Extra != nil && p.Extra.Group.Name != "" }
 
 // WantsFabric reports whether the pod asks for an accelerator, an RDMA device or a Multus fabric network.
-func (p *Pod) WantsFabric() bool { return p.Accelerator || p.RDMA || p.Multus.Any() }
+func (p *Pod) WantsFabric() bool { return p.Accelerator || p.RDMADevices > 0 || p.Multus.Any() }
 
 // UsesNodeNICs reports whether the pod reaches the fabric even if it has no NIC of its own.
-func (p *Pod) UsesNodeNICs() bool { return p.HostNetwork && p.Accelerator || p.RDMA }
+func (p *Pod) UsesNodeNICs() bool { return p.HostNetwork && p.Accelerator || p.RDMADevices > 0 }
 
 // UnixTime is a time at the resolution that Kubernetes has, in 4 bytes. 0 is unknown.
 type UnixTime uint32
@@ -170,7 +170,7 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 	} else {
 		small.Multus, extra.Skipped = r.NICs.Multus(pod.Namespace, pod.Annotations, small.Accelerator)
 	}
-	small.RDMA = r.asksForRDMA(&pod.Spec, small.Multus.Excluded)
+	small.RDMADevices = r.countRDMADevices(&pod.Spec, small.Multus.Excluded)
 	small.work = r.workOf(pod, small.Multus.Any())
 	small.readPhase(pod, now)
 	extra.Problem, extra.BackingOff = problemOf(pod, small.Phase)

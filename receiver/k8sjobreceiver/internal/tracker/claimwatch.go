@@ -120,7 +120,7 @@ func (p *pod) attachments(awaitClaims bool) nics.Attachments {
 	for _, name := range p.Extra.Claims {
 		claimed, known := p.claimed[name]
 		if !known && !p.Phase.Ended() && awaitClaims {
-			claimed.Unresolved = 1 // The watch of claims is behind that of pods.
+			claimed.Unresolved, claimed.Unaddressed = 1, 1 // The watch of claims is behind that of pods.
 		}
 		all = all.Merge(claimed)
 	}

@@ -81,13 +81,17 @@ func (t *Tracker) nicsOf(p *pod) record.NICChange {
 	attachments := p.attachments(t.scopeOf(p.Namespace).claims != kube.Unwatched)
 	change := record.NICChange{NICs: attachments.NICs, Partial: !p.Active()}
 	switch {
+	case !p.Sandbox.Made && !attachments.Attached() && !p.Multus.Reported:
+		change.NICs = "" // A claim names its devices before the pod has them.
 	case !p.Sandbox.Made:
 	case p.HostNetwork && p.Accelerator:
 		change.NICs = change.NICs.With(record.HeldNIC{Network: record.HostNetwork})
-	case attachments.Unaddressed() > 0:
+	case attachments.Unaddressed > 0:
 		change.NICs, change.Partial = change.NICs.With(record.HeldNIC{}), true
-	case p.RDMA && !attachments.Any():
+	case p.RDMADevices > 0 && !attachments.Any():
 		change.NICs = change.NICs.With(record.HeldNIC{Network: record.RDMANetwork})
+	case p.RDMADevices > 0 && int(p.RDMADevices) > p.Multus.Devices():
+		change.NICs = change.NICs.With(record.HeldNIC{Network: record.ExtraRDMANetwork})
 	}
 	return change
 }
@@ -123,7 +127,7 @@ func (h *holding) changeNICs(change record.NICChange, listing bool, now time.Tim
 func hasAll(after, before record.PackedNICs) bool {
 	kept := slices.Collect(after.All())
 	for nic := range before.All() {
-		if nic.Addressed() && !slices.ContainsFunc(kept, func(other record.HeldNIC) bool { return other.Key() == nic.Key() }) {
+		if nic.Addressed() && !slices.ContainsFunc(kept, nic.Is) {
 			return false
 		}
 	}

@@ -118,7 +118,7 @@ func inspectMembers(j *job, members []*pod) Inspection {
 	found := Inspection{Job: &JobStatus{Status: status, Key: Key{job: j}, Workload: workload, AwaitedWatch: j.scope.awaitedBy(j)}}
 	for _, p := range members {
 		s, state := p.status(), p.snapshot()
-		s.Problem, s.Helper, s.Leftover, s.NICs, s.UnresolvedNICs = state.Problem, state.Helper, p.outlives(status), len(state.MACs), state.UnresolvedNICs
+		s.Problem, s.Helper, s.Leftover, s.NICs, s.UnresolvedNICs = state.Problem, state.Helper, p.outlives(status), len(state.MACs)+state.NonEthernetNICs, state.UnresolvedNICs
 		found.Pods = append(found.Pods, s)
 	}
 	return found

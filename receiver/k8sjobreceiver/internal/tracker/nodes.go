@@ -9,24 +9,16 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// AttachedOn gives the NICs that the pods of a node have, in a job or not.
-func (t *Tracker) AttachedOn(node string) mac.Set {
+// IsAttached reports whether a pod on the node has the PF, in a job or not.
+func (t *Tracker) IsAttached(node string, pf record.Interface) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.attachedOn(node)
-}
-
-func (t *Tracker) attachedOn(node string) mac.Set {
-	var macs []mac.Addr
-	for _, p := range t.nodePods[node] {
-		macs = append(macs, p.attachments(false).MACs...)
-	}
-	return mac.NewSet(macs...)
+	return t.attachedOn(node).Includes(pf)
 }
 
 // attachmentsChanged is called whenever a pod may have gained or lost a NIC.
 func (t *Tracker) attachmentsChanged(p *pod) {
-	attached := p.Node != "" && !p.Phase.Ended() && len(p.attachments(false).MACs) > 0
+	attached := p.Node != "" && !p.Phase.Ended() && t.nicsOf(p).NICs != ""
 	switch {
 	case attached && !p.inNodePods:
 		t.nodePods[p.Node] = append(t.nodePods[p.Node], p)
@@ -43,20 +35,36 @@ func (t *Tracker) attachmentsChanged(p *pod) {
 }
 
 func (t *Tracker) collectAttached(node string, batch *record.Batch, now time.Time) {
-	attached := &record.Attached{Node: node, MACs: t.attachedOn(node), Masters: map[mac.Addr]string{}}
+	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Attached: t.attachedOn(node)}, now)
+}
+
+func (t *Tracker) attachedOn(node string) *record.Attached {
+	var macs []mac.Addr
 	for _, p := range t.nodePods[node] {
-		for nic := range p.attachments(false).NICs.All() {
+		macs = append(macs, p.attachments(false).MACs...)
+	}
+	attached := &record.Attached{Node: node, MACs: mac.NewSet(macs...), Masters: map[mac.Addr]string{}, WithoutMAC: map[string]record.PackedNICs{}}
+	for _, p := range t.nodePods[node] {
+		var withoutMAC []record.HeldNIC
+		for nic := range t.nicsOf(p).NICs.All() {
 			i, found := slices.BinarySearchFunc(attached.MACs, nic.MAC, mac.Compare)
-			if found && nic.Parent != "" {
+			if !found {
+				withoutMAC = append(withoutMAC, nic)
+				continue
+			}
+			if nic.Parent != "" {
 				attached.Masters[nic.MAC] = nic.Parent
 			}
-			if found && nic.PCIAddress != "" {
+			if nic.PCIAddress != "" {
 				if attached.PCIAddresses == nil {
 					attached.PCIAddresses = make([]string, len(attached.MACs))
 				}
 				attached.PCIAddresses[i] = nic.PCIAddress
 			}
 		}
+		if withoutMAC != nil {
+			attached.WithoutMAC[p.UID] = record.PackNICs(withoutMAC...)
+		}
 	}
-	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Attached: attached}, now)
+	return attached
 }

@@ -145,9 +145,9 @@ func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
 	changed := !next.Equal(last)
 	if changed {
 		t.updateClaims(p, last.Extras().Claims)
-		t.attachmentsChanged(p)
 	}
 	if changed || next.Sandbox != last.Sandbox {
+		t.attachmentsChanged(p)
 		t.noteHolding(p, now)
 	}
 	if p.job == nil {

@@ -31,7 +31,7 @@ func (t *Tracker) OpenJobs() (open []OpenJob) {
 		}
 		if workload, status := j.describe(); !status.Ignored {
 			pods := j.allPods()
-			job := OpenJob{t.snapshot(j, workload, status, pods, true), make([]record.PackedNICs, len(pods))}
+			job := OpenJob{t.snapshot(j, workload, status, pods, false), make([]record.PackedNICs, len(pods))}
 			for i, p := range pods {
 				job.Held[i] = t.nicsOf(p).NICs
 			}
@@ -78,7 +78,6 @@ func (p *pod) snapshot() record.Pod {
 		Leader:          p.job.isGroup() && extra.Group.Leader,
 		Overlaps:        p.overlaps,
 		HostNetwork:     p.HostNetwork && p.Accelerator,
-		RDMA:            p.RDMA,
 		Helper:          p.isHelper(attachments),
 		Terminating:     p.DeletionTime != 0,
 		Gone:            p.gone,
@@ -92,7 +91,7 @@ func (p *pod) snapshot() record.Pod {
 
 // isHelper is also true of a pod that joined its owner's job for a network which turned out to make no interface.
 func (p *pod) isHelper(attachments nics.Attachments) bool {
-	return (p.HelperOf&p.helpers != 0 || p.job.root == nil && !p.job.isGroup()) && !p.Accelerator && !p.RDMA && !attachments.Any()
+	return (p.HelperOf&p.helpers != 0 || p.job.root == nil && !p.job.isGroup()) && !p.Accelerator && p.RDMADevices == 0 && !attachments.Any()
 }
 
 func (j *job) describe() (record.Workload, record.Status) {

@@ -23,6 +23,7 @@ type AttributeFabricCableSource int
 const (
 	_ AttributeFabricCableSource = iota
 	AttributeFabricCableSourceLldp
+	AttributeFabricCableSourceIbnetdiscover
 	AttributeFabricCableSourceAnnotation
 	AttributeFabricCableSourceFile
 	AttributeFabricCableSourceNone
@@ -33,6 +34,8 @@ func (av AttributeFabricCableSource) String() string {
 	switch av {
 	case AttributeFabricCableSourceLldp:
 		return "lldp"
+	case AttributeFabricCableSourceIbnetdiscover:
+		return "ibnetdiscover"
 	case AttributeFabricCableSourceAnnotation:
 		return "annotation"
 	case AttributeFabricCableSourceFile:
@@ -45,10 +48,11 @@ func (av AttributeFabricCableSource) String() string {
 
 // MapAttributeFabricCableSource is a helper map of string to AttributeFabricCableSource attribute value.
 var MapAttributeFabricCableSource = map[string]AttributeFabricCableSource{
-	"lldp":       AttributeFabricCableSourceLldp,
-	"annotation": AttributeFabricCableSourceAnnotation,
-	"file":       AttributeFabricCableSourceFile,
-	"none":       AttributeFabricCableSourceNone,
+	"lldp":          AttributeFabricCableSourceLldp,
+	"ibnetdiscover": AttributeFabricCableSourceIbnetdiscover,
+	"annotation":    AttributeFabricCableSourceAnnotation,
+	"file":          AttributeFabricCableSourceFile,
+	"none":          AttributeFabricCableSourceNone,
 }
 
 // AttributeReason specifies the value reason attribute.
@@ -108,7 +112,7 @@ var MapAttributeReason = map[string]AttributeReason{
 var MetricsInfo = metricsInfo{
 	FabricNodeNicInfo: metricInfo{
 		Name:       "fabric.node.nic.info",
-		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.pci_address", "fabric.nic.parent", "fabric.nic.rdma_device"},
+		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.guid", "fabric.nic.pci_address", "fabric.nic.parent", "fabric.nic.rdma_device"},
 	},
 	FabricNodePortFault: metricInfo{
 		Name:       "fabric.node.port.fault",
@@ -116,7 +120,7 @@ var MetricsInfo = metricsInfo{
 	},
 	FabricNodePortInfo: metricInfo{
 		Name:       "fabric.node.port.info",
-		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.pci_address", "fabric.nic.rdma_device", "fabric.nic.bond", "fabric.port.index", "fabric.port.management", "fabric.switch.name", "fabric.switch.port", "fabric.switch.chassis_id", "fabric.switch.management_address", "fabric.cable.source", "fabric.cable.stale", "fabric.cable.differs", "fabric.cable.planned", "fabric.lldp.problem"},
+		Attributes: []string{"k8s.node.name", "fabric.nic.name", "fabric.nic.mac", "fabric.nic.guid", "fabric.nic.pci_address", "fabric.nic.rdma_device", "fabric.nic.bond", "fabric.port.index", "fabric.port.link_layer", "fabric.port.management", "fabric.switch.name", "fabric.switch.port", "fabric.switch.chassis_id", "fabric.switch.management_address", "fabric.cable.source", "fabric.cable.stale", "fabric.cable.differs", "fabric.cable.planned", "fabric.lldp.problem"},
 	},
 }
 
@@ -156,6 +160,12 @@ func WithFabricLldpProblemMetricAttribute(fabricLldpProblemAttributeValue string
 func WithFabricNicBondMetricAttribute(fabricNicBondAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("fabric.nic.bond", fabricNicBondAttributeValue)
+	})
+}
+
+func WithFabricNicGUIDMetricAttribute(fabricNicGUIDAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("fabric.nic.guid", fabricNicGUIDAttributeValue)
 	})
 }
 
@@ -341,7 +351,7 @@ func (m *metricFabricNodePortInfo) init() {
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricFabricNodePortInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricPortIndexAttributeValue string, fabricPortManagementAttributeValue bool, fabricCableSourceAttributeValue string, fabricCableStaleAttributeValue bool, fabricCableDiffersAttributeValue bool, options ...MetricAttributeOption) {
+func (m *metricFabricNodePortInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricPortIndexAttributeValue string, fabricPortLinkLayerAttributeValue string, fabricPortManagementAttributeValue bool, fabricCableSourceAttributeValue string, fabricCableStaleAttributeValue bool, fabricCableDiffersAttributeValue bool, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -351,6 +361,7 @@ func (m *metricFabricNodePortInfo) recordDataPoint(start pcommon.Timestamp, ts p
 	dp.SetIntValue(val)
 	dp.Attributes().PutStr("k8s.node.name", k8sNodeNameAttributeValue)
 	dp.Attributes().PutStr("fabric.port.index", fabricPortIndexAttributeValue)
+	dp.Attributes().PutStr("fabric.port.link_layer", fabricPortLinkLayerAttributeValue)
 	dp.Attributes().PutBool("fabric.port.management", fabricPortManagementAttributeValue)
 	dp.Attributes().PutStr("fabric.cable.source", fabricCableSourceAttributeValue)
 	dp.Attributes().PutBool("fabric.cable.stale", fabricCableStaleAttributeValue)
@@ -525,8 +536,8 @@ func (mb *MetricsBuilder) RecordFabricNodePortFaultDataPoint(ts pcommon.Timestam
 }
 
 // RecordFabricNodePortInfoDataPoint adds a data point to fabric.node.port.info metric.
-func (mb *MetricsBuilder) RecordFabricNodePortInfoDataPoint(ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricPortIndexAttributeValue string, fabricPortManagementAttributeValue bool, fabricCableSourceAttributeValue AttributeFabricCableSource, fabricCableStaleAttributeValue bool, fabricCableDiffersAttributeValue bool, options ...MetricAttributeOption) {
-	mb.metricFabricNodePortInfo.recordDataPoint(mb.startTime, ts, val, k8sNodeNameAttributeValue, fabricPortIndexAttributeValue, fabricPortManagementAttributeValue, fabricCableSourceAttributeValue.String(), fabricCableStaleAttributeValue, fabricCableDiffersAttributeValue, options...)
+func (mb *MetricsBuilder) RecordFabricNodePortInfoDataPoint(ts pcommon.Timestamp, val int64, k8sNodeNameAttributeValue string, fabricPortIndexAttributeValue string, fabricPortLinkLayerAttributeValue string, fabricPortManagementAttributeValue bool, fabricCableSourceAttributeValue AttributeFabricCableSource, fabricCableStaleAttributeValue bool, fabricCableDiffersAttributeValue bool, options ...MetricAttributeOption) {
+	mb.metricFabricNodePortInfo.recordDataPoint(mb.startTime, ts, val, k8sNodeNameAttributeValue, fabricPortIndexAttributeValue, fabricPortLinkLayerAttributeValue, fabricPortManagementAttributeValue, fabricCableSourceAttributeValue.String(), fabricCableStaleAttributeValue, fabricCableDiffersAttributeValue, options...)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

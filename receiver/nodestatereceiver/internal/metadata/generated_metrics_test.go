@@ -59,13 +59,13 @@ func TestMetricsBuilder(t *testing.T) {
 			allMetricsCount := 0
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordFabricNodeNicInfoDataPoint(ts, 1, "k8s.node.name-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicParentMetricAttribute("fabric.nic.parent-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"))
+			mb.RecordFabricNodeNicInfoDataPoint(ts, 1, "k8s.node.name-val", WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicGUIDMetricAttribute("fabric.nic.guid-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicParentMetricAttribute("fabric.nic.parent-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordFabricNodePortFaultDataPoint(ts, 1, "k8s.node.name-val", "fabric.fault.class-val", "fabric.fault.kind-val", true, WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordFabricNodePortInfoDataPoint(ts, 1, "k8s.node.name-val", "fabric.port.index-val", true, AttributeFabricCableSourceLldp, true, true, WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"), WithFabricNicBondMetricAttribute("fabric.nic.bond-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"), WithFabricSwitchChassisIDMetricAttribute("fabric.switch.chassis_id-val"), WithFabricSwitchManagementAddressMetricAttribute("fabric.switch.management_address-val"), WithFabricCablePlannedMetricAttribute("fabric.cable.planned-val"), WithFabricLldpProblemMetricAttribute("fabric.lldp.problem-val"))
+			mb.RecordFabricNodePortInfoDataPoint(ts, 1, "k8s.node.name-val", "fabric.port.index-val", "fabric.port.link_layer-val", true, AttributeFabricCableSourceLldp, true, true, WithFabricNicNameMetricAttribute("fabric.nic.name-val"), WithFabricNicMacMetricAttribute("fabric.nic.mac-val"), WithFabricNicGUIDMetricAttribute("fabric.nic.guid-val"), WithFabricNicPciAddressMetricAttribute("fabric.nic.pci_address-val"), WithFabricNicRdmaDeviceMetricAttribute("fabric.nic.rdma_device-val"), WithFabricNicBondMetricAttribute("fabric.nic.bond-val"), WithFabricSwitchNameMetricAttribute("fabric.switch.name-val"), WithFabricSwitchPortMetricAttribute("fabric.switch.port-val"), WithFabricSwitchChassisIDMetricAttribute("fabric.switch.chassis_id-val"), WithFabricSwitchManagementAddressMetricAttribute("fabric.switch.management_address-val"), WithFabricCablePlannedMetricAttribute("fabric.cable.planned-val"), WithFabricLldpProblemMetricAttribute("fabric.lldp.problem-val"))
 
 			res := pcommon.NewResource()
 			metrics := mb.Emit(WithResource(res))
@@ -116,6 +116,9 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricNicMacAttrVal, ok := dp.Attributes().Get("fabric.nic.mac")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.mac-val", fabricNicMacAttrVal.Str())
+					fabricNicGUIDAttrVal, ok := dp.Attributes().Get("fabric.nic.guid")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.nic.guid-val", fabricNicGUIDAttrVal.Str())
 					fabricNicPciAddressAttrVal, ok := dp.Attributes().Get("fabric.nic.pci_address")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.pci_address-val", fabricNicPciAddressAttrVal.Str())
@@ -179,6 +182,9 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricNicMacAttrVal, ok := dp.Attributes().Get("fabric.nic.mac")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.mac-val", fabricNicMacAttrVal.Str())
+					fabricNicGUIDAttrVal, ok := dp.Attributes().Get("fabric.nic.guid")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.nic.guid-val", fabricNicGUIDAttrVal.Str())
 					fabricNicPciAddressAttrVal, ok := dp.Attributes().Get("fabric.nic.pci_address")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.nic.pci_address-val", fabricNicPciAddressAttrVal.Str())
@@ -191,6 +197,9 @@ func TestMetricsBuilder(t *testing.T) {
 					fabricPortIndexAttrVal, ok := dp.Attributes().Get("fabric.port.index")
 					assert.True(t, ok)
 					assert.Equal(t, "fabric.port.index-val", fabricPortIndexAttrVal.Str())
+					fabricPortLinkLayerAttrVal, ok := dp.Attributes().Get("fabric.port.link_layer")
+					assert.True(t, ok)
+					assert.Equal(t, "fabric.port.link_layer-val", fabricPortLinkLayerAttrVal.Str())
 					fabricPortManagementAttrVal, ok := dp.Attributes().Get("fabric.port.management")
 					assert.True(t, ok)
 					assert.True(t, fabricPortManagementAttrVal.Bool())

@@ -11,6 +11,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/ibnetdiscover"
 )
 
 // Port is a node's physical port.
@@ -29,15 +30,16 @@ type problem struct {
 	summary, particulars, fix string
 }
 
+const plan = "name its switch port in the Node's annotation fabric-jobs/cabling or in `cabling_file`"
+
 // problem has no reason if there is none.
 func (p *Port) problem() problem {
-	const plan = "name its switch port in the Node's annotation fabric-jobs/cabling or in `cabling_file`"
 	known, taken := p.Switch+":"+p.SwitchPort, p.Link == record.LinkTaken
 	switch {
 	case cabling.Miscabled(&p.Port):
 		return problem{
 			fabricapi.Seen, "differs", "hears another switch port than the plan names", known + ", not " + p.PlannedSwitch + ":" + p.PlannedSwitchPort,
-			"Mend the cable or the plan. LLDP is believed meanwhile",
+			"Mend the cable or the plan. What is heard is believed meanwhile",
 		}
 	case p.Role == record.RoleManagement && p.PlannedSwitch == "" || p.LLDP == interfacestate.Heard:
 		return problem{}
@@ -45,6 +47,8 @@ func (p *Port) problem() problem {
 		return problem{fabricapi.Seen, "taken", "is not on the host, as when a pod has it whole. Its last switch port stands", known, ""}
 	case p.LLDP == interfacestate.Stale:
 		return problem{fabricapi.Seen, "stale", "no longer hears its switch", known, "Check the link. The last switch port stands"}
+	case !p.GUID.IsZero():
+		return p.problemWithMap(known)
 	case p.OnlyPlanned() && (taken || p.LLDP == "" && p.Link != record.LinkDown):
 		return problem{fabricapi.NotSeen, "only_planned", "has its switch port only from the plan, as it is not listened on for LLDP", known, ""}
 	case p.OnlyPlanned():
@@ -66,6 +70,28 @@ func (p *Port) problem() problem {
 		fabricapi.NotSeen, "not_listening", "is not listened on for LLDP", "",
 		"Run interface-discovery on the node with NET_RAW (chart: `agent.enabled` and `agent.lldp`), or " + plan,
 	}
+}
+
+// problemWithMap is for a port that has never heard its switch, and can do so only through ibnetdiscover_file.
+func (p *Port) problemWithMap(planned string) problem {
+	if !p.OnlyPlanned() {
+		planned = ""
+	}
+	switch {
+	case p.LLDP == interfacestate.Silent:
+		return problem{
+			fabricapi.NotSeen, "not_in_map", "is not in `ibnetdiscover_file`", planned,
+			"Check the link, and that the file is recent and has the port's subnet",
+		}
+	case p.LLDP == interfacestate.Ambiguous:
+		return problem{
+			fabricapi.NotSeen, "twice_in_map", "is on several switch ports in `ibnetdiscover_file`", planned,
+			"See that the file has one run for each subnet, and that no two ports have one GUID",
+		}
+	case planned != "":
+		return problem{fabricapi.NotSeen, "only_planned", "has its switch port only from the plan, as `ibnetdiscover_file` is not set", planned, ""}
+	}
+	return problem{fabricapi.NotSeen, "no_map", "is an InfiniBand port, and so has no LLDP", "", "Set `ibnetdiscover_file` (chart: `ibnetdiscover.existingConfigMap`), or " + plan}
 }
 
 func (p *Port) withCause(text string) string {
@@ -158,4 +184,20 @@ func CheckPlans(rejected []fabricapi.PlanError, file string, fileErr error) (che
 		return []fabricapi.Check{{Name: name, Status: fabricapi.OK, Detail: "Every row of " + file + " names a physical NIC"}}
 	}
 	return checks
+}
+
+// CheckFabricMap says nothing of a receiver that has no ibnetdiscover_file.
+func CheckFabricMap(file string, m *ibnetdiscover.Map, fileErr error) []fabricapi.Check {
+	check := fabricapi.Check{Name: "ibnetdiscover_file", Status: fabricapi.OK, Detail: fmt.Sprintf("%s has %s", file, fabricapi.Count(len(m.Ports), "adapter port"))}
+	switch {
+	case file == "":
+		return nil
+	case fileErr != nil:
+		check.Status, check.Detail = fabricapi.Failed, fmt.Sprintf("Cannot read %s: %v", file, fileErr)
+		check.Fix = "Write the file again. What was last read of it stands meanwhile"
+	case m.BadCount > 0:
+		check.Status, check.Detail = fabricapi.Warning, fmt.Sprintf("Left out of %s: %s, of which the first is line %d", file, fabricapi.Count(m.BadCount, "line"), m.BadLines[0])
+		check.Fix = "Save only the standard output of `ibnetdiscover -p`. The collector's log names more of those lines"
+	}
+	return []fabricapi.Check{check}
 }

@@ -164,6 +164,9 @@ receivers:
     {{- if include "otelcol-cloudvision.cablingConfigMap" . }}
     cabling_file: /etc/cabling/{{ ternary .Values.cabling.key "cabling.csv" (not .Values.cabling.plan) }}
     {{- end }}
+    {{- if .Values.ibnetdiscover.existingConfigMap }}
+    ibnetdiscover_file: /etc/ibnetdiscover/{{ .Values.ibnetdiscover.key }}
+    {{- end }}
     {{- if .Values.namespaces }}
     namespaces: {{ include "otelcol-cloudvision.nicNamespaces" . }}
     {{- end }}

@@ -49,6 +49,9 @@
 {{- if include "otelcol-cloudvision.cablingConfigMap" . }}
 - {name: cabling, mountPath: /etc/cabling, readOnly: true}
 {{- end }}
+{{- if .Values.ibnetdiscover.existingConfigMap }}
+- {name: ibnetdiscover, mountPath: /etc/ibnetdiscover, readOnly: true}
+{{- end }}
 {{- if .Values.sender.endpoint }}
 - {name: sender-tls, mountPath: /etc/sender-tls, readOnly: true}
 {{- end }}
@@ -80,9 +83,13 @@
 {{- if .Values.gateway.enabled }}
 - {name: gateway-tls, secret: {secretName: {{ quote .Values.gateway.tlsSecret }}, defaultMode: 0440}}
 {{- end }}
-{{- /* Without its plan, the collector still has jobs to report. */}}
+{{- /* Without these files, the collector still has jobs to report. */}}
 {{- with include "otelcol-cloudvision.cablingConfigMap" . }}
 - {name: cabling, configMap: {name: {{ quote . }}, optional: true}}
+{{- end }}
+{{- with .Values.ibnetdiscover.existingConfigMap }}
+{{- if $.Values.gateway.enabled }}{{ fail "a gateway reads no nodes: set ibnetdiscover on each sender" }}{{ end }}
+- {name: ibnetdiscover, configMap: {name: {{ quote . }}, optional: true}}
 {{- end }}
 {{- with .Values.extraVolumes }}{{ toYaml . | nindent 0 }}{{ end }}
 {{- end }}
