@@ -16,14 +16,14 @@ type Function struct {
 	VPD string
 }
 
-// Managers gives the addresses of the functions in each slot that has the mark in its VPD, or four functions of a ConnectX-7.
-// No such card for the fabric has more than two.
+// Managers gives the addresses of the functions in each slot that has the mark in its VPD, or four functions of a ConnectX-7
+// whose VPD cannot be read. No such card for the fabric has more than two.
 func Managers(functions []Function) (addresses []string) {
 	const connectX7, functionsOfABridge = "1021", 4
 	slotOf := func(f Function) string { return strings.TrimRight(f.PCIAddress, "01234567") }
 	marked, count := map[string]bool{}, map[string]int{}
 	for _, f := range functions {
-		if strings.TrimPrefix(f.DeviceID, "0x") == connectX7 {
+		if strings.TrimPrefix(f.DeviceID, "0x") == connectX7 && f.VPD == "" {
 			count[slotOf(f)]++
 		}
 		marked[slotOf(f)] = marked[slotOf(f)] || strings.Contains(f.VPD, "SMDL=SW_MNG")

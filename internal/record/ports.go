@@ -124,21 +124,37 @@ type Tie struct {
 }
 
 // PortsOf gives the physical ports of a NIC that is held on the node. It ties by hardware address, else by PCI address.
-// Any other NIC, such as the host network, gets the node's fabric ports.
+// Any other NIC, such as the host network, gets the node's fabric ports of its link layer.
 func (n *Node) PortsOf(held Interface) Tie {
-	nic, found := n.findByAddress(held)
+	nic, byAddress := n.findByAddress(held)
+	found := byAddress
 	if !found && held.PCIAddress != "" {
-		onDevice := func(port *Port) bool { return port.PCIAddress == held.PCIAddress }
-		if nic, found = n.findByPCIAddress(held.PCIAddress); found && nic.Parent == "" && len(n.infer(onDevice).Ports) > 1 {
-			return n.infer(onDevice)
-		}
+		nic, found = n.findByPCIAddress(held.PCIAddress)
 	}
 	if found {
-		if ports := n.portsUnder(nic); len(ports) > 0 {
+		ports := n.portsUnder(nic)
+		if len(ports) == 1 && (!byAddress || nic.Parent != "") && n.sharesDevice(&ports[0]) {
+			// Neither such a device's PCI address nor a VF of it tells which of its ports is used.
+			return n.infer(func(port *Port) bool { return port.PCIAddress == ports[0].PCIAddress })
+		} else if len(ports) > 0 {
 			return Tie{NIC: nic, Ports: ports}
 		}
 	}
-	return n.infer(func(port *Port) bool { return port.Role != RoleManagement })
+	fits := func(port *Port) bool { return !held.HasAddress() || port.GUID.IsZero() == held.GUID.IsZero() }
+	if tie := n.infer(func(port *Port) bool { return fits(port) && port.Role != RoleManagement }); len(tie.Ports) > 0 || !held.HasAddress() {
+		return tie
+	}
+	return n.infer(fits)
+}
+
+// sharesDevice reports whether another port has the same PCI address.
+func (n *Node) sharesDevice(port *Port) bool {
+	for i := range n.Ports {
+		if other := &n.Ports[i]; other.PCIAddress == port.PCIAddress && port.PCIAddress != "" && other.Name != port.Name {
+			return true
+		}
+	}
+	return false
 }
 
 func (n *Node) infer(mayCarry func(*Port) bool) Tie {

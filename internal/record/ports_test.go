@@ -91,11 +91,11 @@ func mixedNode() *Node {
 		port := Port{Name: fmt.Sprint("ib", i), GUID: guidOf(byte(i)), PCIAddress: address, Role: RoleFabric, LinkLayer: InfiniBand}
 		node.Interfaces, node.Ports = append(node.Interfaces, port.NIC()), append(node.Ports, port)
 	}
-	node.Interfaces = append(node.Interfaces, Interface{Name: "ib9", GUID: guidOf(9), PCIAddress: "80:00.1", Parent: "ib2"})
+	node.Interfaces = append(node.Interfaces, Interface{Name: "ib9", GUID: guidOf(9), PCIAddress: "80:00.1", Parent: "ib2"}, Interface{Name: "ib8", GUID: guidOf(8), Parent: "ib0"})
 	return node
 }
 
-func TestPortsOfANICWithoutAMAC(t *testing.T) {
+func TestPortsOnAMixedNode(t *testing.T) {
 	for name, c := range map[string]struct {
 		held     HeldNIC
 		ports    []string
@@ -106,12 +106,21 @@ func TestPortsOfANICWithoutAMAC(t *testing.T) {
 		"a VF's PCI address":           {held: HeldNIC{Interface: Interface{PCIAddress: "80:00.1"}}, ports: []string{"ib2"}},
 		"the PCI address beats a GUID": {held: HeldNIC{Interface: Interface{GUID: guidOf(0), PCIAddress: "80:00.1"}}, ports: []string{"ib2"}},
 		"a device with two ports":      {held: HeldNIC{Interface: Interface{PCIAddress: "70:00.0"}}, ports: []string{"ib0", "ib1"}, inferred: true},
+		"a VF of that":                 {held: HeldNIC{Interface: Interface{GUID: guidOf(8)}}, ports: []string{"ib0", "ib1"}, inferred: true},
+		"an unknown GUID":              {held: HeldNIC{Interface: Interface{GUID: guidOf(99)}}, ports: []string{"ib0", "ib1", "ib2"}, inferred: true},
+		"an unknown MAC":               {held: HeldNIC{Interface: Interface{MAC: addr(99)}}, ports: []string{"rail0", "rail1", "rail2", "rail3"}, inferred: true},
 		"a shared device beside NICs":  {held: HeldNIC{Network: ExtraRDMANetwork}, ports: []string{"ib0", "ib1", "ib2"}, inferred: true},
 	} {
 		tie := mixedNode().PortsOfHeld(c.held)
 		assert.Equal(t, c.ports, namesOf(tie.Ports), name)
 		assert.Equal(t, c.inferred, tie.Inferred, name)
 	}
+}
+
+func TestAMACIsOnAManagementPortIfNoOtherIsEthernet(t *testing.T) {
+	node := &Node{Ports: []Port{{Name: "eno1", MAC: addr(1), Role: RoleManagement}, {Name: "ib0", GUID: guidOf(0), Role: RoleFabric}}}
+	assert.Equal(t, Tie{Inferred: true, Ports: node.Ports[:1]}, node.PortsOf(Interface{MAC: addr(99)}))
+	assert.Equal(t, Tie{Inferred: true, Ports: node.Ports[1:]}, node.PortsOf(Interface{}))
 }
 
 func TestGUIDsAreKeptWholeAndApartFromMACs(t *testing.T) {

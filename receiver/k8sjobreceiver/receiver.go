@@ -64,6 +64,7 @@ func newJobReceiver(settings receiver.Settings, config *Config) (sharedreceiver.
 		Receiver:       settings.ID.String(),
 		Catalogue:      catalogue,
 		Meta:           r.metaReader(),
+		RDMAResources:  pods.NewResources(r.config.Networks.RDMAResources),
 		Groups:         groups,
 		OtherWorkloads: config.OtherWorkloads,
 		Namespaces:     config.Namespaces.ToWatch(),

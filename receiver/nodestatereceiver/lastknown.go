@@ -19,6 +19,11 @@ func (c *cache) updateLastKnown(node string) {
 		if c.unlistedPFs[node] = record.UnlistedPFs(best.interfaces(interfacesAll), known); c.unlistedPFs[node] == nil {
 			delete(c.unlistedPFs, node)
 		}
+		for _, pf := range c.unlistedPFs[node] {
+			if !pf.GUID.IsZero() && best.linkOf(pf.Name).lldp == "" {
+				best.links = append(slices.Clip(best.links), c.lastKnown[node].linkOf(pf.Name))
+			}
+		}
 		c.lastKnown[node] = restoreBusyVFs(best, c.lastKnown[node])
 	}
 }

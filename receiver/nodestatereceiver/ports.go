@@ -95,7 +95,7 @@ func (i inventory) physicalPorts(planned plannedRows) (ports []physicalPort) {
 	for index, row := range planned.match(heard) {
 		port := physicalPort{heard[index], i.linkOf(heard[index].Name), row.Line > 0}
 		port.SetPlan(row.Switch, row.Port)
-		ports, anyRDMA = append(ports, port), anyRDMA || port.RDMADevice != ""
+		ports, anyRDMA = append(ports, port), anyRDMA || port.RDMADevice != "" || !port.GUID.IsZero()
 	}
 	rdmaBonds := map[string]bool{}
 	for _, p := range ports {

@@ -97,13 +97,13 @@ func (s *scene) start(overrides ...string) mixedNode {
 
 func TestEachWayOfAttachingLeadsToItsSwitchPort(t *testing.T) {
 	s := prepare(t)
-	metrics, err := lab.ReservePort(t.Context())
-	require.NoError(t, err)
-	t.Cleanup(metrics.Release)
-	node := s.start("exporters::prometheus::endpoint: "+metrics.Address(), "service::pipelines::metrics: {receivers: [node_state, k8s_job], exporters: [prometheus]}",
-		"receivers::node_state::collection_interval: 200ms", "receivers::k8s_job::collection_interval: 200ms")
+	require.NoError(t, s.Cluster.InstallNetworkCRD(t.Context()))
+	s.Apply(`{apiVersion: k8s.cni.cncf.io/v1, kind: NetworkAttachmentDefinition,
+metadata: {name: storage, annotations: {k8s.v1.cni.cncf.io/resourceName: nvidia.com/storage}}}`)
+	metrics := s.reserveMetrics()
+	node := s.start(gaugesAt(metrics)...)
 
-	s.run("sriov", "gpu-1", withDevice("0000:11:00.1"))
+	s.run("sriov", "gpu-1", withDevice("0000:11:00.1"), asksFor("mellanox.com/ib"))
 	s.run("sriov-guid", "gpu-1", withDevice("0000:11:00.3"), func(pod *corev1.Pod) {
 		pod.Annotations = map[string]string{"k8s.v1.cni.cncf.io/networks": `[{"name": "a", "namespace": "fabric", "cni-args": {"guid": "02:00:00:00:00:00:00:99"}}]`}
 	})
@@ -118,6 +118,8 @@ func TestEachWayOfAttachingLeadsToItsSwitchPort(t *testing.T) {
 	s.runWithClaim("dranet-silent", "gpu-1", "pci-0000-12-00-0", "")
 	s.run("shared", "gpu-2", "", asksFor("rdma/hca_shared_devices_a"))
 	s.run("shared-ipoib", "gpu-1", withAddress(fakesysfs.IPoIBAddress(firstGUID)), asksFor("rdma/hca_shared_devices_a"))
+	s.run("shared-storage", "gpu-1", fmt.Sprintf(`[{"name": "%s/storage", "interface": "net1", "mac": %q,
+"device-info": {"pci": {"pci-address": "0000:10:00.0", "rdma-device": "mlx5_0"}}}]`, s.Namespace, labtest.MAC(2)), asksFor("rdma/hca_shared_devices_a"))
 	s.run("host", "gpu-1", "", onHostNetwork)
 	s.run("roce", "gpu-1", withAddress(labtest.MAC(2)))
 
@@ -125,9 +127,10 @@ func TestEachWayOfAttachingLeadsToItsSwitchPort(t *testing.T) {
 	for pod, ports := range map[string][]string{
 		"sriov": {unnamedVF}, "sriov-guid": {unnamedVF}, "ipoib": {firstPort}, "host-device-vf": {"gpu-1/ib5 " + managed + ":17"}, "host-device": {thirdPort},
 		"dranet-ipoib": {otherPort}, "dranet-bare": {barePort}, "dranet-silent": {barePort}, "shared": {otherPort + inferred},
-		"shared-ipoib": {firstPort, barePort + inferred, thirdPort + inferred},
-		"host":         {firstPort + inferred, barePort + inferred, thirdPort + inferred, roce + inferred},
-		"roce":         {roce},
+		"shared-ipoib":   {firstPort, barePort + inferred, thirdPort + inferred},
+		"shared-storage": {roce, firstPort + inferred, barePort + inferred, thirdPort + inferred},
+		"host":           {firstPort + inferred, barePort + inferred, thirdPort + inferred, roce + inferred},
+		"roce":           {roce},
 	} {
 		for i := range ports {
 			ports[i] = pod + " " + ports[i]
@@ -143,7 +146,8 @@ func TestEachWayOfAttachingLeadsToItsSwitchPort(t *testing.T) {
 	}
 	s.expect("0x0200000000000099", "sriov-guid "+unnamedVF)
 	s.expect("198.51.100.7", "sriov "+unnamedVF, "sriov-guid "+unnamedVF)
-	s.expect(unmanaged+"#0x0002c90300bb0003:3", "host-device "+thirdPort, "host "+thirdPort+inferred, "shared-ipoib "+thirdPort+inferred)
+	s.expect(unmanaged+"#0x0002c90300bb0003:3", "host-device "+thirdPort, "host "+thirdPort+inferred, "shared-ipoib "+thirdPort+inferred,
+		"shared-storage "+thirdPort+inferred)
 	s.expectAnswer(true, []string{"who", unmanaged + ":3"}, "#0x0002c90300bb0002:3$", "#0x0002c90300bb0003:3$")
 	s.expectAnswer(true, []string{"who", "b8:3f:d2:03:00:00:00:01"}, "no port or switch with the GUID \"0xb83fd20300000001\"")
 	s.expectAnswer(false, []string{"impact", "0x0002c90300bb0003"}, "/host-device ", "/host ")
@@ -154,7 +158,7 @@ func TestEachWayOfAttachingLeadsToItsSwitchPort(t *testing.T) {
 	assert.Regexp(t, `(?s)GUID.*dranet-ipoib`, s.page("/who?name=0xb83fd20300b1b2c1"))
 
 	s.WaitFor(func() error {
-		gauges, err := lab.Scrape(t.Context(), "http://"+metrics.Address()+"/metrics")
+		gauges, err := lab.Scrape(t.Context(), "http://"+metrics+"/metrics")
 		got := fmt.Sprint(
 			gauges.Sum("fabric_node_port_info", "fabric_port_link_layer", "infiniband", "fabric_cable_source", "ibnetdiscover"),
 			gauges.Sum("fabric_node_port_info", "fabric_port_link_layer", "ethernet"), gauges.Sum("fabric_node_nic_info", "fabric_nic_guid", "0x0211223344556677"),

@@ -45,6 +45,22 @@ func (s *scene) writeMap(content []byte) {
 	require.NoError(s.t, os.Rename(s.mapFile+".new", s.mapFile))
 }
 
+// reserveMetrics gives an address for gaugesAt.
+func (s *scene) reserveMetrics() string {
+	s.t.Helper()
+	port, err := lab.ReservePort(s.t.Context())
+	require.NoError(s.t, err)
+	s.t.Cleanup(port.Release)
+	return port.Address()
+}
+
+func gaugesAt(address string) []string {
+	return []string{
+		"exporters::prometheus::endpoint: " + address, "service::pipelines::metrics: {receivers: [node_state, k8s_job], exporters: [prometheus]}",
+		"receivers::node_state::collection_interval: 200ms", "receivers::k8s_job::collection_interval: 200ms",
+	}
+}
+
 func (s *scene) addNode(name, cabling string) {
 	s.t.Helper()
 	s.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s, annotations: {fabric-jobs/cabling: %q}}}`, name, cabling))

@@ -56,7 +56,11 @@ func (a *Answerer) Explain(ctx context.Context, subject fabricapi.Subject) []fab
 			return a.steps(k, held)
 		}
 	}
-	return a.withDryRun(a.notSeenStep())
+	step := a.notSeenStep()
+	if subject.Type == fabricapi.SubjectNode {
+		step.Detail += ". A node is sent only if one of its NICs has a MAC"
+	}
+	return a.withDryRun(step)
 }
 
 func (a *Answerer) steps(k outbox.Key, held outbox.Entry) []fabricapi.Step {

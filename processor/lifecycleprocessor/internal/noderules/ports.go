@@ -71,6 +71,14 @@ func (s *State) presentPorts(ports, last []record.Port) (present []record.Port) 
 		}
 		port.Name, port.MAC, port.GUID, port.PCIAddress, port.RDMADevice = pf.Name, pf.MAC, pf.GUID, pf.PCIAddress, pf.RDMADevice
 		port.Role, port.LinkLayer = record.RoleFabric, pf.LinkLayer()
+		// Without its GUID, the receiver can neither find the port in the fabric's map nor spell its planned switch.
+		if i := indexOf(last, pf.Name); i >= 0 && !pf.GUID.IsZero() && !port.HasHeard() {
+			old := &last[i]
+			if old.HasHeard() {
+				port.LLDP, port.Switch, port.SwitchPort, port.ChassisID = old.LLDP, old.Switch, old.SwitchPort, old.ChassisID
+			}
+			port.SetPlan(port.PlannedSwitch, port.PlannedSwitchPort)
+		}
 		present = append(present, port)
 	}
 	slices.SortFunc(present, func(a, b record.Port) int { return cmp.Compare(a.Name, b.Name) })

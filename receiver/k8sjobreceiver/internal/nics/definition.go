@@ -18,6 +18,8 @@ type Definition struct {
 	Master string
 	// SharesMAC is set if those NICs all have the MAC of their master.
 	SharesMAC bool
+	// Resource is what a pod asks a device plugin for, to get one of those NICs.
+	Resource string
 	// Since is when it was last changed. A pod that is older may have been attached by another definition.
 	Since time.Time
 }
@@ -28,6 +30,7 @@ func (d *Definition) FullName() string { return d.Namespace + "/" + d.Name }
 // ReadDefinition trims a NetworkAttachmentDefinition.
 func ReadDefinition(object *unstructured.Unstructured) *Definition {
 	d := &Definition{Namespace: object.GetNamespace(), Name: object.GetName(), Since: lastChange(object)}
+	d.Resource = usableField(object.GetAnnotations()["k8s.v1.cni.cncf.io/resourceName"])
 	text, _, _ := unstructured.NestedString(object.Object, "spec", "config")
 	config := gjson.Parse(text)
 	for _, plugin := range append([]gjson.Result{config}, config.Get("plugins").Array()...) {

@@ -91,16 +91,6 @@ func (a Attachments) Details() (details []record.Interface) {
 	return details
 }
 
-// Devices counts those that a device plugin or a claim has given, as their PCI address shows.
-func (a Attachments) Devices() (count int) {
-	for nic := range a.NICs.All() {
-		if nic.PCIAddress != "" {
-			count++
-		}
-	}
-	return count
-}
-
 // CarryOver gives what to remember when a follows last. Teardown erases a pod's NICs, and its job's finish still needs them.
 // An active pod has given up an attachment if it no longer asks for it, and its status is not erased.
 func (a Attachments) CarryOver(last Attachments, active bool) Attachments {

@@ -38,14 +38,15 @@ func (r Resources) askedForBy(spec *corev1.PodSpec) bool {
 // inLimitsOf needs no requests, as Kubernetes requires a limit for every extended resource.
 func (r Resources) inLimitsOf(container *corev1.Container) bool {
 	for name, quantity := range container.Resources.Limits {
-		if !quantity.IsZero() && r.has(string(name)) {
+		if !quantity.IsZero() && r.Has(string(name)) {
 			return true
 		}
 	}
 	return false
 }
 
-func (r Resources) has(resource string) bool {
+// Has reports whether a pattern matches the resource.
+func (r Resources) Has(resource string) bool {
 	return strings.Contains(resource, "/") && slices.ContainsFunc(r, func(pattern string) bool {
 		matched, _ := path.Match(pattern, strings.ToLower(resource)) // Validate has checked the patterns.
 		return matched
@@ -56,7 +57,7 @@ func (r Resources) has(resource string) bool {
 func (r *Reader) countRDMADevices(spec *corev1.PodSpec, hasExcludedNetwork bool) uint8 {
 	hasGPU := func(container corev1.Container) bool {
 		for name, quantity := range container.Resources.Limits {
-			if !quantity.IsZero() && r.Accelerators.has(string(name)) && !r.RDMADevices.has(string(name)) {
+			if !quantity.IsZero() && r.Accelerators.Has(string(name)) && !r.RDMADevices.Has(string(name)) {
 				return true
 			}
 		}
@@ -79,7 +80,7 @@ func (r *Reader) countRDMADevices(spec *corev1.PodSpec, hasExcludedNetwork bool)
 func (r Resources) sumOf(containers []corev1.Container) (sum int64) {
 	for i := range containers {
 		for name, quantity := range containers[i].Resources.Limits {
-			if r.has(string(name)) {
+			if r.Has(string(name)) {
 				sum += min(quantity.Value(), math.MaxUint8)
 			}
 		}

@@ -90,7 +90,7 @@ func (t *Tracker) nicsOf(p *pod) record.NICChange {
 		change.NICs, change.Partial = change.NICs.With(record.HeldNIC{}), true
 	case p.RDMADevices > 0 && !attachments.Any():
 		change.NICs = change.NICs.With(record.HeldNIC{Network: record.RDMANetwork})
-	case p.RDMADevices > 0 && int(p.RDMADevices) > p.Multus.Devices():
+	case p.RDMADevices > 0 && int(p.RDMADevices) > t.countRDMANICs(p.Multus.NICs):
 		change.NICs = change.NICs.With(record.HeldNIC{Network: record.ExtraRDMANetwork})
 	}
 	return change

@@ -12,17 +12,34 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 )
 
-// networkNames has every NetworkAttachmentDefinition, as namespace/name, and the namespaces for which that is sure.
-type networkNames struct{ names, listed sets.Set[string] }
+// networkNames has every NetworkAttachmentDefinition, and the namespaces for which that is sure.
+type networkNames struct {
+	// resources has the Resource of each, by namespace/name.
+	resources map[string]string
+	listed    sets.Set[string]
+}
 
 // lack reports whether a network is known not to exist.
 func (n networkNames) lack(name string) bool {
 	namespace, _, _ := strings.Cut(name, "/")
-	return n.listed.HasAny(namespace, metav1.NamespaceAll) && !n.names.Has(name)
+	_, defined := n.resources[name]
+	return n.listed.HasAny(namespace, metav1.NamespaceAll) && !defined
+}
+
+// countRDMANICs counts those of the NICs for which their pod has asked for an RDMA resource.
+func (t *Tracker) countRDMANICs(packed record.PackedNICs) (count int) {
+	for nic := range packed.All() {
+		resource, defined := t.defined.resources[nic.Network]
+		if nic.PCIAddress != "" && (t.settings.RDMAResources.Has(resource) || !defined && (nic.MAC.IsZero() || nic.RDMADevice != "")) {
+			count++
+		}
+	}
+	return count
 }
 
 // SetNetworksWatched says whether NetworkAttachmentDefinitions are watched from now on.
@@ -59,25 +76,31 @@ func (t *Tracker) NetworkHandler(namespace string) kube.Handler[*unstructured.Un
 		Trim: nics.ReadDefinition,
 		Changed: locked(t, func(d *nics.Definition, now time.Time) {
 			t.networks.Put(d)
-			t.defined.names.Insert(d.FullName())
+			t.defined.resources[d.FullName()] = d.Resource
 			t.applyNetworks(d.Since, now)
 			t.applyNetworkNames(now)
 		}),
 		Deleted: locked(t, func(d *nics.Definition, now time.Time) {
 			t.networks.Delete(d)
-			t.defined.names.Delete(d.FullName())
+			delete(t.defined.resources, d.FullName())
 			t.applyNetworkNames(now)
 		}),
 		Listed: locked(t, func(all []*nics.Definition, now time.Time) {
 			before := maps.Clone(t.networks)
 			maps.DeleteFunc(t.networks, func(_ string, d *nics.Definition) bool { return covers(d.Namespace) })
-			maps.DeleteFunc(t.defined.names, func(name string, _ sets.Empty) bool { return covers(path.Dir(name)) })
+			maps.DeleteFunc(t.defined.resources, func(name, _ string) bool { return covers(path.Dir(name)) })
 			for _, d := range all {
 				t.networks.Put(d)
-				t.defined.names.Insert(d.FullName())
+				t.defined.resources[d.FullName()] = d.Resource
 			}
 			if !maps.EqualFunc(before, t.networks, func(a, b *nics.Definition) bool { return a.Master == b.Master && a.SharesMAC == b.SharesMAC }) {
 				t.applyNetworks(time.Time{}, now)
+			}
+			for _, p := range t.pods {
+				if p.RDMADevices > 0 && p.Multus.NICs != "" {
+					t.attachmentsChanged(p)
+					t.noteHolding(p, now)
+				}
 			}
 			setState(kube.Synced, now)
 		}),

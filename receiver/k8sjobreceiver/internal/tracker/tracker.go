@@ -16,6 +16,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/nics"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/podgroups"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 )
 
 // Settings configure a Tracker.
@@ -25,6 +26,8 @@ type Settings struct {
 	Catalogue *kinds.Catalogue
 	Groups    *podgroups.Catalogue
 	Meta      jobmeta.Reader
+	// RDMAResources are those that pods.Pod.RDMADevices counts.
+	RDMAResources pods.Resources
 	// Namespaces has the namespace of each set of watches; "" stands for all.
 	Namespaces []string
 	GroupBy    string
@@ -100,7 +103,7 @@ func New(settings Settings) *Tracker {
 		jobs:             map[string]*job{},
 		claims:           map[claimKey]*nics.Claim{},
 		networks:         nics.Definitions{},
-		defined:          networkNames{names: sets.New[string](), listed: sets.New[string]()},
+		defined:          networkNames{resources: map[string]string{}, listed: sets.New[string]()},
 		claimPods:        map[claimKey][]*pod{},
 		nodePods:         map[string][]*pod{},
 		waitingPods:      map[*pod]struct{}{},
