@@ -134,7 +134,7 @@ func (s source) fix() string {
 
 func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
 	inventories, emptyNamespaces := a.check()
-	checks := append(kubeanswers.CheckReads(a.client.FailingReads(), a.OutOfStep(ctx)), inventories...)
+	checks := slices.Concat(kubeanswers.CheckReads(a.client.FailingReads(), a.OutOfStep(ctx)), inventories, a.checkFabricMap())
 	if a.config.PortHealth {
 		checks = append(checks, a.health.check(a.nodesWithLinks())...)
 	}
@@ -245,8 +245,14 @@ func (c *healthCache) check(expected []string) []fabricapi.Check {
 }
 
 func (c *cache) checkPlans() []fabricapi.Check {
-	return append(questions.CheckPlans(c.planErrors(), c.config.CablingFile, c.file.err),
-		questions.CheckFabricMap(c.config.IBNetDiscoverFile, &c.fabric.Map, c.fabric.err)...)
+	return questions.CheckPlans(c.planErrors(), c.config.CablingFile, c.file.err)
+}
+
+// checkFabricMap needs no node, so the file can be checked before any agent runs.
+func (c *cache) checkFabricMap() []fabricapi.Check {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return questions.CheckFabricMap(c.config.IBNetDiscoverFile, &c.fabric.Map, c.fabric.err)
 }
 
 // PlanErrors gives none while the nodes are not known, as each would seem unknown.

@@ -115,7 +115,7 @@ func choices() map[string]choice {
 		}},
 		"a map of InfiniBand": {prepare: func(r *release) {
 			const link = "CA 1 1 0xb83fd20300a1b2c1 4x NDR - SW 2 17 0x0002c90300bb0001 ( 'gpu-1' - 'leaf-1' )"
-			r.Apply(fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: fabric}, data: {ports.txt: %q}}", link))
+			r.kubectl("--namespace", r.home, "create", "configmap", "fabric", "--from-literal=ports.txt="+link)
 			r.values = append(r.values, "--set=ibnetdiscover.existingConfigMap=fabric,ibnetdiscover.key=ports.txt")
 		}, expect: func(r *release, _ corev1.PodSpec) { r.waitForAnswer("ports.txt has 1 adapter port", "check") }},
 		"an extra kind": {
