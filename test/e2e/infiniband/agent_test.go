@@ -151,8 +151,9 @@ metadata: {name: storage, annotations: {k8s.v1.cni.cncf.io/resourceName: nvidia.
 	s.expectAnswer(true, []string{"who", unmanaged + ":3"}, "#0x0002c90300bb0002:3$", "#0x0002c90300bb0003:3$")
 	s.expectAnswer(true, []string{"who", "b8:3f:d2:03:00:00:00:01"}, "no port or switch with the GUID \"0xb83fd20300000001\"")
 	s.expectAnswer(false, []string{"impact", "0x0002c90300bb0003"}, "/host-device ", "/host ")
+	// The kernel has no interface for the played rail0, so the agent's LLDP listener finds it taken.
 	ports := s.expectAnswer(false, []string{"ports", "gpu-1"}, `^gpu-1\S* +ib0 +mlx5_1 +0xb83fd20300a1b2c1 +up +MF0;leaf-1:MQM9701/U1:17 +leaf-1:17 +- `,
-		`^gpu-1\S* +mlx5_2 .* 0x0002c90300bb0002:3 +- `, `^gpu-1\S* +rail0 +mlx5_0 +- +up`, "is its chip's", "^Ports with a problem: 1 of 5")
+		`^gpu-1\S* +mlx5_2 .* 0x0002c90300bb0002:3 +- `, `^gpu-1\S* +rail0 +mlx5_0 +- +taken`, "is its chip's", "^Ports with a problem: 1 of 5")
 	assert.NotContains(t, ports, "mlx5_10")
 	assert.Regexp(t, `(?s)infiniband.*0xb83fd20300a1b2c1.*chip port`, s.page("/ports"))
 	assert.Regexp(t, `(?s)GUID.*dranet-ipoib`, s.page("/who?name=0xb83fd20300b1b2c1"))
