@@ -35,13 +35,9 @@ func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portK
 		return nil, err
 	}
 	reports, err := q.HealthReports(slices.Compact(withOpen))
-	// A storm has tens of thousands, so each port's slice is made once.
-	counts := map[portKey]int{}
-	for i := range rows {
-		counts[portKey{rows[i].Node, rows[i].Port}]++
-	}
-	byPort := make(map[portKey][]episode, len(counts))
-	for _, row := range rows {
+	// A storm has tens of thousands, so the ports' slices are parts of one.
+	all, byPort := make([]episode, 0, len(rows)), map[portKey][]episode{}
+	for i, row := range rows {
 		e := episode{lasted: span.Lasting(row.Since, row.Seen), Episode: fabricapi.Episode{Class: row.Kind.Class(), Episode: porthealth.Episode{
 			Port: row.Port, Kind: row.Kind, Since: row.Since.Time(), Until: row.Seen.Time(), Open: row.Until == span.Forever,
 			Counter: row.Counter, Amount: row.Amount, Threshold: row.Threshold,
@@ -52,8 +48,11 @@ func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portK
 			e.Ongoing = true
 			e.lasted.Until = span.Forever
 		}
-		if key := (portKey{row.Node, row.Port}); e.lasted.Overlaps(window) {
-			byPort[key] = append(slices.Grow(byPort[key], counts[key]-len(byPort[key])), e)
+		if e.lasted.Overlaps(window) {
+			all = append(all, e)
+		}
+		if lastOfPort := i+1 == len(rows) || rows[i+1].Node != row.Node || rows[i+1].Port != row.Port; lastOfPort && len(all) > 0 {
+			byPort[portKey{row.Node, row.Port}], all = slices.Clip(all), all[len(all):]
 		}
 	}
 	for _, episodes := range byPort {

@@ -88,7 +88,8 @@ func (m *measuring) watchedUntil(node store.NodeID, use *portUse) (until span.In
 
 // ports gives the run's, by node and name.
 func (m *measuring) ports() (ports []*diagnosis.Port) {
-	for key, use := range m.uses {
+	for _, key := range m.portsInOrder() {
+		use := m.uses[key]
 		port := &diagnosis.Port{Came: use.came.Time(), SuspectPort: fabricapi.SuspectPort{Node: m.nodes[key.node].Name, NIC: key.name, LinkLayer: use.linkLayer, Inferred: use.inferred}}
 		held := span.Union(use.held...)
 		if key.name == "" {
@@ -96,9 +97,10 @@ func (m *measuring) ports() (ports []*diagnosis.Port) {
 			continue
 		}
 		first := span.Always()
-		for _, e := range m.episodes[key] {
+		episodes := m.episodes[key]
+		for _, e := range episodes {
 			if held.Overlaps(e.lasted) {
-				port.Episodes, first = append(slices.Grow(port.Episodes, len(m.episodes[key])-len(port.Episodes)), e.Episode), e.lasted
+				port.Episodes, first = append(slices.Grow(port.Episodes, len(episodes)-len(port.Episodes)), e.Episode), e.lasted
 			} else if e.Class == porthealth.Fault && e.lasted.Until <= use.came && e.lasted.Until > use.came.Add(-lookBack) {
 				port.EarlierFaults++
 			}
@@ -108,13 +110,24 @@ func (m *measuring) ports() (ports []*diagnosis.Port) {
 			ports = append(ports, port)
 		}
 	}
-	slices.SortFunc(ports, func(a, b *diagnosis.Port) int {
-		if a.Node != b.Node {
-			return portname.Compare(a.Node, b.Node)
-		}
-		return portname.Compare(a.NIC, b.NIC)
-	})
 	return ports
+}
+
+// portsInOrder sorts the nodes and then each one's ports, as comparing the nodes' names for every pair of ports is slow.
+func (m *measuring) portsInOrder() []portKey {
+	namesOn := map[store.Node][]string{}
+	for key := range m.uses {
+		node := store.Node{ID: key.node, Name: m.nodes[key.node].Name}
+		namesOn[node] = append(namesOn[node], key.name)
+	}
+	keys := make([]portKey, 0, len(m.uses))
+	for _, node := range slices.SortedFunc(maps.Keys(namesOn), func(a, b store.Node) int { return portname.Compare(a.Name, b.Name) }) {
+		slices.SortFunc(namesOn[node], portname.Compare)
+		for _, name := range namesOn[node] {
+			keys = append(keys, portKey{node.ID, name})
+		}
+	}
+	return keys
 }
 
 // measure fills in how far the port was measured. It reports false for a port that seems to be spare: it is only inferred, had

@@ -88,7 +88,11 @@ type Set []Span
 
 // Union makes a set of the spans.
 func Union(spans ...Span) (set Set) {
-	for _, s := range slices.SortedFunc(slices.Values(spans), func(a, b Span) int { return cmp.Compare(a.Since, b.Since) }) {
+	byStart := func(a, b Span) int { return cmp.Compare(a.Since, b.Since) }
+	if !slices.IsSortedFunc(spans, byStart) {
+		spans = slices.SortedFunc(slices.Values(spans), byStart)
+	}
+	for _, s := range spans {
 		switch last := len(set) - 1; {
 		case s.Empty():
 		case last >= 0 && s.Since <= set[last].Until:

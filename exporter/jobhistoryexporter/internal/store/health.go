@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
@@ -37,12 +38,15 @@ type Episode struct {
 	Amount, Threshold int64
 }
 
+// columns has plain types, as database/sql allocates for each value that it converts, and a storm has tens of thousands of rows.
 func (p *Period) columns() []any {
-	return []any{&p.Node, &p.Port, &p.Since, &p.Until, &p.RDMAOnly, &p.Problem, &p.Lacks}
+	return []any{(*int64)(&p.Node), &p.Port, (*int64)(&p.Since), (*int64)(&p.Until), &p.RDMAOnly, &p.Problem, &p.Lacks}
 }
 
 func (e *Episode) columns() []any {
-	return []any{&e.Node, &e.Port, &e.Since, &e.Until, &e.Kind, &e.Seen, &e.Counter, &e.Amount, &e.Threshold}
+	return []any{
+		(*int64)(&e.Node), &e.Port, (*int64)(&e.Since), (*int64)(&e.Until), (*string)(&e.Kind), (*int64)(&e.Seen), &e.Counter, &e.Amount, &e.Threshold,
+	}
 }
 
 func (r Reader) periods(condition string, args ...any) ([]Period, error) {
@@ -63,9 +67,16 @@ func (r Reader) Periods(nodes []NodeID, window span.Span) ([]Period, error) {
 	return r.periods(ofNodes(nodes), window.Since, window.Until)
 }
 
-// Episodes gives those of the nodes that reach into the window, or are open.
+// Episodes gives those of the nodes that reach into the window, or are open, by node and port.
 func (r Reader) Episodes(nodes []NodeID, window span.Span) ([]Episode, error) {
-	return r.episodes(ofNodes(nodes), window.Since, window.Until)
+	all, err := r.episodes(ofNodes(nodes), window.Since, window.Until)
+	slices.SortFunc(all, func(a, b Episode) int {
+		if a.Node != b.Node {
+			return cmp.Compare(a.Node, b.Node)
+		}
+		return cmp.Compare(a.Port, b.Port)
+	})
+	return all, err
 }
 
 // HealthReports gives those of the nodes that have reported.

@@ -20,6 +20,8 @@ type healthRow[T any] interface {
 	values() []any
 	// size is more than it takes with its indexes in either engine, so that what is left of the file's size is not too high.
 	size() int64
+	// update is a statement that takes the values, and writes them over the version that has the same end.
+	update() string
 	extent() (NodeID, string, span.Span)
 	// closedAt gives it as it is if nothing more is said of it.
 	closedAt(reported span.Instant) T
@@ -34,6 +36,10 @@ func (p Period) values() []any {
 }
 
 func (p Period) size() int64 { return int64(healthRowSize + 2*len(p.Port+p.Problem+p.Lacks)) }
+
+func (Period) update() string {
+	return "UPDATE port_periods SET rdma_only = $5, problem = $6, lacks = $7 WHERE node = $1 AND port = $2 AND since = $3 AND until = $4"
+}
 
 func (p Period) extent() (NodeID, string, span.Span) { return p.Node, p.Port, p.Span }
 
@@ -51,6 +57,10 @@ func (e Episode) values() []any {
 }
 
 func (e Episode) size() int64 { return int64(healthRowSize + 2*len(e.Port+string(e.Kind)+e.Counter)) }
+
+func (Episode) update() string {
+	return "UPDATE episodes SET seen = $6, counter = $7, amount = $8, threshold = $9 WHERE node = $1 AND port = $2 AND since = $3 AND until = $4 AND kind = $5"
+}
 
 func (e Episode) extent() (NodeID, string, span.Span) { return e.Node, e.Port, e.Span }
 
@@ -116,28 +126,39 @@ func rowsOf(node NodeID, report *porthealth.Report) (periods []Period, episodes 
 func mergeHealth[T healthRow[T]](w *Writer, table string, stored, reported []T, before, news span.Instant) error {
 	var next []T
 	for _, row := range reported {
-		_, _, s := row.extent()
-		if (s.Until >= news || slices.ContainsFunc(stored, row.is)) && !slices.ContainsFunc(next, row.is) {
+		if (endOf(row) >= news || slices.ContainsFunc(stored, row.is)) && !slices.ContainsFunc(next, row.is) {
 			next = append(next, row)
 		}
 	}
 	for _, old := range stored {
-		if _, _, s := old.extent(); s.Until == span.Forever && !slices.ContainsFunc(next, old.is) {
+		if endOf(old) == span.Forever && !slices.ContainsFunc(next, old.is) {
 			next = append(next, old.closedAt(before))
 		}
 	}
 	var rows [][]any
 	for _, row := range next {
-		if i := slices.IndexFunc(stored, row.is); i >= 0 && stored[i] == row {
-			continue
-		} else if i >= 0 {
-			if err := deleteHealth(w, table, stored[i]); err != nil {
-				return err
-			}
+		var err error
+		switch i := slices.IndexFunc(stored, row.is); {
+		case i >= 0 && stored[i] == row:
+		case i >= 0 && endOf(stored[i]) == endOf(row):
+			// Each report in a storm changes every open episode, and this leaves the indexes alone.
+			err, w.healthGrown = w.tx.Exec(row.update(), row.values()...), w.healthGrown+row.size()-stored[i].size()
+		case i >= 0:
+			err = deleteHealth(w, table, stored[i])
+			fallthrough
+		default:
+			rows, w.healthGrown = append(rows, row.values()), w.healthGrown+row.size()
 		}
-		rows, w.healthGrown = append(rows, row.values()), w.healthGrown+row.size()
+		if err != nil {
+			return err
+		}
 	}
 	return w.tx.Insert(table, rows, "")
+}
+
+func endOf[T healthRow[T]](row T) span.Instant {
+	_, _, s := row.extent()
+	return s.Until
 }
 
 func deleteHealth[T healthRow[T]](w *Writer, table string, row T) error {
