@@ -419,12 +419,16 @@ func TestNodesInAStormDriftApart(t *testing.T) {
 			r.start()
 			for range 200 {
 				r.odd.Count(simnic.LinkLosses, 3)
+				r.odd.Count(simnic.PausedMicroseconds, 2e6) // This takes two samples to reach its threshold.
 				time.Sleep(5 * time.Second)
 			}
 			r.last()
 			for i := 2; i < len(r.reports)-1; i++ {
 				pauses[r.reports[i].Time.Sub(r.reports[i-1].Time)] = true
 				assert.Greater(t, r.reports[i].Episodes[0].Amount, r.reports[i-1].Episodes[0].Amount)
+				for _, e := range r.reports[i].Episodes {
+					assert.Equal(t, r.reports[i].Time, e.Until, "%s goes on", e.Kind)
+				}
 			}
 		})
 	}

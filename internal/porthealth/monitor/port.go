@@ -43,6 +43,8 @@ type watchedPort struct {
 type series struct {
 	// settled is false just after a fall. A driver that once reads 0 by mistake would else seem to count all its errors again.
 	settled bool
+	// foundAt is the time of the last sample whose rise is in an episode.
+	foundAt time.Time
 	// rises has those within the window that are in no episode.
 	rises []rise
 }
@@ -155,16 +157,20 @@ func (p *watchedPort) compareCounters(before, r *reading, now time.Time) (findin
 	return findings, problem, lacksVF
 }
 
-// add gives the start and the sum of the latest rises that reach the threshold, or 0.
+// add gives the start and the sum of the latest rises that reach the threshold or continue an episode, or 0.
 func (s *series) add(newest rise, threshold int64, now time.Time) (since time.Time, amount int64) {
 	s.rises = append(slices.DeleteFunc(s.rises, func(r rise) bool { return now.Sub(r.since) > window }), newest)
+	took := now.Sub(newest.since)
+	fastEnough := float64(newest.amount)*float64(window) >= float64(threshold)*float64(took)
 	// After a pause of the process, one rise may have taken far longer than the window.
-	if took := now.Sub(newest.since); took > window && float64(newest.amount)*float64(window) < float64(threshold)*float64(took) {
+	if took > window && !fastEnough {
 		return time.Time{}, 0
 	}
+	// Trouble that keeps up its rate would else seem to stop at each sample that does not reach the threshold by itself.
+	goesOn := fastEnough && s.foundAt.Equal(newest.since)
 	for _, r := range slices.Backward(s.rises) {
-		if amount += r.amount; amount >= threshold {
-			s.rises = s.rises[:0]
+		if amount += r.amount; amount >= threshold || goesOn {
+			s.rises, s.foundAt = s.rises[:0], now
 			return r.since, amount
 		}
 	}
