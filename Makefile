@@ -1,6 +1,8 @@
 # Every target compiles with the same flags, so that they share one build cache.
 export CGO_ENABLED := 0
-export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
+# The linker drops the debugging information, so making it would only slow a first build.
+BUILD_FLAGS := -trimpath -gcflags=all=-dwarf=false
+export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(GOFLAGS)) $(BUILD_FLAGS)
 
 # End-to-end tests mostly wait, so more of them run at once than there are cores.
 PARALLEL ?= 8
