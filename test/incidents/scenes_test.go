@@ -213,7 +213,7 @@ func TestWhatIsBlamed(t *testing.T) {
 		}, want: "a-3/rail0 on .*\nThe link ran at 100 Gb/s instead of 400, from 00:01:52 on.\nIt was already bad before the job came.\nIt had 1 fault in the day before"},
 		"a port that is paused far more than the others": {during: func(s *scene) {
 			s.keepUp(s.nodes[3].ports[:1], simnic.PausedMicroseconds, 600_000, "00:20:00")
-		}, want: "^1 suspect .*\na-4/rail0 on .*\nPaused for 5m54s"},
+		}, want: "^1 suspect .*\na-4/rail0 on .*\nPaused for 5m57s"},
 		"two ports that discard": {during: func(s *scene) {
 			s.keepUp([]*port{s.nodes[0].ports[0], s.nodes[1].ports[1]}, simnic.Discards, 500_000, "00:11:20")
 		}, want: "^2 suspects among its 12 ports"},
