@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
 )
 
 const (
@@ -26,19 +27,29 @@ type Port struct {
 
 // ReservePort finds a free port.
 func ReservePort(ctx context.Context) (port Port, err error) {
-	var config net.ListenConfig
 	for range 100 {
 		port.Number = firstPort + rand.IntN(portCount)
-		if port.reservation, err = config.ListenPacket(ctx, "udp", port.Address()); err != nil {
+		if port.reservation, err = new(net.ListenConfig).ListenPacket(ctx, "udp", port.Address()); err != nil {
 			continue
 		}
-		var probe net.Listener
-		if probe, err = config.Listen(ctx, "tcp", port.Address()); err == nil {
-			return port, probe.Close()
+		if err = port.probe(ctx); err == nil {
+			return port, nil
 		}
 		port.Release()
 	}
 	return Port{}, fmt.Errorf("no free port on loopback: %w", err)
+}
+
+// probe fails if a program that is no lab's listens on the port.
+func (p Port) probe(ctx context.Context) error {
+	// A child that is forked while the listener is open has a copy of it until its program runs, which would keep the port busy.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", p.Address())
+	if err != nil {
+		return err
+	}
+	return listener.Close()
 }
 
 // Address gives the port as host:port.
