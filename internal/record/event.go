@@ -127,6 +127,11 @@ type Workload struct {
 	Kind      Kind              `json:"kind,omitzero"`
 	Queue     string            `json:"queue,omitempty"`
 	Labels    map[string]string `json:"labels,omitempty"`
+	// User submitted it, and Account is charged for it. They are empty unless its scheduler has such terms.
+	User    string `json:"user,omitempty"`
+	Account string `json:"account,omitempty"`
+	// Aliases are short ids by which its users ask for it. The first is the one that its scheduler prints. Jobs may share the others.
+	Aliases []string `json:"aliases,omitempty"`
 }
 
 // Job is one run of a workload, or a tenant's allocation.
