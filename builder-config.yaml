@@ -14,6 +14,9 @@ receivers:
   - gomod: github.com/fabricjobs/otelcol-cloudvision v0.2.0
     import: github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver
     path: .
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.2.0
+    import: github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver
+    path: .
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
 
 processors:

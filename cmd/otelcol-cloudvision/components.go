@@ -10,6 +10,7 @@ import (
 	lifecycleprocessor "github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor"
 	k8sjobreceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver"
 	nodestatereceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver"
+	slurmjobreceiver "github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver"
 	fileexporter "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter"
 	prometheusexporter "github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter"
 	bearertokenauthextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension"
@@ -75,6 +76,7 @@ func components() (otelcol.Factories, error) {
 	factories.Receivers, err = otelcol.MakeFactoryMap[receiver.Factory](
 		k8sjobreceiver.NewFactory(),
 		nodestatereceiver.NewFactory(),
+		slurmjobreceiver.NewFactory(),
 		otlpreceiver.NewFactory(),
 	)
 	if err != nil {
@@ -83,6 +85,7 @@ func components() (otelcol.Factories, error) {
 	factories.ReceiverModules = makeModulesMap(factories.Receivers, map[component.Type]string{
 		k8sjobreceiver.NewFactory().Type():    "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
 		nodestatereceiver.NewFactory().Type(): "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
+		slurmjobreceiver.NewFactory().Type():  "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
 		otlpreceiver.NewFactory().Type():      "go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0",
 	})
 

@@ -3,7 +3,6 @@ package cloudvisionexporter
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/computejob"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/outbox"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/clientconfig"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
@@ -52,28 +52,8 @@ type Config struct {
 
 // Unmarshal implements confmap.Unmarshaler.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	// In Collector v0.160.0, ClientConfig has an Unmarshal of its own, which lets unknown keys pass and moves
-	// `keepalive` into fields that later releases lack. Decoding once more without it makes all releases agree.
-	direct := directConfig{Fields: configFields(*c)}
-	if err := conf.Unmarshal(c); err != nil {
-		return setting.Explain(err)
-	}
-	if err := conf.Unmarshal(&direct); err != nil {
-		return err
-	}
-	for _, key := range []string{"idle_conn_timeout", "max_idle_conns", "max_idle_conns_per_host", "disable_keep_alives"} {
-		if conf.IsSet(key) {
-			return fmt.Errorf("%s: use the keepalive section instead", key)
-		}
-	}
-	c.ClientConfig.Keepalive = direct.Fields.ClientConfig.Keepalive
 	c.locationGiven = conf.IsSet("location")
-	return nil
-}
-
-// directConfig is decoded field by field, since confmap looks for a squashed field's Unmarshal only one level down.
-type directConfig struct {
-	Fields configFields `mapstructure:",squash"`
+	return clientconfig.Unmarshal(conf, (*configFields)(c), func(fields *configFields) *confighttp.ClientConfig { return &fields.ClientConfig })
 }
 
 // configFields is Config without its methods.
@@ -91,11 +71,9 @@ func (c *Config) outboxSettings() outbox.Settings {
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
 	_, err := computejob.URL(c.ClientConfig.Endpoint)
-	errs := []error{err, c.validateCredentials(), c.validateDurations()}
-	if proxy := c.ClientConfig.ProxyURL; proxy != "" {
-		if parsed, err := url.ParseRequestURI(proxy); err != nil || parsed.Host == "" {
-			errs = append(errs, errors.New("proxy_url: must be a URL, such as http://proxy.example.com:3128"))
-		}
+	errs := []error{err, c.validateCredentials(), clientconfig.Validate(&c.ClientConfig), setting.CheckDuration("retention", c.Retention)}
+	if c.Retention < time.Second {
+		errs = append(errs, errors.New("retention: must be at least 1s"))
 	}
 	if c.locationGiven && strings.TrimSpace(c.Location) == "" {
 		errs = append(errs, errors.New("location: is empty (is its environment variable set?); name the cluster, or leave the key out in a gateway"))
@@ -112,27 +90,6 @@ func (c *Config) Validate() error {
 	return errors.Join(errs...)
 }
 
-func (c *Config) validateDurations() error {
-	client := &c.ClientConfig
-	errs := []error{
-		setting.CheckDuration("retention", c.Retention),
-		setting.CheckDuration("timeout", client.Timeout),
-		setting.CheckDuration("http2_read_idle_timeout", client.HTTP2ReadIdleTimeout),
-		setting.CheckDuration("http2_ping_timeout", client.HTTP2PingTimeout),
-		setting.CheckDuration("tls::reload_interval", client.TLS.ReloadInterval),
-	}
-	if keepalive := client.Keepalive.Get(); keepalive != nil {
-		errs = append(errs, setting.CheckDuration("keepalive::idle_conn_timeout", keepalive.IdleConnTimeout))
-	}
-	if client.Timeout == 0 {
-		errs = append(errs, errors.New("timeout: must be positive, or a call that hangs would hold its job for ever"))
-	}
-	if c.Retention < time.Second {
-		errs = append(errs, errors.New("retention: must be at least 1s"))
-	}
-	return errors.Join(errs...)
-}
-
 func (c *Config) hasCredentials() bool {
 	return strings.TrimSpace(string(c.Token)) != "" || c.TokenFile != "" || c.ClientConfig.Auth.HasValue()
 }
@@ -141,7 +98,7 @@ func (c *Config) validateCredentials() error {
 	var given []string
 	if strings.TrimSpace(string(c.Token)) != "" {
 		given = append(given, "token")
-		if _, err := computejob.ParseToken(string(c.Token)); err != nil {
+		if _, err := clientconfig.ParseToken(string(c.Token)); err != nil {
 			return fmt.Errorf("token: %w", err)
 		}
 	}

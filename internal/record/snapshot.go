@@ -36,6 +36,8 @@ type Status struct {
 	Noticed time.Time `json:"noticed,omitzero"`
 	// StartTime is when its controller last started or resumed it.
 	StartTime time.Time `json:"activated,omitzero"`
+	// RestartReason says why an earlier run was cancelled, should StartTime show that there was one. Without it, that run was suspended.
+	RestartReason string `json:"restart_reason,omitempty"`
 	// ExpectedPods is 0 if unknown.
 	ExpectedPods int  `json:"expected_pods,omitempty"`
 	Ignored      bool `json:"ignored,omitempty"`
@@ -77,7 +79,7 @@ const (
 // Ended reports whether the pod will never run (again).
 func (p Phase) Ended() bool { return p != PodPending && p != PodRunning }
 
-// Pod is one pod of a job.
+// Pod is one pod of a job. A scheduler without pods has one for each node of a run, with no name.
 type Pod struct {
 	UID   string `json:"uid"`
 	Name  string `json:"name"`

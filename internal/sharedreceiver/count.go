@@ -9,8 +9,8 @@ import (
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
 )
 
-// countRecords adds the Collector's standard counts of accepted and refused records to a consumer.
-func countRecords(settings receiver.Settings, next consumer.Logs) (consumer.Logs, error) {
+// CountRecords adds the Collector's standard counts of accepted and refused records to a consumer.
+func CountRecords(settings receiver.Settings, next consumer.Logs) (consumer.Logs, error) {
 	report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{
 		ReceiverID: settings.ID, Transport: "http", LongLivedCtx: true, ReceiverCreateSettings: settings,
 	})

@@ -57,7 +57,7 @@ func (r *Registry[C]) CreateLogs(_ context.Context, settings receiver.Settings, 
 	if err != nil {
 		return nil, err
 	}
-	shared.uses.Logs, err = countRecords(settings, next)
+	shared.uses.Logs, err = CountRecords(settings, next)
 	return shared, err
 }
 

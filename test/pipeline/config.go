@@ -11,6 +11,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver"
 )
 
 // The exporter's token and location, unless the settings give others.
@@ -22,11 +23,12 @@ const (
 const (
 	storageName    = "file_storage"
 	middlewareName = "cvsim"
+	slurmName      = "slurmrestd"
 )
 
-// Config holds the validated settings of the four components. Any number of pipelines may use it, at once too.
+// Config holds the validated settings of the components. Any number of pipelines may use it, at once too.
 type Config struct {
-	k8sJob, nodeState, lifecycle, cloudVision component.Config
+	k8sJob, nodeState, slurmJob, lifecycle, cloudVision component.Config
 }
 
 // ParseConfig is NewConfig for YAML.
@@ -42,19 +44,21 @@ func ParseConfig(yaml string) (*Config, error) {
 	return NewConfig(settings)
 }
 
-// NewConfig reads receivers::k8s_job, receivers::node_state, processors::lifecycle and exporters::cloudvision
+// NewConfig reads receivers::k8s_job, node_state and slurm_job, processors::lifecycle and exporters::cloudvision
 // from a Collector's configuration, and ignores the rest.
 //
-// No setting is required: endpoint, token, location and storage have defaults here. The receivers' auth_type and
-// the exporter's middlewares are always replaced, so that no request leaves the process.
+// No setting is required: endpoint, token, location and storage have defaults here. Each auth_type and
+// all middlewares are always replaced, so that no request leaves the process.
 func NewConfig(settings *confmap.Conf) (*Config, error) {
 	merged := confmap.NewFromStringMap(map[string]any{
+		"receivers::slurm_job::endpoint": "http://slurmrestd.invalid",
 		"processors::lifecycle::storage": storageName,
 		"exporters::cloudvision":         map[string]any{"endpoint": "cloudvision.invalid", "token": Token, "location": Location, "storage": storageName},
 	})
 	inMemory := confmap.NewFromStringMap(map[string]any{
 		"receivers::k8s_job::auth_type":       "kubeConfig",
 		"receivers::node_state::auth_type":    "kubeConfig",
+		"receivers::slurm_job::middlewares":   []any{map[string]any{"id": slurmName}},
 		"exporters::cloudvision::middlewares": []any{map[string]any{"id": middlewareName}},
 	})
 	errs := []error{merged.Merge(settings), merged.Merge(inMemory)}
@@ -68,6 +72,7 @@ func NewConfig(settings *confmap.Conf) (*Config, error) {
 	config := &Config{
 		k8sJob:      read("receivers", k8sjobreceiver.NewFactory()),
 		nodeState:   read("receivers", nodestatereceiver.NewFactory()),
+		slurmJob:    read("receivers", slurmjobreceiver.NewFactory()),
 		lifecycle:   read("processors", lifecycleprocessor.NewFactory()),
 		cloudVision: read("exporters", cloudvisionexporter.NewFactory()),
 	}

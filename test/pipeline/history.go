@@ -20,6 +20,9 @@ func (p *Pipeline) History() fabricapi.History {
 	return p.host.registered("job_history").History
 }
 
+// Answerer gives the component of that id as fabric_api would ask it. It is zero unless the component runs.
+func (p *Pipeline) Answerer(id string) fabricapi.Answerer { return p.host.registered(id) }
+
 // Resend has the processor send all that is open again, as `fabricctl resend` does.
 func (p *Pipeline) Resend(ctx context.Context) error {
 	resender := p.host.registered("lifecycle").Resender

@@ -59,7 +59,7 @@ func (h *host) registered(id string) (answerer fabricapi.Answerer) {
 	return answerer
 }
 
-// middleware replaces the exporter's transport.
+// middleware replaces a component's HTTP transport.
 type middleware struct {
 	component.StartFunc
 	component.ShutdownFunc

@@ -28,6 +28,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
 )
 
@@ -38,6 +39,8 @@ type Interceptor func(ctx context.Context, logs plog.Logs, next consumer.Logs) e
 type Pipeline struct {
 	Config    *Config
 	APIServer *apisim.Server
+	// Slurm answers for slurmrestd. If it is set, slurm_job is the only receiver, and there is no APIServer.
+	Slurm http.RoundTripper
 	// CloudVision is the RoundTripper of a cvsim.Server, or a wrapper of it.
 	CloudVision http.RoundTripper
 	// Storage is the extension file_storage. The pipeline neither starts nor stops it.
@@ -70,11 +73,15 @@ func (p *Pipeline) Start(ctx context.Context) error {
 	p.host = newHost()
 	p.host.extensions[component.MustNewID(storageName)] = p.Storage
 	p.host.extensions[component.MustNewID(middlewareName)] = middleware{transport: p.CloudVision}
+	p.host.extensions[component.MustNewID(slurmName)] = middleware{transport: p.Slurm}
 	consumers, receivers, err := p.create(ctx)
 	if err != nil {
 		return err
 	}
 	p.running = slices.Concat(consumers, receivers)
+	if p.Slurm != nil {
+		return p.start(ctx, p.running)
+	}
 	if err := p.start(ctx, consumers); err != nil {
 		return err
 	}
@@ -142,6 +149,10 @@ func (p *Pipeline) create(ctx context.Context) (consumers, receivers []component
 	createReceiver := func(factory receiver.Factory, config component.Config) (receiver.Logs, error) {
 		id, telemetry := settingsFor(factory, p.Logger)
 		return factory.CreateLogs(ctx, receiver.Settings{ID: id, TelemetrySettings: telemetry}, config, intercept(p.BeforeProcessor, lifecycle))
+	}
+	if p.Slurm != nil {
+		slurmJob, err := createReceiver(slurmjobreceiver.NewFactory(), p.Config.slurmJob)
+		return append(consumers, lifecycle), []component.Component{slurmJob}, err
 	}
 	k8sJob, err := createReceiver(k8sjobreceiver.NewFactory(), p.Config.k8sJob)
 	if err != nil {

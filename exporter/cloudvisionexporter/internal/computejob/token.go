@@ -1,7 +1,6 @@
 package computejob
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/throttle"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/clientconfig"
 )
 
 // tokenSource gives the token for each call. It is "" where an `auth` extension does that.
@@ -41,22 +41,10 @@ func (s *tokenSource) reload() error {
 	if err != nil {
 		return fmt.Errorf("token_file: %w", err)
 	}
-	token, err := ParseToken(string(content))
+	token, err := clientconfig.ParseToken(string(content))
 	if err != nil {
 		return fmt.Errorf("token_file: the token in %s %w", s.file, err)
 	}
 	s.last.Store(&token)
 	return nil
-}
-
-// ParseToken gives the token without the white space around it.
-func ParseToken(text string) (string, error) {
-	token := strings.TrimSpace(text)
-	switch {
-	case token == "":
-		return "", errors.New("is empty")
-	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", errors.New(`must be one word of ASCII, without "Bearer" or line breaks`)
-	}
-	return token, nil
 }

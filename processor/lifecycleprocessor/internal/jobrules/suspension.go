@@ -41,7 +41,7 @@ func (r *Run) podsStopped(pods []record.Pod) bool {
 		slices.ContainsFunc(r.Live, func(uid string) bool { return wasActive(uid) && !contains(present, uid) })
 }
 
-// finishLiftedSuspension ends a run whose pods were stopped by a suspension that is already over, and returns the pods of the next.
+// finishLiftedSuspension ends a run whose pods were stopped by a suspension or a restart that is already over, and returns the pods of the next.
 func (s *step) finishLiftedSuspension(status record.Status, pods []record.Pod) []record.Pod {
 	if s.Run == nil {
 		return pods
@@ -78,11 +78,13 @@ func (s *step) finishLiftedSuspension(status record.Status, pods []record.Pod) [
 		return pods
 	}
 	s.recordPods(before, noticed)
-	suspended := record.Status{Suspended: true}
-	if justLifted {
-		suspended.End, s.Run.WorkloadStart = run.Suspension.End, run.Suspension.WorkloadStart
+	stop := record.Status{Suspended: true}
+	if status.RestartReason != "" {
+		stop = record.Status{Outcome: record.Cancelled, Reason: status.RestartReason}
+	} else if justLifted {
+		stop.End, s.Run.WorkloadStart = run.Suspension.End, run.Suspension.WorkloadStart
 	}
-	s.finishStopped(suspended, before, noticed)
+	s.finishStopped(stop, before, noticed)
 	s.LastStop.ActiveSince = true
 	_, pending := partition(before, func(pod *record.Pod) bool { return contains(s.EarlierPods, pod.UID) })
 	return append(after, pending...)

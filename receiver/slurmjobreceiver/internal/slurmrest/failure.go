@@ -1,0 +1,87 @@
+package slurmrest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// Cause is why a poll failed. It is the value of the counter's `reason`.
+type Cause string
+
+// The causes of a failure.
+const (
+	Unreachable    Cause = "unreachable"
+	TokenRefused   Cause = "token_refused"
+	ControllerDown Cause = "controller_down"
+	AccessDenied   Cause = "access_denied"
+	NoChange       Cause = "no_change"
+	UnknownVersion Cause = "unknown_version"
+	BadAnswer      Cause = "bad_answer"
+)
+
+// These are Slurm's own numbers for errors.
+const (
+	errorAuthentication = 1007
+	errorAccessDenied   = 2002
+)
+
+// Failure is the error of a poll. It never has the token.
+type Failure struct {
+	Cause Cause
+	Text  string
+}
+
+func (f *Failure) Error() string { return f.Text }
+
+// CauseOf is empty for an error that is no Failure.
+func CauseOf(err error) Cause {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure.Cause
+	}
+	return ""
+}
+
+// slurmError is an item of an answer's errors. Its number has had two keys.
+type slurmError struct {
+	Text   string `json:"error"`
+	Number int    `json:"error_number"`
+	Errno  int    `json:"errno"`
+}
+
+// failureOf gives nil for an answer that is whole, and has no error. readErr is that of reading its body.
+func failureOf(status int, body *envelope, readErr error, token string) error {
+	var first slurmError
+	if len(body.errors) > 0 {
+		first = body.errors[0]
+	}
+	if token != "" {
+		first.Text = strings.ReplaceAll(first.Text, token, "[REDACTED]")
+	}
+	said := strings.TrimSpace(fmt.Sprintf("status %d %.200s", status, first.Text))
+	switch number, expired := cmp.Or(first.Number, first.Errno), expiry(token); {
+	case status == http.StatusOK && len(body.errors) == 0 && readErr == nil && !body.unchanged():
+		return nil
+	case status == http.StatusNotFound:
+		return &Failure{UnknownVersion, fmt.Sprintf("the endpoint serves no version of Slurm's API from v0.0.%d to v0.0.%d", oldestVersion, newestVersion)}
+	case status == http.StatusNotModified || status == http.StatusOK && len(body.errors) == 0 && readErr == nil:
+		return &Failure{NoChange, `slurmrestd answered "no change", which is no list of jobs`}
+	case status == http.StatusOK && len(body.errors) == 0:
+		return &Failure{BadAnswer, fmt.Sprintf("the answer cannot be read: %.200s", readErr)}
+	case !expired.IsZero() && time.Now().After(expired):
+		// Before v0.0.40, only the token itself tells this from a controller that is down.
+		return &Failure{TokenRefused, fmt.Sprintf("the token expired at %s (%s)", expired.Format(time.RFC3339), said)}
+	case number == errorAccessDenied:
+		return &Failure{AccessDenied, "slurmctld denies the user access (" + said + ")"}
+	case number == errorAuthentication || status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNetworkAuthenticationRequired:
+		return &Failure{TokenRefused, "the token is missing, expired or not valid (" + said + ")"}
+	case status == http.StatusBadGateway:
+		return &Failure{ControllerDown, "slurmctld does not answer (" + said + ")"}
+	case status == http.StatusInternalServerError:
+		return &Failure{ControllerDown, "slurmctld does not answer, or does not take the token (" + said + ")"}
+	}
+	return &Failure{BadAnswer, "slurmrestd answered with " + said}
+}

@@ -1,0 +1,41 @@
+package slurmrest
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/clientconfig"
+)
+
+// ParseToken also takes the line that `scontrol token` prints.
+func ParseToken(text string) (string, error) {
+	return clientconfig.ParseToken(strings.TrimPrefix(strings.TrimSpace(text), "SLURM_JWT="))
+}
+
+// ReadToken reads the setting token_file.
+func ReadToken(file string) (string, error) {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return "", fmt.Errorf("token_file: %w", err)
+	}
+	token, err := ParseToken(string(content))
+	if err != nil {
+		return "", fmt.Errorf("token_file: the token in %s %w", file, err)
+	}
+	return token, nil
+}
+
+// expiry is zero unless the token is a JWT that names one.
+func expiry(token string) time.Time {
+	var claims struct {
+		Expiry number `json:"exp"`
+	}
+	if parts := strings.Split(token, "."); len(parts) == 3 {
+		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
+		_ = unmarshal(payload, &claims)
+	}
+	return claims.Expiry.time()
+}
