@@ -82,7 +82,7 @@ func checkList(status *tracker.Status) fabricapi.Check {
 		check.Status, check.Fix = fabricapi.OK, ""
 		check.Detail = fmt.Sprintf("Version %s of the API lists %s, with %d running", status.Version, fabricapi.Count(status.Jobs, "job"), status.Running)
 	case doubt.NodesHidden:
-		check.Detail = "PrivateData hides the nodes from this user, so nothing shows whether it hides jobs too"
+		check.Detail = "The nodes cannot be listed, as when PrivateData hides them from this user. So nothing shows whether it hides jobs too"
 	case len(doubt.BusyNodes) == 0:
 		check.Detail = "PrivateData may hide jobs from this user. The list is empty, and counts as complete once it has shown a job"
 	case status.UnreadableErr != nil:
@@ -101,8 +101,6 @@ func fixOf(cause slurmrest.Cause) string {
 		return "Write a new token to `token_file`, with `scontrol token username=<user> lifespan=<seconds>`, and see that `user` names the same user"
 	case slurmrest.ControllerDown:
 		return "Run `scontrol ping`, and start slurmctld if it is down. If it is up, make a new token"
-	case slurmrest.AccessDenied:
-		return fixPrivateData
 	case slurmrest.UnknownVersion:
 		return "Set `endpoint` to slurmrestd's address, without a path. Start slurmrestd with one of those versions"
 	case slurmrest.NoChange:

@@ -37,7 +37,8 @@ func (s *State) Tombstone() Tombstone {
 func (t Tombstone) State(key string, gone time.Time) State {
 	s := State{
 		Runs: t.Runs, EndsWithPods: t.EndsWithPods, EarlierPods: t.EarlierPods, Gone: gone,
-		LastStop: Stop{ActiveSince: t.ActiveSince, Suspended: t.Suspended}, PodsMayExist: true,
+		// A workload that starts after it was gone has been active again.
+		LastStop: Stop{ActiveSince: t.ActiveSince, Suspended: t.Suspended, WorkloadStart: gone}, PodsMayExist: true,
 	}
 	if t.Runs > 0 {
 		s.BaseID = cmp.Or(t.BaseID, key)

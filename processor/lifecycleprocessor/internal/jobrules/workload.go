@@ -72,8 +72,7 @@ func (s *step) openRunIfDue(status record.Status, pods []record.Pod) []record.Po
 	})
 	if s.Runs > 0 {
 		ranUnseen := s.LastStop.endMoved(status) && anyPod(ran, func(pod *record.Pod) bool { return !s.isLate(status, pod) })
-		cameBack := !s.Gone.IsZero() && status.StartTime.After(s.Gone)
-		if s.LastStop.ActiveSince = s.LastStop.resumed(status) || ranUnseen || cameBack; !s.LastStop.ActiveSince {
+		if s.LastStop.ActiveSince = s.LastStop.resumed(status) || ranUnseen; !s.LastStop.ActiveSince {
 			stopped, _ := partition(ran, inactive)
 			s.addEarlierPods(stopped)
 			return pods

@@ -47,7 +47,7 @@ type Poll struct {
 	Jobs            []Job
 	// Nodes were listed before the jobs, so a job that made one of them busy is among Jobs, unless it is hidden.
 	Nodes []Node
-	// NodesHidden is set if the user may not list them.
+	// NodesHidden is set if they cannot be listed, as when PrivateData has `nodes`.
 	NodesHidden bool
 	// Conf is nil if the API does not show it.
 	Conf *Conf
@@ -96,16 +96,22 @@ func (c *Client) pollNewest(ctx context.Context) (poll *Poll, err error) {
 
 func (c *Client) poll(ctx context.Context, version int) (*Poll, error) {
 	poll := &Poll{Version: fmt.Sprint("v0.0.", version)}
-	// Only the jobs tell whether the version is served, as a proxy may let nothing else through.
-	err := c.get(ctx, poll.Version+"/nodes", "nodes", eachInto(&poll.Nodes, readNode))
-	if poll.NodesHidden = CauseOf(err) == AccessDenied; err != nil && !poll.NodesHidden && CauseOf(err) != UnknownVersion {
-		return nil, err
+	listNodes := func() error {
+		poll.Nodes = nil
+		return c.get(ctx, poll.Version+"/nodes", "nodes", eachInto(&poll.Nodes, readNode))
+	}
+	nodesErr := listNodes()
+	if cause := CauseOf(nodesErr); cause == Unreachable || cause == TokenRefused {
+		return nil, nodesErr
 	}
 	poll.Asked = time.Now().UTC()
 	if err := c.get(ctx, poll.Version+"/jobs", "jobs", eachInto(&poll.Jobs, readJob)); err != nil {
 		return nil, err
 	}
-	if poll.Answered = time.Now().UTC(); version >= confVersion {
+	poll.Answered = time.Now().UTC()
+	// Before v0.0.40, a controller that has only just come back cannot be told from one that denies access. A proxy may not serve the path at all.
+	poll.NodesHidden = nodesErr != nil && CauseOf(nodesErr) != UnknownVersion && listNodes() != nil
+	if version >= confVersion {
 		poll.Conf = c.readConf(ctx, poll.Version)
 	}
 	return poll, nil

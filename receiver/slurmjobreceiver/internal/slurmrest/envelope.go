@@ -10,7 +10,9 @@ import (
 
 // envelope is what an answer has around its content.
 type envelope struct {
-	errors []slurmError
+	errors []struct {
+		Text string `json:"error"`
+	}
 	// lastUpdate is not set before v0.0.40.
 	lastUpdate number
 }

@@ -1,7 +1,6 @@
 package slurmrest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -17,16 +16,9 @@ const (
 	Unreachable    Cause = "unreachable"
 	TokenRefused   Cause = "token_refused"
 	ControllerDown Cause = "controller_down"
-	AccessDenied   Cause = "access_denied"
 	NoChange       Cause = "no_change"
 	UnknownVersion Cause = "unknown_version"
 	BadAnswer      Cause = "bad_answer"
-)
-
-// These are Slurm's own numbers for errors.
-const (
-	errorAuthentication = 1007
-	errorAccessDenied   = 2002
 )
 
 // Failure is the error of a poll. It never has the token.
@@ -45,24 +37,17 @@ func CauseOf(err error) Cause {
 	return ""
 }
 
-// slurmError is an item of an answer's errors. Its number has had two keys.
-type slurmError struct {
-	Text   string `json:"error"`
-	Number int    `json:"error_number"`
-	Errno  int    `json:"errno"`
-}
-
 // failureOf gives nil for an answer that is whole, and has no error. readErr is that of reading its body.
 func failureOf(status int, body *envelope, readErr error, token string) error {
-	var first slurmError
+	said := fmt.Sprint("status ", status)
 	if len(body.errors) > 0 {
-		first = body.errors[0]
+		text := body.errors[0].Text
+		if token != "" {
+			text = strings.ReplaceAll(text, token, "[REDACTED]")
+		}
+		said += fmt.Sprintf(", %.200s", text)
 	}
-	if token != "" {
-		first.Text = strings.ReplaceAll(first.Text, token, "[REDACTED]")
-	}
-	said := strings.TrimSpace(fmt.Sprintf("status %d %.200s", status, first.Text))
-	switch number, expired := cmp.Or(first.Number, first.Errno), expiry(token); {
+	switch expired := expiry(token); {
 	case status == http.StatusOK && len(body.errors) == 0 && readErr == nil && !body.unchanged():
 		return nil
 	case status == http.StatusNotFound:
@@ -74,9 +59,7 @@ func failureOf(status int, body *envelope, readErr error, token string) error {
 	case !expired.IsZero() && time.Now().After(expired):
 		// Before v0.0.40, only the token itself tells this from a controller that is down.
 		return &Failure{TokenRefused, fmt.Sprintf("the token expired at %s (%s)", expired.Format(time.RFC3339), said)}
-	case number == errorAccessDenied:
-		return &Failure{AccessDenied, "slurmctld denies the user access (" + said + ")"}
-	case number == errorAuthentication || status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNetworkAuthenticationRequired:
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNetworkAuthenticationRequired:
 		return &Failure{TokenRefused, "the token is missing, expired or not valid (" + said + ")"}
 	case status == http.StatusBadGateway:
 		return &Failure{ControllerDown, "slurmctld does not answer (" + said + ")"}

@@ -101,6 +101,9 @@ func (t *Tracker) Apply(poll *slurmrest.Poll) (changed []string) {
 // readNodes gives the busy ones.
 func (t *Tracker) readNodes(poll *slurmrest.Poll) sets.Set[string] {
 	busy := sets.New[string]()
+	if poll.NodesHidden {
+		return busy
+	}
 	t.machines = map[string]string{}
 	for _, node := range poll.Nodes {
 		if node.Busy {
