@@ -14,8 +14,20 @@ import (
 type attachedNICs struct {
 	// byNode has an item for each receiver.
 	byNode map[string][]attachedBy
-	// complete is set once pods have been listed.
-	complete bool
+	// listed has each receiver of jobs that has been heard, and says whether it has listed them.
+	listed map[string]bool
+}
+
+func (a *attachedNICs) noteReceiver(id string, listed bool) { a.listed[id] = a.listed[id] || listed }
+
+// complete reports whether all pods have been listed. One receiver's list says nothing of the NICs that another's pods hold.
+func (a *attachedNICs) complete() bool {
+	for _, listed := range a.listed {
+		if !listed {
+			return false
+		}
+	}
+	return len(a.listed) > 0
 }
 
 type attachedBy struct {
@@ -70,7 +82,7 @@ func (tx *txn) recheckPFs(k key) {
 func (tx *txn) heldOn(node string) noderules.Held {
 	return func(pf noderules.UnlistedPF) bool {
 		attached := &tx.store.attached
-		return !attached.complete && pf.Kept && pf.FreeSince.IsZero() ||
+		return !attached.complete() && pf.Kept && pf.FreeSince.IsZero() ||
 			slices.ContainsFunc(attached.byNode[node], func(a attachedBy) bool {
 				return (&record.Attached{MACs: a.macs, WithoutMAC: a.withoutMAC}).Includes(pf.Interface)
 			})

@@ -68,7 +68,10 @@ func TestANodeKeepsAPFThatAPodHas(t *testing.T) {
 		r.expect("a has 2")
 		r.send(one)
 		r.restart()
-		r.send(one)
+		// A receiver whose jobs have no pods may list them first.
+		slurm := jobMarker(record.Kind{Name: "SlurmJob"}, "")
+		slurm.Origin = record.Origin{Receiver: "slurm_job", Session: "x", Sequence: 1}
+		r.send(record.Observation{Watermark: &record.Watermark{Subject: record.SubjectJobs}}, slurm, one)
 		pass(time.Hour)
 		r.send(attached(pf), jobMarker(batchJob(), "ml"))
 		pass(time.Hour)

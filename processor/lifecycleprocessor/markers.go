@@ -12,7 +12,9 @@ import (
 // applyMarker ends the jobs and nodes that a complete list lacks. It touches only those of its own receiver and scope.
 func (tx *txn) applyMarker(origin record.Origin, marker *record.Marker) {
 	present, undecided, podless := sets.New(marker.Keys...), sets.New(marker.Undecided...), sets.New(marker.Podless...)
-	tx.store.attached.complete = tx.store.attached.complete || marker.Subject == record.SubjectJobs
+	if marker.Subject == record.SubjectJobs {
+		tx.store.attached.noteReceiver(origin.Receiver, true)
+	}
 	// An entry that this transaction has just made came from the same list, so it is present.
 	for k := range tx.store.entries {
 		if marker.Subject == record.SubjectJobs && !k.isJob() {

@@ -65,7 +65,7 @@ func newStore(config *Config, storage *statestore.Store, report *reporter) *stor
 		seed:            maphash.MakeSeed(),
 		entries:         map[key]*entry{},
 		podJobs:         map[string]key{},
-		attached:        attachedNICs{byNode: map[string][]attachedBy{}},
+		attached:        attachedNICs{byNode: map[string][]attachedBy{}, listed: map[string]bool{}},
 		holders:         holderIndex{byNode: map[string][]key{}},
 	}
 }

@@ -57,6 +57,9 @@ func (tx *txn) edit(k key) *entry {
 
 func (tx *txn) observe(in input) error {
 	tx.store.heard[in.Origin.Receiver] = true
+	if in.Watermark != nil && in.Watermark.Subject == record.SubjectJobs {
+		tx.store.attached.noteReceiver(in.Origin.Receiver, false)
+	}
 	switch {
 	case in.Job != nil:
 		return tx.observeSnapshot(jobKey(in.Job.Key), in, func(k key) { tx.observeJob(k, in.Job) })
