@@ -1,5 +1,5 @@
 // Command interface-discovery publishes a Kubernetes node's physical NICs, with their switch ports, as a NodeInterfaceState object,
-// and their health as a NodePortHealth object.
+// and their health as a NodePortHealth object. On a node without Kubernetes, it sends both to a collector.
 package main
 
 import (
@@ -16,20 +16,13 @@ import (
 	"syscall"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-
 	"github.com/fabricjobs/otelcol-cloudvision/cmd/interface-discovery/internal/host"
 	"github.com/fabricjobs/otelcol-cloudvision/cmd/interface-discovery/internal/lldp"
+	"github.com/fabricjobs/otelcol-cloudvision/cmd/interface-discovery/internal/otlp"
 	"github.com/fabricjobs/otelcol-cloudvision/cmd/interface-discovery/internal/publish"
 )
 
-const (
-	program        = "interface-discovery"
-	requestTimeout = 30 * time.Second
-)
+const program = "interface-discovery"
 
 // version is set with -ldflags "-X main.version=...".
 var version = "dev"
@@ -38,6 +31,8 @@ type options struct {
 	node, namespace, kubeconfig, sysfsRoot, counters string
 	interval, lldpWait                               time.Duration
 	print, version, portHealth                       bool
+	collector                                        otlp.Settings
+	stateDir                                         string
 }
 
 func main() {
@@ -84,35 +79,31 @@ func run(ctx context.Context, args []string, out io.Writer, logger *slog.Logger)
 		return printInventory(out, inventory, options.lldpWait > 0)
 	}
 
-	if options.node == "" {
-		return errors.New("--node-name or NODE_NAME must be set; --print needs neither")
-	}
-	if len(validation.IsDNS1123Subdomain(options.node)) > 0 {
-		return fmt.Errorf("--node-name: %q is not a Node's name", options.node)
-	}
-	client, namespace, err := connect(options)
+	to, err := openDestination(options, logger)
 	if err != nil {
 		return err
 	}
-	logger = logger.With("node", options.node, "namespace", namespace)
-	logger.Info("Starting", "version", version)
+	defer to.close()
+	to.logger.Info("Starting", "version", version)
 	var monitoring sync.WaitGroup
 	defer monitoring.Wait()
 	if options.portHealth {
-		monitoring.Go(func() {
-			health.Run(ctx, portsOf(scanner), publish.NewHealthObject(client, namespace, options.node), logger)
-		})
+		monitoring.Go(func() { health.Run(ctx, portsOf(scanner), to.health, to.logger) })
 	}
-	publish.Run(ctx, hardware, publish.NewObject(client, namespace, options.node, logger), options.interval, logger)
+	publish.Run(ctx, hardware, to.inventory, options.interval, to.logger)
 	return nil
 }
 
 func parseOptions(args []string, help io.Writer) (options, error) {
 	var o options
 	flags := flag.NewFlagSet(program, flag.ContinueOnError)
-	flags.StringVar(&o.node, "node-name", os.Getenv("NODE_NAME"), "the name of this machine's Node (default $NODE_NAME)")
+	flags.StringVar(&o.node, "node-name", os.Getenv("NODE_NAME"), "the name of this machine's Node, or its NodeName in Slurm (default $NODE_NAME, else with --endpoint the short host name)")
 	flags.StringVar(&o.namespace, "namespace", os.Getenv("POD_NAMESPACE"), "where to write the object (default $POD_NAMESPACE, else the pod's or the kubeconfig's namespace)")
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "a kubeconfig file (default $KUBECONFIG, else ~/.kube/config, else the pod's service account)")
+	flags.StringVar(&o.collector.Endpoint, "endpoint", "", "send to the collector at this URL, such as https://collector.example.com:8902, and use no Kubernetes")
+	flags.StringVar(&o.collector.TokenFile, "token-file", "", "with --endpoint, a file with the bearer token; it is read for each request")
+	flags.StringVar(&o.collector.CAFile, "ca-file", "", "with --endpoint, a PEM file with the authority of the collector's certificate (default the system's authorities)")
+	flags.StringVar(&o.stateDir, "state-dir", "", "with --endpoint, a folder that keeps the newest report over a restart")
 	flags.StringVar(&o.sysfsRoot, "sysfs-root", "/sys", "where sysfs is mounted")
 	flags.DurationVar(&o.interval, "interval", time.Minute, "the longest time between two scans")
 	flags.BoolVar(&o.portHealth, "port-health", true, "watch each port's link and counters, and report what goes wrong")
@@ -137,30 +128,10 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 		return o, fmt.Errorf("--lldp-wait: must not be negative, as %s is", o.lldpWait)
 	case o.lldpWait > 0 && !o.print:
 		return o, errors.New("--lldp-wait: needs --print; without that the agent listens for as long as it runs")
+	case o.collector.Endpoint == "" && o.collector.TokenFile+o.collector.CAFile+o.stateDir != "":
+		return o, errors.New("--token-file, --ca-file and --state-dir need --endpoint")
+	case o.collector.Endpoint != "" && o.kubeconfig != "":
+		return o, errors.New("--endpoint: cannot be used with --kubeconfig, as the agent writes to one place")
 	}
 	return o, nil
-}
-
-// connect uses the dynamic client: the typed ones would bring every Kubernetes API type into memory.
-func connect(o options) (client dynamic.Interface, namespace string, err error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = o.kubeconfig
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil)
-	config, err := loader.ClientConfig()
-	if err != nil {
-		return nil, "", fmt.Errorf("needs a pod's service account or --kubeconfig: %w", err)
-	}
-	if namespace = o.namespace; namespace == "" {
-		if namespace, _, err = loader.Namespace(); err != nil {
-			return nil, "", fmt.Errorf("--namespace: %w", err)
-		}
-	}
-	if len(validation.IsDNS1123Label(namespace)) > 0 {
-		return nil, "", fmt.Errorf("--namespace: %q is not a namespace's name", namespace)
-	}
-	config.UserAgent, config.Timeout = program+"/"+version, requestTimeout
-	// The CRD of cloudvision-job-kubernetes lacks the ips field, which would draw a warning at each write.
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	client, err = dynamic.NewForConfig(config)
-	return client, namespace, err
 }

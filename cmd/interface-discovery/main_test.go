@@ -61,6 +61,9 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		"--sysfs-root: listing":                {"--sysfs-root", missing},
 		"--node-name or NODE_NAME must be set": nil,
 		`--node-name: "a/b"`:                   {"--node-name=a/b"},
+		"--state-dir need --endpoint":          {"--state-dir=state"},
+		"cannot be used with --kubeconfig":     {"--endpoint=https://localhost"},
+		`--node-name: "gpu[1-2]"`:              {"--kubeconfig=", "--endpoint=https://localhost", "--node-name=gpu[1-2]"},
 		"--kubeconfig":                         {"--node-name=gpu-1"},
 	} {
 		t.Run(want, func(t *testing.T) {

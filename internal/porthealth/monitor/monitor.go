@@ -35,7 +35,7 @@ func New(hardware Hardware, table []Counter, bootID string) *Monitor {
 	return &Monitor{hardware: hardware, table: table, bootID: bootID, ports: map[string]*watchedPort{}}
 }
 
-// Restore goes on from the report of an earlier process. It is called before the first Sample.
+// Restore goes on from the report of an earlier process. It is called before the first Sample, and leaves the report as it is.
 func (m *Monitor) Restore(earlier *porthealth.Report) {
 	if earlier.Validate() != nil || earlier.Time.After(time.Now()) {
 		return
@@ -43,7 +43,7 @@ func (m *Monitor) Restore(earlier *porthealth.Report) {
 	for _, port := range earlier.Ports {
 		p := newWatchedPort(Port{Name: port.Name, RDMAOnly: port.RDMAOnly})
 		// Someone who lowers a speed on purpose needs a way to say so, and a reboot is that.
-		if p.periods, p.checksum = port.Periods, port.Checksum; earlier.BootID == m.bootID {
+		if p.periods, p.checksum = slices.Clone(port.Periods), port.Checksum; earlier.BootID == m.bootID {
 			p.fastest = port.Fastest
 		}
 		m.ports[port.Name] = p

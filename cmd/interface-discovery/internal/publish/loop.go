@@ -1,4 +1,4 @@
-// Package publish keeps a node's objects in the API server up to date with its hardware.
+// Package publish keeps a store up to date with a node's hardware, and has the stores that are objects in the API server.
 package publish
 
 import (
