@@ -24,9 +24,17 @@ import (
 type answerer struct {
 	*cache
 	health *healthCache
-	client *kube.Client
+	feed   feedAnswerer
 	// queue is nil in no logs pipeline.
 	queue *keyqueue.Queue[queueKey]
+}
+
+// feedAnswerer is a feed's part of the answers.
+type feedAnswerer interface {
+	// checkReads is about what the inventories depend on, and so comes before their checks. checkNodes comes after them.
+	checkReads(ctx context.Context) []fabricapi.Check
+	checkNodes(ctx context.Context, emptyNamespaces []string) []fabricapi.Check
+	explain(ctx context.Context, node string) []fabricapi.Step
 }
 
 func (a *answerer) register(host component.Host, id component.ID) (unregister func()) {
@@ -61,6 +69,9 @@ func (c *cache) OutOfStep(context.Context) []string {
 }
 
 func (c *cache) outOfStep() (watches []string) {
+	if c.config.Source == sourceOTLP && !c.statesSynced() {
+		return []string{"the agents have yet to report since the collector started or was cut off"}
+	}
 	if c.scopes == nil {
 		return []string{"API discovery has not answered"}
 	}
@@ -76,14 +87,7 @@ func (a *answerer) Explain(ctx context.Context, subject fabricapi.Subject) []fab
 	if subject.Type != fabricapi.SubjectNode {
 		return nil
 	}
-	steps := a.explain(subject.Name)
-	// `check` tells of an error.
-	if notReady, _ := a.client.NodesNotReady(ctx); slices.Contains(notReady, subject.Name) {
-		steps = append(steps, fabricapi.Step{
-			State: fabricapi.HeldBack, Reason: kubeanswers.ReasonNodeNotReady, Fix: kubeanswers.FixNodeNotReady,
-			Detail: "It is not Ready, so its NICs and pods may have changed unseen",
-		})
-	}
+	steps := append(a.explain(subject.Name), a.feed.explain(ctx, subject.Name)...)
 	if a.queue != nil {
 		steps = append(steps, answers.ExplainRefusal(a.queue.Refusal(queueKey{node: subject.Name}))...)
 	}
@@ -100,12 +104,15 @@ func (c *cache) explain(node string) (steps []fabricapi.Step) {
 	case known.empty():
 		steps = append(steps, fabricapi.Step{
 			State: fabricapi.Skipped, Reason: skipEmptyStatus.String(), Detail: "Its " + kind + " lists no usable NIC, so its last inventory stands",
-			Fix: "Look at that object's status, and at the log of the pod that writes it",
+			Fix: c.config.Source.fixEmpty(),
 		})
 	default:
 		best := slices.MaxFunc(c.states[node], compareObjects)
-		steps = append(steps, fabricapi.Step{State: fabricapi.Seen, Detail: fmt.Sprintf("Its %s in %s lists %s, of which `interface_type` takes %d",
-			kind, best.namespace, fabricapi.Count(len(known.nics), "NIC"), len(known.interfaces(c.config.InterfaceType)))})
+		if c.config.Source != sourceOTLP {
+			kind += " in " + best.namespace
+		}
+		steps = append(steps, fabricapi.Step{State: fabricapi.Seen, Detail: fmt.Sprintf("Its %s lists %s, of which `interface_type` takes %d",
+			kind, fabricapi.Count(len(known.nics), "NIC"), len(known.interfaces(c.config.InterfaceType)))})
 		for reason := range skipReasons {
 			if count := int(best.skipped[reason]); count > 0 {
 				steps = append(steps, fabricapi.Step{State: fabricapi.Skipped, Reason: reason.String(), Detail: "Left out of that object: " + fabricapi.Count(count, "value")})
@@ -121,8 +128,19 @@ func (c *cache) explain(node string) (steps []fabricapi.Step) {
 	return steps
 }
 
+// fixEmpty says how to find out why a state object lists no NIC.
+func (s source) fixEmpty() string {
+	if s == sourceOTLP {
+		return "Run `interface-discovery --print` on the node"
+	}
+	return "Look at that object's status, and at the log of the pod that writes it"
+}
+
 // fix says what makes the source write a node's state object.
 func (s source) fix() string {
+	if s == sourceOTLP {
+		return questions.FixAgent
+	}
 	if s == sourceSRIOVOperator {
 		return "Check that the SR-IOV Network Operator runs on the node, and that `namespaces` (chart: `sriovOperator.namespace`) has its namespace. " +
 			"Without that operator, install interface-discovery and its CRD and set `source: discovery`, as the chart does by default"
@@ -134,15 +152,27 @@ func (s source) fix() string {
 
 func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
 	inventories, emptyNamespaces := a.check()
-	checks := slices.Concat(kubeanswers.CheckReads(a.client.FailingReads(), a.OutOfStep(ctx)), inventories, a.checkFabricMap())
+	checks := slices.Concat(a.feed.checkReads(ctx), inventories, a.checkFabricMap())
 	if a.config.PortHealth {
 		checks = append(checks, a.health.check(a.nodesWithLinks())...)
 	}
-	if len(emptyNamespaces) > 0 {
-		missing := a.client.MissingNamespaces(ctx, emptyNamespaces)
-		checks = append(checks, kubeanswers.CheckNamespaces(a.config.Namespaces.Names(), emptyNamespaces, missing, "state object"))
+	checks = append(checks, a.feed.checkNodes(ctx, emptyNamespaces)...)
+	if a.queue != nil {
+		checks = append(checks, answers.CheckRefusals(a.queue.Refusals())...)
 	}
-	if notReady, err := a.client.NodesNotReady(ctx); err != nil {
+	return checks
+}
+
+func (w *watches) checkReads(ctx context.Context) []fabricapi.Check {
+	return kubeanswers.CheckReads(w.client.FailingReads(), w.cache.OutOfStep(ctx))
+}
+
+func (w *watches) checkNodes(ctx context.Context, emptyNamespaces []string) (checks []fabricapi.Check) {
+	if len(emptyNamespaces) > 0 {
+		missing := w.client.MissingNamespaces(ctx, emptyNamespaces)
+		checks = append(checks, kubeanswers.CheckNamespaces(w.config.Namespaces.Names(), emptyNamespaces, missing, "state object"))
+	}
+	if notReady, err := w.client.NodesNotReady(ctx); err != nil {
 		checks = append(checks, fabricapi.Check{Name: "nodes", Status: fabricapi.NotVerified, Detail: "Whether they are Ready cannot be read: " + record.Truncate(err.Error())})
 	} else if notReady != nil {
 		checks = append(checks, fabricapi.Check{
@@ -150,10 +180,30 @@ func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
 			Names: notReady, Detail: "These are not Ready, so their NICs and pods may have changed unseen: " + fabricapi.List(notReady),
 		})
 	}
-	if a.queue != nil {
-		checks = append(checks, answers.CheckRefusals(a.queue.Refusals())...)
-	}
 	return checks
+}
+
+func (w *watches) explain(ctx context.Context, node string) []fabricapi.Step {
+	// `check` tells of an error.
+	if notReady, _ := w.client.NodesNotReady(ctx); !slices.Contains(notReady, node) {
+		return nil
+	}
+	return []fabricapi.Step{{
+		State: fabricapi.HeldBack, Reason: kubeanswers.ReasonNodeNotReady, Fix: kubeanswers.FixNodeNotReady,
+		Detail: "It is not Ready, so its NICs and pods may have changed unseen",
+	}}
+}
+
+func (s *agentServer) checkReads(ctx context.Context) []fabricapi.Check {
+	return []fabricapi.Check{answers.CheckStorage(s.inbox.store.Probe(ctx))}
+}
+
+func (s *agentServer) checkNodes(context.Context, []string) []fabricapi.Check {
+	return questions.CheckAgents(s.inbox.status())
+}
+
+func (s *agentServer) explain(_ context.Context, node string) []fabricapi.Step {
+	return questions.ExplainAgent(s.inbox.status(), node)
 }
 
 // check also gives the namespaces that the settings name, and that hold no state object.

@@ -65,6 +65,8 @@ type cache struct {
 	dirty sets.Set[string]
 	// markerDue is set from a list of state objects until the marker that follows their snapshots.
 	markerDue bool
+	// partial is set while the lists may lack nodes that exist, so that no marker can be sent.
+	partial bool
 	// These are nil unless the gauge is in use. Their slices are never changed in place.
 	lastKnown   map[string]inventory
 	unlistedPFs map[string][]record.Interface
@@ -101,6 +103,7 @@ func (c *cache) marker(subject record.Subject) *record.Marker {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
+	case c.partial:
 	case subject == record.SubjectNodes && c.nodeWatch == kube.Synced:
 		return &record.Marker{Subject: subject, Keys: c.nodeNames()}
 	case subject == record.SubjectNodeStates && c.statesSynced():
@@ -114,6 +117,17 @@ func (c *cache) marker(subject record.Subject) *record.Marker {
 		}
 	}
 	return nil
+}
+
+// setPartial has the markers sent once they can be.
+func (c *cache) setPartial(partial bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before := c.partial
+	if c.partial = partial; before && !partial {
+		c.changed(queueKey{marker: record.SubjectNodes})
+		c.notifyWithMarker()
+	}
 }
 
 // inStep reports whether every change to an inventory or a cable is being seen. A watch that is forbidden for good adds none.
@@ -181,6 +195,14 @@ func (c *cache) stateDeleted(object *stateObject) {
 	defer c.mu.Unlock()
 	c.remove(object)
 	c.notify()
+}
+
+// statesCaughtUp is for a source that makes up for an interruption with changes, and not with a list.
+func (c *cache) statesCaughtUp(scope scope) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.scopes[scope] = kube.Synced
+	c.notifyWithMarker()
 }
 
 func (c *cache) statesInterrupted(scope scope, state kube.SyncState) {

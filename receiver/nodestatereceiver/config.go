@@ -1,6 +1,9 @@
 package nodestatereceiver
 
 import (
+	"errors"
+	"fmt"
+
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
@@ -19,6 +22,8 @@ type Config struct {
 	Namespaces kube.Namespaces `mapstructure:"namespaces"`
 	// Source says whose state objects are read.
 	Source source `mapstructure:"source"`
+	// OTLP matters only if that is the source.
+	OTLP OTLPConfig `mapstructure:"otlp"`
 	// InterfaceType says which NICs are reported.
 	InterfaceType interfaceType `mapstructure:"interface_type"`
 	// CablingFile is a CSV file with the switch port that is planned for each NIC. It is read again when it changes.
@@ -37,23 +42,41 @@ type Config struct {
 }
 
 // Validate checks what the types of the settings do not.
-func (c *Config) Validate() error { return sharedreceiver.CheckSchedule(c.ControllerConfig) }
+func (c *Config) Validate() error {
+	return errors.Join(sharedreceiver.CheckSchedule(c.ControllerConfig), c.validateSource())
+}
 
-// source is a program that writes state objects: discovery or sriov_operator.
+func (c *Config) validateSource() error {
+	switch {
+	case c.Source != sourceOTLP && c.OTLP.Storage != nil:
+		return fmt.Errorf("otlp: is used only with `source: otlp`, but the source is %s", c.Source)
+	case c.Source != sourceOTLP:
+		return nil
+	case len(c.Namespaces.Names()) > 0:
+		return errors.New("namespaces: cannot be used with `source: otlp`, which reads no Kubernetes objects")
+	}
+	return c.OTLP.validate()
+}
+
+// source is a program that writes state objects, discovery or sriov_operator, or else otlp for agents that send their reports.
 type source string
 
 const (
 	sourceDiscovery     source = "discovery"
 	sourceSRIOVOperator source = "sriov_operator"
+	sourceOTLP          source = "otlp"
 )
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (s *source) UnmarshalText(text []byte) error {
-	return setting.Choose(s, text, sourceDiscovery, sourceSRIOVOperator)
+	return setting.Choose(s, text, sourceDiscovery, sourceSRIOVOperator, sourceOTLP)
 }
 
 func (s source) kinds() []record.Kind {
-	if s == sourceSRIOVOperator {
+	switch s {
+	case sourceOTLP:
+		return []record.Kind{agentKind()}
+	case sourceSRIOVOperator:
 		// Some distributions ship the operator under an API group of their own.
 		return []record.Kind{
 			{Group: "sriovnetwork.openshift.io", Name: "SriovNetworkNodeState"},

@@ -21,7 +21,7 @@ func loadConfig(settings map[string]any) (*Config, error) {
 func TestConfigDefaults(t *testing.T) {
 	config, err := loadConfig(nil)
 	require.NoError(t, err)
-	want := &Config{AuthType: "serviceAccount", Source: "discovery", InterfaceType: "all", PortHealth: true}
+	want := &Config{AuthType: "serviceAccount", Source: "discovery", OTLP: defaultOTLPConfig(), InterfaceType: "all", PortHealth: true}
 	want.ControllerConfig.CollectionInterval, want.ControllerConfig.InitialDelay = 30*time.Second, time.Second
 	want.MetricsBuilderConfig.Metrics.FabricNodeNicInfo.Enabled = true
 	want.MetricsBuilderConfig.Metrics.FabricNodePortFault.Enabled = true

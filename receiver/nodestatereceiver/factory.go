@@ -28,6 +28,7 @@ func createDefaultConfig() component.Config {
 	return &Config{
 		AuthType:             kube.AuthServiceAccount,
 		Source:               sourceDiscovery,
+		OTLP:                 defaultOTLPConfig(),
 		InterfaceType:        interfacesAll,
 		PortHealth:           true,
 		ControllerConfig:     sharedreceiver.DefaultSchedule(),

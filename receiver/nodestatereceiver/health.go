@@ -33,11 +33,19 @@ type healthObject struct {
 }
 
 func readHealth(object *unstructured.Unstructured) *healthObject {
-	read := &healthObject{node: object.GetName(), namespace: object.GetNamespace()}
-	if read.report, read.err = porthealth.ReadObject(object); read.err == nil && time.Until(read.report.Time) > mostAhead {
-		read.report, read.err = nil, errors.New("its time is in the future; check the node's clock")
+	report, err := porthealth.ReadObject(object)
+	return newHealthObject(object.GetName(), object.GetNamespace(), report, err)
+}
+
+// newHealthObject takes a valid report, or the reason why there is none.
+func newHealthObject(node, namespace string, report *porthealth.Report, err error) *healthObject {
+	if err == nil && time.Until(report.Time) > mostAhead {
+		err = errors.New("its time is in the future; check the node's clock")
 	}
-	return read
+	if err != nil {
+		report = nil
+	}
+	return &healthObject{node: node, namespace: namespace, report: report, err: err}
 }
 
 // nodeHealth is what is kept of a node's newest report.
@@ -112,6 +120,19 @@ func (c *healthCache) watch(ctx context.Context, client *kube.Client, resource s
 		Interrupted: func(state kube.SyncState) { locked(func() { c.watches[namespace] = state }) },
 		Missing:     c.missing,
 	})
+}
+
+// reported and removed are for a source that has no watch.
+func (c *healthCache) reported(object *healthObject) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.put(object)
+}
+
+func (c *healthCache) removed(node, namespace string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.remove(node, namespace)
 }
 
 // keepOnly needs mu held, as do put and remove. The empty namespace stands for all.

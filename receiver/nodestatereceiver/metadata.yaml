@@ -1,6 +1,6 @@
 type: node_state
 display_name: Node State Receiver
-description: Reports which NICs each Kubernetes node has, from NodeInterfaceState or SriovNetworkNodeState objects.
+description: Reports which NICs each node has, from NodeInterfaceState or SriovNetworkNodeState objects, or from the reports that agents send.
 
 status:
   disable_codecov_badge: true

@@ -15,7 +15,16 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver/internal/metadata"
 )
 
-// nodeStateReceiver joins the parts: watches fill the cache, a queue sends what changes in it, and scrapes read it.
+// feed fills the caches: from the API server, or with the reports that agents send.
+type feed interface {
+	// run returns when ctx ends.
+	run(ctx context.Context)
+	// close is called after run has returned.
+	close(ctx context.Context) error
+	feedAnswerer
+}
+
+// nodeStateReceiver joins the parts: a feed fills the cache, a queue sends what changes in it, and scrapes read it.
 type nodeStateReceiver struct {
 	config    *Config
 	settings  receiver.Settings
@@ -25,7 +34,7 @@ type nodeStateReceiver struct {
 	gauges    *metadata.MetricsBuilder
 
 	// stop is nil until Start has succeeded.
-	stop func(context.Context)
+	stop func(context.Context) error
 }
 
 func newNodeStateReceiver(settings receiver.Settings, config *Config) (sharedreceiver.Receiver, error) {
@@ -42,16 +51,27 @@ func newNodeStateReceiver(settings receiver.Settings, config *Config) (sharedrec
 }
 
 // Verify implements election.Verifier.
-func (r *nodeStateReceiver) Verify(_ context.Context, host component.Host) error {
+func (r *nodeStateReceiver) Verify(ctx context.Context, host component.Host) error {
+	if r.config.Source == sourceOTLP {
+		return r.config.OTLP.verify(ctx, host, r.settings.TelemetrySettings)
+	}
 	return r.config.AuthType.Verify(host)
 }
 
-// Start does not wait for the API server, which may be down or slow.
-func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses sharedreceiver.Uses) error {
+func (r *nodeStateReceiver) openFeed(ctx context.Context, host component.Host) (feed, error) {
+	if r.config.Source == sourceOTLP {
+		return openAgentServer(ctx, host, r.settings, r.cache, r.health)
+	}
 	client, err := kube.NewClient(kube.Settings{
 		Auth: r.config.AuthType, Namespaces: r.config.Namespaces,
 		ID: r.settings.ID, Host: host, Logger: r.settings.Logger, WatchErrors: r.telemetry.metrics.ReceiverNodeStateWatchErrors,
 	})
+	return &watches{client: client, config: r.config, cache: r.cache, health: r.health, logger: r.settings.Logger}, err
+}
+
+// Start does not wait for the API server, which may be down or slow.
+func (r *nodeStateReceiver) Start(ctx context.Context, host component.Host, uses sharedreceiver.Uses) error {
+	feed, err := r.openFeed(ctx, host)
 	if err != nil {
 		return err
 	}
@@ -65,11 +85,10 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 			}
 		})
 	}
-	watches := &watches{client: client, config: r.config, cache: r.cache, health: r.health, logger: r.settings.Logger}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	answers := &answerer{cache: r.cache, health: r.health, client: client}
+	answers := &answerer{cache: r.cache, health: r.health, feed: feed}
 	var source *observations
 	if uses.Logs != nil {
 		source = newObservations(r.cache, r.health, r.settings, uses.Logs)
@@ -79,10 +98,9 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 	r.cache.cablingFile(r.settings.Logger).start(ctx, &running)
 	r.cache.ibnetdiscoverFile(r.settings.Logger).start(ctx, &running)
 	stopAwaiting := r.cache.awaitCableSources()
-	running.Go(func() { watches.watchNodes(ctx) })
-	running.Go(func() { watches.watchStates(ctx) })
+	running.Go(func() { feed.run(ctx) })
 	unregister := answers.register(host, r.settings.ID)
-	r.stop = func(ctx context.Context) {
+	r.stop = func(ctx context.Context) error {
 		unregister()
 		stopAwaiting()
 		if source != nil {
@@ -90,10 +108,10 @@ func (r *nodeStateReceiver) Start(_ context.Context, host component.Host, uses s
 		}
 		cancel()
 		running.Wait()
-		client.Close()
 		if source != nil {
 			source.stop(ctx)
 		}
+		return feed.close(ctx)
 	}
 	return nil
 }
@@ -107,9 +125,9 @@ func (r *nodeStateReceiver) Scrape(context.Context) (pmetric.Metrics, error) {
 func (r *nodeStateReceiver) InventoryOf(node string) *record.Node { return r.cache.describe(node) }
 
 func (r *nodeStateReceiver) Shutdown(ctx context.Context) error {
-	if r.stop != nil {
-		r.stop(ctx)
+	defer r.telemetry.metrics.Shutdown()
+	if r.stop == nil {
+		return nil
 	}
-	r.telemetry.metrics.Shutdown()
-	return nil
+	return r.stop(ctx)
 }

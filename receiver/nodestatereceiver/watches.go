@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,18 @@ type watches struct {
 	cache  *cache
 	health *healthCache
 	logger *zap.Logger
+}
+
+func (w *watches) run(ctx context.Context) {
+	var nodes sync.WaitGroup
+	defer nodes.Wait()
+	nodes.Go(func() { w.watchNodes(ctx) })
+	w.watchStates(ctx)
+}
+
+func (w *watches) close(context.Context) error {
+	w.client.Close()
+	return nil
 }
 
 // stateWatch includes the resource's version, so that a change of it restarts the watch.

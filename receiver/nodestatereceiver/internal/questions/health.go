@@ -30,7 +30,7 @@ func CheckHealth(h Health) (checks []fabricapi.Check) {
 	if h.Unusable != nil {
 		checks = append(checks, fabricapi.Check{
 			Name: name, Status: fabricapi.Warning, Names: h.Unusable, Detail: "The reports of these nodes cannot be used: " + fabricapi.List(h.Unusable),
-			Fix: "Look at that node's clock, and at its NodePortHealth object",
+			Fix: "Look at that node's clock, and on Kubernetes at its NodePortHealth object",
 		})
 	}
 	if checks == nil && h.Reporting > 0 {
