@@ -57,6 +57,7 @@ dist: ## Pack archives for linux/amd64 and linux/arm64, with checksums, into dis
 		name=otelcol-cloudvision_$(VERSION)_linux_$$arch; \
 		GOOS=linux GOARCH=$$arch $(MAKE) --no-print-directory build-shipped OUT=dist/$$name; \
 		cp LICENSE otelcol-config.yaml dist/$$name; \
+		cp -R deploy/systemd dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

@@ -35,6 +35,8 @@ type CollectorOptions struct {
 	Flags []string
 
 	Kubeconfig string
+	// NoKubernetes is for a configuration that must do without a kubeconfig.
+	NoKubernetes bool
 	// Namespaces are those that the receivers watch. Empty means all.
 	Namespaces []string
 	// These lead to the simulator.
@@ -88,7 +90,7 @@ func (c *Collector) Launch() error {
 	if c.Running() {
 		return errors.New("the collector is already running")
 	}
-	if c.Options.Kubeconfig == "" {
+	if c.Options.Kubeconfig == "" && !c.Options.NoKubernetes {
 		return errors.New("without Kubeconfig, the collector would reach for the user's own cluster")
 	}
 	c.starts++
@@ -102,7 +104,7 @@ func (c *Collector) Launch() error {
 	}
 	args = append(args, c.Options.Flags...)
 	env := append([]string{
-		"KUBECONFIG=" + c.Options.Kubeconfig,
+		"KUBECONFIG=" + cmp.Or(c.Options.Kubeconfig, os.DevNull),
 		"CV_ENDPOINT=" + c.Options.Endpoint,
 		"CV_TOKEN=" + c.Options.Token,
 		"CV_LOCATION=" + c.Options.Location,
@@ -164,7 +166,7 @@ func (c *Collector) writeOverlay(config, overlay string) error {
 		}}}}},
 	}
 	for _, receiver := range []string{"receivers::k8s_job", "receivers::node_state"} {
-		if base.IsSet(receiver) {
+		if base.IsSet(receiver) && !c.Options.NoKubernetes {
 			settings[receiver+"::auth_type"] = "kubeConfig"
 			settings[receiver+"::namespaces"] = append([]string{}, c.Options.Namespaces...)
 		}

@@ -64,6 +64,7 @@ func TestArchives(t *testing.T) {
 			run(t, dir, "tar", "-xzf", checkout.Path("dist/"+name+".tar.gz"))
 			dir = filepath.Join(dir, name)
 			assert.FileExists(t, filepath.Join(dir, "LICENSE"))
+			assert.FileExists(t, filepath.Join(dir, "systemd/interface-discovery.service"))
 
 			for _, program := range []string{"otelcol-cloudvision", "interface-discovery", "fabricctl"} {
 				file, err := elf.Open(filepath.Join(dir, program))
