@@ -15,10 +15,11 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 )
 
+const agentReportName Name = "fabric.agent.report"
+
 const (
-	agentReportName Name = "fabric.agent.report"
-	attrAgentReport      = "fabric.agent.report"
-	attrHostName         = "host.name"
+	attrAgentReport = "fabric.agent.report"
+	attrHostName    = "host.name"
 
 	// maxNodeName is the length of the longest host name.
 	maxNodeName = 253
