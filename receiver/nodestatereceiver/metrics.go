@@ -88,7 +88,7 @@ func (p physicalPort) source() metadata.AttributeFabricCableSource {
 	switch {
 	case p.Switch == "":
 		return metadata.AttributeFabricCableSourceNone
-	case !p.OnlyPlanned() && !p.GUID.IsZero():
+	case !p.OnlyPlanned() && p.LinkLayer == record.InfiniBand:
 		return metadata.AttributeFabricCableSourceIbnetdiscover
 	case !p.OnlyPlanned():
 		return metadata.AttributeFabricCableSourceLldp

@@ -95,7 +95,7 @@ func (i inventory) physicalPorts(planned plannedRows) (ports []physicalPort) {
 	for index, row := range planned.match(heard) {
 		port := physicalPort{heard[index], i.linkOf(heard[index].Name), row.Line > 0}
 		port.SetPlan(row.Switch, row.Port)
-		ports, anyRDMA = append(ports, port), anyRDMA || port.RDMADevice != "" || !port.GUID.IsZero()
+		ports, anyRDMA = append(ports, port), anyRDMA || port.RDMADevice != "" || port.LinkLayer == record.InfiniBand
 	}
 	rdmaBonds := map[string]bool{}
 	for _, p := range ports {
@@ -104,7 +104,7 @@ func (i inventory) physicalPorts(planned plannedRows) (ports []physicalPort) {
 	}
 	for index, p := range ports {
 		// The annotation is how a user says that a port is on the fabric. A file often lists every cable of a rack.
-		if anyRDMA && p.RDMADevice == "" && p.GUID.IsZero() && !rdmaBonds[p.Bond] && !hasVFs[p.Name] && (p.PlannedSwitch == "" || p.plannedInFile) {
+		if anyRDMA && p.RDMADevice == "" && p.LinkLayer != record.InfiniBand && !rdmaBonds[p.Bond] && !hasVFs[p.Name] && (p.PlannedSwitch == "" || p.plannedInFile) {
 			ports[index].Role = record.RoleManagement
 		}
 	}
