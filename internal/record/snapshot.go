@@ -36,8 +36,8 @@ type Status struct {
 	Noticed time.Time `json:"noticed,omitzero"`
 	// StartTime is when its controller last started or resumed it.
 	StartTime time.Time `json:"activated,omitzero"`
-	// RestartReason says why an earlier run was cancelled, should StartTime show that there was one. Without it, that run was suspended.
-	RestartReason string `json:"restart_reason,omitempty"`
+	// Restart says how an earlier run was cancelled, should StartTime show that there was one. Without it, that run was suspended.
+	Restart Restart `json:"restart,omitzero"`
 	// ExpectedPods is 0 if unknown.
 	ExpectedPods int  `json:"expected_pods,omitempty"`
 	Ignored      bool `json:"ignored,omitempty"`
@@ -54,6 +54,12 @@ type Status struct {
 	SettledPods int `json:"settled_pods,omitempty"`
 	// PodsHidden is set while a kind between the workload and its pods is forbidden, so that the snapshot may lack pods that exist.
 	PodsHidden bool `json:"pods_hidden,omitempty"`
+}
+
+// Restart is why a workload's earlier run was cancelled, and the time by which it had ended.
+type Restart struct {
+	Reason string    `json:"reason"`
+	End    time.Time `json:"end,omitzero"`
 }
 
 // Active reports whether the workload wants pods to run.

@@ -108,6 +108,9 @@ func TestARequeueWhileTheCollectorIsDown(t *testing.T) {
 		assert.Equal(t, map[string]string{
 			"1@lab": "CANCELLED REQUEUED", "2@lab": "CANCELLED REQUEUED", "2@lab-2": "RUNNING", "3@lab": "CANCELLED REQUEUED", "3@lab-2": "FAILED FAILED",
 		}, s.states())
+		for _, job := range jobs {
+			assert.WithinDuration(t, job.submit, s.finish(fmt.Sprint(job.id, "@lab")).End, 0, "the wait in the queue is no part of the run")
+		}
 	})
 }
 

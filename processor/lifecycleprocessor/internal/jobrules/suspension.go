@@ -79,8 +79,8 @@ func (s *step) finishLiftedSuspension(status record.Status, pods []record.Pod) [
 	}
 	s.recordPods(before, noticed)
 	stop := record.Status{Suspended: true}
-	if status.RestartReason != "" {
-		stop = record.Status{Outcome: record.Cancelled, Reason: status.RestartReason}
+	if status.Restart.Reason != "" {
+		stop = record.Status{Outcome: record.Cancelled, Reason: status.Restart.Reason, End: status.Restart.End}
 	} else if justLifted {
 		stop.End, s.Run.WorkloadStart = run.Suspension.End, run.Suspension.WorkloadStart
 	}

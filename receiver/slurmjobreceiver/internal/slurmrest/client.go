@@ -98,14 +98,14 @@ func (c *Client) poll(ctx context.Context, version int) (*Poll, error) {
 	poll := &Poll{Version: fmt.Sprint("v0.0.", version)}
 	listNodes := func() error {
 		poll.Nodes = nil
-		return c.get(ctx, poll.Version+"/nodes", "nodes", eachInto(&poll.Nodes, readNode))
+		return c.get(ctx, poll.Version+"/nodes", "nodes", eachInto(&poll.Nodes, newNodeObject))
 	}
 	nodesErr := listNodes()
 	if cause := CauseOf(nodesErr); cause == Unreachable || cause == TokenRefused {
 		return nil, nodesErr
 	}
 	poll.Asked = time.Now().UTC()
-	if err := c.get(ctx, poll.Version+"/jobs", "jobs", eachInto(&poll.Jobs, readJob)); err != nil {
+	if err := c.get(ctx, poll.Version+"/jobs", "jobs", eachInto(&poll.Jobs, newJobObject)); err != nil {
 		return nil, err
 	}
 	poll.Answered = time.Now().UTC()

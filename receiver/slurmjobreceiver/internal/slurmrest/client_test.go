@@ -123,7 +123,9 @@ func TestTheFormsOfEveryVersionReadAlike(t *testing.T) {
 	} {
 		want.State = test.state
 		common := `"job_id": 4, "cluster": "lab", "name": "bad ` + "\xff" + `", "partition": "gpu", "user_name": "", "user_id": 2001, "nodes": "a2", `
-		assert.Equal(t, want, readJob([]byte("{"+common+test.fields+"}")), version)
+		var got []Job
+		require.NoError(t, new(envelope).read(strings.NewReader(`{"jobs": [{`+common+test.fields+`}]}`), "jobs", eachInto(&got, newJobObject)))
+		assert.Equal(t, []Job{want}, got, version)
 	}
 }
 

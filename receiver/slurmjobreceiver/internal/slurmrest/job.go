@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
@@ -74,82 +71,103 @@ type Job struct {
 	Nodes, Allocation string
 }
 
-// jobObject has the fields of a job that are read.
+// jobObject has the members of a job that are read.
 type jobObject struct {
-	jobKey
-	Name        string `json:"name"`
-	Partition   string `json:"partition"`
-	UserName    string `json:"user_name"`
-	UserID      number `json:"user_id"`
-	Account     string `json:"account"`
-	ArrayJobID  number `json:"array_job_id"`
-	ArrayTaskID number `json:"array_task_id"`
-	HetJobID    number `json:"het_job_id"`
-	HetOffset   number `json:"het_job_offset"`
-	State       words  `json:"job_state"`
-	StateReason string `json:"state_reason"`
-	Restarts    number `json:"restart_cnt"`
-	FailedNode  string `json:"failed_node"`
-	PreemptTime number `json:"preempt_time"`
-	SubmitTime  number `json:"submit_time"`
-	StartTime   number `json:"start_time"`
-	EndTime     number `json:"end_time"`
-	ResizeTime  number `json:"resize_time"`
-	Nodes       string `json:"nodes"`
-	Resources   struct {
+	cluster, name, partition, userName, account, stateReason, failedNode, nodes string
+	id, userID, arrayJobID, arrayTaskID, hetJobID, hetOffset, restarts          number
+	preempt, submit, start, end, resize                                         number
+	state                                                                       words
+	resources                                                                   struct {
 		Nodes hosts `json:"nodes"`
-	} `json:"job_resources"`
-}
-
-type jobKey struct {
-	ID      number `json:"job_id"`
-	Cluster string `json:"cluster"`
-}
-
-func (k jobKey) String() string {
-	if k.ID.value == 0 || k.Cluster == "" {
-		return ""
 	}
-	return strconv.FormatUint(k.ID.value, 10) + "@" + cut(k.Cluster)
 }
 
-func readJob(value jsontext.Value) Job {
-	var object jobObject
-	if err := unmarshal(value, &object); err != nil {
-		var key jobKey
-		_ = unmarshal(value, &key) // Its key keeps the job from seeming to have vanished.
-		return Job{Key: key.String(), Err: err}
+func newJobObject() object[Job] { return &jobObject{} }
+
+func (o *jobObject) member(name []byte) any {
+	switch string(name) {
+	case "job_id":
+		return &o.id
+	case "cluster":
+		return &o.cluster
+	case "name":
+		return &o.name
+	case "partition":
+		return &o.partition
+	case "user_name":
+		return &o.userName
+	case "user_id":
+		return &o.userID
+	case "account":
+		return &o.account
+	case "array_job_id":
+		return &o.arrayJobID
+	case "array_task_id":
+		return &o.arrayTaskID
+	case "het_job_id":
+		return &o.hetJobID
+	case "het_job_offset":
+		return &o.hetOffset
+	case "job_state":
+		return &o.state
+	case "state_reason":
+		return &o.stateReason
+	case "restart_cnt":
+		return &o.restarts
+	case "failed_node":
+		return &o.failedNode
+	case "preempt_time":
+		return &o.preempt
+	case "submit_time":
+		return &o.submit
+	case "start_time":
+		return &o.start
+	case "end_time":
+		return &o.end
+	case "resize_time":
+		return &o.resize
+	case "nodes":
+		return &o.nodes
+	case "job_resources":
+		return &o.resources
+	}
+	return nil
+}
+
+func (o *jobObject) item(bad error) Job {
+	if o.id.value == 0 || o.cluster == "" {
+		return Job{Err: cmp.Or(bad, errors.New("job_id or cluster is missing"))}
 	}
 	job := Job{
-		Key: object.jobKey.String(), ID: object.ID.value,
-		Name: cut(object.Name), Partition: cut(object.Partition), Account: cut(object.Account),
+		Key: o.id.String() + "@" + cut(o.cluster), ID: o.id.value,
+		Name: cut(o.name), Partition: cut(o.partition), Account: cut(o.account),
 		// The name is empty if slurmrestd's host does not know the user.
-		User:  cmp.Or(cut(object.UserName), object.UserID.String()),
-		State: baseState(object.State), Completing: slices.Contains(object.State, string(Ending)), Reason: cut(object.StateReason),
-		Restarts: int(object.Restarts.value), RequeueCause: Requeued,
-		Submit: object.SubmitTime.time(), Start: object.StartTime.time(), End: object.EndTime.time(), Resize: object.ResizeTime.time(),
-		Nodes: object.Nodes, Allocation: object.Nodes,
-	}
-	if job.Completing {
-		job.Allocation = cmp.Or(string(object.Resources.Nodes), job.Nodes)
-	}
-	if job.Completing && object.FailedNode != "" {
-		job.RequeueCause = NodeFail
-	} else if job.Completing && object.PreemptTime.value != 0 {
-		job.RequeueCause = Preempted
-	}
-	if object.ArrayJobID.value != 0 && object.ArrayTaskID.set {
-		job.Whole, job.Part = object.ArrayJobID.value, object.ArrayJobID.String()+"_"+object.ArrayTaskID.String()
-	} else if object.HetJobID.value != 0 {
-		job.Whole, job.Part = object.HetJobID.value, fmt.Sprint(object.HetJobID.value, "+", object.HetOffset.value)
+		User:  cmp.Or(cut(o.userName), o.userID.String()),
+		State: baseState(o.state), Completing: slices.Contains(o.state, string(Ending)), Reason: cut(o.stateReason),
+		Restarts: int(o.restarts.value), RequeueCause: Requeued,
+		Submit: o.submit.time(), Start: o.start.time(), End: o.end.time(), Resize: o.resize.time(),
+		Nodes: o.nodes, Allocation: o.nodes,
 	}
 	switch {
-	case job.Key == "":
-		return Job{Err: errors.New("job_id or cluster is missing")}
+	case bad != nil:
+		return Job{Key: job.Key, Err: bad}
 	case job.State == "":
-		return Job{Key: job.Key, Err: fmt.Errorf("job_state has no known state: %.60q", object.State)}
+		return Job{Key: job.Key, Err: fmt.Errorf("job_state has no known state: %.60q", o.state)}
 	case job.State.Allocated() && (job.Start.IsZero() || job.Nodes == ""):
 		return Job{Key: job.Key, Err: errors.New("it runs, but has no start_time or no nodes")}
+	}
+	if job.Completing {
+		job.Allocation = cmp.Or(string(o.resources.Nodes), job.Nodes)
+		if o.failedNode != "" {
+			job.RequeueCause = NodeFail
+		} else if o.preempt.value != 0 {
+			job.RequeueCause = Preempted
+		}
+	}
+	if o.arrayJobID.value != 0 && o.arrayTaskID.set {
+		job.Whole, job.Part = o.arrayJobID.value, fmt.Sprint(o.arrayJobID.value, "_", o.arrayTaskID.value)
+	} else if o.hetJobID.value != 0 {
+		job.Whole, job.Part = o.hetJobID.value, fmt.Sprint(o.hetJobID.value, "+", o.hetOffset.value)
 	}
 	return job
 }

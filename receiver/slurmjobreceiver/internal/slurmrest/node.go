@@ -15,28 +15,42 @@ type Node struct {
 	KubernetesNode string
 }
 
-// readNode gives a node without a name if the record cannot be read.
-func readNode(value jsontext.Value) Node {
-	var object struct {
-		Name       string `json:"name"`
-		AllocCPUs  number `json:"alloc_cpus"`
-		Address    string `json:"address"`
-		InstanceID string `json:"instance_id"`
-		Comment    string `json:"comment"`
+// nodeObject has the members of a node that are read.
+type nodeObject struct {
+	name, address, instanceID, comment string
+	allocCPUs                          number
+}
+
+func newNodeObject() object[Node] { return &nodeObject{} }
+
+func (o *nodeObject) member(name []byte) any {
+	switch string(name) {
+	case "name":
+		return &o.name
+	case "alloc_cpus":
+		return &o.allocCPUs
+	case "address":
+		return &o.address
+	case "instance_id":
+		return &o.instanceID
+	case "comment":
+		return &o.comment
 	}
-	if unmarshal(value, &object) != nil {
-		return Node{}
-	}
-	node := Node{Name: object.Name, Busy: object.AllocCPUs.value > 0}
+	return nil
+}
+
+// item takes a bad member as an empty one, since a node only adds to what the jobs say.
+func (o *nodeObject) item(error) Node {
+	node := Node{Name: o.name, Busy: o.allocCPUs.value > 0}
 	var slinky struct {
 		Pod  string `json:"podName"`
 		Node string `json:"node"`
 	}
-	if object.Comment != "" && unmarshal(jsontext.Value(object.Comment), &slinky) == nil && slinky.Pod != "" {
+	if o.comment != "" && unmarshal(jsontext.Value(o.comment), &slinky) == nil && slinky.Pod != "" {
 		node.KubernetesNode = slinky.Node
-	} else if strings.Contains(object.Address+".", ".svc.") {
+	} else if strings.Contains(o.address+".", ".svc.") {
 		// This is Soperator's way. Outside a pod, the instance is a cloud's virtual machine.
-		node.KubernetesNode = object.InstanceID
+		node.KubernetesNode = o.instanceID
 	}
 	return node
 }

@@ -12,12 +12,10 @@ import (
 
 // This file has the values whose form differs between the versions of the API.
 
-// lenient lets a job's name be any bytes, and saves the work of looking for repeated keys.
-func lenient() json.Options {
-	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+// unmarshal lets a job's name be any bytes.
+func unmarshal(value jsontext.Value, into any) error {
+	return json.Unmarshal(value, into, jsontext.AllowInvalidUTF8(true))
 }
-
-func unmarshal(value jsontext.Value, into any) error { return json.Unmarshal(value, into, lenient()) }
 
 // number is a plain one, null, or an object that says whether it is set.
 type number struct {

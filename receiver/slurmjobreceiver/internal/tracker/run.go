@@ -130,10 +130,11 @@ func (r *run) finishUnseen(outcome record.State, reason string, by time.Time, cl
 // snapshot gives the run as a workload with one pod on each node, which uses the node's own NICs.
 func (r *run) snapshot(gone bool) *record.JobSnapshot {
 	snapshot := &record.JobSnapshot{Key: r.workload.UID, Workload: r.workload, Status: record.Status{
-		Outcome: r.outcome, Reason: r.reason, StartTime: r.start, End: r.end, Deleted: gone, RestartReason: record.ReasonVanished,
+		Outcome: r.outcome, Reason: r.reason, StartTime: r.start, End: r.end, Deleted: gone,
+		Restart: record.Restart{Reason: record.ReasonVanished, End: r.submit},
 	}}
 	if r.restarts > 0 {
-		snapshot.Status.RestartReason = string(slurmrest.Requeued)
+		snapshot.Status.Restart.Reason = string(slurmrest.Requeued)
 	}
 	for _, h := range r.holdings {
 		pod := record.Pod{UID: h.id, Node: h.node, Phase: record.PodRunning, Created: h.start, Start: h.start, HostNetwork: true, Gone: gone}
