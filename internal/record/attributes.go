@@ -27,6 +27,9 @@ const (
 	attrJobCorrected      = "fabric.job.corrected"
 	attrJobType           = "fabric.job.type"
 	attrJobQueue          = "fabric.job.queue"
+	attrJobUser           = "fabric.job.user"
+	attrJobAccount        = "fabric.job.account"
+	attrJobAliases        = "fabric.job.aliases"
 	attrJobHoldings       = "fabric.job.holdings"
 	attrJobLabelPrefix    = "fabric.job.label."
 
@@ -127,6 +130,8 @@ const (
 const (
 	keyNamespace = "namespace"
 	keyQueue     = "queue"
+	keyUser      = "user"
+	keyAccount   = "account"
 	keyLabels    = "labels"
 	keyInferred  = "inferred"
 )

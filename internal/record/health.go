@@ -69,6 +69,8 @@ func writeFault(attrs pcommon.Map, fault *Fault) {
 		item.PutStr(keyName, job.Name)
 		putText(item, keyNamespace, job.Namespace)
 		putText(item, keyQueue, job.Queue)
+		putText(item, keyUser, Truncate(job.User))
+		putText(item, keyAccount, Truncate(job.Account))
 		if putFlag(item, keyInferred, job.Inferred); len(job.Labels) > 0 {
 			labels := item.PutEmptyMap(keyLabels)
 			for _, key := range slices.Sorted(maps.Keys(job.Labels)) {

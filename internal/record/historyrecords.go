@@ -53,8 +53,10 @@ func writeHoldings(attrs pcommon.Map, holdings []Holding) {
 		h, item := &holdings[i], list.AppendEmpty().SetEmptyMap()
 		item.EnsureCapacity(keysOfAHolding)
 		item.PutStr(keyID, h.ID)
-		item.PutStr(keyPod, h.Pod)
-		item.PutStr(keyPodUID, h.PodUID)
+		if h.Pod != "" {
+			item.PutStr(keyPod, h.Pod)
+			item.PutStr(keyPodUID, h.PodUID)
+		}
 		item.PutStr(keyNode, h.Node)
 		if h.PodIP.IsValid() {
 			item.PutStr(keyPodIP, h.PodIP.String())

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -122,4 +123,26 @@ func TestSightingsAndWatermarksReadBackAsWritten(t *testing.T) {
 	for _, observation := range []Observation{{Sightings: sightings}, {Watermark: &coverage().Coverage.Watermark}} {
 		assert.Equal(t, observation, throughARecord(t, observation))
 	}
+}
+
+func TestAJobWithoutPodsHasItsOwnerAndAliases(t *testing.T) {
+	event := holdings()
+	event.Job.Workload = Workload{Name: "train@gpu", User: "ada", Account: "vision", Aliases: []string{"3_1", "4", "3"}}
+	resource, log := encode(event)
+	read, err := ReadForHistory(resource, log)
+	require.NoError(t, err)
+	assert.Equal(t, event, read)
+	attrs := log.Attributes().AsRaw()
+	assert.Subset(t, attrs, map[string]any{"fabric.job.user": "ada", "fabric.job.account": "vision", "fabric.job.aliases": []any{"3_1", "4", "3"}})
+
+	event.Holdings = []Holding{{ID: "h", PodUID: "opaque", Node: "gpu-b", Start: at(2)}}
+	event.Job.User, event.Job.Aliases = strings.Repeat("u", 2*maxText), append([]string{strings.Repeat("9", 65)}, strings.Fields("1 2 3 4 5 6 7 8 9")...)
+	_, log = encode(event)
+	assert.Subset(t, log.Attributes().AsRaw(), map[string]any{
+		"fabric.job.user": Truncate(event.Job.User), "fabric.job.aliases": []any{"1", "2", "3", "4", "5", "6", "7", "8"},
+		"fabric.job.holdings": []any{map[string]any{"id": "h", "node": "gpu-b", "start_time": "2026-01-31T02:02:00Z", "nics": []any{}}},
+	})
+
+	_, log = encode(Event{Name: PortFault, Fault: &Fault{Jobs: []FaultJob{{ID: "4@lab", Workload: read.Job.Workload}}}})
+	assert.Equal(t, []any{map[string]any{"id": "4@lab", "name": "train@gpu", "user": "ada", "account": "vision"}}, log.Attributes().AsRaw()["fabric.fault.jobs"])
 }

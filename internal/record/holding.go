@@ -58,7 +58,8 @@ func (n HeldNIC) Addressed() bool { return n.HasAddress() || n.PCIAddress != "" 
 // A NIC that the pod got later or gave up earlier is in another Holding.
 type Holding struct {
 	// ID is the same in each record about it.
-	ID     string `json:"id"`
+	ID string `json:"id"`
+	// Pod is empty for a job that holds the node without one. PodUID is then left out of records.
 	Pod    string `json:"pod"`
 	PodUID string `json:"pod_uid"`
 	Node   string `json:"node"`

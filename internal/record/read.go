@@ -70,6 +70,9 @@ func readWorkload(attrs *fields) Workload {
 		Kind:      Kind{Group: attrs.text(attrJobAPIGroup), Name: attrs.text(attrJobKind)},
 		Queue:     attrs.text(attrJobQueue),
 		Labels:    attrs.textsWithPrefix(attrJobLabelPrefix),
+		User:      Truncate(attrs.text(attrJobUser)),
+		Account:   Truncate(attrs.text(attrJobAccount)),
+		Aliases:   fitAliases(attrs.texts(attrJobAliases)),
 	}
 }
 

@@ -12,7 +12,7 @@ const (
 	ipSize   = 16
 )
 
-// Size is about how many bytes the event's lists take in a record.
+// Size is about how many bytes the event's lists, user and account take in a record.
 func (e Event) Size() (size int) {
 	if e.Health != nil {
 		return e.Health.size()
@@ -35,11 +35,14 @@ func (e Event) Size() (size int) {
 	for i := range e.Job.NICs {
 		size += e.Job.NICs[i].Size()
 	}
-	return size + e.Job.listsSize()
+	return size + e.Job.sizeWithoutNICs()
 }
 
-func (j *Job) listsSize() int {
-	size := len(j.MACs) * macSize
+func (j *Job) sizeWithoutNICs() int {
+	size := len(j.MACs)*macSize + len(j.User) + len(j.Account)
+	for _, alias := range j.Aliases {
+		size += len(alias) + itemSize
+	}
 	for _, node := range j.Nodes {
 		size += len(node) + itemSize
 	}

@@ -40,6 +40,17 @@ func Truncate(text string) string {
 	return strings.ToValidUTF8(text[:maxText], "") + "…"
 }
 
+// fitAliases gives the first few that are short. A long one is left out, since a part of it could be another job's.
+func fitAliases(aliases []string) (fitting []string) {
+	const mostAliases, longestAlias = 8, 64
+	for _, alias := range aliases {
+		if len(alias) <= longestAlias && len(fitting) < mostAliases {
+			fitting = append(fitting, alias)
+		}
+	}
+	return fitting
+}
+
 // Intern gives a copy of text that many values may hold at no further cost. Names of nodes and devices repeat by the thousand.
 func Intern(text string) string {
 	if text == "" {

@@ -97,7 +97,7 @@ func writeJob(attrs pcommon.Map, job *Job) {
 	if job.UnresolvedNICs > 0 {
 		attrs.PutInt(attrJobUnresolvedNICs, int64(job.UnresolvedNICs))
 	}
-	nics, _ := FitNICs(job.NICs, MaxSize-job.listsSize())
+	nics, _ := FitNICs(job.NICs, MaxSize-job.sizeWithoutNICs())
 	if job.NICsTruncated || len(nics) < len(job.NICs) {
 		attrs.PutBool(attrJobNICsTruncated, true)
 	}
@@ -127,6 +127,11 @@ func WriteWorkload(attrs pcommon.Map, workload Workload) {
 	putText(attrs, attrJobAPIGroup, workload.Kind.Group)
 	putText(attrs, attrJobUID, workload.UID)
 	putText(attrs, attrJobQueue, workload.Queue)
+	putText(attrs, attrJobUser, Truncate(workload.User))
+	putText(attrs, attrJobAccount, Truncate(workload.Account))
+	if aliases := fitAliases(workload.Aliases); aliases != nil {
+		putTexts(attrs, attrJobAliases, aliases)
+	}
 	for _, key := range slices.Sorted(maps.Keys(workload.Labels)) {
 		attrs.PutStr(attrJobLabelPrefix+key, workload.Labels[key])
 	}
