@@ -96,7 +96,7 @@ func (a *answerer) check(r store.Reader, present coverage.Present) ([]fabricapi.
 	if len(jobs.Troubled) == 0 && !jobs.Known.Overlaps(present.Now.Span()) {
 		checks = append(checks, fabricapi.Check{
 			Name: checkName, Status: fabricapi.Warning, Detail: "Holders are not known, as no sender of jobs has been heard from.",
-			Fix: "See that `k8s_job` and `lifecycle` come before this exporter, or that the senders reach this collector.",
+			Fix: "See that a receiver of jobs and `lifecycle` come before this exporter, or that the senders reach this collector.",
 		})
 	}
 	for _, source := range slices.Concat(jobs.Troubled, nodes.Troubled) {

@@ -57,7 +57,7 @@ type JobDiagnosis struct {
 	ConfirmedUntil time.Time `json:"confirmed_until,omitzero"`
 	// Spare has, as node/nic, the ports that are left out: the job is only inferred to be on them, and they had no link and no known cable.
 	Spare []string `json:"spare,omitempty"`
-	// Unwatched is set if the job's pods changed while the collector did not watch, so that it may have had other ports too.
+	// Unwatched is set if the job's pods or nodes changed while the collector did not watch, so that it may have had other ports too.
 	Unwatched bool `json:"unwatched,omitempty"`
 }
 
@@ -90,7 +90,7 @@ type SuspectPort struct {
 	EpisodesOmitted int       `json:"episodes_omitted,omitempty"`
 }
 
-// Mishap is the end of a pod that left its run early or, if Pod is empty, the end of the run.
+// Mishap is when a run lost a pod, or a node that it held without one. If Node is empty too, it is the end of the run.
 type Mishap struct {
 	Time time.Time `json:"time"`
 	Pod  string    `json:"pod,omitempty"`
@@ -102,8 +102,9 @@ type Cause string
 
 // The causes.
 const (
-	// AfterPod began when a pod had ended, and AfterFault during what a suspect is blamed for.
+	// AfterPod began when a pod had ended, AfterNode when a job without pods had left a node, and AfterFault during what a suspect is blamed for.
 	AfterPod   Cause = "after_pod"
+	AfterNode  Cause = "after_node"
 	AfterFault Cause = "after_fault"
 	// Unexplained is loss that may have hurt the job. Scattered is too rare or brief to matter, or is congestion.
 	Unexplained Cause = "unexplained"
@@ -116,8 +117,9 @@ type Unblamed struct {
 	Cause Cause           `json:"cause"`
 	Ports int             `json:"ports"`
 	Since time.Time       `json:"since"`
-	// Pod is the one that had ended before the first of them.
-	Pod string `json:"pod,omitempty"`
+	// Pod is the one that had ended before the first of them, for AfterPod. Node is the one that was left, for AfterNode.
+	Pod  string `json:"pod,omitempty"`
+	Node string `json:"node,omitempty"`
 }
 
 // Unmeasured is the ports that were not measured for the same reason, at some time from one moment to another.

@@ -108,9 +108,12 @@ func (s Suspect) Evidence(run Run, clock Clock) (lines []string) {
 
 func (m Mishap) after(start time.Time, run Run) string {
 	what := map[string]string{"failed": "the job failed", "completed": "the job completed", "cancelled": "the job was cancelled"}[run.State]
-	if m.Pod != "" {
+	switch {
+	case m.Pod != "":
 		what = fmt.Sprintf("the pod %s on %s ended", m.Pod, m.Node)
-	} else if what == "" {
+	case m.Node != "":
+		what = "the job left " + m.Node
+	case what == "":
 		what = "the job ended"
 	}
 	return max(m.Time.Sub(start), 0).Round(time.Second).String() + " before " + what
@@ -121,6 +124,7 @@ func (d JobDiagnosis) Notes(clock Clock) (lines []string) {
 	for _, u := range d.Unblamed {
 		lines = append(lines, fmt.Sprintf("%s on %s, from %s: %s.", Sentence(u.Kind.Noun()), Count(u.Ports, "port"), clock(u.Since), map[Cause]string{
 			AfterPod:    "a symptom, as the pod " + u.Pod + " had ended",
+			AfterNode:   "a symptom, as the job had left " + u.Node,
 			AfterFault:  "probably a symptom of the above",
 			Unexplained: "none stands out, so look further along the path, as at the spines",
 			Scattered:   "none stands out",
@@ -143,7 +147,11 @@ func (d JobDiagnosis) Notes(clock Clock) (lines []string) {
 		lines = append(lines, "Left out, as they had no link and no known cable: "+Some(d.Spare)+".")
 	}
 	if d.Unwatched {
-		lines = append(lines, "Its pods changed while the collector was not watching, so a pod that came and went unseen is left out.")
+		part := "node"
+		if d.Run.HasPods() {
+			part = "pod"
+		}
+		lines = append(lines, fmt.Sprintf("Its %[1]ss changed while the collector was not watching, so a %[1]s that came and went unseen is left out.", part))
 	}
 	if !d.ConfirmedUntil.IsZero() && d.Verdict == VerdictClean {
 		lines = append(lines, "Confirmed until "+clock(d.ConfirmedUntil)+". A fault since then is reported within a minute, unless its node or agent has died.")

@@ -1,11 +1,12 @@
 package fabricapi
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
 
-// Name is what a person asks to have explained: namespace/name, a bare name, or an id.
+// Name is what a person asks to have explained: namespace/name, a bare name, an id or an alias.
 type Name struct{ Namespace, Name string }
 
 // ParseName splits at the first slash.
@@ -16,9 +17,12 @@ func ParseName(text string) Name {
 	return Name{Name: text}
 }
 
-// Matches reports whether it names an object, or its UID or id.
-func (n Name) Matches(namespace, name, id string) bool {
-	return (n.Namespace == "" || n.Namespace == namespace) && n.Name == name || n.Namespace == "" && n.Name == id
+// Matches reports whether it names an object, or one of its ids and aliases.
+func (n Name) Matches(namespace, name string, ids ...string) bool {
+	if n.Namespace != "" {
+		return n.Namespace == namespace && n.Name == name
+	}
+	return n.Name == name || namespace == "" && n.Name == ShortName(name) || slices.Contains(ids, n.Name)
 }
 
 // SubjectType is what a name turned out to be.
@@ -42,6 +46,8 @@ type Subject struct {
 	Name      string      `json:"name"`
 	// UID is that of its object, if it has one.
 	UID string `json:"uid,omitempty"`
+	// Alias is the first of a job's aliases, which tells it from others of its name.
+	Alias string `json:"alias,omitempty"`
 	// JobKey is the key in snapshots of the job, or of the pod's job, if that is known.
 	JobKey string `json:"-"`
 	// RunID is the id of that job's open or last run, if it has had one.

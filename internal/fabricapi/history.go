@@ -11,7 +11,7 @@ import (
 type History interface {
 	// Who takes a MAC, a GUID, an IP address, a pod, a node, node/nic, a switch or switch:port.
 	Who(ctx context.Context, query Query) (*Holders, error)
-	// Job takes namespace/name, a bare name or an id.
+	// Job takes namespace/name, a bare name, an id or an alias.
 	Job(ctx context.Context, query Query) (*JobHistory, error)
 	// Jobs takes no name.
 	Jobs(ctx context.Context, query Query) (*JobList, error)
@@ -39,9 +39,9 @@ type Query struct {
 	// Offsets skip the first items of the answer's lists, which gives their later pages.
 	Offsets Offsets
 
-	// Cluster, if set, narrows Jobs and Ports. States and Namespace narrow Jobs.
-	Cluster, Namespace string
-	States             []string
+	// Cluster, if set, narrows Jobs and Ports. The others narrow Jobs.
+	Cluster, Namespace, Queue, User, Account string
+	States                                   []string
 	// Filter has Job mark the holdings that are on what it names, as Who would read it.
 	Filter string
 	// Problems has Ports list only the ports that have one.
@@ -88,7 +88,7 @@ type Moment struct {
 	// Doubt says why it is not known, unless that is because the history was not kept.
 	Doubt string `json:"doubt,omitempty"`
 	// ConfirmedUntil is set if At is later than the newest coverage, as the present always is.
-	// What changed after it is listed only if its record has arrived, which normally takes under a second.
+	// What changed after it is listed only if its record has arrived, which takes under a second from a watch, and longer from a poll.
 	ConfirmedUntil time.Time `json:"confirmed_until,omitzero"`
 }
 
@@ -106,6 +106,10 @@ type Run struct {
 	Name      string `json:"name"`
 	Kind      string `json:"kind,omitempty"`
 	Queue     string `json:"queue,omitempty"`
+	// User, Account and Aliases are as in record.Workload.
+	User    string   `json:"user,omitempty"`
+	Account string   `json:"account,omitempty"`
+	Aliases []string `json:"aliases,omitempty"`
 	// Labels has those that k8s_job's labels setting names.
 	Labels map[string]string `json:"labels,omitempty"`
 	// State is the newest that is known, whatever time was asked for: that of a job event, or one of the states below.
@@ -136,11 +140,17 @@ func RunStates() []string {
 // FullName is namespace/name, or the name of a job that has no namespace.
 func (r Run) FullName() string { return FullName(r.Namespace, r.Name) }
 
-// Holding is a NIC, or only a node, that one pod of a run held for a time. One on a bond comes once for each of the bond's switch ports.
+// Alias is the id by which its scheduler shows it, or "".
+func (r Run) Alias() string { return FirstAlias(r.Aliases) }
+
+// HasPods is false for a job outside Kubernetes, which has no namespace.
+func (r Run) HasPods() bool { return r.Namespace != "" }
+
+// Holding is a NIC, or only a node, that a run or one of its pods held for a time. One on a bond comes once for each of the bond's switch ports.
 type Holding struct {
 	// Node is empty for a MAC that is in no inventory, of a run on several nodes.
 	Node string `json:"node,omitempty"`
-	// Pod is empty for a run that is known only by its job events, such as a tenant's.
+	// Pod is empty for a run that has no pods, and for one that is known only by its job events.
 	Pod string `json:"pod,omitempty"`
 	// PodIP is the pod's own address in the cluster's network.
 	PodIP string `json:"pod_ip,omitempty"`
@@ -266,7 +276,7 @@ type Holder struct {
 // JobHistory is the answer to Job.
 type JobHistory struct {
 	Moment
-	// Runs has the runs of that name, newest first, and Omitted counts those beyond the limit.
+	// Runs has the runs of that name or, of a job with aliases, its own. The newest is first, and Omitted counts those beyond the limit.
 	Runs    []Run `json:"runs"`
 	Omitted int   `json:"omitted,omitempty"`
 	// Run is the one that the rest is about: that of the id, else the one that ran at the time, else the last before it, else the first.

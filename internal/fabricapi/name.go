@@ -10,6 +10,28 @@ func FullName(namespace, name string) string {
 	return namespace + "/" + name
 }
 
+// FirstAlias gives the one that the job's scheduler prints, or "".
+func FirstAlias(aliases []string) string {
+	if len(aliases) == 0 {
+		return ""
+	}
+	return aliases[0]
+}
+
+// WithAlias adds an alias, which may be empty, to a name that other jobs may have too. The result is only for reading.
+func WithAlias(name, alias string) string {
+	if alias == "" {
+		return name
+	}
+	return name + " (" + alias + ")"
+}
+
+// ShortName gives train for train@gpu, as a job without a namespace may have its queue after its name.
+func ShortName(name string) string {
+	short, _ := CutScope(name)
+	return short
+}
+
 // InCluster narrows a name to a cluster, which may be empty, as a Query takes it.
 func InCluster(name, cluster string) string {
 	if cluster == "" {

@@ -86,7 +86,7 @@ func (p Port) Describe() string {
 	switch p.Link {
 	case "":
 	case "taken":
-		text += " It is not on the host, as when a pod has it whole."
+		text += " It is not on the host, as when a job has it whole."
 	default:
 		text += " Its link is " + p.Link + "."
 	}
@@ -169,6 +169,8 @@ type PortHolder struct {
 	ID        string `json:"id"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
+	// Alias is as in a Subject.
+	Alias string `json:"alias,omitempty"`
 	// Inferred is as in a Holding.
 	Inferred bool `json:"inferred,omitempty"`
 }

@@ -35,7 +35,9 @@ func (a *answerer) Find(_ context.Context, name fabricapi.Name) (found []fabrica
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for k, e := range a.entries {
-		if subject := subjectOf(k, e); subject.Name != "" && name.Matches(subject.Namespace, subject.Name, subject.RunID) {
+		subject := subjectOf(k, e)
+		hasAlias := e.Job != nil && name.Namespace == "" && slices.Contains(e.Job.Workload.Aliases, name.Name)
+		if subject.Name != "" && (hasAlias || name.Matches(subject.Namespace, subject.Name, subject.RunID)) {
 			found = append(found, subject)
 		}
 	}
@@ -60,7 +62,7 @@ func subjectOf(k key, e *entry) fabricapi.Subject {
 	workload := e.Job.Workload
 	return fabricapi.Subject{
 		Type: fabricapi.SubjectJob, Kind: workload.Kind.Name, Cluster: e.Resource.Cluster(), Namespace: workload.Namespace, Name: workload.Name,
-		UID: workload.UID, JobKey: strings.TrimPrefix(string(k), jobPrefix), RunID: e.Job.RunID(),
+		UID: workload.UID, Alias: fabricapi.FirstAlias(workload.Aliases), JobKey: strings.TrimPrefix(string(k), jobPrefix), RunID: e.Job.RunID(),
 	}
 }
 
@@ -101,7 +103,7 @@ func (s *store) explain(ctx context.Context, k key) (steps []fabricapi.Step) {
 	case e == nil:
 		steps = append(steps, fabricapi.Step{State: fabricapi.NotSeen, Detail: "No receiver has passed it on, or it has been gone for longer than `retention`"})
 	case e.Job != nil:
-		steps = explainJob(e.Job.RunID(), s.jobRules.Status(e.Job), e.LastTime)
+		steps = explainJob(e.Job, s.jobRules.Status(e.Job), e.LastTime)
 	default:
 		steps = explainNode(e.Node, s.nodeRules.Due(e.Node), e.LastTime)
 	}
@@ -111,7 +113,11 @@ func (s *store) explain(ctx context.Context, k key) (steps []fabricapi.Step) {
 	return steps
 }
 
-func explainJob(runID string, status jobrules.Status, lastRecord time.Time) (steps []fabricapi.Step) {
+func explainJob(job *jobrules.State, status jobrules.Status, lastRecord time.Time) (steps []fabricapi.Step) {
+	runID, describe := job.RunID(), describeWait
+	if job.Workload.Namespace == "" {
+		describe = describeWaitWithoutPods
+	}
 	switch status.Reported {
 	case jobrules.StageRunning:
 		steps = append(steps, fabricapi.Step{State: fabricapi.Reported, Since: lastRecord, Detail: fmt.Sprintf("Run %s is running, on %s and %s",
@@ -122,7 +128,7 @@ func explainJob(runID string, status jobrules.Status, lastRecord time.Time) (ste
 	}
 	if status.Wait != jobrules.NoWait {
 		step := fabricapi.Step{State: fabricapi.Waiting, Since: status.Since, Until: status.Until}
-		step.Reason, step.Detail, step.Fix = describeWait(status.Wait)
+		step.Reason, step.Detail, step.Fix = describe(status.Wait)
 		steps = append(steps, step)
 	}
 	for _, pod := range status.Blocked {
@@ -158,6 +164,22 @@ func describeWait(wait jobrules.Wait) (reason, detail, fix string) {
 		return "pending_timeout", "Its start waits for the pods that are pending", "If they cannot run, lower `pending_timeout` to report the rest sooner"
 	default:
 		return "stability_delay", "Its nodes or NICs have changed, and are reported once they hold still. Further changes put that off, up to `max_wait`", ""
+	}
+}
+
+// describeWaitWithoutPods is for a job outside Kubernetes.
+func describeWaitWithoutPods(wait jobrules.Wait) (reason, detail, fix string) {
+	switch wait {
+	case jobrules.WaitSuspension:
+		return jobrules.ReasonSuspended, "It is suspended, and its run ends once it lets go of a node", ""
+	case jobrules.WaitResume:
+		return jobrules.ReasonSuspended, "It is suspended or back in its queue, and a run opens once it runs", ""
+	case jobrules.WaitNIC, jobrules.WaitPod, jobrules.WaitRunningPod:
+		return "not_running", "A run opens once it runs on a node", ""
+	case jobrules.WaitPendingTimeout:
+		return "pending_timeout", "Its start waits for the nodes that are not ready", ""
+	default:
+		return describeWait(wait)
 	}
 }
 
@@ -209,7 +231,7 @@ func (a *answerer) WaitingJobs() (jobs []fabricapi.WaitingJob) {
 			continue
 		}
 		// The last step is a pod that is blocked, if there is one, and else what the job waits for.
-		steps, workload := explainJob(e.Job.RunID(), status, e.LastTime), e.Job.Workload
+		steps, workload := explainJob(e.Job, status, e.LastTime), e.Job.Workload
 		step := steps[len(steps)-1]
 		jobs = append(jobs, fabricapi.WaitingJob{
 			Cluster: e.Resource.Cluster(), Namespace: workload.Namespace, Name: workload.Name, Kind: workload.Kind.Name, Queue: workload.Queue,
@@ -262,6 +284,6 @@ func checkLeftOpen(jobs []record.Workload) []fabricapi.Check {
 	}
 	return []fabricapi.Check{{
 		Name: "open_runs", Status: fabricapi.Warning, Names: names, Detail: "No receiver has spoken of these jobs since the start, so they stay open: " + fabricapi.List(names),
-		Fix: "Until they have ended, watch their namespace and kind with a receiver of the name that reported them",
+		Fix: "Until they have ended, run a receiver of the name that reported them, with settings that take them in",
 	}}
 }

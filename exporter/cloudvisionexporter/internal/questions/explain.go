@@ -185,12 +185,12 @@ func deliveredStep(k outbox.Key, held outbox.Entry) fabricapi.Step {
 func fixForSkip(reason outbox.SkipReason) string {
 	switch reason {
 	case outbox.SkipNoFabricNIC:
-		return "Its pods have only the cluster network. If it should be sent all the same, set `allocation: node`"
+		return "It has no NIC of its own on the fabric. If it should be sent all the same, set `allocation: node`"
 	case outbox.SkipUnresolvedNICs:
 		return "Look at the pods' `k8s.v1.cni.cncf.io/network-status` annotation, or their ResourceClaims. A job on InfiniBand has no MACs, and needs `allocation: node`"
 	case outbox.SkipNoNodes:
 		return "The sender gave only MACs. Set `allocation: auto`"
 	default:
-		return "Most often its pods have no fabric NIC, and `allocation: node` would send it"
+		return "Most often it has no fabric NIC, and `allocation: node` would send it"
 	}
 }

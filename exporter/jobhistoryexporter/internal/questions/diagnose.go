@@ -157,7 +157,7 @@ type portUse struct {
 	unconfirmed bool
 }
 
-// usesOf gives the ports that a run had in the window, and when its pods ended.
+// usesOf gives the ports that a run had in the window, and when its pods ended or, without pods, when it left its nodes.
 func (q *question) usesOf(r *store.Run, window span.Span) (uses map[portKey]*portUse, podEnds []fabricapi.Mishap, err error) {
 	if window.Empty() {
 		return nil, nil, nil
@@ -168,8 +168,8 @@ func (q *question) usesOf(r *store.Run, window span.Span) (uses map[portKey]*por
 	}
 	uses, lastOfPod := make(map[portKey]*portUse, len(outlines)), map[string]store.Holding{}
 	err = q.eachHolding(outlines, window, skipNone, func(h *store.Holding, places []placed) error {
-		if last, found := lastOfPod[h.PodUID+h.Pod]; h.Pod != "" && (!found || h.Until > last.Until) {
-			lastOfPod[h.PodUID+h.Pod] = store.Holding{Outline: h.Outline, Pod: h.Pod}
+		if last, found := lastOfPod[h.Holder]; !h.FromEvents() && (!found || h.Until > last.Until) {
+			lastOfPod[h.Holder] = store.Holding{Outline: h.Outline, Pod: h.Pod}
 		}
 		for i := 0; i < len(places) && h.NICs != ""; i++ {
 			p := &places[i]
@@ -190,6 +190,8 @@ func (q *question) usesOf(r *store.Run, window span.Span) (uses map[portKey]*por
 			podEnds = append(podEnds, fabricapi.Mishap{Time: end.Time(), Pod: h.Pod, Node: q.nodes[h.Node].Name})
 		}
 	}
-	slices.SortFunc(podEnds, func(a, b fabricapi.Mishap) int { return cmp.Or(a.Time.Compare(b.Time), portname.Compare(a.Pod, b.Pod)) })
+	slices.SortFunc(podEnds, func(a, b fabricapi.Mishap) int {
+		return cmp.Or(a.Time.Compare(b.Time), portname.Compare(a.Pod, b.Pod), portname.Compare(a.Node, b.Node))
+	})
 	return uses, podEnds, err
 }

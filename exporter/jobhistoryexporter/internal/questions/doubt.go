@@ -37,7 +37,7 @@ func (q *question) doubtPlaces(t thing, e *evidence) error {
 		q.doubtWithoutInventory(t.nicNode, q.window)
 	}
 	if t.nic.Parent != "" {
-		q.castDoubt("a pod on "+q.nodes[t.nicNode].Name+" had a NIC that is in no inventory, and may be this VF; ask for its PF, "+t.nic.Parent,
+		q.castDoubt("a job on "+q.nodes[t.nicNode].Name+" had a NIC that is in no inventory, and may be this VF; ask for its PF, "+t.nic.Parent,
 			span.Union(e.untied...).Without(e.held...)...)
 	}
 	return nil

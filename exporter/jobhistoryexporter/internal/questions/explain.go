@@ -25,10 +25,13 @@ func (h *History) Find(ctx context.Context, name fabricapi.Name) ([]fabricapi.Su
 		if err != nil || name.Namespace != "" {
 			return subjectsOf(runs), err
 		}
-		withID, err := q.runsWithID(name.Name)
-		if err != nil {
+		withID, idErr := q.runsWithID(name.Name)
+		aliased, aliasErr := q.RunsWithAlias(name.Name)
+		short, shortErr := q.runsWithShortName(name.Name)
+		if err := cmp.Or(idErr, aliasErr, shortErr); err != nil {
 			return nil, err
 		}
+		runs = slices.Concat(aliased, runs, short)
 		for i := range withID {
 			last, err := q.LastRunOfWorkload(&withID[i])
 			if err != nil {
@@ -47,6 +50,17 @@ func (h *History) Find(ctx context.Context, name fabricapi.Name) ([]fabricapi.Su
 	})
 }
 
+// runsWithShortName gives the newest runs of the first few jobs that have it.
+func (q *question) runsWithShortName(name string) (runs []store.Run, err error) {
+	jobs, err := q.JobsWithShortName(name)
+	for i := 0; i < min(len(jobs), maxSubjects) && err == nil; i++ {
+		var more []store.Run
+		more, _, err = q.RunsOf(jobs[i], store.Page{Limit: runsSearched})
+		runs = append(runs, more...)
+	}
+	return runs, err
+}
+
 // subjectsOf gives a subject for each workload, with the first of its runs in the list.
 func subjectsOf(runs []store.Run) []fabricapi.Subject {
 	subjects := []fabricapi.Subject{}
@@ -55,6 +69,7 @@ func subjectsOf(runs []store.Run) []fabricapi.Subject {
 		if len(subjects) < maxSubjects && !slices.ContainsFunc(subjects, func(s fabricapi.Subject) bool { return s.UID == uid && s.Cluster == r.Cluster }) {
 			subjects = append(subjects, fabricapi.Subject{
 				Type: fabricapi.SubjectJob, Kind: r.Kind, Cluster: r.Cluster, Namespace: r.Namespace, Name: r.Name, UID: uid, RunID: r.RunID,
+				Alias: fabricapi.FirstAlias(r.Aliases),
 			})
 		}
 	}

@@ -15,7 +15,7 @@ const recentNames = 2000
 
 func (q *question) resolveRun(typed string) (*store.Run, error) {
 	if typed == "" {
-		return nil, fabricapi.Errorf(fabricapi.Invalid, "give a job's namespace/name, its name or its id")
+		return nil, fabricapi.Errorf(fabricapi.Invalid, "give a job's name or its id")
 	}
 	// A tenant's name may have an @ or punctuation of its own.
 	r, err := q.findRun(typed, typed, fabricapi.Scope{})
@@ -49,19 +49,73 @@ func (q *question) findRun(typed, name string, s fabricapi.Scope) (*store.Run, e
 	if len(runs) > 1 {
 		return nil, ambiguous(typed, candidates)
 	}
-	jobs, err := q.jobsNamed(name)
-	if jobs = slices.DeleteFunc(jobs, func(j store.JobName) bool { return !s.Has(j.Cluster) }); err != nil || len(jobs) == 0 {
+	jobs, err := q.jobsCalled(name, s)
+	if err != nil || len(jobs) == 0 {
 		return nil, err
 	}
 	if len(jobs) == 1 {
-		return q.RunAt(jobs[0], q.at)
+		r, err := q.RunAt(jobs[0], q.at)
+		if err != nil || r.Aliases == nil {
+			return r, err
+		}
+		// Jobs with aliases may have one name at one time, as the tasks of an array do.
+		at := q.at
+		if !r.Overlaps(at.Span()) {
+			at = r.Since
+		}
+		runs, err := q.RunsDuring(jobs[0], at)
+		if jobs = jobsOf(runs); err != nil || len(jobs) <= 1 {
+			return r, err
+		}
 	}
+	return nil, ambiguous(typed, askableNames(jobs, name, s))
+}
+
+// askableNames gives for each job a name that fits none of the others. name is the one that fits them all.
+func askableNames(jobs []store.JobName, name string, s fabricapi.Scope) (names []string) {
 	severalClusters := s.Set || slices.ContainsFunc(jobs, func(j store.JobName) bool { return j.Cluster != jobs[0].Cluster })
+	hasNamespace := slices.ContainsFunc(jobs, func(j store.JobName) bool { return j.Namespace != "" })
+	aliasUses := map[[2]string]int{}
 	for _, j := range jobs {
-		// The slash stays for a job without a namespace, as its bare name is what fits several.
-		candidates = append(candidates, j.Namespace+"/"+j.Name+fabricapi.Scope{Cluster: j.Cluster, Set: severalClusters}.Suffix())
+		aliasUses[[2]string{j.Cluster, j.Alias}]++
 	}
-	return nil, ambiguous(typed, candidates)
+	for _, j := range jobs {
+		own := j.Name
+		switch {
+		case j.UID != "" && j.Alias != name && aliasUses[[2]string{j.Cluster, j.Alias}] == 1:
+			own = j.Alias
+		case j.UID != "":
+			own = j.UID
+		case hasNamespace:
+			// The slash stays for a job without a namespace, as its bare name is what fits the others too.
+			own = j.Namespace + "/" + j.Name
+		}
+		names = append(names, own+fabricapi.Scope{Cluster: j.Cluster, Set: severalClusters}.Suffix())
+	}
+	return names
+}
+
+// jobsCalled gives those with the name or alias or, if there are none, those with that short name.
+func (q *question) jobsCalled(name string, s fabricapi.Scope) ([]store.JobName, error) {
+	elsewhere := func(j store.JobName) bool { return !s.Has(j.Cluster) }
+	named, nameErr := q.jobsNamed(name)
+	aliased, aliasErr := q.RunsWithAlias(name)
+	if jobs, err := slices.DeleteFunc(append(named, jobsOf(aliased)...), elsewhere), cmp.Or(nameErr, aliasErr); len(jobs) > 0 || err != nil {
+		return jobs, err
+	}
+	jobs, err := q.JobsWithShortName(name)
+	return slices.DeleteFunc(jobs, elsewhere), err
+}
+
+// jobsOf gives each job once, as the first of its runs in the list has it.
+func jobsOf(runs []store.Run) (jobs []store.JobName) {
+	seen := map[[2]string]bool{}
+	for i := range runs {
+		if j := runs[i].Job(); !seen[[2]string{j.Cluster, j.UID}] {
+			seen[[2]string{j.Cluster, j.UID}], jobs = true, append(jobs, j)
+		}
+	}
+	return jobs
 }
 
 // runsWithID gives a run for each cluster that has the id. A workload's UID stands for the first of its runs that is kept.

@@ -44,6 +44,9 @@ func (q *question) list(l *holdingList, h *store.Holding, places []placed, windo
 		if answer.Faults = faultsIn(l.episodes[portKey{p.node, p.port.Name}], p.Span); p.inferred {
 			answer.NIC = p.port.Name
 		}
+		if h.Pod == "" && p.held.UsesNodeNICs() {
+			answer.Network = "" // Only a pod can be on another network than its node's.
+		}
 		for _, ip := range p.held.IPs {
 			answer.IPs = append(answer.IPs, ip.String())
 		}

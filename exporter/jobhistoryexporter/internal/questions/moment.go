@@ -92,7 +92,7 @@ func (q *question) moment() fabricapi.Moment {
 
 // certainUntil gives the time from which a holding may have ended without the history's knowing, or Forever.
 func (q *question) certainUntil(h *store.Holding, cluster string) (span.Instant, error) {
-	if !h.EndUnseen && (h.Until != span.Forever || h.Pod == "") {
+	if !h.EndUnseen && (h.Until != span.Forever || h.FromEvents()) {
 		return h.Unconfirmed, nil
 	}
 	k, err := q.know(record.SubjectJobs, inCluster(cluster))

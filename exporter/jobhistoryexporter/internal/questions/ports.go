@@ -224,7 +224,9 @@ func (q *question) addHolders(ports []fabricapi.HeldPort) error {
 	for _, r := range runs {
 		for _, use := range ofRun[r.ID] {
 			port := &ports[rows[use.portKey]]
-			port.Holders = append(port.Holders, fabricapi.PortHolder{ID: r.RunID, Namespace: r.Namespace, Name: r.Name, Inferred: inferred[use]})
+			port.Holders = append(port.Holders, fabricapi.PortHolder{
+				ID: r.RunID, Namespace: r.Namespace, Name: r.Name, Alias: fabricapi.FirstAlias(r.Aliases), Inferred: inferred[use],
+			})
 		}
 	}
 	return err

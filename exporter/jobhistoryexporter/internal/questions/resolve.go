@@ -92,7 +92,7 @@ func (q *question) thingsCalled(typed string) ([]thing, error) {
 		}
 		// A GUID of eight groups is an IPv6 address too.
 		if !address.HasAddress() {
-			return nil, notFound("job's pod or NIC with the IP address", ip.String()+s.Suffix(), nil)
+			return nil, notFound("job or NIC with the IP address", ip.String()+s.Suffix(), nil)
 		}
 	}
 	if !address.MAC.IsZero() {
@@ -204,8 +204,13 @@ func (q *question) unknownHost(typed, name string) error {
 	if end := strings.IndexAny(name, separators); end > 0 {
 		name = name[:end]
 	}
-	names, err := q.NodeAndSwitchNames()
-	return cmp.Or(err, notFound("node, switch or pod", typed, askable(similar.Names(name, names), func(like string) error {
+	names, namesErr := q.NodeAndSwitchNames()
+	what := "node or switch"
+	hasPods, podsErr := q.HasPods()
+	if hasPods {
+		what = "node, switch or pod"
+	}
+	return cmp.Or(namesErr, podsErr, notFound(what, typed, askable(similar.Names(name, names), func(like string) error {
 		things, err := q.hostThings(like, fabricapi.Scope{}, "")
 		if len(things) > 1 {
 			return ambiguous(like, namesOf(things))

@@ -50,7 +50,7 @@ func (q *question) scope() (fabricapi.Scope, error) {
 }
 
 func (q *question) runFilter(scope fabricapi.Scope) (store.RunFilter, error) {
-	filter := store.RunFilter{Cluster: scope.Cluster, Namespace: q.Namespace}
+	filter := store.RunFilter{Cluster: scope.Cluster, Namespace: q.Namespace, Queue: q.Queue, User: q.User, Account: q.Account}
 	for _, state := range slices.Compact(slices.Sorted(slices.Values(q.States))) {
 		switch state = strings.ToLower(state); {
 		case !slices.Contains(fabricapi.RunStates(), state):
@@ -96,6 +96,7 @@ func (q *question) describeRuns(runs []store.Run) ([]fabricapi.Run, error) {
 func describeRun(r *store.Run) fabricapi.Run {
 	answer := fabricapi.Run{
 		ID: r.RunID, Cluster: r.Cluster, Namespace: r.Namespace, Name: r.Name, Kind: r.Kind, Queue: r.Queue, Labels: r.Labels,
+		User: r.User, Account: r.Account, Aliases: r.Aliases,
 		State: r.State, Reason: r.Reason, Start: r.Start.Time(), End: r.End.Time(), Nodes: r.Nodes, NICs: r.NICs,
 	}
 	if r.State == "" {

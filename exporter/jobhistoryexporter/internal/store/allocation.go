@@ -204,7 +204,7 @@ func (w *Writer) overruleAllocation(run *Run, holdings []Holding) error {
 // editAllocation reads the run's holdings from job events that overlap or touch the window, and writes those that the edit has changed.
 // If from is zero, they keep their source.
 func (w *Writer) editAllocation(run *Run, window span.Span, from origin, edit func(allocation)) error {
-	before, err := w.holdings("WHERE run = $1 AND until >= $2 AND since <= $3 AND pod = ''", run.ID, window.Since, window.Until)
+	before, err := w.holdings("WHERE run = $1 AND until >= $2 AND since <= $3 AND holder = ''", run.ID, window.Since, window.Until)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
@@ -22,7 +23,7 @@ func (r Reader) Runs(ids []int64) ([]Run, error) {
 
 // RunFilter narrows a list of runs. What is empty narrows nothing.
 type RunFilter struct {
-	Cluster, Namespace string
+	Cluster, Namespace, Queue, User, Account string
 	// States has those of job events and StateUnknown. Starting and NotStarted add the runs without one that are open, and that are not.
 	States               []string
 	Starting, NotStarted bool
@@ -39,11 +40,12 @@ func (r Reader) RunsIn(window span.Span, filter RunFilter, page Page) (runs []Ru
 		args = append(args, value)
 		return column + " = " + database.Parameters(len(args), 1)
 	}
-	if filter.Cluster != "" {
-		condition += " AND " + equals("cluster", filter.Cluster)
-	}
-	if filter.Namespace != "" {
-		condition += " AND " + equals("namespace", filter.Namespace)
+	for _, wanted := range []struct{ column, value string }{
+		{"cluster", filter.Cluster}, {"namespace", filter.Namespace}, {"queue", filter.Queue}, {"user_name", filter.User}, {"account", filter.Account},
+	} {
+		if wanted.value != "" {
+			condition += " AND " + equals(wanted.column, wanted.value)
+		}
 	}
 	var states []string
 	for _, state := range filter.States {
@@ -67,16 +69,39 @@ func (r Reader) Clusters() ([]string, error) {
 }
 
 // JobName is what the runs of one job have in common. Name is in lower case.
-type JobName struct{ Cluster, Namespace, Name string }
+type JobName struct {
+	Cluster, Namespace, Name string
+	// UID, if set, leaves out the other workloads of that name. Alias is then the workload's first.
+	UID, Alias string
+}
 
-const ofJob = " lower_name = $1 AND cluster = $2 AND namespace = $3 "
+// condition picks the job's runs. It has three parameters.
+func (j JobName) condition() (string, []any) {
+	if j.UID != "" {
+		return " (run_id = $1 OR uid = $1 AND uid <> '') AND cluster = $2 AND namespace = $3 ", []any{j.UID, j.Cluster, j.Namespace}
+	}
+	return " lower_name = $1 AND cluster = $2 AND namespace = $3 ", []any{j.Name, j.Cluster, j.Namespace}
+}
 
-// Job gives the name of the run's job.
-func (r *Run) Job() JobName { return JobName{r.Cluster, r.Namespace, strings.ToLower(r.Name)} }
+// Job gives the name of the run's job. A job with aliases goes by its UID, as its scheduler lets unrelated jobs have one name.
+func (r *Run) Job() JobName {
+	job := JobName{Cluster: r.Cluster, Namespace: r.Namespace, Name: strings.ToLower(r.Name)}
+	if len(r.Aliases) > 0 {
+		job.UID, job.Alias = cmp.Or(r.UID, r.RunID), r.Aliases[0]
+	}
+	return job
+}
 
 // RunsOf gives a page of a job's runs, newest first, and counts those after it.
 func (r Reader) RunsOf(job JobName, page Page) (runs []Run, omitted int, err error) {
-	return r.pageOfRuns(page, ofJob, job.Name, job.Cluster, job.Namespace)
+	ofJob, args := job.condition()
+	return r.pageOfRuns(page, ofJob, args...)
+}
+
+// RunsDuring gives those of a job's runs that were under way at that time.
+func (r Reader) RunsDuring(job JobName, at span.Instant) ([]Run, error) {
+	ofJob, args := job.condition()
+	return r.runs("WHERE"+ofJob+"AND since <= $4 AND until + 0 > $4", append(args, at)...)
 }
 
 func (r Reader) pageOfRuns(page Page, condition string, args ...any) (runs []Run, omitted int, err error) {
@@ -95,8 +120,9 @@ func (r Reader) pageOfRuns(page Page, condition string, args ...any) (runs []Run
 
 // RunAt gives the job's run at that time, else its last before that, else its first. It gives nil if the job has none.
 func (r Reader) RunAt(job JobName, at span.Instant) (*Run, error) {
+	ofJob, args := job.condition()
 	for _, choice := range []string{"AND since <= $4 AND until + 0 > $4" + newestFirst, "AND since <= $4" + newestFirst, "AND since > $4 ORDER BY since "} {
-		if runs, err := r.runs("WHERE"+ofJob+choice+"LIMIT 1", job.Name, job.Cluster, job.Namespace, at); err != nil {
+		if runs, err := r.runs("WHERE"+ofJob+choice+"LIMIT 1", append(args, at)...); err != nil {
 			return nil, err
 		} else if len(runs) > 0 {
 			return &runs[0], nil
@@ -125,10 +151,27 @@ func (r Reader) RunsNamed(namespace, name string, limit int) ([]Run, error) {
 	return r.runs("WHERE lower_name = $1 AND name = $2 AND $3 IN ('', namespace)"+newestFirst+"LIMIT $4", strings.ToLower(name), name, namespace, limit)
 }
 
+// RunsWithAlias gives the newest first. It takes a space for a plus too, since a URL that was typed by hand turns one into the other.
+func (r Reader) RunsWithAlias(alias string) ([]Run, error) {
+	return r.runs("WHERE id IN (SELECT run FROM aliases WHERE alias IN ($1, $2))"+newestFirst, alias, strings.ReplaceAll(alias, " ", "+"))
+}
+
 // JobsNamed gives the jobs of that name in any letter case.
 func (r Reader) JobsNamed(name string) ([]JobName, error) {
+	return r.jobs("lower_name = $1", strings.ToLower(name))
+}
+
+// JobsWithShortName gives the jobs without a namespace whose name is that, in any letter case, before its last @.
+func (r Reader) JobsWithShortName(name string) ([]JobName, error) {
+	// A is the character after @, so the index gives the names that begin so.
+	name = strings.ToLower(name)
+	jobs, err := r.jobs("lower_name >= $1 AND lower_name < $2 AND namespace = ''", name+"@", name+"A")
+	return slices.DeleteFunc(jobs, func(j JobName) bool { return strings.Count(j.Name, "@") != strings.Count(name, "@")+1 }), err
+}
+
+func (r Reader) jobs(condition string, args ...any) ([]JobName, error) {
 	return database.Select(r.tx, func(j *JobName) []any { return []any{&j.Cluster, &j.Namespace, &j.Name} },
-		"SELECT DISTINCT cluster, namespace, lower_name FROM runs WHERE lower_name = $1", strings.ToLower(name))
+		"SELECT DISTINCT cluster, namespace, lower_name FROM runs WHERE "+condition, args...)
 }
 
 // RecentJobs gives the names of the runs that are open or ended last, without their clusters.

@@ -29,9 +29,10 @@ type Holding struct {
 	source                 int64
 	number                 uint64
 	StartUnseen, EndUnseen bool
-	// Pod is empty for one that was made from job events.
-	Pod, PodUID, PodIP string
-	NICs               record.PackedNICs
+	// Holder is the pod's UID or, without a pod, the holding's id in the records. It is empty for one that was made from job events.
+	Holder     string
+	Pod, PodIP string
+	NICs       record.PackedNICs
 }
 
 const outlineColumns = "id, run, node, since, until, nic_count, unconfirmed"
@@ -39,14 +40,17 @@ const outlineColumns = "id, run, node, since, until, nic_count, unconfirmed"
 // Approximate reports whether there is no time at which it was certainly held.
 func (o Outline) Approximate() bool { return o.Unconfirmed <= o.Since }
 
+// FromEvents reports whether it was made from job events, and not reported as a holding.
+func (h *Holding) FromEvents() bool { return h.Holder == "" }
+
 func (o *Outline) columns() []any {
 	return []any{&o.ID, &o.Run, &o.Node, &o.Since, &o.Until, &o.NICCount, &o.Unconfirmed}
 }
 
 func (r Reader) holdings(condition string, args ...any) ([]Holding, error) {
 	return database.Select(r.tx, func(h *Holding) []any {
-		return append(h.columns(), &h.Reported, &h.source, &h.number, &h.StartUnseen, &h.EndUnseen, &h.Pod, &h.PodUID, &h.PodIP, &h.NICs)
-	}, "SELECT "+outlineColumns+", reported, source, number, start_unseen, end_unseen, pod, pod_uid, pod_ip, nics FROM holdings "+condition, args...)
+		return append(h.columns(), &h.Reported, &h.source, &h.number, &h.StartUnseen, &h.EndUnseen, &h.Pod, &h.Holder, &h.PodIP, &h.NICs)
+	}, "SELECT "+outlineColumns+", reported, source, number, start_unseen, end_unseen, pod, holder, pod_ip, nics FROM holdings "+condition, args...)
 }
 
 // Holdings gives those of the ids that exist, in no order.
@@ -83,10 +87,12 @@ func (r Reader) OutlinesOn(nodes []NodeID, window span.Span) ([]Outline, error) 
 
 // OutlinesOfPod gives those of the pods with that name, in any namespace.
 func (r Reader) OutlinesOfPod(name string) ([]Outline, error) {
-	if name == "" {
-		return nil, nil
-	}
-	return database.Select(r.tx, (*Outline).columns, "SELECT "+outlineColumns+" FROM holdings WHERE pod = $1", name)
+	return database.Select(r.tx, (*Outline).columns, "SELECT "+outlineColumns+" FROM holdings WHERE pod = $1 AND pod <> ''", name)
+}
+
+// HasPods reports whether any holding is a pod's.
+func (r Reader) HasPods() (bool, error) {
+	return r.tx.Row("SELECT 1 FROM holdings WHERE pod <> '' ORDER BY pod LIMIT 1").Into(new(int))
 }
 
 // Outlines gives the runs' holdings that overlap the window: those on the nodes, unless that is nil.
@@ -144,12 +150,12 @@ func (w *Writer) replaceHoldings(old, next []Holding) error {
 		w.grown += h.size()
 		rows[i] = []any{
 			int64(h.ID), h.Run, int64(h.Node), int64(h.Since), int64(h.Until), int64(h.NICCount), int64(h.Unconfirmed), int64(h.Reported),
-			h.source, int64(h.number), int64(slot), h.StartUnseen, h.EndUnseen, h.Pod, h.PodUID, h.PodIP, h.ipBits(), []byte(h.NICs),
+			h.source, int64(h.number), int64(slot), h.StartUnseen, h.EndUnseen, h.Pod, h.Holder, h.PodIP, h.ipBits(), []byte(h.NICs),
 		}
 	}
 	return w.tx.Insert("holdings", rows, "")
 }
 
 func (h *Holding) size() int64 {
-	return int64(410 + 2*len(h.Pod) + len(h.PodUID) + len(h.PodIP) + len(h.NICs))
+	return int64(410 + 2*len(h.Pod) + len(h.Holder) + len(h.PodIP) + len(h.NICs))
 }

@@ -31,7 +31,7 @@ func (w *Writer) recordHoldings(run *Run, event record.Event, from origin) {
 				Span: span.Lasting(span.InstantOf(h.Start), span.EndOf(h.End)), Unconfirmed: span.EndOf(h.Unconfirmed),
 			},
 			Reported: from.sent, source: from.source, number: from.number,
-			StartUnseen: h.StartUnseen, EndUnseen: h.EndUnseen, Pod: cmp.Or(h.Pod, h.ID), PodUID: h.PodUID, NICs: h.NICs,
+			StartUnseen: h.StartUnseen, EndUnseen: h.EndUnseen, Holder: cmp.Or(h.PodUID, h.ID), Pod: h.Pod, NICs: h.NICs,
 		}
 		if h.PodIP.IsValid() {
 			report.holdings[i].PodIP = h.PodIP.String()

@@ -53,8 +53,8 @@ func (w *Writer) RemoveOldest(endedBy span.Instant) (removed bool, err error) {
 		return true, err // A run goes after the last of its holdings.
 	}
 	runs, err := w.Reader.runs(oldest, horizon, rowsInAStep)
-	for i := 0; i < len(runs) && err == nil; i++ {
-		w.grown, err = w.grown-runs[i].size(), w.tx.Exec("DELETE FROM runs WHERE id = $1", runs[i].ID)
+	if err == nil {
+		err = w.deleteRuns(runs)
 	}
 	if err != nil {
 		return false, err
@@ -77,7 +77,7 @@ func (w *Writer) RemoveUnused(before span.Instant) error {
 	}
 	if err == nil {
 		// Only a migration leaves a holding from job events open and in doubt. Its run's finish was lost in a gap.
-		err = w.endJobs(before, "pod = '' AND unconfirmed < $1",
+		err = w.endJobs(before, "holder = '' AND unconfirmed < $1",
 			"from_events AND described < $1 AND NOT EXISTS (SELECT 1 FROM holdings WHERE run = runs.id AND until > $1)", before)
 	}
 	if err == nil {

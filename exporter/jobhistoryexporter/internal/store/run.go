@@ -16,6 +16,8 @@ type Run struct {
 	// UID is empty if it is the same as RunID.
 	Cluster, RunID, UID          string
 	Namespace, Name, Kind, Queue string
+	User, Account                string
+	Aliases                      []string
 	Labels                       map[string]string
 	Tenant                       bool
 
@@ -35,27 +37,31 @@ type Run struct {
 
 	// Span has the time from Start to End, and that of all its holdings.
 	span.Span
-	// storedSize is 0 until it is stored.
-	storedSize int64
+	// stored is the row as the transaction found it, or nil.
+	stored *Run
 }
 
 type runName struct{ cluster, runID string }
 
 const (
-	runColumns = `id, cluster, run_id, uid, namespace, name, kind, queue, labels, tenant, state, reason, started, ended, nodes, nics,
-		described, source, number, reports, from_events, since, until`
+	runColumns = `id, cluster, run_id, uid, namespace, name, kind, queue, user_name, account, aliases, labels, tenant,
+		state, reason, started, ended, nodes, nics, described, source, number, reports, from_events, since, until`
 	newestFirst = " ORDER BY since DESC, id "
 )
 
 func (r *Run) columns() []any {
 	return []any{
-		&r.ID, &r.Cluster, &r.RunID, &r.UID, &r.Namespace, &r.Name, &r.Kind, &r.Queue, asJSON{&r.Labels}, &r.Tenant, &r.State, &r.Reason,
-		&r.Start, &r.End, &r.Nodes, &r.NICs, &r.Described, &r.source, &r.number, asJSON{&r.reports}, &r.fromEvents, &r.Since, &r.Until,
+		&r.ID, &r.Cluster, &r.RunID, &r.UID, &r.Namespace, &r.Name, &r.Kind, &r.Queue, &r.User, &r.Account, asJSON{&r.Aliases}, asJSON{&r.Labels}, &r.Tenant,
+		&r.State, &r.Reason, &r.Start, &r.End, &r.Nodes, &r.NICs, &r.Described, &r.source, &r.number, asJSON{&r.reports}, &r.fromEvents, &r.Since, &r.Until,
 	}
 }
 
 func (r *Run) size() int64 {
-	return int64(500 + 2*len(r.RunID+r.UID+r.Cluster+r.Namespace+r.Name) + len(r.Kind+r.Queue+r.Reason+toJSON(r.Labels)))
+	size := 500 + 2*len(r.RunID+r.UID+r.Cluster+r.Namespace+r.Name) + len(r.Kind+r.Queue+r.User+r.Account+r.Reason+toJSON(r.Labels))
+	for _, alias := range r.Aliases {
+		size += 120 + 3*len(alias)
+	}
+	return int64(size)
 }
 
 func (r Reader) runs(condition string, args ...any) ([]Run, error) {
@@ -68,6 +74,7 @@ func (r *Run) Finished() bool { return record.State(r.State).Final() }
 // name takes a workload's description.
 func (r *Run) name(workload record.Workload) {
 	r.Namespace, r.Name, r.Kind, r.Queue, r.Labels = workload.Namespace, workload.Name, record.Truncate(workload.Kind.Name), record.Truncate(workload.Queue), fitLabels(workload.Labels)
+	r.User, r.Account, r.Aliases = workload.User, workload.Account, workload.Aliases
 	if workload.UID != r.RunID {
 		r.UID = workload.UID
 	}
@@ -131,16 +138,16 @@ func (w *Writer) runWithID(id int64) (*Run, error) {
 }
 
 func (w *Writer) keep(run Run) *Run {
-	run.storedSize, w.runs[runName{run.Cluster, run.RunID}] = run.size(), &run
+	run.stored, w.runs[runName{run.Cluster, run.RunID}] = new(run), &run
 	return &run
 }
 
 func (w *Writer) flushRuns() error {
-	var stored []int64
-	var rows [][]any
+	var stored []Run
+	var rows, aliases [][]any
 	for _, r := range w.runs {
-		if w.grown -= r.storedSize; r.storedSize > 0 {
-			stored = append(stored, r.ID)
+		if r.stored != nil {
+			stored = append(stored, *r.stored)
 		}
 		if err := w.measure(r); err != nil {
 			return err
@@ -154,16 +161,43 @@ func (w *Writer) flushRuns() error {
 		}
 		w.grown += r.size()
 		rows = append(rows, []any{
-			r.ID, r.Cluster, r.RunID, r.UID, r.Namespace, r.Name, r.Kind, r.Queue, toJSON(r.Labels), r.Tenant, r.State, r.Reason, r.Start, r.End,
-			r.Nodes, r.NICs, r.Described, r.source, int64(r.number), toJSON(r.reports), r.fromEvents, r.Since, r.Until, strings.ToLower(r.Name), slot,
+			r.ID, r.Cluster, r.RunID, r.UID, r.Namespace, r.Name, r.Kind, r.Queue, r.User, r.Account, toJSON(r.Aliases), toJSON(r.Labels), r.Tenant,
+			r.State, r.Reason, r.Start, r.End, r.Nodes, r.NICs, r.Described, r.source, int64(r.number), toJSON(r.reports), r.fromEvents,
+			r.Since, r.Until, strings.ToLower(r.Name), slot,
 		})
+		for _, alias := range r.Aliases {
+			aliases = append(aliases, []any{alias, r.ID})
+		}
 	}
-	if clear(w.runs); len(stored) > 0 {
-		if err := w.tx.ExecOnce("DELETE FROM runs WHERE id IN (" + database.Numbers(stored...) + ")"); err != nil {
+	clear(w.runs)
+	if err := w.deleteRuns(stored); err != nil {
+		return err
+	}
+	if err := w.tx.Insert("runs", rows, ""); err != nil {
+		return err
+	}
+	return w.tx.Insert("aliases", aliases, "ON CONFLICT DO NOTHING")
+}
+
+// deleteRuns takes them as they are stored.
+func (w *Writer) deleteRuns(runs []Run) error {
+	var ids, withAliases []int64
+	for i := range runs {
+		r := &runs[i]
+		w.grown -= r.size()
+		if ids = append(ids, r.ID); r.Aliases != nil {
+			withAliases = append(withAliases, r.ID)
+		}
+	}
+	if withAliases != nil {
+		if err := w.tx.ExecOnce("DELETE FROM aliases WHERE run IN (" + database.Numbers(withAliases...) + ")"); err != nil {
 			return err
 		}
 	}
-	return w.tx.Insert("runs", rows, "")
+	if ids == nil {
+		return nil
+	}
+	return w.tx.ExecOnce("DELETE FROM runs WHERE id IN (" + database.Numbers(ids...) + ")")
 }
 
 // measure sets the run's span. Since has already been moved by each holding that was written.

@@ -86,7 +86,7 @@ func (w *Writer) endHoldings(ids []HoldingID, by span.Instant) error {
 		if err != nil {
 			return err
 		}
-		if h.Pod == "" && run.End < by {
+		if h.FromEvents() && run.End < by {
 			h.Span = span.Lasting(h.Since, run.End)
 		} else {
 			h.Span, h.EndUnseen = span.Lasting(h.Since, by), true

@@ -18,7 +18,7 @@ type Found struct {
 type FoundPod struct{ Namespace, Name, UID, JobKey string }
 
 // Find also gives those that are left out. The name of a part, such as a JobSet's Job, gives its job.
-func (t *Tracker) Find(matches func(namespace, name, id string) bool) Found {
+func (t *Tracker) Find(matches func(namespace, name string, ids ...string) bool) Found {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	jobs := map[string]record.Workload{}

@@ -19,7 +19,7 @@ import (
 // inspect gives in short the one job or pod of that name, and how it stands.
 func (r *rig) inspect(wanted string) string {
 	r.t.Helper()
-	found := r.tracker.Find(func(_, name, _ string) bool { return name == wanted })
+	found := r.tracker.Find(func(_, name string, _ ...string) bool { return name == wanted })
 	require.Equal(r.t, 1, len(found.Jobs)+len(found.Pods))
 	var subject string
 	var seen Inspection

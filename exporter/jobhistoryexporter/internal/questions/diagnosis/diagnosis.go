@@ -14,7 +14,7 @@ import (
 type Job struct {
 	// Ports is sorted by node and NIC.
 	Ports []*Port
-	// PodEnds has the end of each of its pods, oldest first.
+	// PodEnds has the end of each of its pods, oldest first. In a job without pods, each of its nodes stands for one.
 	PodEnds []fabricapi.Mishap
 	// End is zero while it runs. Completed is set if it ended well.
 	End       time.Time

@@ -73,7 +73,8 @@ func (j Job) judgeLoss(findings, causes []finding) (result lossResult) {
 	}
 	findings = slices.Clone(findings)
 	explain(fabricapi.AfterFault, func(f finding) bool { return beganWith(f, causes) })
-	explain(fabricapi.AfterPod, func(f finding) bool { return j.podEndedBefore(f) != "" })
+	explain(fabricapi.AfterPod, func(f finding) bool { return j.podEndedBefore(f).Pod != "" })
+	explain(fabricapi.AfterNode, func(f finding) bool { return j.podEndedBefore(f).Node != "" })
 
 	factor, amongPorts, lasting := standOut(kind)
 	usual := usualExcess(findings, known)
@@ -115,7 +116,10 @@ func (j Job) judgeLoss(findings, causes []finding) (result lossResult) {
 			first := slices.MinFunc(some, byStart)
 			u := fabricapi.Unblamed{Kind: kind, Cause: cause, Ports: len(portsOf(some)), Since: first.Since}
 			if cause == fabricapi.AfterPod {
-				u.Pod = j.podEndedBefore(first)
+				u.Pod = j.podEndedBefore(first).Pod
+			}
+			if cause == fabricapi.AfterNode {
+				u.Node = j.podEndedBefore(first).Node
 			}
 			result.unblamed = append(result.unblamed, u)
 		}
@@ -185,9 +189,9 @@ func (j Job) timesOf(findings []finding) (times [][2]time.Time) {
 	return times
 }
 
-// podEndedBefore gives a pod whose end explains the loss, or "". A port discards what comes for a pod of its own node, once that has
+// podEndedBefore gives the end that explains the loss, or zero. A port discards what comes for a pod of its own node, once that has
 // ended. It sends in vain to a pod on another node, unless its own pod has ended first.
-func (j Job) podEndedBefore(f finding) string {
+func (j Job) podEndedBefore(f finding) (none fabricapi.Mishap) {
 	isDiscards, lead := f.Kind == porthealth.Discards, symptomLead
 	if isDiscards {
 		lead = porthealth.SampleInterval
@@ -196,12 +200,12 @@ func (j Job) podEndedBefore(f finding) string {
 	for ; i < len(j.PodEnds) && j.PodEnds[i].Time.Sub(f.Since) <= lead && f.Until.Sub(f.Since) <= longestSymptom; i++ {
 		switch end := j.PodEnds[i]; {
 		case isDiscards == (end.Node == f.port.Node):
-			return end.Pod
+			return end
 		case !isDiscards && end.Time.After(f.Since):
-			return ""
+			return none
 		}
 	}
-	return ""
+	return none
 }
 
 // groupLoss blames a switch if nearly all of the loss that lasts is on its ports, on most of them, and the job has others.

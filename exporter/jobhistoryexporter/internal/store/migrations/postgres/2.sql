@@ -30,7 +30,8 @@ CREATE TABLE coverage (source BIGINT NOT NULL, since BIGINT NOT NULL, until BIGI
 CREATE TABLE runs (
 	id BIGINT PRIMARY KEY,
 	cluster TEXT COLLATE "C" NOT NULL, run_id TEXT COLLATE "C" NOT NULL, uid TEXT COLLATE "C" NOT NULL, namespace TEXT COLLATE "C" NOT NULL, name TEXT COLLATE "C" NOT NULL, kind TEXT COLLATE "C" NOT NULL,
-	queue TEXT COLLATE "C" NOT NULL, labels TEXT COLLATE "C" NOT NULL, tenant BOOLEAN NOT NULL,
+	queue TEXT COLLATE "C" NOT NULL, user_name TEXT COLLATE "C" NOT NULL, account TEXT COLLATE "C" NOT NULL, aliases TEXT COLLATE "C" NOT NULL,
+	labels TEXT COLLATE "C" NOT NULL, tenant BOOLEAN NOT NULL,
 	state TEXT COLLATE "C" NOT NULL, reason TEXT COLLATE "C" NOT NULL, started BIGINT NOT NULL, ended BIGINT NOT NULL, nodes BIGINT NOT NULL, nics BIGINT NOT NULL,
 	described BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, reports TEXT COLLATE "C" NOT NULL, from_events BOOLEAN NOT NULL,
 	since BIGINT NOT NULL, until BIGINT NOT NULL, lower_name TEXT COLLATE "C" NOT NULL, slot BIGINT NOT NULL
@@ -40,11 +41,13 @@ CREATE INDEX runs_by_uid ON runs (uid) WHERE uid <> '';
 CREATE INDEX runs_by_name ON runs (lower_name, cluster, namespace, since);
 CREATE INDEX runs_by_slot ON runs (slot, since, until);
 CREATE INDEX runs_by_end ON runs (until);
+CREATE TABLE aliases (alias TEXT COLLATE "C" NOT NULL, run BIGINT NOT NULL, PRIMARY KEY (alias, run));
+CREATE INDEX aliases_of_run ON aliases (run);
 
 CREATE TABLE holdings (
 	id BIGINT NOT NULL, run BIGINT NOT NULL, node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nic_count BIGINT NOT NULL,
 	unconfirmed BIGINT NOT NULL, reported BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, slot BIGINT NOT NULL,
-	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT COLLATE "C" NOT NULL, pod_uid TEXT COLLATE "C" NOT NULL,
+	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT COLLATE "C" NOT NULL, holder TEXT COLLATE "C" NOT NULL,
 	pod_ip TEXT COLLATE "C" NOT NULL, ip_bits BIGINT NOT NULL, nics BYTEA NOT NULL
 );
 -- Each holding is written twice, when it begins and when it ends. By default, a fifth of the table could be dead rows.
@@ -53,7 +56,7 @@ CREATE UNIQUE INDEX holdings_by_id ON holdings (id);
 CREATE INDEX holdings_of_run ON holdings (run, until, since, node, nic_count);
 CREATE INDEX holdings_by_node ON holdings (slot, node, until, since, run);
 CREATE INDEX holdings_by_end ON holdings (until) WHERE until < 9223372036854775807;
-CREATE INDEX holdings_by_pod ON holdings (pod);
+CREATE INDEX holdings_by_pod ON holdings (pod) WHERE pod <> '';
 
 CREATE TABLE nodes (
 	id BIGINT PRIMARY KEY, cluster TEXT COLLATE "C" NOT NULL, name TEXT COLLATE "C" NOT NULL, first_report BIGINT NOT NULL,

@@ -35,7 +35,8 @@ CREATE TABLE coverage (source BIGINT NOT NULL, since BIGINT NOT NULL, until BIGI
 CREATE TABLE runs (
 	id INTEGER PRIMARY KEY,
 	cluster TEXT NOT NULL, run_id TEXT NOT NULL, uid TEXT NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,
-	queue TEXT NOT NULL, labels TEXT NOT NULL, tenant BOOLEAN NOT NULL,
+	queue TEXT NOT NULL, user_name TEXT NOT NULL, account TEXT NOT NULL, aliases TEXT NOT NULL,
+	labels TEXT NOT NULL, tenant BOOLEAN NOT NULL,
 	state TEXT NOT NULL, reason TEXT NOT NULL, started BIGINT NOT NULL, ended BIGINT NOT NULL, nodes BIGINT NOT NULL, nics BIGINT NOT NULL,
 	described BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, reports TEXT NOT NULL, from_events BOOLEAN NOT NULL,
 	since BIGINT NOT NULL, until BIGINT NOT NULL, lower_name TEXT NOT NULL, slot BIGINT NOT NULL
@@ -45,19 +46,22 @@ CREATE INDEX runs_by_uid ON runs (uid) WHERE uid <> '';
 CREATE INDEX runs_by_name ON runs (lower_name, cluster, namespace, since);
 CREATE INDEX runs_by_slot ON runs (slot, since, until);
 CREATE INDEX runs_by_end ON runs (until);
+-- This finds the runs that have an alias.
+CREATE TABLE aliases (alias TEXT NOT NULL, run BIGINT NOT NULL, PRIMARY KEY (alias, run)) WITHOUT ROWID;
+CREATE INDEX aliases_of_run ON aliases (run);
 
--- One row is a pod's use of its node, with the NICs that it had for just that time. ip_bits is a Bloom filter of all its IPs.
+-- One row is a pod's or a job's use of a node, with the NICs that it had for just that time. ip_bits is a Bloom filter of all its IPs.
 CREATE TABLE holdings (
 	id BIGINT NOT NULL, run BIGINT NOT NULL, node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nic_count BIGINT NOT NULL,
 	unconfirmed BIGINT NOT NULL, reported BIGINT NOT NULL, source BIGINT NOT NULL, number BIGINT NOT NULL, slot BIGINT NOT NULL,
-	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT NOT NULL, pod_uid TEXT NOT NULL, pod_ip TEXT NOT NULL,
+	start_unseen BOOLEAN NOT NULL, end_unseen BOOLEAN NOT NULL, pod TEXT NOT NULL, holder TEXT NOT NULL, pod_ip TEXT NOT NULL,
 	ip_bits BIGINT NOT NULL, nics BLOB NOT NULL
 );
 CREATE UNIQUE INDEX holdings_by_id ON holdings (id);
 CREATE INDEX holdings_of_run ON holdings (run, until, since, node, nic_count);
 CREATE INDEX holdings_by_node ON holdings (slot, node, until, since, run);
 CREATE INDEX holdings_by_end ON holdings (until) WHERE until < 9223372036854775807;
-CREATE INDEX holdings_by_pod ON holdings (pod);
+CREATE INDEX holdings_by_pod ON holdings (pod) WHERE pod <> '';
 
 CREATE TABLE nodes (
 	id BIGINT PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, first_report BIGINT NOT NULL,
