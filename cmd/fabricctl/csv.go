@@ -33,13 +33,23 @@ func (p *printer) exactTime(at time.Time) string {
 	return flag(!at.IsZero(), at.In(p.zone).Format(time.RFC3339Nano))
 }
 
-const runColumns = "cluster namespace job id kind queue labels state reason start end nodes nics "
+// withRunHeader takes rows that runFields has made. The last three columns are left out if no run has them, which moves no other.
+func withRunHeader(more string, rows [][]string) [][]string {
+	always := header("cluster namespace job id kind queue labels state reason start end nodes nics " + more)
+	if slices.ContainsFunc(rows, func(row []string) bool { return strings.Join(row[len(always):], "") != "" }) {
+		return slices.Insert(rows, 0, append(always, "user", "account", "aliases"))
+	}
+	for i, row := range rows {
+		rows[i] = row[:len(always)]
+	}
+	return slices.Insert(rows, 0, always)
+}
 
 func (p *printer) runFields(run fabricapi.Run, more ...string) []string {
 	return slices.Concat([]string{
 		run.Cluster, run.Namespace, run.Name, run.ID, run.Kind, run.Queue, labelsOf(run), run.State, run.Reason,
 		p.exactTime(run.Start), p.exactTime(run.End), strconv.Itoa(run.Nodes), strconv.Itoa(run.NICs),
-	}, more)
+	}, more, []string{run.User, run.Account, strings.Join(run.Aliases, " ")})
 }
 
 const holdingFieldColumns = "pod pod_ip node nic mac ips pci_address rdma_device switch port planned inferred from until approximate faults guid link_layer"

@@ -47,7 +47,7 @@ func printDiagnosis(p *printer, diagnosis *fabricapi.Diagnosis) {
 		if i > 0 {
 			p.row()
 		}
-		p.line("%s, %s, from %s to %s", nameOf(job.Run), stateOf(job.Run), p.time(job.From), moment.Format(job.Until.In(p.zone)))
+		p.line("%s, %s, from %s to %s", titleOf(job.Run), stateOf(job.Run), p.time(job.From), moment.Format(job.Until.In(p.zone)))
 		p.line("%s", job.Headline())
 		clock := p.clockOn(job.Until)
 		for rank, s := range job.Suspects {
@@ -67,6 +67,12 @@ func printDiagnosis(p *printer, diagnosis *fabricapi.Diagnosis) {
 		p.row()
 		printShared(p, diagnosis)
 	}
+}
+
+// titleOf names a run and says whose it is.
+func titleOf(run fabricapi.Run) string {
+	return fabricapi.WithAlias(nameOf(run), run.Alias()) + flag(run.User != "", ", user "+run.User) + flag(run.Account != "", ", account "+run.Account) +
+		flag(run.Queue != "", ", queue "+run.Queue)
 }
 
 func printShared(p *printer, diagnosis *fabricapi.Diagnosis) {
@@ -93,7 +99,7 @@ func (p *printer) clockOn(day time.Time) fabricapi.Clock {
 // suspectRows has one for each episode of a suspect's ports, and one for a job that has none.
 func suspectRows(notes *printer, diagnosis *fabricapi.Diagnosis) [][]string {
 	const columns = "verdict rank suspect node nic switch port inferred class episode since until ongoing counter amount"
-	rows := [][]string{header(runColumns + columns)}
+	var rows [][]string
 	for _, job := range diagnosis.Jobs {
 		for _, line := range job.Notes(notes.time) {
 			notes.line("%s: %s", nameOf(job.Run), line)
@@ -115,5 +121,5 @@ func suspectRows(notes *printer, diagnosis *fabricapi.Diagnosis) [][]string {
 		}
 	}
 	printShared(notes, diagnosis)
-	return rows
+	return withRunHeader(columns, rows)
 }

@@ -12,9 +12,9 @@ import (
 
 func (c *cli) explainCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "explain NAMESPACE/NAME",
+		Use:     "explain NAME",
 		Short:   "Follow a job, a pod or a node through the pipeline, and say what to do",
-		Example: "  fabricctl explain ml/llama\n  fabricctl explain gpu-7",
+		Example: "  fabricctl explain ml/llama\n  fabricctl explain 3_1\n  fabricctl explain gpu-7",
 		Args:    arguments(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			_, err := answer(c, command, func(ctx context.Context) (*fabricapi.Explanation, error) { return c.client.Explain(ctx, args[0]) },
@@ -31,9 +31,9 @@ func printExplanation(p *printer, explanation *fabricapi.Explanation) {
 		}
 		name := fabricapi.InCluster(fabricapi.FullName(subject.Namespace, subject.Name), subject.Cluster)
 		if subject.Type == fabricapi.SubjectUnknown {
-			p.line("No job, pod or node is known as %s", name)
+			p.line("Nothing is known as %s", name)
 		} else {
-			p.line("%s %s%s", cmp.Or(subject.Kind, string(subject.Type)), name, flag(subject.RunID != "", ", run "+subject.RunID))
+			p.line("%s %s%s", cmp.Or(subject.Kind, string(subject.Type)), fabricapi.WithAlias(name, subject.Alias), flag(subject.RunID != "", ", run "+subject.RunID))
 		}
 		for _, step := range subject.Steps {
 			p.row("  "+step.Component, string(step.State)+flag(step.Reason != "", " ("+step.Reason+")"), step.Brief())

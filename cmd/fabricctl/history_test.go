@@ -185,3 +185,36 @@ func TestATimeIsShownSoThatItCanBeAskedAbout(t *testing.T) {
 	holdings := []fabricapi.Holding{{From: at(1, 0).Add(time.Millisecond)}}
 	assert.Contains(t, tableOf(t, fabricapi.JobHistory{Holdings: holdings}, "job a"), "01:00:01")
 }
+
+func TestAnAnswerAboutTheLastSecondsSaysUntilWhenItIsConfirmed(t *testing.T) {
+	when := fabricapi.Moment{At: at(2, 0).Add(5 * time.Second), Known: true, ConfirmedUntil: at(2, 0)}
+	for _, command := range []string{"who a", "impact a", "jobs"} {
+		assert.Contains(t, tableOf(t, when, command), ".\nThis is confirmed until 2026-01-31 02:00:00. ")
+		assert.NotContains(t, tableOf(t, known, command), "confirmed")
+	}
+}
+
+func TestAJobWithoutPodsHasItsOwnerAndNoWordOfPods(t *testing.T) {
+	task := fabricapi.Run{ID: "4@lab", Name: "train@gpu", Queue: "a100", User: "ada", Account: "vision", Aliases: []string{"3_1", "4", "3"}}
+	for _, run := range []fabricapi.Run{task, llama} {
+		holdings := []fabricapi.Holding{{Node: "GPU01", Inferred: true, From: at(1, 0), CertainUntil: at(2, 0), Whole: &fabricapi.Period{}}}
+		for command, reply := range map[string]any{
+			"who a":      fabricapi.Holders{Holders: []fabricapi.Holder{{Run: run, Holdings: holdings}}},
+			"job a":      fabricapi.JobHistory{Run: run, Runs: []fabricapi.Run{run}, Holdings: holdings},
+			"jobs":       fabricapi.JobList{Runs: []fabricapi.Run{run}},
+			"impact a":   fabricapi.Impact{Jobs: []fabricapi.ImpactedJob{{Run: run}}},
+			"diagnose a": fabricapi.Diagnosis{Jobs: []fabricapi.JobDiagnosis{{Run: run, Unwatched: true}}},
+		} {
+			table, rows := tableOf(t, reply, command), tableOf(t, reply, command+" -o csv")
+			if run.HasPods() {
+				assert.NotRegexp(t, "(?i)user|account|alias", table+rows)
+				continue
+			}
+			for _, want := range []string{"3_1", "a100", "ada", "vision"} {
+				assert.Contains(t, table, want, command)
+			}
+			assert.NotRegexp(t, "(?i)pod|namespace|/train", table)
+			assert.Regexp(t, "^.*,user,account,aliases\n.*,ada,vision,3_1 4 3\n$", rows)
+		}
+	}
+}

@@ -45,13 +45,13 @@ func (p *printer) footnotes(holdings []fabricapi.Holding) {
 	note("planned: the switch port is the plan's word, and the port has never heard it.",
 		func(h fabricapi.Holding) bool { return h.Planned })
 	note(fabricapi.ChipNumberNote, func(h fabricapi.Holding) bool { return fabricapi.HasChipNumber(h.LinkLayer, h.SwitchPort) })
-	note("on this port: the pod had the NIC before that time, with another cable or none that was known.", cameToPort)
+	note("on this port: the job had the NIC before that time, with another cable or none that was known.", cameToPort)
 	note("approximate: it may not have been held at the time asked for, or in a part of that time.",
 		func(h fabricapi.Holding) bool { return h.Approximate })
 	note("or earlier: it may have begun while the collector could not see.",
 		func(h fabricapi.Holding) bool { return h.ApproximateFrom })
 	note("or later, by: it ended at some time between the two.",
 		func(h fabricapi.Holding) bool { return !h.CertainUntil.IsZero() && !h.Until.IsZero() })
-	note("end not confirmed: it may still be held, as when a terminating pod's node has not confirmed its end.",
+	note("end not confirmed: it may still be held, as when its node has not confirmed that the job has stopped there.",
 		func(h fabricapi.Holding) bool { return !h.CertainUntil.IsZero() && h.Until.IsZero() })
 }

@@ -43,20 +43,21 @@ func (q *question) printImpact(p *printer, impact *fabricapi.Impact) {
 	}
 	if rows != nil {
 		p.row()
-		p.table(append([]string{"JOB", "ID", "STATE", "PORTS HIT", "NODES HIT"}, ownerColumns()...), rows)
+		p.table(append([]string{"JOB", "ID", "STATE", "PORTS HIT", "NODES HIT"}, ownerColumns()...), rows, ownerColumns()...)
 	} else if impact.Known && q.query.Offsets.Runs == 0 {
 		p.line("No job would be hit.")
 	}
+	p.confirmation(impact.Moment)
 	p.leftOut("run", "--offset", q.query.Offsets.Runs, len(impact.Jobs), impact.Omitted)
 }
 
 func (q *question) impactRows(notes *printer, impact *fabricapi.Impact) [][]string {
 	notes.doubt(impact.Moment)
 	notes.leftOut("run", "--offset", q.query.Offsets.Runs, len(impact.Jobs), impact.Omitted)
-	rows := [][]string{header(runColumns + "ports_hit ports ports_inferred nodes_hit approximate")}
+	var rows [][]string
 	for _, job := range impact.Jobs {
 		rows = append(rows, notes.runFields(job.Run,
 			strconv.Itoa(job.PortsHit), strconv.Itoa(job.Ports), strconv.Itoa(job.PortsInferred), strconv.Itoa(job.NodesHit), strconv.FormatBool(job.Approximate)))
 	}
-	return rows
+	return withRunHeader("ports_hit ports ports_inferred nodes_hit approximate", rows)
 }

@@ -23,9 +23,9 @@ type jobQuestion struct {
 
 func (c *cli) jobCommand() *cobra.Command {
 	q := &jobQuestion{question: newQuestion(&cobra.Command{
-		Use:     "job NAMESPACE/NAME",
+		Use:     "job JOB",
 		Short:   "Sum up a job's runs, nodes and switches, and list the jobs that shared those switches",
-		Example: "  fabricctl job ml/llama --at '2026-01-31 02:10'\n  fabricctl job llama --since 2h\n  fabricctl job llama --holdings",
+		Example: "  fabricctl job ml/llama --at '2026-01-31 02:10'\n  fabricctl job llama --since 2h\n  fabricctl job llama --holdings\n  fabricctl job 3_1",
 		Args:    arguments(1),
 	})}
 	q.RunE = func(_ *cobra.Command, args []string) error {
@@ -67,7 +67,7 @@ func (q *jobQuestion) print(p *printer, job *fabricapi.JobHistory) {
 	for _, holding := range job.Holdings {
 		rows = append(rows, p.holdingCells(holding))
 	}
-	p.table(holdingColumns(job.Holdings), rows)
+	p.table(holdingColumns(job.Holdings), rows, "POD")
 	p.footnotes(job.Holdings)
 	q.holdingsLeftOut(p, job)
 }
@@ -77,9 +77,11 @@ func (q *jobQuestion) printSummary(p *printer, job *fabricapi.JobHistory) {
 		return fabricapi.Count(len(distinct(job.Holdings, of)), noun)
 	}
 	portOf := func(h fabricapi.Holding) string { return fabricapi.SwitchPortName(h.Switch, h.SwitchPort) }
-	held := fmt.Sprintf("%s, %s, %s and %s",
-		count("pod", func(h fabricapi.Holding) string { return h.Pod }), count("node", func(h fabricapi.Holding) string { return h.Node }),
-		count("NIC", fabricapi.Holding.Device), count("switch port", portOf))
+	held := fmt.Sprintf("%s, %s and %s",
+		count("node", func(h fabricapi.Holding) string { return h.Node }), count("NIC", fabricapi.Holding.Device), count("switch port", portOf))
+	if job.Run.HasPods() {
+		held = count("pod", func(h fabricapi.Holding) string { return h.Pod }) + ", " + held
+	}
 	if job.HoldingsOmitted+q.query.Offsets.Holdings > 0 {
 		held = "at least " + held
 	}
@@ -123,7 +125,7 @@ func distinct(holdings []fabricapi.Holding, field func(fabricapi.Holding) string
 func (q *jobQuestion) printChanges(p *printer, job *fabricapi.JobHistory) {
 	var rows [][]string
 	for _, change := range job.Changes {
-		for _, what := range describeChange(change, fabricapi.Some) {
+		for _, what := range describeChange(job.Run, change, fabricapi.Some) {
 			rows = append(rows, []string{p.time(change.Time), strconv.Itoa(change.Nodes), strconv.Itoa(change.NICs), what})
 		}
 	}
@@ -136,7 +138,7 @@ func (q *jobQuestion) printChanges(p *printer, job *fabricapi.JobHistory) {
 }
 
 // describeChange gives a line for each thing that happened. list joins the names of nodes.
-func describeChange(change fabricapi.Change, list func([]string) string) (lines []string) {
+func describeChange(run fabricapi.Run, change fabricapi.Change, list func([]string) string) (lines []string) {
 	if change.First {
 		lines = append(lines, "its timeline begins")
 	}
@@ -155,7 +157,7 @@ func describeChange(change fabricapi.Change, list func([]string) string) (lines 
 	case change.Nodes+change.NICs == 0:
 		return []string{"it let go of everything"}
 	}
-	return []string{"other pods or NICs on the same nodes"}
+	return []string{"other " + flag(run.HasPods(), "pods or ") + "NICs on the same nodes"}
 }
 
 // changesLeftOut does not count the run's first change, which is on every page.
@@ -201,16 +203,16 @@ func (q *jobQuestion) rows(notes *printer, job *fabricapi.JobHistory) [][]string
 	notes.doubt(job.Moment)
 	if q.query.Since.IsZero() || q.allHoldings {
 		q.holdingsLeftOut(notes, job)
-		rows := [][]string{header(runColumns + holdingFieldColumns)}
+		var rows [][]string
 		for _, holding := range job.Holdings {
 			rows = append(rows, notes.runFields(job.Run, notes.holdingFields(holding)...))
 		}
-		return rows
+		return withRunHeader(holdingFieldColumns, rows)
 	}
 	q.changesLeftOut(notes, job)
 	rows := [][]string{header("time nodes nics change")}
 	for _, change := range job.Changes {
-		for _, what := range describeChange(change, fabricapi.List) {
+		for _, what := range describeChange(job.Run, change, fabricapi.List) {
 			rows = append(rows, []string{notes.exactTime(change.Time), strconv.Itoa(change.Nodes), strconv.Itoa(change.NICs), what})
 		}
 	}

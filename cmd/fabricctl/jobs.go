@@ -26,6 +26,9 @@ func (c *cli) jobsCommand() *cobra.Command {
 	q.addSince()
 	q.Flags().StringSliceVar(&q.query.States, "state", nil, "list only the runs whose latest state is one of these: "+strings.Join(fabricapi.RunStates(), ", "))
 	q.Flags().StringVarP(&q.query.Namespace, "namespace", "n", "", "list only the runs in this namespace")
+	q.Flags().StringVar(&q.query.Queue, "queue", "", "list only the runs in this queue or partition")
+	q.Flags().StringVar(&q.query.User, "user", "", "list only this user's runs")
+	q.Flags().StringVar(&q.query.Account, "account", "", "list only the runs that are charged to this account")
 	q.Flags().StringVar(&q.query.Cluster, "cluster", "", "list only the runs in this cluster")
 	return q.Command
 }
@@ -37,8 +40,9 @@ func (q *question) printJobs(p *printer, list *fabricapi.JobList) {
 		p.row()
 		p.runs(list.Runs, query.Offsets.Runs, list.Omitted)
 	case !list.Known:
-	case query.States == nil && query.Namespace == "":
+	case query.States == nil && query.Namespace+query.Queue+query.User+query.Account == "":
 		p.line("None ran.")
+		p.confirmation(list.Moment)
 	default:
 		p.line("None of those that ran then fits.%s", flag(query.Since.IsZero(), " For runs that had ended, add --since."))
 	}
@@ -47,11 +51,11 @@ func (q *question) printJobs(p *printer, list *fabricapi.JobList) {
 func (q *question) jobRows(notes *printer, list *fabricapi.JobList) [][]string {
 	notes.doubt(list.Moment)
 	notes.leftOut("run", "--offset", q.query.Offsets.Runs, len(list.Runs), list.Omitted)
-	rows := [][]string{header(runColumns)}
+	var rows [][]string
 	for _, run := range list.Runs {
 		rows = append(rows, notes.runFields(run))
 	}
-	return rows
+	return withRunHeader("", rows)
 }
 
 func (p *printer) runs(runs []fabricapi.Run, offset, omitted int) {
@@ -72,10 +76,12 @@ func stateOf(run fabricapi.Run) string {
 	return run.State + flag(run.Reason != "", " ("+run.Reason+")")
 }
 
-// ownerColumns say whose a run is.
-func ownerColumns() []string { return header("QUEUE LABELS") }
+// ownerColumns say whose a run is, and what its owner calls it.
+func ownerColumns() []string { return header("ALIAS QUEUE USER ACCOUNT LABELS") }
 
-func ownerCells(run fabricapi.Run) []string { return []string{run.Queue, labelsOf(run)} }
+func ownerCells(run fabricapi.Run) []string {
+	return []string{run.Alias(), run.Queue, run.User, run.Account, labelsOf(run)}
+}
 
 // labelsOf writes them as kubectl does.
 func labelsOf(run fabricapi.Run) string {

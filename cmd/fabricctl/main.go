@@ -44,7 +44,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			_ = writeJSON(stdout, failure) // The exit status already tells of a failure.
 		}
 	} else if _, ok := errors.AsType[*net.OpError](err); ok {
-		out.line("Run it in the collector's pod with `kubectl exec`, forward the port with `kubectl port-forward`, or set --server.")
+		out.line("Run it where the collector runs, or set --server. In Kubernetes, use `kubectl exec` or `kubectl port-forward`.")
 	}
 	_ = out.flush()
 	return 1

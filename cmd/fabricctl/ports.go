@@ -123,7 +123,7 @@ func problemsOf(port fabricapi.HeldPort) string {
 func holdersOf(port fabricapi.HeldPort) string {
 	var names []string
 	for _, holder := range port.Holders {
-		names = append(names, fabricapi.FullName(holder.Namespace, holder.Name)+flag(holder.Inferred, " (inferred)"))
+		names = append(names, fabricapi.WithAlias(fabricapi.FullName(holder.Namespace, holder.Name), holder.Alias)+flag(holder.Inferred, " (inferred)"))
 	}
 	return strings.Join(names, ", ")
 }

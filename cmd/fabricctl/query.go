@@ -115,6 +115,13 @@ func (p *printer) doubt(when fabricapi.Moment) {
 	}
 }
 
+// confirmation keeps an answer about the last seconds from passing for a final one. A source that polls learns of a new job only at its next poll.
+func (p *printer) confirmation(when fabricapi.Moment) {
+	if when.Known && !when.ConfirmedUntil.IsZero() && !when.Overdue() {
+		p.line("This is confirmed until %s. A later change may be missing.", p.time(when.ConfirmedUntil.Truncate(time.Second)))
+	}
+}
+
 // leftOut says what follows a page of a list, and how to get it.
 func (p *printer) leftOut(noun, flagName string, offset, listed, omitted int) {
 	if omitted > 0 {

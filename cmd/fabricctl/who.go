@@ -56,6 +56,7 @@ func (q *question) printHolders(p *printer, holders *fabricapi.Holders) {
 	if latest := thing.Latest; latest != nil {
 		p.line("Its latest holder is %s, from %s%s.", nameOf(latest.Run), p.time(latest.From), flag(!latest.Until.IsZero(), " until "+p.time(latest.Until)))
 	}
+	p.confirmation(holders.Moment)
 	q.holdersLeftOut(p, holders)
 }
 
@@ -90,7 +91,7 @@ func (p *printer) holders(holders []fabricapi.Holder) {
 		}
 		all = append(all, holder.Holdings...)
 	}
-	p.table(slices.Concat(header("JOB ID STATE"), holdingColumns(all), ownerColumns()), rows, ownerColumns()...)
+	p.table(slices.Concat(header("JOB ID STATE"), holdingColumns(all), ownerColumns()), rows, append(ownerColumns(), "POD")...)
 	p.footnotes(all)
 }
 
@@ -118,11 +119,11 @@ func (q *question) holderRows(notes *printer, holders *fabricapi.Holders) [][]st
 	notes.doubt(holders.Moment)
 	q.printCables(notes, holders.Thing)
 	q.holdersLeftOut(notes, holders)
-	rows := [][]string{header(runColumns + holdingFieldColumns)}
+	var rows [][]string
 	for _, holder := range holders.Holders {
 		for _, holding := range holdingsOrNone(holder) {
 			rows = append(rows, notes.runFields(holder.Run, notes.holdingFields(holding)...))
 		}
 	}
-	return rows
+	return withRunHeader(holdingFieldColumns, rows)
 }

@@ -39,7 +39,7 @@ func guard(config *Config, next http.Handler) http.Handler {
 func refuseActions(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet && r.Method != http.MethodHead && !hasPlan(r) {
-			writeError(w, fabricapi.Errorf(fabricapi.ReadOnly, "this endpoint is read-only; use one that is not, as with `kubectl exec` in the collector's pod"))
+			writeError(w, fabricapi.Errorf(fabricapi.ReadOnly, "this endpoint is read-only; use one that is not, as by running `fabricctl` beside the collector (in Kubernetes, with `kubectl exec`)"))
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -28,6 +28,8 @@ func (s service) Job(ctx context.Context, query fabricapi.Query) (*fabricapi.Job
 		job.Waiting = slices.DeleteFunc(s.WaitingJobs(ctx), func(w fabricapi.WaitingJob) bool {
 			return w.FullName() != job.Run.FullName() || !agree(w.Cluster, job.Run.Cluster)
 		})
+		// The tasks of an array have one name, and thousands may wait for the same reason.
+		job.Waiting = slices.CompactFunc(job.Waiting, func(a, b fabricapi.WaitingJob) bool { return a.Kind == b.Kind && a.Detail == b.Detail })
 	}
 	return job, err
 }

@@ -61,7 +61,7 @@ func TestEachStageExplainsTheSameAfterACrash(t *testing.T) {
 	want[s.CreateNode("cpu-1")] = []string{`node_state +not_seen \(no_state_object\)`}
 
 	want["elsewhere/llama"] = []string{`k8s_job +not_seen \(namespace_not_watched\)`, "Did you mean:\n +" + s.named("llama")}
-	want[s.named("lama")] = []string{"^No job, pod or node is known as", "Did you mean:\n +" + s.named("llama")}
+	want[s.named("lama")] = []string{"^Nothing is known as", "Did you mean:\n +" + s.named("llama")}
 
 	for range 2 {
 		for name, patterns := range want {

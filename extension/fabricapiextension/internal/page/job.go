@@ -67,6 +67,10 @@ func (s *server) job(ctx context.Context, r *request) view {
 	})
 	changes := paging{param: "changes", anchor: "timeline", size: 8}
 	neighbors := paging{param: "neighbors", anchor: "neighbors", size: 10}
+	explainedAs := job.Run.FullName()
+	if job.Run.Aliases != nil {
+		explainedAs = job.Run.ID // Unrelated jobs may have its name.
+	}
 	body := jobBody{
 		Run:       job.Run,
 		Running:   job.Running,
@@ -84,7 +88,7 @@ func (s *server) job(ctx context.Context, r *request) view {
 		Neighbors: mapPage(pageOf(r, neighbors, job.Neighbors), func(n fabricapi.Neighbor) neighborRow {
 			return newNeighborRow(r, job.Run, n)
 		}),
-		Explained: s.askExplain(ctx, job.Run.FullName()).only(fabricapi.SubjectJob, job.Run.Cluster),
+		Explained: s.askExplain(ctx, explainedAs).only(fabricapi.SubjectJob, job.Run.Cluster),
 
 		// Every part of the timeline has the start, which its offset does not count.
 		ChangesPart: part{Noun: "change", Before: r.offsets.Changes, Listed: max(len(job.Changes)-1, 0), After: job.ChangesOmitted}.
@@ -110,7 +114,10 @@ func changeRows(r *request, job *fabricapi.JobHistory) []changeRow {
 		case empty && i == len(job.Changes)-1 && r.offsets.Changes == 0 && !job.Run.End.IsZero():
 			row.Event = words(job.Run.State)
 		case i == 0 && (job.Run.State == fabricapi.StateStarting || job.Run.State == fabricapi.StateNotStarted || job.Run.Start.Sub(change.Time) > time.Second):
-			row.Event = "its first pod was placed"
+			row.Event = "it got its first node"
+			if job.Run.HasPods() {
+				row.Event = "its first pod was placed"
+			}
 		case i == 0:
 			row.Event = "started"
 		case empty && len(change.Left) == 0:

@@ -88,7 +88,7 @@ func (r *request) during(from, until time.Time) time.Time {
 }
 
 func (r *request) runLink(run fabricapi.Run, at time.Time) link {
-	return link{run.FullName(), r.url(jobPath, fabricapi.InCluster(run.ID, run.Cluster), at)}
+	return link{fabricapi.WithAlias(run.FullName(), run.Alias()), r.url(jobPath, fabricapi.InCluster(run.ID, run.Cluster), at)}
 }
 
 // lastingName is a job's name in a form that still fits once a namesake has started in another namespace or cluster.

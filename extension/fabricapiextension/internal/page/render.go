@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"html/template"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
@@ -35,24 +36,26 @@ func parseTemplates() *template.Template {
 // funcs are bound to a request, as every time is in its zone and every link keeps its moment.
 func (r *request) funcs() template.FuncMap {
 	return template.FuncMap{
-		"number":   number,
-		"count":    count,
-		"words":    words,
-		"phrases":  phrases,
-		"meaning":  stateMeaning,
-		"isBusy":   isBusy,
-		"fullName": fabricapi.FullName,
-		"chipNote": chipNote,
-		"time":     r.clock,
-		"episode":  func(e fabricapi.Episode) string { return fabricapi.Sentence(e.Text(r.clock)) },
-		"moment":   func(at time.Time) string { return moment.Format(at.In(r.zone)) },
-		"lasted":   func(from, until time.Time) string { return duration(cmp.Or(until, r.now).Sub(from)) },
-		"now":      func() time.Time { return r.now.Truncate(time.Second) },
-		"whole":    func(at time.Time) time.Time { return at.Truncate(time.Second) },
-		"viewed":   func(at time.Time) time.Time { return cmp.Or(r.at, at.Truncate(time.Second)) },
-		"root":     func() string { return r.root },
-		"isNow":    func() bool { return r.at.IsZero() },
-		"form":     r.form,
+		"number":    number,
+		"count":     count,
+		"words":     words,
+		"phrases":   phrases,
+		"meaning":   stateMeaning,
+		"isBusy":    isBusy,
+		"fullName":  fabricapi.FullName,
+		"withAlias": fabricapi.WithAlias,
+		"anyPod":    anyPod,
+		"chipNote":  chipNote,
+		"time":      r.clock,
+		"episode":   func(e fabricapi.Episode) string { return fabricapi.Sentence(e.Text(r.clock)) },
+		"moment":    func(at time.Time) string { return moment.Format(at.In(r.zone)) },
+		"lasted":    func(from, until time.Time) string { return duration(cmp.Or(until, r.now).Sub(from)) },
+		"now":       func() time.Time { return r.now.Truncate(time.Second) },
+		"whole":     func(at time.Time) time.Time { return at.Truncate(time.Second) },
+		"viewed":    func(at time.Time) time.Time { return cmp.Or(r.at, at.Truncate(time.Second)) },
+		"root":      func() string { return r.root },
+		"isNow":     func() bool { return r.at.IsZero() },
+		"form":      r.form,
 
 		"homeURL":    func() string { return r.url(frontPath, "", r.at) },
 		"impactURL":  func(things ...string) string { return r.thingsURL(impactPath, things) },
@@ -66,6 +69,10 @@ func (r *request) funcs() template.FuncMap {
 		"runLink":    func(run fabricapi.Run) link { return r.runLink(run, r.during(run.Start, run.End)) },
 		"portLinks":  func(port fabricapi.Port) portLinks { return r.portLinks(port, r.at) },
 	}
+}
+
+func anyPod(rows []holdingRow) bool {
+	return slices.ContainsFunc(rows, func(row holdingRow) bool { return row.Pod != "" })
 }
 
 func chipNote(linkLayer, switchPort string) string {

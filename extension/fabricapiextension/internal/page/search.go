@@ -29,7 +29,7 @@ func (s *server) search(ctx context.Context, r *request) view {
 	if jobErr == nil {
 		run := job.Run
 		name := lastingName(run.Namespace, run.Name, run.Cluster)
-		if !strings.Contains(strings.ToLower(r.name), strings.ToLower(run.Name)) || strings.Contains(r.name, run.ID) {
+		if run.Aliases != nil || !strings.Contains(strings.ToLower(r.name), strings.ToLower(run.Name)) || strings.Contains(r.name, run.ID) {
 			name = fabricapi.InCluster(run.ID, run.Cluster)
 		}
 		found = append(found, candidate{link{run.FullName(), r.url(jobPath, name, r.at)}, "job"})
@@ -61,7 +61,7 @@ func (s *server) search(ctx context.Context, r *request) view {
 
 	explanation := s.askExplain(ctx, r.name)
 	switch {
-	case len(explanation.Subjects) == 1 && explanation.Subjects[0].Type == fabricapi.SubjectJob:
+	case len(explanation.Subjects) == 1 && explanation.Subjects[0].Type == fabricapi.SubjectJob && explanation.Subjects[0].Alias == "":
 		subject := explanation.Subjects[0]
 		return view{redirect: r.url(jobPath, lastingName(subject.Namespace, subject.Name, subject.Cluster), r.at)}
 	case explanation.found():

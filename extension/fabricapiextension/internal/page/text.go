@@ -38,9 +38,9 @@ func words(constant any) string { return strings.ReplaceAll(fmt.Sprint(constant)
 func stateMeaning(state string) string {
 	switch state {
 	case fabricapi.StateStarting:
-		return "Its pods hold nodes or NICs, and the job has not started yet."
+		return "It holds nodes or NICs, and has not started yet."
 	case fabricapi.StateNotStarted:
-		return "Its pods held nodes or NICs, and let go before the job started."
+		return "It held nodes or NICs, and let go before the job started."
 	case fabricapi.StateUnknown:
 		return "It has ended, and the record of how was lost."
 	default:
