@@ -139,9 +139,9 @@ func (a *answerer) OutOfStep(context.Context) []string {
 }
 
 func (a *answerer) Find(_ context.Context, name fabricapi.Name) (subjects []fabricapi.Subject, _ error) {
-	for _, job := range a.jobs(func(job tracker.JobStatus) bool { return name.Matches("", job.Name, job.UID) }) {
+	for _, job := range a.jobs(func(job tracker.JobStatus) bool { return name.Matches("", job.Name, append(job.Aliases, job.UID)...) }) {
 		subjects = append(subjects, fabricapi.Subject{
-			Type: fabricapi.SubjectJob, Kind: job.Kind.Name, Name: job.Name, UID: job.UID, JobKey: job.UID,
+			Type: fabricapi.SubjectJob, Kind: job.Kind.Name, Name: job.Name, UID: job.UID, JobKey: job.UID, Alias: job.Aliases[0],
 		})
 	}
 	return subjects, nil

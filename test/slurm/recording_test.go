@@ -21,6 +21,14 @@ type answer struct {
 	Body   json.RawMessage `json:"body"`
 }
 
+// asked allows for the 10 s that slurmrestd waits for a controller that is down.
+func (a answer) asked() time.Time {
+	if a.Status == http.StatusBadGateway {
+		return a.At.Add(-10 * time.Second)
+	}
+	return a.At
+}
+
 // recording is a slurmrestd that gives each path's newest answer so far, or else its first.
 type recording []answer
 
@@ -39,7 +47,7 @@ func readRecording(t *testing.T, name string) (r recording) {
 func (r recording) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	found := answer{Status: http.StatusNotFound}
 	for _, a := range r {
-		if path, _, _ := strings.Cut(a.Path, "?"); path == request.URL.Path && (found.Path == "" || !a.At.After(time.Now())) {
+		if path, _, _ := strings.Cut(a.Path, "?"); path == request.URL.Path && (found.Path == "" || !a.asked().After(time.Now())) {
 			found = a
 		}
 	}

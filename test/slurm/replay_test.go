@@ -62,7 +62,8 @@ func (s *site) judgeRuns(runs []expectedRun) (truth []use) {
 		assert.Equal(t, want.Nodes, got.Nodes, id)
 		assert.WithinDuration(t, want.Start, got.Start, wholeSeconds, id)
 		// No answer has the end of a requeued run, so it is that of the next poll, after the recorder's next one.
-		assert.WithinDuration(t, cmp.Or(want.EndKnownToSlurm, want.End), got.End, map[bool]time.Duration{true: 2 * time.Second}[want.Reason == "REQUEUED"]+wholeSeconds, id)
+		lateness := map[string]time.Duration{"REQUEUED": 2 * time.Second}[want.Reason]
+		assert.WithinDuration(t, cmp.Or(want.EndKnownToSlurm, want.End), got.End, wholeSeconds+lateness, id)
 		assert.Equal(t, want.Reason, s.finish(id).Reason, id)
 
 		job, err := s.History().Job(t.Context(), fabricapi.Query{Name: cmp.Or(want.Alias, fmt.Sprint(want.JobID)), At: want.Start.Add(time.Second)})

@@ -64,7 +64,10 @@ func Observe(open Open, sighting *record.Sighting) Result {
 		s.changeNICs(change)
 	}
 	for i := range s.open {
-		s.open[i].Unconfirmed = sighting.Unconfirmed
+		// A receiver that has restarted may not know that the doubt began earlier.
+		if h := &s.open[i]; h.Unconfirmed.IsZero() || sighting.Unconfirmed.Before(h.Unconfirmed) {
+			h.Unconfirmed = sighting.Unconfirmed
+		}
 	}
 	if !sighting.End.IsZero() {
 		s.endAll(sighting.End, sighting.EndUnseen)

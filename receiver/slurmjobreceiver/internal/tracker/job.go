@@ -136,7 +136,10 @@ func (j *job) runOfRecord(poll *pollContext) *run {
 	if !ran {
 		return nil
 	}
-	j.runs = append(slices.DeleteFunc(j.runs, func(r *run) bool { return !r.unsent }), newRun(next))
+	if r != nil {
+		r.forget()
+	}
+	j.runs = append(j.runs, newRun(next))
 	return j.newest()
 }
 
@@ -159,7 +162,8 @@ func (j *job) vanish(by time.Time) (missedEnd bool) {
 	if r == nil {
 		return false
 	}
-	missedEnd, r.unsent = r.outcome == "", true
+	missedEnd = r.outcome == ""
 	r.finishUnseen(record.Cancelled, record.ReasonVanished, by, nil)
+	r.forget()
 	return missedEnd
 }

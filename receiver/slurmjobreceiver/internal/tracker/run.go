@@ -31,6 +31,8 @@ type run struct {
 	end     time.Time
 
 	holdings []holding
+	// forgotten is set once Slurm's record no longer describes it.
+	forgotten bool
 	// unsent is set from a change until the processor has accepted it.
 	unsent bool
 }
@@ -127,6 +129,14 @@ func (r *run) finishUnseen(outcome record.State, reason string, by time.Time, cl
 	r.finish(outcome, reason, by)
 }
 
+// forget lets the processor do so too. Until then it remembers the holdings that have ended, or a restart would report them again with less detail.
+func (r *run) forget() {
+	r.forgotten, r.unsent = true, true
+	for i := range r.holdings {
+		r.holdings[i].unsent = true
+	}
+}
+
 // snapshot gives the run as a workload with one pod on each node, which uses the node's own NICs.
 func (r *run) snapshot(gone bool) *record.JobSnapshot {
 	snapshot := &record.JobSnapshot{Key: r.workload.UID, Workload: r.workload, Status: record.Status{
@@ -154,7 +164,7 @@ func (r *run) sightings(serial uint64) *record.Sightings {
 	for _, h := range r.holdings {
 		if h.unsent {
 			sightings.Pods = append(sightings.Pods, record.Sighting{
-				UID: h.id, Node: h.node, Serial: serial, Start: h.start, End: h.end, Unconfirmed: h.unconfirmed, Last: !h.end.IsZero(),
+				UID: h.id, Node: h.node, Serial: serial, Start: h.start, End: h.end, Unconfirmed: h.unconfirmed, Last: r.forgotten,
 				Changes: []record.NICChange{{At: h.start, NICs: nics}},
 			})
 		}
