@@ -1,6 +1,7 @@
 package nics
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -61,27 +62,83 @@ func lastChange(object *unstructured.Unstructured) time.Time {
 	return last
 }
 
-// Definitions has, by namespace/name, those that say anything about their NICs.
-type Definitions map[string]*Definition
+// hasMaster reports whether its NICs are made on one of the node's interfaces. It is false for nil.
+func (d *Definition) hasMaster() bool { return d != nil && (d.SharesMAC || d.Master != "") }
+
+// Definitions has every NetworkAttachmentDefinition.
+type Definitions struct {
+	// byName is by namespace/name.
+	byName map[string]*Definition
+	// withMaster counts those that have one. Most clusters have none, and then no pod's NICs need be unpacked.
+	withMaster int
+}
+
+// NewDefinitions has none.
+func NewDefinitions() *Definitions { return &Definitions{byName: map[string]*Definition{}} }
+
+// Change says what an edit of Definitions has changed.
+type Change struct {
+	// Master is set for a master or a shared MAC. Resource is set for a resource, and for a definition that came or went.
+	Master, Resource bool
+}
+
+// Get takes namespace/name, and gives nil for a network that is not defined.
+func (all *Definitions) Get(name string) *Definition { return all.byName[name] }
 
 // Put replaces the definition of that name.
-func (all Definitions) Put(d *Definition) {
-	if all.Delete(d); d.SharesMAC || d.Master != "" {
-		all[d.FullName()] = d
-	}
+func (all *Definitions) Put(d *Definition) (change Change) {
+	all.set(d.FullName(), d, &change)
+	return change
 }
 
 // Delete forgets the definition of that name.
-func (all Definitions) Delete(d *Definition) { delete(all, d.FullName()) }
+func (all *Definitions) Delete(d *Definition) (change Change) {
+	all.set(d.FullName(), nil, &change)
+	return change
+}
+
+// Replace takes a list of all that are in the namespaces which it covers.
+func (all *Definitions) Replace(listed []*Definition, covers func(namespace string) bool) (change Change) {
+	isListed := make(map[string]bool, len(listed))
+	for _, d := range listed {
+		isListed[d.FullName()] = true
+		all.set(d.FullName(), d, &change)
+	}
+	for name, d := range all.byName {
+		if covers(d.Namespace) && !isListed[name] {
+			all.set(name, nil, &change)
+		}
+	}
+	return change
+}
+
+// set deletes the name if next is nil.
+func (all *Definitions) set(name string, next *Definition, change *Change) {
+	last := all.byName[name]
+	if last.hasMaster() {
+		all.withMaster--
+	}
+	if next.hasMaster() {
+		all.withMaster++
+	}
+	if next == nil {
+		delete(all.byName, name)
+	} else {
+		all.byName[name] = next
+	}
+	before, after := cmp.Or(last, &Definition{}), cmp.Or(next, &Definition{})
+	change.Master = change.Master || before.Master != after.Master || before.SharesMAC != after.SharesMAC
+	change.Resource = change.Resource || before.Resource != after.Resource || (last == nil) != (next == nil)
+}
 
 // WithMasters gives each NIC without a parent the master of its network, as that was defined when the pod was attached.
-func (all Definitions) WithMasters(packed record.PackedNICs, attached time.Time) record.PackedNICs {
-	if len(all) == 0 {
+func (all *Definitions) WithMasters(packed record.PackedNICs, attached time.Time) record.PackedNICs {
+	if all.withMaster == 0 {
 		return packed
 	}
 	nics := slices.Collect(packed.All())
 	for i := range nics {
-		if d := all[nics[i].Network]; d != nil && nics[i].Parent == "" && !d.Since.After(attached) {
+		if d := all.Get(nics[i].Network); d != nil && nics[i].Parent == "" && !d.Since.After(attached) {
 			nics[i].Parent = d.Master
 		}
 	}
@@ -89,13 +146,13 @@ func (all Definitions) WithMasters(packed record.PackedNICs, attached time.Time)
 }
 
 // SharedMACs gives those that other pods on the node can have too.
-func (all Definitions) SharedMACs(packed record.PackedNICs) mac.Set {
-	if len(all) == 0 {
+func (all *Definitions) SharedMACs(packed record.PackedNICs) mac.Set {
+	if all.withMaster == 0 {
 		return nil
 	}
 	var shared []mac.Addr
 	for nic := range packed.All() {
-		if d := all[nic.Network]; d != nil && d.SharesMAC && !nic.MAC.IsZero() {
+		if d := all.Get(nic.Network); d != nil && d.SharesMAC && !nic.MAC.IsZero() {
 			shared = append(shared, nic.MAC)
 		}
 	}

@@ -2,14 +2,11 @@ package tracker
 
 import (
 	"cmp"
-	"maps"
-	"path"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -17,25 +14,20 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 )
 
-// networkNames has every NetworkAttachmentDefinition, and the namespaces for which that is sure.
-type networkNames struct {
-	// resources has the Resource of each, by namespace/name.
-	resources map[string]string
-	listed    sets.Set[string]
-}
-
-// lack reports whether a network is known not to exist.
-func (n networkNames) lack(name string) bool {
+// lacksNetwork reports whether a network is known not to exist.
+func (t *Tracker) lacksNetwork(name string) bool {
 	namespace, _, _ := strings.Cut(name, "/")
-	_, defined := n.resources[name]
-	return n.listed.HasAny(namespace, metav1.NamespaceAll) && !defined
+	return t.networksListed.HasAny(namespace, metav1.NamespaceAll) && t.networks.Get(name) == nil
 }
 
 // countRDMANICs counts those of the NICs for which their pod has asked for an RDMA resource.
 func (t *Tracker) countRDMANICs(packed record.PackedNICs) (count int) {
 	for nic := range packed.All() {
-		resource, defined := t.defined.resources[nic.Network]
-		if nic.PCIAddress != "" && (t.settings.RDMAResources.Has(resource) || !defined && (nic.MAC.IsZero() || nic.RDMADevice != "")) {
+		isRDMA := nic.MAC.IsZero() || nic.RDMADevice != ""
+		if d := t.networks.Get(nic.Network); d != nil {
+			isRDMA = t.settings.RDMAResources.Has(d.Resource)
+		}
+		if isRDMA && nic.PCIAddress != "" {
 			count++
 		}
 	}
@@ -51,8 +43,8 @@ func (t *Tracker) SetNetworksWatched(watched bool) {
 			s.networks = kube.Unwatched
 		}
 	}
-	if !watched && len(t.defined.listed) > 0 {
-		t.defined.listed.Clear()
+	if !watched && len(t.networksListed) > 0 {
+		t.networksListed.Clear()
 		t.applyNetworkNames(time.Now())
 	}
 }
@@ -61,8 +53,8 @@ func (t *Tracker) SetNetworksWatched(watched bool) {
 func (t *Tracker) NetworkHandler(namespace string) kube.Handler[*unstructured.Unstructured, nics.Definition] {
 	covers := func(other string) bool { return namespace == metav1.NamespaceAll || other == namespace }
 	setState := func(state kube.SyncState, now time.Time) {
-		if t.defined.listed.Delete(namespace); state == kube.Synced {
-			t.defined.listed.Insert(namespace)
+		if t.networksListed.Delete(namespace); state == kube.Synced {
+			t.networksListed.Insert(namespace)
 		}
 		t.applyNetworkNames(now)
 		for _, s := range t.scopes {
@@ -75,41 +67,43 @@ func (t *Tracker) NetworkHandler(namespace string) kube.Handler[*unstructured.Un
 	return kube.Handler[*unstructured.Unstructured, nics.Definition]{
 		Trim: nics.ReadDefinition,
 		Changed: locked(t, func(d *nics.Definition, now time.Time) {
-			t.networks.Put(d)
-			t.defined.resources[d.FullName()] = d.Resource
-			t.applyNetworks(d.Since, now)
+			t.applyNetworks(t.networks.Put(d), d.Since, now)
 			t.applyNetworkNames(now)
 		}),
 		Deleted: locked(t, func(d *nics.Definition, now time.Time) {
-			t.networks.Delete(d)
-			delete(t.defined.resources, d.FullName())
+			t.applyNetworks(t.networks.Delete(d), now, now)
 			t.applyNetworkNames(now)
 		}),
 		Listed: locked(t, func(all []*nics.Definition, now time.Time) {
-			before := maps.Clone(t.networks)
-			maps.DeleteFunc(t.networks, func(_ string, d *nics.Definition) bool { return covers(d.Namespace) })
-			maps.DeleteFunc(t.defined.resources, func(name, _ string) bool { return covers(path.Dir(name)) })
-			for _, d := range all {
-				t.networks.Put(d)
-				t.defined.resources[d.FullName()] = d.Resource
-			}
-			if !maps.EqualFunc(before, t.networks, func(a, b *nics.Definition) bool { return a.Master == b.Master && a.SharesMAC == b.SharesMAC }) {
-				t.applyNetworks(time.Time{}, now)
-			}
-			for _, p := range t.pods {
-				if p.RDMADevices > 0 && p.Multus.NICs != "" {
-					t.attachmentsChanged(p)
-					t.noteHolding(p, now)
-				}
-			}
+			t.applyNetworks(t.networks.Replace(all, covers), time.Time{}, now)
 			setState(kube.Synced, now)
 		}),
 		Interrupted: locked(t, setState),
 	}
 }
 
-// applyNetworks brings up to date the pods that were attached since a time, whose watch may be ahead of that of their networks.
-func (t *Tracker) applyNetworks(since, now time.Time) {
+// applyNetworks brings the pods up to date with a change that was made at some time from since on.
+func (t *Tracker) applyNetworks(change nics.Change, since, now time.Time) {
+	if change.Master {
+		t.applyMasters(since, now)
+	}
+	if change.Resource {
+		t.applyResources(now)
+	}
+}
+
+// applyResources looks again at the pods whose RDMA devices may have come with their NICs.
+func (t *Tracker) applyResources(now time.Time) {
+	for _, p := range t.pods {
+		if p.RDMADevices > 0 && p.Multus.NICs != "" {
+			t.attachmentsChanged(p)
+			t.noteHolding(p, now)
+		}
+	}
+}
+
+// applyMasters is for the pods that were attached since a time, whose watch may be ahead of that of their networks.
+func (t *Tracker) applyMasters(since, now time.Time) {
 	for _, p := range t.pods {
 		if p.Multus.NICs == "" || attachedAt(p.Pod, now).Before(since) {
 			continue

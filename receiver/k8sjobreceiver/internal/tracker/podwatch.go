@@ -130,7 +130,7 @@ func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
 			next.Owner = last.Owner
 		}
 	}
-	next.NoteMissingNetwork(t.defined.lack)
+	next.NoteMissingNetwork(t.lacksNetwork)
 	if next.Expire(now); next.Multus.NICs != last.Multus.NICs {
 		next.Multus.NICs = t.networks.WithMasters(next.Multus.NICs, attachedAt(next, now))
 	}

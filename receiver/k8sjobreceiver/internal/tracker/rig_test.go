@@ -99,7 +99,7 @@ func newRig(tb testing.TB, changes ...func(*Settings)) *rig {
 		kind := catalogue.All()[slices.IndexFunc(catalogue.All(), func(kind *kinds.Kind) bool { return kind.ID.String() == name })]
 		watched, w.Handler = append(watched, kind), r.tracker.WorkloadHandler(kind, "")
 	}
-	reader := &pods.Reader{Catalogue: catalogue, Groups: groups, NICs: &nics.Reader{Drivers: []string{"dra.net"}}}
+	reader := &pods.Reader{Catalogue: catalogue, Groups: groups, NICs: &nics.Reader{Drivers: []string{"dra.net"}}, RDMADevices: settings.RDMAResources}
 	r.pods.Handler, r.claims.Handler = r.tracker.PodHandler("", reader, nil), r.tracker.ClaimHandler("", reader.NICs)
 	r.tracker.SetWatched(watched, true)
 	r.tracker.StartWatermarks()

@@ -68,8 +68,9 @@ type Tracker struct {
 	workloads map[string]*Workload
 	jobs      map[string]*job
 	claims    map[claimKey]*nics.Claim
-	networks  nics.Definitions
-	defined   networkNames
+	networks  *nics.Definitions
+	// networksListed has the namespaces of which networks is sure to have every definition.
+	networksListed sets.Set[string]
 	// claimPods has the pods that name each claim.
 	claimPods map[claimKey][]*pod
 	// nodePods has the pods that have NICs, by node.
@@ -102,8 +103,8 @@ func New(settings Settings) *Tracker {
 		workloads:        map[string]*Workload{},
 		jobs:             map[string]*job{},
 		claims:           map[claimKey]*nics.Claim{},
-		networks:         nics.Definitions{},
-		defined:          networkNames{resources: map[string]string{}, listed: sets.New[string]()},
+		networks:         nics.NewDefinitions(),
+		networksListed:   sets.New[string](),
 		claimPods:        map[claimKey][]*pod{},
 		nodePods:         map[string][]*pod{},
 		waitingPods:      map[*pod]struct{}{},
