@@ -126,35 +126,43 @@ type Tie struct {
 // PortsOf gives the physical ports of a NIC that is held on the node. It ties by hardware address, else by PCI address.
 // Any other NIC, such as the host network, gets the node's fabric ports of its link layer.
 func (n *Node) PortsOf(held Interface) Tie {
-	nic, byAddress := n.findByAddress(held)
-	found := byAddress
-	if !found && held.PCIAddress != "" {
+	nic, found := n.findByAddress(held)
+	// Only a port's own hardware address tells it from the other ports of its PCI device. A VF or a PCI address does not.
+	namesItsPort := found && nic.Parent == ""
+	if !found {
 		nic, found = n.findByPCIAddress(held.PCIAddress)
 	}
-	if found {
-		ports := n.portsUnder(nic)
-		if len(ports) == 1 && (!byAddress || nic.Parent != "") && n.sharesDevice(&ports[0]) {
-			// Neither such a device's PCI address nor a VF of it tells which of its ports is used.
-			return n.infer(func(port *Port) bool { return port.PCIAddress == ports[0].PCIAddress })
-		} else if len(ports) > 0 {
-			return Tie{NIC: nic, Ports: ports}
-		}
+	if !found {
+		return n.inferByLinkLayer(held)
 	}
-	fits := func(port *Port) bool { return !held.HasAddress() || port.GUID.IsZero() == held.GUID.IsZero() }
-	if tie := n.infer(func(port *Port) bool { return fits(port) && port.Role != RoleManagement }); len(tie.Ports) > 0 || !held.HasAddress() {
-		return tie
+	ports := n.portsUnder(nic)
+	if len(ports) == 0 {
+		return n.inferByLinkLayer(held)
 	}
-	return n.infer(fits)
+	if device := ports[0].PCIAddress; len(ports) == 1 && !namesItsPort && device != "" && n.sharesDevice(&ports[0]) {
+		return n.infer(func(port *Port) bool { return port.PCIAddress == device })
+	}
+	return Tie{NIC: nic, Ports: ports}
 }
 
 // sharesDevice reports whether another port has the same PCI address.
 func (n *Node) sharesDevice(port *Port) bool {
 	for i := range n.Ports {
-		if other := &n.Ports[i]; other.PCIAddress == port.PCIAddress && port.PCIAddress != "" && other.Name != port.Name {
+		if other := &n.Ports[i]; other.PCIAddress == port.PCIAddress && other.Name != port.Name {
 			return true
 		}
 	}
 	return false
+}
+
+// inferByLinkLayer gives the fabric ports that suit the NIC's address. If it has one and none does, it must be on a management port.
+func (n *Node) inferByLinkLayer(held Interface) Tie {
+	suits := func(port *Port) bool { return !held.HasAddress() || port.GUID.IsZero() == held.GUID.IsZero() }
+	tie := n.infer(func(port *Port) bool { return suits(port) && port.Role != RoleManagement })
+	if len(tie.Ports) == 0 && held.HasAddress() {
+		return n.infer(suits)
+	}
+	return tie
 }
 
 func (n *Node) infer(mayCarry func(*Port) bool) Tie {
@@ -202,6 +210,9 @@ func (n *Node) findByAddress(held Interface) (Interface, bool) {
 }
 
 func (n *Node) findByPCIAddress(address string) (Interface, bool) {
+	if address == "" {
+		return Interface{}, false
+	}
 	if nic, found := n.findBy(func(nic *Interface) bool { return nic.PCIAddress == address }); found {
 		return nic, true
 	}
