@@ -1,7 +1,6 @@
 package questions
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -54,11 +53,6 @@ func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portK
 		if lastOfPort := i+1 == len(rows) || rows[i+1].Node != row.Node || rows[i+1].Port != row.Port; lastOfPort && len(all) > 0 {
 			byPort[portKey{row.Node, row.Port}], all = slices.Clip(all), all[len(all):]
 		}
-	}
-	for _, episodes := range byPort {
-		slices.SortFunc(episodes, func(a, b episode) int {
-			return cmp.Or(b.Since.Compare(a.Since), porthealth.CompareKinds(a.Kind, b.Kind))
-		})
 	}
 	return byPort, err
 }

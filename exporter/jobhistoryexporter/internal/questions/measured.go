@@ -115,16 +115,16 @@ func (m *measuring) ports() (ports []*diagnosis.Port) {
 
 // portsInOrder sorts the nodes and then each one's ports, as comparing the nodes' names for every pair of ports is slow.
 func (m *measuring) portsInOrder() []portKey {
-	namesOn := map[store.Node][]string{}
+	namesOn := map[store.NodeID][]string{}
 	for key := range m.uses {
-		node := store.Node{ID: key.node, Name: m.nodes[key.node].Name}
-		namesOn[node] = append(namesOn[node], key.name)
+		namesOn[key.node] = append(namesOn[key.node], key.name)
 	}
 	keys := make([]portKey, 0, len(m.uses))
-	for _, node := range slices.SortedFunc(maps.Keys(namesOn), func(a, b store.Node) int { return portname.Compare(a.Name, b.Name) }) {
+	byName := func(a, b store.NodeID) int { return portname.Compare(m.nodes[a].Name, m.nodes[b].Name) }
+	for _, node := range slices.SortedFunc(maps.Keys(namesOn), byName) {
 		slices.SortFunc(namesOn[node], portname.Compare)
 		for _, name := range namesOn[node] {
-			keys = append(keys, portKey{node.ID, name})
+			keys = append(keys, portKey{node, name})
 		}
 	}
 	return keys

@@ -67,14 +67,17 @@ func (r Reader) Periods(nodes []NodeID, window span.Span) ([]Period, error) {
 	return r.periods(ofNodes(nodes), window.Since, window.Until)
 }
 
-// Episodes gives those of the nodes that reach into the window, or are open, by node and port.
+// Episodes gives those of the nodes that reach into the window, or are open, by node and port. Each port's newest is first.
 func (r Reader) Episodes(nodes []NodeID, window span.Span) ([]Episode, error) {
 	all, err := r.episodes(ofNodes(nodes), window.Since, window.Until)
 	slices.SortFunc(all, func(a, b Episode) int {
 		if a.Node != b.Node {
 			return cmp.Compare(a.Node, b.Node)
 		}
-		return cmp.Compare(a.Port, b.Port)
+		if a.Port != b.Port {
+			return cmp.Compare(a.Port, b.Port)
+		}
+		return cmp.Or(cmp.Compare(b.Since, a.Since), porthealth.CompareKinds(a.Kind, b.Kind))
 	})
 	return all, err
 }

@@ -137,21 +137,24 @@ func mergeHealth[T healthRow[T]](w *Writer, table string, stored, reported []T, 
 	}
 	var rows [][]any
 	for _, row := range next {
-		var err error
-		switch i := slices.IndexFunc(stored, row.is); {
-		case i >= 0 && stored[i] == row:
-		case i >= 0 && endOf(stored[i]) == endOf(row):
+		i := slices.IndexFunc(stored, row.is)
+		if i >= 0 && stored[i] == row {
+			continue
+		}
+		if i >= 0 && endOf(stored[i]) == endOf(row) {
 			// Each report in a storm changes every open episode, and this leaves the indexes alone.
-			err, w.healthGrown = w.tx.Exec(row.update(), row.values()...), w.healthGrown+row.size()-stored[i].size()
-		case i >= 0:
-			err = deleteHealth(w, table, stored[i])
-			fallthrough
-		default:
-			rows, w.healthGrown = append(rows, row.values()), w.healthGrown+row.size()
+			w.healthGrown += row.size() - stored[i].size()
+			if err := w.tx.Exec(row.update(), row.values()...); err != nil {
+				return err
+			}
+			continue
 		}
-		if err != nil {
-			return err
+		if i >= 0 {
+			if err := deleteHealth(w, table, stored[i]); err != nil {
+				return err
+			}
 		}
+		rows, w.healthGrown = append(rows, row.values()), w.healthGrown+row.size()
 	}
 	return w.tx.Insert(table, rows, "")
 }
