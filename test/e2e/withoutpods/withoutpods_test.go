@@ -1,4 +1,4 @@
-package cases
+package withoutpods_test
 
 import (
 	"context"
@@ -33,7 +33,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
-// batchSite is a collector without receivers, which is handed observations. It runs on the real clock, as fabric_api needs a socket.
+// batchSite is a collector without receivers, which is handed observations.
 type batchSite struct {
 	client.Client
 	t           *testing.T
