@@ -18,7 +18,7 @@ import (
 func TestTheSRIOVOperatorsPortsWithAPlan(t *testing.T) {
 	s := prepare(t)
 	require.NoError(t, s.Cluster.InstallNodeStateCRD(t.Context(), lab.SriovNetworkNodeState))
-	s.addNode("gpu-1", "ib0="+managed+":17, ib3=0002:c903:00bb:0003:3, mlx5_2=leaf-2:5")
+	s.addNode("gpu-1", "ib0="+managed+":17, 0xb83fd20300a1b2e1=0002:c903:00bb:0003:3, mlx5_2=leaf-2:5")
 	pf := func(name, pciAddress string, guid uint64, vfs ...any) any {
 		return map[string]any{"name": name, "pciAddress": pciAddress, "linkType": "IB", "deviceID": "1021", "mac": fakesysfs.IPoIBAddress(guid), "Vfs": vfs}
 	}
