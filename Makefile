@@ -29,13 +29,13 @@ DIST_ARCHS ?= amd64 arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The tests that `make test` leaves out.
-TEST_TAGS := prometheus,postgres,helm,curl,lldp,infiniband,nodes,browser,publishedcrds,release,writestate
+TEST_TAGS := prometheus,postgres,helm,curl,lldp,infiniband,slurm,nodes,browser,publishedcrds,release,writestate
 
 FUZZTIME ?= 5m
 FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver receiver/nodestatereceiver/internal/ibnetdiscover internal/record internal/cabling cmd/interface-discovery/internal/lldp
 
 .DEFAULT_GOAL := help
-.PHONY: help build build-shipped image dist chart version demo sim test test-unit test-model test-e2e test-race test-prometheus test-postgres test-helm test-curl test-lldp test-infiniband test-nodes test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
+.PHONY: help build build-shipped image dist chart version demo sim test test-unit test-model test-e2e test-race test-prometheus test-postgres test-helm test-curl test-lldp test-infiniband test-slurm test-nodes test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -117,6 +117,9 @@ test-lldp: build ## Follow a real lldpd's frames to Prometheus, in network names
 
 test-infiniband: build ## Follow jobs to the switch ports that a real ibnetdiscover finds in ibsim (needs ibsim-utils and infiniband-diags)
 	$(LAB_TEST) -parallel $(PARALLEL) -tags infiniband ./e2e/infiniband/ $(ARGS)
+
+test-slurm: build ## Follow the jobs of a real Slurm to the simulator and the history (needs root, and Debian's slurmctld, slurmd, slurmrestd and JWT plugin)
+	$(LAB_TEST) -parallel 16 -tags slurm ./lab/slurm/ ./e2e/slurm/ $(ARGS)
 
 test-nodes: build ## Install the chart on two real kubelets, and judge it by their containers (needs root, cgroup v1, Debian and lldpd)
 	$(LAB_TEST) -parallel 16 -tags nodes ./e2e/nodes/ $(ARGS)

@@ -17,7 +17,7 @@ jobs:
         part: [quick, e2e, postgres, others, race, nodes]
     runs-on: ubuntu-latest
     timeout-minutes: 45
-    # .ci/run needs root on Debian, and the test of LLDP makes network namespaces.
+    # .ci/run needs root on Debian, and the tests of LLDP and Slurm make namespaces.
     container:
       image: golang:1.26-bookworm
       options: --privileged --init
