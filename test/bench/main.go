@@ -19,7 +19,7 @@ import (
 type options struct {
 	pods, nodes, bystanders, gang, updates, rounds int
 	finished, past, namespaces, gauges, holdings   int
-	changes                                        int
+	changes, slurmJobs                             int
 	only, baseline                                 string
 	collector, memoryLimit                         string
 	engines                                        []engine
@@ -40,9 +40,10 @@ func main() {
 	flag.IntVar(&o.gauges, "gauges", 5_000, "pods under the Prometheus example")
 	flag.IntVar(&o.holdings, "holdings", 10_000_000, "NICs that the jobs in the history have held")
 	flag.IntVar(&o.changes, "changes", 10_000, "pods that one run in the history has replaced")
+	flag.IntVar(&o.slurmJobs, "slurm-jobs", 10_000, "running jobs that slurmrestd lists, on half as many nodes")
 	flag.Func("engine", "keep the history only in this: sqlite or postgresql", o.chooseEngine)
 	flag.StringVar(&o.baseline, "baseline", "dd088c7", "the collector to compare with: a git revision, or the folder of a checkout that is built; empty leaves it out")
-	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, ports, storm, changes, standby, baseline; all if empty")
+	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, ports, storm, changes, standby, slurm, baseline; all if empty")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the median is shown")
 	flag.StringVar(&o.memoryLimit, "gomemlimit", "320MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
@@ -73,6 +74,9 @@ func run(o options, floor bool) error {
 	if o.holdings < 10*nicsPerJob || o.changes < 10 {
 		return fmt.Errorf("-holdings must be at least %d and -changes at least 10, so that each has a tenth", 10*nicsPerJob)
 	}
+	if o.slurmJobs < 4 || o.slurmJobs%4 != 0 {
+		return errors.New("-slurm-jobs must be a multiple of 4, as so many share each pair of nodes")
+	}
 	ctx, cancel := context.WithTimeout(ctx, o.timeout)
 	defer cancel()
 	var results table
@@ -93,6 +97,7 @@ func run(o options, floor bool) error {
 		{"storm", steps((*bench).startCluster, (*bench).measureStorm)},
 		{"changes", steps((*bench).measureChanges)},
 		{"standby", steps((*bench).startCluster, (*bench).measureStandby)},
+		{"slurm", steps((*bench).measureSlurm)},
 		{"baseline", steps((*bench).measureBaseline)},
 	} {
 		if o.only != "" && !slices.Contains(strings.Split(o.only, ","), stage.name) {
