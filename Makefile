@@ -13,7 +13,7 @@ TEST_FLAGS := -vet=off -timeout 20m
 LAB_TEST := go -C test test $(TEST_FLAGS) -count 1
 
 # These run the components in the test's own process, on a fake clock. They need no other program, and never wait.
-MODEL_PACKAGES := apisim cases incidents model pipeline recordings
+MODEL_PACKAGES := apisim cases incidents model pipeline recordings slurm
 
 # The modules that hold code. internal/tools only pins ocb and mdatagen.
 MODULES := . cmd test
@@ -32,7 +32,7 @@ SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 TEST_TAGS := prometheus,postgres,helm,curl,lldp,infiniband,slurm,nodes,browser,publishedcrds,release,writestate
 
 FUZZTIME ?= 5m
-FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver receiver/nodestatereceiver/internal/ibnetdiscover internal/record internal/cabling cmd/interface-discovery/internal/lldp
+FUZZ_TARGETS := receiver/k8sjobreceiver/internal/nics receiver/nodestatereceiver receiver/nodestatereceiver/internal/ibnetdiscover receiver/slurmjobreceiver/internal/hostlist internal/record internal/cabling cmd/interface-discovery/internal/lldp
 
 .DEFAULT_GOAL := help
 .PHONY: help build build-shipped image dist chart version demo sim test test-unit test-model test-e2e test-race test-prometheus test-postgres test-helm test-curl test-lldp test-infiniband test-slurm test-nodes test-page test-schemas test-dist test-ocb fuzz soak bench lint generate check-generated clean
@@ -57,7 +57,7 @@ dist: ## Pack archives for linux/amd64 and linux/arm64, with checksums, into dis
 		name=otelcol-cloudvision_$(VERSION)_linux_$$arch; \
 		GOOS=linux GOARCH=$$arch $(MAKE) --no-print-directory build-shipped OUT=dist/$$name; \
 		cp LICENSE otelcol-config.yaml dist/$$name; \
-		cp -R deploy/systemd dist/$$name; \
+		cp -R deploy/systemd examples/slurm dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

@@ -65,6 +65,7 @@ func TestArchives(t *testing.T) {
 			dir = filepath.Join(dir, name)
 			assert.FileExists(t, filepath.Join(dir, "LICENSE"))
 			assert.FileExists(t, filepath.Join(dir, "systemd/interface-discovery.service"))
+			assert.FileExists(t, filepath.Join(dir, "slurm/collector.yaml"))
 
 			for _, program := range []string{"otelcol-cloudvision", "interface-discovery", "fabricctl"} {
 				file, err := elf.Open(filepath.Join(dir, program))
