@@ -102,7 +102,7 @@ func portsOf(nics []record.HeldNIC, inventory *record.Node, report *porthealth.R
 	return certain
 }
 
-// nicsOn gives the NICs that a job holds on a node.
+// nicsOn gives the NICs that a job's open run holds on a node.
 func (s *store) nicsOn(node string, job key) (nics []record.HeldNIC) {
 	for _, attached := range s.attached.byNode[node] {
 		for i, addr := range attached.macs {
@@ -115,6 +115,10 @@ func (s *store) nicsOn(node string, job key) (nics []record.HeldNIC) {
 				nics = slices.AppendSeq(nics, held.All())
 			}
 		}
+	}
+	if nics == nil && s.entries[job].Job.Run.HostNetwork {
+		// A job without pods attaches nothing, and uses the node's own NICs.
+		return []record.HeldNIC{{Network: record.HostNetwork}}
 	}
 	return nics
 }

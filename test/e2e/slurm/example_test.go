@@ -4,15 +4,18 @@ package slurm_test
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/test/fakesysfs"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 	"github.com/fabricjobs/otelcol-cloudvision/test/lab/labtest"
@@ -36,7 +39,7 @@ func TestTheExampleSiteNamesThePortThatHurtAJob(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(port.Release)
 	options := &s.collector.Options
-	options.Config = checkout.Path("examples/slurm/collector.yaml")
+	options.Config, options.NoEvents = checkout.Path("examples/slurm/collector.yaml"), false
 	options.Env = []string{"CONFIG_DIR=" + configDir, "SLURM_ENDPOINT=" + s.slurm.URL(), "SLURM_USER=" + slurm.Reader}
 	options.Overrides = []string{
 		"receivers::slurm_job::collection_interval: 500ms", fmt.Sprintf("receivers::node_state: {otlp::endpoint: %q, cabling_file: %q}", port.Address(), plan),
@@ -75,6 +78,15 @@ func TestTheExampleSiteNamesThePortThatHurtAJob(t *testing.T) {
 		require.NoError(t, agent.Terminate())
 	}
 	s.says(command("diagnose", "1"), `^1\. gpu009/rail0 on leaf-1:Ethernet9`, "went down 3 times")
+	s.waitFor(func() error {
+		events, err := s.collector.Events()
+		if !slices.ContainsFunc(events, func(e lab.Event) bool {
+			return e.Name == record.PortFault && strings.Contains(e.Body, "held by SlurmJob "+train.fullName())
+		}) {
+			return errors.Join(err, errors.New("no record of the fault names the job"))
+		}
+		return nil
+	})
 	s.exit(train, 1)
 	s.expect(train, failed())
 }
