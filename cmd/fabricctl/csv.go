@@ -33,16 +33,9 @@ func (p *printer) exactTime(at time.Time) string {
 	return flag(!at.IsZero(), at.In(p.zone).Format(time.RFC3339Nano))
 }
 
-// withRunHeader takes rows that runFields has made. The last three columns are left out if no run has them, which moves no other.
+// withRunHeader takes rows that runFields has made.
 func withRunHeader(more string, rows [][]string) [][]string {
-	always := header("cluster namespace job id kind queue labels state reason start end nodes nics " + more)
-	if slices.ContainsFunc(rows, func(row []string) bool { return strings.Join(row[len(always):], "") != "" }) {
-		return slices.Insert(rows, 0, append(always, "user", "account", "aliases"))
-	}
-	for i, row := range rows {
-		rows[i] = row[:len(always)]
-	}
-	return slices.Insert(rows, 0, always)
+	return slices.Insert(rows, 0, header("cluster namespace job id kind queue labels state reason start end nodes nics "+more+" user account aliases"))
 }
 
 func (p *printer) runFields(run fabricapi.Run, more ...string) []string {

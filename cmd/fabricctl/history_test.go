@@ -121,7 +121,7 @@ func TestCSVHasNoFormulaAndOnlyRows(t *testing.T) {
 	rows, err := csv.NewReader(strings.NewReader(stdout)).ReadAll()
 	require.NoError(t, err)
 	require.Len(t, rows, 2)
-	assert.Equal(t, []string{"", "' +1", `'=HYPERLINK("x")`, "", `\t=1`, "'@q", "'-k=v,team=a,b", "", `a;'-1\n=2`, "", "", "0", "0"}, rows[1])
+	assert.Equal(t, []string{"", "' +1", `'=HYPERLINK("x")`, "", `\t=1`, "'@q", "'-k=v,team=a,b", "", `a;'-1\n=2`, "", "", "0", "0", "", "", ""}, rows[1])
 	assert.Regexp(t, "^Not known.*\nNot listed: 3 more runs", stderr)
 }
 
@@ -207,7 +207,8 @@ func TestAJobWithoutPodsHasItsOwnerAndNoWordOfPods(t *testing.T) {
 		} {
 			table, rows := tableOf(t, reply, command), tableOf(t, reply, command+" -o csv")
 			if run.HasPods() {
-				assert.NotRegexp(t, "(?i)user|account|alias", table+rows)
+				assert.NotRegexp(t, "(?i)user|account|alias", table)
+				assert.Contains(t, rows, ",user,account,aliases\n", "a script finds the same columns whatever the jobs are")
 				continue
 			}
 			for _, want := range []string{"3_1", "a100", "ada", "vision"} {

@@ -87,7 +87,7 @@ type Episode struct {
 	Until time.Time `json:"until"`
 	// Open is set until the port has been well for a while.
 	Open bool `json:"open,omitempty"`
-	// Counter names the one that rose most. Amount is by how much, and Threshold is its least rise in a minute that counts.
+	// Counter names the one that rose most for its threshold. Amount is by how much, and Threshold is its least rise in a minute that counts.
 	// For SlowLink, they are the speed that it had and that it should have, in Mb/s.
 	Counter   string `json:"counter,omitempty"`
 	Amount    int64  `json:"amount"`

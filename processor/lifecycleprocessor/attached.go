@@ -1,6 +1,7 @@
 package lifecycleprocessor
 
 import (
+	"maps"
 	"slices"
 	"unique"
 
@@ -19,6 +20,11 @@ type attachedNICs struct {
 }
 
 func (a *attachedNICs) noteReceiver(id string, listed bool) { a.listed[id] = a.listed[id] || listed }
+
+// anyListed reports whether a receiver has listed its jobs.
+func (a *attachedNICs) anyListed() bool {
+	return slices.Contains(slices.Collect(maps.Values(a.listed)), true)
+}
 
 // complete reports whether all pods have been listed. One receiver's list says nothing of the NICs that another's pods hold.
 func (a *attachedNICs) complete() bool {

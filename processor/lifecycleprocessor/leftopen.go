@@ -9,7 +9,7 @@ import (
 func (s *store) warnOfUnheard() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.attached.complete() {
+	if !s.attached.anyListed() {
 		return false
 	}
 	jobs := map[string][]string{}
@@ -42,8 +42,10 @@ func (tx *txn) warnOfUnwatched(origin record.Origin, watched record.Scope) {
 
 // leftOpen gives the jobs whose runs no marker can end.
 func (s *store) leftOpen() (jobs []record.Workload) {
+	anyListed := s.attached.anyListed()
 	for _, e := range s.entries {
-		if e.Job != nil && e.Job.Run != nil && s.attached.complete() && !e.Job.HasSnapshot() {
+		listed, heard := s.attached.listed[e.Receiver]
+		if e.Job != nil && e.Job.Run != nil && (listed || !heard && anyListed) && !e.Job.HasSnapshot() {
 			jobs = append(jobs, e.Job.Workload)
 		}
 	}

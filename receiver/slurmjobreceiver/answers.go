@@ -73,24 +73,24 @@ func (a *answerer) check(context.Context) []fabricapi.Check {
 // checkList says whether the last poll gave a complete list of jobs.
 func checkList(status *tracker.Status) fabricapi.Check {
 	check := fabricapi.Check{Name: "slurmrestd", Status: fabricapi.Failed, Fix: fixPrivateData}
-	switch doubt := status.Doubt; {
+	switch {
 	case status.Err != nil:
 		check.Detail, check.Fix = "Cannot list the jobs: "+status.Err.Error(), fixOf(slurmrest.CauseOf(status.Err))
 	case status.Version == "":
 		check.Status, check.Detail, check.Fix = fabricapi.NotVerified, "The first poll has not been answered yet", ""
-	case doubt == nil:
+	case status.Doubt == tracker.NoDoubt && status.NodesNotServed && status.Conf == nil:
+		check.Status, check.Fix = fabricapi.Warning, "Have the proxy before slurmrestd pass on requests for /nodes"
+		check.Detail = "The endpoint serves no list of nodes, so nothing shows whether PrivateData hides jobs"
+	case status.Doubt == tracker.NoDoubt:
 		check.Status, check.Fix = fabricapi.OK, ""
 		check.Detail = fmt.Sprintf("Version %s of the API lists %s, with %d running", status.Version, fabricapi.Count(status.Jobs, "job"), status.Running)
-	case doubt.NodesHidden:
+	case status.Doubt == tracker.NodesHidden:
 		check.Detail = "The nodes cannot be listed, as when PrivateData hides them from this user. So nothing shows whether it hides jobs too"
-	case len(doubt.BusyNodes) == 0:
-		check.Detail = "PrivateData may hide jobs from this user. The list is empty, and counts as complete once it has shown a job"
-	case status.UnreadableErr != nil:
-		check.Names, check.Fix = doubt.BusyNodes, "See the check of the jobs that cannot be read"
-		check.Detail = "These nodes are busy, and no job that can be read has them: " + fabricapi.List(doubt.BusyNodes)
+	case status.Doubt == tracker.JobsPrivate:
+		check.Detail = "PrivateData may hide jobs from this user. The list counts as complete once it has shown another user's job"
 	default:
-		check.Names = doubt.BusyNodes
-		check.Detail = "PrivateData hides jobs from this user. These nodes are busy, and no listed job has them: " + fabricapi.List(doubt.BusyNodes)
+		check.Names = status.UnexplainedNodes
+		check.Detail = "PrivateData hides jobs from this user. These nodes are busy, and no listed job has them: " + fabricapi.List(check.Names)
 	}
 	return check
 }
@@ -130,9 +130,10 @@ func (a *answerer) checkMinJobAge(status *tracker.Status) fabricapi.Check {
 
 func (a *answerer) OutOfStep(context.Context) []string {
 	status := a.status()
-	if check := checkList(&status); check.Status != fabricapi.OK {
+	if !status.Complete() {
 		return []string{"slurmrestd has given no complete list of jobs"}
-	} else if status.UnreadableErr != nil {
+	}
+	if status.UnreadableErr != nil {
 		return []string{"the record of Slurm's job " + status.Unreadable[0] + " cannot be read"}
 	}
 	return nil
@@ -160,7 +161,7 @@ func (a *answerer) Explain(_ context.Context, subject fabricapi.Subject) (steps 
 		return nil
 	}
 	status, key := a.status(), cmp.Or(subject.JobKey, subject.UID)
-	if check := checkList(&status); check.Status != fabricapi.OK {
+	if check := checkList(&status); !status.Complete() {
 		steps = append(steps, fabricapi.Step{State: fabricapi.HeldBack, Reason: "no_list", Detail: check.Detail, Names: check.Names, Fix: check.Fix})
 	}
 	step := fabricapi.Step{State: fabricapi.NotSeen, Reason: "not_listed", Detail: "slurmrestd does not list it. Slurm forgets a job MinJobAge after its end"}

@@ -36,7 +36,7 @@ func (r *reporter) polled(ctx context.Context, status tracker.Status) {
 	result, err := resultOK, status.Err
 	if err != nil {
 		result = string(slurmrest.CauseOf(err))
-	} else if status.Doubt != nil {
+	} else if status.Doubt != tracker.NoDoubt {
 		result, err = resultIncomplete, errIncomplete
 	}
 	r.telemetry.ReceiverSlurmJobPolls.Add(ctx, 1, metric.WithAttributes(attribute.Stringer("receiver", r.id), attribute.String("result", result)))

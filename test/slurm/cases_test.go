@@ -46,6 +46,12 @@ func (s scene) then(change func()) {
 	time.Sleep(44 * time.Second)
 }
 
+func (s scene) restart() {
+	s.stop()
+	s.start()
+	time.Sleep(time.Minute)
+}
+
 // states gives CloudVision's state of each run, with the reason of its finish.
 func (s scene) states() map[string]string {
 	states := map[string]string{}
@@ -79,6 +85,8 @@ func TestARequeueHasItsCauseWhileSlurmShowsIt(t *testing.T) {
 			broken.requeue()
 			preempted.preempt, broken.failedNode = time.Now(), "gpu1"
 		})
+		s.restart()
+		assert.Equal(t, holders{known: true, possible: []string{"2@lab"}}, s.who("gpu1", time.Now().Add(-30*time.Second)), "it is still being cleaned up")
 		s.then(func() {
 			broken.clean()
 			// A job that is cancelled before its nodes are clean keeps them in its record, with times of no run.
@@ -86,6 +94,7 @@ func TestARequeueHasItsCauseWhileSlurmShowsIt(t *testing.T) {
 			preempted.finish("CANCELLED")
 		})
 		s.then(preempted.clean)
+		s.restart()
 		assert.Equal(t, map[string]string{"1@lab": "CANCELLED PREEMPTED", "2@lab": "FAILED NODE_FAIL"}, s.states())
 	})
 }
@@ -187,6 +196,7 @@ func TestABadJobSpoilsOnlyItself(t *testing.T) {
 		s.start()
 		s.then(func() {
 			s.purge(spoilt)
+			s.nodes = append(s.nodes, playedNode{Name: "gpu2", AllocCPUs: 1})
 			s.extra = []json.RawMessage{
 				[]byte(`{"start_time": "soon", "job_id": 1, "cluster": "lab"}`), []byte(`null`), []byte(`[7]`),
 				[]byte(`{"job_id": 2, "cluster": "lab", "job_state": "RUNNING", "start_time": 5, "nodes": "a[1-9999]b[1-9999]"}`),
@@ -198,7 +208,17 @@ func TestABadJobSpoilsOnlyItself(t *testing.T) {
 		check := s.check("jobs")
 		assert.Equal(t, fabricapi.Failed, check.Status)
 		assert.Equal(t, []string{"1@lab", "without an id", "without an id", "2@lab", "3@lab"}, check.Names)
-		assert.True(t, s.knows(time.Now()))
+		during := time.Now().Add(-20 * time.Second)
+		assert.Equal(t, holders{known: true, possible: []string{"1@lab"}}, s.who("gpu0", during))
+		assert.Equal(t, holders{true, []string{"4@lab"}, []string{"4@lab"}}, s.who("gpu1", during))
+		assert.ElementsMatch(t, []string{"1@lab", "2@lab", "3@lab"}, s.who("gpu2", during).possible, "one of them makes it busy")
+		assert.Empty(t, s.who("gpu2", during).certain)
+
+		s.then(func() { s.extra, s.jobs, s.nodes[2].AllocCPUs = nil, append(s.jobs, spoilt), 0 })
+		after := time.Now().Add(-20 * time.Second)
+		assert.Equal(t, map[string]string{"1@lab": "RUNNING", "4@lab": "RUNNING"}, s.states())
+		assert.Equal(t, holders{true, []string{"1@lab"}, []string{"1@lab"}}, s.who("gpu0", after))
+		assert.Equal(t, holders{known: true}, s.who("gpu2", after))
 	})
 }
 
@@ -256,12 +276,59 @@ func TestAnIdleClusterProvesNothingToAUserWhoMayBeShownNoJobs(t *testing.T) {
 		assert.False(t, s.knows(time.Now()))
 
 		// Before v0.0.45 only a busy node shows it, and that is remembered.
-		s.then(func() { s.minJobAge = 0; s.run(1, "hidden", "gpu0") })
-		s.then(func() { s.jobs[0].finish("COMPLETED") })
+		s.then(func() { s.old = true; s.run(1, "hidden", "gpu0") })
+		s.then(func() {
+			s.jobs[0].finish("COMPLETED")
+			s.jobs[0].clean()
+		})
 		assert.False(t, s.knows(time.Now()))
 		s.then(func() { s.private = false })
 		assert.True(t, s.knows(time.Now()))
 		assert.Equal(t, []string{"1@lab"}, slices.Collect(maps.Keys(s.states())))
+	})
+}
+
+func TestTheUsersOwnJobsProveNothing(t *testing.T) {
+	inScene(t, func(t *testing.T, s scene) {
+		s.configure("user: monitor")
+		s.private, s.minJobAge = true, 300
+		own := s.run(1, "own", "gpu0")
+		own.user = "monitor"
+		s.start()
+		s.then(func() {
+			own.finish("COMPLETED")
+			own.clean()
+		})
+		assert.Contains(t, s.check("slurmrestd").Detail, "PrivateData may hide jobs")
+		s.then(func() { s.run(2, "hidden", "gpu0") })
+		assert.Equal(t, []string{"gpu0"}, s.check("slurmrestd").Names, "a job that has ended makes no node busy")
+
+		s.then(func() { s.purge(own) })
+		assert.Empty(t, s.Answerer("slurm_job").Stage.Names(t.Context()), "a job that has ended is forgotten though the list is incomplete")
+		assert.Equal(t, map[string]string{"1@lab": "COMPLETED COMPLETED"}, s.states())
+	})
+}
+
+func TestASuspendedJobThatBecomesHiddenDoesNotEnd(t *testing.T) {
+	inScene(t, func(t *testing.T, s scene) {
+		s.run(1, "train", "gpu0").state = "SUSPENDED"
+		s.start()
+		s.then(func() { s.private = true })
+		assert.Equal(t, map[string]string{"1@lab": "RUNNING"}, s.states())
+		assert.False(t, s.knows(time.Now()))
+	})
+}
+
+func TestCoverageKeepsUpWithAProcessorThatIsSlowerThanThePolls(t *testing.T) {
+	inScene(t, func(t *testing.T, s scene) {
+		s.configure("collection_interval: 1s")
+		s.BeforeProcessor = func(ctx context.Context, logs plog.Logs, next consumer.Logs) error {
+			time.Sleep(1500 * time.Millisecond)
+			return next.ConsumeLogs(ctx, logs)
+		}
+		s.start()
+		s.then(func() { s.run(1, "train", "gpu0") })
+		assert.True(t, s.knows(time.Now()))
 	})
 }
 

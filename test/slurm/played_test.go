@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -35,10 +36,10 @@ type playedNode struct {
 }
 
 type playedJob struct {
-	id, restarts                        int
-	name, partition, state, failedNode  string
-	nodes, cleaning                     []string
-	submit, start, end, resize, preempt time.Time
+	id, restarts                             int
+	name, user, partition, state, failedNode string
+	nodes, cleaning                          []string
+	submit, start, end, resize, preempt      time.Time
 }
 
 func (p *played) change(do func()) {
@@ -85,7 +86,7 @@ func (j *playedJob) record(old bool) map[string]any {
 		state, nodes = append(state, "COMPLETING"), j.cleaning
 	}
 	record := map[string]any{
-		"job_id": j.id, "cluster": "lab", "name": j.name, "partition": j.partition, "user_name": "ada", "account": "vision", "restart_cnt": j.restarts,
+		"job_id": j.id, "cluster": "lab", "name": j.name, "partition": j.partition, "user_name": cmp.Or(j.user, "ada"), "account": "vision", "restart_cnt": j.restarts,
 		"job_state": state, "nodes": strings.Join(nodes, ","), "failed_node": j.failedNode, "state_reason": "Resources",
 		"job_resources": map[string]any{"nodes": map[string]any{"list": strings.Join(j.nodes, ",")}},
 	}
@@ -109,7 +110,7 @@ func (p *played) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	body := map[string]any{}
 	switch resource := strings.TrimPrefix(request.URL.Path, version); {
-	case resource == "conf" && p.minJobAge == 0 || resource == request.URL.Path:
+	case resource == "conf" && (p.old || p.minJobAge == 0) || resource == request.URL.Path:
 		w.WriteHeader(http.StatusNotFound)
 	case p.status != 0:
 		w.WriteHeader(p.status)
@@ -130,7 +131,7 @@ func (p *played) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			jobs = append(jobs, record)
 		}
 		for _, job := range p.jobs {
-			if !p.private {
+			if !p.private || job.user == request.Header.Get("X-SLURM-USER-NAME") && job.user != "" {
 				jobs = append(jobs, job.record(p.old))
 			}
 		}

@@ -93,7 +93,7 @@ func TestAnEmptyListThatIsNoProofEndsNoJob(t *testing.T) {
 		"v0.0.38-private-data":       {"PrivateData hides jobs", "operator"},
 		"v0.0.38-private-data-nodes": {"PrivateData hides them", "operator"},
 	} {
-		good, bad := readRecording(t, "private-data-slurmuser"), readRecording(t, name)
+		good, bad := append(readRecording(t, "private-data-slurmuser"), readRecording(t, "nodes")...), readRecording(t, name)
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {

@@ -2,6 +2,7 @@
 package slurmrest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -30,6 +31,8 @@ type Client struct {
 	credentials Credentials
 	// version is the last one that was served, or 0.
 	version int
+	// conf is the last that could be read.
+	conf *Conf
 }
 
 // NewClient takes a URL without a slash at its end, and an HTTP client for its own use.
@@ -42,6 +45,8 @@ func NewClient(base string, httpClient *http.Client, credentials Credentials) *C
 // Poll is what Slurm says at one time.
 type Poll struct {
 	Version string
+	// User is whom Slurm has answered, or empty if that is not known.
+	User string
 	// The list of jobs was made between these two times.
 	Asked, Answered time.Time
 	Jobs            []Job
@@ -49,6 +54,8 @@ type Poll struct {
 	Nodes []Node
 	// NodesHidden is set if they cannot be listed, as when PrivateData has `nodes`.
 	NodesHidden bool
+	// NodesNotServed is set if the endpoint has no such path. Every slurmrestd has, so that is a proxy's doing.
+	NodesNotServed bool
 	// Conf is nil if the API does not show it.
 	Conf *Conf
 }
@@ -56,6 +63,7 @@ type Poll struct {
 // Conf has the settings of slurm.conf that decide what a list of jobs can lack.
 type Conf struct {
 	PrivateJobs bool
+	SlurmUser   string
 	// MinJobAge is how long a job stays in the list after its end. It is 0 if for ever.
 	MinJobAge time.Duration
 }
@@ -95,7 +103,7 @@ func (c *Client) pollNewest(ctx context.Context) (poll *Poll, err error) {
 }
 
 func (c *Client) poll(ctx context.Context, version int) (*Poll, error) {
-	poll := &Poll{Version: fmt.Sprint("v0.0.", version)}
+	poll := &Poll{Version: fmt.Sprint("v0.0.", version), User: cmp.Or(c.credentials.User, claimsOf(c.credentials.Token).User)}
 	listNodes := func() error {
 		poll.Nodes = nil
 		return c.get(ctx, poll.Version+"/nodes", "nodes", eachInto(&poll.Nodes, newNodeObject))
@@ -108,11 +116,12 @@ func (c *Client) poll(ctx context.Context, version int) (*Poll, error) {
 	if err := c.get(ctx, poll.Version+"/jobs", "jobs", eachInto(&poll.Jobs, newJobObject)); err != nil {
 		return nil, err
 	}
-	poll.Answered = time.Now().UTC()
-	// Before v0.0.40, a controller that has only just come back cannot be told from one that denies access. A proxy may not serve the path at all.
-	poll.NodesHidden = nodesErr != nil && CauseOf(nodesErr) != UnknownVersion && listNodes() != nil
+	poll.Answered, poll.NodesNotServed = time.Now().UTC(), CauseOf(nodesErr) == UnknownVersion
+	// Before v0.0.40, a controller that has only just come back cannot be told from one that denies access.
+	poll.NodesHidden = nodesErr != nil && !poll.NodesNotServed && listNodes() != nil
 	if version >= confVersion {
-		poll.Conf = c.readConf(ctx, poll.Version)
+		c.conf = cmp.Or(c.readConf(ctx, poll.Version), c.conf)
+		poll.Conf = c.conf
 	}
 	return poll, nil
 }
@@ -120,13 +129,16 @@ func (c *Client) poll(ctx context.Context, version int) (*Poll, error) {
 func (c *Client) readConf(ctx context.Context, version string) *Conf {
 	var object struct {
 		PrivateData []string
+		SlurmUser   string
 		MinJobAge   number
 	}
 	read := func(decoder *jsontext.Decoder) error { return json.UnmarshalDecode(decoder, &object) }
 	if c.get(ctx, version+"/conf", "slurm_conf", read) != nil {
 		return nil
 	}
-	return &Conf{PrivateJobs: slices.Contains(object.PrivateData, "jobs"), MinJobAge: time.Duration(object.MinJobAge.value) * time.Second}
+	return &Conf{
+		PrivateJobs: slices.Contains(object.PrivateData, "jobs"), SlurmUser: object.SlurmUser, MinJobAge: time.Duration(object.MinJobAge.value) * time.Second,
+	}
 }
 
 func (c *Client) get(ctx context.Context, path, key string, readContent func(*jsontext.Decoder) error) error {

@@ -47,7 +47,7 @@ func failureOf(status int, body *envelope, readErr error, token string) error {
 		}
 		said += fmt.Sprintf(", %.200s", text)
 	}
-	switch expired := expiry(token); {
+	switch expired := claimsOf(token).Expiry.time(); {
 	case status == http.StatusOK && len(body.errors) == 0 && readErr == nil && !body.unchanged():
 		return nil
 	case status == http.StatusNotFound:

@@ -21,6 +21,7 @@ const (
 	Suspended State = "SUSPENDED"
 	// Ending has ended or was requeued. Before v0.0.40, the API does not say which until the nodes are cleaned up.
 	Ending    State = "COMPLETING"
+	Cancelled State = "CANCELLED"
 	Preempted State = "PREEMPTED"
 	NodeFail  State = "NODE_FAIL"
 	// Requeued is how a run ends whose job is pending again.
@@ -34,7 +35,7 @@ func (s State) Outcome() record.State {
 		return record.Completed
 	case "FAILED", "TIMEOUT", NodeFail, "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY":
 		return record.Failed
-	case "CANCELLED", Preempted, Requeued:
+	case Cancelled, Preempted, Requeued:
 		return record.Cancelled
 	}
 	return ""

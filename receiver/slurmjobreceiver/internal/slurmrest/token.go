@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/clientconfig"
 )
@@ -28,14 +27,17 @@ func ReadToken(file string) (string, error) {
 	return token, nil
 }
 
-// expiry is zero unless the token is a JWT that names one.
-func expiry(token string) time.Time {
-	var claims struct {
-		Expiry number `json:"exp"`
-	}
+// claims are what a JWT says of itself.
+type claims struct {
+	Expiry number `json:"exp"`
+	User   string `json:"sun"`
+}
+
+// claimsOf is zero unless the token is a JWT.
+func claimsOf(token string) (c claims) {
 	if parts := strings.Split(token, "."); len(parts) == 3 {
 		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
-		_ = unmarshal(payload, &claims)
+		_ = unmarshal(payload, &c)
 	}
-	return claims.Expiry.time()
+	return c
 }

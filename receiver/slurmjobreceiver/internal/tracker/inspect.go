@@ -17,7 +17,10 @@ type Status struct {
 	Version       string
 	Jobs, Running int
 	Conf          *slurmrest.Conf
-	Doubt         *Doubt
+	Doubt         Doubt
+	// UnexplainedNodes goes with NodesUnexplained.
+	UnexplainedNodes []string
+	NodesNotServed   bool
 	// Unreadable has the keys of the records that cannot be read, and UnreadableErr says why for the first.
 	Unreadable    []string
 	UnreadableErr error
@@ -31,6 +34,9 @@ type Status struct {
 func (s *Status) noteUnreadable(key string, err error) {
 	s.Unreadable, s.UnreadableErr = append(s.Unreadable, key), cmp.Or(s.UnreadableErr, err)
 }
+
+// Complete reports whether the last poll gave a list that lacks no job.
+func (s *Status) Complete() bool { return s.Err == nil && s.Version != "" && s.Doubt == NoDoubt }
 
 // KeepsJobsFor reports whether Slurm lists a job for that long after its end, as far as is known.
 func (s *Status) KeepsJobsFor(gap time.Duration) bool { return keeps(s.Conf, gap) }
@@ -50,12 +56,8 @@ type JobStatus struct {
 // Jobs gives those that Slurm lists, in no order.
 func (t *Tracker) Jobs() iter.Seq[JobStatus] {
 	return func(yield func(JobStatus) bool) {
-		for key, j := range t.jobs {
-			workload := record.Workload{UID: key, Name: key, Kind: Kind(), Aliases: []string{key}}
-			if j.last.Key != "" {
-				workload = workloadOf(&j.last)
-			}
-			if !j.gone && !yield(JobStatus{Workload: workload, Record: j.last, Err: j.err, Excluded: j.excluded}) {
+		for _, j := range t.jobs {
+			if !j.gone && !yield(JobStatus{Workload: j.workload(), Record: j.last, Err: j.err, Excluded: j.excluded}) {
 				return
 			}
 		}

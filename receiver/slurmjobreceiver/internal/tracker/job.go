@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver/internal/hostlist"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver/internal/slurmrest"
@@ -16,6 +18,7 @@ const clockSkew = 30 * time.Second
 
 // job is what is known of one of Slurm's job ids.
 type job struct {
+	key string
 	// last is its newest record that could be read, and nodes is that record's list of them.
 	last  slurmrest.Job
 	nodes []string
@@ -23,13 +26,13 @@ type job struct {
 	err error
 	// runs has the oldest first. All but the newest are kept only until the processor has them.
 	runs []*run
+	// possible has the nodes that it may hold while its record cannot be read. It is no run of the processor's.
+	possible *run
 	// excluded is set while it is in none of the configured partitions.
 	excluded bool
 	// listed is the number of the last poll that had it, and gone is set once a complete list has lacked it.
 	listed uint64
 	gone   bool
-	// version rises with each change, and collected is what it was when the job's observations were last made.
-	version, collected uint64
 }
 
 // pollContext is what a job's record is read against.
@@ -40,6 +43,10 @@ type pollContext struct {
 	// afterOutage is set if the controller may have been down since the last poll.
 	afterOutage bool
 	partitions  []string
+	// unexplained has the busy nodes that no job has been found to have yet.
+	unexplained sets.Set[string]
+	// missed is set once a job is found to have held a node that no poll showed.
+	missed bool
 }
 
 // includes takes the partition of a job. One that is pending may name several.
@@ -56,19 +63,41 @@ func (j *job) newest() *run {
 	return j.runs[len(j.runs)-1]
 }
 
-func (j *job) unsent() bool {
-	return slices.ContainsFunc(j.runs, func(r *run) bool { return r.unsent })
+// observe takes in the job's record.
+func (j *job) observe(next *slurmrest.Job, poll *pollContext) {
+	// A node that was busy when the nodes were listed may have been let go since, even by a run that began after the last poll.
+	if j.last.State.Allocated() {
+		poll.unexplained.Delete(j.nodes...)
+	}
+	wasReadable := j.err == nil
+	if *next != j.last || !wasReadable {
+		j.err = j.read(next, poll)
+	}
+	r := j.newest()
+	switch {
+	case j.err != nil && r != nil:
+		r.doubt(r.seen)
+	case j.err != nil:
+	case r != nil && r.outcome == "" && next.State.Allocated():
+		r.seen = poll.Asked
+	}
+	if j.err == nil && !wasReadable {
+		j.holdsNoMore(poll.Answered)
+	}
 }
 
-// read takes in a record that differs from the last. It reports whether the job has held a node that no poll showed.
-func (j *job) read(next *slurmrest.Job, poll *pollContext) (missed bool, err error) {
+// read takes in a record that differs from the last.
+func (j *job) read(next *slurmrest.Job, poll *pollContext) error {
 	nodes, err := hostlist.Expand(next.Nodes)
 	allocation := nodes
 	if err == nil && next.Allocation != next.Nodes {
 		allocation, err = hostlist.Expand(next.Allocation)
 	}
 	if err = cmp.Or(next.Err, err); err != nil {
-		return false, err
+		return err
+	}
+	if next.State.Allocated() || !next.Start.Equal(j.last.Start) || j.last.State == slurmrest.Pending {
+		poll.unexplained.Delete(allocation...)
 	}
 	// Each requeue has ended a run.
 	runsSeen, resized := j.last.Restarts, !next.Resize.IsZero() && !next.Resize.Equal(j.last.Resize)
@@ -76,24 +105,54 @@ func (j *job) read(next *slurmrest.Job, poll *pollContext) (missed bool, err err
 		runsSeen++
 	}
 	j.last, j.nodes, j.gone, j.excluded = *next, nodes, false, !poll.includes(next.Partition)
-	missed = next.Restarts > runsSeen && !j.excluded
+	poll.missed = poll.missed || next.Restarts > runsSeen && !j.excluded
 
 	r := j.runOfRecord(poll)
 	switch {
 	case r == nil:
-		return missed, nil
+		return nil
 	case len(r.holdings) == 0:
-		missed = missed || resized && !next.Resize.Before(r.start)
+		poll.missed = poll.missed || resized && !next.Resize.Before(r.start)
 		r.hold(allocation, r.start, poll.machines)
 	case resized:
 		r.resize(allocation, period{next.Resize, next.Resize}, poll.machines)
 	case next.State.Allocated():
 		r.resize(allocation, period{r.seen, poll.Answered}, poll.machines)
 	}
-	if r.workload = workloadOf(next); !next.State.Allocated() {
+	r.workload = workloadOf(next)
+	if next.State.Allocated() {
+		r.confirm()
+	} else {
 		j.end(r, poll)
 	}
-	return missed, nil
+	return nil
+}
+
+// mayHold is for a job whose record cannot be read. Nobody else has these nodes, so it may have had them since the last poll.
+func (j *job) mayHold(nodes []string, poll *pollContext, lastPoll time.Time) {
+	if j.possible == nil {
+		j.possible = &run{submit: poll.Asked}
+	}
+	j.possible.workload, j.possible.forgotten = j.workload(), false
+	since := cmp.Or(lastPoll, poll.Asked)
+	j.possible.hold(nodes, since, poll.machines)
+	j.possible.doubt(since)
+	j.possible.letGo(nodes, period{since, poll.Answered})
+}
+
+func (j *job) holdsNoMore(by time.Time) {
+	if j.possible != nil && !j.possible.forgotten {
+		j.possible.letGo(nil, period{by, by})
+		j.possible.forget()
+	}
+}
+
+// workload has only its key if no record could be read.
+func (j *job) workload() record.Workload {
+	if j.last.Key == "" {
+		return record.Workload{UID: j.key, Name: j.key, Kind: Kind(), Aliases: []string{j.key}}
+	}
+	return workloadOf(&j.last)
 }
 
 // cleaning gives the nodes that are being cleaned up.
@@ -116,10 +175,15 @@ func (j *job) runOfRecord(poll *pollContext) *run {
 	}
 	// The time of submission moves when the nodes of a requeued run are clean. Until then, the record's times are those of no run.
 	justRequeued := sameSubmission && !next.State.Allocated() || pending && next.Completing
-	ran := !justRequeued && !pending && !j.excluded && next.Nodes != "" && !next.Start.IsZero()
+	// A job that is cancelled just after a requeue keeps the earlier run's nodes in its record.
+	neverRan := next.Nodes == "" || next.Start.IsZero() || next.Restarts > 0 && next.State == slurmrest.Cancelled && next.Start.Equal(next.End)
+	ran := !justRequeued && !pending && !neverRan && !j.excluded
 	if r == nil && !ran && !j.excluded && next.Restarts > 0 {
 		// The processor may have the earlier run open, from before a restart of the collector.
-		r = &run{workload: workloadOf(next), restarts: next.Restarts - 1}
+		r = &run{workload: workloadOf(next), restarts: next.Restarts - 1, seen: poll.Asked}
+		if justRequeued {
+			r.hold(j.cleaning(), poll.Asked, poll.machines)
+		}
 		j.runs = append(j.runs, r)
 	}
 	switch {
@@ -155,15 +219,39 @@ func (j *job) end(r *run, poll *pollContext) {
 	r.finish(j.last.State.Outcome(), string(j.last.State), end)
 }
 
-// vanish applies a complete list that lacks the job.
-func (j *job) vanish(by time.Time) (missedEnd bool) {
+// vanish applies a list that shows the job to be gone.
+func (j *job) vanish(by time.Time) {
 	j.gone, j.last, j.nodes, j.err = true, slurmrest.Job{}, nil, nil
-	r := j.newest()
-	if r == nil {
-		return false
+	j.holdsNoMore(by)
+	if r := j.newest(); r != nil {
+		r.finishUnseen(record.Cancelled, record.ReasonVanished, by, nil)
+		r.forget()
 	}
-	missedEnd = r.outcome == ""
-	r.finishUnseen(record.Cancelled, record.ReasonVanished, by, nil)
-	r.forget()
-	return missedEnd
+}
+
+func (j *job) unsent() bool { return slices.ContainsFunc(j.runs, (*run).unsent) || j.possible.unsent() }
+
+// collect gives only the oldest run, as a repeat of an earlier run's end would end the next.
+func (j *job) collect(serial uint64) (all []record.Observation) {
+	if len(j.runs) > 0 && j.runs[0].unsent() {
+		all = append(all, record.Observation{Job: j.runs[0].snapshot(j.gone && len(j.runs) == 1)})
+		all = append(all, j.runs[0].collect(serial)...)
+	}
+	if j.possible.unsent() {
+		all = append(all, j.possible.collect(serial)...)
+	}
+	return all
+}
+
+// accept says that the processor has what was collected.
+func (j *job) accept() {
+	if j.possible != nil {
+		j.possible.accepted = j.possible.collected
+	}
+	if len(j.runs) > 0 {
+		j.runs[0].accepted = j.runs[0].collected
+	}
+	if len(j.runs) > 1 && !j.runs[0].unsent() {
+		j.runs = j.runs[1:]
+	}
 }

@@ -33,8 +33,8 @@ type run struct {
 	holdings []holding
 	// forgotten is set once Slurm's record no longer describes it.
 	forgotten bool
-	// unsent is set from a change until the processor has accepted it.
-	unsent bool
+	// version rises with each change. collected and accepted are what it was when its observations were last made, and last accepted.
+	version, collected, accepted uint64
 }
 
 // holding is a run's use of one node. Its times are as in record.Holding.
@@ -43,7 +43,8 @@ type holding struct {
 	// slurmNode is Slurm's name for it, and node that of the machine.
 	slurmNode, node         string
 	start, end, unconfirmed time.Time
-	unsent                  bool
+	// version is that of its run after its last change.
+	version uint64
 }
 
 func workloadOf(job *slurmrest.Job) record.Workload {
@@ -57,8 +58,16 @@ func workloadOf(job *slurmrest.Job) record.Workload {
 }
 
 func newRun(job *slurmrest.Job) *run {
-	return &run{workload: workloadOf(job), submit: job.Submit, restarts: job.Restarts, start: job.Start, seen: job.Start, unsent: true}
+	return &run{workload: workloadOf(job), submit: job.Submit, restarts: job.Restarts, start: job.Start, seen: job.Start}
 }
+
+func (r *run) change() (version uint64) {
+	r.version++
+	return r.version
+}
+
+// unsent is false for nil.
+func (r *run) unsent() bool { return r != nil && r.accepted < r.version }
 
 // hold begins a holding of each of the nodes that the run does not hold.
 func (r *run) hold(nodes []string, from time.Time, machines map[string]string) {
@@ -77,8 +86,7 @@ func (r *run) hold(nodes []string, from time.Time, machines map[string]string) {
 		if had.Has(name) {
 			id += fmt.Sprint("/", from.Unix())
 		}
-		r.holdings = append(r.holdings, holding{id: id, slurmNode: name, node: cmp.Or(machines[name], name), start: from, unsent: true})
-		r.unsent = true
+		r.holdings = append(r.holdings, holding{id: id, slurmNode: name, node: cmp.Or(machines[name], name), start: from, version: r.change()})
 	}
 }
 
@@ -97,7 +105,7 @@ func (r *run) letGo(kept []string, when period) {
 	for i := range r.holdings {
 		if h := &r.holdings[i]; h.end.IsZero() && !keep.Has(h.slurmNode) {
 			h.end, h.unconfirmed = latest(when.latest, h.start), cmp.Or(h.unconfirmed, when.earliest)
-			h.unsent, r.unsent = true, true
+			h.version = r.change()
 		}
 	}
 }
@@ -109,9 +117,23 @@ func (r *run) stop(when period, cleaning []string, clean time.Time) {
 		when.latest = clean
 	}
 	r.letGo(cleaning, when)
+	r.doubt(when.earliest)
+}
+
+// doubt notes that the run may have let go of its nodes from that time on.
+func (r *run) doubt(from time.Time) {
 	for i := range r.holdings {
 		if h := &r.holdings[i]; h.end.IsZero() && h.unconfirmed.IsZero() {
-			h.unconfirmed, h.unsent, r.unsent = when.earliest, true, true
+			h.unconfirmed, h.version = from, r.change()
+		}
+	}
+}
+
+// confirm undoes doubt.
+func (r *run) confirm() {
+	for i := range r.holdings {
+		if h := &r.holdings[i]; h.end.IsZero() && !h.unconfirmed.IsZero() {
+			h.unconfirmed, h.version = time.Time{}, r.change()
 		}
 	}
 }
@@ -119,7 +141,8 @@ func (r *run) stop(when period, cleaning []string, clean time.Time) {
 // finish keeps the first outcome.
 func (r *run) finish(outcome record.State, reason string, end time.Time) {
 	if r.outcome == "" && outcome != "" {
-		r.outcome, r.reason, r.end, r.unsent = outcome, reason, end, true
+		r.outcome, r.reason, r.end = outcome, reason, end
+		r.change()
 	}
 }
 
@@ -131,9 +154,10 @@ func (r *run) finishUnseen(outcome record.State, reason string, by time.Time, cl
 
 // forget lets the processor do so too. Until then it remembers the holdings that have ended, or a restart would report them again with less detail.
 func (r *run) forget() {
-	r.forgotten, r.unsent = true, true
+	r.forgotten = true
+	version := r.change()
 	for i := range r.holdings {
-		r.holdings[i].unsent = true
+		r.holdings[i].version = version
 	}
 }
 
@@ -145,6 +169,10 @@ func (r *run) snapshot(gone bool) *record.JobSnapshot {
 	}}
 	if r.restarts > 0 {
 		snapshot.Status.Restart.Reason = string(slurmrest.Requeued)
+	}
+	if r.start.IsZero() {
+		// This stands in for a run that only the processor may know. Its nodes must not make another.
+		return snapshot
 	}
 	for _, h := range r.holdings {
 		pod := record.Pod{UID: h.id, Node: h.node, Phase: record.PodRunning, Created: h.start, Start: h.start, HostNetwork: true, Gone: gone}
@@ -158,11 +186,12 @@ func (r *run) snapshot(gone bool) *record.JobSnapshot {
 	return snapshot
 }
 
-// sightings is nil if no holding has changed.
-func (r *run) sightings(serial uint64) *record.Sightings {
+// collect gives the sightings of the holdings that have changed, if any.
+func (r *run) collect(serial uint64) []record.Observation {
+	r.collected = r.version
 	sightings, nics := &record.Sightings{Key: r.workload.UID, Workload: r.workload}, record.PackNICs(record.HeldNIC{Network: record.HostNetwork})
 	for _, h := range r.holdings {
-		if h.unsent {
+		if h.version > r.accepted {
 			sightings.Pods = append(sightings.Pods, record.Sighting{
 				UID: h.id, Node: h.node, Serial: serial, Start: h.start, End: h.end, Unconfirmed: h.unconfirmed, Last: r.forgotten,
 				Changes: []record.NICChange{{At: h.start, NICs: nics}},
@@ -172,14 +201,7 @@ func (r *run) sightings(serial uint64) *record.Sightings {
 	if sightings.Pods == nil {
 		return nil
 	}
-	return sightings
-}
-
-func (r *run) accepted() {
-	r.unsent = false
-	for i := range r.holdings {
-		r.holdings[i].unsent = false
-	}
+	return []record.Observation{{Sightings: sightings}}
 }
 
 func latest(a, b time.Time) time.Time {

@@ -44,13 +44,51 @@ func (t *Tracker) Fail(err error) {
 	t.coverage.interrupt()
 }
 
-// Apply takes in a poll, and gives the keys that have something new to send.
+// Apply takes in a poll, and gives the keys that have something to send.
 func (t *Tracker) Apply(poll *slurmrest.Poll) (changed []string) {
 	t.polls++
-	unexplained := t.readNodes(poll)
-	context := &pollContext{Poll: poll, machines: t.machines, afterOutage: t.status.controllerMissed, partitions: t.partitions}
-	t.status = Status{Version: poll.Version, Jobs: len(poll.Jobs), Conf: poll.Conf, EndMissed: t.status.EndMissed}
-	missed := false
+	busy := t.readNodes(poll)
+	against := &pollContext{Poll: poll, machines: t.machines, afterOutage: t.status.controllerMissed, partitions: t.partitions, unexplained: busy}
+	t.status = Status{Version: poll.Version, Jobs: len(poll.Jobs), Conf: poll.Conf, NodesNotServed: poll.NodesNotServed, EndMissed: t.status.EndMissed}
+	unreadable := t.readJobs(against)
+	if len(unreadable) > 0 {
+		nodes := sets.List(busy)
+		for _, j := range unreadable {
+			j.mayHold(nodes, against, t.coverage.polled)
+		}
+		busy = nil
+	}
+
+	// The jobs that are listed are facts. Only a complete list shows that a running job has gone.
+	t.status.Doubt, t.status.UnexplainedNodes = t.visibility.judge(poll, busy, t.unlistedSuspended())
+	complete := t.status.Doubt == NoDoubt
+	endMissed := t.removeUnlisted(poll.Answered, complete)
+	if endMissed && t.coverage.unbroken {
+		t.status.EndMissed = poll.Answered
+	}
+	for key, j := range t.jobs {
+		if j.unsent() {
+			changed = append(changed, key)
+		}
+	}
+	if complete && !t.marked {
+		t.marked, changed = true, append(changed, MarkerKey)
+	}
+	for _, key := range changed {
+		if _, waits := t.unsent[key]; !waits {
+			t.unsent[key] = t.coverage.polled
+		}
+	}
+	if complete {
+		t.coverage.extend(poll, against.missed || endMissed)
+	} else {
+		t.coverage.interrupt()
+	}
+	return changed
+}
+
+// readJobs gives those whose records cannot be read.
+func (t *Tracker) readJobs(poll *pollContext) (unreadable []*job) {
 	for i := range poll.Jobs {
 		next := &poll.Jobs[i]
 		if next.Key == "" {
@@ -59,43 +97,30 @@ func (t *Tracker) Apply(poll *slurmrest.Poll) (changed []string) {
 		}
 		j := t.jobs[next.Key]
 		if j == nil {
-			j = &job{}
+			j = &job{key: next.Key}
 			t.jobs[next.Key] = j
 		}
-		// A node that was busy when the nodes were listed may have been let go since.
-		unexplained.Delete(j.nodes...)
-		if j.listed, j.err = t.polls, nil; *next != j.last {
-			var missedHolding bool
-			missedHolding, j.err = j.read(next, context)
-			if missed = missed || missedHolding; j.unsent() {
-				changed = append(changed, next.Key)
-			}
-			unexplained.Delete(j.nodes...)
-		}
+		j.listed = t.polls
+		j.observe(next, poll)
 		if j.err != nil {
 			t.status.noteUnreadable(next.Key, j.err)
-		} else if r := j.newest(); r != nil && r.outcome == "" && next.State.Allocated() {
-			r.seen = poll.Asked
+			unreadable = append(unreadable, j)
+		} else if next.State.Allocated() && !j.excluded {
 			t.status.Running++
 		}
 	}
+	return unreadable
+}
 
-	// The jobs that are listed are facts. Only a complete list says anything of those that are not.
-	if t.status.Doubt = t.visibility.judge(poll, unexplained, t.status.UnreadableErr != nil); t.status.Doubt != nil {
-		t.noteChanged(changed)
-		t.coverage.interrupt()
-		return changed
+// unlistedSuspended gives the nodes of the suspended jobs that the last poll lacks.
+func (t *Tracker) unlistedSuspended() sets.Set[string] {
+	nodes := sets.New[string]()
+	for _, j := range t.jobs {
+		if j.listed != t.polls && j.last.State == slurmrest.Suspended {
+			nodes.Insert(j.nodes...)
+		}
 	}
-	vanished, endMissed := t.removeUnlisted(poll.Answered)
-	if changed = append(changed, vanished...); !t.marked {
-		t.marked, changed = true, append(changed, MarkerKey)
-	}
-	if endMissed && t.coverage.unbroken {
-		t.status.EndMissed = poll.Answered
-	}
-	t.noteChanged(changed)
-	t.coverage.extend(poll, missed || endMissed)
-	return changed
+	return nodes
 }
 
 // readNodes gives the busy ones.
@@ -116,63 +141,44 @@ func (t *Tracker) readNodes(poll *slurmrest.Poll) sets.Set[string] {
 	return busy
 }
 
-// removeUnlisted reports whether one of the jobs was last seen running.
-func (t *Tracker) removeUnlisted(by time.Time) (changed []string, endMissed bool) {
+// removeUnlisted keeps a job that has not ended, unless the list is complete. It reports whether it has removed such a job.
+func (t *Tracker) removeUnlisted(by time.Time, complete bool) (endMissed bool) {
 	for key, j := range t.jobs {
-		switch {
-		case j.listed == t.polls || j.gone:
-		case len(j.runs) == 0:
+		r := j.newest()
+		running := r != nil && r.outcome == ""
+		if j.listed == t.polls || j.gone || running && !complete {
+			continue
+		}
+		endMissed = endMissed || running
+		if j.vanish(by); !j.unsent() {
 			delete(t.jobs, key)
-		default:
-			endMissed, changed = j.vanish(by) || endMissed, append(changed, key)
 		}
 	}
-	return changed, endMissed
-}
-
-func (t *Tracker) noteChanged(keys []string) {
-	for _, key := range keys {
-		if _, waits := t.unsent[key]; !waits {
-			t.unsent[key] = t.coverage.polled
-		}
-		if j := t.jobs[key]; j != nil {
-			j.version++
-		}
-	}
+	return endMissed
 }
 
 // Unsent gives the keys that have changes which the processor has not accepted.
 func (t *Tracker) Unsent() []string { return slices.Sorted(maps.Keys(t.unsent)) }
 
-// Collect gives a key's observations, without their origin. They are of one run, as a repeat of an earlier run's end would end the next.
+// Collect gives a key's observations, without their origin.
 func (t *Tracker) Collect(key string) []record.Observation {
 	if key == MarkerKey {
 		return t.marker()
 	}
-	j := t.jobs[key]
-	if j == nil || !j.unsent() {
-		return nil
+	if j := t.jobs[key]; j != nil {
+		return j.collect(t.polls)
 	}
-	j.collected = j.version
-	r := j.runs[0]
-	observations := []record.Observation{{Job: r.snapshot(j.gone && len(j.runs) == 1)}}
-	if sightings := r.sightings(t.polls); sightings != nil {
-		observations = append(observations, record.Observation{Sightings: sightings})
-	}
-	return observations
+	return nil
 }
 
 // Accepted says that the processor has what was last collected for the key. It reports whether there is more.
 func (t *Tracker) Accepted(key string) (more bool) {
-	if j := t.jobs[key]; j != nil && j.unsent() {
-		if j.collected != j.version {
+	if j := t.jobs[key]; j != nil {
+		j.accept()
+		if j.unsent() {
 			return true
 		}
-		if len(j.runs) > 1 {
-			j.runs = j.runs[1:]
-			return true
-		}
-		if j.runs[0].accepted(); j.gone {
+		if j.gone {
 			delete(t.jobs, key)
 		}
 	}

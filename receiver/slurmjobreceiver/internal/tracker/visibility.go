@@ -1,38 +1,55 @@
 package tracker
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver/internal/slurmrest"
 )
 
 // Doubt is why a list may lack jobs. With PrivateData, Slurm leaves out other users' jobs and gives no sign of that.
-type Doubt struct {
-	// BusyNodes have CPUs allocated, and no job that could be read.
-	BusyNodes []string
-	// NodesHidden is set if there is nothing to compare the list with.
-	NodesHidden bool
-	// With neither of those, jobs are private, and no list has shown since that the user may see them.
-}
+type Doubt int
+
+// The doubts about a list.
+const (
+	NoDoubt Doubt = iota
+	// NodesUnexplained is set if nodes are in use, and no listed job has them.
+	NodesUnexplained
+	// NodesHidden leaves nothing to compare the list with.
+	NodesHidden
+	// JobsPrivate is set if jobs are or were private, and no list has had another user's since. An idle moment proves nothing,
+	// as hidden jobs may come and go between two polls.
+	JobsPrivate
+)
 
 // visibility decides whether the user sees all jobs.
 type visibility struct {
-	// hidden is set once a list has lacked a job, and shown once a later one has had jobs and lacked none.
+	// hidden is set once a list has lacked a job, and shown once a later one has had another user's job and lacked none.
 	hidden, shown bool
 }
 
-// judge gives nil for a complete list. unexplained has the busy nodes that no job in the list has.
-func (v *visibility) judge(poll *slurmrest.Poll, unexplained sets.Set[string], hasUnreadable bool) *Doubt {
+// judge takes the busy nodes that no listed job has, and the nodes of suspended jobs that have left the list.
+func (v *visibility) judge(poll *slurmrest.Poll, busy, suspended sets.Set[string]) (Doubt, []string) {
+	if poll.Conf != nil && (!poll.Conf.PrivateJobs || poll.User == "root" || poll.User != "" && poll.User == poll.Conf.SlurmUser) {
+		return NoDoubt, nil
+	}
+	hasOthers := slices.ContainsFunc(poll.Jobs, func(job slurmrest.Job) bool { return job.Err == nil && job.User != poll.User })
+	if !hasOthers {
+		// A suspended job makes no node busy, so nothing else would tell that it has become hidden.
+		busy = busy.Union(suspended)
+	}
 	switch {
-	case poll.Conf != nil && !poll.Conf.PrivateJobs && !hasUnreadable:
-		return nil
-	case len(unexplained) > 0 || poll.NodesHidden:
+	case poll.NodesHidden:
 		v.hidden, v.shown = true, false
-		return &Doubt{BusyNodes: sets.List(unexplained), NodesHidden: poll.NodesHidden}
+		return NodesHidden, nil
+	case len(busy) > 0:
+		v.hidden, v.shown = true, false
+		return NodesUnexplained, sets.List(busy)
 	}
-	// An idle moment proves nothing, as hidden jobs may come and go between two polls.
-	if v.shown = v.shown || len(poll.Jobs) > 0; !v.shown && (v.hidden || poll.Conf != nil) {
-		return &Doubt{}
+	v.shown = v.shown || hasOthers
+	if !v.shown && (v.hidden || poll.Conf != nil) {
+		return JobsPrivate, nil
 	}
-	return nil
+	return NoDoubt, nil
 }
