@@ -167,7 +167,7 @@ func (t SharedThing) Text(jobs int) string {
 	}
 	health := "It had no fault under them."
 	if t.Faults > 0 {
-		health = fmt.Sprintf("It had %s, under %d of them.", Count(t.Faults, "fault"), t.JobsWithFaults)
+		health = fmt.Sprintf("It had %s, which hit %d of those jobs.", Count(t.Faults, "fault"), t.JobsWithFaults)
 	} else if !t.Measured {
 		health = "It was not measured all the time."
 	}

@@ -308,7 +308,7 @@ func TestWhatSeveralJobsShare(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		shared := s.ask(fabricapi.Query{Things: names}).Shared
 		require.Len(t, shared, 1)
-		assert.Equal(t, "4 of the 4 jobs had the port a-1/rail1 (0.3% likely by chance). It had 3 faults, under 3 of them.", shared[0].Text(len(names)))
+		assert.Equal(t, "4 of the 4 jobs had the port a-1/rail1 (0.3% likely by chance). It had 3 faults, which hit 3 of those jobs.", shared[0].Text(len(names)))
 		assert.Empty(t, s.ask(fabricapi.Query{Things: []string{one.object.Name, other.object.Name}}).Shared, "two thirds of the nodes are on their leaf")
 
 		s.nodes[4].ports[0].Count(simnic.LinkLosses, 1)
