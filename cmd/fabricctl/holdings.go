@@ -40,7 +40,7 @@ func (p *printer) footnotes(holdings []fabricapi.Holding) {
 			p.row(text)
 		}
 	}
-	note("inferred: the job is on the port's node, with a NIC that is tied to no one port.",
+	note("inferred: the job is on the port's node, and nothing says which of the node's ports it uses.",
 		func(h fabricapi.Holding) bool { return h.Inferred })
 	note("planned: the switch port is the plan's word, and the port has never heard it.",
 		func(h fabricapi.Holding) bool { return h.Planned })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -104,7 +105,7 @@ func (q *jobQuestion) printSummary(p *printer, job *fabricapi.JobHistory) {
 		{"With no known switch port", func(h fabricapi.Holding) bool { return h.Switch == "" && h.Device()+h.NIC != "" }},
 	} {
 		if nics := distinct(job.Holdings, func(h fabricapi.Holding) string {
-			return flag(mark.has(h), h.Node+"/"+cmp.Or(h.NIC, h.Address(), h.PCIAddress))
+			return flag(mark.has(h), strings.TrimSuffix(h.Node+"/"+cmp.Or(h.NIC, h.Address(), h.PCIAddress), "/"))
 		}); nics != nil {
 			p.line("%s (%d): %s", mark.text, len(nics), fabricapi.Some(nics))
 		}

@@ -59,14 +59,14 @@ func Validate(client *confighttp.ClientConfig) error {
 	return errors.Join(errs...)
 }
 
-// ParseToken gives the token without the white space around it.
+// ParseToken gives the token without the white space around it, or the mark that Windows puts at the start of a file.
 func ParseToken(text string) (string, error) {
-	token := strings.TrimSpace(text)
+	token := strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 	switch {
 	case token == "":
 		return "", errors.New("is empty")
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", errors.New(`must be one word of ASCII, without "Bearer" or line breaks`)
+		return "", errors.New(`must be one word of ASCII, without "Bearer" or line breaks, and not saved as UTF-16`)
 	}
 	return token, nil
 }

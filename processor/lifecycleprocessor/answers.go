@@ -266,6 +266,10 @@ func checkJobNICs(found unlistedNICs) fabricapi.Check {
 		check.Status, check.Detail = fabricapi.Failed, "Jobs hold NICs on nodes that have no inventory: "+fabricapi.List(found.nodesWithout)
 		check.Names = found.nodesWithout
 		check.Fix = "Run `fabricctl explain` on one of the nodes. If that network is not the fabric, put it in k8s_job's `networks::exclude`"
+	case found.hostsWithout != nil:
+		check.Status, check.Detail = fabricapi.Warning, "Jobs run on nodes that have no inventory, so their ports are not known: "+fabricapi.List(found.hostsWithout)
+		check.Names = found.hostsWithout
+		check.Fix = "Run the agent on those nodes. If it runs there, it reports them under other names: give it `--node-name`"
 	case unlisted != nil:
 		check.Status, check.Detail = fabricapi.Warning, "Jobs hold NICs that are in no inventory, so their switch ports may only be inferred; one for each node: "+fabricapi.List(unlisted)
 		check.Names = unlisted

@@ -33,12 +33,20 @@ type unlistedNICs struct {
 	// nodesWithout have no inventory at all. examples has one NIC for each of the other nodes.
 	nodesWithout []string
 	examples     map[string]mac.Addr
+	// hostsWithout have no inventory either, and jobs that use the node's own NICs.
+	hostsWithout []string
 }
 
 func (s *store) findUnlistedNICs() unlistedNICs {
 	found := unlistedNICs{examples: map[string]mac.Addr{}}
 	for k := range s.entries {
 		found.anyNode = found.anyNode || !k.isJob()
+	}
+	for node, jobs := range s.holders.byNode {
+		usesOwnNICs := slices.ContainsFunc(jobs, func(k key) bool { return s.entries[k].Job.Run != nil && s.entries[k].Job.Run.HostNetwork })
+		if e := s.entries[nodeKey(node)]; usesOwnNICs && (e == nil || len(e.Node.Interfaces) == 0) {
+			found.hostsWithout = append(found.hostsWithout, node)
+		}
 	}
 	for node := range s.attached.byNode {
 		inventory := &record.Node{}

@@ -100,7 +100,7 @@ func fixOf(cause slurmrest.Cause) string {
 	case slurmrest.TokenRefused:
 		return "Write a new token to `token_file`, with `scontrol token username=<user> lifespan=<seconds>`, and see that `user` names the same user"
 	case slurmrest.ControllerDown:
-		return "Run `scontrol ping`, and start slurmctld if it is down. If it is up, make a new token"
+		return "Run `scontrol ping`, and start slurmctld if it is down. If it is up, make a new token, and see that `user` is the user whom it is for"
 	case slurmrest.UnknownVersion:
 		return "Set `endpoint` to slurmrestd's address, without a path. Start slurmrestd with one of those versions"
 	case slurmrest.NoChange:
@@ -164,7 +164,10 @@ func (a *answerer) Explain(_ context.Context, subject fabricapi.Subject) (steps 
 	if check := checkList(&status); !status.Complete() {
 		steps = append(steps, fabricapi.Step{State: fabricapi.HeldBack, Reason: "no_list", Detail: check.Detail, Names: check.Names, Fix: check.Fix})
 	}
-	step := fabricapi.Step{State: fabricapi.NotSeen, Reason: "not_listed", Detail: "slurmrestd does not list it. Slurm forgets a job MinJobAge after its end"}
+	step := fabricapi.Step{
+		State: fabricapi.NotSeen, Reason: "not_listed",
+		Detail: "slurmrestd does not list it. Slurm forgets a job MinJobAge after its end, and lists an array's pending tasks only under the array's id",
+	}
 	if jobs := a.jobs(func(job tracker.JobStatus) bool { return job.UID == key }); len(jobs) > 0 {
 		step = explainJob(&jobs[0])
 	}

@@ -69,7 +69,9 @@ func TestTheExampleSiteNamesThePortThatHurtAJob(t *testing.T) {
 	train := s.launch("gpu[008-009]")[0]
 	s.expectRunning(train)
 	s.says(command("who", "leaf-1:Ethernet9"), train.id(), slurm.Partition)
-	s.says(command("check"), "^ok +node_state +agents")
+	s.says(command("check"), "^ok +node_state +agents", "^ok +lifecycle +job_nics")
+	s.launch("gpu011")
+	s.says(command("check"), "^warning +lifecycle +job_nics .*no inventory.*: gpu011$")
 
 	// An agent takes a sample as it stops, but at most one in a second. Otherwise it would report only after a minute.
 	rail.Set("carrier_down_count", "3")

@@ -94,7 +94,7 @@ func (c *Client) readToken() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("--token-file: %w", err)
 	}
-	words := strings.Fields(string(content))
+	words := strings.Fields(strings.TrimPrefix(string(content), "\ufeff"))
 	if len(words) != 1 {
 		return "", fmt.Errorf("--token-file: %s must hold one token and nothing else", c.settings.TokenFile)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // FixAgent says how to find out why the agent of a node without Kubernetes is not heard.
-const FixAgent = "Run `journalctl -u interface-discovery` on the node. The agent logs why it cannot send, such as a wrong endpoint, token or certificate"
+const FixAgent = "Run `journalctl -u interface-discovery` on the node. The agent logs why it cannot send, such as a wrong endpoint, token or certificate. Its log also has the name under which it reports, which `--node-name` sets"
 
 // CheckAgents says nothing until an agent has reported, as the check of the source fails then.
 func CheckAgents(status roster.Status) []fabricapi.Check {

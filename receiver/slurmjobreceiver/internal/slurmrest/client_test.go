@@ -57,7 +57,7 @@ func TestTheTokenFileIsReadAtEachPoll(t *testing.T) {
 		}
 		_, _ = io.WriteString(w, emptyLists)
 	})
-	for _, step := range [][2]string{{"one\r\n", "one"}, {"SLURM_JWT=two\n", "two"}, {"", "two"}} {
+	for _, step := range [][2]string{{"one\r\n", "one"}, {"\ufeffSLURM_JWT=two\n", "two"}, {"", "two"}} {
 		valid.Store(step[1])
 		require.NoError(t, os.WriteFile(file, []byte(step[0]), 0o600))
 		_, err := client.Poll(t.Context())

@@ -11,7 +11,8 @@ import (
 
 // ParseToken also takes the line that `scontrol token` prints.
 func ParseToken(text string) (string, error) {
-	return clientconfig.ParseToken(strings.TrimPrefix(strings.TrimSpace(text), "SLURM_JWT="))
+	token, err := clientconfig.ParseToken(text)
+	return strings.TrimPrefix(token, "SLURM_JWT="), err
 }
 
 // ReadToken reads the setting token_file.
