@@ -42,7 +42,7 @@ func TestTheExampleSiteNamesThePortThatHurtAJob(t *testing.T) {
 	options.Config, options.NoEvents = checkout.Path("examples/slurm/collector.yaml"), false
 	options.Env = []string{"CONFIG_DIR=" + configDir, "SLURM_ENDPOINT=" + s.slurm.URL(), "SLURM_USER=" + slurm.Reader}
 	options.Overrides = []string{
-		"receivers::slurm_job::collection_interval: 500ms", fmt.Sprintf("receivers::node_state: {otlp::endpoint: %q, cabling_file: %q}", port.Address(), plan),
+		"receivers::slurm_job::collection_interval: 500ms", fmt.Sprintf("receivers::node_state: {otlp: {endpoint: %q}, cabling_file: %q}", port.Address(), plan),
 	}
 	s.startCollector()
 
