@@ -65,24 +65,19 @@ func (j *job) newest() *run {
 
 // observe takes in the job's record.
 func (j *job) observe(next *slurmrest.Job, poll *pollContext) {
-	// A node that was busy when the nodes were listed may have been let go since, even by a run that began after the last poll.
-	if j.last.State.Allocated() {
+	// These count though the new record may lack them, since the job may have let go after the nodes were listed.
+	if j.last.State.Allocated() || j.last.Completing {
 		poll.unexplained.Delete(j.nodes...)
 	}
-	wasReadable := j.err == nil
-	if *next != j.last || !wasReadable {
+	if *next != j.last || j.err != nil {
 		j.err = j.read(next, poll)
 	}
-	r := j.newest()
-	switch {
-	case j.err != nil && r != nil:
-		r.doubt(r.seen)
-	case j.err != nil:
-	case r != nil && r.outcome == "" && next.State.Allocated():
-		r.seen = poll.Asked
+	if j.err != nil {
+		return
 	}
-	if j.err == nil && !wasReadable {
-		j.holdsNoMore(poll.Answered)
+	j.holdsNoMore(poll.Answered)
+	if r := j.newest(); r != nil && next.State.Allocated() {
+		r.seen = poll.Asked
 	}
 }
 
@@ -96,6 +91,7 @@ func (j *job) read(next *slurmrest.Job, poll *pollContext) error {
 	if err = cmp.Or(next.Err, err); err != nil {
 		return err
 	}
+	// A run that is new may have ended after the nodes were listed.
 	if next.State.Allocated() || !next.Start.Equal(j.last.Start) || j.last.State == slurmrest.Pending {
 		poll.unexplained.Delete(allocation...)
 	}
@@ -126,25 +122,6 @@ func (j *job) read(next *slurmrest.Job, poll *pollContext) error {
 		j.end(r, poll)
 	}
 	return nil
-}
-
-// mayHold is for a job whose record cannot be read. Nobody else has these nodes, so it may have had them since the last poll.
-func (j *job) mayHold(nodes []string, poll *pollContext, lastPoll time.Time) {
-	if j.possible == nil {
-		j.possible = &run{submit: poll.Asked}
-	}
-	j.possible.workload, j.possible.forgotten = j.workload(), false
-	since := cmp.Or(lastPoll, poll.Asked)
-	j.possible.hold(nodes, since, poll.machines)
-	j.possible.doubt(since)
-	j.possible.letGo(nodes, period{since, poll.Answered})
-}
-
-func (j *job) holdsNoMore(by time.Time) {
-	if j.possible != nil && !j.possible.forgotten {
-		j.possible.letGo(nil, period{by, by})
-		j.possible.forget()
-	}
 }
 
 // workload has only its key if no record could be read.
@@ -226,32 +203,5 @@ func (j *job) vanish(by time.Time) {
 	if r := j.newest(); r != nil {
 		r.finishUnseen(record.Cancelled, record.ReasonVanished, by, nil)
 		r.forget()
-	}
-}
-
-func (j *job) unsent() bool { return slices.ContainsFunc(j.runs, (*run).unsent) || j.possible.unsent() }
-
-// collect gives only the oldest run, as a repeat of an earlier run's end would end the next.
-func (j *job) collect(serial uint64) (all []record.Observation) {
-	if len(j.runs) > 0 && j.runs[0].unsent() {
-		all = append(all, record.Observation{Job: j.runs[0].snapshot(j.gone && len(j.runs) == 1)})
-		all = append(all, j.runs[0].collect(serial)...)
-	}
-	if j.possible.unsent() {
-		all = append(all, j.possible.collect(serial)...)
-	}
-	return all
-}
-
-// accept says that the processor has what was collected.
-func (j *job) accept() {
-	if j.possible != nil {
-		j.possible.accepted = j.possible.collected
-	}
-	if len(j.runs) > 0 {
-		j.runs[0].accepted = j.runs[0].collected
-	}
-	if len(j.runs) > 1 && !j.runs[0].unsent() {
-		j.runs = j.runs[1:]
 	}
 }

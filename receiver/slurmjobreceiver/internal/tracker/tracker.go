@@ -3,13 +3,10 @@
 package tracker
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver/internal/slurmrest"
 )
 
@@ -156,61 +153,3 @@ func (t *Tracker) removeUnlisted(by time.Time, complete bool) (endMissed bool) {
 	}
 	return endMissed
 }
-
-// Unsent gives the keys that have changes which the processor has not accepted.
-func (t *Tracker) Unsent() []string { return slices.Sorted(maps.Keys(t.unsent)) }
-
-// Collect gives a key's observations, without their origin.
-func (t *Tracker) Collect(key string) []record.Observation {
-	if key == MarkerKey {
-		return t.marker()
-	}
-	if j := t.jobs[key]; j != nil {
-		return j.collect(t.polls)
-	}
-	return nil
-}
-
-// Accepted says that the processor has what was last collected for the key. It reports whether there is more.
-func (t *Tracker) Accepted(key string) (more bool) {
-	if j := t.jobs[key]; j != nil {
-		j.accept()
-		if j.unsent() {
-			return true
-		}
-		if j.gone {
-			delete(t.jobs, key)
-		}
-	}
-	delete(t.unsent, key)
-	return false
-}
-
-// marker first cancels the jobs that `partitions` leaves out, as they would otherwise seem to have vanished if they were reported before.
-func (t *Tracker) marker() (observations []record.Observation) {
-	marker := &record.Marker{Subject: record.SubjectJobs, Scope: record.Scope{Kinds: []record.Kind{Kind()}}}
-	for key, j := range t.jobs {
-		if len(j.runs) > 0 || j.err != nil {
-			marker.Keys = append(marker.Keys, key)
-		} else if j.excluded && j.last.State != slurmrest.Pending {
-			observations = append(observations, record.Observation{Job: &record.JobSnapshot{
-				Key: key, Workload: workloadOf(&j.last), Status: record.Status{Ignored: true, Deleted: true},
-			}})
-		}
-	}
-	return append(observations, record.Observation{Marker: marker})
-}
-
-// Watermark says until when the processor has accepted all that happened. It is open only if keepsUp is set.
-func (t *Tracker) Watermark(now time.Time, keepsUp bool) *record.Watermark {
-	until := t.coverage.polled
-	for _, complete := range t.unsent {
-		if complete.Before(until) {
-			until = complete
-		}
-	}
-	return t.coverage.watermark(until, now, keepsUp)
-}
-
-// CaughtUp reports whether the processor has accepted every change.
-func (t *Tracker) CaughtUp() bool { return len(t.unsent) == 0 }
