@@ -103,7 +103,7 @@ func TestRecordsAreCounted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			telemetry, settings := componenttest.NewTelemetry(), receivertest.NewNopSettings(receivertest.NopType)
 			settings.TelemetrySettings = telemetry.NewTelemetrySettings()
-			counted, err := countRecords(settings, consumertest.NewErr(refusal))
+			counted, err := CountRecords(settings, consumertest.NewErr(refusal))
 			require.NoError(t, err)
 			logs := plog.NewLogs()
 			logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty()
