@@ -68,7 +68,7 @@ type Conf struct {
 	MinJobAge time.Duration
 }
 
-// Poll uses the newest version of the API that both sides know. Its error is a Failure.
+// Poll uses the newest version of the API that both sides know. CauseOf takes its error.
 func (c *Client) Poll(ctx context.Context) (*Poll, error) {
 	var tokenErr error
 	if c.credentials.TokenFile != "" {
@@ -144,7 +144,7 @@ func (c *Client) readConf(ctx context.Context, version string) *Conf {
 func (c *Client) get(ctx context.Context, path, key string, readContent func(*jsontext.Decoder) error) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.base+"/slurm/"+path, http.NoBody)
 	if err != nil {
-		return &Failure{Unreachable, err.Error()}
+		return &pollError{Unreachable, err.Error()}
 	}
 	request.Header.Set("Accept", "application/json")
 	for header, value := range map[string]string{"X-SLURM-USER-NAME": c.credentials.User, "X-SLURM-USER-TOKEN": c.credentials.Token} {
@@ -154,7 +154,7 @@ func (c *Client) get(ctx context.Context, path, key string, readContent func(*js
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return &Failure{Unreachable, "slurmrestd does not answer: " + err.Error()}
+		return &pollError{Unreachable, "slurmrestd does not answer: " + err.Error()}
 	}
 	defer func() { _ = response.Body.Close() }()
 	var body envelope

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Cause is why a poll failed. It is the value of the counter's `reason`.
+// Cause is why a poll failed. It is the counter's `result`.
 type Cause string
 
 // The causes of a failure.
@@ -21,18 +21,18 @@ const (
 	BadAnswer      Cause = "bad_answer"
 )
 
-// Failure is the error of a poll. It never has the token.
-type Failure struct {
-	Cause Cause
-	Text  string
+// pollError is the error of a poll. It never has the token.
+type pollError struct {
+	cause Cause
+	text  string
 }
 
-func (f *Failure) Error() string { return f.Text }
+func (e *pollError) Error() string { return e.text }
 
-// CauseOf is empty for an error that is no Failure.
+// CauseOf gives that of an error of Poll, and is empty for any other.
 func CauseOf(err error) Cause {
-	if failure, ok := errors.AsType[*Failure](err); ok {
-		return failure.Cause
+	if failure, ok := errors.AsType[*pollError](err); ok {
+		return failure.cause
 	}
 	return ""
 }
@@ -51,20 +51,20 @@ func failureOf(status int, body *envelope, readErr error, token string) error {
 	case status == http.StatusOK && len(body.errors) == 0 && readErr == nil && !body.unchanged():
 		return nil
 	case status == http.StatusNotFound:
-		return &Failure{UnknownVersion, fmt.Sprintf("the endpoint serves no version of Slurm's API from v0.0.%d to v0.0.%d", oldestVersion, newestVersion)}
+		return &pollError{UnknownVersion, fmt.Sprintf("the endpoint serves no version of Slurm's API from v0.0.%d to v0.0.%d", oldestVersion, newestVersion)}
 	case status == http.StatusNotModified || status == http.StatusOK && len(body.errors) == 0 && readErr == nil:
-		return &Failure{NoChange, `slurmrestd answered "no change", which is no list of jobs`}
+		return &pollError{NoChange, `slurmrestd answered "no change", which is no list of jobs`}
 	case status == http.StatusOK && len(body.errors) == 0:
-		return &Failure{BadAnswer, fmt.Sprintf("the answer cannot be read: %.200s", readErr)}
+		return &pollError{BadAnswer, fmt.Sprintf("the answer cannot be read: %.200s", readErr)}
 	case !expired.IsZero() && time.Now().After(expired):
 		// Before v0.0.40, only the token itself tells this from a controller that is down.
-		return &Failure{TokenRefused, fmt.Sprintf("the token expired at %s (%s)", expired.Format(time.RFC3339), said)}
+		return &pollError{TokenRefused, fmt.Sprintf("the token expired at %s (%s)", expired.Format(time.RFC3339), said)}
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNetworkAuthenticationRequired:
-		return &Failure{TokenRefused, "the token is missing, expired or not valid (" + said + ")"}
+		return &pollError{TokenRefused, "the token is missing, expired or not valid (" + said + ")"}
 	case status == http.StatusBadGateway:
-		return &Failure{ControllerDown, "slurmctld does not answer (" + said + ")"}
+		return &pollError{ControllerDown, "slurmctld does not answer (" + said + ")"}
 	case status == http.StatusInternalServerError:
-		return &Failure{ControllerDown, "slurmctld does not answer, or does not take the token (" + said + ")"}
+		return &pollError{ControllerDown, "slurmctld does not answer, or does not take the token (" + said + ")"}
 	}
-	return &Failure{BadAnswer, "slurmrestd answered with " + said}
+	return &pollError{BadAnswer, "slurmrestd answered with " + said}
 }
