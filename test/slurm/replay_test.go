@@ -18,8 +18,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// wholeSeconds is how much earlier than the truth Slurm's own times can be.
-const wholeSeconds = 1200 * time.Millisecond
+// rounding is how much earlier than the truth Slurm's own times can be, as they are whole seconds.
+const rounding = 1200 * time.Millisecond
 
 func TestRecordings(t *testing.T) {
 	for name, runs := range scenarios(t) {
@@ -38,7 +38,7 @@ func TestRecordings(t *testing.T) {
 					}
 					time.Sleep(time.Minute)
 					truth := s.judgeRuns(runs)
-					exact := s.judgeHistory(truth, began, ended, time.Second, wholeSeconds)
+					exact := s.judgeHistory(truth, began, ended, time.Second, rounding)
 					if restartEvery == time.Hour && !slices.ContainsFunc(r, func(a answer) bool { return a.Status != http.StatusOK }) {
 						assert.Greater(t, exact, 0.6, "only the cleaning up of nodes leaves a doubt")
 					}
@@ -60,10 +60,10 @@ func (s *site) judgeRuns(runs []expectedRun) (truth []use) {
 		assert.Regexp(t, "^"+want.Name+"@(gpu|urgent)$", got.Name)
 		assert.Equal(t, "JOB_STATE_"+strings.ToUpper(want.State), got.State, id)
 		assert.Equal(t, want.Nodes, got.Nodes, id)
-		assert.WithinDuration(t, want.Start, got.Start, wholeSeconds, id)
+		assert.WithinDuration(t, want.Start, got.Start, rounding, id)
 		// No answer has the end of a requeued run, so it is that of the next poll, after the recorder's next one.
 		lateness := map[string]time.Duration{"REQUEUED": 2 * time.Second}[want.Reason]
-		assert.WithinDuration(t, cmp.Or(want.EndKnownToSlurm, want.End), got.End, wholeSeconds+lateness, id)
+		assert.WithinDuration(t, cmp.Or(want.EndKnownToSlurm, want.End), got.End, rounding+lateness, id)
 		assert.Equal(t, want.Reason, s.finish(id).Reason, id)
 
 		job, err := s.History().Job(t.Context(), fabricapi.Query{Name: cmp.Or(want.Alias, fmt.Sprint(want.JobID)), At: want.Start.Add(time.Second)})
