@@ -30,7 +30,7 @@ func namedMetrics(t *testing.T) (names []string) {
 	// The r takes receiver, processor and exporter, and leaves out the extensions. The standby tests look for those of postgres_storage.
 	declarations, err := filepath.Glob(checkout.Path("*r/*/metadata.yaml"))
 	require.NoError(t, err)
-	require.Len(t, declarations, 5)
+	require.Len(t, declarations, 6)
 	for _, file := range declarations {
 		var metadata struct {
 			Telemetry struct{ Metrics map[string]struct{} }
@@ -55,7 +55,9 @@ func TestEveryNamedMetricIsExposed(t *testing.T) {
 	env.AddNamespace() // It is not granted.
 	useAccount(t, env)
 	grant(t, env, env.Namespace, `["*"]`)
-	g := startGateway(t, env, smallDisk)
+	const slurmIsDown = `{receivers::slurm_job: {endpoint: "unix:testdata/none.sock"}, exporters::debug: {},
+		service::pipelines::logs/slurm: {receivers: [slurm_job], exporters: [debug]}}`
+	g := startGateway(t, env, smallDisk, slurmIsDown)
 
 	// A counter appears with its first count, so each gets a cause.
 	startJob(env, "train", macA)
