@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 
 	"go.opentelemetry.io/collector/config/confighttp"
@@ -57,6 +58,19 @@ func Validate(client *confighttp.ClientConfig) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// ReadToken reads the file that the setting token_file names.
+func ReadToken(file string) (string, error) {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return "", fmt.Errorf("token_file: %w", err)
+	}
+	token, err := ParseToken(string(content))
+	if err != nil {
+		return "", fmt.Errorf("token_file: the token in %s %w", file, err)
+	}
+	return token, nil
 }
 
 // ParseToken gives the token without the white space around it, or the mark that Windows puts at the start of a file.

@@ -1,8 +1,6 @@
 package computejob
 
 import (
-	"fmt"
-	"os"
 	"strings"
 	"sync/atomic"
 
@@ -37,13 +35,9 @@ func (s *tokenSource) reload() error {
 	if s.file == "" {
 		return nil
 	}
-	content, err := os.ReadFile(s.file)
+	token, err := clientconfig.ReadToken(s.file)
 	if err != nil {
-		return fmt.Errorf("token_file: %w", err)
-	}
-	token, err := clientconfig.ParseToken(string(content))
-	if err != nil {
-		return fmt.Errorf("token_file: the token in %s %w", s.file, err)
+		return err
 	}
 	s.last.Store(&token)
 	return nil

@@ -2,30 +2,24 @@ package slurmrest
 
 import (
 	"encoding/base64"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/clientconfig"
 )
 
+// scontrolPrefix comes before the token in the line that `scontrol token` prints.
+const scontrolPrefix = "SLURM_JWT="
+
 // ParseToken also takes the line that `scontrol token` prints.
 func ParseToken(text string) (string, error) {
 	token, err := clientconfig.ParseToken(text)
-	return strings.TrimPrefix(token, "SLURM_JWT="), err
+	return strings.TrimPrefix(token, scontrolPrefix), err
 }
 
-// ReadToken reads the setting token_file.
+// ReadToken is ParseToken for the setting token_file.
 func ReadToken(file string) (string, error) {
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return "", fmt.Errorf("token_file: %w", err)
-	}
-	token, err := ParseToken(string(content))
-	if err != nil {
-		return "", fmt.Errorf("token_file: the token in %s %w", file, err)
-	}
-	return token, nil
+	token, err := clientconfig.ReadToken(file)
+	return strings.TrimPrefix(token, scontrolPrefix), err
 }
 
 // claims are what a JWT says of itself.

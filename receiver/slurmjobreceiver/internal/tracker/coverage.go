@@ -7,8 +7,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver/internal/slurmrest"
 )
 
-// DefaultMinJobAge is Slurm's own, and is assumed where the API does not show the setting.
-const DefaultMinJobAge = 300 * time.Second
+// defaultMinJobAge is Slurm's own, and is assumed where the API does not show the setting.
+const defaultMinJobAge = 300 * time.Second
 
 // coverage is the time over which complete lists have followed each other closely enough to show every run.
 type coverage struct {
@@ -34,7 +34,7 @@ func (c *coverage) extend(poll *slurmrest.Poll, missed bool) {
 // keeps reports whether a job stays in the list for that long after its end.
 func keeps(conf *slurmrest.Conf, gap time.Duration) bool {
 	if conf == nil {
-		return gap <= DefaultMinJobAge
+		return gap <= defaultMinJobAge
 	}
 	return conf.MinJobAge == 0 || gap <= conf.MinJobAge
 }
