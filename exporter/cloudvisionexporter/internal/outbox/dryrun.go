@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // dryRunPrefix is where a dry run keeps the newest record of each key, leaving the entries as they are.
@@ -67,7 +68,7 @@ func (o *Outbox) admitDryRun(ctx context.Context) ([]Update, error) {
 	}
 	// These records were accepted before, so neither max_outbox_keys nor the check of their timestamps may drop them.
 	for i := range updates {
-		o.latestClock = later(o.latestClock, updates[i].Time.Add(-record.MaxClockSkew))
+		o.latestClock = times.Later(o.latestClock, updates[i].Time.Add(-record.MaxClockSkew))
 	}
 	_, err = o.admitUpTo(ctx, math.MaxInt, updates, deletions...)
 	return updates, err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // ErrLive and ErrEnding are the reasons for which a job cannot be ended on request.
@@ -31,7 +33,7 @@ func (o *Outbox) End(ctx context.Context, k Key, cancel func() (ListKind, error)
 	// CloudVision cannot forget an end, so the tombstone keeps running records out. Its early time lets the job's own finish in.
 	now := o.now()
 	o.putUnsaved(k, Entry{
-		Time: later(before.Time, time.Unix(0, 1).UTC()), Final: true, List: list, Since: now, Outcome: Outcome{Time: now, Reconciled: true},
+		Time: times.Later(before.Time, time.Unix(0, 1).UTC()), Final: true, List: list, Since: now, Outcome: Outcome{Time: now, Reconciled: true},
 	})
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // Entry is all that is known of a key. Its JSON is the stored format.
@@ -84,7 +85,7 @@ func (v Admission) changesEntry() bool {
 func (e Entry) apply(u *Update, now, latestClock time.Time) (Entry, Admission) {
 	at := u.Time
 	if at.IsZero() {
-		at = later(now, e.Time.Add(time.Nanosecond))
+		at = times.Later(now, e.Time.Add(time.Nanosecond))
 	}
 	isJob := u.Key.Kind == KindJob
 	// A sender with a coarse clock may give a finish the same timestamp as the record before it.
@@ -188,10 +189,3 @@ func (e Entry) Live() bool { return !e.Time.IsZero() && !e.done() }
 
 // NeverQueued reports whether a job has been skipped in all of its records.
 func (e Entry) NeverQueued(k Key) bool { return k.Kind == KindJob && e.List == "" }
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 var errClosed = errors.New("the exporter has shut down")
@@ -209,7 +210,7 @@ func (o *Outbox) put(k Key, e Entry) {
 // now reads the wall clock. The caller holds mu.
 func (o *Outbox) now() time.Time {
 	now := time.Now().UTC()
-	o.latestClock = later(o.latestClock, now)
+	o.latestClock = times.Later(o.latestClock, now)
 	return now
 }
 

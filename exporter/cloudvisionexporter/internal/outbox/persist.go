@@ -12,6 +12,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // StateOwner describes the stored state of an exporter.
@@ -48,7 +49,7 @@ func (o *Outbox) load(ctx context.Context) error {
 				return err
 			}
 			o.put(Key{kind, id}, e)
-			if o.latestClock = later(o.latestClock, e.Since); o.Settings.DryRun {
+			if o.latestClock = times.Later(o.latestClock, e.Since); o.Settings.DryRun {
 				o.beforeDryRun[Key{kind, id}.Unqualified()] = true
 			}
 			return nil

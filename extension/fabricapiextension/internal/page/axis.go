@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 	"time"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // percent is a part of a drawing's width or height. With it a drawing fits any window, and its text keeps its size.
@@ -32,7 +34,7 @@ type tick struct {
 type bar struct{ X, Width percent }
 
 func newAxis(from, until time.Time, zone *time.Location) axis {
-	a := axis{From: from, Until: later(until, from.Add(time.Second))}
+	a := axis{From: from, Until: times.Later(until, from.Add(time.Second))}
 	step, layout := tickStep(a.Until.Sub(a.From))
 	// Counting on the wall clock keeps the ticks round after a change of daylight saving time.
 	year, month, firstDay := from.In(zone).Date()
@@ -77,11 +79,4 @@ func (a axis) x(at time.Time) percent {
 func (a axis) bar(from, until time.Time) bar {
 	width := max(a.x(cmp.Or(until, a.Until))-a.x(from), thinnest)
 	return bar{min(a.x(from), 100-width), width}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

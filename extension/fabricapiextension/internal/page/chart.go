@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // chart shows how much a run held over time.
@@ -61,9 +62,9 @@ func runAxis(r *request, job *fabricapi.JobHistory) axis {
 		if first.Time.Before(from) {
 			from = first.Time
 		}
-		until = later(until, last.Time)
+		until = times.Later(until, last.Time)
 		if r.offsets.Changes == 0 && last.Nodes+last.NICs > 0 {
-			until = later(until, r.now)
+			until = times.Later(until, r.now)
 		}
 	}
 	return newAxis(from, until, r.zone)

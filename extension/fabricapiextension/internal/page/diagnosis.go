@@ -8,6 +8,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/moment"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // How many suspects a view has in words, and how many its picture marks.
@@ -58,7 +59,7 @@ func (s *server) askDiagnose(ctx context.Context, r *request, timeline axis) dia
 		for _, e := range slices.Backward(episodes) {
 			until := e.Until
 			if e.Ongoing {
-				until = later(until, job.Until)
+				until = times.Later(until, job.Until)
 			}
 			row.Bars = append(row.Bars, episodeBar{timeline.bar(e.Since, until), e.Text(r.clock), e.Class == porthealth.Fault})
 		}

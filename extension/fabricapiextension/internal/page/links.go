@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // The paths of the views. A name is a parameter, because browsers and proxies rewrite paths that have "..", "//" or "%2F".
@@ -83,7 +84,7 @@ func (r *request) during(from, until time.Time) time.Time {
 	case until.IsZero() || at.Before(until):
 		return r.at
 	default:
-		return later(from, until.Add(-time.Second))
+		return times.Later(from, until.Add(-time.Second))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 type whoBody struct {
@@ -133,8 +134,8 @@ func newHolderCard(holder fabricapi.Holder) holderCard {
 		if i == 0 || h.From.Before(card.From) {
 			card.From = h.From
 		}
-		card.Until = later(card.Until, h.Until)
-		card.CertainUntil = later(card.CertainUntil, cmp.Or(h.CertainUntil, h.Until))
+		card.Until = times.Later(card.Until, h.Until)
+		card.CertainUntil = times.Later(card.CertainUntil, cmp.Or(h.CertainUntil, h.Until))
 		card.ApproximateFrom = card.ApproximateFrom || h.ApproximateFrom
 		card.Inferred = card.Inferred || h.Inferred
 		card.Approximate = card.Approximate || h.Approximate

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 const (
@@ -28,7 +29,7 @@ type FinishedRun struct {
 // finishCorrectably is finish for an end that a pod's watch may not have caught up with.
 func (s *step) finishCorrectably(outcome record.State, reason string, end, stopped time.Time) {
 	s.LastRun = s.finish(outcome, reason, end)
-	s.LastRun.Reported, s.LastRun.LetGo, s.LastRun.Stopped = Allocation{}, LetGo{}, latest(s.LastRun.End, stopped).UTC()
+	s.LastRun.Reported, s.LastRun.LetGo, s.LastRun.Stopped = Allocation{}, LetGo{}, times.Later(s.LastRun.End, stopped).UTC()
 }
 
 // correctFinish sends the last finish again if its pods have held more than it listed. It returns the pods of no earlier run.
@@ -40,7 +41,7 @@ func (s *step) correctFinish(status record.Status, pods []record.Pod) []record.P
 		s.addHeld(&last.Run, append(own, late...))
 		if !last.EverHeld.equal(s.LastRun.EverHeld) {
 			for i := range late {
-				last.End = latest(last.End, earliest(late[i].End, last.Stopped))
+				last.End = times.Later(last.End, times.Earlier(late[i].End, last.Stopped))
 			}
 			s.LastRun = &last
 			s.sendFinish(&last).Corrected = true

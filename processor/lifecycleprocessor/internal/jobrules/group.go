@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // maxClockSkew is how far a node's clock is taken to be behind the API server's.
@@ -50,7 +51,7 @@ func useOf(pods []record.Pod) (u use) {
 func (u *use) add(pod *record.Pod) {
 	u.open = u.open || notEnded(pod)
 	u.failed = u.failed || pod.Phase == record.PodFailed
-	u.end = latest(u.end, latest(pod.End, pod.Created))
+	u.end = times.Later(u.end, times.Later(pod.End, pod.Created))
 }
 
 // includes reports whether the pod was made before the others had all ended. The order of the watch's events tells that.

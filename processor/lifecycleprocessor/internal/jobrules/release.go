@@ -7,6 +7,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // LetGo describes a run's last holders: the pods that have let go since its allocation was last stable.
@@ -27,7 +28,7 @@ func (l *LetGo) add(phase record.Phase, end time.Time) {
 	l.Failed = l.Failed || phase == record.PodFailed
 	l.Succeeded = l.Succeeded || phase == record.PodSucceeded
 	l.Stopped = l.Stopped || phase != record.PodFailed && phase != record.PodSucceeded
-	l.End = latest(l.End, end).UTC()
+	l.End = times.Later(l.End, end).UTC()
 }
 
 func (l *LetGo) include(held Allocation) {
@@ -47,7 +48,7 @@ func (s *step) noteLetGo(before *Run, pods []record.Pod, noticed time.Time) {
 	})
 	var lastStart time.Time
 	for i := range holders {
-		lastStart = latest(lastStart, holders[i].Start)
+		lastStart = times.Later(lastStart, holders[i].Start)
 	}
 	// A pod that ended before another began was replaced, so it is none of the last holders.
 	ended, _ := partition(holders, func(pod *record.Pod) bool {

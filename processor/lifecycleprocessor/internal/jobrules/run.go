@@ -7,6 +7,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // nextID is the id of the open run, or of the one that would open.
@@ -42,9 +43,9 @@ func (s *step) openRunFor(base string, ran, all []record.Pod) []record.Pod {
 		switch isNew := !pod.Start.Before(s.NICsReleased.Truncate(time.Second)); {
 		case !pod.Held():
 		case isNew && (len(pod.MACs) > 0 || pod.HostNetwork):
-			start = earliest(start, pod.Start)
+			start = times.Earlier(start, pod.Start)
 		case len(pod.MACs) > 0:
-			start = earliest(start, s.now.UTC()) // A pod that kept running has gained a NIC.
+			start = times.Earlier(start, s.now.UTC()) // A pod that kept running has gained a NIC.
 		}
 	}
 	// Pods that ended while the job was idle are in no run.
@@ -68,7 +69,7 @@ func (s *step) recordPods(pods []record.Pod, noticed time.Time) {
 	for i := range pods {
 		pod := &pods[i]
 		if pod.Held() && !run.started() && !run.StartFixed {
-			run.Start = earliest(run.Start, pod.Start)
+			run.Start = times.Earlier(run.Start, pod.Start)
 		}
 		if !pod.Phase.Ended() {
 			if run.Live = append(run.Live, pod.UID); pod.Terminating {
@@ -138,7 +139,7 @@ func (s *step) endOfPods(stillRunning bool, noticed time.Time) time.Time {
 }
 
 func (s *step) finish(outcome record.State, reason string, end time.Time) *FinishedRun {
-	finished := &FinishedRun{Run: *s.Run, Outcome: outcome, Reason: reason, End: latest(end, s.Run.Start).UTC(), Noticed: s.now.UTC()}
+	finished := &FinishedRun{Run: *s.Run, Outcome: outcome, Reason: reason, End: times.Later(end, s.Run.Start).UTC(), Noticed: s.now.UTC()}
 	s.sendFinish(finished)
 	s.Run, s.LastRun, s.Blocked, s.observed = nil, nil, nil, observed{}
 	return finished

@@ -210,18 +210,3 @@ func (s *State) podLists() (lists [3][]string) {
 func (s *State) Has(pod *record.Pod) bool {
 	return contains(s.EarlierPods, pod.UID) || s.Run != nil && s.Run.has(pod)
 }
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-// earliest takes the zero time as never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // Status is what was last reported of a job, and what it waits for.
@@ -85,7 +86,7 @@ func (r Rules) waitOfRun(s *State) (wait Wait, since, until time.Time) {
 	case !s.hasSnapshot:
 		return WaitSnapshot, since, until
 	case s.Run.Suspension.InForce:
-		return WaitSuspension, s.Run.Suspension.Began, earliest(r.suspensionDue(s), r.releaseDue(s))
+		return WaitSuspension, s.Run.Suspension.Began, times.Earlier(r.suspensionDue(s), r.releaseDue(s))
 	case s.Idle():
 		return WaitIdleTimeout, s.Run.LetGo.IdleSince, r.releaseDue(s)
 	case v.waiting.IsZero():

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // Suspension is one that has not stopped a pod of the open run, and so has not finished it.
@@ -65,7 +66,7 @@ func (s *step) finishLiftedSuspension(status record.Status, pods []record.Pod) [
 	case justLifted && run.podsStopped(pods) && (status.Active() || anyPod(pods, isNew)):
 		// The controller acted on the suspension after it was taken back, or the watch of pods is behind.
 		// With an outcome and no new pod, the pods were stopped for that.
-		before, after = splitAt(latest(run.Suspension.Began, status.StartTime))
+		before, after = splitAt(times.Later(run.Suspension.Began, status.StartTime))
 	case !run.WorkloadStart.IsZero() && status.StartTime.After(run.WorkloadStart):
 		// The workload was resumed, perhaps after a suspension that the collector missed.
 		before, after = splitAt(status.StartTime)
@@ -73,7 +74,7 @@ func (s *step) finishLiftedSuspension(status record.Status, pods []record.Pod) [
 		if anyPod(before, active) || (hadActivePods && !stoppedSome) {
 			return pods // It stopped no pod.
 		}
-		noticed = earliest(s.now, status.StartTime)
+		noticed = times.Earlier(s.now, status.StartTime)
 	default:
 		return pods
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // reportDue is when the held allocation is to be reported, or zero.
@@ -12,7 +13,7 @@ func (r Rules) reportDue(s *State) time.Time {
 	if s.Run == nil || v.held.empty() || v.waiting.IsZero() {
 		return time.Time{}
 	}
-	stable := earliest(v.changed.Add(r.StabilityDelay), v.waiting.Add(r.MaxWait))
+	stable := times.Earlier(v.changed.Add(r.StabilityDelay), v.waiting.Add(r.MaxWait))
 	switch {
 	case s.Run.started():
 		return stable
@@ -23,14 +24,14 @@ func (r Rules) reportDue(s *State) time.Time {
 	case r.PendingTimeout == 0:
 		return time.Time{}
 	}
-	return latest(stable, v.waiting.Add(r.PendingTimeout))
+	return times.Later(stable, v.waiting.Add(r.PendingTimeout))
 }
 
 // Due is when Tick next has something to do, or zero.
 func (r Rules) Due(state *State) time.Time {
-	due := earliest(earliest(r.reportDue(state), r.releaseDue(state)), earliest(r.suspensionDue(state), state.correctionsEnd()))
+	due := times.Earlier(times.Earlier(r.reportDue(state), r.releaseDue(state)), times.Earlier(r.suspensionDue(state), state.correctionsEnd()))
 	for _, problem := range state.observed.problems {
-		due = earliest(due, r.problemDue(state, problem))
+		due = times.Earlier(due, r.problemDue(state, problem))
 	}
 	return due
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // observeWorkload applies the snapshot of a job that has an object of its own.
@@ -23,10 +24,10 @@ func (s *step) observeWorkload(status record.Status, pods []record.Pod) {
 			return running(pod) && active(pod) && !s.Run.has(pod) && !pod.Start.Before(status.End)
 		})
 	}
-	inEffect, noticed := s.suspensionTakesEffect(pods), earliest(s.now.UTC(), status.Noticed)
+	inEffect, noticed := s.suspensionTakesEffect(pods), times.Earlier(s.now.UTC(), status.Noticed)
 	s.recordPods(pods, noticed)
 	if status.Suspended && !inEffect {
-		s.Run.Suspension = Suspension{InForce: true, Began: earliest(noticed, status.End).Truncate(time.Second), End: status.End, WorkloadStart: s.Run.WorkloadStart}
+		s.Run.Suspension = Suspension{InForce: true, Began: times.Earlier(noticed, status.End).Truncate(time.Second), End: status.End, WorkloadStart: s.Run.WorkloadStart}
 		status.Suspended = false
 	}
 	// On a resume the controller writes its new start time after it has made the pods, so the first one seen may be the old run's.
@@ -54,7 +55,7 @@ func (s *step) observeBetweenRuns(status record.Status, pods []record.Pod) {
 		s.reportFailureToStart(pods, s.Workload.UID)
 	}
 	s.LastStop.Suspended = status.Suspended && status.Outcome == ""
-	s.LastStop.WorkloadStart = latest(s.LastStop.WorkloadStart, status.StartTime)
+	s.LastStop.WorkloadStart = times.Later(s.LastStop.WorkloadStart, status.StartTime)
 	s.observed = observed{}
 }
 
@@ -98,7 +99,7 @@ func (s *step) finishStopped(status record.Status, pods []record.Pod, noticed ti
 	s.LastStop = Stop{
 		Suspended:     status.Suspended && status.Outcome == "",
 		End:           status.End,
-		WorkloadStart: latest(latest(s.LastStop.WorkloadStart, s.Run.WorkloadStart), status.StartTime),
+		WorkloadStart: times.Later(times.Later(s.LastStop.WorkloadStart, s.Run.WorkloadStart), status.StartTime),
 	}
 	s.finishCorrectably(outcome, reason, cmp.Or(status.End, s.endOfPods(anyPod(pods, running), noticed)), cmp.Or(status.End, noticed))
 	// A pod that has yet to run, or that was made after the end, may already belong to a resume.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver/internal/hostlist"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver/internal/slurmrest"
 )
@@ -169,10 +170,10 @@ func (j *job) runOfRecord(poll *pollContext) *run {
 		r.submit = next.Submit
 		r.finishUnseen(next.RequeueCause.Outcome(), string(next.RequeueCause), poll.Answered, j.cleaning())
 	case next.Restarts > r.restarts:
-		r.finishUnseen(record.Cancelled, string(slurmrest.Requeued), earliest(poll.Answered, next.Submit), nil)
+		r.finishUnseen(record.Cancelled, string(slurmrest.Requeued), times.Earlier(poll.Answered, next.Submit), nil)
 	default:
 		// The id has been given to another job.
-		r.finishUnseen(record.Cancelled, record.ReasonVanished, earliest(poll.Answered, next.Submit), nil)
+		r.finishUnseen(record.Cancelled, record.ReasonVanished, times.Earlier(poll.Answered, next.Submit), nil)
 	}
 	if !ran {
 		return nil
@@ -190,7 +191,7 @@ func (j *job) end(r *run, poll *pollContext) {
 	when := period{end, end}
 	if poll.afterOutage {
 		// A job that ends while the controller is down gets the time of the controller's return.
-		when.earliest = earliest(end, r.seen)
+		when.earliest = times.Earlier(end, r.seen)
 	}
 	r.stop(when, j.cleaning(), poll.Answered)
 	r.finish(j.last.State.Outcome(), string(j.last.State), end)

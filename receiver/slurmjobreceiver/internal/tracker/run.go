@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver/internal/slurmrest"
 )
 
@@ -104,7 +105,7 @@ func (r *run) letGo(kept []string, when period) {
 	keep := sets.New(kept...)
 	for i := range r.holdings {
 		if h := &r.holdings[i]; h.end.IsZero() && !keep.Has(h.slurmNode) {
-			h.end, h.unconfirmed = latest(when.latest, h.start), cmp.Or(h.unconfirmed, when.earliest)
+			h.end, h.unconfirmed = times.Later(when.latest, h.start), cmp.Or(h.unconfirmed, when.earliest)
 			h.version = r.change()
 		}
 	}
@@ -176,7 +177,7 @@ func (r *run) snapshot(gone bool) *record.JobSnapshot {
 	}
 	for _, h := range r.holdings {
 		pod := record.Pod{UID: h.id, Node: h.node, Phase: record.PodRunning, Created: h.start, Start: h.start, HostNetwork: true, Gone: gone}
-		if pod.End = earliest(h.end, r.end); pod.End.IsZero() {
+		if pod.End = times.Earlier(h.end, r.end); pod.End.IsZero() {
 			snapshot.Status.ExpectedPods++
 		} else {
 			pod.Phase = record.PodRemoved
@@ -202,19 +203,4 @@ func (r *run) collect(serial uint64) []record.Observation {
 		return nil
 	}
 	return []record.Observation{{Sightings: sightings}}
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-// earliest takes the zero time as never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
