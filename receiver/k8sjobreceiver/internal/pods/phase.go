@@ -12,7 +12,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// readPhase sets the phase and the times.
+// readPhase sets the phase and the times. The sandbox must have been read.
 func (p *Pod) readPhase(pod *corev1.Pod, now time.Time) {
 	switch pod.Status.Phase {
 	case corev1.PodRunning, corev1.PodUnknown:
@@ -33,13 +33,7 @@ func (p *Pod) readPhase(pod *corev1.Pod, now time.Time) {
 		}
 		p.Start = cmp.Or(p.Start, containerStart, UnixTimeOf(now))
 	}
-	if p.Phase.Ended() {
-		for status := range containerStatuses(pod) {
-			if ended := status.State.Terminated; ended != nil {
-				p.End = max(p.End, UnixTimeOf(ended.FinishedAt.Time))
-			}
-		}
-	}
+	p.End = p.Sandbox.Until
 
 	if pod.DeletionTimestamp == nil {
 		return

@@ -2,13 +2,14 @@ package pods
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func TestWhenTheSandboxOfAFailedPodEnded(t *testing.T) {
+func TestWhenAFailedPodEnded(t *testing.T) {
 	const base = 1_800_000_000
 	type statuses = []corev1.ContainerStatus
 	ran := func(from, to int64, exitCode int32) corev1.ContainerStatus {
@@ -35,6 +36,8 @@ func TestWhenTheSandboxOfAFailedPodEnded(t *testing.T) {
 		"the teardown, if that is stated": {initialized, statuses{lost}, tornDown, base + 50},
 	} {
 		pod := &corev1.Pod{Status: corev1.PodStatus{Phase: corev1.PodFailed, InitContainerStatuses: c.init, ContainerStatuses: c.main, Conditions: c.conditions}}
-		assert.Equal(t, c.want, sandboxOf(pod).Until, name)
+		read := newReader(t).Read(pod, nil, time.Unix(base+60, 0))
+		assert.Equal(t, c.want, read.Sandbox.Until, name)
+		assert.Equal(t, c.want, read.End, "%s: the end that its run gets", name)
 	}
 }
