@@ -83,6 +83,11 @@ func (b *bench) runUntilKnown(ctx context.Context, p plan) (usage, error) {
 		return usage{}, err
 	}
 	defer t.close()
+	return t.usageOnceKnown(ctx, p.jobs)
+}
+
+// usageOnceKnown waits until the history has all the jobs and knows the present, and the collector is at rest.
+func (t *trial) usageOnceKnown(ctx context.Context, jobs int) (usage, error) {
 	for {
 		all, err := t.collector.API().Jobs(ctx, fabricapi.Query{Limit: 1})
 		if err != nil {
@@ -90,7 +95,7 @@ func (b *bench) runUntilKnown(ctx context.Context, p plan) (usage, error) {
 		}
 		// This takes a second or more, so the questions add next to nothing to the CPU time.
 		used, err := usageAtRest(ctx, t.collector.Process)
-		if err != nil || all.Known && len(all.Runs)+all.Omitted == p.jobs {
+		if err != nil || all.Known && len(all.Runs)+all.Omitted == jobs {
 			return used, err
 		}
 	}

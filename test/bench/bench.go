@@ -73,6 +73,9 @@ func (b *bench) close() {
 	_ = os.RemoveAll(b.dir)
 }
 
+// goMemLimit is five eighths of the memory limit, as in the chart.
+func (b *bench) goMemLimit() string { return fmt.Sprintf("GOMEMLIMIT=%dMiB", b.memoryLimit*5/8) }
+
 // trial is one collector with its own storage and CloudVision.
 type trial struct {
 	collector *lab.Collector
@@ -93,6 +96,7 @@ type plan struct {
 	// config, if set, takes the shipped configuration's place.
 	config    string
 	overrides []string
+	cgroup    lab.Cgroup
 }
 
 // startTrial returns once the collector has delivered and is at rest. Close the trial afterwards.
@@ -120,7 +124,8 @@ func (b *bench) launchTrial(ctx context.Context, p plan) (_ *trial, err error) {
 	}()
 	settings := lab.Connect(b.cluster, t.cv)
 	settings.Binary, settings.NoEvents, settings.Config, settings.Overrides = cmp.Or(p.binary, b.collector), true, p.config, p.overrides
-	settings.Env = []string{"GOMEMLIMIT=" + b.memoryLimit, fmt.Sprint("KUBE_FEATURE_WatchListClient=", !p.paged)}
+	settings.Cgroup = p.cgroup
+	settings.Env = []string{b.goMemLimit(), fmt.Sprint("KUBE_FEATURE_WatchListClient=", !p.paged)}
 	if p.jobsIn != "" {
 		settings.Overrides = append(settings.Overrides, "receivers::k8s_job::namespaces: ["+p.jobsIn+"]")
 	}

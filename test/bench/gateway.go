@@ -43,7 +43,7 @@ func (b *bench) withGateway(ctx context.Context, exporters string, overrides []s
 		return err
 	}
 	if g.Collector, err = lab.NewCollector(ctx, lab.CollectorOptions{
-		Binary: b.collector, Config: config, Overrides: overrides, Kubeconfig: os.DevNull, NoEvents: true, Env: []string{"GOMEMLIMIT=" + b.memoryLimit},
+		Binary: b.collector, Config: config, Overrides: overrides, Kubeconfig: os.DevNull, NoEvents: true, Env: []string{b.goMemLimit()},
 	}); err != nil {
 		return err
 	}

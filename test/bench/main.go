@@ -19,9 +19,9 @@ import (
 type options struct {
 	pods, nodes, bystanders, gang, updates, rounds int
 	finished, past, namespaces, gauges, holdings   int
-	changes, slurmJobs                             int
+	changes, slurmJobs, memoryLimit                int
 	only, baseline                                 string
-	collector, memoryLimit                         string
+	collector                                      string
 	engines                                        []engine
 	packagedEtcd                                   bool
 	storm, timeout                                 time.Duration
@@ -43,9 +43,9 @@ func main() {
 	flag.IntVar(&o.slurmJobs, "slurm-jobs", 10_000, "running jobs that slurmrestd lists, on half as many nodes")
 	flag.Func("engine", "keep the history only in this: sqlite or postgresql", o.chooseEngine)
 	flag.StringVar(&o.baseline, "baseline", "dd088c7", "the collector to compare with: a git revision, or the folder of a checkout that is built; empty leaves it out")
-	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, ports, storm, changes, standby, slurm, baseline; all if empty")
+	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, ports, storm, changes, standby, slurm, baseline, limit; if empty, all but limit, which needs root")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the median is shown")
-	flag.StringVar(&o.memoryLimit, "gomemlimit", "320MiB", "the collector's GOMEMLIMIT; the default is that of deploy/")
+	flag.IntVar(&o.memoryLimit, "memory-limit", 512, "the collector's limit in MiB, which gives its GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
 	flag.BoolVar(&o.packagedEtcd, "packaged-etcd", false, "use the tests' etcd, on which lists may not stream, in place of building a current one")
 	flag.DurationVar(&o.storm, "storm", 3*time.Minute, "how long every port is in trouble before diagnose is asked")
@@ -99,8 +99,9 @@ func run(o options, floor bool) error {
 		{"standby", steps((*bench).startCluster, (*bench).measureStandby)},
 		{"slurm", steps((*bench).measureSlurm)},
 		{"baseline", steps((*bench).measureBaseline)},
+		{"limit", steps((*bench).startCluster, (*bench).measureUnderLimit)},
 	} {
-		if o.only != "" && !slices.Contains(strings.Split(o.only, ","), stage.name) {
+		if named := slices.Contains(strings.Split(o.only, ","), stage.name); !named && (o.only != "" || stage.name == "limit") {
 			continue
 		}
 		b, err := newBench(o, &results)

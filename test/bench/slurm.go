@@ -36,7 +36,7 @@ func (b *bench) measureSlurm(ctx context.Context) (err error) {
 	}
 	defer t.close()
 	if t.collector, err = lab.NewCollector(ctx, lab.CollectorOptions{
-		Binary: b.collector, Overrides: []string{fmt.Sprintf(onSlurm, server.URL)}, Env: []string{"GOMEMLIMIT=" + b.memoryLimit},
+		Binary: b.collector, Overrides: []string{fmt.Sprintf(onSlurm, server.URL)}, Env: []string{b.goMemLimit()},
 		NoKubernetes: true, NoEvents: true, Endpoint: t.cv.URL, CAFile: t.cv.CAFile, Token: t.cv.Token, Location: lab.Location,
 	}); err != nil {
 		return err

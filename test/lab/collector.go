@@ -33,6 +33,8 @@ type CollectorOptions struct {
 	Env []string
 	// Flags holds further arguments, such as --feature-gates.
 	Flags []string
+	// Cgroup, if set, is where the collector runs.
+	Cgroup Cgroup
 
 	Kubeconfig string
 	// NoKubernetes is for a configuration that must do without a kubeconfig.
@@ -111,7 +113,11 @@ func (c *Collector) Launch() error {
 		"STORAGE_DIR=" + c.StorageDir(),
 		"LISTEN_HOST=" + loopback,
 	}, c.Options.Env...)
-	process, err := StartProcess(filepath.Join(c.dir, "collector.log"), env, cmp.Or(c.Options.Binary, c.checkout.Path(CollectorBinary)), args...)
+	command := append([]string{cmp.Or(c.Options.Binary, c.checkout.Path(CollectorBinary))}, args...)
+	if c.Options.Cgroup != nil {
+		command = c.Options.Cgroup.Command(command...)
+	}
+	process, err := StartProcess(filepath.Join(c.dir, "collector.log"), env, command[0], command[1:]...)
 	if err != nil {
 		return err
 	}

@@ -16,20 +16,20 @@ import (
 type host struct {
 	Name  string
 	dir   string
-	group cgroup
+	group lab.Cgroup
 	// unshare is the parent of the host's first process. It is in all of the host's namespaces, but that of PIDs is only its children's.
 	unshare *lab.Process
 }
 
 func startHost(ctx context.Context, name string) (h *host, err error) {
 	h = &host{Name: name, dir: filepath.Join(os.Getenv(dirVariable), name)}
-	if h.group, err = newCgroup(name); err != nil {
+	if h.group, err = lab.NewCgroup(name); err != nil {
 		return nil, err
 	}
 	if err := os.Mkdir(h.dir, 0o755); err != nil {
 		return nil, err
 	}
-	command := h.group.command("unshare", "--net", "--pid", "--ipc", "--uts", "--cgroup", "--mount-proc", "--fork", "--kill-child", os.Args[0], name, h.dir)
+	command := h.group.Command("unshare", "--net", "--pid", "--ipc", "--uts", "--cgroup", "--mount-proc", "--fork", "--kill-child", os.Args[0], name, h.dir)
 	if h.unshare, err = lab.StartProcess(h.path("init.log"), []string{roleVariable + "=" + roleHost}, command[0], command[1:]...); err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (h *host) path(name string) string { return filepath.Join(h.dir, name) }
 func (h *host) pid() string { return strconv.Itoa(h.unshare.PID()) }
 
 func (h *host) command(command ...string) []string {
-	return h.group.command(append([]string{
+	return h.group.Command(append([]string{
 		"nsenter", "--target", h.pid(), "--net", "--mount", "--ipc", "--uts", "--cgroup", "--pid=/proc/" + h.pid() + "/ns/pid_for_children",
 	}, command...)...)
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
 // readyFile appears in a host's folder once its mounts are made.
@@ -65,10 +67,10 @@ func mountSys(string) error {
 		return err
 	}
 	groups, err := self.Cgroups()
-	err = errors.Join(err, unix.Unmount("/sys", unix.MNT_DETACH), mount("sysfs", "/sys", "sysfs", 0, ""), makeReadOnly("/sys"), mount("tmpfs", cgroupRoot, "tmpfs", 0, ""))
+	err = errors.Join(err, unix.Unmount("/sys", unix.MNT_DETACH), mount("sysfs", "/sys", "sysfs", 0, ""), makeReadOnly("/sys"), mount("tmpfs", lab.CgroupRoot, "tmpfs", 0, ""))
 	for _, group := range groups {
 		if controllers := strings.Join(group.Controllers, ","); err == nil && controllers != "" {
-			dir := filepath.Join(cgroupRoot, strings.TrimPrefix(controllers, "name="))
+			dir := filepath.Join(lab.CgroupRoot, strings.TrimPrefix(controllers, "name="))
 			err = errors.Join(os.Mkdir(dir, 0o755), mount("cgroup", dir, "cgroup", 0, controllers))
 		}
 	}

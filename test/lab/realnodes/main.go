@@ -55,16 +55,16 @@ func runHub() (err error) {
 	if err := gatherPrograms(ctx, dir); err != nil {
 		return err
 	}
-	group, err := newCgroup(filepath.Base(dir))
-	defer func() { err = errors.Join(err, group.remove()) }()
+	group, err := lab.NewCgroup(filepath.Base(dir))
+	defer func() { err = errors.Join(err, group.Remove()) }()
 	if err != nil {
 		return err
 	}
-	if err := group.raiseCPUShares(); err != nil {
+	if err := group.RaiseCPUShares(); err != nil {
 		return err
 	}
 
-	command := group.command(append([]string{"unshare", "--net", "--pid", "--mount-proc", "--fork", "--kill-child"}, os.Args...)...)
+	command := group.Command(append([]string{"unshare", "--net", "--pid", "--mount-proc", "--fork", "--kill-child"}, os.Args...)...)
 	hub := exec.CommandContext(ctx, command[0], command[1:]...)
 	hub.Stdout, hub.Stderr, hub.SysProcAttr = os.Stdout, os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	// The rest of this environment could name the user's own cluster, or a proxy that the hub cannot reach.

@@ -1,6 +1,4 @@
-//go:build linux
-
-package realnodes
+package lab
 
 import (
 	"context"
@@ -9,20 +7,20 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/procfs"
-
-	"github.com/fabricjobs/otelcol-cloudvision/test/lab"
 )
 
-const cgroupRoot = "/sys/fs/cgroup"
+// CgroupRoot is where the hierarchies of cgroup v1 are mounted.
+const CgroupRoot = "/sys/fs/cgroup"
 
-// cgroup has a folder in each hierarchy of cgroup v1, by that hierarchy's name under cgroupRoot.
-type cgroup map[string]string
+// Cgroup has a folder in each hierarchy of cgroup v1, by that hierarchy's name under CgroupRoot.
+type Cgroup map[string]string
 
-// newCgroup makes a child of this process's own cgroup, so that any limit on the caller holds for it too.
-func newCgroup(name string) (cgroup, error) {
+// NewCgroup makes a child of this process's own cgroup, so that any limit on the caller holds for it too.
+func NewCgroup(name string) (Cgroup, error) {
 	self, err := procfs.Self()
 	if err != nil {
 		return nil, err
@@ -31,13 +29,13 @@ func newCgroup(name string) (cgroup, error) {
 	if err != nil {
 		return nil, err
 	}
-	group := cgroup{}
+	group := Cgroup{}
 	for _, parent := range own {
 		hierarchy := strings.TrimPrefix(strings.Join(parent.Controllers, ","), "name=")
 		if hierarchy == "" {
 			continue
 		}
-		dir := filepath.Join(cgroupRoot, hierarchy, parent.Path, name)
+		dir := filepath.Join(CgroupRoot, hierarchy, parent.Path, name)
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			return group, err
 		}
@@ -49,7 +47,7 @@ func newCgroup(name string) (cgroup, error) {
 		}
 	}
 	if group["memory"] == "" {
-		return group, errors.New("real nodes need cgroup v1")
+		return group, errors.New("this needs cgroup v1")
 	}
 	return group, nil
 }
@@ -59,8 +57,8 @@ func inherit(dir, file string) error {
 	return errors.Join(err, os.WriteFile(filepath.Join(dir, file), value, 0))
 }
 
-// raiseCPUShares keeps some twenty programs from weighing as one thread on a busy machine.
-func (g cgroup) raiseCPUShares() error {
+// RaiseCPUShares keeps some twenty programs from weighing as one thread on a busy machine.
+func (g Cgroup) RaiseCPUShares() error {
 	for hierarchy, dir := range g {
 		if slices.Contains(strings.Split(hierarchy, ","), "cpu") {
 			return os.WriteFile(filepath.Join(dir, "cpu.shares"), []byte("4096"), 0)
@@ -69,8 +67,13 @@ func (g cgroup) raiseCPUShares() error {
 	return nil
 }
 
-// command gives one that joins the cgroup, and then becomes the given one.
-func (g cgroup) command(command ...string) []string {
+// LimitMemory sets the limit that the kubelet sets for a container.
+func (g Cgroup) LimitMemory(bytes int) error {
+	return os.WriteFile(filepath.Join(g["memory"], "memory.limit_in_bytes"), []byte(strconv.Itoa(bytes)), 0)
+}
+
+// Command gives one that joins the cgroup, and then becomes the given one.
+func (g Cgroup) Command(command ...string) []string {
 	joining := []string{"sh", "-ec", `while [ "$1" != -- ]; do echo 0 >"$1/cgroup.procs"; shift; done; shift; exec "$@"`, "sh"}
 	for _, dir := range g {
 		joining = append(joining, dir)
@@ -78,9 +81,9 @@ func (g cgroup) command(command ...string) []string {
 	return slices.Concat(joining, []string{"--"}, command)
 }
 
-// remove takes the cgroups under it too. It waits for their processes, which the kernel takes a moment to end.
-func (g cgroup) remove() error {
-	return lab.WaitFor(context.Background(), func(context.Context) (err error) {
+// Remove takes the cgroups under it too. It waits for their processes, which the kernel takes a moment to end.
+func (g Cgroup) Remove() error {
+	return WaitFor(context.Background(), func(context.Context) (err error) {
 		var dirs []string
 		for _, top := range g {
 			_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
