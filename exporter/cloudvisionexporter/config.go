@@ -13,7 +13,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/computejob"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/outbox"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/clientconfig"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/httpconfig"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
@@ -53,7 +53,7 @@ type Config struct {
 // Unmarshal implements confmap.Unmarshaler.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	c.locationGiven = conf.IsSet("location")
-	return clientconfig.Unmarshal(conf, (*configFields)(c), func(fields *configFields) *confighttp.ClientConfig { return &fields.ClientConfig })
+	return httpconfig.UnmarshalClient(conf, (*configFields)(c), func(fields *configFields) *confighttp.ClientConfig { return &fields.ClientConfig })
 }
 
 // configFields is Config without its methods.
@@ -71,7 +71,7 @@ func (c *Config) outboxSettings() outbox.Settings {
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
 	_, err := computejob.URL(c.ClientConfig.Endpoint)
-	errs := []error{err, c.validateCredentials(), clientconfig.Validate(&c.ClientConfig), setting.CheckDuration("retention", c.Retention)}
+	errs := []error{err, c.validateCredentials(), httpconfig.ValidateClient(&c.ClientConfig), setting.CheckDuration("retention", c.Retention)}
 	if c.Retention < time.Second {
 		errs = append(errs, errors.New("retention: must be at least 1s"))
 	}
@@ -98,7 +98,7 @@ func (c *Config) validateCredentials() error {
 	var given []string
 	if strings.TrimSpace(string(c.Token)) != "" {
 		given = append(given, "token")
-		if _, err := clientconfig.ParseToken(string(c.Token)); err != nil {
+		if _, err := setting.ParseToken(string(c.Token)); err != nil {
 			return fmt.Errorf("token: %w", err)
 		}
 	}

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"strings"
 
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/confignet"
 	"go.opentelemetry.io/collector/confmap"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/httpconfig"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
@@ -32,13 +32,9 @@ type Config struct {
 
 // Unmarshal implements confmap.Unmarshaler.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	// In Collector v0.160.0, ServerConfig's own Unmarshal lets unknown keys pass. confmap does not look for it two levels down.
 	type fields Config
-	var strict struct {
-		Fields fields `mapstructure:",squash"`
-	}
-	if err := conf.Unmarshal(&strict); err != nil {
-		return setting.Explain(err)
+	if err := httpconfig.CheckServerKeys[fields](conf); err != nil {
+		return err
 	}
 	return conf.Unmarshal(c)
 }
@@ -85,8 +81,7 @@ func (c *Config) authenticates() bool {
 // open reports whether other machines can reach it without authentication.
 func (c *Config) open() bool {
 	host := hostOf(c.ServerConfig.NetAddr.Endpoint)
-	ip, _ := netip.ParseAddr(host) // A name gives the zero address, which is not loopback.
-	local := c.ServerConfig.NetAddr.Transport == confignet.TransportTypeUnix || host == "localhost" || ip.IsLoopback()
+	local := c.ServerConfig.NetAddr.Transport == confignet.TransportTypeUnix || setting.IsLoopback(host)
 	return !local && !c.authenticates()
 }
 

@@ -3,6 +3,7 @@ package setting
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 	"time"
 )
@@ -39,4 +40,10 @@ func CheckDuration(key string, value time.Duration) error {
 		return fmt.Errorf("%s is %s; give it a unit, as in %ds", key, value, value)
 	}
 	return nil
+}
+
+// IsLoopback reports whether only this machine can reach a host.
+func IsLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host) // A name gives the zero address, which is not loopback.
+	return host == "localhost" || ip.IsLoopback()
 }

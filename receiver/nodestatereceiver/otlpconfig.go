@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/confmap"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/httpconfig"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 )
@@ -39,13 +39,9 @@ func defaultOTLPConfig() OTLPConfig {
 
 // Unmarshal implements confmap.Unmarshaler.
 func (c *OTLPConfig) Unmarshal(conf *confmap.Conf) error {
-	// In Collector v0.160.0, ServerConfig's own Unmarshal lets unknown keys pass. confmap does not look for it two levels down.
 	type fields OTLPConfig
-	var strict struct {
-		Fields fields `mapstructure:",squash"`
-	}
-	if err := conf.Unmarshal(&strict); err != nil {
-		return setting.Explain(err)
+	if err := httpconfig.CheckServerKeys[fields](conf); err != nil {
+		return err
 	}
 	return conf.Unmarshal(c)
 }
@@ -55,10 +51,9 @@ func (c *OTLPConfig) validate() error {
 	var errs []error
 	endpoint := c.ServerConfig.NetAddr.Endpoint
 	host, _, err := net.SplitHostPort(endpoint)
-	ip, _ := netip.ParseAddr(host) // A name gives the zero address, which is not loopback.
 	if err != nil {
 		errs = append(errs, fmt.Errorf("otlp::endpoint: must be a host and a port, such as 0.0.0.0:8902, not %q", endpoint))
-	} else if host != "localhost" && !ip.IsLoopback() && !c.ServerConfig.Auth.HasValue() {
+	} else if !setting.IsLoopback(host) && !c.ServerConfig.Auth.HasValue() {
 		errs = append(errs, fmt.Errorf("otlp::endpoint: whoever reaches %q could change any node's NICs; set otlp::auth::authenticator", endpoint))
 	}
 	if c.Storage == nil {

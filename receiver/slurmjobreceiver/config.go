@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/confmap"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/clientconfig"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/httpconfig"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver/internal/slurmrest"
 )
@@ -39,13 +39,13 @@ type configFields Config
 
 // Unmarshal implements confmap.Unmarshaler.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	return clientconfig.Unmarshal(conf, (*configFields)(c), func(fields *configFields) *confighttp.ClientConfig { return &fields.ClientConfig })
+	return httpconfig.UnmarshalClient(conf, (*configFields)(c), func(fields *configFields) *confighttp.ClientConfig { return &fields.ClientConfig })
 }
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
 	_, err := parseEndpoint(c.ClientConfig.Endpoint)
-	errs := []error{err, clientconfig.Validate(&c.ClientConfig), setting.CheckDuration("collection_interval", c.CollectionInterval)}
+	errs := []error{err, httpconfig.ValidateClient(&c.ClientConfig), setting.CheckDuration("collection_interval", c.CollectionInterval)}
 	if c.CollectionInterval == 0 {
 		errs = append(errs, errors.New("collection_interval: must be positive"))
 	}

@@ -9,13 +9,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
 const (
@@ -45,7 +45,7 @@ func NewClient(settings Settings) (*Client, error) {
 	case err != nil || endpoint.Hostname() == "" || endpoint.User != nil || endpoint.Scheme != "https" && endpoint.Scheme != "http":
 		// The value is not shown, as it may hold a password.
 		return nil, errors.New("--endpoint: must be a URL with no user name, such as https://collector.example.com:8902")
-	case endpoint.Scheme == "http" && settings.TokenFile != "" && !isLoopback(endpoint.Hostname()):
+	case endpoint.Scheme == "http" && settings.TokenFile != "" && !setting.IsLoopback(endpoint.Hostname()):
 		return nil, errors.New("--endpoint: must begin with https://, or the token would cross the network in the clear")
 	}
 	// A connection for each report spares the collector thousands of idle ones, and resuming a session makes it cheap.
@@ -63,11 +63,6 @@ func NewClient(settings Settings) (*Client, error) {
 		return nil, err
 	}
 	return c, nil
-}
-
-func isLoopback(host string) bool {
-	ip, _ := netip.ParseAddr(host) // A name gives the zero address, which is not loopback.
-	return host == "localhost" || ip.IsLoopback()
 }
 
 // readAuthorities gives nil, which stands for the system's, if there is no file.
@@ -90,15 +85,7 @@ func (c *Client) readToken() (string, error) {
 	if c.settings.TokenFile == "" {
 		return "", nil
 	}
-	content, err := os.ReadFile(c.settings.TokenFile)
-	if err != nil {
-		return "", fmt.Errorf("--token-file: %w", err)
-	}
-	words := strings.Fields(strings.TrimPrefix(string(content), "\ufeff"))
-	if len(words) != 1 {
-		return "", fmt.Errorf("--token-file: %s must hold one token and nothing else", c.settings.TokenFile)
-	}
-	return words[0], nil
+	return setting.ReadToken("--token-file", c.settings.TokenFile)
 }
 
 // Post gives nil once the collector has stored the report.

@@ -80,8 +80,8 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		{Settings{Endpoint: "https://user:secret@localhost"}, "--endpoint: must be a URL with no user name"},
 		{Settings{Endpoint: "http://collector.invalid", TokenFile: fileWith(t, "secret")}, "--endpoint: must begin with https://"},
 		{Settings{Endpoint: endpoint, TokenFile: filepath.Join(t.TempDir(), "missing")}, "--token-file: open"},
-		{Settings{Endpoint: endpoint, TokenFile: fileWith(t, "\n")}, "must hold one token"},
-		{Settings{Endpoint: endpoint, TokenFile: fileWith(t, "secret\nsecret")}, "must hold one token"},
+		{Settings{Endpoint: endpoint, TokenFile: fileWith(t, "\n")}, "is empty"},
+		{Settings{Endpoint: endpoint, TokenFile: fileWith(t, "secret\nsecret")}, "must be one word"},
 		{Settings{Endpoint: endpoint, CAFile: fileWith(t, "secret")}, "has no certificate"},
 	} {
 		_, err := NewClient(test.settings)

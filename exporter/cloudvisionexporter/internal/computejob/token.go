@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter/internal/throttle"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/clientconfig"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
 // tokenSource gives the token for each call. It is "" where an `auth` extension does that.
@@ -35,7 +35,7 @@ func (s *tokenSource) reload() error {
 	if s.file == "" {
 		return nil
 	}
-	token, err := clientconfig.ReadToken(s.file)
+	token, err := setting.ReadToken("token_file", s.file)
 	if err != nil {
 		return err
 	}

@@ -47,15 +47,16 @@ func failureOf(status int, body *envelope, readErr error, token string) error {
 		}
 		said += fmt.Sprintf(", %.200s", text)
 	}
+	succeeded := status == http.StatusOK && len(body.errors) == 0
 	switch expired := claimsOf(token).Expiry.time(); {
-	case status == http.StatusOK && len(body.errors) == 0 && readErr == nil && !body.unchanged():
+	case succeeded && readErr != nil:
+		return &pollError{BadAnswer, fmt.Sprintf("the answer cannot be read: %.200s", readErr)}
+	case succeeded && !body.unchanged():
 		return nil
+	case succeeded || status == http.StatusNotModified:
+		return &pollError{NoChange, `slurmrestd answered "no change", which is no list of jobs`}
 	case status == http.StatusNotFound:
 		return &pollError{UnknownVersion, fmt.Sprintf("the endpoint serves no version of Slurm's API from v0.0.%d to v0.0.%d", oldestVersion, newestVersion)}
-	case status == http.StatusNotModified || status == http.StatusOK && len(body.errors) == 0 && readErr == nil:
-		return &pollError{NoChange, `slurmrestd answered "no change", which is no list of jobs`}
-	case status == http.StatusOK && len(body.errors) == 0:
-		return &pollError{BadAnswer, fmt.Sprintf("the answer cannot be read: %.200s", readErr)}
 	case !expired.IsZero() && time.Now().After(expired):
 		// Before v0.0.40, only the token itself tells this from a controller that is down.
 		return &pollError{TokenRefused, fmt.Sprintf("the token expired at %s (%s)", expired.Format(time.RFC3339), said)}

@@ -4,7 +4,7 @@ import (
 	"encoding/base64"
 	"strings"
 
-	"github.com/fabricjobs/otelcol-cloudvision/internal/clientconfig"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
 // scontrolPrefix comes before the token in the line that `scontrol token` prints.
@@ -12,13 +12,13 @@ const scontrolPrefix = "SLURM_JWT="
 
 // ParseToken also takes the line that `scontrol token` prints.
 func ParseToken(text string) (string, error) {
-	token, err := clientconfig.ParseToken(text)
+	token, err := setting.ParseToken(text)
 	return strings.TrimPrefix(token, scontrolPrefix), err
 }
 
 // ReadToken is ParseToken for the setting token_file.
 func ReadToken(file string) (string, error) {
-	token, err := clientconfig.ReadToken(file)
+	token, err := setting.ReadToken("token_file", file)
 	return strings.TrimPrefix(token, scontrolPrefix), err
 }
 

@@ -1,12 +1,10 @@
-// Package clientconfig has what the components that call an HTTP API share in reading their settings.
-package clientconfig
+// Package httpconfig has what the components that call or serve an HTTP API share in reading their settings.
+package httpconfig
 
 import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
-	"strings"
 
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/confmap"
@@ -14,15 +12,12 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/setting"
 )
 
-// Unmarshal decodes a component's settings, in which the client's are squashed. The type F must have no Unmarshal method.
+// UnmarshalClient decodes a component's settings, in which the client's are squashed. The type F must have no Unmarshal method.
 //
 // In Collector v0.160.0, ClientConfig has an Unmarshal of its own, which lets unknown keys pass and moves
 // `keepalive` into fields that later releases lack. Decoding once more without it makes all releases agree.
-func Unmarshal[F any](conf *confmap.Conf, fields *F, client func(*F) *confighttp.ClientConfig) error {
-	// This is decoded field by field, since confmap looks for a squashed field's Unmarshal only one level down.
-	direct := struct {
-		Fields F `mapstructure:",squash"`
-	}{*fields}
+func UnmarshalClient[F any](conf *confmap.Conf, fields *F, client func(*F) *confighttp.ClientConfig) error {
+	direct := fieldByField[F]{*fields}
 	if err := conf.Unmarshal(fields); err != nil {
 		return setting.Explain(err)
 	}
@@ -38,8 +33,8 @@ func Unmarshal[F any](conf *confmap.Conf, fields *F, client func(*F) *confighttp
 	return nil
 }
 
-// Validate names every setting that confighttp lets pass, though no call could work with it.
-func Validate(client *confighttp.ClientConfig) error {
+// ValidateClient names every setting that confighttp lets pass, though no call could work with it.
+func ValidateClient(client *confighttp.ClientConfig) error {
 	errs := []error{
 		setting.CheckDuration("timeout", client.Timeout),
 		setting.CheckDuration("http2_read_idle_timeout", client.HTTP2ReadIdleTimeout),
@@ -60,27 +55,15 @@ func Validate(client *confighttp.ClientConfig) error {
 	return errors.Join(errs...)
 }
 
-// ReadToken reads the file that the setting token_file names.
-func ReadToken(file string) (string, error) {
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return "", fmt.Errorf("token_file: %w", err)
-	}
-	token, err := ParseToken(string(content))
-	if err != nil {
-		return "", fmt.Errorf("token_file: the token in %s %w", file, err)
-	}
-	return token, nil
+// CheckServerKeys fails on a key that F lacks. F is a component's settings, in which a server's are squashed.
+// It must have no Unmarshal method.
+//
+// In Collector v0.160.0, ServerConfig has an Unmarshal of its own, which lets unknown keys pass.
+func CheckServerKeys[F any](conf *confmap.Conf) error {
+	return setting.Explain(conf.Unmarshal(&fieldByField[F]{}))
 }
 
-// ParseToken gives the token without the white space around it, or the mark that Windows puts at the start of a file.
-func ParseToken(text string) (string, error) {
-	token := strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
-	switch {
-	case token == "":
-		return "", errors.New("is empty")
-	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", errors.New(`must be one word of ASCII, without "Bearer" or line breaks, and not saved as UTF-16`)
-	}
-	return token, nil
+// fieldByField is decoded without the Unmarshal of a field that F squashes, since confmap looks for that only one level down.
+type fieldByField[F any] struct {
+	Fields F `mapstructure:",squash"`
 }
