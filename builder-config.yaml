@@ -4,23 +4,23 @@ dist:
   module: github.com/fabricjobs/otelcol-cloudvision/cmd/otelcol-cloudvision
   name: otelcol-cloudvision
   description: OpenTelemetry Collector that reports Kubernetes jobs and node NICs to Arista CloudVision
-  version: 0.2.0
+  version: 0.3.0
   output_path: ./cmd/otelcol-cloudvision
 
 receivers:
-  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.2.0
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.3.0
     import: github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver
     path: .
-  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.2.0
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.3.0
     import: github.com/fabricjobs/otelcol-cloudvision/receiver/nodestatereceiver
     path: .
-  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.2.0
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.3.0
     import: github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver
     path: .
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
 
 processors:
-  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.2.0
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.3.0
     import: github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor
     path: .
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0
@@ -29,10 +29,10 @@ processors:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor v0.165.0
 
 exporters:
-  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.2.0
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.3.0
     import: github.com/fabricjobs/otelcol-cloudvision/exporter/cloudvisionexporter
     path: .
-  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.2.0
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.3.0
     import: github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter
     path: .
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.165.0
@@ -45,10 +45,10 @@ connectors:
   - gomod: go.opentelemetry.io/collector/connector/forwardconnector v0.165.0
 
 extensions:
-  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.2.0
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.3.0
     import: github.com/fabricjobs/otelcol-cloudvision/extension/fabricapiextension
     path: .
-  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.2.0
+  - gomod: github.com/fabricjobs/otelcol-cloudvision v0.3.0
     import: github.com/fabricjobs/otelcol-cloudvision/extension/postgresstorageextension
     path: .
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0

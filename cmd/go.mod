@@ -3,8 +3,8 @@ module github.com/fabricjobs/otelcol-cloudvision/cmd
 go 1.26.0
 
 require (
-	github.com/fabricjobs/otelcol-cloudvision v0.2.0
-	github.com/fabricjobs/otelcol-cloudvision/test v0.2.0
+	github.com/fabricjobs/otelcol-cloudvision v0.3.0
+	github.com/fabricjobs/otelcol-cloudvision/test v0.3.0
 	github.com/gopacket/gopacket v1.8.0
 	github.com/mdlayher/packet v1.2.0
 	github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter v0.165.0

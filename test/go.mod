@@ -6,7 +6,7 @@ require (
 	github.com/chromedp/cdproto v0.160.1
 	github.com/chromedp/chromedp v0.24.0
 	github.com/containernetworking/cni v1.3.1
-	github.com/fabricjobs/otelcol-cloudvision v0.2.0
+	github.com/fabricjobs/otelcol-cloudvision v0.3.0
 	github.com/google/go-cmp v0.7.0
 	github.com/google/uuid v1.6.0
 	github.com/jackc/pgx/v5 v5.13.0
