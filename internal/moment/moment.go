@@ -45,7 +45,7 @@ func ParseSince(text string, end, now time.Time) (time.Time, error) {
 	if length, ok := parseDuration(pasted.Phrase(text)); ok {
 		return cmp.Or(end, now).Add(-length), nil
 	}
-	if !end.IsZero() && !countsFromNow.MatchString(text) {
+	if _, isAgo := cutAgo(pasted.Phrase(text)); !end.IsZero() && !isAgo && !namesADay.MatchString(text) {
 		if since, err := Parse(text, end.In(now.Location())); err == nil {
 			return since, nil
 		}
@@ -54,14 +54,15 @@ func ParseSince(text string, end, now time.Time) (time.Time, error) {
 }
 
 var (
-	countsFromNow = regexp.MustCompile(`(?i)ago|yesterday|today`)
+	namesADay = regexp.MustCompile(`(?i)yesterday|today`)
+	endsInAgo = regexp.MustCompile(`(?i)\bago$`)
 	// unixTime has seconds with any fraction, or milli-, micro- or nanoseconds.
 	unixTime = regexp.MustCompile(`^@?(\d{10})(?:\.(\d{1,9})|(\d{3}|\d{6}|\d{9}))?$`)
 )
 
 // parse gives every moment that the text can mean, and at least one.
 func parse(text string, now time.Time) (readings []time.Time, err error) {
-	if amount, found := strings.CutSuffix(strings.ToLower(text), "ago"); found {
+	if amount, found := cutAgo(text); found {
 		ago, ok := parseDuration(amount)
 		if !ok {
 			return nil, fmt.Errorf("%.20q is no length of time", strings.TrimSpace(amount))
@@ -76,6 +77,13 @@ func parse(text string, now time.Time) (readings []time.Time, err error) {
 		return nil, errors.New("it is not after 1970")
 	}
 	return readings, nil
+}
+
+// cutAgo takes "ago" as a word of its own or after a length of time, since a zone such as America/Chicago ends in it too.
+func cutAgo(text string) (amount string, found bool) {
+	amount, found = strings.CutSuffix(strings.ToLower(text), "ago")
+	_, isLength := parseDuration(amount)
+	return amount, found && (isLength || endsInAgo.MatchString(text))
 }
 
 // number takes digits that a pattern has matched, or none.

@@ -32,6 +32,8 @@ func TestParse(t *testing.T) {
 		"2 hours ago":                         "2026-02-01 01:00:00 CET (UTC+01:00)",
 		"2h ago":                              "2026-02-01 01:00:00 CET (UTC+01:00)",
 		"1h 30m Ago":                          "2026-02-01 01:30:00 CET (UTC+01:00)",
+		"2hago":                               "2026-02-01 01:00:00 CET (UTC+01:00)",
+		"02:10 America/Chicago":               "2026-01-31 02:10:00 CST (UTC-06:00)",
 		"2d ago":                              "2026-01-30 03:00:00 CET (UTC+01:00)",
 		"1d12h ago":                           "2026-01-30 15:00:00 CET (UTC+01:00)",
 	} {
@@ -43,7 +45,7 @@ func TestParse(t *testing.T) {
 
 func TestATimeOfDayIsBeforeTheEnd(t *testing.T) {
 	now := berlinNow(t)
-	for text, want := range map[string]string{"02:10": "2026-01-30 02:10:00", "72h ago": "2026-01-29 03:00:00"} {
+	for text, want := range map[string]string{"02:10": "2026-01-30 02:10:00", "02:10 Africa/Lagos": "2026-01-30 02:10:00", "72h ago": "2026-01-29 03:00:00"} {
 		since, err := ParseSince(text, now.Add(-48*time.Hour), now)
 		require.NoError(t, err)
 		assert.Equal(t, want, since.Format(time.DateTime))
