@@ -38,15 +38,63 @@ func (h hostNames) find(name string) []string {
 	return found
 }
 
-// RowsOf gives the rows of a node, in the file's order. A row may add or leave out the node's domain, unless that gives another node's name.
-// The plan may be nil.
-func (p *Plan) RowsOf(node string, isNode func(name string) bool) (rows []Row) {
+// Nodes has the names of the nodes that a plan's rows can be for.
+type Nodes struct {
+	// spellings has the names under their lower case, which is what forms has.
+	spellings map[string][]string
+	forms     hostNames
+}
+
+// NewNodes gives an empty set.
+func NewNodes() *Nodes { return &Nodes{map[string][]string{}, hostNames{}} }
+
+// Add is called once for each node.
+func (n *Nodes) Add(node string) {
+	name := strings.ToLower(node)
+	if n.spellings[name] = append(n.spellings[name], node); len(n.spellings[name]) == 1 {
+		n.forms.add(name)
+	}
+}
+
+// Remove takes any name.
+func (n *Nodes) Remove(node string) {
+	name := strings.ToLower(node)
+	if removeFrom(n.spellings, name, node); n.spellings[name] == nil {
+		for _, form := range formsOf(name) {
+			removeFrom(n.forms, form, name)
+		}
+	}
+}
+
+func removeFrom(lists map[string][]string, key, item string) {
+	if lists[key] = slices.DeleteFunc(lists[key], func(other string) bool { return other == item }); len(lists[key]) == 0 {
+		delete(lists, key)
+	}
+}
+
+// fitting gives the nodes that a row's name in lower case can mean. A row may add or leave out a domain, unless a node has just its name.
+func (n *Nodes) fitting(name string) []string {
+	if exact := n.spellings[name]; exact != nil {
+		return exact
+	}
+	return n.near(name)
+}
+
+// near gives the nodes whose names differ from this one by a domain at most.
+func (n *Nodes) near(name string) (nodes []string) {
+	for _, found := range n.forms.find(name) {
+		nodes = append(nodes, n.spellings[found]...)
+	}
+	return nodes
+}
+
+// RowsOf gives the rows that fit this one of the nodes and no other, in the file's order. The plan may be nil.
+func (p *Plan) RowsOf(node string, nodes *Nodes) (rows []Row) {
 	if p == nil {
 		return nil
 	}
-	node = strings.ToLower(node)
-	for _, name := range p.nodes.find(node) {
-		if name == node || !isNode(name) {
+	for _, name := range p.nodes.find(strings.ToLower(node)) {
+		if slices.Equal(nodes.fitting(name), []string{node}) {
 			rows = append(rows, p.byNode[name]...)
 		}
 	}
@@ -54,34 +102,43 @@ func (p *Plan) RowsOf(node string, isNode func(name string) bool) (rows []Row) {
 	return rows
 }
 
-// Apply gives the nodes' ports the switch ports that the plan has for them, in place of any earlier plan's. It gives the rows that it
-// cannot use, in the file's order.
-func (p *Plan) Apply(nodes []record.Node) []Rejection {
-	names, fitting := map[string]bool{}, map[int]int{}
-	for _, node := range nodes {
-		names[strings.ToLower(node.Name)] = true
+// Rivals gives the nodes whose rows may change when this one comes or goes. The plan may be nil.
+func (p *Plan) Rivals(node string, nodes *Nodes) (rivals []string) {
+	if p == nil {
+		return nil
 	}
-	rowsOf := make([][]Row, len(nodes))
-	for i, node := range nodes {
-		rowsOf[i] = p.RowsOf(node.Name, func(name string) bool { return names[name] })
-		for _, row := range rowsOf[i] {
-			fitting[row.Line]++
-		}
+	for _, name := range p.nodes.find(strings.ToLower(node)) {
+		rivals = append(rivals, nodes.near(name)...)
+	}
+	return rivals
+}
+
+// Apply gives the nodes' ports the switch ports that the plan has for them, in place of any earlier plan's. It gives the rows that it
+// cannot use, in the file's order. withoutInventory names further nodes that a row can mean.
+func (p *Plan) Apply(nodes []record.Node, withoutInventory ...string) []Rejection {
+	names := NewNodes()
+	for _, node := range nodes {
+		names.Add(node.Name)
+	}
+	for _, name := range withoutInventory {
+		names.Add(name)
 	}
 	rejected := slices.Clone(p.rejected)
-	for i, node := range nodes {
-		matched, more := Match(node.Ports, slices.DeleteFunc(rowsOf[i], func(row Row) bool { return fitting[row.Line] > 1 }))
+	for _, node := range nodes {
+		matched, more := Match(node.Ports, p.RowsOf(node.Name, names))
 		for j, row := range matched {
 			node.Ports[j].SetPlan(row.Switch, row.Port)
 		}
 		rejected = append(rejected, more...)
 	}
-	for _, rows := range p.byNode {
+	for name, rows := range p.byNode {
+		fitting := names.fitting(name)
+		unknown := len(fitting) == 0 || slices.Contains(withoutInventory, fitting[0])
 		for _, row := range rows {
-			if count := fitting[row.Line]; count == 0 {
+			if len(fitting) > 1 {
+				rejected = append(rejected, Rejection{row, false, fmt.Sprintf("its node's name fits %d nodes", len(fitting))})
+			} else if unknown {
 				rejected = append(rejected, Rejection{row, true, "no node of that name has an inventory"})
-			} else if count > 1 {
-				rejected = append(rejected, Rejection{row, false, fmt.Sprintf("its node's name fits %d nodes", count)})
 			}
 		}
 	}

@@ -9,10 +9,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 )
 
 func TestTheCablingFileIsFollowed(t *testing.T) {
@@ -53,5 +56,38 @@ func TestTheCablingFileIsFollowed(t *testing.T) {
 		r.nodeSeen(annotated("rail0=leaf-9:Et1, rail7=leaf-9:Et2, rail8"))
 		assert.Equal(t, []string{"rail0=leaf-9:Et1 rail7=leaf-9:Et2"}, r.snapshots(), "the annotation wins")
 		assert.Len(t, rejected(), 2)
+	})
+}
+
+func TestARowThatFitsTwoNodesIsSentForNeither(t *testing.T) {
+	withRig(t, func(r *rig) {
+		plan, err := cabling.ReadPlan(strings.NewReader("node,nic,switch,port\ngpu1,rail0,leaf-7,Et1\n"))
+		require.NoError(t, err)
+		r.setFilePlan(plan, nil)
+		r.listAll()
+		sent := func() map[string]string {
+			switches := map[string]string{}
+			for _, observation := range r.take(time.Minute) {
+				for _, port := range observation.Node.Ports {
+					switches[observation.Node.Name] = port.PlannedSwitch
+				}
+			}
+			return switches
+		}
+		r.stateChanged(scopeA, r.object(scopeA, "gpu1.a", "rail0", 1))
+		assert.Equal(t, map[string]string{"gpu1.a": "leaf-7"}, sent())
+
+		r.stateChanged(scopeA, r.object(scopeA, "gpu1.b", "rail0", 1))
+		assert.Equal(t, map[string]string{"gpu1.a": "", "gpu1.b": ""}, sent())
+
+		r.stateChanged(scopeA, r.object(scopeA, "gpu1.b", "", 1))
+		assert.Empty(t, sent(), "a node whose status is empty is still a node")
+		rejected, err := r.PlanErrors(t.Context())
+		require.NoError(t, err)
+		require.Len(t, rejected, 1)
+		assert.Contains(t, rejected[0].String(), "fits 2 nodes")
+
+		r.stateDeleted(r.object(scopeA, "gpu1.b", "", 1))
+		assert.Equal(t, map[string]string{"gpu1.a": "leaf-7"}, sent())
 	})
 }

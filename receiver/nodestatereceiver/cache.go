@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/sharedreceiver"
@@ -48,8 +49,9 @@ type cache struct {
 	// mu guards all that follows, and is held while the functions above are called.
 	mu     sync.Mutex
 	scopes map[scope]kube.SyncState
-	// states has the state objects of each node that has any.
-	states map[string][]*stateObject
+	// states has the state objects of each node that has any, and stateNames those nodes' names.
+	states     map[string][]*stateObject
+	stateNames *cabling.Nodes
 	// agents has the agent's objects, if the source is another.
 	agents    map[string][]*stateObject
 	nodes     map[string]plan
@@ -76,7 +78,7 @@ type cache struct {
 func newCache(config *Config, report *telemetry) *cache {
 	return &cache{
 		config: config, report: report, changed: func(queueKey) {}, missing: func(time.Time) {}, listed: func() {},
-		states: map[string][]*stateObject{}, agents: map[string][]*stateObject{}, nodes: map[string]plan{},
+		states: map[string][]*stateObject{}, stateNames: cabling.NewNodes(), agents: map[string][]*stateObject{}, nodes: map[string]plan{},
 		unsettled: sets.New[scope](), uncheckedPlans: sets.New[string](), dirty: sets.New[string](),
 	}
 }
@@ -247,7 +249,9 @@ func (c *cache) put(object *stateObject) {
 	objects := byNode[object.node]
 	index := slices.IndexFunc(objects, object.sameObject)
 	if index < 0 {
-		byNode[object.node] = append(objects, object)
+		if byNode[object.node] = append(objects, object); objects == nil && !c.isAgentBesideOperator(object.kind) {
+			c.nameChanged(object.node)
+		}
 		c.report.noteSkipped(object, skipCounts{})
 		c.dirty.Insert(object.node)
 		return
@@ -264,8 +268,8 @@ func (c *cache) remove(object *stateObject) {
 	byNode := c.objectsOf(object.kind)
 	if rest := slices.DeleteFunc(byNode[object.node], object.sameObject); len(rest) > 0 {
 		byNode[object.node] = rest
-	} else {
-		delete(byNode, object.node)
+	} else if delete(byNode, object.node); !c.isAgentBesideOperator(object.kind) {
+		c.nameChanged(object.node)
 	}
 	c.dirty.Insert(object.node)
 }

@@ -62,7 +62,17 @@ type plannedRows struct{ annotation, file []cabling.Row }
 
 // plannedFor needs mu held.
 func (c *cache) plannedFor(node string) plannedRows {
-	return plannedRows{c.nodes[node].rows, c.file.plan.RowsOf(node, func(name string) bool { return c.states[name] != nil })}
+	return plannedRows{c.nodes[node].rows, c.file.plan.RowsOf(node, c.stateNames)}
+}
+
+// nameChanged needs mu held. It is called when a node has got its first state object or lost its last, as a row may fit that node and another.
+func (c *cache) nameChanged(node string) {
+	if c.states[node] != nil {
+		c.stateNames.Add(node)
+	} else {
+		c.stateNames.Remove(node)
+	}
+	c.dirty.Insert(c.file.plan.Rivals(node, c.stateNames)...)
 }
 
 // match gives the row of each port. The annotation wins over the file, NIC by NIC.
@@ -74,6 +84,7 @@ func (p plannedRows) match(ports []record.Port) []cabling.Row {
 // rejectedRows needs mu held. It gives the rows of the annotations and of the file that cannot be used.
 func (c *cache) rejectedRows() (annotations, file []cabling.Rejection) {
 	var nodes []record.Node
+	var withoutInventory []string
 	for _, name := range c.knownNodes() {
 		known, annotation := c.inventoryOf(name), c.nodes[name]
 		for _, entry := range annotation.badEntries {
@@ -86,10 +97,12 @@ func (c *cache) rejectedRows() (annotations, file []cabling.Rejection) {
 		_, rejected := cabling.Match(ports, annotation.rows)
 		if annotations = append(annotations, rejected...); !known.empty() {
 			nodes = append(nodes, record.Node{Name: name, Ports: ports})
+		} else if c.states[name] != nil {
+			withoutInventory = append(withoutInventory, name)
 		}
 	}
 	if c.file.plan == nil {
 		return annotations, nil
 	}
-	return annotations, c.file.plan.Apply(nodes)
+	return annotations, c.file.plan.Apply(nodes, withoutInventory...)
 }
