@@ -30,8 +30,10 @@ func loadYAML(t *testing.T, text string) (*Config, error) {
 
 func TestOTLPSettingsThatAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		`{source: otlp}`:          "otlp::storage: must name",
-		`{otlp: {storage: disk}}`: "only with `source: otlp`",
+		`{source: otlp}`:                                               "otlp::storage: must name",
+		`{otlp: {storage: disk}}`:                                      "only with `source: otlp`",
+		`{otlp: {endpoint: "localhost:9"}}`:                            "only with `source: otlp`",
+		`{source: sriov_operator, otlp: {remove_after: 2h}}`:           "only with `source: otlp`",
 		`{source: otlp, namespaces: [a], otlp: {storage: disk}}`:       "namespaces: cannot be used",
 		`{source: otlp, otlp: {storage: disk, endpoint: "8902"}}`:      "otlp::endpoint: must be a host and a port",
 		`{source: otlp, otlp: {storage: disk, endpoint: ":8902"}}`:     "set otlp::auth::authenticator",
@@ -41,6 +43,13 @@ func TestOTLPSettingsThatAreRefused(t *testing.T) {
 	} {
 		_, err := loadYAML(t, text)
 		assert.ErrorContains(t, err, want, text)
+	}
+}
+
+func TestAnEmptyOTLPSectionSuitsAnySource(t *testing.T) {
+	for _, text := range []string{`{otlp: {}}`, `{otlp: null}`} {
+		_, err := loadYAML(t, text)
+		assert.NoError(t, err, text)
 	}
 }
 

@@ -3,6 +3,7 @@ package nodestatereceiver
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
@@ -22,7 +23,7 @@ type Config struct {
 	Namespaces kube.Namespaces `mapstructure:"namespaces"`
 	// Source says whose state objects are read.
 	Source source `mapstructure:"source"`
-	// OTLP matters only if that is the source.
+	// OTLP may be set only if that is the source.
 	OTLP OTLPConfig `mapstructure:"otlp"`
 	// InterfaceType says which NICs are reported.
 	InterfaceType interfaceType `mapstructure:"interface_type"`
@@ -48,7 +49,7 @@ func (c *Config) Validate() error {
 
 func (c *Config) validateSource() error {
 	switch {
-	case c.Source != sourceOTLP && c.OTLP.Storage != nil:
+	case c.Source != sourceOTLP && !reflect.DeepEqual(c.OTLP, defaultOTLPConfig()):
 		return fmt.Errorf("otlp: is used only with `source: otlp`, but the source is %s", c.Source)
 	case c.Source != sourceOTLP:
 		return nil
