@@ -8,7 +8,6 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
@@ -37,9 +36,7 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			details.Add(metadata.WithFabricNicRdmaDeviceMetricAttribute, device.rdmaDevice)
 			builder.RecordFabricNodeNicInfoDataPoint(now, 1, node, details...)
 		}
-		ports := inventory.physicalPorts(plans[node])
-		onFabric := inferredPorts(ports)
-		for index, port := range ports {
+		for index, port := range inventory.physicalPorts(plans[node]) {
 			details = details[:0]
 			details.Add(metadata.WithFabricNicNameMetricAttribute, port.Name)
 			details.Add(metadata.WithFabricNicMacMetricAttribute, port.MAC.String())
@@ -57,7 +54,7 @@ func gaugesOf(builder *metadata.MetricsBuilder, nodes map[string]inventory, plan
 			if state := port.LLDP; state == interfacestate.Silent || state == interfacestate.Ambiguous {
 				details.Add(metadata.WithFabricLldpProblemMetricAttribute, string(state))
 			}
-			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), port.LinkLayer, !onFabric.Has(port.Name), port.source(), port.LLDP == interfacestate.Stale, cabling.Miscabled(&port.Port), details...)
+			builder.RecordFabricNodePortInfoDataPoint(now, 1, node, strconv.Itoa(index), port.LinkLayer, port.Role == record.RoleManagement, port.source(), port.LLDP == interfacestate.Stale, cabling.Miscabled(&port.Port), details...)
 		}
 	}
 	return builder.Emit()
@@ -96,16 +93,4 @@ func (p physicalPort) source() metadata.AttributeFabricCableSource {
 		return metadata.AttributeFabricCableSourceFile
 	}
 	return metadata.AttributeFabricCableSourceAnnotation
-}
-
-// inferredPorts names those that a job on the host network is given.
-func inferredPorts(ports []physicalPort) sets.Set[string] {
-	node, names := record.Node{}, sets.New[string]()
-	for _, port := range ports {
-		node.Ports = append(node.Ports, port.Port)
-	}
-	for _, port := range node.PortsOf(record.Interface{}).Ports {
-		names.Insert(port.Name)
-	}
-	return names
 }
