@@ -61,6 +61,9 @@ func openCollector(o options, logger *slog.Logger) (*destination, error) {
 		logger.Warn("No --state-dir is set, so a restart forgets the last switch ports, and the episodes that were still to be sent")
 	}
 	outbox := otlp.NewOutbox(o.node, o.stateDir, client.Post, logger)
+	if !o.portHealth {
+		outbox.ForgetHealth()
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var sending sync.WaitGroup
 	sending.Go(func() { outbox.Run(ctx) })

@@ -1,13 +1,18 @@
 package main
 
 import (
+	"io"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/test/fakesysfs"
 )
 
@@ -71,4 +76,24 @@ func TestBadOptionsAreNamed(t *testing.T) {
 			require.ErrorContains(t, err, want)
 		})
 	}
+}
+
+func TestWithoutPortHealthNoEarlierReportOnItIsKept(t *testing.T) {
+	collector := httptest.NewServer(http.NotFoundHandler())
+	defer collector.Close()
+	stateDir, earlier := t.TempDir(), &porthealth.Report{Time: time.Unix(1e9, 0).UTC()}
+	restart := func(portHealth string) *porthealth.Report {
+		options, err := parseOptions([]string{"--endpoint", collector.URL, "--node-name=gpu-1", "--state-dir", stateDir, portHealth}, io.Discard)
+		require.NoError(t, err)
+		to, err := openDestination(options, slog.New(slog.DiscardHandler))
+		require.NoError(t, err)
+		defer to.close()
+		kept, err := to.health.Read(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, to.health.Write(t.Context(), earlier))
+		return kept
+	}
+	restart("--port-health=true")
+	require.Equal(t, earlier, restart("--port-health=true"))
+	require.Nil(t, restart("--port-health=false"))
 }

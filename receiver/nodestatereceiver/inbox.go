@@ -131,7 +131,9 @@ func (i *inbox) replace(ctx context.Context, report *record.AgentReport, value [
 func (i *inbox) put(objects agentObjects) {
 	i.cache.nodeSeen(&nodeObject{name: objects.state.node})
 	i.cache.stateChanged(i.scope, objects.state)
-	if objects.health != nil && i.cache.config.PortHealth {
+	if objects.health == nil {
+		i.health.removed(objects.state.node, agentNamespace)
+	} else if i.cache.config.PortHealth {
 		i.health.reported(objects.health)
 	}
 }

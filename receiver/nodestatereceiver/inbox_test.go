@@ -251,6 +251,19 @@ func TestABadReportOnHealthSpoilsNoInventory(t *testing.T) {
 	}
 }
 
+func TestAnAgentThatNoLongerWatchesItsPortsHasStopped(t *testing.T) {
+	withSite(t, func(s *site) {
+		report := agentReport("gpu-1", "rail0")
+		report.Health = &porthealth.Report{Time: time.Now().UTC()}
+		require.NoError(s.t, s.inbox.take(s.t.Context(), report))
+		s.take(time.Second)
+		require.NoError(s.t, s.inbox.take(s.t.Context(), agentReport("gpu-1", "rail0")))
+		sent := s.take(time.Second)
+		require.Len(s.t, sent, 1)
+		assert.True(s.t, sent[0].Health.Report.Stopped)
+	})
+}
+
 func TestTheNumberOfNodesIsBounded(t *testing.T) {
 	withSite(t, func(s *site) {
 		for n := len(s.inbox.digests); n < maxAgents; n++ {

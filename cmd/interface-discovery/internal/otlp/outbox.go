@@ -46,6 +46,9 @@ func NewOutbox(node, stateDir string, post Post, logger *slog.Logger) *Outbox {
 	return &Outbox{post: post, logger: logger, written: make(chan struct{}, 1), report: file.load(node), file: file}
 }
 
+// ForgetHealth drops an earlier process's report on health, which would else be sent with every inventory.
+func (o *Outbox) ForgetHealth() { o.write(func() { o.report.Health = nil }) }
+
 // Run sends the report after each write and with each heartbeat, until ctx ends. It then tries once more, for the last write.
 func (o *Outbox) Run(ctx context.Context) {
 	for ctx.Err() == nil {
