@@ -112,6 +112,42 @@ func (s *Scanner) Restore(earlier []interfacestate.Interface) {
 				known[vf.PCIAddress] = vf
 			}
 		}
+		s.restoreSubfunctions(pf)
+	}
+}
+
+// restoreSubfunctions finds the devices of those that this process has not seen. An inventory does not name them, but lists them in order.
+func (s *Scanner) restoreSubfunctions(pf interfacestate.Interface) {
+	parent, err := filepath.EvalSymlinks(string(s.root.sub("bus/pci/devices").sub(pf.PCIAddress)))
+	if err != nil || !pciAddressPattern.MatchString(pf.PCIAddress) {
+		return
+	}
+	var lost []interfacestate.NIC
+	for _, vf := range pf.VFs {
+		if sf, usable := withCheckedAddress(vf); usable && sf.PCIAddress == "" {
+			lost = append(lost, sf)
+		}
+	}
+	var unseen []dir
+	for _, name := range dir(parent).suffixes("") {
+		device := dir(parent).sub(name)
+		if seen, found := s.subfunctions[device]; found {
+			lost = slices.DeleteFunc(lost, func(sf interfacestate.NIC) bool {
+				return sf.Name == seen.Name || sf.MAC == seen.MAC && sf.PortGUID == seen.PortGUID
+			})
+		} else if (netdev{device: device}).isSubfunction() {
+			unseen = append(unseen, device)
+		}
+	}
+	for i, device := range unseen {
+		if name := rdmaDevice(device); name != "" {
+			i = slices.IndexFunc(lost, func(sf interfacestate.NIC) bool { return sf.RDMADevice == name })
+		} else if len(lost) != len(unseen) {
+			continue // One has come or gone, so the order proves nothing.
+		}
+		if i >= 0 {
+			s.subfunctions[device] = lost[i]
+		}
 	}
 }
 

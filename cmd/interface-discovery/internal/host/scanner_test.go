@@ -2,10 +2,12 @@ package host
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -314,6 +316,43 @@ func TestASubfunctionIsUnderItsPFAndStaysThereInAPod(t *testing.T) {
 	assert.Equal(t, want, scan(t, scanner).Interfaces)
 	device.Unplug()
 	assert.Empty(t, scan(t, scanner).Interfaces[0].VFs)
+}
+
+func TestASubfunctionInAPodOutlastsARestart(t *testing.T) {
+	for name, test := range map[string]struct {
+		rdma, oneGoes bool
+		want          []string
+	}{
+		"by its RDMA device":            {rdma: true, want: []string{"sf0", "sf1", "sf2"}},
+		"by that when another has gone": {rdma: true, oneGoes: true, want: []string{"sf1", "sf2"}},
+		"by its place":                  {want: []string{"sf0", "sf1", "sf2"}},
+		"not by a guess":                {oneGoes: true, want: []string{"sf1"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tree := fakesysfs.New(t)
+			pf := tree.PCI(pfPCI)
+			pf.Netdev("rail0", pfMAC)
+			var unplug, moveToPod []func()
+			for i, address := range []string{mac1, mac2, mac3} {
+				device := pf.Child("auxiliary", fmt.Sprint("mlx5_core.sf.", i))
+				if device.Set("sfnum", fmt.Sprint(i)); test.rdma {
+					device.RDMA(fmt.Sprint("mlx5_", i))
+				}
+				unplug, moveToPod = append(unplug, device.Unplug), append(moveToPod, device.Netdev(fmt.Sprint("sf", i), address).MoveToPod)
+			}
+			earlier := scan(t, scannerOf(tree, &fakeLinks{})).Interfaces
+			moveToPod[0]()
+			if moveToPod[2](); test.oneGoes {
+				unplug[0]()
+			}
+
+			scanner := scannerOf(tree, &fakeLinks{})
+			scan(t, scanner)
+			scanner.Restore(earlier)
+			want := slices.DeleteFunc(earlier[0].VFs, func(sf nic) bool { return !slices.Contains(test.want, sf.Name) })
+			assert.Equal(t, want, scan(t, scanner).Interfaces[0].VFs)
+		})
+	}
 }
 
 func TestASyntheticNICAndItsAcceleratorAreOneNIC(t *testing.T) {
