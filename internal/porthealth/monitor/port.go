@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/linkstate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 )
 
@@ -92,13 +93,13 @@ func (p *watchedPort) compare(r *reading, likeSpeed int64, now time.Time) (findi
 	if moved {
 		p.wasUp, p.fastest = false, 0
 	}
-	p.wasUp, p.fastest = r.link != linkSetDown && (p.wasUp || r.link == linkUp), max(p.fastest, r.speed)
+	p.wasUp, p.fastest = r.link != linkstate.SetDown && (p.wasUp || r.link == linkstate.Up), max(p.fastest, r.speed)
 	findings, reset, lacksVF := p.compareCounters(before, r, now)
 	// A link that is set down is lost on purpose, and what counts its losses cannot tell.
-	if before.link == linkSetDown || r.link == linkSetDown {
+	if before.link == linkstate.SetDown || r.link == linkstate.SetDown {
 		findings = slices.DeleteFunc(findings, func(f finding) bool { return f.kind == porthealth.LinkDown })
 	}
-	lostLink := r.link == linkDown && (p.wasUp || r.hadLink && !moved && before.link != linkSetDown)
+	lostLink := r.link == linkstate.Down && (p.wasUp || r.hadLink && !moved && before.link != linkstate.SetDown)
 	if lostLink {
 		findings = append(findings, finding{kind: porthealth.LinkDown, since: since})
 	}
@@ -106,11 +107,13 @@ func (p *watchedPort) compare(r *reading, likeSpeed int64, now time.Time) (findi
 		findings = append(findings, finding{kind: porthealth.SlowLink, since: since, amount: r.speed, threshold: due})
 	}
 
-	hasNoLink := func(r *reading) bool { return r.onHost && (r.link == linkSetDown || r.link == linkDown && !lostLink) }
+	hasNoLink := func(r *reading) bool {
+		return r.onHost && (r.link == linkstate.SetDown || r.link == linkstate.Down && !lostLink)
+	}
 	switch period.Problem = cmp.Or(p.problemOf(r), p.problemOf(before), reset); {
 	case hasNoLink(before) && hasNoLink(r):
 		period.Problem = porthealth.NoLink
-	case period.Problem == "" && (before.link == linkSetDown || r.link == linkSetDown):
+	case period.Problem == "" && (before.link == linkstate.SetDown || r.link == linkstate.SetDown):
 		period.Problem = "its link was being turned on or off"
 	case period.Problem == "":
 		period.Lacks = p.lacksOf(r, lacksVF)
@@ -188,7 +191,7 @@ func (p *watchedPort) problemOf(r *reading) string {
 		return "it has no counter that is known"
 	case p.RDMAOnly:
 		return ""
-	case r.link == linkUnknown:
+	case r.link == linkstate.Unknown:
 		return "its driver does not give the state of its link"
 	}
 	for _, kind := range []porthealth.Kind{porthealth.LinkDown, porthealth.CorruptFrames} {
@@ -233,7 +236,7 @@ func (p *watchedPort) addPeriod(next porthealth.Period) {
 
 // checksumOf is "" for a port that is not measured, or not up.
 func (p *watchedPort) checksumOf(r *reading, bootID string) string {
-	if bootID == "" || p.RDMAOnly || r.link != linkUp || p.problemOf(r) != "" {
+	if bootID == "" || p.RDMAOnly || r.link != linkstate.Up || p.problemOf(r) != "" {
 		return ""
 	}
 	parts := []string{fmt.Sprint(bootID, r.speed)}

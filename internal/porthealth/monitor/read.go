@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/linkstate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 )
 
@@ -32,16 +33,6 @@ type Hardware struct {
 	Ethtool func(name string) (map[string]uint64, error)
 }
 
-type linkState int
-
-const (
-	linkUnknown linkState = iota
-	linkUp
-	linkDown
-	// linkSetDown was turned off by someone.
-	linkSetDown
-)
-
 // seriesKey is one value that a row of the table gives.
 type seriesKey struct {
 	counter *Counter
@@ -52,7 +43,7 @@ type seriesKey struct {
 // reading is what a port showed at one moment.
 type reading struct {
 	onHost bool
-	link   linkState
+	link   linkstate.State
 	// hadLink is set if it has had one since its driver was loaded.
 	hadLink bool
 	// speed is in Mb/s, or 0.
@@ -115,35 +106,24 @@ func (h Hardware) readLink(r *reading, netdev string) {
 		r.onHost = h.optional(netdev+"address") != ""
 		return
 	}
-	const flagUp = 1
-	flags, flagsErr := strconv.ParseUint(h.optional(netdev+"flags"), 0, 32)
-	switch r.onHost = true; {
-	case flagsErr == nil && flags&flagUp == 0:
-		r.link = linkSetDown
-	case state == "up" || state == "unknown" && h.optional(netdev+"carrier") == "1":
-		r.link = linkUp
+	r.onHost, r.link = true, linkstate.OfNetdev(state, func(file string) string { return h.optional(netdev + file) })
+	if r.link == linkstate.Up {
 		if speed, err := strconv.ParseInt(h.optional(netdev+"speed"), 10, 32); err == nil {
 			r.speed = max(speed, 0)
 		}
-	case state == "down" || state == "lowerlayerdown":
+	} else if r.link == linkstate.Down {
 		ups, _ := strconv.Atoi(h.optional(netdev + "carrier_up_count")) // An old kernel has none.
-		r.link, r.hadLink = linkDown, ups > 0
+		r.hadLink = ups > 0
 	}
 }
 
-// readInfiniBandLink takes a link that no subnet manager has set up for down, since it carries no traffic. So it does
-// one that is disabled, as an adapter may say that of a port whose cable was pulled.
 func (h Hardware) readInfiniBandLink(r *reading, folder string) {
-	state := h.optional(folder + "state")
-	switch r.onHost = state != ""; {
-	case !r.onHost:
-	case strings.Contains(state, "ACTIVE"):
+	r.link = linkstate.OfRDMAPort(h.optional(folder + "state"))
+	if r.onHost = r.link != linkstate.Unknown; r.link == linkstate.Up {
 		const mbpsInAGbps = 1000
 		gbps, _, _ := strings.Cut(h.optional(folder+"rate"), " ")
 		rate, _ := strconv.ParseFloat(gbps, 32) // A rate that cannot be read is unknown.
-		r.link, r.speed = linkUp, max(int64(rate*mbpsInAGbps), 0)
-	default:
-		r.link = linkDown
+		r.speed = max(int64(rate*mbpsInAGbps), 0)
 	}
 }
 
@@ -163,12 +143,7 @@ func (h Hardware) readRDMA(r *reading, port Port, table []Counter) {
 	}
 	h.readFiles(r, table, port.Driver, sourceRDMA, folder, "")
 	if !r.onHost {
-		switch state := h.optional(folder + "state"); {
-		case strings.HasSuffix(state, "ACTIVE"):
-			r.link = linkUp
-		case strings.HasSuffix(state, "DOWN"):
-			r.link = linkDown
-		}
+		r.link = linkstate.OfRDMAPort(h.optional(folder + "state"))
 	}
 	// A VF's retransmits are counted only by its own RDMA device.
 	for _, vf := range port.TakenVFs {

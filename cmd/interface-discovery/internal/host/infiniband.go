@@ -47,17 +47,6 @@ func (p rdmaPort) guid() string {
 	return id.String()
 }
 
-// linkState counts a link that no subnet manager has set up as down, since it carries no traffic.
-func (p rdmaPort) linkState() string {
-	switch state := p.text("state"); {
-	case state == "":
-		return ""
-	case strings.Contains(state, "ACTIVE"):
-		return "up"
-	}
-	return "down"
-}
-
 // withInfiniBand gives each IPoIB interface its RDMA port, and adds the RDMA ports that have no interface on the host.
 func (s *Scanner) withInfiniBand(ports []port) ([]port, []Omission) {
 	for _, rdma := range infiniBandPorts(s.root) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/interfacestate"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/linkstate"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 )
 
@@ -278,10 +279,11 @@ type port struct {
 
 // linkState does not go by an IPoIB interface, which is often left down on a port that works.
 func (p port) linkState() string {
-	if p.infiniBand {
-		return p.rdma.linkState()
+	state := linkstate.OfRDMAPort(p.rdma.text("state"))
+	if !p.infiniBand {
+		state = linkstate.OfNetdev(p.text("operstate"), p.text)
 	}
-	return p.netdev.linkState()
+	return map[linkstate.State]string{linkstate.Up: "up", linkstate.Down: "down", linkstate.SetDown: "down"}[state]
 }
 
 // describe gives what to report of an interface, or else the reason not to.

@@ -364,3 +364,11 @@ func TestASyntheticNICAndItsAcceleratorAreOneNIC(t *testing.T) {
 		Interfaces: []iface{{NIC: nic{Name: "eth0", MAC: mac1}, Link: "down"}}, Omissions: []Omission{{"enP1s1", reasonAccelerator}},
 	}, scan(t, scannerOf(tree, &fakeLinks{})))
 }
+
+func TestACarrierShowsTheLinkOfADriverThatGivesNoState(t *testing.T) {
+	tree := fakesysfs.New(t)
+	netdev := tree.PCI(pfPCI).Netdev("rail0", pfMAC)
+	netdev.Set("operstate", "unknown")
+	netdev.Set("carrier", "1")
+	assert.Equal(t, []iface{{NIC: rail0, Link: "up"}}, scan(t, scannerOf(tree, &fakeLinks{})).Interfaces)
+}

@@ -102,17 +102,6 @@ func (n netdev) bus() string { return n.device.target("subsystem") }
 
 func (n netdev) isRepresentor() bool { return representorPattern.MatchString(n.text("phys_port_name")) }
 
-// linkState is "" if the driver does not say.
-func (n netdev) linkState() string {
-	switch n.text("operstate") {
-	case "up":
-		return "up"
-	case "down", "lowerlayerdown":
-		return "down"
-	}
-	return ""
-}
-
 // isSubfunction reports whether it is a part of a PF that the driver has made an auxiliary device of.
 func (n netdev) isSubfunction() bool { return n.bus() == "auxiliary" && n.device.sub("sfnum").exists() }
 
