@@ -108,17 +108,27 @@ func (c *Client) poll(ctx context.Context, version int) (*Poll, error) {
 		poll.Nodes = nil
 		return c.get(ctx, poll.Version+"/nodes", "nodes", eachInto(&poll.Nodes, newNodeObject))
 	}
+	listJobs := func() error {
+		poll.Jobs, poll.Asked = nil, time.Now().UTC()
+		err := c.get(ctx, poll.Version+"/jobs", "jobs", eachInto(&poll.Jobs, newJobObject))
+		poll.Answered = time.Now().UTC()
+		return err
+	}
 	nodesErr := listNodes()
 	if cause := CauseOf(nodesErr); cause == Unreachable || cause == TokenRefused {
 		return nil, nodesErr
 	}
-	poll.Asked = time.Now().UTC()
-	if err := c.get(ctx, poll.Version+"/jobs", "jobs", eachInto(&poll.Jobs, newJobObject)); err != nil {
+	err := listJobs()
+	// Before v0.0.40, a controller that has only just come back cannot be told from one that denies access.
+	if poll.NodesNotServed = CauseOf(nodesErr) == UnknownVersion; err == nil && nodesErr != nil && !poll.NodesNotServed {
+		// The jobs are listed again, or one that has started since would seem to be hidden.
+		if poll.NodesHidden = listNodes() != nil; !poll.NodesHidden {
+			err = listJobs()
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
-	poll.Answered, poll.NodesNotServed = time.Now().UTC(), CauseOf(nodesErr) == UnknownVersion
-	// Before v0.0.40, a controller that has only just come back cannot be told from one that denies access.
-	poll.NodesHidden = nodesErr != nil && !poll.NodesNotServed && listNodes() != nil
 	if version >= confVersion {
 		c.conf = cmp.Or(c.readConf(ctx, poll.Version), c.conf)
 		poll.Conf = c.conf

@@ -69,6 +69,22 @@ func TestTheTokenFileIsReadAtEachPoll(t *testing.T) {
 	assert.ErrorContains(t, err, "token_file: the token in "+file+" is empty")
 }
 
+func TestTheJobsAreListedAfterASecondTryAtTheNodes(t *testing.T) {
+	var tries atomic.Int64
+	poll, err := newTestClient(t, Credentials{}, func(w http.ResponseWriter, request *http.Request) {
+		if strings.HasSuffix(request.URL.Path, "/nodes") && tries.Add(1) == 1 {
+			w.WriteHeader(http.StatusInternalServerError)
+		} else if tries.Load() == 1 {
+			_, _ = io.WriteString(w, emptyLists)
+		} else {
+			_, _ = io.WriteString(w, `{"nodes": [{"name": "a1", "alloc_cpus": 1}], "jobs": [{"job_id": 4, "cluster": "lab", "job_state": "RUNNING", "nodes": "a1"}]}`)
+		}
+	}).Poll(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []Node{{Name: "a1", Busy: true}}, poll.Nodes)
+	assert.Len(t, poll.Jobs, 1)
+}
+
 func TestFailures(t *testing.T) {
 	jwt := func(expiry time.Time) string {
 		return "header." + base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"exp": %d}`, expiry.Unix())) + ".signature"
