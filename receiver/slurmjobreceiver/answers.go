@@ -103,7 +103,7 @@ func fixOf(cause slurmrest.Cause) string {
 		return "Run `scontrol ping`, and start slurmctld if it is down. If it is up, make a new token, and see that `user` is the user whom it is for"
 	case slurmrest.UnknownVersion:
 		return "Set `endpoint` to slurmrestd's address, without a path. Start slurmrestd with one of those versions"
-	case slurmrest.NoChange:
+	case slurmrest.NoList:
 		return "Have the proxy before slurmrestd pass on each request as it is, without `update_time` and without caching"
 	case slurmrest.BadAnswer:
 		return "Read slurmrestd's log, and see that `endpoint` leads to slurmrestd"

@@ -15,7 +15,7 @@ attributes:
   result:
     description: Whether the poll gave a complete list of jobs, or why it did not.
     type: string
-    enum: [ok, incomplete, unreachable, token_refused, controller_down, no_change, unknown_version, bad_answer]
+    enum: [ok, incomplete, unreachable, token_refused, controller_down, no_list, unknown_version, bad_answer]
 
 telemetry:
   metrics:

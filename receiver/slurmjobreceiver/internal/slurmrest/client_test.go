@@ -101,7 +101,7 @@ func TestFailures(t *testing.T) {
 		"an error beside a list":   {200, unspecified, "", BadAnswer, "Unspecified error"},
 		"an echo of the token":     {400, `{"errors": [{"error": "bad s3cret"}]}`, "s3cret", BadAnswer, "bad [REDACTED]"},
 		"a redirect":               {302, "", "s3cret", BadAnswer, "status 302"},
-		"no change":                {304, "", "", NoChange, "no change"},
+		"no change":                {304, "", "", NoList, "no change"},
 		"a list that is cut off":   {200, `{"jobs": [{"job_id": 1}`, "", BadAnswer, "cannot be read"},
 		"errors that are cut off":  {200, `{"jobs": []`, "", BadAnswer, "cannot be read"},
 		"no list":                  {200, `{"jobs": null}`, "", BadAnswer, "no list"},

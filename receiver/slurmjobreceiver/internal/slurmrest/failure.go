@@ -16,7 +16,7 @@ const (
 	Unreachable    Cause = "unreachable"
 	TokenRefused   Cause = "token_refused"
 	ControllerDown Cause = "controller_down"
-	NoChange       Cause = "no_change"
+	NoList         Cause = "no_list"
 	UnknownVersion Cause = "unknown_version"
 	BadAnswer      Cause = "bad_answer"
 )
@@ -54,7 +54,7 @@ func failureOf(status int, body *envelope, readErr error, token string) error {
 	case succeeded && !body.unchanged():
 		return nil
 	case succeeded || status == http.StatusNotModified:
-		return &pollError{NoChange, `slurmrestd answered "no change", which is no list of jobs`}
+		return &pollError{NoList, `slurmrestd answered "no change", which is no list of jobs`}
 	case status == http.StatusNotFound:
 		return &pollError{UnknownVersion, fmt.Sprintf("the endpoint serves no version of Slurm's API from v0.0.%d to v0.0.%d", oldestVersion, newestVersion)}
 	case !expired.IsZero() && time.Now().After(expired):
