@@ -11,7 +11,7 @@ import (
 )
 
 // Link belongs to one running exporter. The Collector starts a pipeline's exporters before its processors, so a lifecycle
-// processor finds the links of those that it feeds as it starts, and connects to them.
+// processor finds the links of those that it feeds as it starts. It connects to all that it finds, those of other pipelines too.
 type Link struct {
 	// Runs is nil unless the exporter can read back what its backend holds.
 	Runs RunReader
