@@ -12,14 +12,14 @@ import (
 func newMonitor(o options) (*monitor.Monitor, error) {
 	var overrides []byte
 	var err error
-	if o.counters != "" {
-		if overrides, err = os.ReadFile(o.counters); err != nil {
-			return nil, fmt.Errorf("--counters: %w", err)
+	if o.countersFile != "" {
+		if overrides, err = os.ReadFile(o.countersFile); err != nil {
+			return nil, fmt.Errorf("--counters-file: %w", err)
 		}
 	}
 	table, err := monitor.Counters(overrides)
 	if err != nil {
-		return nil, fmt.Errorf("--counters: %s: %w", o.counters, err)
+		return nil, fmt.Errorf("--counters-file: %s: %w", o.countersFile, err)
 	}
 	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without it, the time of a restart counts as not measured.
 	return monitor.New(monitor.Hardware{Sysfs: os.DirFS(o.sysfsRoot), Ethtool: host.StatisticsFor(o.sysfsRoot)}, table, strings.TrimSpace(string(bootID))), nil

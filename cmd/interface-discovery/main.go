@@ -28,11 +28,11 @@ const program = "interface-discovery"
 var version = "dev"
 
 type options struct {
-	node, namespace, kubeconfig, sysfsRoot, counters string
-	interval, lldpWait                               time.Duration
-	print, version, portHealth                       bool
-	collector                                        otlp.Settings
-	stateDir                                         string
+	node, namespace, kubeconfig, sysfsRoot, countersFile string
+	interval, lldpWait                                   time.Duration
+	print, version, portHealth                           bool
+	collector                                            otlp.Settings
+	stateDir                                             string
 }
 
 func main() {
@@ -107,7 +107,7 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.StringVar(&o.sysfsRoot, "sysfs-root", "/sys", "where sysfs is mounted")
 	flags.DurationVar(&o.interval, "interval", time.Minute, "the longest time between two scans")
 	flags.BoolVar(&o.portHealth, "port-health", true, "watch each port's link and counters, and report what goes wrong")
-	flags.StringVar(&o.counters, "counters", "", "a YAML file with counters and thresholds that add to the built-in ones, or replace them")
+	flags.StringVar(&o.countersFile, "counters-file", "", "a YAML file with counters and thresholds that add to the built-in ones, or replace them")
 	flags.BoolVar(&o.print, "print", false, "show the inventory as a table and exit; needs no cluster")
 	flags.DurationVar(&o.lldpWait, "lldp-wait", 0, "with --print, listen to LLDP for this long, such as 35s, and show each NIC's switch and port")
 	flags.BoolVar(&o.version, "version", false, "show the version and exit")

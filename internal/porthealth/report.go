@@ -61,8 +61,8 @@ type Port struct {
 	Periods []Period `json:"periods"`
 	// Checksum is of the counters of faults. If a new process finds the same, no fault came while none was running.
 	Checksum string `json:"checksum,omitempty"`
-	// Fastest is the highest speed that its link has had, in Mb/s.
-	Fastest int64 `json:"fastest,omitempty"`
+	// FastestMbps is the highest speed that its link has had.
+	FastestMbps int64 `json:"fastestMbps,omitempty"`
 }
 
 // Period is a time in which the same could be told of a port. One that ends at the report's time goes on.

@@ -106,7 +106,7 @@ const (
 	keyEndTime     = "end_time"
 	keyStartUnseen = "start_unseen"
 	keyEndUnseen   = "end_unseen"
-	keyUnconfirmed = "unconfirmed_from"
+	keyUnconfirmed = "unconfirmed_since"
 	keyNICs        = "nics"
 	keyNetwork     = "network"
 )

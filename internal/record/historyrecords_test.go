@@ -56,7 +56,7 @@ func TestTheAttributesOfHoldingsAndCoverage(t *testing.T) {
 	assert.Subset(t, attrs, map[string]any{"fabric.job.id": "u-2", "fabric.source.id": "s", "fabric.record.number": int64(7)})
 	assert.Equal(t, map[string]any{
 		"id": "h", "pod": "p", "pod_uid": "p-uid", "node": "gpu-a", "start_time": "2026-01-31T02:01:00.000000005Z", "end_time": "2026-01-31T02:09:00Z",
-		"start_unseen": true, "end_unseen": true, "unconfirmed_from": "2026-01-31T02:08:00Z",
+		"start_unseen": true, "end_unseen": true, "unconfirmed_since": "2026-01-31T02:08:00Z",
 		"nics": []any{
 			map[string]any{
 				"name": "net1", "mac": "02:00:00:00:00:01", "ips": []any{"192.0.2.1"},

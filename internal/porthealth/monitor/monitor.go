@@ -44,7 +44,7 @@ func (m *Monitor) Restore(earlier *porthealth.Report) {
 		p := newWatchedPort(Port{Name: port.Name, RDMAOnly: port.RDMAOnly})
 		// Someone who lowers a speed on purpose needs a way to say so, and a reboot is that.
 		if p.periods, p.checksum = slices.Clone(port.Periods), port.Checksum; earlier.BootID == m.bootID {
-			p.fastest = port.Fastest
+			p.fastest = port.FastestMbps
 		}
 		m.ports[port.Name] = p
 	}
@@ -204,7 +204,7 @@ func (m *Monitor) Report() *porthealth.Report {
 	for _, name := range slices.Sorted(maps.Keys(m.ports)) {
 		p := m.ports[name]
 		report.Ports = append(report.Ports, porthealth.Port{
-			Name: name, RDMAOnly: p.RDMAOnly, Periods: slices.Clone(p.periods), Checksum: p.checksum, Fastest: p.fastest,
+			Name: name, RDMAOnly: p.RDMAOnly, Periods: slices.Clone(p.periods), Checksum: p.checksum, FastestMbps: p.fastest,
 		})
 	}
 	for _, e := range m.episodes {

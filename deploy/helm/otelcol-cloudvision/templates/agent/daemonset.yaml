@@ -53,7 +53,7 @@ spec:
           {{- if not $agent.portHealth.enabled }}
           args: [--port-health=false]
           {{- else if $counters }}
-          args: [--counters=/etc/counters/counters.yaml]
+          args: [--counters-file=/etc/counters/counters.yaml]
           volumeMounts:
             - {name: counters, mountPath: /etc/counters, readOnly: true}
           {{- end }}
