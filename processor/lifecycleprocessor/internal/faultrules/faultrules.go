@@ -12,11 +12,11 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-// State is what has been told of a node. It is zero if its last report had no episode. It is never changed in place.
+// State is what has been told of a node. It is zero once a running agent has reported no episode. It is never changed in place.
 //
 // In a storm every port of every node has several episodes, so it keeps little of each, and each job once.
 type State struct {
-	// Until is the time of that report. Every episode that was seen by then has been told.
+	// Until is the time of the last report with episodes. Every episode that was seen by then has been told.
 	Until time.Time `json:"until"`
 	// Open has those whose end has not, and Jobs the jobs that their beginnings named.
 	Open []Open            `json:"open,omitempty"`
@@ -99,6 +99,9 @@ func Observe(told State, health *record.Health, describe func(porthealth.Episode
 	}
 	if len(health.Report.Episodes) > 0 {
 		next.Until, next.Open = health.Report.Time, slices.Clone(next.Open)
+	} else if health.Report.Stopped {
+		// The receiver makes up such a report for one that is gone or unusable, and the agent's next one has the old episodes again.
+		next.Until = told.Until
 	}
 	return next, faults
 }
