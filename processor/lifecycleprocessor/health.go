@@ -30,6 +30,7 @@ type healthOutbox struct {
 	nodes map[string]*nodeHealth
 	// lastTime is the timestamp of the newest record, and zero until a node has reported.
 	lastTime time.Time
+	swept    time.Time
 	// ended has the oldest first.
 	ended []endedHolding
 }
@@ -43,23 +44,32 @@ type nodeHealth struct {
 	unsent   []record.Event
 }
 
-func (s *store) loadHealth(ctx context.Context, retention time.Duration) error {
+func (s *store) loadHealth(ctx context.Context) error {
 	s.health = &healthOutbox{store: s, nodes: map[string]*nodeHealth{}}
-	var expired []*storage.Operation
 	if err := s.storage.Load(ctx, faultsPrefix, func(node string, value []byte) error {
 		var told faultrules.State
 		err := json.Unmarshal(value, &told)
-		if err == nil && len(told.Open) == 0 && time.Since(told.Until) > retention {
-			expired = append(expired, storage.DeleteOperation(faultsPrefix+node))
-		} else if err == nil {
+		if err == nil {
 			s.health.nodes[node] = &nodeHealth{told: told}
 		}
 		return err
 	}); err != nil {
 		return err
 	}
-	_ = s.write(ctx, expired) // A failure is reported, and the next start tries again.
+	_ = s.write(ctx, s.health.sweep()) // A failure is reported, and the next start tries again.
 	return nil
+}
+
+// sweep forgets the nodes that have long had no episode, such as those that are gone.
+func (o *healthOutbox) sweep() (deletions []*storage.Operation) {
+	o.swept = time.Now()
+	for node, n := range o.nodes {
+		if n.observed == nil && n.unsent == nil && n.told.Expired(o.swept) {
+			delete(o.nodes, node)
+			deletions = append(deletions, storage.DeleteOperation(faultsPrefix+node))
+		}
+	}
+	return deletions
 }
 
 func (o *healthOutbox) observe(in input) {
@@ -92,7 +102,7 @@ func (o *healthOutbox) addEvents(n *nodeHealth, in *input) {
 	var events []record.Event
 	// Most reports have no news.
 	ports := sync.OnceValue(func() nodePorts { return o.store.portsOn(in.Health) })
-	told, faults := faultrules.Observe(n.told, in.Health, func(e porthealth.Episode) record.Fault { return ports().describe(e) })
+	told, faults := faultrules.Observe(n.told, in.Health, time.Now(), func(e porthealth.Episode) record.Fault { return ports().describe(e) })
 	for i := range faults {
 		events = append(events, record.Event{Name: record.PortFault, Fault: &faults[i]})
 	}
@@ -131,6 +141,9 @@ func (o *healthOutbox) Ack(nodes []string) {
 		if n.unsent, n.unsaved = nil, false; n.observed == nil && n.told.Until.IsZero() {
 			delete(o.nodes, node)
 		}
+	}
+	if time.Since(o.swept) > time.Hour {
+		operations = append(operations, o.sweep()...)
 	}
 	_ = o.store.write(context.Background(), operations) // A failure is reported.
 }

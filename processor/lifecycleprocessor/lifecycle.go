@@ -87,7 +87,7 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 		err = s.dropHistory(ctx)
 	}
 	if err == nil {
-		err = s.loadHealth(ctx, p.config.Retention)
+		err = s.loadHealth(ctx)
 	}
 	if err == nil {
 		err = s.registerGauges()

@@ -12,6 +12,10 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
+// memory is the age from which an episode is no news, so that what was told of it can be forgotten. A report outlasts its agent, and is
+// listed again at each start.
+const memory = 7 * 24 * time.Hour
+
 // State is what has been told of a node. It is zero once a running agent has reported no episode. It is never changed in place.
 //
 // In a storm every port of every node has several episodes, so it keeps little of each, and each job once.
@@ -35,6 +39,9 @@ type Open struct {
 	// Jobs has indexes into those of the State.
 	Jobs []int32 `json:"jobs,omitempty"`
 }
+
+// Expired reports whether Observe can do without it.
+func (s State) Expired(now time.Time) bool { return len(s.Open) == 0 && now.Sub(s.Until) > memory }
 
 func (s *State) add(f record.Fault) {
 	open := Open{
@@ -68,13 +75,13 @@ func (s State) faults(node string) (faults []record.Fault) {
 
 // Observe gives a fault for each episode that has opened, and another for each that has closed. describe gives an episode's switch
 // port and jobs. The end of an episode names the jobs of its beginning too, which describe may have forgotten by then.
-func Observe(told State, health *record.Health, describe func(porthealth.Episode) record.Fault) (next State, faults []record.Fault) {
+func Observe(told State, health *record.Health, now time.Time, describe func(porthealth.Episode) record.Fault) (next State, faults []record.Fault) {
 	closing := told.faults(health.Node)
 	for _, e := range health.Report.Episodes {
 		e.Since = e.Since.Truncate(time.Second)
 		i := slices.IndexFunc(closing, func(f record.Fault) bool { return f.Same(e) })
 		// After the node's clock has stepped back, all that it reports is new.
-		if i < 0 && (e.Until.After(told.Until) || health.Report.Time.Before(told.Until)) {
+		if i < 0 && now.Sub(e.Until) <= memory && (e.Until.After(told.Until) || health.Report.Time.Before(told.Until)) {
 			opened := describe(e)
 			opened.Node, opened.Episode = health.Node, e
 			opened.Open = true

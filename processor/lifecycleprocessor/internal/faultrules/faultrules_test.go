@@ -60,7 +60,7 @@ func TestWhatIsNews(t *testing.T) {
 }
 
 func observe(told State, report *porthealth.Report) (State, []record.Fault) {
-	return Observe(told, &record.Health{Node: "gpu-1", Report: report}, func(porthealth.Episode) record.Fault { return record.Fault{} })
+	return Observe(told, &record.Health{Node: "gpu-1", Report: report}, minute(20), func(porthealth.Episode) record.Fault { return record.Fault{} })
 }
 
 func TestNothingIsKeptOfANodeThatIsWell(t *testing.T) {
