@@ -3,6 +3,7 @@ package lifecycleprocessor
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +19,8 @@ const (
 	faultsPrefix = "faults/"
 	// healthDelay lets a node's inventory and jobs come first at a start, as they name the switch port and the holders of a fault.
 	healthDelay = time.Second
+	// longestWaitForJobs is how long after a start a report may wait for the receivers to list the jobs.
+	longestWaitForJobs = time.Minute
 	// maxUnsentFaults bounds what is kept of a node for an exporter that refuses. The history gets every episode regardless.
 	maxUnsentFaults = 256
 )
@@ -28,9 +31,9 @@ type healthOutbox struct {
 	store *store
 	send  func(node string, delay time.Duration)
 	nodes map[string]*nodeHealth
-	// lastTime is the timestamp of the newest record, and zero until a node has reported.
-	lastTime time.Time
-	swept    time.Time
+	// lastTime is the timestamp of the newest record.
+	lastTime       time.Time
+	started, swept time.Time
 	// ended has the oldest first.
 	ended []endedHolding
 }
@@ -45,7 +48,7 @@ type nodeHealth struct {
 }
 
 func (s *store) loadHealth(ctx context.Context) error {
-	s.health = &healthOutbox{store: s, nodes: map[string]*nodeHealth{}}
+	s.health = &healthOutbox{store: s, started: time.Now(), nodes: map[string]*nodeHealth{}}
 	if err := s.storage.Load(ctx, faultsPrefix, func(node string, value []byte) error {
 		var told faultrules.State
 		err := json.Unmarshal(value, &told)
@@ -89,13 +92,27 @@ func (o *healthOutbox) Collect(node string, batch *record.Batch) {
 	if n == nil {
 		return
 	}
-	if in := n.observed; in != nil {
+	if in := n.observed; in != nil && o.awaitsJobs(in.Health) {
+		o.send(node, healthDelay)
+	} else if in != nil {
 		n.observed = nil
 		o.addEvents(n, in)
 	}
 	for _, event := range n.unsent {
 		batch.AddEvent(event)
 	}
+}
+
+// awaitsJobs reports whether a fault could lack a job. After a start, no job is known to be on a port until the receivers have listed
+// the pods, and the holdings of those that are gone have ended.
+func (o *healthOutbox) awaitsJobs(health *record.Health) bool {
+	if len(health.Report.Episodes) == 0 || time.Since(o.started) >= longestWaitForJobs {
+		return false
+	}
+	if h := o.store.history; h != nil && !maps.Equal(h.source.Listed, h.streams[record.SubjectJobs].sessions()) {
+		return true
+	}
+	return len(o.store.attached.listed) > 0 && !o.store.attached.complete()
 }
 
 func (o *healthOutbox) addEvents(n *nodeHealth, in *input) {

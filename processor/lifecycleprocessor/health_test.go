@@ -22,7 +22,7 @@ func TestALeftoverReportIsToldOnce(t *testing.T) {
 			pass(away)
 			r.restart()
 			r.send(leftover)
-			pass(time.Minute)
+			pass(2 * time.Minute)
 			assert.Len(t, r.taken(), 2, "its opening and its end, after %s", away)
 		}
 	})

@@ -24,7 +24,7 @@ type endedHolding struct {
 // noteEnded takes a record of holdings.
 func (o *healthOutbox) noteEnded(event record.Event, now time.Time) {
 	for _, h := range event.Holdings {
-		if !h.End.IsZero() && h.NICs != "" && !o.lastTime.IsZero() {
+		if !h.End.IsZero() && h.NICs != "" {
 			o.ended = append(o.ended, endedHolding{run{ID: event.Job.ID, Workload: event.Job.Workload}, h.Node, h.NICs, h.Start, h.End, now})
 		}
 	}

@@ -289,6 +289,27 @@ func TestAFaultNamesTheJobsOfItsOwnTime(t *testing.T) {
 	})
 }
 
+func TestAFaultNamesTheJobThatItEndedDuringARestart(t *testing.T) {
+	for name, jobsAreLate := range map[string]bool{"jobs are listed first": false, "reports are listed first": true} {
+		t.Run(name, func(t *testing.T) {
+			play(t, func(t *testing.T, s *scene) {
+				train, pods := s.submit("train", s.nodes[:1]), corev1.SchemeGroupVersion.WithKind("Pod")
+				s.until("00:05:00")
+				s.stop()
+				s.nodes[0].ports[0].Count(simnic.LinkLosses, 1)
+				s.until("00:05:30")
+				train.end(1)
+				s.APIServer.SetForbidden(pods, jobsAreLate)
+				s.start()
+				s.until("00:05:35")
+				s.APIServer.SetForbidden(pods, false)
+				s.until("00:08:00")
+				assert.Contains(t, s.told(), "a-1/rail0 on leaf-a0:Ethernet1: the link went down; held by Job ml/train")
+			})
+		})
+	}
+}
+
 func TestWhatSeveralJobsShare(t *testing.T) {
 	play(t, func(t *testing.T, s *scene) {
 		others := s.addNodes("b", 12, 1, simnic.Plain())
