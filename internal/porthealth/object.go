@@ -2,6 +2,7 @@ package porthealth
 
 import (
 	"errors"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,4 +23,14 @@ func ReadObject(object *unstructured.Unstructured) (*Report, error) {
 		return nil, err
 	}
 	return report, nil
+}
+
+// WriteTime gives the time of the agent's last write by the API server's clock, or zero.
+func WriteTime(object *unstructured.Unstructured) (last time.Time) {
+	for _, entry := range object.GetManagedFields() {
+		if entry.Manager == FieldManager && entry.Time != nil && entry.Time.After(last) {
+			last = entry.Time.Time
+		}
+	}
+	return last
 }

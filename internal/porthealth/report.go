@@ -17,6 +17,8 @@ const (
 	Version    = "v1"
 	ObjectKind = "NodePortHealth"
 	Resource   = "nodeporthealths"
+	// FieldManager is the agent's name in an object's managedFields.
+	FieldManager = "interface-discovery"
 )
 
 // What the agent promises, and the collector relies on.
@@ -29,6 +31,8 @@ const (
 	Heartbeat = 10 * time.Minute
 	// Overdue is the age from which a report no longer shows that its agent runs.
 	Overdue = Heartbeat + time.Minute
+	// MostBehind is how far a node's clock may seem to be behind. An agent dates each attempt anew, and gives one up well within this time.
+	MostBehind = 30 * time.Second
 )
 
 // The limits of a report.

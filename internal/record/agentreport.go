@@ -41,6 +41,8 @@ type AgentReport struct {
 	Interfaces []interfacestate.Interface `json:"interfaces,omitempty"`
 	// Health is nil if the agent does not watch its ports.
 	Health *porthealth.Report `json:"health,omitempty"`
+	// ClockBehind is set on arrival. It goes by the time of the request, as the report itself may have waited out an outage.
+	ClockBehind bool `json:"clock_behind,omitempty"`
 }
 
 // CheckNodeName takes any name that Slurm can give one node.
@@ -66,7 +68,7 @@ func MarshalAgentReport(report *AgentReport, scope string, now time.Time) ([]byt
 }
 
 // UnmarshalAgentReport reads the body of an OTLP request that has one report and nothing else.
-func UnmarshalAgentReport(body []byte) (*AgentReport, error) {
+func UnmarshalAgentReport(body []byte, arrived time.Time) (*AgentReport, error) {
 	logs, err := new(plog.ProtoUnmarshaler).UnmarshalLogs(body)
 	if err != nil {
 		return nil, fmt.Errorf("the request is not OTLP logs in protobuf: %w", err)
@@ -74,14 +76,15 @@ func UnmarshalAgentReport(body []byte) (*AgentReport, error) {
 	for _, resource := range logs.ResourceLogs().All() {
 		for _, scope := range resource.ScopeLogs().All() {
 			if records := scope.LogRecords(); logs.LogRecordCount() == 1 && records.Len() == 1 && Name(records.At(0).EventName()) == agentReportName {
-				return readAgentReport(newFields(records.At(0).Attributes()))
+				return readAgentReport(records.At(0), arrived)
 			}
 		}
 	}
 	return nil, errors.New("the request must have one record, named " + string(agentReportName) + "; only interface-discovery sends to this endpoint")
 }
 
-func readAgentReport(attrs *fields) (*AgentReport, error) {
+func readAgentReport(log plog.LogRecord, arrived time.Time) (*AgentReport, error) {
+	attrs := newFields(log.Attributes())
 	node := attrs.text(attrHostName)
 	if err := CheckNodeName(node); err != nil {
 		return nil, fmt.Errorf("attribute %s: %w", attrHostName, err)
@@ -90,6 +93,6 @@ func readAgentReport(attrs *fields) (*AgentReport, error) {
 	if err := json.Unmarshal([]byte(attrs.text(attrAgentReport)), report); err != nil {
 		return nil, fmt.Errorf("node %s: attribute %s: %s", node, attrAgentReport, Truncate(err.Error()))
 	}
-	report.Node = node
+	report.Node, report.ClockBehind = node, arrived.Sub(log.Timestamp().AsTime()) > porthealth.MostBehind
 	return report, nil
 }

@@ -21,9 +21,13 @@ func TestAnAgentReportIsReadBack(t *testing.T) {
 	}
 	body, err := MarshalAgentReport(want, "test", time.Now())
 	require.NoError(t, err)
-	got, err := UnmarshalAgentReport(body)
+	got, err := UnmarshalAgentReport(body, time.Now())
 	require.NoError(t, err)
-	assert.Equal(t, want, got)
+	assert.Equal(t, want, got, "an old report that is sent now shows no clock to be behind")
+
+	got, err = UnmarshalAgentReport(body, time.Now().Add(time.Minute))
+	require.NoError(t, err)
+	assert.True(t, got.ClockBehind)
 }
 
 func TestWhatIsNoAgentReport(t *testing.T) {
@@ -43,7 +47,7 @@ func TestWhatIsNoAgentReport(t *testing.T) {
 			spoil(logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords())
 			body, err = new(plog.ProtoMarshaler).MarshalLogs(logs)
 			require.NoError(t, err)
-			_, err = UnmarshalAgentReport(body)
+			_, err = UnmarshalAgentReport(body, time.Now())
 			assert.ErrorContains(t, err, want)
 		})
 	}

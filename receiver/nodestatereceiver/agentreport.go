@@ -33,6 +33,7 @@ func readAgentReport(report *record.AgentReport) (agentObjects, error) {
 	objects := agentObjects{state: readObject(agentKind(), object)}
 	if report.Health != nil {
 		objects.health = newHealthObject(report.Node, agentNamespace, report.Health, report.Health.Validate())
+		objects.health.behind = report.ClockBehind
 	}
 	return objects, nil
 }

@@ -84,13 +84,14 @@ func (s *agentServer) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 func (s *agentServer) take(request *http.Request) (status int, err error) {
+	arrived := time.Now()
 	body, err := io.ReadAll(request.Body)
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return http.StatusRequestEntityTooLarge, fmt.Errorf("the request exceeds otlp::max_request_body_size, which is %d bytes", tooLarge.Limit)
 	} else if err != nil {
 		return http.StatusBadRequest, fmt.Errorf("reading the request: %w", err)
 	}
-	report, err := record.UnmarshalAgentReport(body)
+	report, err := record.UnmarshalAgentReport(body, arrived)
 	if err != nil {
 		return http.StatusBadRequest, err
 	}

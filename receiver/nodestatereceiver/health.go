@@ -1,6 +1,7 @@
 package nodestatereceiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -21,6 +22,8 @@ import (
 // mostAhead is how far a node's clock may be ahead. A fault that is dated later could fall after the end of the job that it ended.
 const mostAhead = 15 * time.Second
 
+var errClockBehind = errors.New("the node's clock was behind")
+
 func healthKind() record.Kind {
 	return record.Kind{Group: porthealth.Group, Name: porthealth.ObjectKind}
 }
@@ -30,11 +33,15 @@ type healthObject struct {
 	node, namespace string
 	report          *porthealth.Report
 	err             error
+	// behind is set if the node's clock seems to be.
+	behind bool
 }
 
 func readHealth(object *unstructured.Unstructured) *healthObject {
 	report, err := porthealth.ReadObject(object)
-	return newHealthObject(object.GetName(), object.GetNamespace(), report, err)
+	health := newHealthObject(object.GetName(), object.GetNamespace(), report, err)
+	health.behind = err == nil && porthealth.WriteTime(object).Sub(report.Time) > porthealth.MostBehind
+	return health
 }
 
 // newHealthObject takes a valid report, or the reason why there is none.
@@ -59,6 +66,23 @@ type nodeHealth struct {
 	offered *porthealth.Report
 	err     error
 	deleted bool
+	// behindSince is set while the node's clock is behind, to the time from which that may have been so.
+	behindSince time.Time
+}
+
+// withoutTrustedTimes gives a report in which no port is measured, as a fault that is dated too early would leave its job clean.
+// The episodes stay: they are true, and so are their times if the report was only slow to arrive.
+func (n *nodeHealth) withoutTrustedTimes(report porthealth.Report) *porthealth.Report {
+	const unknown = 24 * time.Hour
+	n.behindSince = slices.MinFunc([]time.Time{cmp.Or(n.behindSince, n.summary.Time, report.Time.Add(-unknown)), report.Time}, time.Time.Compare)
+	if !record.PlausibleTime(n.behindSince) {
+		n.behindSince = report.Time
+	}
+	report.Ports = slices.Clone(report.Ports)
+	for i := range report.Ports {
+		report.Ports[i].Periods = []porthealth.Period{{Since: n.behindSince, Until: report.Time, Problem: errClockBehind.Error()}}
+	}
+	return &report
 }
 
 // openEpisode is all that the gauge needs. A storm has some on every port, so their texts are shared.
@@ -158,21 +182,28 @@ func (c *healthCache) put(object *healthObject) {
 	case n.namespace != object.namespace && (object.err != nil || object.report.Time.Before(n.summary.Time)):
 		return // An agent that once ran in another namespace has left it.
 	}
-	if object.err != nil && n.err == nil {
-		c.logger.Warn("A node's report on its ports cannot be used, so they count as not measured",
-			zap.String("node", object.node), zap.String("namespace", object.namespace), zap.Error(object.err))
+	report, err := object.report, object.err
+	// An agent may send the same report again after its clock has been set right.
+	if err == nil && (object.behind || !n.behindSince.IsZero() && report.Time.Equal(n.summary.Time)) {
+		report, err = n.withoutTrustedTimes(*report), errClockBehind
+	} else {
+		n.behindSince = time.Time{}
 	}
-	if n.namespace, n.err, n.deleted = object.namespace, object.err, false; object.err != nil {
+	if err != nil && n.err == nil {
+		c.logger.Warn("A node's report on its ports cannot be used, so they count as not measured",
+			zap.String("node", object.node), zap.String("namespace", object.namespace), zap.Error(err))
+	}
+	if n.namespace, n.err, n.deleted = object.namespace, err, false; report == nil {
 		c.stop(object.node, n)
 		return
 	}
-	n.summary, n.open = porthealth.Report{Time: object.report.Time, Stopped: object.report.Stopped}, nil
-	for _, e := range object.report.Episodes {
+	n.summary, n.open = porthealth.Report{Time: report.Time, Stopped: report.Stopped}, nil
+	for _, e := range report.Episodes {
 		if e.Open {
 			n.open = append(n.open, openEpisode{unique.Make(e.Port), unique.Make(e.Kind)})
 		}
 	}
-	c.send(object.node, n, object.report)
+	c.send(object.node, n, report)
 }
 
 func (c *healthCache) remove(node, namespace string) {

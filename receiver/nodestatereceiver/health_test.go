@@ -63,3 +63,27 @@ func TestTheGaugeEndsWhenItsAgentFallsSilent(t *testing.T) {
 		assert.Equal(t, []string{"gpu-1"}, c.check([]string{"gpu-1"})[0].Names)
 	})
 }
+
+func TestAClockThatIsBehindLeavesThePortsUnmeasured(t *testing.T) {
+	const status = `{time: "2000-01-01T00:00:00Z", ports: [{name: rail0, periods: [{since: "1999-12-31T00:00:00Z", until: "2000-01-01T00:00:00Z"}]}],
+		episodes: [{port: rail0, kind: link_down, since: "1999-12-31T23:59:00Z", until: "2000-01-01T00:00:00Z"}]}`
+	for managers, want := range map[string]string{
+		``: "",
+		`{manager: interface-discovery, time: "2000-01-01T00:00:09Z"}, {manager: kubectl-label, time: "2000-01-01T00:05:00Z"}`: "",
+		`{manager: interface-discovery, time: "2000-01-01T00:05:00Z"}`:                                                         "the node's clock was behind",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			time.Sleep(6 * time.Minute)
+			object := &unstructured.Unstructured{}
+			require.NoError(t, yaml.Unmarshal(fmt.Appendf(nil, "{kind: NodePortHealth, metadata: {name: gpu-1, managedFields: [%s]}, status: %s}", managers, status), object))
+			c := newHealthCache(zap.NewNop())
+			c.changed = func(queueKey) {}
+			c.put(readHealth(object))
+			report := c.snapshot("gpu-1").Report
+			require.NoError(t, report.Validate())
+			assert.Equal(t, want, report.Ports[0].Periods[0].Problem, managers)
+			assert.Len(t, report.Episodes, 1)
+			assert.Contains(t, c.check([]string{"gpu-1"})[0].Detail, want)
+		})
+	}
+}

@@ -264,6 +264,22 @@ func TestAnAgentThatNoLongerWatchesItsPortsHasStopped(t *testing.T) {
 	})
 }
 
+func TestAReportFromAClockThatWasBehindIsNeverTrusted(t *testing.T) {
+	withSite(t, func(s *site) {
+		report := agentReport("gpu-1", "rail0")
+		problem := func(at time.Time, behind bool) string {
+			report.ClockBehind = behind
+			report.Health = &porthealth.Report{Time: at, Ports: []porthealth.Port{{Name: "rail0", Periods: []porthealth.Period{{Since: at, Until: at}}}}}
+			require.NoError(s.t, s.inbox.take(s.t.Context(), report))
+			return s.take(time.Second)[0].Health.Report.Ports[0].Periods[0].Problem
+		}
+		early := time.Now().Add(-5 * time.Minute)
+		assert.NotEmpty(s.t, problem(early, true))
+		assert.NotEmpty(s.t, problem(early, false), "the clock is right, but the report is the same")
+		assert.Empty(s.t, problem(early.Add(time.Minute), false), "a report that is only late")
+	})
+}
+
 func TestTheNumberOfNodesIsBounded(t *testing.T) {
 	withSite(t, func(s *site) {
 		for n := len(s.inbox.digests); n < maxAgents; n++ {

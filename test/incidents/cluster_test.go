@@ -48,6 +48,8 @@ type node struct {
 	report *porthealth.Report
 	// dead drops the agent's writes.
 	dead bool
+	// behind is how much later the API server dates the agent's writes.
+	behind time.Duration
 }
 
 type port struct {
@@ -141,6 +143,7 @@ func (n *node) Write(_ context.Context, report *porthealth.Report) (err error) {
 	var object *unstructured.Unstructured
 	if object, err = lab.NewPortHealth("fabric", n.name, report); err == nil && !n.dead {
 		n.report = report
+		object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: porthealth.FieldManager, Time: new(metav1.NewTime(time.Now().Add(n.behind)))}})
 		n.cluster.put(object)
 	}
 	return err

@@ -164,6 +164,12 @@ func TestWhatBlamesNoPort(t *testing.T) {
 			s.nodes[1].die()
 			s.until("00:11:00")
 		}, fabricapi.VerdictNotKnown, "a-2/rail0, a-2/rail1"},
+		"a node whose clock is behind": {func(s *scene, _ *job) {
+			s.nodes[1].mu.Lock()
+			s.nodes[1].behind = 5 * time.Minute
+			s.nodes[1].mu.Unlock()
+			s.until("00:25:00")
+		}, fabricapi.VerdictNotKnown, "Not measured between 00:02:00 and 00:25:00, as the node's clock was behind: a-2/rail0, a-2/rail1.$"},
 		"a node that dies": {func(s *scene, _ *job) {
 			s.nodes[1].die()
 			s.until("00:11:00")

@@ -25,7 +25,9 @@ type Monitor struct {
 	table    []Counter
 	bootID   string
 
-	time     time.Time
+	time time.Time
+	// sampled is the same time with its monotonic reading, and zero before the first Sample.
+	sampled  time.Time
 	ports    map[string]*watchedPort
 	episodes episodeLog
 }
@@ -59,10 +61,14 @@ func (m *Monitor) Restore(earlier *porthealth.Report) {
 func (m *Monitor) Sample(ports []Port) {
 	ports = append(slices.Clip(ports), m.rdmaOnlyPorts()...)
 	ports = ports[:min(len(ports), porthealth.MaxPorts)]
-	now := time.Now().UTC().Truncate(time.Second)
+	exact := time.Now()
+	now := exact.UTC().Truncate(time.Second)
 	if now.Before(m.time) {
 		// The clock has stepped back, so the times that are kept can no longer be told from those to come.
 		m.time, m.ports, m.episodes = time.Time{}, map[string]*watchedPort{}, nil
+	} else if !m.sampled.IsZero() && now.Sub(m.time)-exact.Sub(m.sampled) > porthealth.MostBehind {
+		// The clock has stepped forward, so the episodes are dated too early, and no period may vouch for their true times.
+		clear(m.ports)
 	} else if now.Equal(m.time) && m.hasSampled() {
 		return
 	}
@@ -92,7 +98,7 @@ func (m *Monitor) Sample(ports []Port) {
 		p.addPeriod(period)
 		p.checksum = checksum
 	}
-	m.time = now
+	m.time, m.sampled = now, exact
 	m.episodes.closeQuiet(now)
 	m.forget(ports)
 }

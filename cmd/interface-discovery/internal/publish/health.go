@@ -66,7 +66,7 @@ func (o *HealthObject) write(ctx context.Context, status map[string]any) (err er
 	switch {
 	case err == nil:
 		object.Object["status"] = status
-		o.last, err = o.objects.Update(ctx, object, metav1.UpdateOptions{})
+		o.last, err = o.objects.Update(ctx, object, metav1.UpdateOptions{FieldManager: porthealth.FieldManager})
 	case apierrors.IsNotFound(err):
 		var owner metav1.OwnerReference
 		if owner, err = ownerOf(ctx, o.nodes, o.name); err != nil {
@@ -76,7 +76,7 @@ func (o *HealthObject) write(ctx context.Context, status map[string]any) (err er
 		object.SetGroupVersionKind(healthVersion.WithKind(porthealth.ObjectKind))
 		object.SetName(o.name)
 		object.SetOwnerReferences([]metav1.OwnerReference{owner})
-		o.last, err = o.objects.Create(ctx, object, metav1.CreateOptions{})
+		o.last, err = o.objects.Create(ctx, object, metav1.CreateOptions{FieldManager: porthealth.FieldManager})
 	}
 	return err
 }
