@@ -113,17 +113,18 @@ const (
 
 // The further keys of an item of attrHealthPeriods or attrHealthEpisodes. Those of an episode also follow attrFaultPrefix.
 const (
-	keyPort      = "port"
-	keyRDMAOnly  = "rdma_only"
-	keyProblem   = "problem"
-	keyLacks     = "lacks"
-	keyClass     = "class"
-	keyKind      = "kind"
-	keyState     = "state"
-	keyCounter   = "counter"
-	keyAmount    = "amount"
-	keyThreshold = "threshold"
-	keyJobs      = "jobs"
+	keyPort         = "port"
+	keyRDMAOnly     = "rdma_only"
+	keyProblem      = "problem"
+	keyLacks        = "lacks"
+	keyClass        = "class"
+	keyKind         = "kind"
+	keyState        = "state"
+	keyLastSeenTime = "last_seen_time"
+	keyCounter      = "counter"
+	keyAmount       = "amount"
+	keyThreshold    = "threshold"
+	keyJobs         = "jobs"
 )
 
 // The further keys of one of the jobs of a fault.

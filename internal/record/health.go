@@ -89,10 +89,20 @@ func writeEpisode(attrs pcommon.Map, prefix string, e porthealth.Episode) {
 	attrs.PutStr(prefix+keyKind, string(e.Kind))
 	attrs.PutStr(prefix+keyState, state)
 	putTime(attrs, prefix+keyStartTime, e.Since)
-	putTime(attrs, prefix+keyEndTime, e.Until)
+	putTime(attrs, prefix+keyOfUntil(e.Open), e.Until)
 	putText(attrs, prefix+keyCounter, e.Counter)
 	attrs.PutInt(prefix+keyAmount, e.Amount)
-	attrs.PutInt(prefix+keyThreshold, e.Threshold)
+	if e.Threshold != 0 {
+		attrs.PutInt(prefix+keyThreshold, e.Threshold)
+	}
+}
+
+// keyOfUntil keeps keyEndTime for what has ended, as the records of jobs and holdings do.
+func keyOfUntil(open bool) string {
+	if open {
+		return keyLastSeenTime
+	}
+	return keyEndTime
 }
 
 func (h *Health) summary() string {
@@ -121,7 +131,9 @@ func writeHealth(attrs pcommon.Map, health *Health) {
 			putTime(item, keyStartTime, period.Since)
 			putTime(item, keyEndTime, period.Until)
 			putText(item, keyProblem, period.Problem)
-			putText(item, keyLacks, porthealth.JoinKinds(period.Lacks))
+			if len(period.Lacks) > 0 {
+				putTexts(item, keyLacks, convertTexts[string](period.Lacks))
+			}
 		}
 	}
 	list = attrs.PutEmptySlice(attrHealthEpisodes)
@@ -132,6 +144,13 @@ func writeHealth(attrs pcommon.Map, health *Health) {
 	}
 }
 
+func convertTexts[To, From ~string](texts []From) (converted []To) {
+	for _, text := range texts {
+		converted = append(converted, To(text))
+	}
+	return converted
+}
+
 func readHealth(attrs *fields) *Health {
 	report := &porthealth.Report{Time: attrs.requiredTime(attrHealthTime), Stopped: attrs.flag(attrHealthStopped)}
 	attrs.eachItem(attrHealthPeriods, func(item *fields) {
@@ -140,13 +159,14 @@ func readHealth(attrs *fields) *Health {
 		}
 		port := &report.Ports[len(report.Ports)-1]
 		port.Periods = append(port.Periods, porthealth.Period{
-			Since: item.time(keyStartTime), Until: item.time(keyEndTime), Problem: item.text(keyProblem), Lacks: porthealth.SplitKinds(item.text(keyLacks)),
+			Since: item.time(keyStartTime), Until: item.time(keyEndTime), Problem: item.text(keyProblem), Lacks: convertTexts[porthealth.Kind](item.texts(keyLacks)),
 		})
 	})
 	attrs.eachItem(attrHealthEpisodes, func(item *fields) {
+		open := item.text(keyState) == stateOpen
 		report.Episodes = append(report.Episodes, porthealth.Episode{
-			Port: item.text(keyPort), Kind: porthealth.Kind(item.requiredText(keyKind)), Open: item.text(keyState) == stateOpen,
-			Since: item.time(keyStartTime), Until: item.time(keyEndTime),
+			Port: item.text(keyPort), Kind: porthealth.Kind(item.requiredText(keyKind)), Open: open,
+			Since: item.time(keyStartTime), Until: item.time(keyOfUntil(open)),
 			Counter: item.text(keyCounter), Amount: int64(item.number(keyAmount)), Threshold: int64(item.number(keyThreshold)),
 		})
 	})
