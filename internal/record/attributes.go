@@ -76,6 +76,7 @@ const (
 	keyIPs        = "ips"
 	keyPCIAddress = "pci_address"
 	keyRDMADevice = "rdma_device"
+	keyMaster     = "master"
 	keyParent     = "parent"
 	keySwitch     = "switch"
 	keySwitchPort = "switch_port"

@@ -70,7 +70,7 @@ func writeHoldings(attrs pcommon.Map, holdings []Holding) {
 		for nic := range h.NICs.All() {
 			item := nics.AppendEmpty().SetEmptyMap()
 			item.EnsureCapacity(keysOfANIC)
-			writeInterface(item, nic.Interface)
+			writeInterface(item, nic.Interface, keyMaster)
 			putText(item, keyNetwork, nic.Network)
 		}
 	}
@@ -79,7 +79,7 @@ func writeHoldings(attrs pcommon.Map, holdings []Holding) {
 func readHolding(item *fields) Holding {
 	nics := make([]HeldNIC, 0, 8)
 	item.eachItem(keyNICs, func(attrs *fields) {
-		nic := HeldNIC{readInterface(attrs), attrs.text(keyNetwork)}
+		nic := HeldNIC{readInterface(attrs, keyMaster), attrs.text(keyNetwork)}
 		// Without its address, the NIC would seem to have been held by nobody.
 		if !nic.HasAddress() && attrs.text(keyMAC)+attrs.text(keyGUID) != "" {
 			attrs.invalid(keyMAC+" or "+keyGUID, "must be a hardware address")

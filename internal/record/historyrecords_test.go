@@ -60,7 +60,7 @@ func TestTheAttributesOfHoldingsAndCoverage(t *testing.T) {
 		"nics": []any{
 			map[string]any{
 				"name": "net1", "mac": "02:00:00:00:00:01", "ips": []any{"192.0.2.1"},
-				"pci_address": "0000:3b:00.2", "rdma_device": "mlx5_2", "parent": "rail0", "network": "ml/rail",
+				"pci_address": "0000:3b:00.2", "rdma_device": "mlx5_2", "master": "rail0", "network": "ml/rail",
 			},
 			map[string]any{"network": "host"},
 		},

@@ -104,7 +104,7 @@ func readJob(attrs *fields, name Name) *Job {
 		attrs.invalid(attrJobType, fmt.Sprintf("must be %q or absent, not %q", jobTypeTenant, jobType))
 	}
 	attrs.eachItem(attrJobNICs, func(item *fields) {
-		job.NICs = append(job.NICs, PodNIC{Interface: readInterface(item), Pod: item.text(keyPod), Node: item.text(keyNode)})
+		job.NICs = append(job.NICs, PodNIC{Interface: readInterface(item, keyMaster), Pod: item.text(keyPod), Node: item.text(keyNode)})
 	})
 	return job
 }
@@ -133,7 +133,7 @@ func readNode(attrs *fields, name Name) *Node {
 	})
 	listsPorts := node.Ports != nil
 	add := func(item *fields) {
-		nic := readInterface(item)
+		nic := readInterface(item, keyParent)
 		if !nic.Identified() {
 			attrs.skipped++
 			return
@@ -170,7 +170,7 @@ func (n *Node) addPortOf(nic Interface, switchName, switchPort string) {
 }
 
 func readPort(item *fields) Port {
-	nic := readInterface(item)
+	nic := readInterface(item, keyParent)
 	return Port{
 		Name: nic.Name, MAC: nic.MAC, GUID: nic.GUID, PCIAddress: nic.PCIAddress, RDMADevice: nic.RDMADevice,
 		Role: Role(item.text(keyRole)), LinkLayer: item.text(keyLinkLayer), Bond: item.text(keyBond),
@@ -181,7 +181,7 @@ func readPort(item *fields) Port {
 	}
 }
 
-func readInterface(item *fields) Interface {
+func readInterface(item *fields, parentKey string) Interface {
 	// A bad address reads as unknown.
 	var id guid.GUID
 	addr, noMAC := mac.Parse(item.text(keyMAC))
@@ -195,6 +195,6 @@ func readInterface(item *fields) Interface {
 		IPs:        parseEach(item, item.texts(keyIPs), ParseIP),
 		PCIAddress: item.text(keyPCIAddress),
 		RDMADevice: item.text(keyRDMADevice),
-		Parent:     item.text(keyParent),
+		Parent:     item.text(parentKey),
 	}
 }

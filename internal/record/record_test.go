@@ -66,7 +66,7 @@ func TestTheAttributesOfAJob(t *testing.T) {
 		"fabric.job.host_network": true, "fabric.job.unresolved_nics": int64(1),
 		"fabric.job.nics": []any{map[string]any{
 			"pod": "p", "node": "gpu-a", "name": "net1", "mac": "02:00:00:00:00:01", "ips": []any{"192.0.2.1"},
-			"pci_address": "0000:3b:00.2", "rdma_device": "mlx5_2", "parent": "rail0",
+			"pci_address": "0000:3b:00.2", "rdma_device": "mlx5_2", "master": "rail0",
 		}},
 	}, attrs)
 }

@@ -107,7 +107,7 @@ func writeJob(attrs pcommon.Map, job *Job) {
 			item := list.AppendEmpty().SetEmptyMap()
 			item.PutStr(keyPod, nic.Pod)
 			item.PutStr(keyNode, nic.Node)
-			writeInterface(item, nic.Interface)
+			writeInterface(item, nic.Interface, keyMaster)
 		}
 	}
 	putText(attrs, attrPodName, job.Pod.Name)
@@ -164,14 +164,14 @@ func (n *Node) writeInterfaces(list pcommon.Slice, nics []Interface) {
 			}
 		}
 		item := list.AppendEmpty().SetEmptyMap()
-		writeInterface(item, nic)
+		writeInterface(item, nic, keyParent)
 		putText(item, keySwitch, strings.Join(switches, ","))
 		putText(item, keySwitchPort, strings.Join(switchPorts, ","))
 	}
 }
 
 func writePort(item pcommon.Map, port Port) {
-	writeInterface(item, port.NIC())
+	writeInterface(item, port.NIC(), keyParent)
 	putText(item, keyRole, string(port.Role))
 	putText(item, keyLinkLayer, port.LinkLayer)
 	putText(item, keyBond, port.Bond)
@@ -188,7 +188,8 @@ func writePort(item pcommon.Map, port Port) {
 	}
 }
 
-func writeInterface(item pcommon.Map, nic Interface) {
+// writeInterface takes the key of the NIC's Parent, which is a PF on a node and a master in a pod.
+func writeInterface(item pcommon.Map, nic Interface, parentKey string) {
 	putText(item, keyName, nic.Name)
 	putText(item, keyMAC, nic.MAC.String())
 	putText(item, keyGUID, nic.GUID.String())
@@ -200,7 +201,7 @@ func writeInterface(item pcommon.Map, nic Interface) {
 	}
 	putText(item, keyPCIAddress, nic.PCIAddress)
 	putText(item, keyRDMADevice, nic.RDMADevice)
-	putText(item, keyParent, nic.Parent)
+	putText(item, parentKey, nic.Parent)
 }
 
 func putText(attrs pcommon.Map, key, text string) {
