@@ -87,7 +87,7 @@ func checkList(status *tracker.Status) fabricapi.Check {
 	case status.Doubt == tracker.NodesHidden:
 		check.Detail = "The nodes cannot be listed, as when PrivateData hides them from this user. So nothing shows whether it hides jobs too"
 	case status.Doubt == tracker.JobsPrivate:
-		check.Detail = "PrivateData may hide jobs from this user. The list counts as complete once it has shown another user's job"
+		check.Detail = "PrivateData may hide jobs from this user. The list counts as complete once it has shown another user's job, or two users' if `user` is not set"
 	default:
 		check.Names = status.UnexplainedNodes
 		check.Detail = "PrivateData hides jobs from this user. These nodes are busy, and no listed job has them: " + fabricapi.List(check.Names)

@@ -269,6 +269,7 @@ func TestMinJobAge(t *testing.T) {
 
 func TestAnIdleClusterProvesNothingToAUserWhoMayBeShownNoJobs(t *testing.T) {
 	inScene(t, func(t *testing.T, s scene) {
+		s.configure("user: monitor")
 		s.private, s.minJobAge = true, 300
 		s.start()
 		time.Sleep(time.Minute)
@@ -306,6 +307,21 @@ func TestTheUsersOwnJobsProveNothing(t *testing.T) {
 		s.then(func() { s.purge(own) })
 		assert.Empty(t, s.Answerer("slurm_job").Stage.Names(t.Context()), "a job that has ended is forgotten though the list is incomplete")
 		assert.Equal(t, map[string]string{"1@lab": "COMPLETED COMPLETED"}, s.states())
+	})
+}
+
+func TestOneUsersJobsProveNothingToAUserWhoIsNotKnown(t *testing.T) {
+	inScene(t, func(t *testing.T, s scene) {
+		s.private, s.minJobAge = true, 300
+		pending := func(id int, user string) json.RawMessage {
+			return fmt.Appendf(nil, `{"job_id": %d, "cluster": "lab", "user_name": %q, "job_state": "PENDING"}`, id, user)
+		}
+		s.extra = append(s.extra, pending(1, "monitor"))
+		s.start()
+		s.then(func() { s.extra = append(s.extra, pending(2, "monitor")) })
+		assert.Contains(t, s.check("slurmrestd").Detail, "PrivateData may hide jobs")
+		s.then(func() { s.extra = append(s.extra, pending(3, "ada")) })
+		assert.Equal(t, fabricapi.OK, s.check("slurmrestd").Status)
 	})
 }
 

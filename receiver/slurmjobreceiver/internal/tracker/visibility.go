@@ -1,8 +1,6 @@
 package tracker
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/slurmjobreceiver/internal/slurmrest"
@@ -34,7 +32,7 @@ func (v *visibility) judge(poll *slurmrest.Poll, busy, suspended sets.Set[string
 	if poll.Conf != nil && (!poll.Conf.PrivateJobs || poll.User == "root" || poll.User != "" && poll.User == poll.Conf.SlurmUser) {
 		return NoDoubt, nil
 	}
-	hasOthers := slices.ContainsFunc(poll.Jobs, func(job slurmrest.Job) bool { return job.Err == nil && job.User != poll.User })
+	hasOthers := hasOtherUsersJobs(poll)
 	if !hasOthers {
 		// A suspended job makes no node busy, so nothing else would tell that it has become hidden.
 		busy = busy.Union(suspended)
@@ -52,4 +50,15 @@ func (v *visibility) judge(poll *slurmrest.Poll, busy, suspended sets.Set[string
 		return JobsPrivate, nil
 	}
 	return NoDoubt, nil
+}
+
+// hasOtherUsersJobs needs the jobs of two users if the poll's own user is not known, as either may be that one.
+func hasOtherUsersJobs(poll *slurmrest.Poll) bool {
+	users := sets.New(poll.User)
+	for i := range poll.Jobs {
+		if job := &poll.Jobs[i]; job.Err == nil {
+			users.Insert(job.User)
+		}
+	}
+	return users.Delete("").Len() > 1
 }
