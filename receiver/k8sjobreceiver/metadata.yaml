@@ -55,7 +55,7 @@ attributes:
     type: string
     requirement_level: conditionally_required
   fabric.nic.name:
-    description: The interface's name inside the pod, if known.
+    description: The interface's name inside the pod, if known. In fabric.job.port.info, this attribute names the host's port instead.
     type: string
     requirement_level: conditionally_required
   fabric.nic.parent:
@@ -110,7 +110,7 @@ attributes:
     requirement_level: required
   port_name:
     name_override: fabric.nic.name
-    description: The port's name on the host.
+    description: The port's name on the host. In fabric.job.nic.info, this attribute names the interface inside the pod instead.
     type: string
     requirement_level: required
   receiver:
