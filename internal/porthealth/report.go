@@ -17,6 +17,8 @@ const (
 	Version    = "v1"
 	ObjectKind = "NodePortHealth"
 	Resource   = "nodeporthealths"
+	// FieldManager is the agent's name in an object's managedFields.
+	FieldManager = "interface-discovery"
 )
 
 // What the agent promises, and the collector relies on.
@@ -29,6 +31,8 @@ const (
 	Heartbeat = 10 * time.Minute
 	// Overdue is the age from which a report no longer shows that its agent runs.
 	Overdue = Heartbeat + time.Minute
+	// MostBehind is how far a node's clock may seem to be behind. An agent dates each attempt anew, and gives one up well within this time.
+	MostBehind = 30 * time.Second
 )
 
 // The limits of a report.
@@ -61,8 +65,8 @@ type Port struct {
 	Periods []Period `json:"periods"`
 	// Checksum is of the counters of faults. If a new process finds the same, no fault came while none was running.
 	Checksum string `json:"checksum,omitempty"`
-	// Fastest is the highest speed that its link has had, in Mb/s.
-	Fastest int64 `json:"fastest,omitempty"`
+	// FastestMbps is the highest speed that its link has had.
+	FastestMbps int64 `json:"fastestMbps,omitempty"`
 }
 
 // Period is a time in which the same could be told of a port. One that ends at the report's time goes on.

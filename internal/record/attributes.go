@@ -76,6 +76,7 @@ const (
 	keyIPs        = "ips"
 	keyPCIAddress = "pci_address"
 	keyRDMADevice = "rdma_device"
+	keyMaster     = "master"
 	keyParent     = "parent"
 	keySwitch     = "switch"
 	keySwitchPort = "switch_port"
@@ -106,24 +107,25 @@ const (
 	keyEndTime     = "end_time"
 	keyStartUnseen = "start_unseen"
 	keyEndUnseen   = "end_unseen"
-	keyUnconfirmed = "unconfirmed_from"
+	keyUnconfirmed = "unconfirmed_since"
 	keyNICs        = "nics"
 	keyNetwork     = "network"
 )
 
 // The further keys of an item of attrHealthPeriods or attrHealthEpisodes. Those of an episode also follow attrFaultPrefix.
 const (
-	keyPort      = "port"
-	keyRDMAOnly  = "rdma_only"
-	keyProblem   = "problem"
-	keyLacks     = "lacks"
-	keyClass     = "class"
-	keyKind      = "kind"
-	keyState     = "state"
-	keyCounter   = "counter"
-	keyAmount    = "amount"
-	keyThreshold = "threshold"
-	keyJobs      = "jobs"
+	keyPort         = "port"
+	keyRDMAOnly     = "rdma_only"
+	keyProblem      = "problem"
+	keyLacks        = "lacks"
+	keyClass        = "class"
+	keyKind         = "kind"
+	keyState        = "state"
+	keyLastSeenTime = "last_seen_time"
+	keyCounter      = "counter"
+	keyAmount       = "amount"
+	keyThreshold    = "threshold"
+	keyJobs         = "jobs"
 )
 
 // The further keys of one of the jobs of a fault.

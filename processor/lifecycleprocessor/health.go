@@ -3,6 +3,7 @@ package lifecycleprocessor
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +19,8 @@ const (
 	faultsPrefix = "faults/"
 	// healthDelay lets a node's inventory and jobs come first at a start, as they name the switch port and the holders of a fault.
 	healthDelay = time.Second
+	// longestWaitForJobs is how long after a start a report may wait for the receivers to list the jobs.
+	longestWaitForJobs = time.Minute
 	// maxUnsentFaults bounds what is kept of a node for an exporter that refuses. The history gets every episode regardless.
 	maxUnsentFaults = 256
 )
@@ -28,8 +31,9 @@ type healthOutbox struct {
 	store *store
 	send  func(node string, delay time.Duration)
 	nodes map[string]*nodeHealth
-	// lastTime is the timestamp of the newest record, and zero until a node has reported.
-	lastTime time.Time
+	// lastTime is the timestamp of the newest record.
+	lastTime       time.Time
+	started, swept time.Time
 	// ended has the oldest first.
 	ended []endedHolding
 }
@@ -43,23 +47,32 @@ type nodeHealth struct {
 	unsent   []record.Event
 }
 
-func (s *store) loadHealth(ctx context.Context, retention time.Duration) error {
-	s.health = &healthOutbox{store: s, nodes: map[string]*nodeHealth{}}
-	var expired []*storage.Operation
+func (s *store) loadHealth(ctx context.Context) error {
+	s.health = &healthOutbox{store: s, started: time.Now(), nodes: map[string]*nodeHealth{}}
 	if err := s.storage.Load(ctx, faultsPrefix, func(node string, value []byte) error {
 		var told faultrules.State
 		err := json.Unmarshal(value, &told)
-		if err == nil && len(told.Open) == 0 && time.Since(told.Until) > retention {
-			expired = append(expired, storage.DeleteOperation(faultsPrefix+node))
-		} else if err == nil {
+		if err == nil {
 			s.health.nodes[node] = &nodeHealth{told: told}
 		}
 		return err
 	}); err != nil {
 		return err
 	}
-	_ = s.write(ctx, expired) // A failure is reported, and the next start tries again.
+	_ = s.write(ctx, s.health.sweep()) // A failure is reported, and the next start tries again.
 	return nil
+}
+
+// sweep forgets the nodes that have long had no episode, such as those that are gone.
+func (o *healthOutbox) sweep() (deletions []*storage.Operation) {
+	o.swept = time.Now()
+	for node, n := range o.nodes {
+		if n.observed == nil && n.unsent == nil && n.told.Expired(o.swept) {
+			delete(o.nodes, node)
+			deletions = append(deletions, storage.DeleteOperation(faultsPrefix+node))
+		}
+	}
+	return deletions
 }
 
 func (o *healthOutbox) observe(in input) {
@@ -79,7 +92,9 @@ func (o *healthOutbox) Collect(node string, batch *record.Batch) {
 	if n == nil {
 		return
 	}
-	if in := n.observed; in != nil {
+	if in := n.observed; in != nil && o.awaitsJobs(in.Health) {
+		o.send(node, healthDelay)
+	} else if in != nil {
 		n.observed = nil
 		o.addEvents(n, in)
 	}
@@ -88,11 +103,23 @@ func (o *healthOutbox) Collect(node string, batch *record.Batch) {
 	}
 }
 
+// awaitsJobs reports whether a fault could lack a job. After a start, no job is known to be on a port until the receivers have listed
+// the pods, and the holdings of those that are gone have ended.
+func (o *healthOutbox) awaitsJobs(health *record.Health) bool {
+	if len(health.Report.Episodes) == 0 || time.Since(o.started) >= longestWaitForJobs {
+		return false
+	}
+	if h := o.store.history; h != nil && !maps.Equal(h.source.Listed, h.streams[record.SubjectJobs].sessions()) {
+		return true
+	}
+	return len(o.store.attached.listed) > 0 && !o.store.attached.complete()
+}
+
 func (o *healthOutbox) addEvents(n *nodeHealth, in *input) {
 	var events []record.Event
 	// Most reports have no news.
 	ports := sync.OnceValue(func() nodePorts { return o.store.portsOn(in.Health) })
-	told, faults := faultrules.Observe(n.told, in.Health, func(e porthealth.Episode) record.Fault { return ports().describe(e) })
+	told, faults := faultrules.Observe(n.told, in.Health, time.Now(), func(e porthealth.Episode) record.Fault { return ports().describe(e) })
 	for i := range faults {
 		events = append(events, record.Event{Name: record.PortFault, Fault: &faults[i]})
 	}
@@ -131,6 +158,9 @@ func (o *healthOutbox) Ack(nodes []string) {
 		if n.unsent, n.unsaved = nil, false; n.observed == nil && n.told.Until.IsZero() {
 			delete(o.nodes, node)
 		}
+	}
+	if time.Since(o.swept) > time.Hour {
+		operations = append(operations, o.sweep()...)
 	}
 	_ = o.store.write(context.Background(), operations) // A failure is reported.
 }

@@ -87,7 +87,7 @@ func checkList(status *tracker.Status) fabricapi.Check {
 	case status.Doubt == tracker.NodesHidden:
 		check.Detail = "The nodes cannot be listed, as when PrivateData hides them from this user. So nothing shows whether it hides jobs too"
 	case status.Doubt == tracker.JobsPrivate:
-		check.Detail = "PrivateData may hide jobs from this user. The list counts as complete once it has shown another user's job"
+		check.Detail = "PrivateData may hide jobs from this user. The list counts as complete once it has shown another user's job, or two users' if `user` is not set"
 	default:
 		check.Names = status.UnexplainedNodes
 		check.Detail = "PrivateData hides jobs from this user. These nodes are busy, and no listed job has them: " + fabricapi.List(check.Names)
@@ -103,7 +103,7 @@ func fixOf(cause slurmrest.Cause) string {
 		return "Run `scontrol ping`, and start slurmctld if it is down. If it is up, make a new token, and see that `user` is the user whom it is for"
 	case slurmrest.UnknownVersion:
 		return "Set `endpoint` to slurmrestd's address, without a path. Start slurmrestd with one of those versions"
-	case slurmrest.NoChange:
+	case slurmrest.NoList:
 		return "Have the proxy before slurmrestd pass on each request as it is, without `update_time` and without caching"
 	case slurmrest.BadAnswer:
 		return "Read slurmrestd's log, and see that `endpoint` leads to slurmrestd"

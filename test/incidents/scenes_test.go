@@ -164,6 +164,12 @@ func TestWhatBlamesNoPort(t *testing.T) {
 			s.nodes[1].die()
 			s.until("00:11:00")
 		}, fabricapi.VerdictNotKnown, "a-2/rail0, a-2/rail1"},
+		"a node whose clock is behind": {func(s *scene, _ *job) {
+			s.nodes[1].mu.Lock()
+			s.nodes[1].behind = 5 * time.Minute
+			s.nodes[1].mu.Unlock()
+			s.until("00:25:00")
+		}, fabricapi.VerdictNotKnown, "Not measured between 00:02:00 and 00:25:00, as the node's clock was behind: a-2/rail0, a-2/rail1.$"},
 		"a node that dies": {func(s *scene, _ *job) {
 			s.nodes[1].die()
 			s.until("00:11:00")
@@ -287,6 +293,27 @@ func TestAFaultNamesTheJobsOfItsOwnTime(t *testing.T) {
 		s.until("00:06:15")
 		assert.Contains(t, s.told(), "a-1/rail0 on leaf-a0:Ethernet1: the link went down; held by Job ml/train")
 	})
+}
+
+func TestAFaultNamesTheJobThatItEndedDuringARestart(t *testing.T) {
+	for name, jobsAreLate := range map[string]bool{"jobs are listed first": false, "reports are listed first": true} {
+		t.Run(name, func(t *testing.T) {
+			play(t, func(t *testing.T, s *scene) {
+				train, pods := s.submit("train", s.nodes[:1]), corev1.SchemeGroupVersion.WithKind("Pod")
+				s.until("00:05:00")
+				s.stop()
+				s.nodes[0].ports[0].Count(simnic.LinkLosses, 1)
+				s.until("00:05:30")
+				train.end(1)
+				s.APIServer.SetForbidden(pods, jobsAreLate)
+				s.start()
+				s.until("00:05:35")
+				s.APIServer.SetForbidden(pods, false)
+				s.until("00:08:00")
+				assert.Contains(t, s.told(), "a-1/rail0 on leaf-a0:Ethernet1: the link went down; held by Job ml/train")
+			})
+		})
+	}
 }
 
 func TestWhatSeveralJobsShare(t *testing.T) {

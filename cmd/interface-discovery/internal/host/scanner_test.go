@@ -2,10 +2,12 @@ package host
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -316,6 +318,43 @@ func TestASubfunctionIsUnderItsPFAndStaysThereInAPod(t *testing.T) {
 	assert.Empty(t, scan(t, scanner).Interfaces[0].VFs)
 }
 
+func TestASubfunctionInAPodOutlastsARestart(t *testing.T) {
+	for name, test := range map[string]struct {
+		rdma, oneGoes bool
+		want          []string
+	}{
+		"by its RDMA device":            {rdma: true, want: []string{"sf0", "sf1", "sf2"}},
+		"by that when another has gone": {rdma: true, oneGoes: true, want: []string{"sf1", "sf2"}},
+		"by its place":                  {want: []string{"sf0", "sf1", "sf2"}},
+		"not by a guess":                {oneGoes: true, want: []string{"sf1"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tree := fakesysfs.New(t)
+			pf := tree.PCI(pfPCI)
+			pf.Netdev("rail0", pfMAC)
+			var unplug, moveToPod []func()
+			for i, address := range []string{mac1, mac2, mac3} {
+				device := pf.Child("auxiliary", fmt.Sprint("mlx5_core.sf.", i))
+				if device.Set("sfnum", fmt.Sprint(i)); test.rdma {
+					device.RDMA(fmt.Sprint("mlx5_", i))
+				}
+				unplug, moveToPod = append(unplug, device.Unplug), append(moveToPod, device.Netdev(fmt.Sprint("sf", i), address).MoveToPod)
+			}
+			earlier := scan(t, scannerOf(tree, &fakeLinks{})).Interfaces
+			moveToPod[0]()
+			if moveToPod[2](); test.oneGoes {
+				unplug[0]()
+			}
+
+			scanner := scannerOf(tree, &fakeLinks{})
+			scan(t, scanner)
+			scanner.Restore(earlier)
+			want := slices.DeleteFunc(earlier[0].VFs, func(sf nic) bool { return !slices.Contains(test.want, sf.Name) })
+			assert.Equal(t, want, scan(t, scanner).Interfaces[0].VFs)
+		})
+	}
+}
+
 func TestASyntheticNICAndItsAcceleratorAreOneNIC(t *testing.T) {
 	tree := fakesysfs.New(t)
 	synthetic := tree.PCI("0000:00:00.0").Child("vmbus", "000d3a4e-0000").Netdev("eth0", mac1)
@@ -324,4 +363,12 @@ func TestASyntheticNICAndItsAcceleratorAreOneNIC(t *testing.T) {
 	assert.Equal(t, Inventory{
 		Interfaces: []iface{{NIC: nic{Name: "eth0", MAC: mac1}, Link: "down"}}, Omissions: []Omission{{"enP1s1", reasonAccelerator}},
 	}, scan(t, scannerOf(tree, &fakeLinks{})))
+}
+
+func TestACarrierShowsTheLinkOfADriverThatGivesNoState(t *testing.T) {
+	tree := fakesysfs.New(t)
+	netdev := tree.PCI(pfPCI).Netdev("rail0", pfMAC)
+	netdev.Set("operstate", "unknown")
+	netdev.Set("carrier", "1")
+	assert.Equal(t, []iface{{NIC: rail0, Link: "up"}}, scan(t, scannerOf(tree, &fakeLinks{})).Interfaces)
 }
