@@ -23,8 +23,8 @@ type Config struct {
 	AllowUnauthenticated bool `mapstructure:"allow_unauthenticated"`
 	// AllowedHosts are the names, besides localhost and the endpoint's, under which it answers with no authenticator.
 	AllowedHosts []string `mapstructure:"allowed_hosts"`
-	// Replicas is a host name with the address of each replica, and a port. A standby passes its requests on to the other.
-	Replicas string `mapstructure:"replicas"`
+	// ReplicasEndpoint is a host name with the address of each replica, and a port. A standby passes its requests on to the other.
+	ReplicasEndpoint string `mapstructure:"replicas_endpoint"`
 
 	// prevent unkeyed literal initialization
 	_ struct{}
@@ -41,7 +41,7 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 
 // Validate names every setting that is wrong.
 func (c *Config) Validate() error {
-	errs := []error{c.validateEndpoint(), c.validateReplicas()}
+	errs := []error{c.validateEndpoint(), c.validateReplicasEndpoint()}
 	for _, host := range c.AllowedHosts {
 		if host == "" || strings.ContainsAny(host, ":/* ") {
 			errs = append(errs, fmt.Errorf("allowed_hosts: %q must be a host name, with no scheme, port or wildcard", host))
@@ -62,13 +62,13 @@ func (c *Config) validateEndpoint() error {
 	return nil
 }
 
-func (c *Config) validateReplicas() error {
-	switch _, _, err := net.SplitHostPort(c.Replicas); {
-	case c.Replicas == "":
+func (c *Config) validateReplicasEndpoint() error {
+	switch _, _, err := net.SplitHostPort(c.ReplicasEndpoint); {
+	case c.ReplicasEndpoint == "":
 	case err != nil:
-		return fmt.Errorf("replicas: must be a host and a port, such as otelcol-cloudvision:8901, not %q", c.Replicas)
+		return fmt.Errorf("replicas_endpoint: must be a host and a port, such as otelcol-cloudvision:8901, not %q", c.ReplicasEndpoint)
 	case c.ServerConfig.TLS.HasValue():
-		return errors.New("replicas: cannot be used with tls, as requests are passed on in plain HTTP")
+		return errors.New("replicas_endpoint: cannot be used with tls, as requests are passed on in plain HTTP")
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func TestAStandbyPassesRequestsOnToTheOtherReplica(t *testing.T) {
 func TestAReadOnlyStandbyPassesNoActionOn(t *testing.T) {
 	leader := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }))
 	defer leader.Close()
-	config := &Config{ReadOnly: true, Replicas: leader.Listener.Addr().String()}
+	config := &Config{ReadOnly: true, ReplicasEndpoint: leader.Listener.Addr().String()}
 	standby := httptest.NewServer(newHandler(config, newService(fabricapi.Answerer{Replica: standingBy("another leads")}).registry, http.NotFoundHandler()))
 	defer standby.Close()
 	api := client.Client{Server: standby.URL}

@@ -61,7 +61,7 @@ func (s *server) Start(ctx context.Context, host component.Host) error {
 }
 
 func newHandler(config *Config, members *registry, routes http.Handler) http.Handler {
-	handler := forwardOnStandby(config.Replicas, members, guard(config, limitPlans(routes)))
+	handler := forwardOnStandby(config.ReplicasEndpoint, members, guard(config, limitPlans(routes)))
 	if config.readOnly() {
 		return refuseActions(handler)
 	}

@@ -39,7 +39,7 @@ func TestOnlyLoopbackNeedsNoAuthenticator(t *testing.T) {
 		{map[string]any{"endpoint": "localhost.example.com:8900"}, "allow_unauthenticated"},
 		{map[string]any{"endpoint": "0.0.0.0:8900", "allow_unauthenticated": true}, ""},
 		{map[string]any{"endpoint": "0.0.0.0:8900", "auth": map[string]any{"authenticator": "bearertokenauth"}}, ""},
-		{map[string]any{"replicas": "collector"}, "replicas: must be a host and a port"},
+		{map[string]any{"replicas_endpoint": "collector"}, "replicas_endpoint: must be a host and a port"},
 		{map[string]any{"endpoint": "8900"}, "endpoint: must be a host and a port"},
 		{map[string]any{"allowed_hosts": []any{"*.example.com"}}, "allowed_hosts"},
 		{map[string]any{"endpiont": "localhost:1"}, "endpiont"},

@@ -132,7 +132,7 @@ extensions:
       - {{ quote . }}
       {{- end }}
     {{- if gt (int .Values.replicas) 1 }}
-    replicas: {{ $name }}:8901
+    replicas_endpoint: {{ $name }}:8901
     {{- end }}
   {{- end }}
 
