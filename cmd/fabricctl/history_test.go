@@ -33,9 +33,10 @@ func tableOf(t *testing.T, reply any, command string) string {
 
 func TestOffsetsAreSent(t *testing.T) {
 	for command, want := range map[string]fabricapi.Offsets{
-		"jobs --offset 1": {Runs: 1},
-		"who a --offset 1 --holdings-offset 2 --ports-offset 3":                        {Runs: 1, Holdings: 2, Ports: 3},
-		"job a --offset 1 --holdings-offset 2 --neighbors-offset 3 --changes-offset 4": {Runs: 1, Holdings: 2, Neighbors: 3, Changes: 4},
+		"jobs --offset 1":  {Main: 1},
+		"ports --offset 1": {Main: 1},
+		"who a --offset 1 --holdings-offset 2 --ports-offset 3":                        {Main: 1, Holdings: 2, Ports: 3},
+		"job a --offset 1 --holdings-offset 2 --neighbors-offset 3 --changes-offset 4": {Main: 1, Holdings: 2, Neighbors: 3, Changes: 4},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			got, err := fabricapi.ParseOffsets(r.URL.Query())

@@ -44,16 +44,16 @@ func (q *question) printImpact(p *printer, impact *fabricapi.Impact) {
 	if rows != nil {
 		p.row()
 		p.table(append([]string{"JOB", "ID", "STATE", "PORTS HIT", "NODES HIT"}, ownerColumns()...), rows, ownerColumns()...)
-	} else if impact.Known && q.query.Offsets.Runs == 0 {
+	} else if impact.Known && q.query.Offsets.Main == 0 {
 		p.line("No job would be hit.")
 	}
 	p.confirmation(impact.Moment)
-	p.leftOut("run", "--offset", q.query.Offsets.Runs, len(impact.Jobs), impact.Omitted)
+	p.leftOut("run", "--offset", q.query.Offsets.Main, len(impact.Jobs), impact.Omitted)
 }
 
 func (q *question) impactRows(notes *printer, impact *fabricapi.Impact) [][]string {
 	notes.doubt(impact.Moment)
-	notes.leftOut("run", "--offset", q.query.Offsets.Runs, len(impact.Jobs), impact.Omitted)
+	notes.leftOut("run", "--offset", q.query.Offsets.Main, len(impact.Jobs), impact.Omitted)
 	var rows [][]string
 	for _, job := range impact.Jobs {
 		rows = append(rows, notes.runFields(job.Run,

@@ -50,7 +50,7 @@ func (q *jobQuestion) print(p *printer, job *fabricapi.JobHistory) {
 		p.line("A%s job of this name is %s (%s). %s%s", flag(!job.Run.End.IsZero(), " new"), waiting.State, waiting.Reason, waiting.Detail, flag(waiting.Fix != "", ". Fix: "+waiting.Fix))
 	}
 	p.row()
-	p.runs(job.Runs, offsets.Runs, job.Omitted)
+	p.runs(job.Runs, offsets.Main, job.Omitted)
 	p.row()
 	q.printSummary(p, job)
 	p.row()

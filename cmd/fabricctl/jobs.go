@@ -36,9 +36,9 @@ func (c *cli) jobsCommand() *cobra.Command {
 func (q *question) printJobs(p *printer, list *fabricapi.JobList) {
 	q.heading(p, "Jobs", list.Moment)
 	switch query := q.query; {
-	case len(list.Runs)+query.Offsets.Runs+list.Omitted > 0:
+	case len(list.Runs)+query.Offsets.Main+list.Omitted > 0:
 		p.row()
-		p.runs(list.Runs, query.Offsets.Runs, list.Omitted)
+		p.runs(list.Runs, query.Offsets.Main, list.Omitted)
 	case !list.Known:
 	case query.States == nil && query.Namespace+query.Queue+query.User+query.Account == "":
 		p.line("None ran.")
@@ -50,7 +50,7 @@ func (q *question) printJobs(p *printer, list *fabricapi.JobList) {
 
 func (q *question) jobRows(notes *printer, list *fabricapi.JobList) [][]string {
 	notes.doubt(list.Moment)
-	notes.leftOut("run", "--offset", q.query.Offsets.Runs, len(list.Runs), list.Omitted)
+	notes.leftOut("run", "--offset", q.query.Offsets.Main, len(list.Runs), list.Omitted)
 	var rows [][]string
 	for _, run := range list.Runs {
 		rows = append(rows, notes.runFields(run))

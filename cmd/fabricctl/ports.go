@@ -44,7 +44,7 @@ func (c *cli) portsCommand() *cobra.Command {
 	q.Flags().StringVar(&planPath, "plan", "", "compare with this CSV file of node, nic, switch and port, or with standard input for -")
 	q.Flags().StringVar(&q.query.Cluster, "cluster", "", "list only the ports in this cluster")
 	q.Flags().IntVar(&q.query.Limit, "limit", 0, fmt.Sprintf("the most ports to list, up to %d", fabricapi.MaxPortRows))
-	q.Flags().IntVar(&q.query.Offsets.Ports, "ports-offset", 0, "how many ports to skip")
+	q.Flags().IntVar(&q.query.Offsets.Main, "offset", 0, "how many ports to skip")
 	q.addExitCode("--problems finds any")
 	return q.Command
 }
@@ -102,7 +102,7 @@ func (q *question) portsLeftOut(p *printer, list *fabricapi.PortList) {
 	if list.Unplanned > 0 {
 		p.line("Not in the plan: %s.", fabricapi.Count(list.Unplanned, "fabric port"))
 	}
-	p.leftOut("port", "--ports-offset", q.query.Offsets.Ports, len(list.Ports), list.Omitted)
+	p.leftOut("port", "--offset", q.query.Offsets.Main, len(list.Ports), list.Omitted)
 }
 
 func lastFault(port fabricapi.HeldPort, clock fabricapi.Clock) string {

@@ -29,7 +29,7 @@ func newQuestion(command *cobra.Command) *question {
 
 func (q *question) addRunPages() {
 	q.Flags().IntVar(&q.query.Limit, "limit", 0, fmt.Sprintf("the most runs to list, up to %d", fabricapi.MaxRuns))
-	q.Flags().IntVar(&q.query.Offsets.Runs, "offset", 0, "how many runs to skip")
+	q.Flags().IntVar(&q.query.Offsets.Main, "offset", 0, "how many runs to skip")
 }
 
 func (q *question) addSince() {
@@ -47,7 +47,7 @@ func (q *question) readFlags(zone *time.Location) (err error) {
 			return fmt.Errorf("--%s must not be negative", strings.ReplaceAll(param, "_", "-"))
 		}
 	}
-	if q.exitCode && q.query.Offsets.Runs > 0 {
+	if q.exitCode && q.query.Offsets.Main > 0 {
 		return errors.New("--exit-code cannot judge a later page; leave out --offset")
 	}
 	now := time.Now().In(zone)

@@ -47,7 +47,7 @@ func (q *question) printHolders(p *printer, holders *fabricapi.Holders) {
 	case len(holders.Holders) > 0:
 		p.row()
 		p.holders(holders.Holders)
-	case !holders.Known || offsets.Runs+holders.Omitted > 0:
+	case !holders.Known || offsets.Main+holders.Omitted > 0:
 	case thing.Type == fabricapi.ThingPod:
 		p.line("The pod held nothing then.")
 	default:
@@ -109,10 +109,10 @@ func (q *question) holdersLeftOut(p *printer, holders *fabricapi.Holders) {
 	for i, holder := range holders.Holders {
 		if holder.HoldingsOmitted > 0 {
 			p.line("Not listed: at least %s of %s. Next page: --offset %d --limit 1 --holdings-offset %d",
-				fabricapi.Count(holder.HoldingsOmitted, "more holding"), nameOf(holder.Run), offsets.Runs+i, offsets.Holdings+len(holder.Holdings))
+				fabricapi.Count(holder.HoldingsOmitted, "more holding"), nameOf(holder.Run), offsets.Main+i, offsets.Holdings+len(holder.Holdings))
 		}
 	}
-	p.leftOut("run", "--offset", offsets.Runs, len(holders.Holders), holders.Omitted)
+	p.leftOut("run", "--offset", offsets.Main, len(holders.Holders), holders.Omitted)
 }
 
 func (q *question) holderRows(notes *printer, holders *fabricapi.Holders) [][]string {

@@ -42,14 +42,14 @@ func TestRunsHoldersAndNeighborsArePaged(t *testing.T) {
 		}
 		r.consume(events...)
 		expectPages(t, fabricapi.MaxRuns, runs, func(offset int) (ids []string, omitted int) {
-			answer := r.jobs(fabricapi.Query{Limit: 1 << 30, Offsets: fabricapi.Offsets{Runs: offset}})
+			answer := r.jobs(fabricapi.Query{Limit: 1 << 30, Offsets: fabricapi.Offsets{Main: offset}})
 			for _, run := range answer.Runs {
 				ids = append(ids, run.ID)
 			}
 			return ids, answer.Omitted
 		})
 		expectPages(t, 400, runs, func(offset int) (ids []string, omitted int) {
-			answer, err := r.Who(t.Context(), fabricapi.Query{Name: "leaf-0", Limit: 400, Offsets: fabricapi.Offsets{Runs: offset}})
+			answer, err := r.Who(t.Context(), fabricapi.Query{Name: "leaf-0", Limit: 400, Offsets: fabricapi.Offsets{Main: offset}})
 			require.NoError(t, err)
 			for _, holder := range answer.Holders {
 				ids = append(ids, holder.ID)

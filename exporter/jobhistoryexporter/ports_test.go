@@ -57,7 +57,7 @@ func TestPortsWithProblems(t *testing.T) {
 		} {
 			assert.Equal(t, want, strings.Join(problemsIn(r.ports(fabricapi.Query{Things: things, Problems: true})), ", "))
 		}
-		page := r.ports(fabricapi.Query{Limit: 2, Offsets: fabricapi.Offsets{Ports: 2}})
+		page := r.ports(fabricapi.Query{Limit: 2, Offsets: fabricapi.Offsets{Main: 2}})
 		assert.Equal(t, []string{"gpu-1/rail1 []", "gpu-2/eno1 []"}, problemsIn(page))
 		assert.Equal(t, 17, page.Omitted)
 

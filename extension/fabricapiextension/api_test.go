@@ -31,7 +31,7 @@ func getJobs(t *testing.T, params string, answer func(fabricapi.Query) error) *h
 }
 
 func TestOffsetsReachTheHistory(t *testing.T) {
-	want := fabricapi.Offsets{Runs: 1, Holdings: 2, Neighbors: 3, Changes: 4, Ports: 5}
+	want := fabricapi.Offsets{Main: 1, Holdings: 2, Neighbors: 3, Changes: 4, Ports: 5}
 	expect := func(query fabricapi.Query) error {
 		assert.Equal(t, want, query.Offsets)
 		return nil

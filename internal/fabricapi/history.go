@@ -54,14 +54,15 @@ type Query struct {
 
 // Offsets has an offset for each list that an answer can have.
 type Offsets struct {
-	// Runs is for the runs of Job and Jobs, and for the holders of Who.
-	Runs int
+	// Main is for the list that Limit cuts: the runs of Job, Jobs and Impact, the holders of Who, and the ports of Ports.
+	Main int
 	// Holdings is for those of Job, and for those of each holder of Who.
 	Holdings  int
 	Neighbors int
 	// Changes counts from the newest.
 	Changes int
-	Ports   int
+	// Ports is for those of the thing in Who.
+	Ports int
 }
 
 // The most items that one answer has in each list.

@@ -43,7 +43,7 @@ const RetryAfter = "1"
 // ByParam gives each offset under the name of its parameter.
 func (o *Offsets) ByParam() map[string]*int {
 	return map[string]*int{
-		ParamOffset: &o.Runs, ParamHoldingsOffset: &o.Holdings, ParamNeighborsOffset: &o.Neighbors,
+		ParamOffset: &o.Main, ParamHoldingsOffset: &o.Holdings, ParamNeighborsOffset: &o.Neighbors,
 		ParamChangesOffset: &o.Changes, ParamPortsOffset: &o.Ports,
 	}
 }

@@ -99,7 +99,7 @@ func newQuestion(query fabricapi.Query, present coverage.Present) (*question, er
 	switch o := query.Offsets; {
 	case q.window.Empty():
 		return nil, fabricapi.Errorf(fabricapi.Invalid, "the start of the time asked for is after its end")
-	case min(query.Limit, o.Runs, o.Holdings, o.Neighbors, o.Changes, o.Ports) < 0:
+	case min(query.Limit, o.Main, o.Holdings, o.Neighbors, o.Changes, o.Ports) < 0:
 		return nil, fabricapi.Errorf(fabricapi.Invalid, "the limit and the offsets must not be negative")
 	}
 	return q, nil
@@ -107,7 +107,7 @@ func newQuestion(query fabricapi.Query, present coverage.Present) (*question, er
 
 // pageOfRuns is the part of the main list that is asked for.
 func (q *question) pageOfRuns() store.Page {
-	return store.Page{Offset: q.Offsets.Runs, Limit: min(cmp.Or(q.Limit, fabricapi.MaxRuns), fabricapi.MaxRuns)}
+	return store.Page{Offset: q.Offsets.Main, Limit: min(cmp.Or(q.Limit, fabricapi.MaxRuns), fabricapi.MaxRuns)}
 }
 
 // pageOf gives a part of a list, and counts the items after it.

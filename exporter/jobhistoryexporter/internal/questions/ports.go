@@ -196,7 +196,7 @@ func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inv
 	if q.Problems && !health.since.IsZero() {
 		slices.SortStableFunc(all, func(a, b fabricapi.HeldPort) int { return b.Faults - a.Faults })
 	}
-	answer.Ports, answer.Omitted = pageOf(all, q.Offsets.Ports, min(cmp.Or(q.Limit, fabricapi.MaxPortRows), fabricapi.MaxPortRows))
+	answer.Ports, answer.Omitted = pageOf(all, q.Offsets.Main, min(cmp.Or(q.Limit, fabricapi.MaxPortRows), fabricapi.MaxPortRows))
 	return q.addHolders(answer.Ports)
 }
 

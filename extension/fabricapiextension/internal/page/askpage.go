@@ -12,7 +12,7 @@ func askPage[A, T any](ctx context.Context, r *request, p paging,
 	ask func(context.Context, fabricapi.Query) (*A, error), query fabricapi.Query, itemsIn func(*A) ([]T, int),
 ) (*A, paged[T], error) {
 	askFor := func(n int) (*A, paged[T], error) {
-		query.Limit, query.Offsets.Runs = p.size, (n-1)*p.size
+		query.Limit, query.Offsets.Main = p.size, (n-1)*p.size
 		answer, err := ask(ctx, query)
 		if err != nil {
 			return nil, paged[T]{}, err

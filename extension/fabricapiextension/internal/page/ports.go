@@ -50,12 +50,7 @@ func newPortsView(r *request) (view, *portsBody) {
 
 func (s *server) ports(ctx context.Context, r *request) view {
 	v, body := newPortsView(r)
-	ask := func(ctx context.Context, query fabricapi.Query) (*fabricapi.PortList, error) {
-		// askPage counts in runs, which are the main list of every other answer.
-		query.Offsets = fabricapi.Offsets{Ports: query.Offsets.Runs}
-		return s.service.Ports(ctx, query)
-	}
-	list, ports, err := askPage(ctx, r, paging{param: "ports", anchor: "ports", size: 100}, ask, fabricapi.Query{Things: r.things(), At: r.at, Problems: body.Form.OnlyProblems},
+	list, ports, err := askPage(ctx, r, paging{param: "ports", anchor: "ports", size: 100}, s.service.Ports, fabricapi.Query{Things: r.things(), At: r.at, Problems: body.Form.OnlyProblems},
 		func(list *fabricapi.PortList) ([]fabricapi.HeldPort, int) { return list.Ports, list.Omitted })
 	if err != nil {
 		v.status = body.Form.fail(r, err)

@@ -104,7 +104,7 @@ func cut[T any](items []T, offset, most int) (page []T, omitted int) {
 }
 
 func cutRuns[T any](runs []T, query fabricapi.Query) (page []T, omitted int) {
-	return cut(runs, query.Offsets.Runs, min(cmp.Or(query.Limit, fabricapi.MaxRuns), fabricapi.MaxRuns))
+	return cut(runs, query.Offsets.Main, min(cmp.Or(query.Limit, fabricapi.MaxRuns), fabricapi.MaxRuns))
 }
 
 // lookUp also finds an answer by its proper name, as the history does.
@@ -188,7 +188,7 @@ func (f *fakeService) Impact(_ context.Context, query fabricapi.Query) (*fabrica
 }
 
 func (f *fakeService) Ports(_ context.Context, query fabricapi.Query) (*fabricapi.PortList, error) {
-	ports, omitted := cut(f.ports, query.Offsets.Ports, query.Limit)
+	ports, omitted := cut(f.ports, query.Offsets.Main, query.Limit)
 	return &fabricapi.PortList{Moment: f.moment(query), Ports: ports, Omitted: omitted, Checked: len(f.ports)}, nil
 }
 
