@@ -45,12 +45,12 @@ func (p *printer) runFields(run fabricapi.Run, more ...string) []string {
 	}, more, []string{run.User, run.Account, strings.Join(run.Aliases, " ")})
 }
 
-const holdingFieldColumns = "pod pod_ip node nic mac ips pci_address rdma_device switch port planned inferred from until approximate faults guid link_layer"
+const holdingFieldColumns = "pod pod_ip node nic mac ips pci_address rdma_device switch port planned inferred from until approximate fault_kinds guid link_layer"
 
 func (p *printer) holdingFields(h fabricapi.Holding) []string {
 	return []string{
 		h.Pod, h.PodIP, h.Node, h.NIC, h.MAC, strings.Join(h.IPs, " "), h.PCIAddress, h.RDMADevice, h.Switch, h.SwitchPort,
 		strconv.FormatBool(h.Planned), strconv.FormatBool(h.Inferred), p.exactTime(h.From), p.exactTime(h.Until), strconv.FormatBool(h.Approximate),
-		porthealth.JoinKinds(h.Faults), h.GUID, h.LinkLayer,
+		porthealth.JoinKinds(h.FaultKinds), h.GUID, h.LinkLayer,
 	}
 }

@@ -15,7 +15,7 @@ func holdingColumns(holdings []fabricapi.Holding) []string {
 
 func (p *printer) holdingCells(h fabricapi.Holding) []string {
 	port := cmp.Or(fabricapi.SwitchPortName(h.Switch, h.SwitchPort), "-") + flag(h.Planned, " (planned)") + flag(h.Inferred, " (inferred)") +
-		flag(h.Faults != nil, " ("+porthealth.JoinKinds(h.Faults)+")")
+		flag(h.FaultKinds != nil, " ("+porthealth.JoinKinds(h.FaultKinds)+")")
 	from := p.time(h.From) + flag(h.ApproximateFrom, " or earlier") + flag(cameToPort(h), " on this port")
 	return []string{h.Node, h.NIC, h.Address(), port, from, p.until(h) + flag(h.Approximate, " (approximate)"), h.Pod}
 }

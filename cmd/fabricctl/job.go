@@ -98,7 +98,7 @@ func (q *jobQuestion) printSummary(p *printer, job *fabricapi.JobHistory) {
 		text string
 		has  func(fabricapi.Holding) bool
 	}{
-		{"With a fault, for `fabricctl diagnose` to judge", func(h fabricapi.Holding) bool { return h.Faults != nil }},
+		{"With a fault, for `fabricctl diagnose` to judge", func(h fabricapi.Holding) bool { return h.FaultKinds != nil }},
 		{"Inferred", func(h fabricapi.Holding) bool { return h.Inferred }},
 		{"Only planned", func(h fabricapi.Holding) bool { return h.Planned }},
 		{"Approximate", func(h fabricapi.Holding) bool { return h.Approximate }},

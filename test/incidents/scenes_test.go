@@ -113,7 +113,7 @@ Clean: 7 other ports.`, words(train.diagnose()))
 		job, err := s.History().Job(t.Context(), fabricapi.Query{Name: "train"})
 		require.NoError(t, err)
 		for _, h := range job.Holdings {
-			assert.Equal(t, map[bool]string{true: "link_down"}[h.MAC == bad.podMAC], porthealth.JoinKinds(h.Faults), h.MAC)
+			assert.Equal(t, map[bool]string{true: "link_down"}[h.MAC == bad.podMAC], porthealth.JoinKinds(h.FaultKinds), h.MAC)
 		}
 		who, err := s.History().Who(t.Context(), fabricapi.Query{Name: "leaf-a1:Et1", At: s.clock("00:10:20")})
 		require.NoError(t, err)

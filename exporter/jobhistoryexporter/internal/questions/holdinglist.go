@@ -41,7 +41,7 @@ func (q *question) list(l *holdingList, h *store.Holding, places []placed, windo
 			LinkLayer: p.port.LinkLayer, Planned: p.port.OnlyPlanned(), Matches: l.filter != nil && l.filter(&p.place),
 			From: p.Since.Time(), Until: p.End(), ApproximateFrom: h.StartUnseen && p.Since == h.Since,
 		}
-		if answer.Faults = faultsIn(l.episodes[portKey{p.node, p.port.Name}], p.Span); p.inferred {
+		if answer.FaultKinds = faultsIn(l.episodes[portKey{p.node, p.port.Name}], p.Span); p.inferred {
 			answer.NIC = p.port.Name
 		}
 		if h.Pod == "" && p.held.UsesNodeNICs() {

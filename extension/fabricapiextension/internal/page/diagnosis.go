@@ -80,7 +80,7 @@ func (d diagnosed) badCables(holdings []fabricapi.Holding) map[cable]bool {
 		}
 	}
 	for _, h := range holdings {
-		if h.Faults != nil {
+		if h.FaultKinds != nil {
 			bad[cable{h.Node, h.Switch, h.SwitchPort}] = true
 		}
 	}
