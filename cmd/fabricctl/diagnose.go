@@ -115,7 +115,7 @@ func suspectRows(notes *printer, diagnosis *fabricapi.Diagnosis) [][]string {
 				for _, e := range port.Episodes {
 					rows = append(rows, notes.runFields(job.Run,
 						string(job.Verdict), strconv.Itoa(rank+1), s.Name, port.Node, port.NIC, port.Switch, port.SwitchPort, strconv.FormatBool(port.Inferred),
-						string(e.Class), string(e.Kind), notes.exactTime(e.Since), notes.exactTime(e.Until), strconv.FormatBool(e.Ongoing), e.Counter, strconv.FormatInt(e.Amount, 10)))
+						string(e.Class), string(e.Kind), notes.exactTime(e.From), notes.exactTime(e.Until), strconv.FormatBool(e.Ongoing), e.Counter, strconv.FormatInt(e.Amount, 10)))
 				}
 			}
 		}

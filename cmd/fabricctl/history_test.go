@@ -220,3 +220,10 @@ func TestAJobWithoutPodsHasItsOwnerAndNoWordOfPods(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEpisodeHasTheNamesOfTheOtherAnswers(t *testing.T) {
+	episode := fabricapi.Episode{NIC: "rail0", Kind: "link_down", Class: "fault", From: at(1, 0), Until: at(2, 0), Ongoing: true}
+	got := tableOf(t, fabricapi.Holders{Thing: fabricapi.Thing{Ports: []fabricapi.Port{{Episodes: []fabricapi.Episode{episode}}}}}, "who a -o json")
+	assert.Contains(t, strings.Join(strings.Fields(got), ""),
+		`{"nic":"rail0","kind":"link_down","class":"fault","from":"2026-01-31T01:00:00Z","until":"2026-01-31T02:00:00Z","ongoing":true,"amount":0}`)
+}

@@ -11,10 +11,19 @@ const MaxDiagnosed = 50
 
 // Episode is a time in which something was wrong on a port.
 type Episode struct {
-	porthealth.Episode
+	NIC   string           `json:"nic"`
+	Kind  porthealth.Kind  `json:"kind"`
 	Class porthealth.Class `json:"class"`
+	// From is when the port was last seen well, and Until when it was last seen in trouble.
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
 	// Ongoing is set if the trouble was still there at the node's last report.
 	Ongoing bool `json:"ongoing,omitempty"`
+	// Counter names the one that rose most for its threshold. Amount is by how much, and Threshold is its least rise in a minute that counts.
+	// For a slow link, they are the speed that it had and that it should have, in Mb/s.
+	Counter   string `json:"counter,omitempty"`
+	Amount    int64  `json:"amount"`
+	Threshold int64  `json:"threshold,omitempty"`
 }
 
 // Diagnosis is the answer to Diagnose.
@@ -116,7 +125,7 @@ type Unblamed struct {
 	Kind  porthealth.Kind `json:"kind"`
 	Cause Cause           `json:"cause"`
 	Ports int             `json:"ports"`
-	Since time.Time       `json:"since"`
+	From  time.Time       `json:"from"`
 	// Pod is the one that had ended before the first of them, for AfterPod. Node is the one that was left, for AfterNode.
 	Pod  string `json:"pod,omitempty"`
 	Node string `json:"node,omitempty"`

@@ -18,13 +18,16 @@ import (
 type Clock func(time.Time) string
 
 // Text says what happened, and when.
-func (e Episode) Text(clock Clock) string { return e.Describe() + ", " + e.when(clock) }
+func (e Episode) Text(clock Clock) string {
+	what := porthealth.Episode{Kind: e.Kind, Counter: e.Counter, Amount: e.Amount, Threshold: e.Threshold}
+	return what.Describe() + ", " + e.when(clock)
+}
 
 func (e Episode) when(clock Clock) string {
 	if e.Ongoing {
-		return "from " + clock(e.Since) + " on"
+		return "from " + clock(e.From) + " on"
 	}
-	return "between " + clock(e.Since) + " and " + clock(e.Until)
+	return "between " + clock(e.From) + " and " + clock(e.Until)
 }
 
 // Headline is the verdict in one sentence.
@@ -86,7 +89,7 @@ func (s Suspect) Evidence(run Run, clock Clock) (lines []string) {
 	}
 	var mishaps []string
 	for _, m := range s.Mishaps {
-		mishaps = append(mishaps, m.after(s.Episode.Since, run))
+		mishaps = append(mishaps, m.after(s.Episode.From, run))
 	}
 	if mishaps != nil {
 		lines = slices.Insert(lines, 1, "That began "+strings.Join(mishaps, ", and ")+".")
@@ -122,7 +125,7 @@ func (m Mishap) after(start time.Time, run Run) string {
 // Notes gives what else there is to know: what blames no port, and what was not measured.
 func (d JobDiagnosis) Notes(clock Clock) (lines []string) {
 	for _, u := range d.Unblamed {
-		lines = append(lines, fmt.Sprintf("%s on %s, from %s: %s.", Sentence(u.Kind.Noun()), Count(u.Ports, "port"), clock(u.Since), map[Cause]string{
+		lines = append(lines, fmt.Sprintf("%s on %s, from %s: %s.", Sentence(u.Kind.Noun()), Count(u.Ports, "port"), clock(u.From), map[Cause]string{
 			AfterPod:    "a symptom, as the pod " + u.Pod + " had ended",
 			AfterNode:   "a symptom, as the job had left " + u.Node,
 			AfterFault:  "probably a symptom of the above",

@@ -19,6 +19,8 @@ const lookBack = 24 * time.Hour
 type episode struct {
 	fabricapi.Episode
 	lasted span.Span
+	// open is set until the port has been well for a while.
+	open bool
 }
 
 // episodesOn gives those that reach into the window, each port's newest first.
@@ -37,13 +39,13 @@ func (q *question) episodesOn(nodes []store.NodeID, window span.Span) (map[portK
 	// A storm has tens of thousands, so the ports' slices are parts of one.
 	all, byPort := make([]episode, 0, len(rows)), map[portKey][]episode{}
 	for i, row := range rows {
-		e := episode{lasted: span.Lasting(row.Since, row.Seen), Episode: fabricapi.Episode{Class: row.Kind.Class(), Episode: porthealth.Episode{
-			Port: row.Port, Kind: row.Kind, Since: row.Since.Time(), Until: row.Seen.Time(), Open: row.Until == span.Forever,
+		e := episode{lasted: span.Lasting(row.Since, row.Seen), Episode: fabricapi.Episode{
+			NIC: row.Port, Kind: row.Kind, Class: row.Kind.Class(), From: row.Since.Time(), Until: row.Seen.Time(),
 			Counter: row.Counter, Amount: row.Amount, Threshold: row.Threshold,
-		}}}
+		}}
 		// Nothing is known of an episode once its agent has gone.
 		report := reports[row.Node]
-		if e.Open = e.Open && q.agentRuns(report); e.Open && row.Seen == report.Reported {
+		if e.open = row.Until == span.Forever && q.agentRuns(report); e.open && row.Seen == report.Reported {
 			e.Ongoing = true
 			e.lasted.Until = span.Forever
 		}
@@ -76,7 +78,7 @@ func (q *question) markPort(port *fabricapi.Port, episodes []episode, since time
 	for _, e := range episodes {
 		isFault := e.Class == porthealth.Fault
 		if isFault {
-			port.Faults, faulty = port.Faults+1, faulty || !since.IsZero() || e.Open || e.lasted.Overlaps(q.at.Span())
+			port.Faults, faulty = port.Faults+1, faulty || !since.IsZero() || e.open || e.lasted.Overlaps(q.at.Span())
 		}
 		if (isFault || all) && len(port.Episodes) < most {
 			port.Episodes = append(port.Episodes, e.Episode)

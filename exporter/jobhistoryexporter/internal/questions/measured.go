@@ -158,9 +158,9 @@ func (m *measuring) measure(key portKey, port *diagnosis.Port, held span.Set) (u
 	}
 	for _, s := range span.Union(noLink...) {
 		if under := held.Intersect(span.Set{s}); under[len(under)-1].Until-under[0].Since >= shortestNoLink {
-			port.Episodes = append(port.Episodes, fabricapi.Episode{Class: porthealth.Fault, Ongoing: s.Until > until, Episode: porthealth.Episode{
-				Port: port.NIC, Kind: porthealth.LinkDown, Since: s.Since.Time(), Until: s.Until.Add(-time.Second).Time(),
-			}})
+			port.Episodes = append(port.Episodes, fabricapi.Episode{
+				NIC: port.NIC, Kind: porthealth.LinkDown, Class: porthealth.Fault, Ongoing: s.Until > until, From: s.Since.Time(), Until: s.Until.Add(-time.Second).Time(),
+			})
 		}
 	}
 	slices.Sort(lacks)

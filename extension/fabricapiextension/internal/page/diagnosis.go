@@ -61,7 +61,7 @@ func (s *server) askDiagnose(ctx context.Context, r *request, timeline axis) dia
 			if e.Ongoing {
 				until = times.Later(until, job.Until)
 			}
-			row.Bars = append(row.Bars, episodeBar{timeline.bar(e.Since, until), e.Text(r.clock), e.Class == porthealth.Fault})
+			row.Bars = append(row.Bars, episodeBar{timeline.bar(e.From, until), e.Text(r.clock), e.Class == porthealth.Fault})
 		}
 		d.Shown = append(d.Shown, row)
 	}

@@ -51,7 +51,7 @@ func TestFinishedJobLinksToWhenItHeldAPort(t *testing.T) {
 func TestAJobOpensWithItsVerdict(t *testing.T) {
 	job := railJob("hurt", 2048)
 	service := serviceWith(job)
-	flap := fabricapi.Episode{Class: porthealth.Fault, Episode: porthealth.Episode{Kind: porthealth.LinkDown, Amount: 3, Since: at(2, 0), Until: at(2, 30)}}
+	flap := fabricapi.Episode{Class: porthealth.Fault, Kind: porthealth.LinkDown, Amount: 3, From: at(2, 0), Until: at(2, 30)}
 	service.diagnosis = fabricapi.JobDiagnosis{Run: job.Run, Verdict: fabricapi.VerdictSuspect, Ports: 16384, Suspects: []fabricapi.Suspect{{
 		Type: fabricapi.ThingNIC, Name: "gpu-2047/rail7", Episode: flap,
 		Ports: []fabricapi.SuspectPort{{Node: "gpu-2047", NIC: "rail7", Switch: "leaf-512", SwitchPort: "Ethernet31/1", Episodes: []fabricapi.Episode{flap}}},

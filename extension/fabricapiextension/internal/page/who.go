@@ -91,7 +91,7 @@ func episodeRows(r *request, ports []fabricapi.Port) (rows []episodeRow) {
 			rows = append(rows, episodeRow{link{port.Node + "/" + port.NIC, r.portLinks(port, r.at).NIC.URL}, e})
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b episodeRow) int { return b.Episode.Since.Compare(a.Episode.Since) })
+	slices.SortStableFunc(rows, func(a, b episodeRow) int { return b.Episode.From.Compare(a.Episode.From) })
 	return rows
 }
 

@@ -98,7 +98,7 @@ func Judge(job Job, most int) Result {
 }
 
 func byStart(a, b finding) int {
-	return cmp.Or(a.Since.Compare(b.Since), a.place-b.place)
+	return cmp.Or(a.From.Compare(b.From), a.place-b.place)
 }
 
 // end is when the trouble was last seen or, if it goes on, the end of the time asked for.

@@ -58,7 +58,7 @@ func takeGroups(thing fabricapi.ThingType, findings []finding, nameOf func(*Port
 		for _, kind := range slices.Sorted(maps.Keys(byKind)) {
 			for left := byKind[kind]; len(left) > 0; {
 				count := 1
-				for count < len(left) && left[count].Since.Sub(left[0].Since) <= together {
+				for count < len(left) && left[count].From.Sub(left[0].From) <= together {
 					count++
 				}
 				if name != "" && suffice(portsOf(left[:count])) {

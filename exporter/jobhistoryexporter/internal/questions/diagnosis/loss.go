@@ -81,7 +81,7 @@ func (j Job) judgeLoss(findings, causes []finding) (result lossResult) {
 	lasts := func(f finding) bool {
 		// Discards that end a pod at once have no time to last.
 		lost, found := j.lostAfter(f)
-		return j.lastedAlone(f) >= lasting || kind == porthealth.Discards && found && lost.Time.Sub(f.Since) <= blur
+		return j.lastedAlone(f) >= lasting || kind == porthealth.Discards && found && lost.Time.Sub(f.From) <= blur
 	}
 	findings = slices.DeleteFunc(findings, func(f finding) bool {
 		standsOut := known >= amongPorts && excess(f) >= factor*usual && lasts(f)
@@ -94,7 +94,7 @@ func (j Job) judgeLoss(findings, causes []finding) (result lossResult) {
 	if kind.Class() == porthealth.Loss {
 		during := append(j.timesOf(causes), j.timesOf(result.blamed)...)
 		explain(fabricapi.AfterFault, func(f finding) bool {
-			return slices.ContainsFunc(during, func(t [2]time.Time) bool { return !f.Since.Before(t[0].Add(-symptomLead)) && !f.Since.After(t[1]) })
+			return slices.ContainsFunc(during, func(t [2]time.Time) bool { return !f.From.Before(t[0].Add(-symptomLead)) && !f.From.After(t[1]) })
 		})
 		result.groups, findings = j.groupLoss(findings, lasts)
 		affected := len(portsOf(findings))
@@ -114,7 +114,7 @@ func (j Job) judgeLoss(findings, causes []finding) (result lossResult) {
 	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
 		if some := byCause[cause]; len(some) > 0 {
 			first := slices.MinFunc(some, byStart)
-			u := fabricapi.Unblamed{Kind: kind, Cause: cause, Ports: len(portsOf(some)), Since: first.Since}
+			u := fabricapi.Unblamed{Kind: kind, Cause: cause, Ports: len(portsOf(some)), From: first.From}
 			if cause == fabricapi.AfterPod {
 				u.Pod = j.podEndedBefore(first).Pod
 			}
@@ -129,7 +129,7 @@ func (j Job) judgeLoss(findings, causes []finding) (result lossResult) {
 
 // endedOwnPod reports whether a pod on the port's node ended with the episode, in a job that did not complete.
 func (j Job) endedOwnPod(f finding) bool {
-	i := sort.Search(len(j.PodEnds), func(i int) bool { return !j.PodEnds[i].Time.Before(f.Since) })
+	i := sort.Search(len(j.PodEnds), func(i int) bool { return !j.PodEnds[i].Time.Before(f.From) })
 	for ; i < len(j.PodEnds) && j.PodEnds[i].Time.Sub(j.end(f)) <= blur && !j.Completed; i++ {
 		if j.PodEnds[i].Node == f.port.Node {
 			return true
@@ -144,12 +144,12 @@ func (j Job) lastedAlone(f finding) time.Duration {
 	if lost, found := j.lostAfter(f); found && lost.Time.Before(end) && end.Sub(lost.Time) <= longestSymptom {
 		end = lost.Time
 	}
-	return end.Sub(f.Since)
+	return end.Sub(f.From)
 }
 
 // excess is how many times its threshold the episode's counter rose, on average.
 func excess(f finding) float64 {
-	return float64(f.Amount) / float64(max(f.Threshold, 1)) / max(f.Until.Sub(f.Since), time.Minute).Minutes()
+	return float64(f.Amount) / float64(max(f.Threshold, 1)) / max(f.Until.Sub(f.From), time.Minute).Minutes()
 }
 
 // usualExcess is the most that the ports have but for the worst, and one more in each hundred. For discards, which several ports may each
@@ -173,15 +173,15 @@ func usualExcess(findings []finding, ports int) float64 {
 
 // beganWith takes the causes by their start.
 func beganWith(f finding, causes []finding) bool {
-	i := sort.Search(len(causes), func(i int) bool { return !causes[i].Since.Before(f.Since.Add(-symptomLag)) })
-	return i < len(causes) && !causes[i].Since.After(f.Since.Add(symptomLead))
+	i := sort.Search(len(causes), func(i int) bool { return !causes[i].From.Before(f.From.Add(-symptomLag)) })
+	return i < len(causes) && !causes[i].From.After(f.From.Add(symptomLead))
 }
 
 // timesOf takes findings by their start, and gives the stretches in which any lasted.
 func (j Job) timesOf(findings []finding) (times [][2]time.Time) {
 	for _, f := range findings {
-		if last := len(times) - 1; last < 0 || f.Since.After(times[last][1]) {
-			times = append(times, [2]time.Time{f.Since, j.end(f)})
+		if last := len(times) - 1; last < 0 || f.From.After(times[last][1]) {
+			times = append(times, [2]time.Time{f.From, j.end(f)})
 		} else if j.end(f).After(times[last][1]) {
 			times[last][1] = j.end(f)
 		}
@@ -196,12 +196,12 @@ func (j Job) podEndedBefore(f finding) (none fabricapi.Mishap) {
 	if isDiscards {
 		lead = porthealth.SampleInterval
 	}
-	i := sort.Search(len(j.PodEnds), func(i int) bool { return !j.PodEnds[i].Time.Before(f.Since.Add(-symptomLag)) })
-	for ; i < len(j.PodEnds) && j.PodEnds[i].Time.Sub(f.Since) <= lead && f.Until.Sub(f.Since) <= longestSymptom; i++ {
+	i := sort.Search(len(j.PodEnds), func(i int) bool { return !j.PodEnds[i].Time.Before(f.From.Add(-symptomLag)) })
+	for ; i < len(j.PodEnds) && j.PodEnds[i].Time.Sub(f.From) <= lead && f.Until.Sub(f.From) <= longestSymptom; i++ {
 		switch end := j.PodEnds[i]; {
 		case isDiscards == (end.Node == f.port.Node):
 			return end
-		case !isDiscards && end.Time.After(f.Since):
+		case !isDiscards && end.Time.After(f.From):
 			return none
 		}
 	}

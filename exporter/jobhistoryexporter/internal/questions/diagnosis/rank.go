@@ -58,7 +58,7 @@ func (j Job) lostPods() []fabricapi.Mishap {
 // lostAfter gives the first pod that was lost while the episode could be the cause. Of several at once, it prefers one on the port's node.
 func (j Job) lostAfter(f finding) (lost fabricapi.Mishap, found bool) {
 	pods := j.lostPods()
-	pods = pods[sort.Search(len(pods), func(i int) bool { return !pods[i].Time.Before(f.Since) }):]
+	pods = pods[sort.Search(len(pods), func(i int) bool { return !pods[i].Time.Before(f.From) }):]
 	if len(pods) == 0 || pods[0].Time.Sub(j.end(f)) > watchdog {
 		return lost, false
 	}
@@ -82,14 +82,14 @@ func (j Job) weigh(f finding, g *group) weighed {
 	}
 	for _, at := range mishaps {
 		w.survived = min(w.survived, max(at.Sub(j.end(f)), blur))
-		if at.Sub(f.Since) <= watchdog && !f.Since.Before(f.port.Came) {
+		if at.Sub(f.From) <= watchdog && !f.From.Before(f.port.Came) {
 			w.nearness = began
 		} else if at.Sub(j.end(f)) <= watchdog {
 			w.nearness = max(w.nearness, lasted)
 		}
 	}
 	pods := j.lostPods()
-	if i := sort.Search(len(pods), func(i int) bool { return !pods[i].Time.Before(f.Since) }); i > 0 && f.Since.Sub(pods[i-1].Time) <= aftermath {
+	if i := sort.Search(len(pods), func(i int) bool { return !pods[i].Time.Before(f.From) }); i > 0 && f.From.Sub(pods[i-1].Time) <= aftermath {
 		w.nearness = min(w.nearness, lasted)
 	}
 	return w
@@ -135,7 +135,7 @@ func (j Job) rank(groups []group, single []finding) (suspects []*group) {
 	}
 	for _, f := range single {
 		if !slices.ContainsFunc(grouped[f.port], func(g finding) bool {
-			return (g.Class == porthealth.Fault || f.Class != porthealth.Fault) && !f.Since.Before(g.Since.Add(-together)) && !f.Since.After(j.end(g).Add(together))
+			return (g.Class == porthealth.Fault || f.Class != porthealth.Fault) && !f.From.Before(g.From.Add(-together)) && !f.From.After(j.end(g).Add(together))
 		}) {
 			all = append(all, j.weigh(f, nil))
 		}
@@ -153,7 +153,7 @@ func (j Job) rank(groups []group, single []finding) (suspects []*group) {
 
 func (j Job) describe(g *group) fabricapi.Suspect {
 	first := g.findings[0]
-	s := fabricapi.Suspect{Type: g.thing, Name: g.name, Episode: *first.Episode, AlreadyBad: first.Since.Before(first.port.Came)}
+	s := fabricapi.Suspect{Type: g.thing, Name: g.name, Episode: *first.Episode, AlreadyBad: first.From.Before(first.port.Came)}
 	listed := map[*Port]bool{}
 	for _, f := range g.findings {
 		if s.Episode.Ongoing = s.Episode.Ongoing || f.Ongoing; f.Until.After(s.Episode.Until) {
@@ -165,10 +165,10 @@ func (j Job) describe(g *group) fabricapi.Suspect {
 		port := f.port.SuspectPort
 		port.Episodes = slices.SortedFunc(slices.Values(port.Episodes), func(a, b fabricapi.Episode) int {
 			// The episode that it is blamed for comes first.
-			if a.Same(f.Episode.Episode) != b.Same(f.Episode.Episode) {
-				return map[bool]int{true: -1, false: 1}[a.Same(f.Episode.Episode)]
+			if (a == *f.Episode) != (b == *f.Episode) {
+				return map[bool]int{true: -1, false: 1}[a == *f.Episode]
 			}
-			return cmp.Or(porthealth.CompareKinds(a.Kind, b.Kind), b.Since.Compare(a.Since))
+			return cmp.Or(porthealth.CompareKinds(a.Kind, b.Kind), b.From.Compare(a.From))
 		})
 		port.EpisodesOmitted = max(len(port.Episodes)-episodesOfAPort, 0)
 		port.Episodes = port.Episodes[:len(port.Episodes)-port.EpisodesOmitted]

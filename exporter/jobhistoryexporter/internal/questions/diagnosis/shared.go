@@ -135,7 +135,7 @@ func (s *sharing) noteFaults(job int, port string, episodes []fabricapi.Episode)
 		if s.faults == nil {
 			s.faults, s.faulty = map[faultKey]bool{}, map[string]bool{}
 		}
-		s.faults[faultKey{port, e.Kind, e.Since.Unix()}], s.faulty[port] = true, true
+		s.faults[faultKey{port, e.Kind, e.From.Unix()}], s.faulty[port] = true, true
 	}
 }
 
