@@ -22,7 +22,7 @@ func (c *cli) diagnoseCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 	})
 	q.RunE = func(_ *cobra.Command, args []string) error {
-		if q.query.Things = args; c.output == outputTable {
+		if q.query.Names = args; c.output == outputTable {
 			q.query.Limit = fewLines
 		}
 		diagnosis, err := askHistory(c, q, fabricapi.History.Diagnose, printing[fabricapi.Diagnosis]{printDiagnosis, suspectRows})

@@ -26,7 +26,7 @@ func flap(port string, since, until int, open bool) porthealth.Episode {
 
 func (r *rig) diagnose(name string) fabricapi.JobDiagnosis {
 	r.t.Helper()
-	answer, err := r.Diagnose(r.t.Context(), fabricapi.Query{Things: []string{name}})
+	answer, err := r.Diagnose(r.t.Context(), fabricapi.Query{Names: []string{name}})
 	require.NoError(r.t, err)
 	return answer.Jobs[0]
 }

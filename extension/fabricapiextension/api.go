@@ -83,8 +83,8 @@ func historyRoute[A any](ask func(context.Context, fabricapi.Query) (*A, error))
 func readQuery(r *http.Request) (query fabricapi.Query, err error) {
 	params := r.URL.Query()
 	query = fabricapi.Query{
-		Name: params.Get("name"), Things: params["thing"], Cluster: params.Get("cluster"), Namespace: params.Get("namespace"), States: params["state"],
-		Queue: params.Get("queue"), User: params.Get("user"), Account: params.Get("account"),
+		Name: params.Get("name"), Names: params["name"], Things: params["thing"], States: params["state"],
+		Cluster: params.Get("cluster"), Namespace: params.Get("namespace"), Queue: params.Get("queue"), User: params.Get("user"), Account: params.Get("account"),
 	}
 	if query.Problems, err = strconv.ParseBool(cmp.Or(params.Get("problems"), "false")); err != nil {
 		return query, fabricapi.Errorf(fabricapi.Invalid, "problems: must be true or false")

@@ -60,3 +60,22 @@ func TestBusySaysWhenToAskAgain(t *testing.T) {
 	assert.Equal(t, "1", reply.Header().Get("Retry-After"))
 	assert.JSONEq(t, `{"code": "busy", "message": "too many questions"}`, reply.Body.String())
 }
+
+// namesEcho is a history that answers Diagnose with a job for each name.
+type namesEcho struct{ fabricapi.History }
+
+func (namesEcho) Diagnose(_ context.Context, query fabricapi.Query) (*fabricapi.Diagnosis, error) {
+	return &fabricapi.Diagnosis{Jobs: make([]fabricapi.JobDiagnosis, len(query.Names))}, nil
+}
+
+func TestDiagnoseTakesEachJobAsAName(t *testing.T) {
+	api := newAPI(newService(fabricapi.Answerer{History: namesEcho{}}))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, []string{"a", "b"}, r.URL.Query()["name"])
+		api.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	answer, err := client.Client{Server: server.URL}.Diagnose(t.Context(), fabricapi.Query{Names: []string{"a", "b"}})
+	require.NoError(t, err)
+	assert.Len(t, answer.Jobs, 2)
+}

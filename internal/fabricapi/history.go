@@ -19,7 +19,7 @@ type History interface {
 	Impact(ctx context.Context, query Query) (*Impact, error)
 	// Ports takes Things in place of a name, or none for all ports.
 	Ports(ctx context.Context, query Query) (*PortList, error)
-	// Diagnose takes the names of jobs as Things.
+	// Diagnose takes Names in place of a name.
 	Diagnose(ctx context.Context, query Query) (*Diagnosis, error)
 }
 
@@ -27,6 +27,8 @@ type History interface {
 type Query struct {
 	// Name is as a person typed it. Where clusters share a name, "@cluster" after it picks one.
 	Name string
+	// Names has names that Job would take.
+	Names []string
 	// Things has names that Who would take.
 	Things []string
 	// At is zero for now.

@@ -160,7 +160,7 @@ func (a *agents) writesSince(since time.Time) (count int, shortest time.Duration
 // awaitSuspects returns once every leaf of the job is one.
 func awaitSuspects(ctx context.Context, t *trial, ports int) error {
 	return t.collector.WaitFor(ctx, func(ctx context.Context) error {
-		answer, err := client.Client{Server: t.collector.APIURL()}.Diagnose(ctx, fabricapi.Query{Things: []string{stormJob}, Limit: 1})
+		answer, err := client.Client{Server: t.collector.APIURL()}.Diagnose(ctx, fabricapi.Query{Names: []string{stormJob}, Limit: 1})
 		if err != nil {
 			return err
 		}

@@ -215,7 +215,7 @@ func (c *cluster) ask(query fabricapi.Query) *fabricapi.Diagnosis {
 
 func (j *job) diagnose() fabricapi.JobDiagnosis {
 	j.cluster.t.Helper()
-	return j.cluster.ask(fabricapi.Query{Things: []string{j.object.Name}}).Jobs[0]
+	return j.cluster.ask(fabricapi.Query{Names: []string{j.object.Name}}).Jobs[0]
 }
 
 // words gives a diagnosis as a user reads it.

@@ -105,9 +105,9 @@ RDMA retransmits (packet_seq_err rose by 25000), between 00:10:30 and 00:11:00.
 RDMA retransmits on 8 ports, from 00:10:30: probably a symptom of the above.
 Clean: 7 other ports.`, words(train.diagnose()))
 
-		before := s.ask(fabricapi.Query{Things: []string{"train"}, At: s.clock("00:09:00")}).Jobs[0]
+		before := s.ask(fabricapi.Query{Names: []string{"train"}, At: s.clock("00:09:00")}).Jobs[0]
 		assert.Equal(t, "All 8 ports were clean.", words(before))
-		after := s.ask(fabricapi.Query{Things: []string{"train"}, Since: s.clock("00:10:45")}).Jobs[0]
+		after := s.ask(fabricapi.Query{Names: []string{"train"}, Since: s.clock("00:10:45")}).Jobs[0]
 		assert.Empty(t, after.Suspects)
 
 		job, err := s.History().Job(t.Context(), fabricapi.Query{Name: "train"})
@@ -306,10 +306,10 @@ func TestWhatSeveralJobsShare(t *testing.T) {
 		}
 		one, other := s.submit("one", others[:1]), s.submit("other", others[1:2])
 		time.Sleep(2 * time.Minute)
-		shared := s.ask(fabricapi.Query{Things: names}).Shared
+		shared := s.ask(fabricapi.Query{Names: names}).Shared
 		require.Len(t, shared, 1)
 		assert.Equal(t, "4 of the 4 jobs had the port a-1/rail1 (0.3% likely by chance). It had 3 faults, which hit 3 of those jobs.", shared[0].Text(len(names)))
-		assert.Empty(t, s.ask(fabricapi.Query{Things: []string{one.object.Name, other.object.Name}}).Shared, "two thirds of the nodes are on their leaf")
+		assert.Empty(t, s.ask(fabricapi.Query{Names: []string{one.object.Name, other.object.Name}}).Shared, "two thirds of the nodes are on their leaf")
 
 		s.nodes[4].ports[0].Count(simnic.LinkLosses, 1)
 		time.Sleep(3 * time.Minute)

@@ -89,7 +89,7 @@ func (c Client) Reconcile(ctx context.Context, end []string) (*fabricapi.Reconci
 }
 
 func encode(query fabricapi.Query) string {
-	values := url.Values{"thing": query.Things, "state": query.States, "limit": {strconv.Itoa(query.Limit)}}
+	values := url.Values{"name": query.Names, "thing": query.Things, "state": query.States, "limit": {strconv.Itoa(query.Limit)}}
 	for key, text := range map[string]string{
 		"name": query.Name, "cluster": query.Cluster, "namespace": query.Namespace, "queue": query.Queue, "user": query.User, "account": query.Account,
 	} {

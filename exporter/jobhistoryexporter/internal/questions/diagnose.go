@@ -19,11 +19,11 @@ import (
 // Diagnose implements fabricapi.History.
 func (h *History) Diagnose(ctx context.Context, query fabricapi.Query) (*fabricapi.Diagnosis, error) {
 	since := query.Since
-	if query.Since = (time.Time{}); len(query.Things) == 0 || len(query.Things) > fabricapi.MaxDiagnosed {
+	if query.Since = (time.Time{}); len(query.Names) == 0 || len(query.Names) > fabricapi.MaxDiagnosed {
 		return nil, fabricapi.Errorf(fabricapi.Invalid, "give from 1 to %d jobs", fabricapi.MaxDiagnosed)
 	}
 	in := h.broad
-	if len(query.Things) > 1 {
+	if len(query.Names) > 1 {
 		in = h.wide
 	}
 	return ask(ctx, h, in, query, func(q *question) (*fabricapi.Diagnosis, error) {
@@ -51,7 +51,7 @@ func (h *History) Diagnose(ctx context.Context, query fabricapi.Query) (*fabrica
 
 // resolveRuns gives each once.
 func (q *question) resolveRuns() (runs []store.Run, err error) {
-	for _, typed := range q.Things {
+	for _, typed := range q.Names {
 		r, err := q.resolveRun(strings.TrimSpace(typed))
 		if err != nil {
 			return nil, err

@@ -38,7 +38,7 @@ type episodeBar struct {
 
 // askDiagnose draws the episodes on the axis of the run's timeline.
 func (s *server) askDiagnose(ctx context.Context, r *request, timeline axis) diagnosed {
-	answer, err := s.service.Diagnose(ctx, fabricapi.Query{Things: []string{r.name}, At: r.at, Limit: suspectsMarked})
+	answer, err := s.service.Diagnose(ctx, fabricapi.Query{Names: []string{r.name}, At: r.at, Limit: suspectsMarked})
 	if err != nil {
 		return diagnosed{Error: err}
 	}
