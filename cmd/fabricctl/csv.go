@@ -35,22 +35,23 @@ func (p *printer) exactTime(at time.Time) string {
 
 // withRunHeader takes rows that runFields has made.
 func withRunHeader(more string, rows [][]string) [][]string {
-	return slices.Insert(rows, 0, header("cluster namespace job id kind queue labels state reason start end nodes nics "+more+" user account aliases"))
+	return slices.Insert(rows, 0, header("cluster namespace job id aliases kind queue user account labels state reason start end nodes nics "+more))
 }
 
 func (p *printer) runFields(run fabricapi.Run, more ...string) []string {
-	return slices.Concat([]string{
-		run.Cluster, run.Namespace, run.Name, run.ID, run.Kind, run.Queue, labelsOf(run), run.State, run.Reason,
-		p.exactTime(run.Start), p.exactTime(run.End), strconv.Itoa(run.Nodes), strconv.Itoa(run.NICs),
-	}, more, []string{run.User, run.Account, strings.Join(run.Aliases, " ")})
+	return append([]string{
+		run.Cluster, run.Namespace, run.Name, run.ID, strings.Join(run.Aliases, " "), run.Kind, run.Queue, run.User, run.Account, labelsOf(run),
+		run.State, run.Reason, p.exactTime(run.Start), p.exactTime(run.End), strconv.Itoa(run.Nodes), strconv.Itoa(run.NICs),
+	}, more...)
 }
 
-const holdingFieldColumns = "pod pod_ip node nic mac ips pci_address rdma_device switch port planned inferred from until approximate fault_kinds guid link_layer"
+const holdingFieldColumns = "pod pod_ip node nic mac guid link_layer ips pci_address rdma_device switch switch_port planned inferred " +
+	"from until approximate approximate_from certain_until fault_kinds"
 
 func (p *printer) holdingFields(h fabricapi.Holding) []string {
 	return []string{
-		h.Pod, h.PodIP, h.Node, h.NIC, h.MAC, strings.Join(h.IPs, " "), h.PCIAddress, h.RDMADevice, h.Switch, h.SwitchPort,
-		strconv.FormatBool(h.Planned), strconv.FormatBool(h.Inferred), p.exactTime(h.From), p.exactTime(h.Until), strconv.FormatBool(h.Approximate),
-		porthealth.JoinKinds(h.FaultKinds), h.GUID, h.LinkLayer,
+		h.Pod, h.PodIP, h.Node, h.NIC, h.MAC, h.GUID, h.LinkLayer, strings.Join(h.IPs, " "), h.PCIAddress, h.RDMADevice,
+		h.Switch, h.SwitchPort, strconv.FormatBool(h.Planned), strconv.FormatBool(h.Inferred), p.exactTime(h.From), p.exactTime(h.Until),
+		strconv.FormatBool(h.Approximate), strconv.FormatBool(h.ApproximateFrom), p.exactTime(h.CertainUntil), porthealth.JoinKinds(h.FaultKinds),
 	}
 }

@@ -98,7 +98,7 @@ func (p *printer) clockOn(day time.Time) fabricapi.Clock {
 
 // suspectRows has one for each episode of a suspect's ports, and one for a job that has none.
 func suspectRows(notes *printer, diagnosis *fabricapi.Diagnosis) [][]string {
-	const columns = "verdict rank suspect node nic switch port inferred class episode since until ongoing counter amount"
+	const columns = "verdict rank suspect node nic switch switch_port inferred class episode_kind from until ongoing counter amount"
 	var rows [][]string
 	for _, job := range diagnosis.Jobs {
 		for _, line := range job.Notes(notes.time) {
@@ -112,6 +112,9 @@ func suspectRows(notes *printer, diagnosis *fabricapi.Diagnosis) [][]string {
 		}
 		for rank, s := range job.Suspects {
 			for _, port := range s.Ports {
+				if port.EpisodesOmitted > 0 {
+					notes.line("%s: Not listed: %s of %s/%s.", nameOf(job.Run), fabricapi.Count(port.EpisodesOmitted, "more episode"), port.Node, port.NIC)
+				}
 				for _, e := range port.Episodes {
 					rows = append(rows, notes.runFields(job.Run,
 						string(job.Verdict), strconv.Itoa(rank+1), s.Name, port.Node, port.NIC, port.Switch, port.SwitchPort, strconv.FormatBool(port.Inferred),

@@ -122,7 +122,7 @@ func TestCSVHasNoFormulaAndOnlyRows(t *testing.T) {
 	rows, err := csv.NewReader(strings.NewReader(stdout)).ReadAll()
 	require.NoError(t, err)
 	require.Len(t, rows, 2)
-	assert.Equal(t, []string{"", "' +1", `'=HYPERLINK("x")`, "", `\t=1`, "'@q", "'-k=v,team=a,b", "", `a;'-1\n=2`, "", "", "0", "0", "", "", ""}, rows[1])
+	assert.Equal(t, []string{"", "' +1", `'=HYPERLINK("x")`, "", "", `\t=1`, "'@q", "", "", "'-k=v,team=a,b", "", `a;'-1\n=2`, "", "", "0", "0"}, rows[1])
 	assert.Regexp(t, "^Not known.*\nNot listed: 3 more runs", stderr)
 }
 
@@ -209,14 +209,14 @@ func TestAJobWithoutPodsHasItsOwnerAndNoWordOfPods(t *testing.T) {
 			table, rows := tableOf(t, reply, command), tableOf(t, reply, command+" -o csv")
 			if run.HasPods() {
 				assert.NotRegexp(t, "(?i)user|account|alias", table)
-				assert.Contains(t, rows, ",user,account,aliases\n", "a script finds the same columns whatever the jobs are")
+				assert.Contains(t, rows, ",aliases,kind,queue,user,account,", "a script finds the same columns whatever the jobs are")
 				continue
 			}
 			for _, want := range []string{"3_1", "a100", "ada", "vision"} {
 				assert.Contains(t, table, want, command)
 			}
 			assert.NotRegexp(t, "(?i)pod|namespace|/train", table)
-			assert.Regexp(t, "^.*,user,account,aliases\n.*,ada,vision,3_1 4 3\n$", rows)
+			assert.Regexp(t, "^.*,aliases,kind,queue,user,account,.*\n.*,3_1 4 3,,a100,ada,vision,.*\n$", rows)
 		}
 	}
 }
@@ -226,4 +226,33 @@ func TestAnEpisodeHasTheNamesOfTheOtherAnswers(t *testing.T) {
 	got := tableOf(t, fabricapi.Holders{Thing: fabricapi.Thing{Ports: []fabricapi.Port{{Episodes: []fabricapi.Episode{episode}}}}}, "who a -o json")
 	assert.Contains(t, strings.Join(strings.Fields(got), ""),
 		`{"nic":"rail0","kind":"link_down","class":"fault","from":"2026-01-31T01:00:00Z","until":"2026-01-31T02:00:00Z","ongoing":true,"amount":0}`)
+}
+
+// lastRow gives the cells of the last row that a command prints as CSV, by column, and its notes.
+func lastRow(t *testing.T, reply any, command string) (cells map[string]string, notes string) {
+	t.Helper()
+	_, stdout, notes := runAgainst(t, http.StatusOK, reply, strings.Fields(command+" -o csv --tz UTC")...)
+	rows, err := csv.NewReader(strings.NewReader(stdout)).ReadAll()
+	require.NoError(t, err)
+	cells = map[string]string{}
+	for i, column := range rows[0] {
+		require.NotContains(t, cells, column)
+		cells[column] = rows[len(rows)-1][i]
+	}
+	return cells, notes
+}
+
+func TestCSVHasTheNamesAndTheDoubtsOfTheJSON(t *testing.T) {
+	holdings := []fabricapi.Holding{{SwitchPort: "Et1", ApproximateFrom: true, CertainUntil: at(2, 0)}}
+	cells, _ := lastRow(t, fabricapi.JobHistory{Holdings: holdings}, "job a")
+	assert.Subset(t, cells, map[string]string{"switch_port": "Et1", "approximate_from": "true", "certain_until": "2026-01-31T02:00:00Z"})
+
+	port := fabricapi.SuspectPort{Node: "gpu-1", NIC: "rail0", SwitchPort: "Et1", Episodes: []fabricapi.Episode{{Kind: "link_down", From: at(2, 0)}}, EpisodesOmitted: 7}
+	suspects := []fabricapi.Suspect{{Ports: []fabricapi.SuspectPort{port}}}
+	cells, notes := lastRow(t, fabricapi.Diagnosis{Jobs: []fabricapi.JobDiagnosis{{Run: llama, Suspects: suspects}}}, "diagnose a")
+	assert.Subset(t, cells, map[string]string{"switch_port": "Et1", "episode_kind": "link_down", "from": "2026-01-31T02:00:00Z"})
+	assert.Contains(t, notes, "Not listed: 7 more episodes of gpu-1/rail0.")
+
+	cells, _ = lastRow(t, fabricapi.PortList{PlanErrors: []fabricapi.PlanError{{Plan: "plan", Switch: "leaf", Problem: fabricapi.BadRow, Reason: "why"}}}, "ports")
+	assert.Subset(t, cells, map[string]string{"planned_switch": "leaf", "problems": "bad_row", "last_fault": "", "plan_error": "plan: why"})
 }

@@ -132,17 +132,17 @@ func holdersOf(port fabricapi.HeldPort) string {
 func (q *question) portRows(notes *printer, list *fabricapi.PortList) [][]string {
 	notes.doubt(list.Moment)
 	q.portsLeftOut(notes, list)
-	rows := [][]string{header("cluster node nic mac pci_address rdma_device link lldp switch port planned_switch planned_port problems holders detail faults guid link_layer")}
+	rows := [][]string{header("cluster node nic mac guid link_layer pci_address rdma_device link lldp switch port " +
+		"planned_switch planned_port problems holders faults last_fault plan_error")}
 	for _, port := range list.Ports {
 		heardSwitch, heardPort := port.Heard()
 		rows = append(rows, []string{
-			port.Cluster, port.Node, port.NIC, port.MAC, port.PCIAddress, port.RDMADevice, port.Link, port.LLDP,
-			heardSwitch, heardPort, port.PlannedSwitch, port.PlannedSwitchPort, problemsOf(port), holdersOf(port), lastFault(port, notes.exactTime), strconv.Itoa(port.Faults),
-			port.GUID, port.LinkLayer,
+			port.Cluster, port.Node, port.NIC, port.MAC, port.GUID, port.LinkLayer, port.PCIAddress, port.RDMADevice, port.Link, port.LLDP, heardSwitch, heardPort,
+			port.PlannedSwitch, port.PlannedSwitchPort, problemsOf(port), holdersOf(port), strconv.Itoa(port.Faults), lastFault(port, notes.exactTime), "",
 		})
 	}
 	for _, e := range list.PlanErrors {
-		rows = append(rows, []string{1: e.Node, e.NIC, 10: e.Switch, e.SwitchPort, string(e.Problem), 14: e.Where() + ": " + e.Reason, 17: ""})
+		rows = append(rows, []string{1: e.Node, e.NIC, 12: e.Switch, e.SwitchPort, string(e.Problem), 18: e.Where() + ": " + e.Reason})
 	}
 	return rows
 }
