@@ -147,7 +147,7 @@ type PortList struct {
 	Checked      int `json:"checked"`
 	WithProblems int `json:"with_problems"`
 	Uncabled     int `json:"uncabled,omitempty"`
-	// Unmeasured counts, for a span of time, those on the fabric that have no fault and were not measured at any time in it.
+	// Unmeasured counts, for a span of time, those on the fabric that have no fault and were not measured for all of it.
 	Unmeasured int `json:"unmeasured,omitempty"`
 	// Unplanned counts those on the fabric that have heard a switch and are not in the plan, if there is a plan.
 	Unplanned int `json:"unplanned,omitempty"`

@@ -125,7 +125,7 @@ func (q *question) explainJob(subject fabricapi.Subject) ([]fabricapi.Step, erro
 	}
 	step := fabricapi.Step{State: fabricapi.Recorded, Since: cmp.Or(runs[0].Described, runs[0].Since).Time()}
 	step.Detail = fmt.Sprintf("The history has run %s as %s, %s %s and %s.", r.ID, r.State, verb, fabricapi.Count(r.Nodes, "node"), fabricapi.Count(r.NICs, "NIC"))
-	if r.State == store.StateUnknown {
+	if r.State == fabricapi.StateUnknown {
 		step.Reason = r.Reason
 		step.Detail += " It has ended, and the record of its finish was lost."
 	}

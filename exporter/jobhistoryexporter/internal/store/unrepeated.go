@@ -6,11 +6,9 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/coverage"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
-
-// StateUnknown is that of a run that has ended, if the record of how was lost. Answers show it as it is stored.
-const StateUnknown = "unknown"
 
 // reasonFinishMissed is that of a run in the state unknown.
 const reasonFinishMissed = "finish_missed"
@@ -69,7 +67,7 @@ func (w *Writer) endJobs(by span.Instant, holdingsCondition, runsCondition strin
 		if err != nil {
 			return err
 		}
-		run.State, run.Reason, run.End = StateUnknown, reasonFinishMissed, max(by, run.Start)
+		run.State, run.Reason, run.End = fabricapi.StateUnknown, reasonFinishMissed, max(by, run.Start)
 	}
 	return w.flushRuns()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
@@ -90,7 +89,8 @@ func readUpload(upload *http.Request) (*fabricapi.PlanFile, error) {
 }
 
 func (r *request) portRow(port fabricapi.HeldPort) portRow {
-	row := portRow{Port: port.Port, Links: r.portLinks(port.Port, r.at), Heard: port.Switch != "" && !slices.Contains(port.Problems, fabricapi.NeverHeard)}
+	heardSwitch, _ := port.Heard()
+	row := portRow{Port: port.Port, Links: r.portLinks(port.Port, r.at), Heard: heardSwitch != ""}
 	for _, holder := range port.Holders {
 		run := fabricapi.Run{ID: holder.ID, Cluster: port.Cluster, Namespace: holder.Namespace, Name: holder.Name, Aliases: []string{holder.Alias}}
 		row.Holders = append(row.Holders, portHolder{r.runLink(run, r.at), holder.Inferred})
