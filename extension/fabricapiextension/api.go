@@ -86,8 +86,8 @@ func readQuery(r *http.Request) (query fabricapi.Query, err error) {
 		Name: params.Get("name"), Names: params["name"], Things: params["thing"], States: params["state"],
 		Cluster: params.Get("cluster"), Namespace: params.Get("namespace"), Queue: params.Get("queue"), User: params.Get("user"), Account: params.Get("account"),
 	}
-	if query.Problems, err = strconv.ParseBool(cmp.Or(params.Get("problems"), "false")); err != nil {
-		return query, fabricapi.Errorf(fabricapi.Invalid, "problems: must be true or false")
+	if query.Problems, err = fabricapi.ParseProblems(params); err != nil {
+		return query, err
 	}
 	if r.Method == http.MethodPost {
 		if query.Plan, err = fabricapi.ReadPlanFile(cmp.Or(params.Get("plan"), "plan"), r.Body); err != nil {

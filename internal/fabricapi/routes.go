@@ -58,6 +58,18 @@ func ParseOffsets(values url.Values) (offsets Offsets, err error) {
 	return offsets, nil
 }
 
+// ParamProblems carries Query.Problems.
+const ParamProblems = "problems"
+
+// ParseProblems reads ParamProblems in a URL's query. It is false if it is missing.
+func ParseProblems(values url.Values) (bool, error) {
+	problems, err := strconv.ParseBool(cmp.Or(values.Get(ParamProblems), "false"))
+	if err != nil {
+		return false, Errorf(Invalid, "%s: must be true or false", ParamProblems)
+	}
+	return problems, nil
+}
+
 // EndRequest is the body of a POST to PathReconcile.
 type EndRequest struct {
 	End []string `json:"end"`

@@ -98,7 +98,7 @@ func encode(query fabricapi.Query) string {
 		}
 	}
 	if query.Problems {
-		values.Set("problems", "true")
+		values.Set(fabricapi.ParamProblems, "true")
 	}
 	for key, at := range map[string]time.Time{"at": query.At, "since": query.Since} {
 		if !at.IsZero() {

@@ -56,6 +56,7 @@ func TestProblems(t *testing.T) {
 		{name: "the server's zone", url: "?tz=Local", status: 400, text: "is no time zone"},
 		{name: "bad span", url: "who?name=leaf-1:Et1/1&span=1y", status: 400, text: "is no span"},
 		{name: "bad offset", url: "job?name=llama&neighbors_offset=-1", status: 400, text: "neighbors_offset: must be"},
+		{name: "bad choice of ports", url: "ports?problems=maybe", status: 400, text: "problems: must be"},
 		{name: "no name", url: "who", status: 400, text: "needs a name"},
 		{name: "unexplained", url: "explain?name=x", status: 404, text: "No watched namespace has it."},
 		{name: "unknown job", url: "job?name=x", status: 404, text: "no such job"},
@@ -307,4 +308,12 @@ func TestPortsComeInPages(t *testing.T) {
 	}
 	last := service.get(t, service.get(t, "ports").url("3")).section(t, "ports").text()
 	assert.Regexp(t, "gpu-200 .* gpu-249 .* 201–250 of 250", last)
+}
+
+func TestProblemsMayBeFalse(t *testing.T) {
+	service := newFakeService()
+	assert.Equal(t, service.get(t, "ports").text(), service.get(t, "ports?problems=false").text())
+	r, err := parseRequest("ports", url.Values{"problems": {"false"}}, time.Now())
+	require.NoError(t, err)
+	assert.False(t, newThingsForm(r).OnlyProblems)
 }

@@ -8,11 +8,8 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-const (
-	problemsParam = "problems"
-	// rowsOfAnUpload is how many are shown of each list. They come on one page, as the next would need the file again.
-	rowsOfAnUpload = 2000
-)
+// rowsOfAnUpload is how many are shown of each list. They come on one page, as the next would need the file again.
+const rowsOfAnUpload = 2000
 
 type portsBody struct {
 	Form thingsForm
@@ -42,7 +39,7 @@ func newPortsView(r *request) (view, *portsBody) {
 	pages := []string{"ports", "rows"}
 	body := &portsBody{
 		Form:   newThingsForm(r),
-		AllURL: r.without(append(pages, problemsParam)...), ProblemsURL: r.change(url.Values{problemsParam: {"true"}}, pages...), UploadURL: r.without(pages...),
+		AllURL: r.without(append(pages, fabricapi.ParamProblems)...), ProblemsURL: r.change(url.Values{fabricapi.ParamProblems: {"true"}}, pages...), UploadURL: r.without(pages...),
 	}
 	return view{template: "ports.html", Title: "Ports and cables", Body: body}, body
 }

@@ -30,6 +30,8 @@ type request struct {
 	at time.Time
 	// offsets say which part of each long list is shown. Runs come in numbered pages instead.
 	offsets fabricapi.Offsets
+	// problems is set if only the ports that have one are wanted.
+	problems bool
 }
 
 // parseRequest gives a usable request even with an error, so that the form can show what was typed.
@@ -47,6 +49,9 @@ func parseRequest(path string, query url.Values, now time.Time) (*request, error
 	}
 	r.at = at
 	if r.offsets, err = fabricapi.ParseOffsets(query); err != nil {
+		return r, err
+	}
+	if r.problems, err = fabricapi.ParseProblems(query); err != nil {
 		return r, err
 	}
 	if r.name == "" && (path == jobPath || path == whoPath || path == explainPath) {

@@ -33,7 +33,7 @@ type thingsForm struct {
 }
 
 func newThingsForm(r *request) thingsForm {
-	return thingsForm{Path: r.path, Things: r.query.Get(thingsParam), OnlyProblems: r.query.Has(problemsParam)}
+	return thingsForm{Path: r.path, Things: r.query.Get(thingsParam), OnlyProblems: r.problems}
 }
 
 // fail has the form show an error, and gives the HTTP status.
