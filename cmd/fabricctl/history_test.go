@@ -256,3 +256,10 @@ func TestCSVHasTheNamesAndTheDoubtsOfTheJSON(t *testing.T) {
 	cells, _ = lastRow(t, fabricapi.PortList{PlanErrors: []fabricapi.PlanError{{Plan: "plan", Switch: "leaf", Problem: fabricapi.BadRow, Reason: "why"}}}, "ports")
 	assert.Subset(t, cells, map[string]string{"planned_switch": "leaf", "problems": "bad_row", "last_fault": "", "plan_error": "plan: why"})
 }
+
+func TestNobodySaysWhoIsNotCounted(t *testing.T) {
+	for _, command := range []string{"who a", "impact a"} {
+		assert.Contains(t, tableOf(t, known, command), fabricapi.NobodyNote)
+		assert.NotContains(t, tableOf(t, fabricapi.Moment{}, command), fabricapi.NobodyNote)
+	}
+}

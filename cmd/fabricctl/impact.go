@@ -46,6 +46,7 @@ func (q *question) printImpact(p *printer, impact *fabricapi.Impact) {
 		p.table(append([]string{"JOB", "ID", "STATE", "PORTS HIT", "NODES HIT"}, ownerColumns()...), rows, ownerColumns()...)
 	} else if impact.Known && q.query.Offsets.Main == 0 {
 		p.line("No job would be hit.")
+		p.row(fabricapi.NobodyNote)
 	}
 	p.confirmation(impact.Moment)
 	p.leftOut("run", "--offset", q.query.Offsets.Main, len(impact.Jobs), impact.Omitted)

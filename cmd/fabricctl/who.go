@@ -52,6 +52,7 @@ func (q *question) printHolders(p *printer, holders *fabricapi.Holders) {
 		p.line("The pod held nothing then.")
 	default:
 		p.line("Nobody held it.")
+		p.row(fabricapi.NobodyNote)
 	}
 	if latest := thing.Latest; latest != nil {
 		p.line("Its latest holder is %s, from %s%s.", nameOf(latest.Run), p.time(latest.From), flag(!latest.Until.IsZero(), " until "+p.time(latest.Until)))

@@ -268,6 +268,9 @@ type Holders struct {
 	Omitted int `json:"omitted,omitempty"`
 }
 
+// NobodyNote goes with an answer that names no job, as someone may reboot a switch on it.
+const NobodyNote = "Not counted: jobs that the collector ignores or does not watch, and Kubernetes DaemonSets."
+
 // Holder is a run, with those of its holdings that are on a thing.
 type Holder struct {
 	Run

@@ -198,7 +198,7 @@ func TestFront(t *testing.T) {
 func TestNotKnownIsNotNobody(t *testing.T) {
 	service := newFakeService()
 	service.runs, service.things["gpu-9"] = nil, fabricapi.Holders{Thing: fabricapi.Thing{Type: fabricapi.ThingNode, Name: "gpu-9"}}
-	assert.Equal(t, "Held by Nobody", service.get(t, "who?name=gpu-9").section(t, "holders").text())
+	assert.Equal(t, "Held by Nobody "+fabricapi.NobodyNote, service.get(t, "who?name=gpu-9").section(t, "holders").text())
 	assert.Contains(t, service.get(t, "who?name=gpu-9").section(t, "over-time").text(), "Nobody")
 	assert.Contains(t, service.get(t, "./").text(), "No job is running")
 
