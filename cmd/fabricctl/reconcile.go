@@ -66,8 +66,7 @@ func printReconciliation(p *printer, result *fabricapi.Reconciliation) {
 }
 
 func noteOn(job fabricapi.UnknownJob) string {
-	return cmp.Or(flag(job.Ended, "ended"), flag(job.Error != "", "not ended: "+job.Error), flag(job.Tenant, "a tenant's, never ended here"),
-		flag(job.Type != "", job.Type+", never ended here"), flag(job.RunsAs != "", "still runs, as "+job.RunsAs))
+	return cmp.Or(flag(job.Ended, "ended"), flag(job.Error != "", "not ended: "+job.Error), job.Obstacle())
 }
 
 func (p *printer) outOfStep(result *fabricapi.Reconciliation) {

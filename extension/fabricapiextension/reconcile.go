@@ -98,7 +98,7 @@ func (s service) checkUnknownJobs(ctx context.Context) []fabricapi.Check {
 	var names []string
 	var exporter string
 	for _, job := range unknown.Jobs {
-		if job.Type == "" {
+		if job.CanBeEnded() {
 			names, exporter = append(names, cmp.Or(job.Name, job.ID)), job.Component
 		}
 	}
@@ -136,12 +136,8 @@ func mayEnd(unknown *fabricapi.Reconciliation, ids []string) error {
 		switch i := slices.IndexFunc(unknown.Jobs, func(job fabricapi.UnknownJob) bool { return job.ID == id }); {
 		case i < 0:
 			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q is not in the list: the collector knows it, or CloudVision does not hold it as running at this location", id)
-		case unknown.Jobs[i].Tenant:
-			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q is a tenant's allocation, which only its scheduler releases", id)
-		case unknown.Jobs[i].Type != "":
-			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q has the type %.100q, which this collector does not send", id, unknown.Jobs[i].Type)
-		case unknown.Jobs[i].RunsAs != "":
-			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q still runs, and the collector now calls it %q; end it once that has finished", id, unknown.Jobs[i].RunsAs)
+		case !unknown.Jobs[i].CanBeEnded():
+			return fabricapi.Errorf(fabricapi.Refused, "nothing was ended, as %.100q %s", id, unknown.Jobs[i].Obstacle())
 		}
 	}
 	return nil

@@ -215,3 +215,10 @@ func TestARunThatOpensDuringTheReadIsNotEnded(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"lost"}, played.ended)
 }
+
+func TestTheCheckNamesOnlyJobsThatCanBeEnded(t *testing.T) {
+	played := &backend{}
+	checks := newService(fabricapi.Answerer{Runs: played, Reconciler: played}).checkUnknownJobs(t.Context())
+	require.Len(t, checks, 1)
+	assert.Equal(t, []string{"lost", "spared"}, checks[0].Names)
+}

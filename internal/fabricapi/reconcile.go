@@ -1,6 +1,7 @@
 package fabricapi
 
 import (
+	"fmt"
 	"time"
 )
 
@@ -25,8 +26,21 @@ type UnknownJob struct {
 	Error string `json:"error,omitempty"`
 }
 
+// Obstacle says why no request may end the job, in words that follow its id. It gives "" if one may.
+func (j UnknownJob) Obstacle() string {
+	switch {
+	case j.Tenant:
+		return "is a tenant's allocation, which only its scheduler releases"
+	case j.Type != "":
+		return fmt.Sprintf("has the type %.100q, which this collector does not send", j.Type)
+	case j.RunsAs != "":
+		return fmt.Sprintf("still runs, and the collector now calls it %q; end it once that has finished", j.RunsAs)
+	}
+	return ""
+}
+
 // CanBeEnded reports whether a request may end the job.
-func (j UnknownJob) CanBeEnded() bool { return !j.Ended && !j.Tenant && j.Type == "" && j.RunsAs == "" }
+func (j UnknownJob) CanBeEnded() bool { return !j.Ended && j.Obstacle() == "" }
 
 // Reconciliation is the answer to Reconcile.
 type Reconciliation struct {
