@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/confignet"
@@ -71,6 +72,22 @@ func (c *Config) validateReplicasEndpoint() error {
 		return errors.New("replicas_endpoint: cannot be used with tls, as requests are passed on in plain HTTP")
 	}
 	return nil
+}
+
+// The parts of write_timeout that a request may take, in percent. The server drops a reply that comes later than the whole.
+const (
+	answerShare = 80
+	// forwardShare lets the leader's answer arrive, and leaves the standby time for its own if none does.
+	forwardShare = 90
+)
+
+// timeLimit gives that part of write_timeout or, if that is turned off, of its default.
+func (c *Config) timeLimit(percent time.Duration) time.Duration {
+	whole := c.ServerConfig.WriteTimeout
+	if whole <= 0 {
+		whole = confighttp.NewDefaultServerConfig().WriteTimeout
+	}
+	return whole * percent / 100
 }
 
 func (c *Config) authenticates() bool {

@@ -12,13 +12,11 @@ const (
 	// forwardedHeader keeps two standbys from passing a request back and forth.
 	forwardedHeader = "Fabric-Forwarded"
 	dialTimeout     = 2 * time.Second
-	// replyTimeout keeps a frozen leader from holding up the standby's requests for ever.
-	replyTimeout = 30 * time.Second
 )
 
 // forwardOnStandby has a standby pass each request on to the other replica, since a Service sends it half of them.
-// If there is no other, or that cannot be reached, the standby answers by itself.
-func forwardOnStandby(replicas string, members *registry, next http.Handler) http.Handler {
+// If there is no other, or that cannot be reached or is silent for replyTimeout, the standby answers by itself.
+func forwardOnStandby(replicas string, replyTimeout time.Duration, members *registry, next http.Handler) http.Handler {
 	host, port, _ := net.SplitHostPort(replicas) // Validate has checked it.
 	// The default transport would go through any proxy that the environment names.
 	transport := &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: replyTimeout, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext}

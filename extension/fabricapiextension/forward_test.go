@@ -1,11 +1,13 @@
 package fabricapiextension
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,7 +23,7 @@ func (s standingBy) Standby() string { return string(s) }
 func TestAStandbyPassesRequestsOnToTheOtherReplica(t *testing.T) {
 	start := func(name string, state standingBy, other func(own string) string) *httptest.Server {
 		server := httptest.NewUnstartedServer(nil)
-		server.Config.Handler = forwardOnStandby(other(server.Listener.Addr().String()), newService(fabricapi.Answerer{Replica: state}).registry,
+		server.Config.Handler = forwardOnStandby(other(server.Listener.Addr().String()), time.Minute, newService(fabricapi.Answerer{Replica: state}).registry,
 			http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprint(w, name, " ", r.Host, r.URL) }))
 		server.Start()
 		t.Cleanup(server.Close)
@@ -64,4 +66,19 @@ func TestAReadOnlyStandbyPassesNoActionOn(t *testing.T) {
 	require.NoError(t, err)
 	_, err = api.Resend(t.Context())
 	assert.True(t, fabricapi.HasCode(err, fabricapi.ReadOnly), err)
+}
+
+func TestAStandbyAnswersForAFrozenLeaderWhileItStillMay(t *testing.T) {
+	leader := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer leader.Close()
+	config, err := load(t, map[string]any{"replicas_endpoint": leader.Listener.Addr().String(), "write_timeout": "100ms"})
+	require.NoError(t, err)
+	require.Less(t, config.timeLimit(forwardShare), config.ServerConfig.WriteTimeout)
+	s := newService(fabricapi.Answerer{Replica: standingBy("another leads")})
+	standby := httptest.NewServer(newHandler(config, s.registry, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") })))
+	defer standby.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	_, err = client.Client{Server: standby.URL}.Check(ctx)
+	assert.NoError(t, err)
 }

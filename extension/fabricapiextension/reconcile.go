@@ -33,6 +33,10 @@ func (s service) Reconcile(ctx context.Context, end []string) (*fabricapi.Reconc
 			if job.Component != reconciler.id || !slices.Contains(end, job.ID) {
 				continue
 			}
+			if ctx.Err() != nil {
+				job.Error = "the request ran out of time before its turn; ask again"
+				continue
+			}
 			err := reconciler.answerer.End(ctx, *job)
 			if job.Ended = err == nil; !job.Ended {
 				job.Error = err.Error()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
@@ -61,11 +62,21 @@ func (s *server) Start(ctx context.Context, host component.Host) error {
 }
 
 func newHandler(config *Config, members *registry, routes http.Handler) http.Handler {
-	handler := forwardOnStandby(config.ReplicasEndpoint, members, guard(config, limitPlans(routes)))
+	handler := forwardOnStandby(config.ReplicasEndpoint, config.timeLimit(forwardShare), members,
+		withDeadline(config.timeLimit(answerShare), guard(config, limitPlans(routes))))
 	if config.readOnly() {
 		return refuseActions(handler)
 	}
 	return handler
+}
+
+// withDeadline ends a request's work while there is still time to say how far it came.
+func withDeadline(limit time.Duration, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), limit)
+		defer cancel()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
 }
 
 // NotifyConfigSnapshot implements extensioncapabilities.ConfigSnapshotWatcher.

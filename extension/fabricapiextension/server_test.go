@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -221,4 +222,28 @@ func TestTheCheckNamesOnlyJobsThatCanBeEnded(t *testing.T) {
 	checks := newService(fabricapi.Answerer{Runs: played, Reconciler: played}).checkUnknownJobs(t.Context())
 	require.Len(t, checks, 1)
 	assert.Equal(t, []string{"lost", "spared"}, checks[0].Names)
+}
+
+// slowBackend ends no job before the request's time is over.
+type slowBackend struct{ backend }
+
+func (*slowBackend) End(ctx context.Context, _ fabricapi.UnknownJob) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(time.Minute):
+		return nil
+	}
+}
+
+func TestReconcileSaysHowFarItCameBeforeTheServerGivesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		config, err := load(t, nil)
+		require.NoError(t, err)
+		s, reply, began := newService(fabricapi.Answerer{Reconciler: &slowBackend{}}), httptest.NewRecorder(), time.Now()
+		body := strings.NewReader(`{"end": ["lost", "spared"]}`)
+		newHandler(config, s.registry, newAPI(s)).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost"+fabricapi.PathReconcile, body))
+		assert.Less(t, time.Since(began), config.ServerConfig.WriteTimeout)
+		assert.Regexp(t, `"lost".*deadline exceeded.*"spared".*before its turn`, reply.Body.String())
+	})
 }
