@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,7 +29,13 @@ const (
 
 // sendingQueues checks the queues of other projects' exporters, such as a sender's to its gateway. A queue takes every record
 // while its backend is down, so only the Collector's own metrics show that.
-type sendingQueues struct{ config atomic.Pointer[queuesConfig] }
+type sendingQueues struct {
+	config atomic.Pointer[queuesConfig]
+
+	mu sync.Mutex
+	// last has each exporter's newest change. The counters only rise, so they do not show by themselves whether it still drops records.
+	last map[string]queueChange
+}
 
 type queuesConfig struct {
 	// exporters has the ids of those that have a queue, in a pipeline of logs.
@@ -87,8 +94,27 @@ func (q *sendingQueues) configure(conf *confmap.Conf) {
 	q.config.Store(config)
 }
 
-// queueState counts an exporter's batches that wait, and its records that were delivered.
-type queueState struct{ waiting, sent float64 }
+// queueState counts an exporter's batches that wait, and its records that were delivered and that were given up.
+type queueState struct{ waiting, sent, dropped float64 }
+
+// queueChange is a reading, with the records that were delivered and given up since the one before it.
+type queueChange struct {
+	to            queueState
+	sent, dropped float64
+}
+
+// newestChange gives the last in which any record was delivered or given up.
+func (q *sendingQueues) newestChange(id string, now queueState) queueChange {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.last == nil {
+		q.last = map[string]queueChange{}
+	}
+	if before := q.last[id].to; now.sent > before.sent || now.dropped > before.dropped {
+		q.last[id] = queueChange{now, now.sent - before.sent, now.dropped - before.dropped}
+	}
+	return q.last[id]
+}
 
 func (q *sendingQueues) check(ctx context.Context) (checks []fabricapi.Check) {
 	config := q.config.Load()
@@ -106,7 +132,8 @@ func (q *sendingQueues) check(ctx context.Context) (checks []fabricapi.Check) {
 	}
 	for _, id := range config.exporters {
 		check := fabricapi.Check{Component: id, Name: "queue", Status: fabricapi.OK, Detail: "Its records are being delivered"}
-		switch now, found := after[id]; {
+		now, found := after[id]
+		switch change := q.newestChange(id, now); {
 		case err != nil:
 			check.Status, check.Detail = fabricapi.NotVerified, "Its queue cannot be seen: "+err.Error()
 		case !found:
@@ -114,6 +141,12 @@ func (q *sendingQueues) check(ctx context.Context) (checks []fabricapi.Check) {
 		case before[id].waiting > 0 && now.waiting > 0 && now.sent == before[id].sent:
 			check.Status, check.Detail = fabricapi.Failed, fmt.Sprintf("Batches that wait: %.0f. None was delivered in %s", now.waiting, stuckAfter)
 			check.Fix = "See that its backend, such as the gateway (chart: `sender.endpoint`), is up and can be reached. The log has the last error"
+		case change.dropped > 0 && change.sent == 0:
+			check.Status, check.Detail = fabricapi.Failed, fmt.Sprintf("Its records are being dropped: %.0f since the collector started", now.dropped)
+			check.Fix = "See that its endpoint is right, and that its backend takes its records. The log has the last error"
+		case change.dropped > 0:
+			check.Status, check.Detail = fabricapi.Warning, fmt.Sprintf("It has delivered %.0f records, and dropped %.0f", change.sent, change.dropped)
+			check.Fix = "Check again in a minute, to see whether it still drops them. The log has the last error"
 		}
 		checks = append(checks, check)
 	}
@@ -151,6 +184,8 @@ func readQueues(ctx context.Context, url string) (map[string]queueState, error) 
 				queue.waiting += series.GetGauge().GetValue()
 			case strings.HasPrefix(name, "otelcol_exporter_sent_log_records"):
 				queue.sent += series.GetCounter().GetValue()
+			case strings.HasPrefix(name, "otelcol_exporter_send_failed_log_records"):
+				queue.dropped += series.GetCounter().GetValue()
 			default:
 				continue
 			}
