@@ -263,3 +263,31 @@ func TestAGuessReplacesNoOutcome(t *testing.T) {
 		assert.Equal(t, minute(5), run.End)
 	})
 }
+
+func TestARepeatLeavesAHoleOnlyIfRecordsWereLost(t *testing.T) {
+	for name, lost := range map[string]bool{"lost": true, "whole": false} {
+		t.Run(name, func(t *testing.T) {
+			withLlama(t, func(t *testing.T, r *rig, s *sender) {
+				s.lose = func(record.Event) bool { return lost }
+				s.emit(llama().updated(2))
+				s.lose = nil
+				time.Sleep(5 * time.Second)
+				first, repeated := s.last[record.SubjectJobs]+1, time.Now()
+				s.emit(llama().holdings(2, llamaPod()))
+				s.emit(llama().started(2))
+				// The receiver's watermark is still that of minute 2, and goes out under both baselines.
+				for _, c := range []record.Coverage{
+					{First: 1, Watermark: record.Watermark{Since: minute(0)}}, {First: first, Watermark: record.Watermark{Since: repeated}},
+				} {
+					c.Subject, c.Until, c.Open, c.Last = record.SubjectJobs, minute(2), true, s.last[record.SubjectJobs]
+					time.Sleep(time.Nanosecond)
+					s.emit(record.Event{Name: record.SourceCoverage, Coverage: &c})
+				}
+				assert.Equal(t, !lost, r.known(minute(2).Add(time.Second)))
+				present := r.who("gpu-1", time.Time{})
+				assert.True(t, present.Known)
+				assert.Equal(t, map[bool]time.Time{true: repeated.UTC(), false: minute(0)}[lost], present.KnownSince)
+			})
+		})
+	}
+}

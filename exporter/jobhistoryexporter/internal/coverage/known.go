@@ -48,6 +48,9 @@ func (s *Source) present(p Present) (Claim, Trouble) {
 		return Claim{}, Silent
 	}
 	claim := claims[len(claims)-1]
+	if i := len(claims) - 2; i >= 0 && claim.rebases(claims[i]) && s.firstMissing(claims[i]) == 0 {
+		claim.Since = claims[i].Since
+	}
 	next := max(claim.First, claim.Last+1)
 	if i := s.rangeOf(next); i >= 0 {
 		next = s.Received[i].Last + 1

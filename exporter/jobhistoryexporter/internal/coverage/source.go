@@ -41,7 +41,7 @@ type Progress struct {
 	Received []Range `json:"received,omitempty"`
 	// HighestSent is the timestamp of the record with the highest number.
 	HighestSent span.Instant `json:"highest_sent,omitempty"`
-	// Claims has the newest that is complete and those that are not, oldest first.
+	// Claims has the newest that is complete, the one that it rebases, and those that are not complete, oldest first.
 	Claims []Claim `json:"claims,omitempty"`
 	// Retracted is the newest time that a claim has taken back: its retraction, or the time after its end if it was not open.
 	Retracted span.Span `json:"retracted,omitzero"`
@@ -64,6 +64,12 @@ type Claim struct {
 	Last    uint64       `json:"last"`
 	Sent    span.Instant `json:"sent"`
 	Arrived span.Instant `json:"arrived"`
+}
+
+// rebases reports whether c repeats the other claim's watermark under a baseline that the watermark has yet to reach.
+// Until it does, only the other claim vouches for the time between the two.
+func (c Claim) rebases(other Claim) bool {
+	return c.Until < c.Since && c.Open && other.Open && c.Until == other.Until && c.Last == other.Last && c.First > other.First
 }
 
 // Baseline says that what has had no record from the number First on had ended by At.
@@ -191,9 +197,9 @@ func (p *Progress) Settle() (vouched span.Set, baselinePastHole bool) {
 			p.Baseline = Baseline{c.First, c.Since}
 		}
 	}
-	kept := p.Claims[:0]
+	kept, rebased := p.Claims[:0], newest > 0 && p.Claims[newest].rebases(p.Claims[newest-1])
 	for i, c := range p.Claims {
-		if i == newest || p.firstMissing(c) != 0 {
+		if i == newest || rebased && i == newest-1 || p.firstMissing(c) != 0 {
 			kept = append(kept, c)
 		}
 	}
