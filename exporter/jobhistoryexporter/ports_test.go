@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/guid"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -151,5 +153,26 @@ func TestADomainNeverSwallowsAPort(t *testing.T) {
 		assert.Equal(t, "gpu-1/rail0", r.who("gpu-1.example.net/rail0", time.Time{}).Thing.Name)
 		_, err := r.Who(t.Context(), fabricapi.Query{Name: "gpu-1.example.net rubbish 7"})
 		requireCode(t, err, fabricapi.NotFound)
+	})
+}
+
+func TestAJobOnAPortWithoutAKnownSwitchMayBeOnAny(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		s, job := newSender(r), newJob("llama", 2)
+		onInfiniBand := recabled(nodeAt(0, 3), "", "")
+		onInfiniBand.Node.Ports[1].MAC, onInfiniBand.Node.Ports[1].GUID = mac.Addr{}, guid.GUID{1}
+		s.send(nodeAt(0, 1), recabled(nodeAt(0, 2), "", ""), onInfiniBand, newJob("bert", 0).holdings(0, podOn("bert-0", 0, vf(3, 0, 0))))
+		s.send(job.holdings(2, podOn("llama-0", 2, vf(2, 0, 0))), job.holdings(4, ended(podOn("llama-0", 2, vf(2, 0, 0)), 4)))
+		s.runUntil(6)
+		for at, known := range map[int]bool{1: true, 3: false, 5: true} {
+			impact, err := r.Impact(t.Context(), fabricapi.Query{Things: []string{"leaf-0"}, At: minute(at)})
+			require.NoError(t, err)
+			assert.Equal(t, known, impact.Known, at)
+			assert.Equal(t, impact.Moment, r.who("leaf-0", minute(at)).Moment, at)
+		}
+		since, err := r.Who(t.Context(), fabricapi.Query{Name: "leaf-0", Since: minute(1)})
+		require.NoError(t, err)
+		assert.Contains(t, since.Doubt, "gpu-2/rail0, whose switch is not known")
+		assert.True(t, r.who("leaf-0:Et1/1", minute(3)).Known, "the port has a cable to another NIC")
 	})
 }

@@ -75,3 +75,62 @@ func (q *question) doubtCables(t thing, e *evidence) error {
 	q.castDoubt("no NIC is known to have been cabled to it then", span.Set{q.window}.Without(cabled...)...)
 	return err
 }
+
+// switchLayers has, for each cluster, the link layers of the switches that are asked about.
+type switchLayers map[string]store.LinkLayers
+
+// noteSwitch adds the thing, if it is a switch. It needs the inventories of the window loaded.
+func (q *question) noteSwitch(t thing, switches switchLayers) {
+	if t.kind != fabricapi.ThingSwitch {
+		return
+	}
+	var layers store.LinkLayers
+	for _, node := range t.nodes {
+		for v := range q.inventoriesOf(node, q.window) {
+			for _, port := range v.Ports {
+				if t.has(&place{node: node, port: port}) {
+					layers |= store.LinkLayersOf(&port)
+				}
+			}
+		}
+	}
+	for _, cluster := range q.clustersOf(t) {
+		switches[cluster.Cluster] |= layers
+	}
+}
+
+// doubtUncabled casts doubt on the time in which a job was on a port whose switch is not known, and may be one of these.
+func (q *question) doubtUncabled(switches switchLayers) error {
+	// One job is enough to put a moment in doubt, so a fabric without LLDP is not read to its end.
+	const nodesInAStep = 256
+	for _, cluster := range slices.Sorted(maps.Keys(switches)) {
+		nodes, err := q.UncabledNodes(cluster, switches[cluster], q.window)
+		for some := range slices.Chunk(nodes, nodesInAStep) {
+			if err == nil && q.known.Covers(q.at.Span()) {
+				err = q.doubtUncabledOn(q.noteNodes(some...), switches[cluster])
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *question) doubtUncabledOn(nodes []store.NodeID, layers store.LinkLayers) error {
+	return q.eachHoldingOn(nodes, func(_ *store.Holding, places []placed) error {
+		for i := range places {
+			p := &places[i]
+			if p.port.Name == "" || p.port.Switch != "" {
+				continue
+			}
+			// A place outlasts a change of its port's link, so the inventories say when that could carry traffic.
+			for v := range q.inventoriesOf(p.node, p.Intersect(q.window)) {
+				if slices.ContainsFunc(v.Ports, func(port record.Port) bool { return port.Name == p.port.Name && store.Uncabled(&port)&layers != 0 }) {
+					q.castDoubt("a job is on "+q.nodes[p.node].Name+"/"+p.port.Name+", whose switch is not known; `fabricctl check` lists all such ports", p.Intersect(v.Span))
+				}
+			}
+		}
+		return nil
+	})
+}

@@ -30,51 +30,20 @@ func (h *History) Impact(ctx context.Context, query fabricapi.Query) (*fabricapi
 		if err != nil {
 			return nil, err
 		}
-		answer := &fabricapi.Impact{}
+		answer, switches := &fabricapi.Impact{}, switchLayers{}
 		for _, t := range things {
 			answer.Things = append(answer.Things, q.describeThing(t.thing))
 			if err := cmp.Or(q.restOnJobsOf(t.thing), q.loadInventories(t.nodes, q.window), q.doubtPlaces(t.thing, t.evidence)); err != nil {
 				return nil, err
 			}
+			q.noteSwitch(t.thing, switches)
 		}
-		if err := q.doubtUncabled(things); err != nil {
+		if err := q.doubtUncabled(switches); err != nil {
 			return nil, err
 		}
 		answer.Jobs, answer.Omitted, err = q.describeHits(hits)
 		answer.Moment = q.moment()
 		return answer, err
-	})
-}
-
-// doubtUncabled casts doubt on the impact of a switch if a job in one of its clusters is on a port whose switch is not known.
-func (q *question) doubtUncabled(things []weighedThing) error {
-	var clusters []fabricapi.Scope
-	for _, t := range things {
-		if t.kind == fabricapi.ThingSwitch {
-			clusters = append(clusters, q.clustersOf(t.thing)...)
-		}
-	}
-	if clusters == nil {
-		return nil
-	}
-	inventories, err := q.PortsAt(q.at)
-	var nodes []store.NodeID
-	for i := range inventories {
-		if anyPort(inventories[i:i+1], mayLeadAnywhere) {
-			nodes = append(nodes, inventories[i].NodeID)
-		}
-	}
-	if err = cmp.Or(err, q.loadNodes(nodes)); err != nil {
-		return err
-	}
-	nodes = slices.DeleteFunc(nodes, func(id store.NodeID) bool { return !slices.Contains(clusters, inCluster(q.nodes[id].Cluster)) })
-	return q.eachHoldingOn(nodes, func(_ *store.Holding, places []placed) error {
-		for _, p := range places {
-			if p.port.Name != "" && mayLeadAnywhere(&p.port) {
-				q.castDoubt("a job is on "+q.nodes[p.node].Name+"/"+p.port.Name+", whose switch is not known; `fabricctl check` lists all such ports", q.window)
-			}
-		}
-		return nil
 	})
 }
 

@@ -185,7 +185,7 @@ func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inv
 			}
 			if answer.Checked++; described.Problems != nil {
 				answer.WithProblems++
-			} else if mayLeadAnywhere(port) {
+			} else if store.Uncabled(port) != 0 {
 				answer.Uncabled++
 			}
 			if !q.Problems || described.Problems != nil {
@@ -255,11 +255,6 @@ func (q *question) describePort(node store.NodeID, port *record.Port) fabricapi.
 
 func comparePorts(a, b fabricapi.Port) int {
 	return cmp.Or(strings.Compare(a.Cluster, b.Cluster), portname.Compare(a.Node, b.Node), portname.Compare(a.NIC, b.NIC))
-}
-
-// mayLeadAnywhere reports whether the port may carry a job's traffic to a switch that is not known.
-func mayLeadAnywhere(port *record.Port) bool {
-	return port.Switch == "" && port.Role != record.RoleManagement && port.Link != record.LinkDown
 }
 
 func anyPort(inventories []store.Inventory, holds func(*record.Port) bool) bool {

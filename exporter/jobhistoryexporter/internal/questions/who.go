@@ -42,7 +42,9 @@ func (h *History) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Ho
 		}
 		slices.SortFunc(answer.Thing.Ports, comparePorts)
 		answer.Thing.Ports, answer.Thing.PortsOmitted = pageOf(answer.Thing.Ports, q.Offsets.Ports, fabricapi.MaxPorts)
-		err = errors.Join(q.doubtPlaces(t, e), q.describePast(t, e, &answer.Thing))
+		switches := switchLayers{}
+		q.noteSwitch(t, switches)
+		err = errors.Join(q.doubtPlaces(t, e), q.describePast(t, e, &answer.Thing), q.doubtUncabled(switches))
 		answer.Moment = q.moment()
 		return answer, err
 	})

@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
+	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // This file has the table that leads from a switch to the NICs that have been cabled to it.
@@ -61,6 +63,40 @@ func (r Reader) HostsWithChassis(id string) ([]string, error) {
 func (r Reader) HostsInDoubt(hosts []string) ([]string, error) {
 	return selectByHost(r, hosts, database.OneColumn[string],
 		"SELECT host FROM cables WHERE host IN (%s) GROUP BY host HAVING MIN(switch) <> MAX(switch) OR MIN(chassis) <> MAX(chassis)")
+}
+
+// LinkLayers is a set of them. Its bits are part of the stored format.
+type LinkLayers int64
+
+const (
+	ethernet LinkLayers = 1 << iota
+	infiniBand
+)
+
+// LinkLayersOf gives those that the port may have, by its hardware address.
+func LinkLayersOf(port *record.Port) LinkLayers {
+	switch port.NIC().LinkLayer() {
+	case record.Ethernet:
+		return ethernet
+	case record.InfiniBand:
+		return infiniBand
+	}
+	return ethernet | infiniBand
+}
+
+// Uncabled gives the link layers on which the port may carry a job's traffic to a switch that is not known, or 0.
+func Uncabled(port *record.Port) LinkLayers {
+	if port.Switch != "" || port.Role == record.RoleManagement || port.Link == record.LinkDown {
+		return 0
+	}
+	return LinkLayersOf(port)
+}
+
+// UncabledNodes gives the nodes of a cluster that had a port in the window which is Uncabled on one of the link layers.
+func (r Reader) UncabledNodes(cluster string, layers LinkLayers, window span.Span) ([]Node, error) {
+	return r.nodes("WHERE cluster = $1 AND id IN "+
+		"(SELECT node FROM inventories WHERE uncabled > 0 AND uncabled & $2 <> 0 AND until > $3 AND since < $4) ORDER BY name",
+		cluster, int64(layers), window.Since, window.Until)
 }
 
 // NodesUnder gives the nodes that have been cabled to a switch with one of the hosts. One may come twice.

@@ -181,7 +181,11 @@ func (w *Writer) cutInventory(s storedInventory, cut span.Span) error {
 
 func (w *Writer) insertInventory(s storedInventory) error {
 	w.useInventory(s, +1)
-	return w.tx.Exec("INSERT INTO inventories VALUES ($1, $2, $3, $4, $5)", s.node, s.Since, s.Until, []byte(s.nics), []byte(s.ports))
+	var uncabled LinkLayers
+	for _, port := range s.ports.Unpack() {
+		uncabled |= Uncabled(&port)
+	}
+	return w.tx.Exec("INSERT INTO inventories VALUES ($1, $2, $3, $4, $5, $6)", s.node, s.Since, s.Until, int64(uncabled), []byte(s.nics), []byte(s.ports))
 }
 
 // useInventory counts one more or one less use of all that the inventory can be found by.

@@ -64,9 +64,12 @@ CREATE TABLE nodes (
 );
 CREATE INDEX nodes_by_host ON nodes (host);
 
-CREATE TABLE inventories (node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nics BYTEA NOT NULL, ports BYTEA NOT NULL);
+CREATE TABLE inventories (
+	node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, uncabled BIGINT NOT NULL, nics BYTEA NOT NULL, ports BYTEA NOT NULL
+);
 CREATE UNIQUE INDEX inventories_by_node ON inventories (node, until);
 CREATE INDEX inventories_by_end ON inventories (until);
+CREATE INDEX inventories_uncabled ON inventories (until, since, uncabled, node) WHERE uncabled > 0;
 
 CREATE TABLE addresses (
 	kind BIGINT NOT NULL, address BIGINT NOT NULL, node BIGINT NOT NULL, uses BIGINT NOT NULL, PRIMARY KEY (kind, address, node)

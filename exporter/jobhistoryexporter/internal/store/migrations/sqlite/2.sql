@@ -69,9 +69,13 @@ CREATE TABLE nodes (
 ) WITHOUT ROWID;
 CREATE INDEX nodes_by_host ON nodes (host);
 
-CREATE TABLE inventories (node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, nics BLOB NOT NULL, ports BLOB NOT NULL);
+-- uncabled has a bit for the link layer of each fabric port whose switch is not known.
+CREATE TABLE inventories (
+	node BIGINT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL, uncabled BIGINT NOT NULL, nics BLOB NOT NULL, ports BLOB NOT NULL
+);
 CREATE UNIQUE INDEX inventories_by_node ON inventories (node, until);
 CREATE INDEX inventories_by_end ON inventories (until);
+CREATE INDEX inventories_uncabled ON inventories (until, since, uncabled, node) WHERE uncabled > 0;
 
 -- These find the nodes that have had an address or a switch port. uses counts the holdings and inventories that have it.
 CREATE TABLE addresses (
