@@ -79,3 +79,17 @@ func TestHealthIsKeptForTheRetention(t *testing.T) {
 		assert.Equal(t, 1, r.rows("health_budget WHERE bytes = 0"))
 	})
 }
+
+func TestAPortThatNoInventoryHasIsHeldWhileAnyOfItsNodeIs(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		s, narrowed, report := newSender(r), nodeAt(2, 1), reportAt(6, 1, flap("efa0", 3, 4, false))
+		narrowed.Node.Ports = narrowed.Node.Ports[:2]
+		report.Health.Report.Ports[0].Name, report.Health.Report.Ports[0].RDMAOnly = "efa0", true
+		s.send(nodeAt(0, 1), newJob("llama", 0).holdings(0, podOn("llama-0", 0, vf(1, 5, 0))), narrowed)
+		s.runUntil(6)
+		r.send(report)
+		for range 50 {
+			require.Equal(t, fabricapi.VerdictSuspect, r.diagnose("llama").Verdict)
+		}
+	})
+}

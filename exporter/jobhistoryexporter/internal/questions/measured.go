@@ -50,10 +50,15 @@ func (q *question) newMeasuring(r *store.Run, uses map[portKey]*portUse, window 
 		question: q, uses: uses, running: running, periods: make(map[portKey][]store.Period, len(uses)),
 		gaps: map[string]*fabricapi.Unmeasured{}, lacking: map[porthealth.Kind]int{}, confirmedUntil: span.Forever,
 	}
+	// onUnnamed joins, for each node, the uses that name no port of it.
 	nodes, onUnnamed := map[store.NodeID]bool{}, map[store.NodeID]*portUse{}
 	for key, use := range uses {
 		if nodes[key.node] = true; use.inferred {
-			onUnnamed[key.node] = use
+			other := cmp.Or(onUnnamed[key.node], &portUse{came: use.came})
+			held := span.Set(other.held).With(use.held...)
+			onUnnamed[key.node] = &portUse{
+				held: held, cables: make([][2]string, len(held)), came: min(use.came, other.came), inferred: true, unconfirmed: use.unconfirmed || other.unconfirmed,
+			}
 		}
 	}
 	ids := slices.Sorted(maps.Keys(nodes))
@@ -62,7 +67,7 @@ func (q *question) newMeasuring(r *store.Run, uses map[portKey]*portUse, window 
 		key := portKey{p.Node, p.Port}
 		// No inventory has such a port, and no pod says which of them it uses.
 		if use := onUnnamed[p.Node]; p.RDMAOnly && use != nil && uses[key] == nil {
-			uses[key] = &portUse{held: use.held, cables: make([][2]string, len(use.held)), came: use.came, inferred: true, unconfirmed: use.unconfirmed}
+			uses[key] = use
 		}
 		m.periods[key] = append(m.periods[key], p)
 	}
