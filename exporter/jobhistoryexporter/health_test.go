@@ -93,3 +93,17 @@ func TestAPortThatNoInventoryHasIsHeldWhileAnyOfItsNodeIs(t *testing.T) {
 		}
 	})
 }
+
+func TestJobsOfTwoClustersShareASwitchButNoNode(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		for _, cluster := range []string{"west", "east"} {
+			r.send(in(cluster, recabled(nodeAt(0, 1), "leaf-0"+domain, cluster), newJob(cluster, 0).holding(pf(1, 0)).started(0))...)
+		}
+		r.send(in("west", reportAt(5, 1, flap("rail0", 1, 2, false)))...)
+		r.send(in("east", reportAt(5, 1, flap("rail0", 3, 4, false)))...)
+		answer, err := r.Diagnose(t.Context(), fabricapi.Query{Names: []string{"west", "east"}})
+		require.NoError(t, err)
+		require.Len(t, answer.Shared, 1)
+		assert.Regexp(t, "^2 of the 2 jobs had the switch leaf-0.*It had 2 faults", answer.Shared[0].Text(2))
+	})
+}

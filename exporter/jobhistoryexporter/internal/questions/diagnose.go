@@ -3,7 +3,6 @@ package questions
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -31,21 +30,14 @@ func (h *History) Diagnose(ctx context.Context, query fabricapi.Query) (*fabrica
 		if err != nil {
 			return nil, err
 		}
-		answer, jobs := &fabricapi.Diagnosis{At: q.moment().At}, map[string][]diagnosis.Job{}
+		answer, jobs := &fabricapi.Diagnosis{At: q.moment().At, Jobs: make([]fabricapi.JobDiagnosis, len(runs))}, make([]diagnosis.Job, len(runs))
 		for i := range runs {
-			described, job, err := q.diagnose(&runs[i], span.InstantOf(since))
-			if err != nil {
-				return nil, err
-			}
-			answer.Jobs, jobs[runs[i].Cluster] = append(answer.Jobs, described), append(jobs[runs[i].Cluster], job)
-		}
-		for _, cluster := range slices.Sorted(maps.Keys(jobs)) {
-			shared, err := q.sharedBy(cluster, jobs[cluster])
-			if answer.Shared = append(answer.Shared, shared...); err != nil {
+			if answer.Jobs[i], jobs[i], err = q.diagnose(&runs[i], span.InstantOf(since)); err != nil {
 				return nil, err
 			}
 		}
-		return answer, nil
+		answer.Shared, err = q.sharedBy(runs, jobs)
+		return answer, err
 	})
 }
 
@@ -63,13 +55,23 @@ func (q *question) resolveRuns() (runs []store.Run, err error) {
 	return runs, nil
 }
 
-func (q *question) sharedBy(cluster string, jobs []diagnosis.Job) ([]fabricapi.SharedThing, error) {
+// sharedBy compares the jobs of all clusters, which may have a switch in common.
+func (q *question) sharedBy(runs []store.Run, jobs []diagnosis.Job) (_ []fabricapi.SharedThing, err error) {
 	if len(jobs) < 2 {
 		return nil, nil
 	}
-	nodes, err := q.CountInventories(cluster, q.at)
-	if err != nil {
-		return nil, err
+	severalClusters := slices.ContainsFunc(runs, func(r store.Run) bool { return r.Cluster != runs[0].Cluster })
+	nodes := map[string]int{}
+	for i := range jobs {
+		if severalClusters {
+			jobs[i].Cluster = runs[i].Cluster
+		}
+		if _, counted := nodes[jobs[i].Cluster]; counted {
+			continue
+		}
+		if nodes[jobs[i].Cluster], err = q.CountInventories(runs[i].Cluster, q.at); err != nil {
+			return nil, err
+		}
 	}
 	return diagnosis.Shared(jobs, diagnosis.Fabric{Nodes: nodes, NodesOn: func(name string) (int, error) {
 		switches, err := q.switchesOf(portname.Host(name))

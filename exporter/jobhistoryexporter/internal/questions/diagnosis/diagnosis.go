@@ -12,6 +12,8 @@ import (
 
 // Job is a run, with the ports that it had in the time asked for.
 type Job struct {
+	// Cluster is set if other jobs of the question are in other clusters, whose nodes may have the same names.
+	Cluster string
 	// Ports is sorted by node and NIC.
 	Ports []*Port
 	// PodEnds has the end of each of its pods, oldest first. In a job without pods, each of its nodes stands for one.

@@ -22,7 +22,8 @@ const (
 
 // Fabric says how much there was to choose from.
 type Fabric struct {
-	Nodes int
+	// Nodes counts those of each Job.Cluster.
+	Nodes map[string]int
 	// NodesOn counts those that are cabled to a switch.
 	NodesOn func(switchName string) (int, error)
 }
@@ -33,6 +34,8 @@ type sharing struct {
 	// node is that of a port.
 	node              string
 	lastJob, lastHurt int
+	// clusters has those of the jobs that had it.
+	clusters []string
 	// faults has each once, since one may have lasted under several jobs. faulty has the ports that had them.
 	faults map[faultKey]bool
 	faulty map[string]bool
@@ -48,38 +51,50 @@ type faultKey struct {
 // that explains the most jobs.
 func Shared(jobs []Job, fabric Fabric) (shared []fabricapi.SharedThing, err error) {
 	nodes, ports, switches, sizes := sharingsOf(jobs)
-	total := max(fabric.Nodes, len(nodes))
+	used := map[string]int{}
 	for _, node := range nodes {
-		node.Chance = chanceOf(node.Jobs, sizes, 1, total)
+		used[node.clusters[0]]++
+	}
+	// Only the jobs of the clusters that have a thing could have had it.
+	chanceFor := func(s *sharing, width int) float64 {
+		total, rivals := 0, []int(nil)
+		for _, cluster := range s.clusters {
+			total, rivals = total+max(fabric.Nodes[cluster], used[cluster]), append(rivals, sizes[cluster]...)
+		}
+		return chanceOf(s.Jobs, rivals, width, total)
+	}
+	for _, node := range nodes {
+		node.Chance = chanceFor(node, 1)
+	}
+	// most has, for each cluster, the most jobs that a node or port of it explains.
+	most := map[string]int{}
+	add := func(s *sharing) {
+		shared, most[s.clusters[0]] = append(shared, s.describe()), max(most[s.clusters[0]], s.Jobs)
 	}
 	// A port says more than its node if it had faults. If not, only jobs that the node does not explain could speak for it.
 	for _, port := range ports {
-		if port.Chance = chanceOf(port.Jobs, sizes, 1, total); port.Jobs > 1 && len(port.faults) > 0 {
-			shared = append(shared, port.describe())
+		if port.Chance = chanceFor(port, 1); port.Jobs > 1 && len(port.faults) > 0 {
+			add(port)
 			if node := nodes[port.node]; node.Jobs == port.Jobs && len(node.faulty) == 1 {
 				delete(nodes, port.node)
 			}
 		}
 	}
-	most := 1
 	for _, node := range nodes {
 		if node.Jobs > 1 && (node.Chance <= unlikely || len(node.faulty) > 1) {
-			shared = append(shared, node.describe())
+			add(node)
 		}
-	}
-	for _, thing := range shared {
-		most = max(most, thing.Jobs)
 	}
 	candidates := slices.SortedFunc(maps.Values(switches), func(a, b *sharing) int { return byWeight(a.describe(), b.describe()) })
 	for _, sw := range candidates[:min(len(candidates), mostShared)] {
-		if sw.Jobs < 2 || sw.Jobs <= most && len(sw.faulty) < 2 {
+		if sw.Jobs < 2 || len(sw.clusters) == 1 && sw.Jobs <= most[sw.clusters[0]] && len(sw.faulty) < 2 {
 			continue
 		}
 		cabled, err := fabric.NodesOn(sw.Name)
 		if err != nil {
 			return nil, err
 		}
-		if sw.Chance = chanceOf(sw.Jobs, sizes, max(cabled, 1), total); sw.Chance <= unlikely || len(sw.faulty) > 1 {
+		if sw.Chance = chanceFor(sw, max(cabled, 1)); sw.Chance <= unlikely || len(sw.faulty) > 1 {
 			shared = append(shared, sw.describe())
 		}
 	}
@@ -96,30 +111,35 @@ func (s *sharing) describe() fabricapi.SharedThing {
 	return s.SharedThing
 }
 
-// sharingsOf also gives how many nodes each job had.
-func sharingsOf(jobs []Job) (nodes, ports, switches map[string]*sharing, sizes []int) {
-	nodes, ports, switches, sizes = map[string]*sharing{}, map[string]*sharing{}, map[string]*sharing{}, make([]int, len(jobs))
+// sharingsOf also gives how many nodes each job had, by cluster.
+func sharingsOf(jobs []Job) (nodes, ports, switches map[string]*sharing, sizes map[string][]int) {
+	nodes, ports, switches, sizes = map[string]*sharing{}, map[string]*sharing{}, map[string]*sharing{}, map[string][]int{}
 	for i, job := range jobs {
+		size := 0
 		for _, port := range job.Ports {
-			portName := port.Node + "/" + port.NIC
+			nodeName, portName := fabricapi.InCluster(port.Node, job.Cluster), fabricapi.InCluster(port.Node+"/"+port.NIC, job.Cluster)
 			note := func(things map[string]*sharing, thing fabricapi.ThingType, name string) {
 				s := things[name]
 				if s == nil {
-					s = &sharing{SharedThing: fabricapi.SharedThing{Type: thing, Name: name, Measured: true}, node: port.Node, lastJob: -1, lastHurt: -1}
+					s = &sharing{SharedThing: fabricapi.SharedThing{Type: thing, Name: name, Measured: true}, node: nodeName, lastJob: -1, lastHurt: -1}
 					things[name] = s
 				}
 				if s.Measured = s.Measured && port.Measured; s.lastJob != i {
 					if s.lastJob, s.Jobs = i, s.Jobs+1; thing == fabricapi.ThingNode {
-						sizes[i]++
+						size++
+					}
+					if !slices.Contains(s.clusters, job.Cluster) {
+						s.clusters = append(s.clusters, job.Cluster)
 					}
 				}
 				s.noteFaults(i, portName, port.Episodes)
 			}
-			note(nodes, fabricapi.ThingNode, port.Node)
+			note(nodes, fabricapi.ThingNode, nodeName)
 			if note(ports, fabricapi.ThingNIC, portName); port.Switch != "" {
 				note(switches, fabricapi.ThingSwitch, port.Switch)
 			}
 		}
+		sizes[job.Cluster] = append(sizes[job.Cluster], size)
 	}
 	return nodes, ports, switches, sizes
 }
