@@ -107,3 +107,56 @@ func TestJobsOfTwoClustersShareASwitchButNoNode(t *testing.T) {
 		assert.Regexp(t, "^2 of the 2 jobs had the switch leaf-0.*It had 2 faults", answer.Shared[0].Text(2))
 	})
 }
+
+// withReports has llama on rail0 of gpu-1 since minute 1, and the clock at minute 6.
+func withReports(t *testing.T, test func(t *testing.T, r *rig, s *sender)) {
+	withLlama(t, func(t *testing.T, r *rig, s *sender) {
+		s.runUntil(6)
+		test(t, r, s)
+	})
+}
+
+func TestWhoGivesTheFaultsUnderEachHolding(t *testing.T) {
+	withReports(t, func(t *testing.T, r *rig, _ *sender) {
+		r.send(reportAt(6, 1, flap("rail0", 3, 4, false)))
+		assert.Equal(t, []porthealth.Kind{porthealth.LinkDown}, r.who("leaf-0", time.Time{}).Holders[0].Holdings[0].FaultKinds)
+		assert.Empty(t, r.who("leaf-0", minute(2)).Holders[0].Holdings[0].FaultKinds)
+	})
+}
+
+func TestNoLinkUnderAJobIsAFaultInEveryAnswer(t *testing.T) {
+	withReports(t, func(t *testing.T, r *rig, s *sender) {
+		report := reportAt(6, 1)
+		periods := []porthealth.Period{{Since: minute(0), Until: minute(3)}, {Since: minute(3), Until: minute(6), Problem: porthealth.NoLink}}
+		report.Health.Report.Ports = []porthealth.Port{{Name: "rail0", Periods: periods}, {Name: "rail1", Periods: periods}}
+		r.send(report)
+		s.send(newJob("bert", 4).holdings(6, podOn("bert-0", 4, vf(1, 0, 1))))
+		s.runFor(20 * time.Second)
+
+		lost := r.diagnose("llama").Suspects[0].Episode
+		assert.Equal(t, []porthealth.Kind{porthealth.LinkDown}, r.job("llama", time.Time{}).Holdings[0].FaultKinds)
+		assert.Equal(t, []fabricapi.Episode{lost}, r.who("gpu-1/rail0", time.Time{}).Thing.Ports[0].Episodes)
+		faulty := r.ports(fabricapi.Query{Problems: true}).Ports
+		require.Len(t, faulty, 1, "no job has rail1")
+		assert.Equal(t, 1, faulty[0].Faults)
+
+		s.send(llama().holdings(7, ended(llamaPod(), 7)), newJob("bert", 4).holdings(7, ended(podOn("bert-0", 4, vf(1, 0, 1)), 7)))
+		s.runUntil(8)
+		assert.Empty(t, r.ports(fabricapi.Query{Problems: true}).Ports)
+		assert.Len(t, r.ports(fabricapi.Query{Problems: true, Since: minute(0)}).Ports, 1)
+	})
+}
+
+func TestPortsAndDiagnoseAgreeOnWhatWasMeasured(t *testing.T) {
+	withReports(t, func(t *testing.T, r *rig, s *sender) {
+		r.send(reportAt(6, 1))
+		s.runUntil(8)
+		rail0 := fabricapi.Query{Things: []string{"gpu-1/rail0"}, Since: minute(1)}
+		assert.Equal(t, fabricapi.VerdictClean, r.diagnose("llama").Verdict)
+		assert.Zero(t, r.ports(rail0).Unmeasured)
+		// With the collector silent, the report of a fault would not have arrived.
+		sleepUntil(minute(12))
+		assert.Equal(t, fabricapi.VerdictNotKnown, r.diagnose("llama").Verdict)
+		assert.Equal(t, 1, r.ports(rail0).Unmeasured)
+	})
+}

@@ -187,7 +187,7 @@ type Holding struct {
 	CertainUntil time.Time `json:"certain_until,omitzero"`
 	// Whole is set if the pod had the NIC for longer, as when its cable was moved meanwhile.
 	Whole *Period `json:"whole,omitempty"`
-	// FaultKinds has the kinds of the faults that the port had under this holding, by the time asked for. Only Job sets it.
+	// FaultKinds has the kinds of the faults that the port had under this holding, by the time asked for.
 	FaultKinds []porthealth.Kind `json:"fault_kinds,omitempty"`
 	// Matches is set if it is on what the query's Filter names.
 	Matches bool `json:"-"`

@@ -1,6 +1,7 @@
 package questions
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/store"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // This file reads the episodes of ports, and marks the ports in other answers with them.
@@ -72,13 +74,68 @@ func (q *question) troubleWindow(since time.Time) span.Span {
 	return span.Of(span.InstantOf(since), q.at+1)
 }
 
-// markPort takes the port's episodes in the troubleWindow. It lists at most that many, and only faults unless all is set.
-func (q *question) markPort(port *fabricapi.Port, episodes []episode, since time.Time, most int, all bool) {
+// troubleOn gives the episodes in the troubleWindow, with the links that were lost under a job. portOf gives nil for a port that is not wanted.
+func (q *question) troubleOn(nodes []store.NodeID, since time.Time, portOf func(portKey) *record.Port) (map[portKey][]episode, error) {
+	window := q.troubleWindow(since)
+	episodes, episodesErr := q.episodesOn(nodes, window)
+	periods, linkless, err := q.readLinkless(nodes, window, func(key portKey) bool { return portOf(key) != nil })
+	if err = cmp.Or(episodesErr, err); err != nil || len(linkless) == 0 {
+		return episodes, err
+	}
+	// Every node may have a spare port, so the past jobs are read only for a port that has a cable or has had a link.
+	var inUse, spare []store.NodeID
+	for key := range linkless {
+		if portOf(key).Switch != "" || slices.ContainsFunc(periods.periods[key], func(p store.Period) bool { return p.Problem == "" }) {
+			inUse = append(inUse, key.node)
+		} else {
+			spare = append(spare, key.node)
+		}
+	}
+	outlines, pastErr := q.OutlinesOn(q.withUnnamed(inUse), window)
+	present, presentErr := q.OutlinesOn(q.withUnnamed(spare), q.at.Span())
+	outlines = append(outlines, present...)
+	if err = cmp.Or(pastErr, presentErr, q.sortByNode(outlines)); err != nil {
+		return nil, err
+	}
+	lost := map[portKey][]episode{}
+	err = q.eachHolding(outlines, window, skipNone, func(_ *store.Holding, places []placed) error {
+		for i := range places {
+			if held := places[i].heldPort(); linkless[held.portKey] {
+				lost[held.portKey] = append(lost[held.portKey], periods.lostUnder(held, window, episodes[held.portKey])...)
+			}
+		}
+		return nil
+	})
+	for key, more := range lost {
+		// A link that was lost under several jobs is one fault, which lasted until the last of them.
+		all := slices.Concat(episodes[key], more)
+		slices.SortStableFunc(all, func(a, b episode) int {
+			return cmp.Or(b.From.Compare(a.From), porthealth.CompareKinds(a.Kind, b.Kind), cmp.Compare(b.lasted.Until, a.lasted.Until))
+		})
+		episodes[key] = slices.CompactFunc(all, func(a, b episode) bool { return a.Episode == b.Episode })
+	}
+	return episodes, err
+}
+
+// portHealth is what marks the ports of an answer.
+type portHealth struct {
+	since    time.Time
+	episodes map[portKey][]episode
+}
+
+// healthOf takes what troubleOn does.
+func (q *question) healthOf(nodes []store.NodeID, since time.Time, portOf func(portKey) *record.Port) (portHealth, error) {
+	episodes, err := q.troubleOn(nodes, since, portOf)
+	return portHealth{since, episodes}, err
+}
+
+// markPort lists at most that many episodes, and only faults unless all is set.
+func (q *question) markPort(port *fabricapi.Port, key portKey, health portHealth, most int, all bool) {
 	faulty := false
-	for _, e := range episodes {
+	for _, e := range health.episodes[key] {
 		isFault := e.Class == porthealth.Fault
 		if isFault {
-			port.Faults, faulty = port.Faults+1, faulty || !since.IsZero() || e.open || e.lasted.Overlaps(q.at.Span())
+			port.Faults, faulty = port.Faults+1, faulty || !health.since.IsZero() || e.open || e.lasted.Overlaps(q.at.Span())
 		}
 		if (isFault || all) && len(port.Episodes) < most {
 			port.Episodes = append(port.Episodes, e.Episode)

@@ -2,6 +2,7 @@ package questions
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,8 +19,8 @@ type holdingList struct {
 	omitted    int
 	// filter, if set, says which holdings to mark.
 	filter func(*place) bool
-	// episodes, if set, has those of the holdings' ports.
-	episodes map[portKey][]episode
+	// ports has that of each holding of the page.
+	ports []heldPort
 }
 
 // list adds the places of a holding. Approximate is about the window.
@@ -41,7 +42,7 @@ func (q *question) list(l *holdingList, h *store.Holding, places []placed, windo
 			LinkLayer: p.port.LinkLayer, Planned: p.port.OnlyPlanned(), Matches: l.filter != nil && l.filter(&p.place),
 			From: p.Since.Time(), Until: p.End(), ApproximateFrom: h.StartUnseen && p.Since == h.Since,
 		}
-		if answer.FaultKinds = faultsIn(l.episodes[portKey{p.node, p.port.Name}], p.Span); p.inferred {
+		if p.inferred {
 			answer.NIC = p.port.Name
 		}
 		if h.Pod == "" && p.held.UsesNodeNICs() {
@@ -59,9 +60,38 @@ func (q *question) list(l *holdingList, h *store.Holding, places []placed, windo
 				answer.Whole.CertainUntil = max(certainUntil, h.Since).Time()
 			}
 		}
-		l.page, l.room = append(l.page, answer), l.room-1
+		l.page, l.ports, l.room = append(l.page, answer), append(l.ports, p.heldPort()), l.room-1
 	}
 	return err
+}
+
+// markFaults gives each holding of the lists the faults that its port had under it, before the given time. It comes before sorted.
+func (q *question) markFaults(until span.Instant, lists ...*holdingList) error {
+	window, wanted, nodes := span.Of(until, until), map[portKey]bool{}, map[store.NodeID]bool{}
+	for _, l := range lists {
+		for _, held := range l.ports {
+			window.Since, wanted[held.portKey], nodes[held.node] = min(window.Since, held.Since), true, true
+		}
+	}
+	if window.Empty() {
+		return nil
+	}
+	ids := slices.Collect(maps.Keys(nodes))
+	episodes, episodesErr := q.episodesOn(ids, window)
+	periods, linkless, err := q.readLinkless(ids, window, func(key portKey) bool { return wanted[key] })
+	if err = cmp.Or(episodesErr, err); err != nil {
+		return err
+	}
+	for _, l := range lists {
+		for i, held := range l.ports {
+			all := episodes[held.portKey]
+			if linkless[held.portKey] {
+				all = slices.Concat(all, periods.lostUnder(held, window, all))
+			}
+			l.page[i].FaultKinds = faultsIn(all, held.Span)
+		}
+	}
+	return nil
 }
 
 // sorted gives the page by node and NIC.

@@ -70,13 +70,6 @@ func (q *question) describeHoldings(r *store.Run, changed span.Span, answer *fab
 	if l.filter, err = q.filterFor(r, window); err != nil {
 		return err
 	}
-	upTo := r.Span
-	if answer.Running {
-		upTo.Until = q.at + 1
-	}
-	if l.episodes, err = q.episodesOn(nodesOf(outlines), upTo); err != nil {
-		return err
-	}
 	var uncertain []span.Span
 	if err := q.eachHolding(outlines, window, func(o store.Outline) bool { return !o.Overlaps(window) }, func(h *store.Holding, places []placed) error {
 		if ours.add(places, window); h.Node.Named() && slices.ContainsFunc(places, func(p placed) bool { return p.port.Name != "" }) {
@@ -88,6 +81,9 @@ func (q *question) describeHoldings(r *store.Run, changed span.Span, answer *fab
 		}
 		return q.list(l, h, places, window)
 	}); err != nil {
+		return err
+	}
+	if err := q.markFaults(window.Until, l); err != nil {
 		return err
 	}
 	if answer.Holdings, answer.HoldingsOmitted = l.sorted(), l.omitted; hasPorts {

@@ -12,31 +12,16 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/portname"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // This file works out for which of a run's time each of its ports was measured, and what was found.
 
-const (
-	// reportLag is how long news takes from a port to the history, once its agent may report.
-	reportLag = 2 * porthealth.SampleInterval
-	// settling is how long after a report the nodes' coverage may still be beginning. The history drops no record sooner than this.
-	settling = time.Minute
-	// shortestNoLink is more than a pod's own times can be off from when it had a NIC.
-	shortestNoLink = span.Instant(5 * time.Second)
-)
-
 // measuring has what the history knows of the health of a run's ports.
 type measuring struct {
-	*question
+	*periodReader
 	uses     map[portKey]*portUse
 	running  bool
-	reports  map[store.NodeID]store.HealthReport
-	periods  map[portKey][]store.Period
 	episodes map[portKey][]episode
-	// nodesKnown is when every report reached the history, and removedUntil the time by which episodes may have been removed.
-	nodesKnown   span.Set
-	removedUntil span.Instant
 
 	// These gather the results.
 	gaps           map[string]*fabricapi.Unmeasured
@@ -47,8 +32,7 @@ type measuring struct {
 
 func (q *question) newMeasuring(r *store.Run, uses map[portKey]*portUse, window span.Span, running bool) (*measuring, error) {
 	m := &measuring{
-		question: q, uses: uses, running: running, periods: make(map[portKey][]store.Period, len(uses)),
-		gaps: map[string]*fabricapi.Unmeasured{}, lacking: map[porthealth.Kind]int{}, confirmedUntil: span.Forever,
+		uses: uses, running: running, gaps: map[string]*fabricapi.Unmeasured{}, lacking: map[porthealth.Kind]int{}, confirmedUntil: span.Forever,
 	}
 	// onUnnamed joins, for each node, the uses that name no port of it.
 	nodes, onUnnamed := map[store.NodeID]bool{}, map[store.NodeID]*portUse{}
@@ -62,33 +46,18 @@ func (q *question) newMeasuring(r *store.Run, uses map[portKey]*portUse, window 
 		}
 	}
 	ids := slices.Sorted(maps.Keys(nodes))
-	periods, periodsErr := q.Periods(ids, window)
-	for _, p := range periods {
-		key := portKey{p.Node, p.Port}
+	var err error
+	if m.periodReader, err = q.readPeriods(ids, window); err != nil {
+		return nil, err
+	}
+	for key, periods := range m.periods {
 		// No inventory has such a port, and no pod says which of them it uses.
-		if use := onUnnamed[p.Node]; p.RDMAOnly && use != nil && uses[key] == nil {
+		if use := onUnnamed[key.node]; use != nil && uses[key] == nil && slices.ContainsFunc(periods, func(p store.Period) bool { return p.RDMAOnly }) {
 			uses[key] = use
 		}
-		m.periods[key] = append(m.periods[key], p)
 	}
-	known, knownErr := q.know(record.SubjectNodes, inCluster(r.Cluster))
-	m.nodesKnown = known.Known
-	var reportsErr, episodesErr, budgetErr error
-	m.reports, reportsErr = q.HealthReports(ids)
-	m.episodes, episodesErr = q.episodesOn(ids, span.Of(r.Since.Add(-lookBack), window.Until))
-	_, m.removedUntil, budgetErr = q.HealthBudget()
-	return m, cmp.Or(periodsErr, knownErr, reportsErr, episodesErr, budgetErr)
-}
-
-// watchedUntil gives the time until which a node's open periods reach, and whether its agent is taken to run. A healthy node is silent
-// for minutes, so its silence counts once it would have reported a fault, provided that such a report would have arrived.
-func (m *measuring) watchedUntil(node store.NodeID, use *portUse) (until span.Instant, runs bool) {
-	report, now := m.reports[node], m.present.Now
-	runs = m.agentRuns(report) && !use.unconfirmed && m.nodesKnown.Covers(span.Of(min(report.Received.Add(settling), now), now+1))
-	if runs && now >= report.Reported.Add(porthealth.ReportPause+reportLag) {
-		return now.Add(-reportLag), true
-	}
-	return report.Reported, runs
+	m.episodes, err = q.episodesOn(ids, span.Of(r.Since.Add(-lookBack), window.Until))
+	return m, err
 }
 
 // ports gives the run's, by node and name.
@@ -135,53 +104,27 @@ func (m *measuring) portsInOrder() []portKey {
 	return keys
 }
 
-// measure fills in how far the port was measured. It reports false for a port that seems to be spare: it is only inferred, had
-// no link, and has never been known to have a cable.
+// measure fills in how far the port was measured. It reports false for a port that seems to be spare.
 func (m *measuring) measure(key portKey, port *diagnosis.Port, held span.Set) (used bool) {
-	use, report := m.uses[key], m.reports[key.node]
-	until, runs := m.watchedUntil(key.node, use)
-	var measured, noLink []span.Span
-	var lacks []porthealth.Kind
-	periods := m.periods[key]
-	for i := range periods {
-		p := &periods[i]
-		if p.Until == span.Forever {
-			p.Until = until
-		}
-		// A sample is of its whole second.
-		switch p.Until = p.Until.Add(time.Second); {
-		case !held.Overlaps(p.Span):
-		case p.Problem == "":
-			measured, lacks = append(measured, span.Of(max(p.Since, m.removedUntil), p.Until)), append(lacks, porthealth.SplitKinds(p.Lacks)...)
-		case p.Problem == porthealth.NoLink:
-			noLink = append(noLink, p.Span)
-		}
-	}
-	if port.Known = measured != nil; port.Inferred && noLink != nil && !port.Known && port.Episodes == nil && port.Switch == "" {
+	w, report := m.watch(key, held, m.uses[key].unconfirmed), m.reports[key.node]
+	lost, spare := m.lostLinks(key, w, port.Inferred, port.Switch != "", m.episodes[key])
+	if spare {
 		m.spare = append(m.spare, port.Node+"/"+port.NIC)
 		return false
 	}
-	for _, s := range span.Union(noLink...) {
-		if under := held.Intersect(span.Set{s}); under[len(under)-1].Until-under[0].Since >= shortestNoLink {
-			port.Episodes = append(port.Episodes, fabricapi.Episode{
-				NIC: port.NIC, Kind: porthealth.LinkDown, Class: porthealth.Fault, Ongoing: s.Until > until, From: s.Since.Time(), Until: s.Until.Add(-time.Second).Time(),
-			})
-		}
+	for _, e := range lost {
+		port.Episodes = append(port.Episodes, e.Episode)
 	}
-	slices.Sort(lacks)
-	for _, kind := range slices.Compact(lacks) {
+	slices.Sort(w.lacks)
+	for _, kind := range slices.Compact(w.lacks) {
 		m.lacking[kind]++
 	}
-	if held[len(held)-1].Until > report.Reported.Add(time.Second) && runs {
+	if held[len(held)-1].Until > report.Reported.Add(time.Second) && w.runs {
 		m.confirmedUntil = min(m.confirmedUntil, report.Reported)
 	}
-	rest := held.Without(measured...)
-	// The present is never reported yet, so a job that runs is judged as far as the reports reach.
-	if tail := span.Of(until.Add(time.Second), span.Forever); m.running && runs && port.Known {
-		rest = rest.Without(tail)
-	}
-	if port.Measured = len(rest) == 0; !port.Measured {
-		m.addGap(m.reasonFor(rest, periods, report, runs), port.Node+"/"+port.NIC, rest)
+	rest := w.gaps(m.running)
+	if port.Known, port.Measured = w.measured != nil, len(rest) == 0; !port.Measured {
+		m.addGap(m.reasonFor(rest, w.unmeasured, report, w.runs), port.Node+"/"+port.NIC, rest)
 	}
 	return true
 }
@@ -190,7 +133,7 @@ func (m *measuring) measure(key portKey, port *diagnosis.Port, held span.Set) (u
 func (m *measuring) reasonFor(rest span.Set, periods []store.Period, report store.HealthReport, runs bool) string {
 	var latest store.Period
 	for _, p := range periods {
-		if p.Problem != "" && rest.Overlaps(p.Span) && p.Since >= latest.Since {
+		if rest.Overlaps(p.Span) && p.Since >= latest.Since {
 			latest = p
 		}
 	}

@@ -49,7 +49,7 @@ func (h *History) Ports(ctx context.Context, query fabricapi.Query) (*fabricapi.
 		if err != nil {
 			return nil, err
 		}
-		health, err := q.healthOf(inScope, since)
+		health, err := q.healthOfList(inScope, asked, since)
 		if err != nil {
 			return nil, err
 		}
@@ -121,45 +121,39 @@ func (q *question) problemsAmong(inventories []store.Inventory) map[portKey][]fa
 	return problems
 }
 
-// portHealth is what marks the ports of a list.
-type portHealth struct {
-	since    time.Time
-	episodes map[portKey][]episode
-	// measured is set for a span of time, and has the ports that were for all of it.
-	measured map[portKey]bool
+// listHealth is what marks the ports of a list.
+type listHealth struct {
+	portHealth
+	// periods is set for a span of time.
+	periods *periodReader
 }
 
-func (q *question) healthOf(inventories []store.Inventory, since time.Time) (health portHealth, err error) {
-	nodes := make([]store.NodeID, len(inventories))
-	for i := range inventories {
-		nodes[i] = inventories[i].NodeID
+func (q *question) healthOfList(inventories []store.Inventory, asked portSelection, since time.Time) (health listHealth, err error) {
+	nodes, portsOn := make([]store.NodeID, len(inventories)), make(map[store.NodeID][]record.Port, len(inventories))
+	for i, v := range inventories {
+		nodes[i], portsOn[v.NodeID] = v.NodeID, v.Ports
 	}
-	window := q.troubleWindow(since)
-	health.since = since
-	if health.episodes, err = q.episodesOn(nodes, window); err != nil || since.IsZero() {
-		return health, err
-	}
-	periods, periodsErr := q.Periods(nodes, window)
-	reports, reportsErr := q.HealthReports(nodes)
-	_, removedUntil, budgetErr := q.HealthBudget()
-	measured := map[portKey][]span.Span{}
-	for _, p := range periods {
-		if p.Until == span.Forever && !q.agentRuns(reports[p.Node]) {
-			p.Until = reports[p.Node].Reported
+	health.portHealth, err = q.healthOf(nodes, since, func(key portKey) *record.Port {
+		ports := portsOn[key.node]
+		if i := slices.IndexFunc(ports, func(port record.Port) bool { return port.Name == key.name }); i >= 0 && asked.has(key.node, &ports[i]) {
+			return &ports[i]
 		}
-		if key := (portKey{p.Node, p.Port}); p.Problem == "" {
-			measured[key] = append(measured[key], span.Of(max(p.Since, removedUntil), p.Until))
-		}
+		return nil
+	})
+	if err == nil && !since.IsZero() {
+		health.periods, err = q.readPeriods(nodes, q.troubleWindow(since))
 	}
-	health.measured = make(map[portKey]bool, len(measured))
-	for key, spans := range measured {
-		health.measured[key] = span.Union(spans...).Covers(window)
-	}
-	return health, cmp.Or(periodsErr, reportsErr, budgetErr)
+	return health, err
+}
+
+// hasGaps reports whether a span of time was asked for, and the port was not measured for all of it.
+func (h listHealth) hasGaps(key portKey) bool {
+	r := h.periods
+	return r != nil && len(r.watch(key, span.Set{r.troubleWindow(h.since)}, false).gaps(r.At.IsZero())) > 0
 }
 
 // listPorts fills in the counts, and the page with its holders.
-func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inventory, asked portSelection, problems map[portKey][]fabricapi.Problem, health portHealth) error {
+func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inventory, asked portSelection, problems map[portKey][]fabricapi.Problem, health listHealth) error {
 	// A list of all ports that grew step by step would take five times its size.
 	room := 0
 	for i := 0; i < len(inventories) && asked.all && !q.Problems; i++ {
@@ -176,11 +170,11 @@ func (q *question) listPorts(answer *fabricapi.PortList, inventories []store.Inv
 			}
 			described, onFabric := q.describePort(v.NodeID, port), port.Role != record.RoleManagement
 			described.Problems = append(described.Problems, problems[key]...)
-			q.markPort(&described, health.episodes[key], health.since, 1, false)
+			q.markPort(&described, key, health.portHealth, 1, false)
 			if hasPlan && onFabric && port.PlannedSwitch == "" && port.Switch != "" {
 				answer.Unplanned++
 			}
-			if health.measured != nil && onFabric && port.Link != record.LinkDown && described.Faults == 0 && !health.measured[key] {
+			if onFabric && port.Link != record.LinkDown && described.Faults == 0 && health.hasGaps(key) {
 				answer.Unmeasured++
 			}
 			if answer.Checked++; described.Problems != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
@@ -30,24 +31,34 @@ func (h *History) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Ho
 		if err := q.loadInventories(t.nodes, q.window); err != nil {
 			return nil, err
 		}
-		episodes, err := q.episodesOn(t.nodes, q.troubleWindow(q.Since))
-		if err != nil {
+		ports, switches := q.portsOf(t, e), switchLayers{}
+		q.noteSwitch(t, switches)
+		if err := errors.Join(q.doubtPlaces(t, e), q.describePast(t, e, &answer.Thing), q.doubtUncabled(switches)); err != nil {
 			return nil, err
 		}
-		for key, port := range q.portsOf(t, e) {
-			const episodesOfAPort = 5
-			described := q.describePort(key.node, &port)
-			q.markPort(&described, episodes[key], q.Since, episodesOfAPort, true)
-			answer.Thing.Ports = append(answer.Thing.Ports, described)
-		}
-		slices.SortFunc(answer.Thing.Ports, comparePorts)
-		answer.Thing.Ports, answer.Thing.PortsOmitted = pageOf(answer.Thing.Ports, q.Offsets.Ports, fabricapi.MaxPorts)
-		switches := switchLayers{}
-		q.noteSwitch(t, switches)
-		err = errors.Join(q.doubtPlaces(t, e), q.describePast(t, e, &answer.Thing), q.doubtUncabled(switches))
 		answer.Moment = q.moment()
+		answer.Thing.Ports, answer.Thing.PortsOmitted, err = q.describePorts(t.nodes, ports)
 		return answer, err
 	})
+}
+
+// describePorts gives a page of a thing's ports, which are on the nodes.
+func (q *question) describePorts(nodes []store.NodeID, ports map[portKey]record.Port) (page []fabricapi.Port, omitted int, err error) {
+	health, err := q.healthOf(nodes, q.Since, func(key portKey) *record.Port {
+		if port, found := ports[key]; found {
+			return &port
+		}
+		return nil
+	})
+	for key, port := range ports {
+		const episodesOfAPort = 5
+		described := q.describePort(key.node, &port)
+		q.markPort(&described, key, health, episodesOfAPort, true)
+		page = append(page, described)
+	}
+	slices.SortFunc(page, comparePorts)
+	page, omitted = pageOf(page, q.Offsets.Ports, fabricapi.MaxPorts)
+	return page, omitted, err
 }
 
 // laneFor keeps the search for an IP address, which reads many holdings, from holding up the other names.
@@ -155,6 +166,9 @@ func (q *question) holdersOf(t thing, e *evidence) (holders []fabricapi.Holder, 
 			return err
 		},
 	})
+	if err == nil {
+		err = q.markFaults(q.at+1, slices.Collect(maps.Values(lists))...)
+	}
 	holders = make([]fabricapi.Holder, len(runs))
 	for i, run := range runs {
 		holders[i] = fabricapi.Holder{Run: run, Holdings: lists[ids[i]].sorted(), HoldingsOmitted: lists[ids[i]].omitted}

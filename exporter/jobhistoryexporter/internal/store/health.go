@@ -67,6 +67,11 @@ func (r Reader) Periods(nodes []NodeID, window span.Span) ([]Period, error) {
 	return r.periods(ofNodes(nodes), window.Since, window.Until)
 }
 
+// PeriodsWithoutLink gives those of Periods in which the port had no link.
+func (r Reader) PeriodsWithoutLink(nodes []NodeID, window span.Span) ([]Period, error) {
+	return r.periods(ofNodes(nodes)+" AND problem = $3", window.Since, window.Until, porthealth.NoLink)
+}
+
 // Episodes gives those of the nodes that reach into the window, or are open, by node and port. Each port's newest is first.
 func (r Reader) Episodes(nodes []NodeID, window span.Span) ([]Episode, error) {
 	all, err := r.episodes(ofNodes(nodes), window.Since, window.Until)
