@@ -67,7 +67,7 @@ func (q *question) printPorts(p *printer, list *fabricapi.PortList) {
 	for _, port := range list.Ports {
 		heard := fabricapi.SwitchPortName(port.Heard())
 		rows = append(rows, []string{
-			fabricapi.InCluster(port.Node, port.Cluster), port.NIC, port.RDMADevice, port.GUID, port.Link, cmp.Or(heard, flag(port.LLDP != "", "("+port.LLDP+")")),
+			fabricapi.InCluster(port.Node, port.Cluster), port.NIC, port.RDMADevice, port.GUID, port.LinkText(), cmp.Or(heard, flag(port.LLDP != "", "("+port.LLDP+")")),
 			fabricapi.SwitchPortName(port.PlannedSwitch, port.PlannedSwitchPort), problemsOf(port), holdersOf(port),
 			flag(port.Faults > 0, strconv.Itoa(port.Faults)), lastFault(port, p.time),
 		})
@@ -132,17 +132,18 @@ func holdersOf(port fabricapi.HeldPort) string {
 func (q *question) portRows(notes *printer, list *fabricapi.PortList) [][]string {
 	notes.doubt(list.Moment)
 	q.portsLeftOut(notes, list)
-	rows := [][]string{header("cluster node nic mac guid link_layer pci_address rdma_device link lldp switch port " +
+	rows := [][]string{header("cluster node nic mac guid link_layer pci_address rdma_device link lldp agent_silent switch port " +
 		"planned_switch planned_port problems holders faults last_fault plan_error")}
 	for _, port := range list.Ports {
 		heardSwitch, heardPort := port.Heard()
 		rows = append(rows, []string{
-			port.Cluster, port.Node, port.NIC, port.MAC, port.GUID, port.LinkLayer, port.PCIAddress, port.RDMADevice, port.Link, port.LLDP, heardSwitch, heardPort,
-			port.PlannedSwitch, port.PlannedSwitchPort, problemsOf(port), holdersOf(port), strconv.Itoa(port.Faults), lastFault(port, notes.exactTime), "",
+			port.Cluster, port.Node, port.NIC, port.MAC, port.GUID, port.LinkLayer, port.PCIAddress, port.RDMADevice, port.Link, port.LLDP,
+			strconv.FormatBool(port.AgentSilent), heardSwitch, heardPort, port.PlannedSwitch, port.PlannedSwitchPort,
+			problemsOf(port), holdersOf(port), strconv.Itoa(port.Faults), lastFault(port, notes.exactTime), "",
 		})
 	}
 	for _, e := range list.PlanErrors {
-		rows = append(rows, []string{1: e.Node, e.NIC, 12: e.Switch, e.SwitchPort, string(e.Problem), 18: e.Where() + ": " + e.Reason})
+		rows = append(rows, []string{1: e.Node, e.NIC, 13: e.Switch, e.SwitchPort, string(e.Problem), 19: e.Where() + ": " + e.Reason})
 	}
 	return rows
 }

@@ -160,3 +160,18 @@ func TestPortsAndDiagnoseAgreeOnWhatWasMeasured(t *testing.T) {
 		assert.Equal(t, 1, r.ports(rail0).Unmeasured)
 	})
 }
+
+func TestALinkIsNotCalledUpOnceItsAgentIsSilent(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		node := nodeAt(0, 1)
+		node.Node.Ports[1].Link = "up"
+		r.send(node, reportAt(5, 1))
+		describe := func(at time.Time) string { return r.who("gpu-1/rail0", at).Thing.Ports[0].Describe() }
+		sleepUntil(minute(15))
+		assert.Contains(t, describe(time.Time{}), "Its link is up.")
+		sleepUntil(minute(17))
+		assert.Contains(t, describe(time.Time{}), "Its agent has stopped reporting, and last gave its link as up.")
+		assert.Equal(t, "up (agent silent)", r.ports(fabricapi.Query{Things: []string{"gpu-1/rail0"}}).Ports[0].LinkText())
+		assert.Contains(t, describe(minute(4)), "Its link is up.")
+	})
+}

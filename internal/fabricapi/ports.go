@@ -26,6 +26,8 @@ type Port struct {
 	// Link is up, down, or taken if the NIC is not on the host. LLDP is heard, stale, silent or ambiguous. Each is empty if it is not known.
 	Link string `json:"link,omitempty"`
 	LLDP string `json:"lldp,omitempty"`
+	// AgentSilent is set if the node's agent had stopped reporting on its ports by then, so that Link and LLDP may be out of date.
+	AgentSilent bool `json:"agent_silent,omitempty"`
 	// Switch and SwitchPort are the last that were heard or, if the port has the problem NeverHeard, the planned ones.
 	Switch            string    `json:"switch,omitempty"`
 	SwitchPort        string    `json:"switch_port,omitempty"`
@@ -83,9 +85,11 @@ func (p Port) Describe() string {
 	if slices.Contains(p.Problems, Miscabled) {
 		text += " The plan has " + SwitchPortName(p.PlannedSwitch, p.PlannedSwitchPort) + "."
 	}
-	switch p.Link {
-	case "":
-	case "taken":
+	switch {
+	case p.Link == "":
+	case p.AgentSilent:
+		text += " Its agent has stopped reporting, and last gave its link as " + p.Link + "."
+	case p.Link == "taken":
 		text += " It is not on the host, as when a job has it whole."
 	default:
 		text += " Its link is " + p.Link + "."
@@ -94,6 +98,14 @@ func (p Port) Describe() string {
 		text += " " + ChipNumberNote
 	}
 	return p.Node + "/" + p.NIC + " " + text
+}
+
+// LinkText is Link for a table.
+func (p Port) LinkText() string {
+	if p.AgentSilent && p.Link != "" {
+		return p.Link + " (agent silent)"
+	}
+	return p.Link
 }
 
 // ChipNumberNote goes with a switch port of which HasChipNumber holds, as someone may go and pull its cable.

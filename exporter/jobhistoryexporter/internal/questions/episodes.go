@@ -121,16 +121,20 @@ func (q *question) troubleOn(nodes []store.NodeID, since time.Time, portOf func(
 type portHealth struct {
 	since    time.Time
 	episodes map[portKey][]episode
+	reports  map[store.NodeID]store.HealthReport
 }
 
 // healthOf takes what troubleOn does.
 func (q *question) healthOf(nodes []store.NodeID, since time.Time, portOf func(portKey) *record.Port) (portHealth, error) {
 	episodes, err := q.troubleOn(nodes, since, portOf)
-	return portHealth{since, episodes}, err
+	reports, reportsErr := q.HealthReports(nodes)
+	return portHealth{since, episodes, reports}, cmp.Or(err, reportsErr)
 }
 
 // markPort lists at most that many episodes, and only faults unless all is set.
 func (q *question) markPort(port *fabricapi.Port, key portKey, health portHealth, most int, all bool) {
+	report, found := health.reports[key.node]
+	port.AgentSilent = found && !q.agentRuns(report) && q.at > report.Reported
 	faulty := false
 	for _, e := range health.episodes[key] {
 		isFault := e.Class == porthealth.Fault
