@@ -102,6 +102,7 @@ ibnetdiscover:
 # The volume for the state and the history, which outlasts the release. An upgrade alone changes none of these: see docs/helm.md.
 persistence:
   # The history may take half of it, and the health of ports a sixteenth. With existingClaim, give that claim's size.
+  # With postgres there is no volume, but the size still limits the history: to twice the size, and to no less than 4 GiB.
   size: 2Gi
   storageClassName: ""
   # A claim to use in place of the StatefulSet's own.
@@ -119,6 +120,8 @@ postgres:
   importVolume: false
 
 # Sends the events to a gateway, which holds the only CloudVision token. All three are needed.
+# With postgres, the queue for the gateway is on no volume. If the pod is deleted while the gateway is down, the events in the queue
+# are lost, and CloudVision keeps jobs that have finished as running. `fabricctl reconcile` on the gateway ends them.
 sender:
   # Such as https://gateway.example.net:4318.
   endpoint: ""
