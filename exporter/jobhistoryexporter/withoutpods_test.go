@@ -1,6 +1,7 @@
 package jobhistoryexporter
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -141,5 +142,24 @@ func TestADiagnosisNamesTheNodeThatAJobWithoutPodsLeft(t *testing.T) {
 		require.Len(t, got.Suspects, 1)
 		assert.Contains(t, got.Suspects[0].Evidence(got.Run, clock), "That began 1m0s before the job left gpu-1.")
 		assert.Contains(t, got.Notes(clock), "RDMA retransmits on 1 port, from 20: a symptom, as the job had left gpu-2.")
+	})
+}
+
+func TestAHugeArrayIsNotReadWholeAndHidesNoOtherCluster(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		aliased := func(cluster string, start int, aliases ...string) record.Event {
+			job := newJob(aliases[0], start).holding(pf(1, 0))
+			job.Namespace, job.Name, job.Aliases = "", "train", aliases
+			return in(cluster, job.started(1))[0]
+		}
+		events := []record.Event{aliased("east", 0, "3")}
+		for task := range 1100 {
+			events = append(events, aliased("west", 1, fmt.Sprint("3_", task), "3"))
+		}
+		sleepUntil(minute(1))
+		r.consume(events...)
+		_, err := r.Job(t.Context(), fabricapi.Query{Name: "3"})
+		assert.ErrorContains(t, err, "fits more than 100 names")
+		assert.Equal(t, "id-3", r.job("3@east", time.Time{}).Run.ID)
 	})
 }

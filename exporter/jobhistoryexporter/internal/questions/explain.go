@@ -26,7 +26,7 @@ func (h *History) Find(ctx context.Context, name fabricapi.Name) ([]fabricapi.Su
 			return subjectsOf(runs), err
 		}
 		withID, idErr := q.runsWithID(name.Name)
-		aliased, aliasErr := q.RunsWithAlias(name.Name)
+		aliased, aliasErr := q.RunsWithAlias(name.Name, runsSearched)
 		short, shortErr := q.runsWithShortName(name.Name)
 		if err := cmp.Or(idErr, aliasErr, shortErr); err != nil {
 			return nil, err

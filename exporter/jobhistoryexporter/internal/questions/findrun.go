@@ -13,6 +13,9 @@ import (
 // recentNames is among how many runs the candidates for an unknown name are sought.
 const recentNames = 2000
 
+// aliasedRuns is how many runs of an alias are read. It leaves room for each of maxCounted jobs to have been requeued.
+const aliasedRuns = 10 * maxCounted
+
 func (q *question) resolveRun(typed string) (*store.Run, error) {
 	if typed == "" {
 		return nil, fabricapi.Errorf(fabricapi.Invalid, "give a job's name or its id")
@@ -99,7 +102,7 @@ func askableNames(jobs []store.JobName, name string, s fabricapi.Scope) (names [
 func (q *question) jobsCalled(name string, s fabricapi.Scope) ([]store.JobName, error) {
 	elsewhere := func(j store.JobName) bool { return !s.Has(j.Cluster) }
 	named, nameErr := q.jobsNamed(name)
-	aliased, aliasErr := q.RunsWithAlias(name)
+	aliased, aliasErr := q.RunsWithAlias(name, aliasedRuns)
 	if jobs, err := slices.DeleteFunc(append(named, jobsOf(aliased)...), elsewhere), cmp.Or(nameErr, aliasErr); len(jobs) > 0 || err != nil {
 		return jobs, err
 	}

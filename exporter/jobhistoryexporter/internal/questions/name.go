@@ -2,6 +2,7 @@ package questions
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +11,9 @@ import (
 
 // maxCandidates keeps the reply to a name that hundreds of namespaces have readable.
 const maxCandidates = 50
+
+// maxCounted is the most names that an error counts, as a search may stop before it has found them all.
+const maxCounted = 100
 
 func notFound(what, typed string, candidates []string) error {
 	err := fabricapi.Errorf(fabricapi.NotFound, "the history has no %s %q", what, typed)
@@ -20,6 +24,9 @@ func notFound(what, typed string, candidates []string) error {
 func ambiguous(typed string, candidates []string) error {
 	candidates = slices.Compact(slices.Sorted(slices.Values(candidates)))
 	err := fabricapi.Errorf(fabricapi.Ambiguous, "%q fits %d names in the history", typed, len(candidates))
+	if len(candidates) > maxCounted {
+		err.Message = fmt.Sprintf("%q fits more than %d names in the history", typed, maxCounted)
+	}
 	err.Candidates = candidates[:min(len(candidates), maxCandidates)]
 	return err
 }

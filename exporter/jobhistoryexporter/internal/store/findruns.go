@@ -151,9 +151,12 @@ func (r Reader) RunsNamed(namespace, name string, limit int) ([]Run, error) {
 	return r.runs("WHERE lower_name = $1 AND name = $2 AND $3 IN ('', namespace)"+newestFirst+"LIMIT $4", strings.ToLower(name), name, namespace, limit)
 }
 
-// RunsWithAlias gives the newest first. It takes a space for a plus too, since a URL that was typed by hand turns one into the other.
-func (r Reader) RunsWithAlias(alias string) ([]Run, error) {
-	return r.runs("WHERE id IN (SELECT run FROM aliases WHERE alias IN ($1, $2))"+newestFirst, alias, strings.ReplaceAll(alias, " ", "+"))
+// RunsWithAlias gives the newest first, and at most that many of each cluster, as all the tasks of an array have its number.
+// It takes a space for a plus too, since a URL that was typed by hand turns one into the other.
+func (r Reader) RunsWithAlias(alias string, limit int) ([]Run, error) {
+	const numbered = "SELECT id, ROW_NUMBER() OVER (PARTITION BY cluster" + newestFirst + ") AS place FROM runs " +
+		"WHERE id IN (SELECT run FROM aliases WHERE alias IN ($1, $2))"
+	return r.runs("WHERE id IN (SELECT id FROM ("+numbered+") AS numbered WHERE place <= $3)"+newestFirst, alias, strings.ReplaceAll(alias, " ", "+"), limit)
 }
 
 // JobsNamed gives the jobs of that name in any letter case.
