@@ -176,3 +176,15 @@ func TestAJobOnAPortWithoutAKnownSwitchMayBeOnAny(t *testing.T) {
 		assert.True(t, r.who("leaf-0:Et1/1", minute(3)).Known, "the port has a cable to another NIC")
 	})
 }
+
+func TestNobodyOnASwitchRestsOnEveryNodeWithAnUnknownSwitch(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r *rig) {
+		events := []record.Event{nodeAt(0, 1), newJob("llama", 0).holding(vf(400, 0, 0)).started(0)}
+		for n := 100; n <= 400; n++ {
+			events = append(events, recabled(nodeAt(0, n), "", ""))
+		}
+		r.consume(events...)
+		sleepUntil(minute(1))
+		assert.Contains(t, r.who("leaf-0", time.Time{}).Doubt, "gpu-400/rail0")
+	})
+}

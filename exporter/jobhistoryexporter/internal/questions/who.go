@@ -33,7 +33,9 @@ func (h *History) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Ho
 		}
 		ports, switches := q.portsOf(t, e), switchLayers{}
 		q.noteSwitch(t, switches)
-		if err := errors.Join(q.doubtPlaces(t, e), q.describePast(t, e, &answer.Thing), q.doubtUncabled(switches)); err != nil {
+		// Every node may have an unused port whose switch is not known. Reading them all is slow, and only "nobody" is worth that.
+		idle := !span.Union(e.held...).Covers(q.window)
+		if err := errors.Join(q.doubtPlaces(t, e), q.describePast(t, e, &answer.Thing), q.doubtUncabled(switches, idle)); err != nil {
 			return nil, err
 		}
 		answer.Moment = q.moment()
