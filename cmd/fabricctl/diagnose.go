@@ -22,7 +22,7 @@ func (c *cli) diagnoseCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 	})
 	q.RunE = func(_ *cobra.Command, args []string) error {
-		if q.query.Things = args; c.output == outputTable {
+		if q.query.Names = args; c.output == outputTable {
 			q.query.Limit = fewLines
 		}
 		diagnosis, err := askHistory(c, q, fabricapi.History.Diagnose, printing[fabricapi.Diagnosis]{printDiagnosis, suspectRows})
@@ -98,7 +98,7 @@ func (p *printer) clockOn(day time.Time) fabricapi.Clock {
 
 // suspectRows has one for each episode of a suspect's ports, and one for a job that has none.
 func suspectRows(notes *printer, diagnosis *fabricapi.Diagnosis) [][]string {
-	const columns = "verdict rank suspect node nic switch port inferred class episode since until ongoing counter amount"
+	const columns = "verdict rank suspect node nic switch switch_port inferred class episode_kind from until ongoing counter amount"
 	var rows [][]string
 	for _, job := range diagnosis.Jobs {
 		for _, line := range job.Notes(notes.time) {
@@ -112,10 +112,13 @@ func suspectRows(notes *printer, diagnosis *fabricapi.Diagnosis) [][]string {
 		}
 		for rank, s := range job.Suspects {
 			for _, port := range s.Ports {
+				if port.EpisodesOmitted > 0 {
+					notes.line("%s: Not listed: %s of %s/%s.", nameOf(job.Run), fabricapi.Count(port.EpisodesOmitted, "more episode"), port.Node, port.NIC)
+				}
 				for _, e := range port.Episodes {
 					rows = append(rows, notes.runFields(job.Run,
 						string(job.Verdict), strconv.Itoa(rank+1), s.Name, port.Node, port.NIC, port.Switch, port.SwitchPort, strconv.FormatBool(port.Inferred),
-						string(e.Class), string(e.Kind), notes.exactTime(e.Since), notes.exactTime(e.Until), strconv.FormatBool(e.Ongoing), e.Counter, strconv.FormatInt(e.Amount, 10)))
+						string(e.Class), string(e.Kind), notes.exactTime(e.From), notes.exactTime(e.Until), strconv.FormatBool(e.Ongoing), e.Counter, strconv.FormatInt(e.Amount, 10)))
 				}
 			}
 		}

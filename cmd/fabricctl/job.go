@@ -50,7 +50,7 @@ func (q *jobQuestion) print(p *printer, job *fabricapi.JobHistory) {
 		p.line("A%s job of this name is %s (%s). %s%s", flag(!job.Run.End.IsZero(), " new"), waiting.State, waiting.Reason, waiting.Detail, flag(waiting.Fix != "", ". Fix: "+waiting.Fix))
 	}
 	p.row()
-	p.runs(job.Runs, offsets.Runs, job.Omitted)
+	p.runs(job.Runs, offsets.Main, job.Omitted)
 	p.row()
 	q.printSummary(p, job)
 	p.row()
@@ -98,7 +98,7 @@ func (q *jobQuestion) printSummary(p *printer, job *fabricapi.JobHistory) {
 		text string
 		has  func(fabricapi.Holding) bool
 	}{
-		{"With a fault, for `fabricctl diagnose` to judge", func(h fabricapi.Holding) bool { return h.Faults != nil }},
+		{"With a fault, for `fabricctl diagnose` to judge", func(h fabricapi.Holding) bool { return h.FaultKinds != nil }},
 		{"Inferred", func(h fabricapi.Holding) bool { return h.Inferred }},
 		{"Only planned", func(h fabricapi.Holding) bool { return h.Planned }},
 		{"Approximate", func(h fabricapi.Holding) bool { return h.Approximate }},

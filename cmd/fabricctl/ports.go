@@ -44,7 +44,7 @@ func (c *cli) portsCommand() *cobra.Command {
 	q.Flags().StringVar(&planPath, "plan", "", "compare with this CSV file of node, nic, switch and port, or with standard input for -")
 	q.Flags().StringVar(&q.query.Cluster, "cluster", "", "list only the ports in this cluster")
 	q.Flags().IntVar(&q.query.Limit, "limit", 0, fmt.Sprintf("the most ports to list, up to %d", fabricapi.MaxPortRows))
-	q.Flags().IntVar(&q.query.Offsets.Ports, "ports-offset", 0, "how many ports to skip")
+	q.Flags().IntVar(&q.query.Offsets.Main, "offset", 0, "how many ports to skip")
 	q.addExitCode("--problems finds any")
 	return q.Command
 }
@@ -67,7 +67,7 @@ func (q *question) printPorts(p *printer, list *fabricapi.PortList) {
 	for _, port := range list.Ports {
 		heard := fabricapi.SwitchPortName(port.Heard())
 		rows = append(rows, []string{
-			fabricapi.InCluster(port.Node, port.Cluster), port.NIC, port.RDMADevice, port.GUID, port.Link, cmp.Or(heard, flag(port.LLDP != "", "("+port.LLDP+")")),
+			fabricapi.InCluster(port.Node, port.Cluster), port.NIC, port.RDMADevice, port.GUID, port.LinkText(), cmp.Or(heard, flag(port.LLDP != "", "("+port.LLDP+")")),
 			fabricapi.SwitchPortName(port.PlannedSwitch, port.PlannedSwitchPort), problemsOf(port), holdersOf(port),
 			flag(port.Faults > 0, strconv.Itoa(port.Faults)), lastFault(port, p.time),
 		})
@@ -102,7 +102,7 @@ func (q *question) portsLeftOut(p *printer, list *fabricapi.PortList) {
 	if list.Unplanned > 0 {
 		p.line("Not in the plan: %s.", fabricapi.Count(list.Unplanned, "fabric port"))
 	}
-	p.leftOut("port", "--ports-offset", q.query.Offsets.Ports, len(list.Ports), list.Omitted)
+	p.leftOut("port", "--offset", q.query.Offsets.Main, len(list.Ports), list.Omitted)
 }
 
 func lastFault(port fabricapi.HeldPort, clock fabricapi.Clock) string {
@@ -132,17 +132,18 @@ func holdersOf(port fabricapi.HeldPort) string {
 func (q *question) portRows(notes *printer, list *fabricapi.PortList) [][]string {
 	notes.doubt(list.Moment)
 	q.portsLeftOut(notes, list)
-	rows := [][]string{header("cluster node nic mac pci_address rdma_device link lldp switch port planned_switch planned_port problems holders detail faults guid link_layer")}
+	rows := [][]string{header("cluster node nic mac guid link_layer pci_address rdma_device link lldp agent_silent switch port " +
+		"planned_switch planned_port problems holders faults last_fault plan_error")}
 	for _, port := range list.Ports {
 		heardSwitch, heardPort := port.Heard()
 		rows = append(rows, []string{
-			port.Cluster, port.Node, port.NIC, port.MAC, port.PCIAddress, port.RDMADevice, port.Link, port.LLDP,
-			heardSwitch, heardPort, port.PlannedSwitch, port.PlannedSwitchPort, problemsOf(port), holdersOf(port), lastFault(port, notes.exactTime), strconv.Itoa(port.Faults),
-			port.GUID, port.LinkLayer,
+			port.Cluster, port.Node, port.NIC, port.MAC, port.GUID, port.LinkLayer, port.PCIAddress, port.RDMADevice, port.Link, port.LLDP,
+			strconv.FormatBool(port.AgentSilent), heardSwitch, heardPort, port.PlannedSwitch, port.PlannedSwitchPort,
+			problemsOf(port), holdersOf(port), strconv.Itoa(port.Faults), lastFault(port, notes.exactTime), "",
 		})
 	}
 	for _, e := range list.PlanErrors {
-		rows = append(rows, []string{1: e.Node, e.NIC, 10: e.Switch, e.SwitchPort, string(e.Problem), 14: e.Where() + ": " + e.Reason, 17: ""})
+		rows = append(rows, []string{1: e.Node, e.NIC, 13: e.Switch, e.SwitchPort, string(e.Problem), 19: e.Where() + ": " + e.Reason})
 	}
 	return rows
 }

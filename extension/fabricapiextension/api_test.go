@@ -31,7 +31,7 @@ func getJobs(t *testing.T, params string, answer func(fabricapi.Query) error) *h
 }
 
 func TestOffsetsReachTheHistory(t *testing.T) {
-	want := fabricapi.Offsets{Runs: 1, Holdings: 2, Neighbors: 3, Changes: 4, Ports: 5}
+	want := fabricapi.Offsets{Main: 1, Holdings: 2, Neighbors: 3, Changes: 4, Ports: 5}
 	expect := func(query fabricapi.Query) error {
 		assert.Equal(t, want, query.Offsets)
 		return nil
@@ -59,4 +59,23 @@ func TestBusySaysWhenToAskAgain(t *testing.T) {
 	assert.Equal(t, http.StatusTooManyRequests, reply.Code)
 	assert.Equal(t, "1", reply.Header().Get("Retry-After"))
 	assert.JSONEq(t, `{"code": "busy", "message": "too many questions"}`, reply.Body.String())
+}
+
+// namesEcho is a history that answers Diagnose with a job for each name.
+type namesEcho struct{ fabricapi.History }
+
+func (namesEcho) Diagnose(_ context.Context, query fabricapi.Query) (*fabricapi.Diagnosis, error) {
+	return &fabricapi.Diagnosis{Jobs: make([]fabricapi.JobDiagnosis, len(query.Names))}, nil
+}
+
+func TestDiagnoseTakesEachJobAsAName(t *testing.T) {
+	api := newAPI(newService(fabricapi.Answerer{History: namesEcho{}}))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, []string{"a", "b"}, r.URL.Query()["name"])
+		api.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	answer, err := client.Client{Server: server.URL}.Diagnose(t.Context(), fabricapi.Query{Names: []string{"a", "b"}})
+	require.NoError(t, err)
+	assert.Len(t, answer.Jobs, 2)
 }

@@ -19,7 +19,7 @@ type History interface {
 	Impact(ctx context.Context, query Query) (*Impact, error)
 	// Ports takes Things in place of a name, or none for all ports.
 	Ports(ctx context.Context, query Query) (*PortList, error)
-	// Diagnose takes the names of jobs as Things.
+	// Diagnose takes Names in place of a name.
 	Diagnose(ctx context.Context, query Query) (*Diagnosis, error)
 }
 
@@ -27,6 +27,8 @@ type History interface {
 type Query struct {
 	// Name is as a person typed it. Where clusters share a name, "@cluster" after it picks one.
 	Name string
+	// Names has names that Job would take.
+	Names []string
 	// Things has names that Who would take.
 	Things []string
 	// At is zero for now.
@@ -54,14 +56,15 @@ type Query struct {
 
 // Offsets has an offset for each list that an answer can have.
 type Offsets struct {
-	// Runs is for the runs of Job and Jobs, and for the holders of Who.
-	Runs int
+	// Main is for the list that Limit cuts: the runs of Job, Jobs and Impact, the holders of Who, and the ports of Ports.
+	Main int
 	// Holdings is for those of Job, and for those of each holder of Who.
 	Holdings  int
 	Neighbors int
 	// Changes counts from the newest.
 	Changes int
-	Ports   int
+	// Ports is for those of the thing in Who.
+	Ports int
 }
 
 // The most items that one answer has in each list.
@@ -184,8 +187,8 @@ type Holding struct {
 	CertainUntil time.Time `json:"certain_until,omitzero"`
 	// Whole is set if the pod had the NIC for longer, as when its cable was moved meanwhile.
 	Whole *Period `json:"whole,omitempty"`
-	// Faults has the kinds of those that the port had under this holding, by the time asked for. Only Job sets it.
-	Faults []porthealth.Kind `json:"faults,omitempty"`
+	// FaultKinds has the kinds of the faults that the port had under this holding, by the time asked for.
+	FaultKinds []porthealth.Kind `json:"fault_kinds,omitempty"`
 	// Matches is set if it is on what the query's Filter names.
 	Matches bool `json:"-"`
 }
@@ -264,6 +267,9 @@ type Holders struct {
 	// Omitted counts the runs after these. Of very many it also counts those that were only on the thing's nodes.
 	Omitted int `json:"omitted,omitempty"`
 }
+
+// NobodyNote goes with an answer that names no job, as someone may reboot a switch on it.
+const NobodyNote = "Not counted: jobs that the collector ignores or does not watch, and Kubernetes DaemonSets."
 
 // Holder is a run, with those of its holdings that are on a thing.
 type Holder struct {

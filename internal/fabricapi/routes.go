@@ -43,7 +43,7 @@ const RetryAfter = "1"
 // ByParam gives each offset under the name of its parameter.
 func (o *Offsets) ByParam() map[string]*int {
 	return map[string]*int{
-		ParamOffset: &o.Runs, ParamHoldingsOffset: &o.Holdings, ParamNeighborsOffset: &o.Neighbors,
+		ParamOffset: &o.Main, ParamHoldingsOffset: &o.Holdings, ParamNeighborsOffset: &o.Neighbors,
 		ParamChangesOffset: &o.Changes, ParamPortsOffset: &o.Ports,
 	}
 }
@@ -56,6 +56,18 @@ func ParseOffsets(values url.Values) (offsets Offsets, err error) {
 		}
 	}
 	return offsets, nil
+}
+
+// ParamProblems carries Query.Problems.
+const ParamProblems = "problems"
+
+// ParseProblems reads ParamProblems in a URL's query. It is false if it is missing.
+func ParseProblems(values url.Values) (bool, error) {
+	problems, err := strconv.ParseBool(cmp.Or(values.Get(ParamProblems), "false"))
+	if err != nil {
+		return false, Errorf(Invalid, "%s: must be true or false", ParamProblems)
+	}
+	return problems, nil
 }
 
 // EndRequest is the body of a POST to PathReconcile.

@@ -26,7 +26,7 @@ func (h *History) Find(ctx context.Context, name fabricapi.Name) ([]fabricapi.Su
 			return subjectsOf(runs), err
 		}
 		withID, idErr := q.runsWithID(name.Name)
-		aliased, aliasErr := q.RunsWithAlias(name.Name)
+		aliased, aliasErr := q.RunsWithAlias(name.Name, runsSearched)
 		short, shortErr := q.runsWithShortName(name.Name)
 		if err := cmp.Or(idErr, aliasErr, shortErr); err != nil {
 			return nil, err
@@ -125,7 +125,7 @@ func (q *question) explainJob(subject fabricapi.Subject) ([]fabricapi.Step, erro
 	}
 	step := fabricapi.Step{State: fabricapi.Recorded, Since: cmp.Or(runs[0].Described, runs[0].Since).Time()}
 	step.Detail = fmt.Sprintf("The history has run %s as %s, %s %s and %s.", r.ID, r.State, verb, fabricapi.Count(r.Nodes, "node"), fabricapi.Count(r.NICs, "NIC"))
-	if r.State == store.StateUnknown {
+	if r.State == fabricapi.StateUnknown {
 		step.Reason = r.Reason
 		step.Detail += " It has ended, and the record of its finish was lost."
 	}

@@ -38,7 +38,7 @@ type episodeBar struct {
 
 // askDiagnose draws the episodes on the axis of the run's timeline.
 func (s *server) askDiagnose(ctx context.Context, r *request, timeline axis) diagnosed {
-	answer, err := s.service.Diagnose(ctx, fabricapi.Query{Things: []string{r.name}, At: r.at, Limit: suspectsMarked})
+	answer, err := s.service.Diagnose(ctx, fabricapi.Query{Names: []string{r.name}, At: r.at, Limit: suspectsMarked})
 	if err != nil {
 		return diagnosed{Error: err}
 	}
@@ -61,7 +61,7 @@ func (s *server) askDiagnose(ctx context.Context, r *request, timeline axis) dia
 			if e.Ongoing {
 				until = times.Later(until, job.Until)
 			}
-			row.Bars = append(row.Bars, episodeBar{timeline.bar(e.Since, until), e.Text(r.clock), e.Class == porthealth.Fault})
+			row.Bars = append(row.Bars, episodeBar{timeline.bar(e.From, until), e.Text(r.clock), e.Class == porthealth.Fault})
 		}
 		d.Shown = append(d.Shown, row)
 	}
@@ -80,7 +80,7 @@ func (d diagnosed) badCables(holdings []fabricapi.Holding) map[cable]bool {
 		}
 	}
 	for _, h := range holdings {
-		if h.Faults != nil {
+		if h.FaultKinds != nil {
 			bad[cable{h.Node, h.Switch, h.SwitchPort}] = true
 		}
 	}

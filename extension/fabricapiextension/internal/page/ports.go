@@ -4,16 +4,12 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
-const (
-	problemsParam = "problems"
-	// rowsOfAnUpload is how many are shown of each list. They come on one page, as the next would need the file again.
-	rowsOfAnUpload = 2000
-)
+// rowsOfAnUpload is how many are shown of each list. They come on one page, as the next would need the file again.
+const rowsOfAnUpload = 2000
 
 type portsBody struct {
 	Form thingsForm
@@ -43,19 +39,14 @@ func newPortsView(r *request) (view, *portsBody) {
 	pages := []string{"ports", "rows"}
 	body := &portsBody{
 		Form:   newThingsForm(r),
-		AllURL: r.without(append(pages, problemsParam)...), ProblemsURL: r.change(url.Values{problemsParam: {"true"}}, pages...), UploadURL: r.without(pages...),
+		AllURL: r.without(append(pages, fabricapi.ParamProblems)...), ProblemsURL: r.change(url.Values{fabricapi.ParamProblems: {"true"}}, pages...), UploadURL: r.without(pages...),
 	}
 	return view{template: "ports.html", Title: "Ports and cables", Body: body}, body
 }
 
 func (s *server) ports(ctx context.Context, r *request) view {
 	v, body := newPortsView(r)
-	ask := func(ctx context.Context, query fabricapi.Query) (*fabricapi.PortList, error) {
-		// askPage counts in runs, which are the main list of every other answer.
-		query.Offsets = fabricapi.Offsets{Ports: query.Offsets.Runs}
-		return s.service.Ports(ctx, query)
-	}
-	list, ports, err := askPage(ctx, r, paging{param: "ports", anchor: "ports", size: 100}, ask, fabricapi.Query{Things: r.things(), At: r.at, Problems: body.Form.OnlyProblems},
+	list, ports, err := askPage(ctx, r, paging{param: "ports", anchor: "ports", size: 100}, s.service.Ports, fabricapi.Query{Things: r.things(), At: r.at, Problems: body.Form.OnlyProblems},
 		func(list *fabricapi.PortList) ([]fabricapi.HeldPort, int) { return list.Ports, list.Omitted })
 	if err != nil {
 		v.status = body.Form.fail(r, err)
@@ -95,7 +86,8 @@ func readUpload(upload *http.Request) (*fabricapi.PlanFile, error) {
 }
 
 func (r *request) portRow(port fabricapi.HeldPort) portRow {
-	row := portRow{Port: port.Port, Links: r.portLinks(port.Port, r.at), Heard: port.Switch != "" && !slices.Contains(port.Problems, fabricapi.NeverHeard)}
+	heardSwitch, _ := port.Heard()
+	row := portRow{Port: port.Port, Links: r.portLinks(port.Port, r.at), Heard: heardSwitch != ""}
 	for _, holder := range port.Holders {
 		run := fabricapi.Run{ID: holder.ID, Cluster: port.Cluster, Namespace: holder.Namespace, Name: holder.Name, Aliases: []string{holder.Alias}}
 		row.Holders = append(row.Holders, portHolder{r.runLink(run, r.at), holder.Inferred})
