@@ -177,7 +177,7 @@ func TestAJobOnAPortWithoutAKnownSwitchMayBeOnAny(t *testing.T) {
 	})
 }
 
-func TestNobodyOnASwitchRestsOnEveryNodeWithAnUnknownSwitch(t *testing.T) {
+func TestAnAnswerAboutASwitchRestsOnEveryNodeWithAnUnknownSwitch(t *testing.T) {
 	withRig(t, nil, func(t *testing.T, r *rig) {
 		events := []record.Event{nodeAt(0, 1), newJob("llama", 0).holding(vf(400, 0, 0)).started(0)}
 		for n := 100; n <= 400; n++ {
@@ -186,5 +186,11 @@ func TestNobodyOnASwitchRestsOnEveryNodeWithAnUnknownSwitch(t *testing.T) {
 		r.consume(events...)
 		sleepUntil(minute(1))
 		assert.Contains(t, r.who("leaf-0", time.Time{}).Doubt, "gpu-400/rail0")
+
+		r.consume(newJob("mistral", 1).holding(vf(1, 0, 0)).started(1))
+		sleepUntil(minute(2))
+		busy := r.who("leaf-0", time.Time{})
+		assert.Len(t, busy.Holders, 1)
+		assert.Contains(t, busy.Doubt, "gpu-400/rail0", "its list may lack a job")
 	})
 }

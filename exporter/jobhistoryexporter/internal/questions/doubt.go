@@ -100,15 +100,11 @@ func (q *question) noteSwitch(t thing, switches switchLayers) {
 }
 
 // doubtUncabled casts doubt on the time in which a job was on a port whose switch is not known, and may be one of these.
-// Unless thorough is set, it reads only the first nodes that have such a port.
-func (q *question) doubtUncabled(switches switchLayers, thorough bool) error {
+func (q *question) doubtUncabled(switches switchLayers) error {
 	// One job is enough to put a moment in doubt, so a fabric without LLDP is not read to its end.
 	const nodesInAStep = 256
 	for _, cluster := range slices.Sorted(maps.Keys(switches)) {
 		nodes, err := q.UncabledNodes(cluster, switches[cluster], q.window)
-		if !thorough {
-			nodes = nodes[:min(len(nodes), nodesInAStep)]
-		}
 		for some := range slices.Chunk(nodes, nodesInAStep) {
 			if err == nil && q.known.Covers(q.at.Span()) {
 				err = q.doubtUncabledOn(q.noteNodes(some...), switches[cluster])

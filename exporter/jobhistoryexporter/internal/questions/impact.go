@@ -38,7 +38,7 @@ func (h *History) Impact(ctx context.Context, query fabricapi.Query) (*fabricapi
 			}
 			q.noteSwitch(t.thing, switches)
 		}
-		if err := q.doubtUncabled(switches, true); err != nil {
+		if err := q.doubtUncabled(switches); err != nil {
 			return nil, err
 		}
 		answer.Jobs, answer.Omitted, err = q.describeHits(hits)

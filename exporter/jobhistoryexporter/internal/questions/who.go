@@ -33,9 +33,7 @@ func (h *History) Who(ctx context.Context, query fabricapi.Query) (*fabricapi.Ho
 		}
 		ports, switches := q.portsOf(t, e), switchLayers{}
 		q.noteSwitch(t, switches)
-		// Every node may have an unused port whose switch is not known. Reading them all is slow, and only "nobody" is worth that.
-		idle := !span.Union(e.held...).Covers(q.window)
-		if err := errors.Join(q.doubtPlaces(t, e), q.describePast(t, e, &answer.Thing), q.doubtUncabled(switches, idle)); err != nil {
+		if err := errors.Join(q.doubtPlaces(t, e), q.describePast(t, e, &answer.Thing), q.doubtUncabled(switches)); err != nil {
 			return nil, err
 		}
 		answer.Moment = q.moment()
