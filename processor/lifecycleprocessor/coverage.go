@@ -1,6 +1,7 @@
 package lifecycleprocessor
 
 import (
+	"cmp"
 	"maps"
 	"time"
 	"unique"
@@ -21,8 +22,8 @@ type stream struct {
 	marks    map[string]receiverMark
 	// repeat is the baseline that is being sent, or zero.
 	repeat baseline
-	// replaced is the last baseline but one, until coverage has reached the start of the last. Coverage goes out under both
-	// until then, so that a history which lost nothing has no gap between the two.
+	// replaced is the last baseline that coverage had reached, until it reaches the start of the newest. Coverage goes out
+	// under both until then, so that a history which lost nothing has no gap between the two.
 	replaced baseline
 	// lastTime is the timestamp of the newest coverage.
 	lastTime time.Time
@@ -221,7 +222,7 @@ func (tx *txn) advanceRepeat(subject record.Subject, stream *stream) {
 	replaced := sequence.Baseline
 	sequence.Baseline, sequence.Owed = stream.repeat, false
 	tx.onSaved(func() {
-		stream.replaced, stream.repeat = replaced, baseline{}
+		stream.replaced, stream.repeat = cmp.Or(stream.replaced, replaced), baseline{}
 		s.sendCoverage(subject, tx.now)
 	})
 }

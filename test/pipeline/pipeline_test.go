@@ -140,6 +140,35 @@ func TestHistoryBesideCloudVisionAndInAGateway(t *testing.T) {
 	})
 }
 
+func TestResendingLeavesNoGapInTheHistory(t *testing.T) {
+	apisim.SetKubeconfig(t)
+	config, err := pipeline.ParseConfig("{}")
+	require.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		p, _, _ := newPipeline(t, config)
+		p.HistoryDirectory = t.TempDir()
+		require.NoError(t, p.Start(t.Context()))
+		knownSince := func() time.Time {
+			answer, err := p.History().Who(t.Context(), fabricapi.Query{Name: "gpu-1"})
+			require.NoError(t, err)
+			require.True(t, answer.Known)
+			return answer.KnownSince
+		}
+		time.Sleep(time.Minute)
+		before := knownSince()
+
+		// Several fall between two watermarks.
+		for range 10 {
+			time.Sleep(2 * time.Second)
+			require.NoError(t, p.Resend(t.Context()))
+			time.Sleep(time.Second)
+			assert.Equal(t, before, knownSince())
+		}
+		time.Sleep(time.Minute)
+		assert.Equal(t, before, knownSince())
+	})
+}
+
 func TestARefusalByOneExporterIsRetriedForAll(t *testing.T) {
 	apisim.SetKubeconfig(t)
 	config, err := pipeline.ParseConfig("{}")
