@@ -45,7 +45,7 @@ func main() {
 	flag.StringVar(&o.baseline, "baseline", "dd088c7", "the collector to compare with: a git revision, or the folder of a checkout that is built; empty leaves it out")
 	flag.StringVar(&o.only, "only", "", "the stages to run, with commas between them: size, finished, long-jobs, tenant, namespaces, gauges, history, ports, storm, changes, standby, slurm, baseline, limit; if empty, all but limit, which needs root")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take in the pods; the median is shown")
-	flag.IntVar(&o.memoryLimit, "memory-limit", 512, "the collector's limit in MiB, which gives its GOMEMLIMIT; the default is that of deploy/")
+	flag.IntVar(&o.memoryLimit, "memory-limit", 1024, "the collector's limit in MiB, which gives its GOMEMLIMIT; the default is that of deploy/")
 	flag.StringVar(&o.collector, "collector", "", "the binary to measure, if not the checkout's own")
 	flag.BoolVar(&o.packagedEtcd, "packaged-etcd", false, "use the tests' etcd, on which lists may not stream, in place of building a current one")
 	flag.DurationVar(&o.storm, "storm", 3*time.Minute, "how long every port is in trouble before diagnose is asked")

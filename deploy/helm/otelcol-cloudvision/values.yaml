@@ -32,7 +32,7 @@ cloudvision:
   dryRun: false
 
 # The memory limit: small 256Mi, medium 512Mi, large 1Gi or xlarge 2Gi. GOMEMLIMIT is five eighths of it.
-size: medium
+size: large
 # Merged over what size gives. GOMEMLIMIT follows a memory limit that is set here too.
 resources: {}
 

@@ -167,11 +167,11 @@ func choices() map[string]choice {
 		}},
 		"two replicas under the Operator": {prepare: func(r *release) { r.addDatabase(); r.set("{replicas: 2, otelOperator: {enabled: true}}") }},
 		"placement": {prepare: func(r *release) {
-			r.set(`{size: large, imagePullSecrets: [{name: registry}], priorityClassName: system-cluster-critical, nodeSelector: {pool: infra},
+			r.set(`{size: xlarge, imagePullSecrets: [{name: registry}], priorityClassName: system-cluster-critical, nodeSelector: {pool: infra},
 				tolerations: [{key: infra, operator: Exists}], resources: {requests: {cpu: 1}}, agent: {nodeSelector: {gpu: "true"}, tolerations: []}}`)
 		}, expect: func(r *release, pod corev1.PodSpec) {
 			collector := pod.Containers[0]
-			assert.Equal(r.t, "1Gi 512Mi 1 640MiB", fmt.Sprint(collector.Resources.Limits.Memory(), collector.Resources.Requests.Memory(), collector.Resources.Requests.Cpu(), " ", collector.Env[0].Value))
+			assert.Equal(r.t, "2Gi 1Gi 1 1280MiB", fmt.Sprint(collector.Resources.Limits.Memory(), collector.Resources.Requests.Memory(), collector.Resources.Requests.Cpu(), " ", collector.Env[0].Value))
 			assert.Equal(r.t, map[string]string{corev1.LabelOSStable: "linux", "pool": "infra"}, pod.NodeSelector)
 			assert.Equal(r.t, "infra system-cluster-critical", pod.Tolerations[0].Key+" "+pod.PriorityClassName)
 			agent := only[appsv1.DaemonSet](r, "daemonsets").Spec.Template.Spec
