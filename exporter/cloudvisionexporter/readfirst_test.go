@@ -63,6 +63,7 @@ func TestAGuessIsDeliveredWithoutReads(t *testing.T) {
 		"forbidden":       {cvsim.Status(http.StatusForbidden, 0), 0},
 		"failing":         {cvsim.Status(http.StatusInternalServerError, 0), 3 * time.Minute},
 		"a login page":    {cvsim.HTMLPage(), 4 * time.Minute},
+		"hanging":         {cvsim.Hang(), 3 * time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onFakeClock(t, nil, func(t *testing.T, r *rig) {
@@ -75,4 +76,31 @@ func TestAGuessIsDeliveredWithoutReads(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAGuessWaitsForReadsThatHaveWorked(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.send(running("job", 1, 1), vanished("never sent"))
+		want := r.completeUnseen("job")
+		r.sim.SetReadFault(cvsim.Status(http.StatusInternalServerError, 0))
+		r.send(vanished("job"), running("other", 1, 1))
+		pass(3 * time.Hour)
+		assert.Equal(t, cvsim.StateRunning, r.job("other").State)
+		r.sim.SetReadFault(cvsim.Fault{})
+		pass(time.Minute)
+		assert.Equal(t, want, r.job("job"))
+		assert.Zero(t, r.metric("outbox_size"))
+	})
+}
+
+func TestAGuessWaitsForASlowRead(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.send(running("job", 1, 1), vanished("never sent"))
+		want := r.completeUnseen("job")
+		r.sim.SetReadFault(cvsim.Slow(20 * time.Second))
+		r.send(vanished("job"))
+		pass(5 * time.Minute)
+		assert.Equal(t, want, r.job("job"))
+		assert.Zero(t, r.metric("outbox_size"))
+	})
 }

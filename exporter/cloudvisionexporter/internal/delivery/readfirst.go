@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -12,16 +13,25 @@ import (
 const (
 	// readTimeout keeps a server whose reads hang from holding up its writes for long.
 	readTimeout = 5 * time.Second
-	// After so many failed reads in a row, over so long, writes go on without them. Delivery must work on a server whose reads never do.
-	maxFailedReads = 3
-	maxFailingTime = 5 * time.Second
+	// slowReadTimeout takes its place once the server has been read. It is that of a write by default.
+	slowReadTimeout = 30 * time.Second
+	maxFailedReads  = 3
+)
+
+// These are how long reads must have failed before writes go on without them. Delivery must work on a server whose reads never do.
+const (
+	patienceAtFirst = 5 * time.Second
+	// A server that lists its jobs may still be unable to give a single one.
+	patienceAfterList = time.Hour
+	patienceAfterRead = time.Duration(math.MaxInt64)
 )
 
 // failedReads counts those since the last read that worked, or the last write that failed too, as in an outage.
 type failedReads struct {
-	mu    sync.Mutex
-	count int
-	since time.Time
+	mu       sync.Mutex
+	count    int
+	since    time.Time
+	patience time.Duration
 }
 
 // add reports whether writes should go on without reads.
@@ -32,13 +42,29 @@ func (f *failedReads) add() bool {
 		f.since = time.Now()
 	}
 	f.count++
-	return f.count > maxFailedReads && time.Since(f.since) >= maxFailingTime
+	return f.count > maxFailedReads && time.Since(f.since) >= max(f.patience, patienceAtFirst)
+}
+
+func (f *failedReads) timeout() time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.patience > 0 {
+		return slowReadTimeout
+	}
+	return readTimeout
 }
 
 func (f *failedReads) reset() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.count = 0
+}
+
+// extendPatience is called when the server has shown that it can be read.
+func (f *failedReads) extendPatience(to time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.patience = max(f.patience, to)
 }
 
 // readFirst keeps a guess, and a record that may come from a lost or old state, from replacing an outcome or moving a start.
@@ -49,9 +75,12 @@ func (s *Sender) readFirst(ctx context.Context, k outbox.Key, e outbox.Entry) (*
 	if k.Kind != outbox.KindJob || !p.Yields && !uninformed && !e.Outcome.Kept {
 		return p, computejob.Reply{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.failedReads.timeout())
 	defer cancel()
 	held, answer := s.api.ReadJob(ctx, k.ID)
+	if held != nil || answer.NoSuchKey {
+		s.failedReads.extendPatience(patienceAfterRead)
+	}
 	if answer.Result == computejob.Delivered {
 		s.failedReads.reset()
 	} else if !s.failedReads.add() {

@@ -132,6 +132,7 @@ func (r *RunReader) list(ctx context.Context, filter computejob.JobFilter) ([]re
 	if answer.Result != computejob.Delivered {
 		return nil, answer
 	}
+	r.sender.failedReads.extendPatience(patienceAfterList)
 	keepLatest()
 	return append(finished, running...), answer
 }
