@@ -29,6 +29,7 @@ type Observation struct {
 	Watermark *Watermark `json:"watermark,omitempty"`
 	// Watched is all that a job receiver looks at. Open jobs outside it will get no more news.
 	Watched *Scope `json:"watched,omitempty"`
+	Sight   *Sight `json:"sight,omitempty"`
 }
 
 // Origin places an observation among those of its receiver, without trusting the clock.

@@ -252,3 +252,15 @@ type Marker struct {
 	Podless []string `json:"podless,omitempty"`
 	GroupBy string   `json:"group_by,omitempty"`
 }
+
+// Sight says which jobs may get a pod without a snapshot to show it, as a watch is behind. It holds until the next one.
+type Sight struct {
+	// Namespace is empty if the receiver watches all as one.
+	Namespace string `json:"namespace,omitempty"`
+	// Blind is set if that goes for every job. BlindTo otherwise has the kinds for which it does.
+	Blind   bool   `json:"blind,omitempty"`
+	BlindTo []Kind `json:"blind_to,omitempty"`
+}
+
+// Misses reports whether the jobs of a kind are out of sight.
+func (s Sight) Misses(kind Kind) bool { return s.Blind || slices.Contains(s.BlindTo, kind) }

@@ -103,7 +103,7 @@ func (s *store) explain(ctx context.Context, k key) (steps []fabricapi.Step) {
 	case e == nil:
 		steps = append(steps, fabricapi.Step{State: fabricapi.NotSeen, Detail: "No receiver has passed it on, or it has been gone for longer than `retention`"})
 	case e.Job != nil:
-		steps = explainJob(e.Job, s.jobRules.Status(e.Job), e.LastTime)
+		steps = explainJob(e.Job, s.rulesFor(e).Status(e.Job), e.LastTime)
 	default:
 		steps = explainNode(e.Node, s.nodeRules.Due(e.Node), e.LastTime)
 	}
@@ -226,7 +226,7 @@ func (a *answerer) WaitingJobs() (jobs []fabricapi.WaitingJob) {
 		if e.Job == nil {
 			continue
 		}
-		status := a.jobRules.Status(e.Job)
+		status := a.rulesFor(e).Status(e.Job)
 		if status.Reported == jobrules.StageRunning || status.Wait == jobrules.NoWait {
 			continue
 		}

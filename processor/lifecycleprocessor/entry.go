@@ -49,7 +49,9 @@ type entry struct {
 	clearFailed bool
 	// origin is that of the last snapshot.
 	origin record.Origin
-	saved  saved
+	// snapshotRefused is set while a newer one is still to come.
+	snapshotRefused bool
+	saved           saved
 	// repeat asks for its record to be sent again, and nextRefresh is when.
 	repeat      repeatKind
 	nextRefresh time.Time

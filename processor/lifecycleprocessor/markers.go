@@ -43,7 +43,7 @@ func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, p
 	}
 	job := tx.get(k).Job
 	observe := func(status record.Status) {
-		tx.setJob(k, tx.store.jobRules.Observe(*job, &record.JobSnapshot{Workload: job.Workload, GroupBy: marker.GroupBy, Status: status}, tx.now))
+		tx.setJob(k, tx.store.rulesFor(e).Observe(*job, &record.JobSnapshot{Workload: job.Workload, GroupBy: marker.GroupBy, Status: status}, tx.now))
 	}
 	switch {
 	case e.regrouped != nil:

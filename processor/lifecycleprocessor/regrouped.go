@@ -35,7 +35,7 @@ func (tx *txn) observeJob(k key, snapshot *record.JobSnapshot) {
 	if e.regrouped != nil {
 		tx.putFragment(k, k, jobrules.Fragment{Status: snapshot.Status, Pods: byJob[k], Own: true})
 	} else {
-		tx.setJob(k, tx.store.jobRules.Observe(*e.Job, &own, tx.now))
+		tx.setJob(k, tx.store.rulesFor(e).Observe(*e.Job, &own, tx.now))
 	}
 	for _, job := range e.fragmentOf {
 		if other := tx.get(job); len(byJob[job]) > 0 || other != nil && other.regrouped != nil {
@@ -79,5 +79,5 @@ func (tx *txn) setRegrouped(k key, regrouped regroupedJob) {
 	for _, from := range slices.Sorted(maps.Keys(regrouped.fragments)) {
 		fragments = append(fragments, regrouped.fragments[from])
 	}
-	tx.setJob(k, tx.store.jobRules.ObserveFragments(*e.Job, fragments, tx.now))
+	tx.setJob(k, tx.store.rulesFor(e).ObserveFragments(*e.Job, fragments, tx.now))
 }

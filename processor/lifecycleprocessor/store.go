@@ -33,7 +33,8 @@ type store struct {
 	entries        map[key]*entry
 	tombstoneCount int
 	// heard has the receivers that have sent anything since the start.
-	heard map[string]bool
+	heard  map[string]bool
+	sights map[sightKey]sight
 	// podJobs has the job of each pod that is in a run, by UID.
 	podJobs  map[string]key
 	holders  holderIndex
@@ -61,6 +62,7 @@ func newStore(config *Config, storage *statestore.Store, report *reporter) *stor
 		storage:         storage,
 		tombstones:      statestore.Tombstones[tombstone]{Store: storage, Retention: config.Retention},
 		heard:           map[string]bool{},
+		sights:          map[sightKey]sight{},
 		report:          report,
 		seed:            maphash.MakeSeed(),
 		entries:         map[key]*entry{},
@@ -83,10 +85,12 @@ func (s *store) resume(send, wake func(key, time.Duration)) {
 // observe applies all of the inputs or none.
 func (s *store) observe(ctx context.Context, inputs []input) error {
 	err := s.apply(ctx, inputs)
-	if err != nil && s.history != nil {
+	if err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.closeCoverage(time.Now())
+		if s.noteRefused(inputs); s.history != nil {
+			s.closeCoverage(time.Now())
+		}
 	}
 	return err
 }
@@ -215,7 +219,7 @@ func (s *store) schedule(k key, e *entry) {
 
 func (s *store) rulesDue(e *entry) time.Time {
 	if e.Job != nil {
-		return s.jobRules.Due(e.Job)
+		return s.rulesFor(e).Due(e.Job)
 	}
 	return s.nodeRules.Due(e.Node)
 }

@@ -132,7 +132,7 @@ func (s *store) setDelivered(ctx context.Context, runs []record.DeliveredRun, wh
 			case !seen || len(s.delivered.BasesOf(job, cmp.Or(snapshot, emptySnapshot(job)))) == 0:
 			case snapshot != nil && s.delivered.AheadOf(job, snapshot) && s.entries[k].regrouped == nil:
 				tx.takeUp(k, snapshot)
-				tx.setJob(k, s.jobRules.Observe(*tx.get(k).Job, snapshot, tx.now))
+				tx.setJob(k, s.rulesFor(tx.get(k)).Observe(*tx.get(k).Job, snapshot, tx.now))
 			case snapshot != nil:
 				tx.takeUp(k, snapshot)
 			default:

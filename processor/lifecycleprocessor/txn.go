@@ -72,6 +72,8 @@ func (tx *txn) observe(in input) error {
 	case in.Marker != nil:
 		tx.applyMarker(in.Origin, in.Marker)
 		tx.takeUpPodless(in)
+	case in.Sight != nil:
+		tx.store.observeSight(in)
 	case in.Watched != nil:
 		tx.warnOfUnwatched(in.Origin, *in.Watched)
 	case in.Health != nil && in.Health.Report != nil:
@@ -99,7 +101,7 @@ func (tx *txn) observeSnapshot(k key, in input, apply func(key)) error {
 	if !e.LastTime.IsZero() && e.Resource.Cluster() != in.resource.Cluster() {
 		e.repeat = resend
 	}
-	e.origin, e.Receiver, e.Resource = in.Origin, in.Origin.Receiver, in.resource
+	e.origin, e.Receiver, e.Resource, e.snapshotRefused = in.Origin, in.Origin.Receiver, in.resource, false
 	apply(k)
 	return nil
 }
@@ -132,7 +134,7 @@ func (tx *txn) tick(k key) {
 	case e == nil:
 		return
 	case e.Job != nil:
-		tx.setJob(k, tx.store.jobRules.Tick(*e.Job, tx.now))
+		tx.setJob(k, tx.store.rulesFor(e).Tick(*e.Job, tx.now))
 	default:
 		tx.setNode(k, tx.store.nodeRules.Tick(*e.Node, tx.heldOn(e.Node.Name), tx.now))
 	}

@@ -124,6 +124,8 @@ func (o holdingOracle) checkRelease(r *reportedRun) *violation {
 		return violated("a run that holds a NIC is not released", "%s is, with %s", job.ID, lastHolder.uid)
 	case !timedOut && !takenOver:
 		return violated("a release waits for idle_timeout or another holder", "%s let go at %s", job.ID, clock(letGo.from))
+	case !takenOver && o.outages.blindToPods(r.finished):
+		return violated("idle_timeout waits for the watch of pods", "%s is released at %s", job.ID, clock(r.finished))
 	case job.End.Before(wholeSeconds(letGo.from)) || job.End.After(letGo.until):
 		return violated("a released run ends when it let go", "%s ends at %s, not from %s to %s", job.ID, clock(job.End), clock(letGo.from), clock(letGo.until))
 	case job.State == record.Failed && !ended(corev1.PodFailed), job.State == record.Completed && !ended(corev1.PodSucceeded),

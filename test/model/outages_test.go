@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
 )
 
 const (
@@ -15,6 +17,8 @@ const (
 	// timeToRewatch and timeToResend cover the longest back-off of a watch, and of a snapshot that was refused.
 	timeToRewatch = 16 * time.Second
 	timeToResend  = 11 * time.Second
+	// timeToFailWatch covers the next request of a watch that was cut off.
+	timeToFailWatch = 2 * time.Second
 	// timeToBelieve403 is how long a kind that was readable must be forbidden.
 	timeToBelieve403 = 30 * time.Second
 	// timeToAwaitOwner is how long an owner may be missing before what it owns is reported on its own.
@@ -61,6 +65,13 @@ func (all outages) affecting(watches ...schema.GroupVersionKind) outages {
 
 func (all outages) overlap(i interval) bool {
 	return slices.ContainsFunc(all, func(o *outage) bool { return o.until.After(i.from) && !o.from.After(i.until) })
+}
+
+// blindToPods reports whether the watch of pods had failed by then, and could not yet be back.
+func (all outages) blindToPods(at time.Time) bool {
+	return slices.ContainsFunc(all.affecting(apisim.PodKind()), func(o *outage) bool {
+		return o.cause == watchBroken && !o.lag && at.Sub(o.from) > timeToFailWatch && o.until.Sub(at) > timeToRewatch
+	})
 }
 
 // firstGap gives the first time, no earlier than from, that begins a stretch of the given length without an outage.

@@ -33,8 +33,12 @@ func (t *Tracker) scheduleMarker(s *watchScope) {
 }
 
 func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Time) {
-	if t.GaugesOnly || s.pods != kube.Synced {
-		return // The next list of pods schedules another.
+	if t.GaugesOnly {
+		return
+	}
+	if s.pods != kube.Synced {
+		t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Sight: s.sight()}, now)
+		return // The next list of pods schedules another marker.
 	}
 	marker := &record.Marker{Subject: record.SubjectJobs, GroupBy: t.settings.GroupBy, Scope: record.Scope{Kinds: t.settings.Groups.Kinds()}}
 	for key, j := range t.jobs {
@@ -75,6 +79,7 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 	if s.namespace != metav1.NamespaceAll {
 		marker.Scope.Namespaces, watched.Namespaces = []string{s.namespace}, t.settings.Namespaces
 	}
+	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Sight: s.sight()}, now)
 	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Marker: marker}, now)
 	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Watched: watched}, now)
 }

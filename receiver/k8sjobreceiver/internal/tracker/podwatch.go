@@ -40,7 +40,7 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 	s := t.scopes[namespace]
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s.pods = s.pods.Restarted()
+	t.setPodsBehind(s, s.pods.Restarted())
 	t.breakWatermark(time.Now())
 	return kube.Handler[*corev1.Pod, pods.Pod]{
 		Trim: func(object *corev1.Pod) *pods.Pod {
@@ -72,7 +72,7 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 			s.pods, s.podsListed = kube.Synced, now
 			t.resync(s, now)
 		}),
-		Interrupted: locked(t, func(state kube.SyncState, _ time.Time) { s.pods = state }),
+		Interrupted: locked(t, func(state kube.SyncState, _ time.Time) { t.setPodsBehind(s, state) }),
 		Missing:     locked(t, func(since, _ time.Time) { t.breakWatermark(since) }),
 	}
 }

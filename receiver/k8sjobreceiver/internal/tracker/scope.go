@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 )
 
@@ -145,6 +146,26 @@ func (s *watchScope) awaitedByAll() string {
 		return "workloads"
 	}
 	return ""
+}
+
+// sight goes with a marker, which follows the snapshots that were held back.
+func (s *watchScope) sight() *record.Sight {
+	sight := &record.Sight{Namespace: s.namespace, Blind: s.pods != kube.Synced || s.claims.Syncing()}
+	behind := func(kind *kinds.Kind) bool { return s.kinds[kind].Syncing() }
+	for kind := range s.kinds {
+		if behind(kind) || slices.ContainsFunc(kind.Descendants, behind) {
+			sight.BlindTo = append(sight.BlindTo, kind.ID)
+		}
+	}
+	return sight
+}
+
+// setPodsBehind has the processor told at once, as its timers must not take the silence for an idle job.
+func (t *Tracker) setPodsBehind(s *watchScope, state kube.SyncState) {
+	if s.ready && s.pods == kube.Synced {
+		t.settings.Schedule(Key{marker: s}, 0)
+	}
+	s.pods = state
 }
 
 // outOfStep describes each of the scope's watches that is not synced.
