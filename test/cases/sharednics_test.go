@@ -111,7 +111,7 @@ func TestAMacvlanIsOnThePortOfItsMaster(t *testing.T) {
 			s.defineRail(`{"type":"macvlan","master":"ens2"}`)
 			assert.Equal(t, exact, s.holders())
 			s.restart("")
-			assert.Equal(t, inferred, s.holders())
+			assert.Equal(t, exact, s.holders())
 		})
 	})
 	t.Run("a definition in a namespace that is not listed", func(t *testing.T) {

@@ -165,7 +165,12 @@ func (s *step) giveUp(present []record.HeldNIC, change record.NICChange) {
 			case j >= 0 && nic.HasAddress() && !present[j].HasAddress():
 				kept = append(kept, nic)
 			case j >= 0:
-				kept = append(kept, present[j])
+				// A receiver that has restarted cannot tell the master of a network that was edited since the pod got the NIC.
+				newest := present[j]
+				if newest.Network == nic.Network {
+					newest.Parent = cmp.Or(newest.Parent, nic.Parent)
+				}
+				kept = append(kept, newest)
 			case nic.Addressed() || change.At.Sub(h.Start) >= sameMoment:
 				lost = append(lost, nic)
 			}

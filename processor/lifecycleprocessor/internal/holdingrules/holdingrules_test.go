@@ -183,3 +183,16 @@ func TestAPodsOwnAddress(t *testing.T) {
 	p.see(withIP(300, "c", "203.0.113.3"), "#3 [b] 200-300 at 203.0.113.3", "#2 [] 200- at 203.0.113.3", "#4 [c] 300- at 203.0.113.3")
 	p.see(withIP(302, "c", "203.0.113.4"), "#2 [] 200-300 at 203.0.113.3", "#4 [c] 300- at 203.0.113.4")
 }
+
+func TestANICKeepsAMasterThatTheReceiverNoLongerKnows(t *testing.T) {
+	on := func(second int64, network, master string) record.NICChange {
+		nic := record.HeldNIC{Interface: record.Interface{Name: "a", MAC: mac.Addr{2, 1}, Parent: master}, Network: network}
+		return record.NICChange{At: at(second), NICs: record.PackNICs(nic)}
+	}
+	p := &pod{t: t}
+	p.has(on(100, "ml/rail", "rail0"), "#1 [a] 100-")
+	p.has(on(200, "ml/rail", ""))
+	assert.Equal(t, on(0, "ml/rail", "rail0").NICs, p.open[0].NICs)
+	p.has(on(300, "ml/other", ""), "#1 [a] 100-")
+	assert.Equal(t, on(0, "ml/other", "").NICs, p.open[0].NICs)
+}
