@@ -57,7 +57,10 @@ func (w *watches) run(ctx context.Context) {
 	for _, kind := range w.pods.Catalogue.All() {
 		wanted = append(wanted, kind.ID)
 	}
-	w.client.Discover(ctx, wanted, func(served kube.Served) { w.update(ctx, served) })
+	w.client.Discover(ctx, wanted, func(served kube.Served, absent []record.Kind) {
+		w.update(ctx, served)
+		w.tracker.SetAbsent(absent)
+	})
 }
 
 func (w *watches) update(ctx context.Context, served kube.Served) {

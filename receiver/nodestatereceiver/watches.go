@@ -53,7 +53,7 @@ func (w *watches) watchStates(ctx context.Context) {
 	if w.config.PortHealth {
 		kinds = append(kinds, healthKind())
 	}
-	w.client.Discover(ctx, kinds, func(served kube.Served) {
+	w.client.Discover(ctx, kinds, func(served kube.Served, _ []record.Kind) {
 		if before != nil && maps.Equal(before, served) {
 			return
 		}

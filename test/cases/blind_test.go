@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
 )
@@ -67,5 +69,52 @@ func TestABrokenWatchOfOneKindHoldsBackOnlyTheReleasesThatDependOnIt(t *testing.
 		s.after(6*time.Second, "set running [1]", "vllm cancelled [2]")
 		s.APIServer.SetForbidden(gvk(job), false)
 		s.after(time.Minute, "set running [3]", "vllm cancelled [2]")
+	})
+}
+
+func TestTheJobsOfAnUninstalledKindEnd(t *testing.T) {
+	const pyTorchJob, byNode = "kubeflow.org/v1 PyTorchJob", "exporters::cloudvision::allocation: node, processors::lifecycle::idle_timeout: 0"
+	for name, collectorDown := range map[string]bool{"during an outage": false, "while the collector is down": true} {
+		t.Run(name, func(t *testing.T) {
+			play(t, byNode, []string{pyTorchJob}, func(s *scene) {
+				gone := s.object(pyTorchJob, "gone", nil, "")
+				pod := s.running("a", gone, "cpu-1")
+				s.running("b", s.object(pyTorchJob, "runs", nil, ""), "cpu-2")
+				s.after(stable, "gone running [cpu-1]", "runs running [cpu-2]")
+				if s.APIServer.SetUnreachable(true); collectorDown {
+					s.stop()
+				}
+				s.remove(pod, gone)
+				s.APIServer.StopServing(gvk(pyTorchJob))
+				if s.APIServer.SetUnreachable(false); collectorDown {
+					s.start(byNode)
+				}
+				s.after(4*time.Minute, "gone running [cpu-1]", "runs running [cpu-2]")
+				s.after(2*time.Minute, "gone cancelled [cpu-1]", "runs running [cpu-2]")
+				assert.Equal(t, map[bool]string{false: "deleted", true: "vanished"}[collectorDown], s.last("gone").Reason)
+				s.after(time.Hour, "gone cancelled [cpu-1]", "runs running [cpu-2]")
+			})
+		})
+	}
+}
+
+func TestAKindThatAStartingAPIServerLacksIsNotUninstalled(t *testing.T) {
+	const settings = "processors::lifecycle::idle_timeout: 0"
+	play(t, settings, []string{jobSet}, func(s *scene) {
+		part := s.object(job, "part", s.object(jobSet, "set", nil, ""), "")
+		pod := s.running("a", part, "gpu-1", 1)
+		s.after(stable, "set running [1]")
+		s.stop()
+		s.remove(pod, part)
+		s.APIServer.StopServing(gvk(jobSet))
+		s.start(settings)
+		for range 3 {
+			s.after(4*time.Minute, "set running [1]")
+			s.APIServer.SetUnreachable(true)
+			time.Sleep(time.Minute)
+			s.APIServer.SetUnreachable(false)
+		}
+		s.APIServer.Serve(gvk(jobSet))
+		s.after(time.Hour, "set running [1]")
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/keyqueue"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
@@ -58,12 +59,13 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 	for w := range t.waitingWorkloads {
 		marker.Keys = append(marker.Keys, w.uid) // It is a job if its owner never comes.
 	}
+	marker.Keys = append(marker.Keys, t.absentOwners(s, now)...)
 	marker.Undecided, marker.Leaders = t.undecidedKeys(s), t.endedLeaders(s)
 	s.markedUndecided = len(marker.Undecided) > 0
 	watched := &record.Scope{Kinds: t.settings.Groups.Kinds()}
 	for _, kind := range t.settings.Catalogue.All() {
-		// Without other_workloads a Deployment is no job, so one that was must end.
-		off := kind.Standalone() && !t.settings.OtherWorkloads
+		// Without other_workloads a Deployment is no job, so one that was must end. So must a job of a kind that is gone.
+		off := kind.Standalone() && !t.settings.OtherWorkloads || t.absent.Has(kind.ID) && s.kinds[kind] == kube.Unwatched
 		if off || s.kinds[kind] != kube.Unwatched {
 			watched.Kinds = append(watched.Kinds, kind.ID)
 		}
@@ -89,6 +91,17 @@ func (s *watchScope) listsJobsOf(kind *kinds.Kind) bool {
 	unsynced := func(kind *kinds.Kind) bool { return s.kinds[kind] != kube.Synced && s.kinds[kind] != kube.Unwatched }
 	podsUnknown := kind.Standalone() && (s.claims.Syncing() || slices.ContainsFunc(kind.Descendants, unsynced))
 	return s.kinds[kind] == kube.Synced && !podsUnknown
+}
+
+// absentOwners gives the owners of an absent kind that still have pods, and so may exist though their CRD serves no version.
+func (t *Tracker) absentOwners(s *watchScope, now time.Time) []string {
+	owners := sets.New[string]()
+	for p, walk := range t.podsWithoutJob(now) {
+		if kind := walk.missing.Kind; kind != nil && t.absent.Has(kind.ID) && !p.Phase.Ended() && t.scopeOf(p.Namespace) == s {
+			owners.Insert(walk.missing.UID)
+		}
+	}
+	return owners.UnsortedList()
 }
 
 // undecidedKeys gives the keys that pods without a job get if their owner never comes, or their claim does.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -64,6 +65,25 @@ func (t *Tracker) SetWatched(watched []*kinds.Kind, claims bool) {
 		}
 		if stopped {
 			t.resync(s, time.Now())
+		}
+	}
+}
+
+// SetAbsent says which kinds the cluster is proven not to have. Their objects went with their CRD, perhaps unseen.
+func (t *Tracker) SetAbsent(absent []record.Kind) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	before, now := t.absent, time.Now()
+	t.absent = sets.New(absent...)
+	for _, w := range t.workloads {
+		// A CRD can also keep its objects and serve none of its versions, so a job whose pods run goes on.
+		if t.absent.Has(w.kind.ID) && (w.job == nil || !w.job.hasLivePods()) {
+			t.dropWorkload(w, now)
+		}
+	}
+	for _, s := range t.scopes {
+		if s.ready && !before.IsSuperset(t.absent) {
+			t.scheduleMarker(s)
 		}
 	}
 }
