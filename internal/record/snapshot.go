@@ -246,7 +246,7 @@ type Marker struct {
 	Keys    []string `json:"keys,omitempty"`
 	// Undecided has the keys that pods may yet get, which wait for an owner or a claim. It says nothing of a workload's own object.
 	Undecided []string `json:"undecided,omitempty"`
-	// Leaders has the outcomes of the bare pods that have ended, by UID. One may have led a group whose pods are gone.
+	// Leaders has the outcome, or Running, of each bare pod that may have led a group whose pods are gone, by UID.
 	Leaders map[string]State `json:"leaders,omitempty"`
 	// Podless has the UIDs of the workloads that exist, but of which no pod with a NIC is in a job.
 	Podless []string `json:"podless,omitempty"`

@@ -55,6 +55,8 @@ func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, p
 		// The workload exists, so its run ends by release and its next one takes the next number.
 		observe(record.Status{})
 	case present:
+	case marker.Leaders[job.Leader] == record.Running:
+		observe(record.Status{Leader: job.Leader})
 	case marker.Leaders[job.Leader] != "":
 		observe(record.Status{Outcome: marker.Leaders[job.Leader], Deleted: true})
 	case job.GroupBy == marker.GroupBy:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
 	"github.com/fabricjobs/otelcol-cloudvision/test/apisim"
@@ -117,4 +118,37 @@ func TestAKindThatAStartingAPIServerLacksIsNotUninstalled(t *testing.T) {
 		s.APIServer.Serve(gvk(jobSet))
 		s.after(time.Hour, "set running [1]")
 	})
+}
+
+func TestASparkDriverOutlivesItsExecutorsAndARestart(t *testing.T) {
+	for want, end := range map[string]func(s *scene, driver *corev1.Pod){
+		"a failed [1]": func(s *scene, driver *corev1.Pod) { s.exit(driver, 1, 0) },
+		"a completed [1]": func(s *scene, driver *corev1.Pod) {
+			s.exit(driver, 0, 0)
+			s.remove(driver)
+		},
+		"a cancelled [1]": func(s *scene, driver *corev1.Pod) { s.remove(driver) },
+	} {
+		t.Run(want, func(t *testing.T) {
+			play(t, "", nil, func(s *scene) {
+				const executor = "metadata: {labels: {spark-app-selector: app, spark-role: executor}}"
+				driver := s.running("driver", nil, "cpu-1")
+				first := s.run(s.pending("a", driver, executor), "gpu-1", 1)
+				s.after(stable, "a running [1]")
+				s.stop()
+				s.evict(first)
+				s.start("")
+				s.after(time.Minute, "a running [1]")
+				next := s.run(s.pending("b", driver, executor), "gpu-1", 1)
+				s.after(time.Hour, "a running [1]")
+				s.evict(next)
+				time.Sleep(time.Second)
+				s.restart("")
+				s.after(time.Minute, "a running [1]")
+				end(s, driver)
+				s.after(2*time.Second, want)
+				assert.NotEqual(t, "vanished", s.last("a").Reason)
+			})
+		})
+	}
 }

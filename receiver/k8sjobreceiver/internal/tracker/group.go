@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 )
 
 // leaderTimeout is how long a group without pods waits for a leader that was never seen, and may not exist.
@@ -33,15 +34,19 @@ func outcomeOf(ended record.Phase) record.State {
 	return cmp.Or(map[record.Phase]record.State{record.PodSucceeded: record.Completed, record.PodFailed: record.Failed}[ended], record.Cancelled)
 }
 
-// endedLeaders gives the outcomes of the bare pods that may have led a group.
-func (t *Tracker) endedLeaders(s *watchScope) map[string]record.State {
-	outcomes := map[string]record.State{}
-	for uid, p := range t.pods {
-		if p.Bare && p.Phase.Ended() && t.scopeOf(p.Namespace) == s {
-			outcomes[uid] = outcomeOf(p.Phase)
+// possibleLeaders gives the states of the bare pods, any of which may have led a group whose pods are gone.
+// One that runs in a group is left out, as it keeps that group in the marker.
+func possibleLeaders(listed []*pods.Pod) map[string]record.State {
+	states := map[string]record.State{}
+	for _, p := range listed {
+		switch {
+		case p.Bare && p.Phase.Ended():
+			states[p.UID] = outcomeOf(p.Phase)
+		case p.Bare && !p.InGroup():
+			states[p.UID] = record.Running
 		}
 	}
-	return outcomes
+	return states
 }
 
 func groupKey(p *pod) string {
@@ -86,6 +91,11 @@ func (t *Tracker) leaderChanged(p *pod) {
 	if j := t.leaders[p.UID]; j != nil && j.leader.phase != p.Phase {
 		j.leader.phase = p.Phase
 		t.jobChanged(j)
+	}
+	// Only the processor knows whether the pod led a group before the start, so a marker has to tell its end.
+	if s := t.scopeOf(p.Namespace); p.Phase.Ended() && s.earlierLeaders[p.UID] == record.Running {
+		s.earlierLeaders[p.UID], s.markerOutdated = outcomeOf(p.Phase), true
+		t.checkTimeoutsAfter(time.Second)
 	}
 }
 

@@ -60,7 +60,7 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 		marker.Keys = append(marker.Keys, w.uid) // It is a job if its owner never comes.
 	}
 	marker.Keys = append(marker.Keys, t.absentOwners(s, now)...)
-	marker.Undecided, marker.Leaders = t.undecidedKeys(s), t.endedLeaders(s)
+	marker.Undecided, marker.Leaders = t.undecidedKeys(s), s.earlierLeaders
 	s.markedUndecided = len(marker.Undecided) > 0
 	watched := &record.Scope{Kinds: t.settings.Groups.Kinds()}
 	for _, kind := range t.settings.Catalogue.All() {

@@ -69,6 +69,9 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 					t.dropPod(p, now)
 				}
 			}
+			if s.podsListed.IsZero() {
+				s.earlierLeaders = possibleLeaders(all)
+			}
 			s.pods, s.podsListed = kube.Synced, now
 			t.resync(s, now)
 		}),
@@ -78,7 +81,7 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 }
 
 // mayBelong reports whether the pod can be in a job, or leads one. An owner that has not been seen may lead to a job.
-// A bare pod that has ended may have been a Spark driver. Any other pod is dropped with no report.
+// A bare pod may be a Spark driver, whose executors may have ended before the first list. Any other pod is dropped with no report.
 func (t *Tracker) mayBelong(p *pods.Pod, links []*kinds.Kind) bool {
 	if p.Owner.IsPod || p.InGroup() || p.WantsFabric() || p.Owner.Kind != nil && !p.Owner.Kind.Link || p.Bare && p.Phase.Ended() {
 		return true
@@ -95,7 +98,7 @@ func (t *Tracker) mayBelong(p *pods.Pod, links []*kinds.Kind) bool {
 			return true
 		}
 	}
-	return t.leaders[p.UID] != nil
+	return t.leaders[p.UID] != nil || p.Bare && t.scopeOf(p.Namespace).podsListed.IsZero()
 }
 
 // LinksListed reports whether each of the links has listed or failed.

@@ -31,6 +31,8 @@ type watchScope struct {
 	// markedUndecided is set if its last marker had undecided keys, and markerOutdated once what that listed as a possible
 	// job has been decided. Only the next marker can tell the processor that it is none.
 	markedUndecided, markerOutdated bool
+	// earlierLeaders is record.Marker.Leaders. It has only pods of the first list, as any later group is seen with its pods.
+	earlierLeaders map[string]record.State
 	// podsListed is when the list of pods last came in.
 	podsListed time.Time
 	// ready is set for good once every first list is in or has failed. Until then no pod has a job, and nothing is sent.
