@@ -55,7 +55,7 @@ func (e *cloudVisionExporter) Start(ctx context.Context, host component.Host, te
 		return err
 	}
 	health := delivery.NewHealth(host, logger)
-	box := outbox.New(store, settings, logger, health.Wrote)
+	box := outbox.New(store, settings, logger, health)
 	fromDryRun, err := box.Resume(ctx, term != nil)
 	if err != nil {
 		return errors.Join(err, store.Close(ctx))

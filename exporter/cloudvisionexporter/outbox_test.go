@@ -272,3 +272,21 @@ func TestRecordsAfterShutdownAreRefused(t *testing.T) {
 		assert.ErrorContains(t, r.offer(running("a", 1, 1)), "the exporter has shut down")
 	})
 }
+
+func TestAFailedReadIsOverOnceAReadWorks(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.send(finished("done", 2, 1))
+		r.Disk.Unreadable.Store(true)
+		require.Error(t, r.offer(running("done", 1, 1)))
+		assert.False(t, r.Healthy())
+		assert.Len(t, r.logged("Cannot read from storage"), 1)
+		r.Disk.Unreadable.Store(false)
+		r.send(running("done", 1, 1))
+		assert.True(t, r.Healthy(), "though a stale record causes no write")
+
+		r.Disk.Broken.Store(true)
+		require.Error(t, r.offer(running("new", 1, 1)))
+		r.send(running("done", 1, 1))
+		assert.False(t, r.Healthy(), "a read says nothing of writes")
+	})
+}

@@ -107,8 +107,8 @@ func (s *store) explain(ctx context.Context, k key) (steps []fabricapi.Step) {
 	default:
 		steps = explainNode(e.Node, s.nodeRules.Due(e.Node), e.LastTime)
 	}
-	if s.report.storageFailing {
-		steps = append(steps, fabricapi.Step{State: fabricapi.HeldBack, Reason: "storage", Detail: "Every change waits, as the state cannot be saved", Fix: fabricapi.FixByCheck})
+	if s.report.writesFail || s.report.readsFail {
+		steps = append(steps, fabricapi.Step{State: fabricapi.HeldBack, Reason: "storage", Detail: "Every change waits, as the state cannot be read or saved", Fix: fabricapi.FixByCheck})
 	}
 	return steps
 }

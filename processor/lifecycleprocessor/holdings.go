@@ -89,8 +89,10 @@ func (tx *txn) applyPodNews(ctx context.Context) error {
 		return news.sighting == nil && (!found || held.gone)
 	})
 	entries, err := tx.readPodEntries(ctx)
+	if err != nil || len(entries.entries) > 0 {
+		tx.store.report.read(ctx, err)
+	}
 	if err != nil {
-		tx.store.report.wrote(ctx, err)
 		return err
 	}
 	var changed changedHoldings

@@ -101,7 +101,11 @@ func (s *store) restore(ctx context.Context, keys []key) (map[key]*entry, error)
 			names = append(names, string(k))
 		}
 	}
+	if len(names) == 0 {
+		return nil, nil
+	}
 	found, err := s.tombstones.Get(ctx, names)
+	s.report.read(ctx, err)
 	entries := make(map[key]*entry, len(found))
 	for name, t := range found {
 		e := &entry{Job: new(t.Value.State(strings.TrimPrefix(name, jobPrefix), t.Since)), saved: saved{isTombstone: true}}

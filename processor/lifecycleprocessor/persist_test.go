@@ -53,6 +53,24 @@ func TestAFailedWriteChangesNothing(t *testing.T) {
 	})
 }
 
+func TestAFailedReadIsOverOnceAReadWorks(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.Disk.Unreadable.Store(true)
+		require.Error(t, r.offer(job("queued")))
+		assert.False(t, r.Healthy())
+		assert.Equal(t, 1, r.logs.FilterMessageSnippet("Cannot read").Len())
+		assert.Zero(t, r.logs.FilterMessageSnippet("Cannot save").Len())
+		r.Disk.Unreadable.Store(false)
+		r.send(job("queued"))
+		assert.True(t, r.Healthy(), "though a job without a run causes no write")
+
+		r.Disk.Broken.Store(true)
+		require.Error(t, r.offer(job("j", "a")))
+		r.send(job("also queued"))
+		assert.False(t, r.Healthy(), "a read says nothing of writes")
+	})
+}
+
 func TestSentRecordsAreClearedOnceStorageWorksAgain(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
 		r.refusing("Job")

@@ -28,8 +28,8 @@ type reporter struct {
 	outgoing metric.Int64Counter
 
 	firstUnreadable, firstReplaced, firstDropped sync.Once
-	// storageFailing is guarded by the store's lock.
-	storageFailing bool
+	// These are guarded by the store's lock.
+	writesFail, readsFail bool
 }
 
 // attributes adds the processor's id, which keeps the series of two instances apart.
@@ -99,17 +99,35 @@ func (r *reporter) leftOpen(message, receiver string, jobs []string) {
 	}
 }
 
+// wrote takes the result of a write. One that works shows that the storage answers reads too.
 func (r *reporter) wrote(ctx context.Context, err error) {
-	switch {
-	case err != nil:
-		r.telemetry.ProcessorLifecycleStorageErrors.Add(ctx, 1, r.attributes())
-		if !r.storageFailing {
-			r.logger.Error("Cannot save the state; changes wait in the receivers until it works again", zap.Error(err))
-			componentstatus.ReportStatus(r.host, componentstatus.NewRecoverableErrorEvent(err))
-		}
-	case r.storageFailing:
+	if err != nil && !r.writesFail {
+		r.logger.Error("Cannot save the state; changes wait in the receivers until it works again", zap.Error(err))
+	} else if err == nil && r.writesFail {
 		r.logger.Info("The state is being saved again")
+	}
+	r.setStorageStatus(ctx, err, err != nil, err != nil && r.readsFail)
+}
+
+// read takes the result of a read. One that works says nothing of writes, as a full disk can be read.
+func (r *reporter) read(ctx context.Context, err error) {
+	if err != nil && !r.readsFail {
+		r.logger.Error("Cannot read the state; changes wait in the receivers until it works again", zap.Error(err))
+	} else if err == nil && r.readsFail {
+		r.logger.Info("The state is being read again")
+	}
+	r.setStorageStatus(ctx, err, r.writesFail, err != nil)
+}
+
+func (r *reporter) setStorageStatus(ctx context.Context, err error, writesFail, readsFail bool) {
+	if err != nil {
+		r.telemetry.ProcessorLifecycleStorageErrors.Add(ctx, 1, r.attributes())
+	}
+	switch failed, fails := r.writesFail || r.readsFail, writesFail || readsFail; {
+	case fails && !failed:
+		componentstatus.ReportStatus(r.host, componentstatus.NewRecoverableErrorEvent(err))
+	case failed && !fails:
 		componentstatus.ReportStatus(r.host, componentstatus.NewEvent(componentstatus.StatusOK))
 	}
-	r.storageFailing = err != nil
+	r.writesFail, r.readsFail = writesFail, readsFail
 }

@@ -107,7 +107,6 @@ func (s *store) apply(ctx context.Context, inputs []input) error {
 		}
 		restored, err := s.restore(ctx, jobs)
 		if err != nil {
-			s.report.wrote(ctx, err)
 			return err
 		}
 		maps.Copy(tx.edited, restored)

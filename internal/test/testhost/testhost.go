@@ -3,6 +3,7 @@ package testhost
 
 import (
 	"context"
+	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -65,6 +66,8 @@ type Disk struct {
 	// Directory is empty unless the extension keeps real files.
 	Directory string
 	Broken    atomic.Bool
+	// Unreadable fails the batches that only read.
+	Unreadable atomic.Bool
 	// Delay is a time.Duration.
 	Delay atomic.Int64
 	// Batches and Bytes count what is written.
@@ -97,6 +100,9 @@ type diskClient struct {
 
 func (c diskClient) Batch(ctx context.Context, operations ...*storage.Operation) error {
 	if !slices.ContainsFunc(operations, func(o *storage.Operation) bool { return o.Type != storage.Get }) {
+		if c.disk.Unreadable.Load() {
+			return io.ErrUnexpectedEOF
+		}
 		return c.Client.Batch(ctx, operations...)
 	}
 	time.Sleep(time.Duration(c.disk.Delay.Load()))

@@ -34,10 +34,11 @@ type Health struct {
 
 	mu sync.Mutex
 	// failing holds the keys whose last call must be repeated; callErr is nil when there are none.
-	failing    map[outbox.Key]Failure
-	callErr    error
-	storageErr error
-	reported   string
+	failing  map[outbox.Key]Failure
+	callErr  error
+	writeErr error
+	readErr  error
+	reported string
 	// latest has each kind of call's last failure. Keys that failed alike share it, as an outage may meet them all.
 	latest [callKinds]*computejob.Reply
 	// refusedEnds holds keys whose finish or removal was refused since the start.
@@ -151,12 +152,24 @@ func (h *Health) Wrote(err error) {
 	if err != nil {
 		h.storageLog.Log(zap.ErrorLevel, "Cannot write to storage; until that is mended, new records are refused and must be sent again", zap.Error(err))
 	}
-	h.storageErr = err
+	// A write that works shows that the storage answers reads too.
+	h.writeErr, h.readErr = err, nil
+	h.report()
+}
+
+// Read takes the outcome of a read from storage. One that works says nothing of writes, as a full disk can be read.
+func (h *Health) Read(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err != nil {
+		h.storageLog.Log(zap.ErrorLevel, "Cannot read from storage; until that is mended, new records are refused and must be sent again", zap.Error(err))
+	}
+	h.readErr = err
 	h.report()
 }
 
 func (h *Health) report() {
-	err, status := cmp.Or(h.storageErr, h.callErr), ""
+	err, status := cmp.Or(h.writeErr, h.readErr, h.callErr), ""
 	if err != nil {
 		status = err.Error()
 	}

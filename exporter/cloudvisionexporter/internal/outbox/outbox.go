@@ -23,6 +23,12 @@ var errClosed = errors.New("the exporter has shut down")
 // maxClusters bounds what senders can make the outbox remember.
 const maxClusters = 1024
 
+// StorageHealth is told the result of each use of the storage.
+type StorageHealth interface {
+	Read(err error)
+	Wrote(err error)
+}
+
 // Outbox holds an entry for each key that is not done, in memory and in storage, and a tombstone for the others.
 //
 // A new record is saved before it can be sent. The result of a call is saved afterwards, in the
@@ -31,8 +37,7 @@ type Outbox struct {
 	store    *statestore.Store
 	Settings Settings
 	logger   *zap.Logger
-	// wrote is told the result of each use of the storage.
-	wrote func(error)
+	health   StorageHealth
 	// tombstones has a store of its own in a dry run, which leaves the stored entries as they are.
 	tombstones statestore.Tombstones[tombstone]
 	// beforeDryRun has the keys that were open when a dry run began.
@@ -63,7 +68,7 @@ type Outbox struct {
 }
 
 // New takes a store that was opened for StateOwner. Resume must be called next.
-func New(store *statestore.Store, settings Settings, logger *zap.Logger, wrote func(error)) *Outbox {
+func New(store *statestore.Store, settings Settings, logger *zap.Logger, health StorageHealth) *Outbox {
 	tombstones := statestore.Tombstones[tombstone]{Store: store, Retention: settings.Retention}
 	if settings.DryRun {
 		tombstones.Store = statestore.InMemory(statestore.Owner{})
@@ -72,7 +77,7 @@ func New(store *statestore.Store, settings Settings, logger *zap.Logger, wrote f
 		store:       store,
 		Settings:    settings,
 		logger:      logger,
-		wrote:       wrote,
+		health:      health,
 		tombstones:  tombstones,
 		writeLock:   make(chan struct{}, 1),
 		wakeRepairs: make(chan struct{}, 1),

@@ -144,7 +144,7 @@ func (o *Outbox) writeEntries(ctx context.Context, entries map[Key]Entry, alsoWr
 	}
 	err = o.store.Write(ctx, operations...)
 	if err == nil || ctx.Err() == nil {
-		o.wrote(err)
+		o.health.Wrote(err)
 	}
 	return err
 }

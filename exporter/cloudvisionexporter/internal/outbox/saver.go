@@ -10,7 +10,7 @@ const saveRetryInterval = 5 * time.Second
 func (o *Outbox) startSaving() {
 	ctx, cancel := context.WithCancel(context.Background())
 	o.stopSaving = cancel
-	o.saver.Go(func() { o.tombstones.SweepUntilDone(ctx, func(_ int, err error) { o.wrote(err) }) })
+	o.saver.Go(func() { o.tombstones.SweepUntilDone(ctx, func(_ int, err error) { o.health.Wrote(err) }) })
 	o.saver.Go(func() {
 		wake, retry := o.wakeSaver, (<-chan time.Time)(nil)
 		for {

@@ -45,9 +45,12 @@ func (o *Outbox) readTombstones(ctx context.Context, updates []Update) (map[Key]
 			keys[k.storageKey()] = k
 		}
 	}
+	if len(keys) == 0 {
+		return nil, nil
+	}
 	found, err := o.tombstones.Get(ctx, slices.Collect(maps.Keys(keys)))
-	if err != nil && ctx.Err() == nil {
-		o.wrote(err)
+	if err == nil || ctx.Err() == nil {
+		o.health.Read(err)
 	}
 	done := make(map[Key]Entry, len(found))
 	for name, t := range found {
