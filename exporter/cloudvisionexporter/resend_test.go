@@ -2,6 +2,9 @@ package cloudvisionexporter
 
 import (
 	"bytes"
+	"fmt"
+	"hash/fnv"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -162,4 +165,48 @@ func TestACatchUpInADryRunHidesNoChange(t *testing.T) {
 		r.restart(nil)
 		assert.Len(t, r.sim.Nodes()["gpu-1"].Interfaces, 2)
 	})
+}
+
+func TestSumsOfAnEarlierReleaseStillTellAResendFromNews(t *testing.T) {
+	node := func(second int, change func(*record.Port)) record.Event {
+		event := inventory("gpu-1", second, 2)
+		event.Node.Interfaces[0].PCIAddress = "0000:3b:00.0"
+		event.Node.Ports = []record.Port{{Name: "eth0", PCIAddress: "0000:3b:00.0", Switch: "leaf-7", SwitchPort: "Et1"}, {Name: "eth1"}}
+		change(&event.Node.Ports[0])
+		return event
+	}
+	same := func(*record.Port) {}
+	for name, c := range map[string]struct {
+		change func(*record.Port)
+		calls  int
+	}{
+		"a resend":      {same, 1},
+		"another cable": {func(port *record.Port) { port.SwitchPort = "Et2" }, 0},
+		"a new detail":  {func(port *record.Port) { port.ChassisID = "chassis" }, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, nil, func(t *testing.T, r *rig) {
+				r.send(node(1, same))
+				r.withFile(func(file storage.Client) {
+					// This is how 0.2 summed the cables.
+					cables := fnv.New64a()
+					fmt.Fprintf(cables, "%q", []struct{ NIC, Switch, Port string }{{"eth0", "leaf-7", "Et1"}})
+					value, err := file.Get(t.Context(), "node/gpu-1")
+					require.NoError(t, err)
+					value = regexp.MustCompile(`"cables":[^}]*`).ReplaceAll(value, fmt.Appendf(nil, `"cables":%d`, cables.Sum64()))
+					require.NoError(t, file.Set(t.Context(), "node/gpu-1", value))
+				})
+				r.restart(nil)
+				r.send(node(2, c.change))
+				assert.Equal(t, 1+c.calls, r.calls())
+				r.send(node(3, c.change))
+				assert.Equal(t, 2+c.calls, r.calls(), "a resend")
+				r.send(node(4, func(port *record.Port) {
+					c.change(port)
+					port.RDMADevice = "mlx5_0"
+				}))
+				assert.Equal(t, 2+c.calls, r.calls(), "another device")
+			})
+		})
+	}
 }

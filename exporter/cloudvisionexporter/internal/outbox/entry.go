@@ -113,7 +113,7 @@ func (e Entry) apply(u *Update, now, latestClock time.Time) (Entry, Admission) {
 		}
 		next.List, p.Corrected = list, p.Corrected || e.Final
 	}
-	if next.Sums = (sums{p.sum(), u.cablesSum}); !e.needsCall(u, p.Members, next.Sums) {
+	if next.Sums = (sums{p.sum(), u.unsentSums}); !e.needsCall(u, p.Members, next.Sums) {
 		return next, Unchanged
 	}
 	next.Pending, next.Replaced = &p, e.Pending != nil
@@ -148,7 +148,7 @@ func (e Entry) needsCall(u *Update, list Members, next sums) bool {
 		// An entry that was stored without a sum has only its list to compare.
 		return !list.Equal(e.lastList(false)) || e.Sums.Sent != 0 && next.Sent != e.Sums.Sent
 	}
-	return next.Sent != e.Sums.Sent || next.Cables == e.Sums.Cables
+	return next.Sent != e.Sums.Sent || next.repeats(e.Sums.unsentSums)
 }
 
 func (e Entry) lastList(forFinish bool) Members {

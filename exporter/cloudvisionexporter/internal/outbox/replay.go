@@ -105,7 +105,7 @@ func (o *Outbox) readLastRecord(value []byte, e Entry) (Update, error) {
 		return Update{}, errors.Join(err, errors.New("it is no record of a job or node"))
 	}
 	u, err := o.Settings.NewUpdate(last.Event, false)
-	u.payload.Inventory, u.cablesSum, u.replayed = last.Inventory, e.Sums.Cables, true
+	u.payload.Inventory, u.unsentSums, u.replayed = last.Inventory, e.Sums.unsentSums, true
 	if e.List == InterfaceList && e.SkipReason == "" {
 		u.payload.MACs = e.lastList(false).MACs
 	}

@@ -27,8 +27,7 @@ type Update struct {
 	// unresolvedNICs explains a job that is skipped.
 	unresolvedNICs bool
 
-	// cablesSum is a checksum of what a node's record has beyond its payload.
-	cablesSum uint64
+	unsentSums unsentSums
 
 	// repeatable is set if a processor in this collector can send it again, so that it need not be stored.
 	repeatable bool
@@ -77,7 +76,7 @@ func (s Settings) NewUpdate(event record.Event, repeatable bool) (Update, error)
 		return Update{}, ErrNoMAC
 	}
 	var err error
-	u.cablesSum = cablesSum(event.Node)
+	u.unsentSums = unsentSumsOf(event.Node)
 	u.payload.Inventory, err = packInventory(withMAC, s.IncludeIPv6)
 	return u, err
 }
