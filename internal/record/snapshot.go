@@ -47,6 +47,8 @@ type Status struct {
 	// EndsWithPods is set for a bare pod, an owner that cannot be read, and a workload whose deletion orphans its pods.
 	// The pods then give the outcome, and Deleted waits for them too.
 	EndsWithPods bool `json:"ends_with_pods,omitempty"`
+	// MayReturn is set if the key can run again at any time after Deleted: an owner that cannot be read, or a number that is used again.
+	MayReturn bool `json:"may_return,omitempty"`
 	// Leader is the UID of the pod that owns a group's pods, and whose result is the Outcome.
 	Leader string `json:"leader,omitempty"`
 	// SettledPods counts the pods that the snapshot leaves out, as they had ended in one that was accepted.

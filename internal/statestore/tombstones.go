@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,6 +25,9 @@ const (
 type Tombstones[V any] struct {
 	Store     *Store
 	Retention time.Duration
+	// Keeps, if set, picks the tombstones that outlast the retention. The newest of those stay, up to KeptBytes of keys and values.
+	Keeps     func(V) bool
+	KeptBytes int
 }
 
 // Tombstone is what is kept of a key.
@@ -93,18 +98,68 @@ func (t Tombstones[V]) SweepUntilDone(ctx context.Context, swept func(count int,
 			return
 		case <-time.After(wait):
 		}
-		// The stored time is rounded down.
-		expired := time.Now().Add(-t.Retention - time.Second)
-		count, err := t.Store.Rewrite(ctx, tombstonePrefix, func(key string, stored []byte) []*storage.Operation {
-			if since, _ := splitTombstone(stored); since.After(expired) {
-				return nil
-			}
-			return []*storage.Operation{t.Delete(key)}
-		})
+		count, err := t.sweep(ctx)
 		// The sweep after a failed one is told even if it deletes nothing, or a quiet cluster would show the failure for good.
 		if ctx.Err() == nil && (count > 0 || err != nil || failed) {
 			swept(count, err)
 		}
 		failed = err != nil
 	}
+}
+
+func (t Tombstones[V]) sweep(ctx context.Context) (int, error) {
+	// The stored time is rounded down.
+	expired := time.Now().Add(-t.Retention - time.Second)
+	keptBytes := 0
+	count, err := t.deleteUntil(ctx, expired, func(key string, stored []byte) bool {
+		size := t.keptSize(key, stored)
+		keptBytes += size
+		return size > 0
+	})
+	// Rewrite may visit an entry twice, so keptBytes only shows whether it is worth counting.
+	if err != nil || keptBytes <= t.KeptBytes {
+		return count, err
+	}
+	cutOff, err := t.cutOff(ctx, expired)
+	if err != nil || cutOff.IsZero() {
+		return count, err
+	}
+	more, err := t.deleteUntil(ctx, cutOff, func(string, []byte) bool { return false })
+	return count + more, err
+}
+
+func (t Tombstones[V]) deleteUntil(ctx context.Context, until time.Time, spared func(key string, stored []byte) bool) (int, error) {
+	return t.Store.Rewrite(ctx, tombstonePrefix, func(key string, stored []byte) []*storage.Operation {
+		if since, _ := splitTombstone(stored); since.After(until) || spared(key, stored) {
+			return nil
+		}
+		return []*storage.Operation{t.Delete(key)}
+	})
+}
+
+// keptSize is 0 for a tombstone that does not outlast the retention.
+func (t Tombstones[V]) keptSize(key string, stored []byte) int {
+	var value V
+	if _, text := splitTombstone(stored); t.Keeps == nil || json.Unmarshal(text, &value) != nil || !t.Keeps(value) {
+		return 0
+	}
+	return len(tombstonePrefix) + len(key) + len(stored)
+}
+
+// cutOff gives the time of the newest expired tombstone for which KeptBytes has no room, or zero.
+func (t Tombstones[V]) cutOff(ctx context.Context, expired time.Time) (time.Time, error) {
+	bytesAt := map[int64]int{}
+	err := t.Store.Load(ctx, tombstonePrefix, func(key string, stored []byte) error {
+		if since, _ := splitTombstone(stored); !since.After(expired) {
+			bytesAt[since.Unix()] += t.keptSize(key, stored)
+		}
+		return nil
+	})
+	room := t.KeptBytes
+	for _, second := range slices.Backward(slices.Sorted(maps.Keys(bytesAt))) {
+		if room -= bytesAt[second]; room < 0 {
+			return time.Unix(second, 0), err
+		}
+	}
+	return time.Time{}, err
 }

@@ -30,6 +30,12 @@ type tombstone struct {
 	jobrules.Tombstone
 }
 
+// keptTombstoneBytes has room for about 100,000.
+const keptTombstoneBytes = 8 << 20
+
+// isKept reports whether it outlasts the retention. Without it, the key's next run would take the id of its first.
+func (t tombstone) isKept() bool { return t.MayReturn && t.Runs > 0 }
+
 // saved is what storage holds of an entry.
 type saved struct {
 	// sum is the checksum of the entry or its tombstone, or 0 if there is neither.

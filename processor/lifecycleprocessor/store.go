@@ -60,7 +60,7 @@ func newStore(config *Config, storage *statestore.Store, report *reporter) *stor
 		nodeRules:       noderules.Rules{StabilityDelay: config.StabilityDelay, GracePeriod: config.NodeGracePeriod, Retention: config.Retention},
 		refreshInterval: config.RefreshInterval,
 		storage:         storage,
-		tombstones:      statestore.Tombstones[tombstone]{Store: storage, Retention: config.Retention},
+		tombstones:      statestore.Tombstones[tombstone]{Store: storage, Retention: config.Retention, Keeps: tombstone.isKept, KeptBytes: keptTombstoneBytes},
 		heard:           map[string]bool{},
 		sights:          map[sightKey]sight{},
 		report:          report,

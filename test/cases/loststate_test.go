@@ -120,6 +120,20 @@ func TestADeploymentWithoutPodsIsEndedAndKeepsItsNumbering(t *testing.T) {
 	})
 }
 
+func TestADeploymentThatWasTakenUpKeepsItsNumberingBeyondTheRetention(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		set := s.object(replicaSet, "set", s.object(deployment, "vllm", nil, ""), "")
+		pod := s.running("a", set, "gpu-1", 1)
+		s.after(stable, "vllm running [1]")
+		s.loseState()
+		s.evict(pod)
+		s.start("processors::lifecycle::retention: 10m")
+		s.after(2*time.Hour, "vllm cancelled [1]")
+		s.running("b", set, "gpu-2", 2)
+		s.after(stable, "vllm cancelled [1]", "vllm-2 running [2]")
+	})
+}
+
 func TestAGroupIsTakenUpUnderItsOldestPod(t *testing.T) {
 	play(t, "", nil, func(s *scene) {
 		const group = "metadata: {labels: {scheduling.x-k8s.io/pod-group: g}}"

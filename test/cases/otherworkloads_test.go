@@ -206,3 +206,22 @@ func TestAdviceWorksWhenFollowed(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUnknownOwnerKeepsItsNumberingBeyondTheRetention(t *testing.T) {
+	const settings = "processors::lifecycle::retention: 10m"
+	play(t, settings, nil, func(s *scene) {
+		unknown := s.describe(sweep, "sweep", nil, "")
+		pod := s.running("a", unknown, "gpu-1", 1)
+		s.after(stable, "sweep running [1]")
+		s.evict(pod)
+		s.after(time.Hour, "sweep cancelled [1]")
+		pod = s.running("b", unknown, "gpu-2", 2)
+		s.after(stable, "sweep cancelled [1]", "sweep-2 running [2]")
+		s.stop()
+		s.evict(pod)
+		s.start(settings)
+		time.Sleep(time.Hour)
+		s.running("c", unknown, "gpu-3", 3)
+		s.after(stable, "sweep cancelled [1]", "sweep-2 cancelled [2]", "sweep-3 running [3]")
+	})
+}

@@ -53,7 +53,9 @@ type State struct {
 	NICsReleased time.Time `json:"nics_released,omitzero"`
 	// EndsWithPods is that of the last snapshot. Such a job exists only as long as its pods, whatever its kind.
 	EndsWithPods bool `json:"ends_with_pods,omitempty"`
-	// Leader is that of the last snapshot too.
+	// MayReturn is set if the key can come back long after it is Gone.
+	MayReturn bool `json:"may_return,omitempty"`
+	// Leader is that of the last snapshot.
 	Leader string `json:"leader,omitempty"`
 	// Blocked has the reasons that were reported for the coming or open run.
 	Blocked []record.BlockReason `json:"blocked,omitempty"`

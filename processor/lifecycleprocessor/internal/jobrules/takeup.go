@@ -84,7 +84,7 @@ func (r Rules) TakeUpPodless(state State, d Delivered, uid string, now time.Time
 	if s.Run != nil {
 		s.cancel(ReasonReleased)
 	}
-	s.PodsMayExist = true
+	s.PodsMayExist, s.MayReturn = true, true
 	s.markGone()
 	return s.result()
 }

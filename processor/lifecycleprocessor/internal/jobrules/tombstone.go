@@ -18,12 +18,13 @@ type Tombstone struct {
 	EndsWithPods bool     `json:"e,omitempty"`
 	ActiveSince  bool     `json:"a,omitempty"`
 	Suspended    bool     `json:"s,omitempty"`
+	MayReturn    bool     `json:"m,omitempty"`
 	EarlierPods  []string `json:"p,omitempty"`
 }
 
 // Tombstone is for a state that is Gone.
 func (s *State) Tombstone() Tombstone {
-	t := Tombstone{Runs: s.Runs, EndsWithPods: s.EndsWithPods, ActiveSince: s.LastStop.ActiveSince, Suspended: s.LastStop.Suspended}
+	t := Tombstone{Runs: s.Runs, EndsWithPods: s.EndsWithPods, ActiveSince: s.LastStop.ActiveSince, Suspended: s.LastStop.Suspended, MayReturn: s.MayReturn}
 	if s.Workload.UID == "" {
 		t.BaseID = s.BaseID
 	}
@@ -36,7 +37,7 @@ func (s *State) Tombstone() Tombstone {
 // State gives the state of the job with that key.
 func (t Tombstone) State(key string, gone time.Time) State {
 	s := State{
-		Runs: t.Runs, EndsWithPods: t.EndsWithPods, EarlierPods: t.EarlierPods, Gone: gone,
+		Runs: t.Runs, EndsWithPods: t.EndsWithPods, MayReturn: t.MayReturn, EarlierPods: t.EarlierPods, Gone: gone,
 		// A workload that starts after it was gone has been active again.
 		LastStop: Stop{ActiveSince: t.ActiveSince, Suspended: t.Suspended, WorkloadStart: gone}, PodsMayExist: true,
 	}

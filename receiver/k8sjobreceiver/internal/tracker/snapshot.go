@@ -151,6 +151,7 @@ func (j *job) describeByPods() (record.Workload, record.Status) {
 	if j.leader != nil {
 		status.Leader = j.leader.uid
 	}
+	status.MayReturn = status.EndsWithPods && j.workload.Kind != record.Kind{Name: "Pod"}
 	status.Deleted = j.ownerDeleted || (j.podsGone() && !j.leader.runs())
 	if len(j.pods) == 0 {
 		return j.workload, status
