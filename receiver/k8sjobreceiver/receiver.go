@@ -100,6 +100,7 @@ func (r *jobReceiver) Start(ctx context.Context, host component.Host, uses share
 	r.tracker.StartWatermarks()
 	r.loops.Go(func() { r.queue.Run(ctx) })
 	r.loops.Go(func() { w.run(ctx) })
+	r.loops.Go(func() { w.checkOwners(ctx) })
 	r.unregister = (&answerer{watches: w, queue: r.queue}).register(host, r.settings.ID)
 	return nil
 }

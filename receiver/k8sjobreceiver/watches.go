@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -34,6 +35,8 @@ type watches struct {
 	logger  *zap.Logger
 
 	runner kube.Runner[watchKey]
+	// served is that of the last discovery.
+	served atomic.Pointer[kube.Served]
 	// logged is the list of kinds in the last log line.
 	logged []string
 }
@@ -63,7 +66,18 @@ func (w *watches) run(ctx context.Context) {
 	})
 }
 
+// checkOwners keeps a job from being split into its parts while the watch of its kind lags.
+func (w *watches) checkOwners(ctx context.Context) {
+	_ = wait.PollUntilContextCancel(ctx, tracker.OwnerCheckInterval, false, func(ctx context.Context) (bool, error) {
+		w.tracker.CheckAwaitedOwners(func(owner record.Workload) bool {
+			return w.client.MayExist(ctx, (*w.served.Load())[owner.Kind], owner)
+		})
+		return false, nil
+	})
+}
+
 func (w *watches) update(ctx context.Context, served kube.Served) {
+	w.served.Store(&served)
 	isServed := func(kind record.Kind) bool { return !served[kind].Empty() }
 	needed := w.pods.Catalogue.Needed(isServed, w.config.OtherWorkloads)
 	links := slices.DeleteFunc(w.pods.Catalogue.Needed(isServed, false), func(kind *kinds.Kind) bool { return !kind.Link })

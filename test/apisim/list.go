@@ -3,6 +3,7 @@ package apisim
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,6 +25,9 @@ func (s *Server) list(q query) (io.ReadCloser, *metav1.Status) {
 		return nil, expired()
 	}
 	page := q.resource.objectsAt(resourceVersion, q.namespace)[sent:]
+	if q.FieldSelector != "" {
+		page = slices.DeleteFunc(page, func(e *event) bool { return byName+e.object.GetName() != q.FieldSelector })
+	}
 	position := metav1.ListMeta{ResourceVersion: strconv.Itoa(resourceVersion)}
 	if limit := int(q.Limit); limit > 0 && limit < len(page) {
 		page, position.Continue = page[:limit], fmt.Sprintf(continueFormat, resourceVersion, sent+limit)

@@ -16,6 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+// byName begins the only field selector that is served.
+const byName = metav1.ObjectNameField + "="
+
 // query is a request to list or watch.
 type query struct {
 	metav1.ListOptions
@@ -69,8 +72,8 @@ func (s *Server) readQuery(request *http.Request) (query, *metav1.Status) {
 		return q, statusOf(apierrors.NewForbidden(name.GroupResource(), "", errors.New("the test forbids it")))
 	case err != nil:
 		return q, statusOf(apierrors.NewBadRequest(err.Error()))
-	case request.Method != http.MethodGet || q.LabelSelector != "" || q.FieldSelector != "":
-		return q, statusOf(apierrors.NewBadRequest("apisim serves only lists and watches, without selectors"))
+	case request.Method != http.MethodGet || q.LabelSelector != "" || q.FieldSelector != "" && (q.Watch || !strings.HasPrefix(q.FieldSelector, byName)):
+		return q, statusOf(apierrors.NewBadRequest("apisim serves only lists and watches, and selects only a list by name"))
 	}
 	q.format = negotiate(request.Header.Get("Accept"), q.resource.kind)
 	return q, nil

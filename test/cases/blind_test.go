@@ -152,3 +152,33 @@ func TestASparkDriverOutlivesItsExecutorsAndARestart(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOwnerThatExistsIsWaitedForWhileItsWatchLags(t *testing.T) {
+	for _, lagging := range []string{jobSet, job, deployment} {
+		t.Run(lagging, func(t *testing.T) {
+			play(t, "", []string{jobSet}, func(s *scene) {
+				s.APIServer.HoldEvents(gvk(lagging))
+				top, part := jobSet, job
+				if lagging == deployment {
+					top, part = deployment, replicaSet
+				}
+				s.running("a", s.object(part, "part", s.object(top, "top", nil, ""), ""), "gpu-1", 1)
+				s.after(3 * time.Minute)
+				s.APIServer.ReleaseEvents(gvk(lagging))
+				s.after(stable+time.Second, "top running [1]")
+			})
+		})
+	}
+}
+
+func TestAnOwnerThatDoesNotExistIsNotWaitedFor(t *testing.T) {
+	play(t, "", []string{jobSet}, func(s *scene) {
+		s.object(jobSet, "reused", nil, "")
+		earlier := s.describe(jobSet, "reused", nil, "")
+		earlier.SetUID("earlier")
+		s.running("a", s.object(job, "one", earlier, ""), "gpu-1", 1)
+		s.running("b", s.object(job, "two", s.describe(jobSet, "gone", nil, ""), ""), "gpu-2", 2)
+		s.after(29 * time.Second)
+		s.after(3*time.Second, "one running [1]", "two running [2]")
+	})
+}

@@ -143,7 +143,8 @@ func (s *simulation) unreadableFrom(w *workload) time.Time {
 	for _, o := range s.outages.affecting(w.kind.gvk, w.kind.child) {
 		// Without other_workloads, only a job that was listed before a lasting 403 is reported by its pods.
 		lasts := o.watch == w.kind.gvk && o.until.Sub(o.from) >= timeToBelieve403+timeToRewatch
-		outwaited := o.lag && o.until.Sub(o.from) >= timeToAwaitOwner && !w.kind.child.Empty()
+		// An owner that the API server still has is waited for. A child may be deleted while its workload goes on.
+		outwaited := o.lag && o.until.Sub(o.from) >= timeToAwaitOwner && !w.kind.child.Empty() && (o.watch != w.kind.gvk || w.exists.until.Before(o.until))
 		if (outwaited || o.forbidden && (s.history.releases || lasts)) && o.until.After(w.exists.from) {
 			from = earlier(from, o.from)
 		}

@@ -176,5 +176,8 @@ func (t *Tracker) whyUndecided(walk *ownerWalk, firstSeen time.Time) (NoJob, boo
 	if len(walk.chain) > 0 {
 		firstSeen = walk.chain[len(walk.chain)-1].firstSeen
 	}
+	if time.Since(firstSeen) >= ownerTimeout {
+		return NoJob{Case: AwaitsWatch, Awaited: walk.missing.Kind.ID.String()}, true // The owner exists, so its watch lags.
+	}
 	return NoJob{Case: AwaitsOwner, Awaited: walk.missing.Kind.ID.String(), Until: firstSeen.Add(ownerTimeout)}, true
 }

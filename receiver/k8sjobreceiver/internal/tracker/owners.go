@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 )
@@ -14,8 +17,11 @@ import (
 const (
 	// maxOwners ends a walk through pods that own each other.
 	maxOwners = 16
-	// ownerTimeout is how long an owner that a synced watch lacks is waited for.
+	// ownerTimeout is how long an owner that a synced watch lacks is waited for, unless the API server has it.
 	ownerTimeout = 30 * time.Second
+	// ownerLag is how long that is before the API server is asked. OwnerCheckInterval leaves time to ask before the timeout.
+	ownerLag           = 5 * time.Second
+	OwnerCheckInterval = 10 * time.Second
 )
 
 // membership is the job of a pod or workload. Once set it stays, even if a higher owner becomes readable.
@@ -34,6 +40,8 @@ type ownerWalk struct {
 	// missing is the owner at which the walk stopped, and stop says why it could go no higher.
 	missing kinds.Owner
 	stop    SkipReason
+	// ownerName is the name in the last owner reference that the walk followed.
+	ownerName string
 	// undecided is set if that owner may yet be seen, and behind if that is because its watch is not in step.
 	undecided, behind bool
 }
@@ -51,7 +59,7 @@ func (t *Tracker) walkOwners(w *ownerWalk, owner kinds.Owner, firstSeen, now tim
 				}
 				return
 			}
-			owner = p.Owner
+			owner, w.ownerName = p.Owner, p.OwnerOrSelf().Name
 			continue
 		}
 		if owner.Kind == nil {
@@ -59,7 +67,7 @@ func (t *Tracker) walkOwners(w *ownerWalk, owner kinds.Owner, firstSeen, now tim
 		}
 		above := t.workloads[owner.UID]
 		if above == nil || above.kind != owner.Kind || above.namespace != w.namespace {
-			w.stopAt(owner, t.scopeOf(w.namespace), now.Sub(firstSeen))
+			w.stopAt(owner, t.scopeOf(w.namespace), now.Sub(firstSeen) < ownerTimeout || t.laggingOwners.Has(owner.UID))
 			return
 		}
 		if i := slices.Index(w.chain, above); i >= 0 {
@@ -71,11 +79,11 @@ func (t *Tracker) walkOwners(w *ownerWalk, owner kinds.Owner, firstSeen, now tim
 		if above.job != nil || t.settings.DirectOwner && !above.kind.Link {
 			return
 		}
-		owner, firstSeen = above.owner, above.firstSeen
+		owner, w.ownerName, firstSeen = above.owner, above.nameOfOwner(), above.firstSeen
 	}
 }
 
-func (w *ownerWalk) stopAt(missing kinds.Owner, s *watchScope, waited time.Duration) {
+func (w *ownerWalk) stopAt(missing kinds.Owner, s *watchScope, expected bool) {
 	watch := s.kinds[missing.Kind]
 	switch w.missing = missing; {
 	case watch == kube.Forbidden:
@@ -85,7 +93,7 @@ func (w *ownerWalk) stopAt(missing kinds.Owner, s *watchScope, waited time.Durat
 		w.undecided, w.behind = true, true
 	default:
 		// Its watch may lag, or its CRD be too new for discovery. Or it is gone, and its name perhaps reused.
-		w.stop, w.undecided = SkipMissingOwner, waited < ownerTimeout
+		w.stop, w.undecided = SkipMissingOwner, expected
 	}
 }
 
@@ -127,10 +135,7 @@ func (t *Tracker) assignWorkload(member *Workload, now time.Time) {
 	if member.job != nil || member.kind.Link {
 		return
 	}
-	w := ownerWalk{namespace: member.namespace, chain: []*Workload{member}}
-	if !t.settings.DirectOwner {
-		t.walkOwners(&w, member.owner, member.firstSeen, now)
-	}
+	w := t.walkFromWorkload(member, now)
 	if w.undecided {
 		t.waitingWorkloads[member] = struct{}{}
 		t.awaitOwner(&w)
@@ -139,8 +144,16 @@ func (t *Tracker) assignWorkload(member *Workload, now time.Time) {
 	t.assignJob(&w)
 }
 
+func (t *Tracker) walkFromWorkload(member *Workload, now time.Time) ownerWalk {
+	w := ownerWalk{namespace: member.namespace, chain: []*Workload{member}, ownerName: member.nameOfOwner()}
+	if !t.settings.DirectOwner {
+		t.walkOwners(&w, member.owner, member.firstSeen, now)
+	}
+	return w
+}
+
 func (t *Tracker) walkFromPod(p *pod, now time.Time) ownerWalk {
-	w := ownerWalk{namespace: p.Namespace}
+	w := ownerWalk{namespace: p.Namespace, ownerName: p.OwnerOrSelf().Name}
 	t.walkOwners(&w, p.Owner, p.firstSeen, now)
 	return w
 }
@@ -243,4 +256,37 @@ func (t *Tracker) assignAll(s *watchScope, now time.Time) {
 	}
 	s.departed = nil
 	t.assignWaiting(now)
+}
+
+// CheckAwaitedOwners asks whether each owner exists that a synced watch has lacked for a while. A watch can lag without an error,
+// so an owner is waited for until mayExist denies it. That is called without the lock.
+func (t *Tracker) CheckAwaitedOwners(mayExist func(owner record.Workload) bool) {
+	for _, owner := range t.awaitedOwners(time.Now()) {
+		if !mayExist(owner) {
+			t.mu.Lock()
+			t.laggingOwners.Delete(owner.UID)
+			t.mu.Unlock()
+		}
+	}
+}
+
+// awaitedOwners makes them the laggingOwners.
+func (t *Tracker) awaitedOwners(now time.Time) (owners []record.Workload) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	lagging := sets.New[string]()
+	add := func(w ownerWalk, firstSeen time.Time) {
+		if w.undecided && now.Sub(firstSeen) >= ownerLag && t.scopeOf(w.namespace).kinds[w.missing.Kind] == kube.Synced && !lagging.Has(w.missing.UID) {
+			lagging.Insert(w.missing.UID)
+			owners = append(owners, record.Workload{UID: w.missing.UID, Name: w.ownerName, Namespace: w.namespace, Kind: w.missing.Kind.ID})
+		}
+	}
+	for w := range t.waitingWorkloads {
+		add(t.walkFromWorkload(w, now), w.firstSeen)
+	}
+	for p := range t.waitingPods {
+		add(t.walkFromPod(p, now), p.firstSeen)
+	}
+	t.laggingOwners = lagging
+	return owners
 }

@@ -78,6 +78,8 @@ type Tracker struct {
 	// These have no job, as they wait for an owner that may yet be seen.
 	waitingPods      map[*pod]struct{}
 	waitingWorkloads map[*Workload]struct{}
+	// laggingOwners has the UIDs of those owners that the API server has, or has yet to deny.
+	laggingOwners sets.Set[string]
 	// absent has the kinds that the cluster is proven not to have.
 	absent sets.Set[record.Kind]
 	// leaders has the groups whose result is that of a pod which owns their pods, by its UID.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"unique"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,6 +23,7 @@ type Workload struct {
 	kind                 *kinds.Kind
 	uid, name, namespace string
 	owner                kinds.Owner
+	ownerName            unique.Handle[string]
 	expectedPods         int32
 	// orphaning is set from when a deletion is asked for that leaves the pods.
 	deleting, deleted, orphaning bool
@@ -50,11 +52,23 @@ func (t *Tracker) trimMetadata(kind *kinds.Kind, object metav1.Object) *Workload
 	if !kind.Link || kind.Standalone() || kind.HasExpectedPods() {
 		name = object.GetName() // A ReplicaSet is never named, and there may be ten for each Deployment.
 	}
-	return &Workload{
+	references := object.GetOwnerReferences()
+	w := &Workload{
 		kind: kind, uid: string(object.GetUID()), name: name, namespace: record.Intern(object.GetNamespace()),
-		owner:    t.settings.Catalogue.OwnerOf(kind, object.GetOwnerReferences()),
+		owner:    t.settings.Catalogue.OwnerOf(kind, references),
 		deleting: deleting, orphaning: deleting && slices.Contains(object.GetFinalizers(), metav1.FinalizerOrphanDependents),
 	}
+	if i := slices.IndexFunc(references, func(r metav1.OwnerReference) bool { return string(r.UID) == w.owner.UID }); i >= 0 {
+		w.ownerName = unique.Make(record.Truncate(references[i].Name))
+	}
+	return w
+}
+
+func (w *Workload) nameOfOwner() string {
+	if w.ownerName == (unique.Handle[string]{}) {
+		return ""
+	}
+	return w.ownerName.Value()
 }
 
 func (t *Tracker) trimObject(kind *kinds.Kind, object *unstructured.Unstructured) *Workload {
