@@ -47,6 +47,8 @@ type Status struct {
 	// EndsWithPods is set for a bare pod, an owner that cannot be read, and a workload whose deletion orphans its pods.
 	// The pods then give the outcome, and Deleted waits for them too.
 	EndsWithPods bool `json:"ends_with_pods,omitempty"`
+	// MayReturn is set if the key can run again at any time after Deleted: an owner that cannot be read, or a number that is used again.
+	MayReturn bool `json:"may_return,omitempty"`
 	// Leader is the UID of the pod that owns a group's pods, and whose result is the Outcome.
 	Leader string `json:"leader,omitempty"`
 	// SettledPods counts the pods that the snapshot leaves out, as they had ended in one that was accepted.
@@ -246,9 +248,21 @@ type Marker struct {
 	Keys    []string `json:"keys,omitempty"`
 	// Undecided has the keys that pods may yet get, which wait for an owner or a claim. It says nothing of a workload's own object.
 	Undecided []string `json:"undecided,omitempty"`
-	// Leaders has the outcomes of the bare pods that have ended, by UID. One may have led a group whose pods are gone.
+	// Leaders has the outcome, or Running, of each bare pod that may have led a group whose pods are gone, by UID.
 	Leaders map[string]State `json:"leaders,omitempty"`
 	// Podless has the UIDs of the workloads that exist, but of which no pod with a NIC is in a job.
 	Podless []string `json:"podless,omitempty"`
 	GroupBy string   `json:"group_by,omitempty"`
 }
+
+// Sight says which jobs may get a pod without a snapshot to show it, as a watch is behind. It holds until the next one.
+type Sight struct {
+	// Namespace is empty if the receiver watches all as one.
+	Namespace string `json:"namespace,omitempty"`
+	// Blind is set if that goes for every job. BlindTo otherwise has the kinds for which it does.
+	Blind   bool   `json:"blind,omitempty"`
+	BlindTo []Kind `json:"blind_to,omitempty"`
+}
+
+// Misses reports whether the jobs of a kind are out of sight.
+func (s Sight) Misses(kind Kind) bool { return s.Blind || slices.Contains(s.BlindTo, kind) }

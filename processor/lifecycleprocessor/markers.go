@@ -43,7 +43,7 @@ func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, p
 	}
 	job := tx.get(k).Job
 	observe := func(status record.Status) {
-		tx.setJob(k, tx.store.jobRules.Observe(*job, &record.JobSnapshot{Workload: job.Workload, GroupBy: marker.GroupBy, Status: status}, tx.now))
+		tx.setJob(k, tx.store.rulesFor(e).Observe(*job, &record.JobSnapshot{Workload: job.Workload, GroupBy: marker.GroupBy, Status: status}, tx.now))
 	}
 	switch {
 	case e.regrouped != nil:
@@ -55,6 +55,8 @@ func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, p
 		// The workload exists, so its run ends by release and its next one takes the next number.
 		observe(record.Status{})
 	case present:
+	case marker.Leaders[job.Leader] == record.Running:
+		observe(record.Status{Leader: job.Leader})
 	case marker.Leaders[job.Leader] != "":
 		observe(record.Status{Outcome: marker.Leaders[job.Leader], Deleted: true})
 	case job.GroupBy == marker.GroupBy:

@@ -7,8 +7,10 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 )
 
@@ -29,6 +31,8 @@ type watchScope struct {
 	// markedUndecided is set if its last marker had undecided keys, and markerOutdated once what that listed as a possible
 	// job has been decided. Only the next marker can tell the processor that it is none.
 	markedUndecided, markerOutdated bool
+	// earlierLeaders is record.Marker.Leaders. It has only pods of the first list, as any later group is seen with its pods.
+	earlierLeaders map[string]record.State
 	// podsListed is when the list of pods last came in.
 	podsListed time.Time
 	// ready is set for good once every first list is in or has failed. Until then no pod has a job, and nothing is sent.
@@ -63,6 +67,25 @@ func (t *Tracker) SetWatched(watched []*kinds.Kind, claims bool) {
 		}
 		if stopped {
 			t.resync(s, time.Now())
+		}
+	}
+}
+
+// SetAbsent says which kinds the cluster is proven not to have. Their objects went with their CRD, perhaps unseen.
+func (t *Tracker) SetAbsent(absent []record.Kind) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	before, now := t.absent, time.Now()
+	t.absent = sets.New(absent...)
+	for _, w := range t.workloads {
+		// A CRD can also keep its objects and serve none of its versions, so a job whose pods run goes on.
+		if t.absent.Has(w.kind.ID) && (w.job == nil || !w.job.hasLivePods()) {
+			t.dropWorkload(w, now)
+		}
+	}
+	for _, s := range t.scopes {
+		if s.ready && !before.IsSuperset(t.absent) {
+			t.scheduleMarker(s)
 		}
 	}
 }
@@ -145,6 +168,26 @@ func (s *watchScope) awaitedByAll() string {
 		return "workloads"
 	}
 	return ""
+}
+
+// sight goes with a marker, which follows the snapshots that were held back.
+func (s *watchScope) sight() *record.Sight {
+	sight := &record.Sight{Namespace: s.namespace, Blind: s.pods != kube.Synced || s.claims.Syncing()}
+	behind := func(kind *kinds.Kind) bool { return s.kinds[kind].Syncing() }
+	for kind := range s.kinds {
+		if behind(kind) || slices.ContainsFunc(kind.Descendants, behind) {
+			sight.BlindTo = append(sight.BlindTo, kind.ID)
+		}
+	}
+	return sight
+}
+
+// setPodsBehind has the processor told at once, as its timers must not take the silence for an idle job.
+func (t *Tracker) setPodsBehind(s *watchScope, state kube.SyncState) {
+	if s.ready && s.pods == kube.Synced {
+		t.settings.Schedule(Key{marker: s}, 0)
+	}
+	s.pods = state
 }
 
 // outOfStep describes each of the scope's watches that is not synced.
