@@ -66,8 +66,8 @@ func components() (otelcol.Factories, error) {
 		return otelcol.Factories{}, err
 	}
 	factories.ExtensionModules = makeModulesMap(factories.Extensions, map[component.Type]string{
-		fabricapiextension.NewFactory().Type():       "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
-		postgresstorageextension.NewFactory().Type(): "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
+		fabricapiextension.NewFactory().Type():       "github.com/fabricjobs/otelcol-cloudvision v0.3.0",
+		postgresstorageextension.NewFactory().Type(): "github.com/fabricjobs/otelcol-cloudvision v0.3.0",
 		filestorage.NewFactory().Type():              "github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0",
 		healthcheckextension.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0",
 		bearertokenauthextension.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0",
@@ -83,9 +83,9 @@ func components() (otelcol.Factories, error) {
 		return otelcol.Factories{}, err
 	}
 	factories.ReceiverModules = makeModulesMap(factories.Receivers, map[component.Type]string{
-		k8sjobreceiver.NewFactory().Type():    "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
-		nodestatereceiver.NewFactory().Type(): "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
-		slurmjobreceiver.NewFactory().Type():  "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
+		k8sjobreceiver.NewFactory().Type():    "github.com/fabricjobs/otelcol-cloudvision v0.3.0",
+		nodestatereceiver.NewFactory().Type(): "github.com/fabricjobs/otelcol-cloudvision v0.3.0",
+		slurmjobreceiver.NewFactory().Type():  "github.com/fabricjobs/otelcol-cloudvision v0.3.0",
 		otlpreceiver.NewFactory().Type():      "go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0",
 	})
 
@@ -102,8 +102,8 @@ func components() (otelcol.Factories, error) {
 		return otelcol.Factories{}, err
 	}
 	factories.ExporterModules = makeModulesMap(factories.Exporters, map[component.Type]string{
-		cloudvisionexporter.NewFactory().Type(): "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
-		jobhistoryexporter.NewFactory().Type():  "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
+		cloudvisionexporter.NewFactory().Type(): "github.com/fabricjobs/otelcol-cloudvision v0.3.0",
+		jobhistoryexporter.NewFactory().Type():  "github.com/fabricjobs/otelcol-cloudvision v0.3.0",
 		debugexporter.NewFactory().Type():       "go.opentelemetry.io/collector/exporter/debugexporter v0.165.0",
 		otlpexporter.NewFactory().Type():        "go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0",
 		otlphttpexporter.NewFactory().Type():    "go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0",
@@ -122,7 +122,7 @@ func components() (otelcol.Factories, error) {
 		return otelcol.Factories{}, err
 	}
 	factories.ProcessorModules = makeModulesMap(factories.Processors, map[component.Type]string{
-		lifecycleprocessor.NewFactory().Type():     "github.com/fabricjobs/otelcol-cloudvision v0.2.0",
+		lifecycleprocessor.NewFactory().Type():     "github.com/fabricjobs/otelcol-cloudvision v0.3.0",
 		memorylimiterprocessor.NewFactory().Type(): "go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0",
 		batchprocessor.NewFactory().Type():         "go.opentelemetry.io/collector/processor/batchprocessor v0.165.0",
 		filterprocessor.NewFactory().Type():        "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor v0.165.0",

@@ -18,7 +18,7 @@ func main() {
 	info := component.BuildInfo{
 		Command:     "otelcol-cloudvision",
 		Description: "OpenTelemetry Collector that reports Kubernetes jobs and node NICs to Arista CloudVision",
-		Version:     "0.2.0",
+		Version:     "0.3.0",
 	}
 
 	set := otelcol.CollectorSettings{

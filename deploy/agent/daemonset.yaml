@@ -31,7 +31,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: agent
-          image: "otelcol-cloudvision:0.2.0"
+          image: "otelcol-cloudvision:0.3.0"
           command: [/interface-discovery]
           env:
             - name: NODE_NAME

@@ -18,7 +18,7 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           requests: {storage: "2Gi"}
-  image: "otelcol-cloudvision:0.2.0"
+  image: "otelcol-cloudvision:0.3.0"
   # Otherwise the Operator rewrites the configuration for its own version of the Collector.
   upgradeStrategy: none
   # The Operator makes no RBAC for components that it does not know.
@@ -41,13 +41,13 @@ spec:
   livenessProbe: {timeoutSeconds: 5, failureThreshold: 6}
   resources:
     limits:
-      memory: 512Mi
+      memory: 1024Mi
     requests:
       cpu: 100m
-      memory: 256Mi
+      memory: 512Mi
   env:
     # The rest of the memory limit is for the binary and the mapped state files. Change the two together.
-    - {name: GOMEMLIMIT, value: 320MiB}
+    - {name: GOMEMLIMIT, value: 640MiB}
     - name: CV_ENDPOINT
       valueFrom:
         secretKeyRef: {name: cloudvision, key: endpoint}

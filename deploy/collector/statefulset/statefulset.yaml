@@ -53,13 +53,13 @@ spec:
         fsGroup: 65532
       containers:
         - name: collector
-          image: "otelcol-cloudvision:0.2.0"
+          image: "otelcol-cloudvision:0.3.0"
           args:
             - --config=/etc/otelcol/otelcol-config.yaml
             - --config=/etc/otelcol/overrides.yaml
           env:
             # The rest of the memory limit is for the binary and the mapped state files. Change the two together.
-            - {name: GOMEMLIMIT, value: 320MiB}
+            - {name: GOMEMLIMIT, value: 640MiB}
             - name: CV_ENDPOINT
               valueFrom:
                 secretKeyRef: {name: cloudvision, key: endpoint}
@@ -70,10 +70,10 @@ spec:
             - {name: STORAGE_DIR, value: /var/lib/otelcol}
           resources:
             limits:
-              memory: 512Mi
+              memory: 1024Mi
             requests:
               cpu: 100m
-              memory: 256Mi
+              memory: 512Mi
           ports:
             - {name: metrics, containerPort: 8888}
             - {name: health, containerPort: 13133}
