@@ -76,18 +76,18 @@ func (c *Config) validateReplicasEndpoint() error {
 
 // The parts of write_timeout that a request may take, in percent. The server drops a reply that comes later than the whole.
 const (
-	answerShare = 80
+	answerShare = 0.8
 	// forwardShare lets the leader's answer arrive, and leaves the standby time for its own if none does.
-	forwardShare = 90
+	forwardShare = 0.9
 )
 
 // timeLimit gives that part of write_timeout or, if that is turned off, of its default.
-func (c *Config) timeLimit(percent time.Duration) time.Duration {
+func (c *Config) timeLimit(share float64) time.Duration {
 	whole := c.ServerConfig.WriteTimeout
 	if whole <= 0 {
 		whole = confighttp.NewDefaultServerConfig().WriteTimeout
 	}
-	return whole * percent / 100
+	return time.Duration(float64(whole) * share)
 }
 
 func (c *Config) authenticates() bool {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 // History says who held what, and when. A name that it does not know, or that fits several things, gives an Error with candidates.
@@ -132,7 +133,7 @@ const (
 	// StateNotStarted had such pods, and they have all let go.
 	StateNotStarted = "not_started"
 	// StateUnknown has ended, and the record of how was lost.
-	StateUnknown = "unknown"
+	StateUnknown = record.StateUnknown
 )
 
 // RunStates gives every state that a run can have.

@@ -88,6 +88,9 @@ const (
 	Cancelled State = "cancelled"
 )
 
+// StateUnknown is in no record. A history gives it to a run whose finish was lost.
+const StateUnknown = "unknown"
+
 // Final reports whether the state ends a run.
 func (s State) Final() bool { return s == Completed || s == Failed || s == Cancelled }
 

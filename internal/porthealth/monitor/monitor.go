@@ -63,13 +63,14 @@ func (m *Monitor) Sample(ports []Port) {
 	ports = ports[:min(len(ports), porthealth.MaxPorts)]
 	exact := time.Now()
 	now := exact.UTC().Truncate(time.Second)
-	if now.Before(m.time) {
+	switch {
+	case now.Before(m.time):
 		// The clock has stepped back, so the times that are kept can no longer be told from those to come.
 		m.time, m.ports, m.episodes = time.Time{}, map[string]*watchedPort{}, nil
-	} else if !m.sampled.IsZero() && now.Sub(m.time)-exact.Sub(m.sampled) > porthealth.MostBehind {
+	case !m.sampled.IsZero() && now.Sub(m.time)-exact.Sub(m.sampled) > porthealth.MostBehind:
 		// The clock has stepped forward, so the episodes are dated too early, and no period may vouch for their true times.
 		clear(m.ports)
-	} else if now.Equal(m.time) && m.hasSampled() {
+	case now.Equal(m.time) && m.hasSampled():
 		return
 	}
 	readings := m.readAll(ports, now)

@@ -107,11 +107,12 @@ func (h Hardware) readLink(r *reading, netdev string) {
 		return
 	}
 	r.onHost, r.link = true, linkstate.OfNetdev(state, func(file string) string { return h.optional(netdev + file) })
-	if r.link == linkstate.Up {
+	switch r.link {
+	case linkstate.Up:
 		if speed, err := strconv.ParseInt(h.optional(netdev+"speed"), 10, 32); err == nil {
 			r.speed = max(speed, 0)
 		}
-	} else if r.link == linkstate.Down {
+	case linkstate.Down:
 		ups, _ := strconv.Atoi(h.optional(netdev + "carrier_up_count")) // An old kernel has none.
 		r.hadLink = ups > 0
 	}

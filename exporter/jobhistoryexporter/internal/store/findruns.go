@@ -24,7 +24,7 @@ func (r Reader) Runs(ids []int64) ([]Run, error) {
 // RunFilter narrows a list of runs. What is empty narrows nothing.
 type RunFilter struct {
 	Cluster, Namespace, Queue, User, Account string
-	// States has those of job events and fabricapi.StateUnknown. Starting and NotStarted add the runs without one that are open, and that are not.
+	// States has those of job events and record.StateUnknown. Starting and NotStarted add the runs without one that are open, and that are not.
 	States               []string
 	Starting, NotStarted bool
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/coverage"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/database"
 	"github.com/fabricjobs/otelcol-cloudvision/exporter/jobhistoryexporter/internal/span"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -67,7 +66,7 @@ func (w *Writer) endJobs(by span.Instant, holdingsCondition, runsCondition strin
 		if err != nil {
 			return err
 		}
-		run.State, run.Reason, run.End = fabricapi.StateUnknown, reasonFinishMissed, max(by, run.Start)
+		run.State, run.Reason, run.End = record.StateUnknown, reasonFinishMissed, max(by, run.Start)
 	}
 	return w.flushRuns()
 }

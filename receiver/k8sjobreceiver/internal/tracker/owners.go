@@ -19,8 +19,9 @@ const (
 	maxOwners = 16
 	// ownerTimeout is how long an owner that a synced watch lacks is waited for, unless the API server has it.
 	ownerTimeout = 30 * time.Second
-	// ownerLag is how long that is before the API server is asked. OwnerCheckInterval leaves time to ask before the timeout.
-	ownerLag           = 5 * time.Second
+	// ownerLag is how long that is before the API server is asked.
+	ownerLag = 5 * time.Second
+	// OwnerCheckInterval leaves time to ask before the timeout.
 	OwnerCheckInterval = 10 * time.Second
 )
 

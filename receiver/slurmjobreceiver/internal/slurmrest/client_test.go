@@ -72,11 +72,12 @@ func TestTheTokenFileIsReadAtEachPoll(t *testing.T) {
 func TestTheJobsAreListedAfterASecondTryAtTheNodes(t *testing.T) {
 	var tries atomic.Int64
 	poll, err := newTestClient(t, Credentials{}, func(w http.ResponseWriter, request *http.Request) {
-		if strings.HasSuffix(request.URL.Path, "/nodes") && tries.Add(1) == 1 {
+		switch {
+		case strings.HasSuffix(request.URL.Path, "/nodes") && tries.Add(1) == 1:
 			w.WriteHeader(http.StatusInternalServerError)
-		} else if tries.Load() == 1 {
+		case tries.Load() == 1:
 			_, _ = io.WriteString(w, emptyLists)
-		} else {
+		default:
 			_, _ = io.WriteString(w, `{"nodes": [{"name": "a1", "alloc_cpus": 1}], "jobs": [{"job_id": 4, "cluster": "lab", "job_state": "RUNNING", "nodes": "a1"}]}`)
 		}
 	}).Poll(t.Context())
