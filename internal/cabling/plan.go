@@ -3,6 +3,7 @@ package cabling
 
 import (
 	"bufio"
+	"compress/gzip"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -55,6 +56,14 @@ func ReadFile(file io.Reader) ([]byte, error) {
 		return nil, fmt.Errorf("it is larger than %d MiB", maxPlanBytes>>20)
 	}
 	return content, err
+}
+
+// Decompress gives what a file holds, which is packed if its name ends in .gz.
+func Decompress(name string, file io.Reader) (io.Reader, error) {
+	if strings.HasSuffix(name, ".gz") {
+		return gzip.NewReader(file)
+	}
+	return file, nil
 }
 
 // ReadPlan reads a CSV file with the columns node, nic, switch and port, as a spreadsheet saves it. A bad row spoils only itself.

@@ -195,7 +195,11 @@ type PlanFile struct {
 
 // ReadPlanFile refuses one that is too large.
 func ReadPlanFile(name string, file io.Reader) (*PlanFile, error) {
-	content, err := cabling.ReadFile(file)
+	var content []byte
+	file, err := cabling.Decompress(name, file)
+	if err == nil {
+		content, err = cabling.ReadFile(file)
+	}
 	// The name is repeated with each row that cannot be used.
 	name = fmt.Sprintf("%.100s", name)
 	if err != nil {

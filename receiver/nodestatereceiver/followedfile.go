@@ -1,16 +1,16 @@
 package nodestatereceiver
 
 import (
-	"compress/gzip"
 	"context"
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/cabling"
 )
 
 // fileInterval is how often a file is looked at. The kubelet replaces a ConfigMap's files through a link, which a watch of the file would miss.
@@ -71,11 +71,9 @@ func (f *followedFile[T]) readFile() (*T, error) {
 		return nil, err
 	}
 	defer file.Close()
-	var content io.Reader = file
-	if strings.HasSuffix(f.path, ".gz") {
-		if content, err = gzip.NewReader(file); err != nil {
-			return nil, err
-		}
+	content, err := cabling.Decompress(f.path, file)
+	if err != nil {
+		return nil, err
 	}
 	return f.parse(content)
 }
