@@ -184,6 +184,35 @@ func TestExplainReadsAClusterAsTheHistoryDoes(t *testing.T) {
 	assert.Equal(t, []string{"gpu-1@west"}, answer.Candidates)
 }
 
+// stuckJob plays a processor with a job that has not started, and a history without any.
+type stuckJob struct {
+	fabricapi.History
+	backend
+}
+
+func (*stuckJob) WaitingJobs() []fabricapi.WaitingJob {
+	return []fabricapi.WaitingJob{{Namespace: "ml", Name: "stuck"}}
+}
+
+func (*stuckJob) Job(context.Context, fabricapi.Query) (*fabricapi.JobHistory, error) {
+	return nil, fabricapi.Errorf(fabricapi.NotFound, "no such job")
+}
+
+func (*stuckJob) Diagnose(context.Context, fabricapi.Query) (*fabricapi.Diagnosis, error) {
+	return nil, fabricapi.Errorf(fabricapi.NotFound, "no such job")
+}
+
+func TestAJobThatHasNotStartedIsNotJustUnknown(t *testing.T) {
+	played := &stuckJob{}
+	s := newService(fabricapi.Answerer{Runs: played, History: played})
+	_, err := s.Job(t.Context(), fabricapi.Query{Name: "stuck"})
+	assert.ErrorContains(t, err, "ml/stuck has not started")
+	_, err = s.Diagnose(t.Context(), fabricapi.Query{Names: []string{"ml/stuck"}})
+	assert.ErrorContains(t, err, "ml/stuck has not started")
+	_, err = s.Job(t.Context(), fabricapi.Query{Name: "other/stuck"})
+	assert.EqualError(t, err, "no such job")
+}
+
 // backend plays an exporter, and a processor whose run opens while the backend is read.
 type backend struct {
 	open, ended []string

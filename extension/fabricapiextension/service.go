@@ -31,7 +31,20 @@ func (s service) Job(ctx context.Context, query fabricapi.Query) (*fabricapi.Job
 		// The tasks of an array have one name, and thousands may wait for the same reason.
 		job.Waiting = slices.CompactFunc(job.Waiting, func(a, b fabricapi.WaitingJob) bool { return a.Kind == b.Kind && a.Detail == b.Detail })
 	}
-	return job, err
+	return job, s.pointToWaiting(ctx, err, query.Name)
+}
+
+// pointToWaiting adds to the error about an unknown job that the job exists. The history has none that has held nothing yet.
+func (s service) pointToWaiting(ctx context.Context, err error, names ...string) error {
+	if !fabricapi.HasCode(err, fabricapi.NotFound) {
+		return err
+	}
+	for _, job := range s.WaitingJobs(ctx) {
+		if slices.ContainsFunc(names, func(name string) bool { return fabricapi.ParseName(name).Matches(job.Namespace, job.Name) }) {
+			return fabricapi.Errorf(fabricapi.NotFound, "%v; %s has not started, and `fabricctl explain` says why", err, job.FullName())
+		}
+	}
+	return err
 }
 
 func (s service) Jobs(ctx context.Context, query fabricapi.Query) (*fabricapi.JobList, error) {
@@ -43,7 +56,8 @@ func (s service) Impact(ctx context.Context, query fabricapi.Query) (*fabricapi.
 }
 
 func (s service) Diagnose(ctx context.Context, query fabricapi.Query) (*fabricapi.Diagnosis, error) {
-	return askHistory(ctx, s, fabricapi.History.Diagnose, query)
+	diagnosis, err := askHistory(ctx, s, fabricapi.History.Diagnose, query)
+	return diagnosis, s.pointToWaiting(ctx, err, query.Names...)
 }
 
 // Ports passes on the rows of the plans that reach no record, as they name no port.
