@@ -93,7 +93,7 @@ func (q *question) describeHoldings(r *store.Run, changed span.Span, answer *fab
 	}
 	// These lists are of the run's whole life, so they rest on more than the time that was asked for.
 	if life := r.Intersect(span.Of(0, q.present.Now+1)); !answer.Running && !q.known.Without(uncertain...).Covers(life) {
-		q.castDoubt("the history cannot vouch for all of this run's time, so its holdings, ports and neighbours may be incomplete", q.window)
+		q.castDoubt("the history cannot vouch for all of this run's time, so holdings, ports or neighbours may be missing", q.window)
 	}
 	answer.Neighbors, answer.NeighborsOmitted, err = q.neighborsOf(r, ours, window)
 	return err

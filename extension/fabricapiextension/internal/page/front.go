@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
 type frontBody struct {
@@ -15,10 +16,11 @@ type frontBody struct {
 	Failed, Warnings, NotVerified, Passed int
 	CheckedAt                             time.Time
 	Jobs                                  paged[fabricapi.Run]
-	// Blocked is empty in a view of the past.
-	Blocked paged[blockedRow]
-	// Either half of the page is of use without the other.
-	CheckError, JobsError error
+	// Blocked and FailedJobs are empty in a view of the past.
+	Blocked    paged[blockedRow]
+	FailedJobs *fabricapi.JobList
+	// Each part of the page is of use without the others.
+	CheckError, JobsError, FailedJobsError error
 }
 
 type blockedRow struct {
@@ -44,6 +46,11 @@ func (s *server) front(ctx context.Context, r *request) view {
 		body.Blocked = mapPage(pageOf(r, paging{param: "blocked", anchor: "blocked", size: 10}, blocked), func(job fabricapi.WaitingJob) blockedRow {
 			return blockedRow{job, link{job.FullName(), r.url(jobPath, lastingName(job.Namespace, job.Name, job.Cluster), r.at)}}
 		})
+		if body.JobsError == nil {
+			body.FailedJobs, body.FailedJobsError = s.service.Jobs(ctx, fabricapi.Query{
+				Since: time.Now().Add(-24 * time.Hour), States: []string{string(record.Failed)}, Limit: 10,
+			})
+		}
 	}
 
 	var checks []fabricapi.Check

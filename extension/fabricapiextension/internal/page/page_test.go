@@ -195,6 +195,16 @@ func TestFront(t *testing.T) {
 	assert.Equal(t, http.StatusServiceUnavailable, service.get(t, "./").status)
 }
 
+func TestTheFrontPageLeadsToAJobThatHasJustFailed(t *testing.T) {
+	service := newFakeService()
+	assert.NotContains(t, service.get(t, "./").text(), "Failed in the last day")
+
+	service.failed = []fabricapi.Run{{ID: "id-mistral", Namespace: "ml", Name: "mistral", State: "failed", Reason: "BackoffLimitExceeded"}}
+	front := service.get(t, "./")
+	assert.Regexp(t, "Failed in the last day.*ml/mistral.*BackoffLimitExceeded", front.section(t, "failed").text())
+	assert.Equal(t, "./job?name=id-mistral", front.url("ml/mistral"))
+}
+
 func TestNotKnownIsNotNobody(t *testing.T) {
 	service := newFakeService()
 	service.runs, service.things["gpu-9"] = nil, fabricapi.Holders{Thing: fabricapi.Thing{Type: fabricapi.ThingNode, Name: "gpu-9"}}
@@ -215,7 +225,7 @@ func TestNotKnownIsNotNobody(t *testing.T) {
 	service.known.Known = false
 	for _, view := range []string{"./who?name=gpu-9&", "?", "./job?name=llama&"} {
 		got := service.get(t, view+"at=02:10")
-		assert.Contains(t, got.text(), "This moment is not known. What is shown may be incomplete, as the history cannot vouch for that time.")
+		assert.Contains(t, got.text(), "This is not fully known. What is shown may be incomplete, as the history cannot vouch for that time.")
 		assert.Contains(t, got.url("2026-01-31 02:30:00 UTC"), "at=2026-01-31T02:30:00Z")
 		assert.NotRegexp(t, "Nobody|No job|None", got.text())
 	}

@@ -24,6 +24,7 @@ func now() time.Time { return at(3, 0) }
 
 // fakeService answers from its fields, whatever the time.
 type fakeService struct {
+	failed    []fabricapi.Run
 	jobs      map[string]fabricapi.JobHistory
 	things    map[string]fabricapi.Holders
 	runs      []fabricapi.Run
@@ -169,6 +170,9 @@ func (f *fakeService) Jobs(_ context.Context, query fabricapi.Query) (*fabricapi
 		return nil, f.listErr
 	}
 	runs, omitted := cutRuns(f.runs, query)
+	if slices.Equal(query.States, []string{"failed"}) && !query.Since.IsZero() {
+		runs, omitted = cutRuns(f.failed, query)
+	}
 	return &fabricapi.JobList{Moment: f.moment(query), Runs: runs, Omitted: omitted}, nil
 }
 
