@@ -83,7 +83,9 @@ func run(ctx context.Context, s settings, stdout io.Writer) (err error) {
 	}
 	out := log.New(stdout, "", 0)
 	show := func(call cvsim.Call) { out.Println(call.Time.Format(time.TimeOnly), call) }
-	server := cvsim.New(cvsim.Options{Token: s.token, Latency: s.latency, RefuseReads: s.refuseReads, NoCallLog: true, OnCall: show, OnRead: show})
+	// Some reads are POSTs, which would pass for writes.
+	showRead := func(call cvsim.Call) { out.Println(call.Time.Format(time.TimeOnly), call, "(a read)") }
+	server := cvsim.New(cvsim.Options{Token: s.token, Latency: s.latency, RefuseReads: s.refuseReads, NoCallLog: true, OnCall: show, OnRead: showRead})
 	var hosts []string
 	if s.host != "" {
 		hosts = []string{s.host}

@@ -47,7 +47,8 @@ func printDiagnosis(p *printer, diagnosis *fabricapi.Diagnosis) {
 		if i > 0 {
 			p.row()
 		}
-		p.line("%s, %s, from %s to %s", titleOf(job.Run), stateOf(job.Run), p.time(job.From), moment.Format(job.Until.In(p.zone)))
+		state := flag(job.Run.End.After(diagnosis.At), "later ") + stateOf(job.Run)
+		p.line("%s, %s, from %s to %s", titleOf(job.Run), state, p.time(job.From), moment.Format(job.Until.In(p.zone)))
 		p.line("%s", job.Headline())
 		clock := p.clockOn(job.Until)
 		for rank, s := range job.Suspects {

@@ -263,3 +263,10 @@ func TestNobodySaysWhoIsNotCounted(t *testing.T) {
 		assert.NotContains(t, tableOf(t, fabricapi.Moment{}, command), fabricapi.NobodyNote)
 	}
 }
+
+func TestAnOutcomeAfterTheTimeAskedForIsCalledLater(t *testing.T) {
+	failed := fabricapi.JobDiagnosis{Run: fabricapi.Run{Namespace: "ml", Name: "llama", State: "failed", End: at(3, 0)}}
+	for when, want := range map[time.Time]string{at(2, 0): "ml/llama, later failed,", at(3, 0): "ml/llama, failed,"} {
+		assert.Contains(t, tableOf(t, fabricapi.Diagnosis{At: when, Jobs: []fabricapi.JobDiagnosis{failed}}, "diagnose llama"), want)
+	}
+}

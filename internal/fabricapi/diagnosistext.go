@@ -157,7 +157,7 @@ func (d JobDiagnosis) Notes(clock Clock) (lines []string) {
 		lines = append(lines, fmt.Sprintf("Its %[1]ss changed while the collector was not watching, so a %[1]s that came and went unseen is left out.", part))
 	}
 	if !d.ConfirmedUntil.IsZero() && d.Verdict == VerdictClean {
-		lines = append(lines, "Confirmed until "+clock(d.ConfirmedUntil)+". A fault since then is reported within a minute, unless its node or agent has died.")
+		lines = append(lines, "Confirmed until "+clock(d.ConfirmedUntil)+", as a healthy node seldom reports. A fault since then is reported within a minute, unless its node or agent has died.")
 	}
 	return lines
 }

@@ -270,7 +270,7 @@ type Holders struct {
 }
 
 // NobodyNote goes with an answer that names no job, as someone may reboot a switch on it.
-const NobodyNote = "Not counted: jobs that the collector ignores or does not watch, and Kubernetes DaemonSets."
+const NobodyNote = "Not counted: per-node daemons, and jobs that the collector ignores or does not watch."
 
 // Holder is a run, with those of its holdings that are on a thing.
 type Holder struct {

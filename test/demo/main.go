@@ -64,7 +64,7 @@ func run(stay bool) error {
 		return fmt.Errorf("%w\nThe collector's log:\n%s", err, collector.Log())
 	}
 	if stay {
-		fmt.Printf("\nBrowse %s, or run bin/fabricctl --server %[1]s.\n", collector.APIURL())
+		fmt.Printf("\nBrowse %s, which lists the failed job, or run bin/fabricctl --server %[1]s.\n", collector.APIURL())
 		fmt.Printf("The cluster is at KUBECONFIG=%s. Ctrl-C ends the demo.\n", cluster.Kubeconfig)
 		<-ctx.Done()
 	} else {

@@ -103,6 +103,8 @@ func (s *story) addNodes(ctx context.Context) error {
 		return nil
 	})
 	printNodes(s.cv.Nodes())
+	// A job's start is rounded down to a second, and would else fall before the time that the history knows.
+	time.Sleep(2 * time.Second)
 	return err
 }
 
