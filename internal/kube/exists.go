@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,13 +12,9 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
-const existsTimeout = 10 * time.Second
-
 // MayExist reports whether the API server has the object, or may say so when it is asked again.
 // It lists, since a watch's permissions do not include get.
 func (c *Client) MayExist(ctx context.Context, resource schema.GroupVersionResource, object record.Workload) bool {
-	ctx, cancel := context.WithTimeout(ctx, existsTimeout)
-	defer cancel()
 	byName := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, object.Name).String()}
 	list, err := c.metadata.Resource(resource).Namespace(object.Namespace).List(ctx, byName)
 	if err != nil {

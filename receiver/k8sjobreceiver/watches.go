@@ -69,6 +69,9 @@ func (w *watches) run(ctx context.Context) {
 // checkOwners keeps a job from being split into its parts while the watch of its kind lags.
 func (w *watches) checkOwners(ctx context.Context) {
 	_ = wait.PollUntilContextCancel(ctx, tracker.OwnerCheckInterval, false, func(ctx context.Context) (bool, error) {
+		// An owner that turns up during a long pass would time out before the next pass knew of it.
+		ctx, cancel := context.WithTimeout(ctx, tracker.OwnerCheckInterval)
+		defer cancel()
 		w.tracker.CheckAwaitedOwners(func(owner record.Workload) bool {
 			return w.client.MayExist(ctx, (*w.served.Load())[owner.Kind], owner)
 		})

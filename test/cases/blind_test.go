@@ -80,7 +80,7 @@ func TestTheJobsOfAnUninstalledKindEnd(t *testing.T) {
 			play(t, byNode, []string{pyTorchJob}, func(s *scene) {
 				gone := s.object(pyTorchJob, "gone", nil, "")
 				pod := s.running("a", gone, "cpu-1")
-				s.running("b", s.object(pyTorchJob, "runs", nil, ""), "cpu-2")
+				last := s.running("b", s.object(pyTorchJob, "runs", nil, ""), "cpu-2")
 				s.after(stable, "gone running [cpu-1]", "runs running [cpu-2]")
 				if s.APIServer.SetUnreachable(true); collectorDown {
 					s.stop()
@@ -94,9 +94,26 @@ func TestTheJobsOfAnUninstalledKindEnd(t *testing.T) {
 				s.after(2*time.Minute, "gone cancelled [cpu-1]", "runs running [cpu-2]")
 				assert.Equal(t, map[bool]string{false: "deleted", true: "vanished"}[collectorDown], s.last("gone").Reason)
 				s.after(time.Hour, "gone cancelled [cpu-1]", "runs running [cpu-2]")
+				s.remove(last)
+				s.after(2*time.Minute, "gone cancelled [cpu-1]", "runs cancelled [cpu-2]")
 			})
 		})
 	}
+}
+
+func TestAQueuedJobRunsOnceItsKindIsServedAgain(t *testing.T) {
+	const pyTorchJob = "kubeflow.org/v1 PyTorchJob"
+	play(t, "", []string{pyTorchJob}, func(s *scene) {
+		queued := s.object(pyTorchJob, "queued", nil, "")
+		s.after(stable)
+		s.APIServer.StopServing(gvk(pyTorchJob))
+		s.after(7 * time.Minute)
+		s.APIServer.Serve(gvk(pyTorchJob))
+		s.after(time.Minute)
+		s.running("a", queued, "gpu-1", 1)
+		s.after(stable, "queued running [1]")
+		s.after(time.Hour, "queued running [1]")
+	})
 }
 
 func TestAKindThatAStartingAPIServerLacksIsNotUninstalled(t *testing.T) {

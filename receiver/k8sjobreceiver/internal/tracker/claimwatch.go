@@ -20,13 +20,13 @@ func (t *Tracker) ClaimHandler(namespace string, reader *nics.Reader) kube.Handl
 	s := t.scopes[namespace]
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s.claims = s.claims.Restarted()
 	setState := func(state kube.SyncState, now time.Time) {
 		if s.claims != kube.Unwatched && s.claims != state {
 			s.claims = state
 			t.resync(s, now)
 		}
 	}
+	setState(s.claims.Restarted(), time.Now())
 	return kube.Handler[*unstructured.Unstructured, nics.Claim]{
 		Trim:    reader.Claim,
 		Changed: locked(t, t.putClaim),

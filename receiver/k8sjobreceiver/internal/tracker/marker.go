@@ -59,7 +59,8 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 	for w := range t.waitingWorkloads {
 		marker.Keys = append(marker.Keys, w.uid) // It is a job if its owner never comes.
 	}
-	marker.Keys = append(marker.Keys, t.absentOwners(s, now)...)
+	absent := t.absentOwners(s, now)
+	marker.Keys, s.markedAbsent = append(marker.Keys, absent...), len(absent)
 	marker.Undecided, marker.Leaders = t.undecidedKeys(s), s.earlierLeaders
 	s.markedUndecided = len(marker.Undecided) > 0
 	watched := &record.Scope{Kinds: t.settings.Groups.Kinds()}

@@ -31,6 +31,8 @@ type watchScope struct {
 	// markedUndecided is set if its last marker had undecided keys, and markerOutdated once what that listed as a possible
 	// job has been decided. Only the next marker can tell the processor that it is none.
 	markedUndecided, markerOutdated bool
+	// markedAbsent counts the absentOwners of its last marker. Only another marker can end one whose pods have ended.
+	markedAbsent int
 	// earlierLeaders is record.Marker.Leaders. It has only pods of the first list, as any later group is seen with its pods.
 	earlierLeaders map[string]record.State
 	// podsListed is when the list of pods last came in.
@@ -84,7 +86,7 @@ func (t *Tracker) SetAbsent(absent []record.Kind) {
 		}
 	}
 	for _, s := range t.scopes {
-		if s.ready && !before.IsSuperset(t.absent) {
+		if s.ready && (!before.IsSuperset(t.absent) || s.markedAbsent > 0 && len(t.absentOwners(s, now)) != s.markedAbsent) {
 			t.scheduleMarker(s)
 		}
 	}

@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/trainingpod"
+	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/kinds"
 )
 
 func TestAStaleWatchOfOwnersSplitsNoJob(t *testing.T) {
@@ -25,6 +27,14 @@ func TestAStaleWatchOfOwnersSplitsNoJob(t *testing.T) {
 		r.expect(15*time.Second, "marker Job TrainJob: job")
 		r.sets.list(r.object("set", "", ""))
 		r.expect(time.Second, "set a=running", "marker Job JobSet TrainJob: set")
+	})
+}
+
+func TestAWatchThatIsStartedAnewLeavesTheMarkerAtOnce(t *testing.T) {
+	onEmptyCluster(t, func(_ *testing.T, r *rig) {
+		all := r.tracker.settings.Catalogue.All()
+		r.tracker.WorkloadHandler(all[slices.IndexFunc(all, func(kind *kinds.Kind) bool { return kind.ID.Name == "JobSet" })], metav1.NamespaceAll)
+		r.expect(time.Second, "marker Job TrainJob:")
 	})
 }
 

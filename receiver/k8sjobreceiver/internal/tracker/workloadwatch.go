@@ -36,9 +36,6 @@ func handleWorkloads[O runtime.Object](t *Tracker, kind *kinds.Kind, namespace s
 	s := t.scopes[namespace]
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if before, watched := s.kinds[kind]; watched {
-		t.setKindState(s, kind, before.Restarted(), time.Now())
-	}
 	// SetWatched drops a kind before its watch stops, and a late call from that watch must not add it again.
 	setState := func(state kube.SyncState, now time.Time) {
 		if before, watched := s.kinds[kind]; watched && (state == kube.Synced || state != before) {
@@ -46,6 +43,7 @@ func handleWorkloads[O runtime.Object](t *Tracker, kind *kinds.Kind, namespace s
 			t.resync(s, now)
 		}
 	}
+	setState(s.kinds[kind].Restarted(), time.Now())
 	return kube.Handler[O, Workload]{
 		Trim:    trim,
 		Changed: locked(t, t.putWorkload),
@@ -57,6 +55,7 @@ func handleWorkloads[O runtime.Object](t *Tracker, kind *kinds.Kind, namespace s
 			present := make(map[string]bool, len(all))
 			for _, w := range all {
 				present[w.uid] = true
+				t.restoreWorkload(t.workloads[w.uid])
 				t.putWorkload(w, now)
 			}
 			for uid, w := range t.workloads {
@@ -137,6 +136,22 @@ func (t *Tracker) dropWorkload(w *Workload, now time.Time) {
 		w.job.parts = slices.DeleteFunc(w.job.parts, func(part *Workload) bool { return part == w })
 		t.workloadChanged(w)
 	}
+}
+
+// restoreWorkload undoes dropWorkload for one that a list shows, as when its kind seemed absent and is served again. w may be nil.
+func (t *Tracker) restoreWorkload(w *Workload) {
+	if w == nil || !w.deleted {
+		return
+	}
+	w.deleted = false
+	t.deletedWorkloads = slices.DeleteFunc(t.deletedWorkloads, func(d deletedWorkload) bool { return d.uid == w.uid })
+	if w.job == nil {
+		return
+	}
+	if w.job.root != w {
+		w.job.parts = append(w.job.parts, w)
+	}
+	t.workloadChanged(w)
 }
 
 func (t *Tracker) dropDeletedWorkloads(now time.Time) {
