@@ -79,18 +79,24 @@ func TestAGuessIsDeliveredWithoutReads(t *testing.T) {
 }
 
 func TestAGuessWaitsForReadsThatHaveWorked(t *testing.T) {
-	onFakeClock(t, nil, func(t *testing.T, r *rig) {
-		r.send(running("job", 1, 1), vanished("never sent"))
-		want := r.completeUnseen("job")
-		r.sim.SetReadFault(cvsim.Status(http.StatusInternalServerError, 0))
-		r.send(vanished("job"), running("other", 1, 1))
-		pass(3 * time.Hour)
-		assert.Equal(t, cvsim.StateRunning, r.job("other").State)
-		r.sim.SetReadFault(cvsim.Fault{})
-		pass(time.Minute)
-		assert.Equal(t, want, r.job("job"))
-		assert.Zero(t, r.metric("outbox_size"))
-	})
+	for name, fault := range map[string]cvsim.Fault{
+		"an error": cvsim.Status(http.StatusInternalServerError, 0), "a proxy's 404": cvsim.Status(http.StatusNotFound, 0),
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, nil, func(t *testing.T, r *rig) {
+				r.send(running("job", 1, 1), vanished("never sent"))
+				want := r.completeUnseen("job")
+				r.sim.SetReadFault(fault)
+				r.send(vanished("job"), running("other", 1, 1))
+				pass(3 * time.Hour)
+				assert.Equal(t, cvsim.StateRunning, r.job("other").State)
+				r.sim.SetReadFault(cvsim.Fault{})
+				pass(time.Minute)
+				assert.Equal(t, want, r.job("job"))
+				assert.Zero(t, r.metric("outbox_size"))
+			})
+		})
+	}
 }
 
 func TestAGuessWaitsForASlowRead(t *testing.T) {

@@ -3,6 +3,7 @@ package delivery
 import (
 	"context"
 	"math"
+	"net/http"
 	"sync"
 	"time"
 
@@ -54,6 +55,12 @@ func (f *failedReads) timeout() time.Duration {
 	return readTimeout
 }
 
+func (f *failedReads) readHasWorked() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.patience == patienceAfterRead
+}
+
 func (f *failedReads) reset() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -80,6 +87,8 @@ func (s *Sender) readFirst(ctx context.Context, k outbox.Key, e outbox.Entry) (*
 	held, answer := s.api.ReadJob(ctx, k.ID)
 	if held != nil || answer.NoSuchKey {
 		s.failedReads.extendPatience(patienceAfterRead)
+	} else if answer.Status == http.StatusNotFound && s.failedReads.readHasWorked() {
+		answer.Result = computejob.Retry // The server has the call, so this comes from a proxy before it.
 	}
 	if answer.Result == computejob.Delivered {
 		s.failedReads.reset()
