@@ -103,7 +103,12 @@ func (s *store) explain(ctx context.Context, k key) (steps []fabricapi.Step) {
 	case e == nil:
 		steps = append(steps, fabricapi.Step{State: fabricapi.NotSeen, Detail: "No receiver has passed it on, or it has been gone for longer than `retention`"})
 	case e.Job != nil:
-		steps = explainJob(e.Job, s.rulesFor(e).Status(e.Job), e.LastTime)
+		rules := s.rulesFor(e)
+		if steps = explainJob(e.Job, rules.Status(e.Job), e.LastTime); e.idle() && rules != s.jobRules {
+			steps = append(steps, fabricapi.Step{
+				State: fabricapi.HeldBack, Reason: "out_of_sight", Fix: fabricapi.FixByCheck, Detail: "`idle_timeout` waits, as the job may have a new pod that cannot be seen yet",
+			})
+		}
 	default:
 		steps = explainNode(e.Node, s.nodeRules.Due(e.Node), e.LastTime)
 	}

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
@@ -27,11 +28,13 @@ func TestARunWhoseSnapshotCouldNotBeSavedIsNotReleased(t *testing.T) {
 
 func TestABlindNamespaceHoldsBackOnlyItsOwnReleases(t *testing.T) {
 	elsewhere := func(s *record.JobSnapshot) { s.Workload.Namespace = "other" }
-	onFakeClock(t, func(_ *testing.T, r *rig) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
 		r.send(job("here", "a"), changed(job("there", "b"), elsewhere))
 		r.send(job("here"), changed(job("there"), elsewhere), record.Observation{Sight: &record.Sight{Namespace: "ml", Blind: true}})
 		pass(time.Hour)
 		r.expect("here running [a]", "there running [b]", "there cancelled released [b]")
+		steps := r.answerer().explain(t.Context(), jobKey("here"))
+		assert.Equal(t, "out_of_sight", steps[len(steps)-1].Reason)
 		r.send(record.Observation{Sight: &record.Sight{Namespace: "ml"}})
 		r.expect("here cancelled released [a]")
 	})
