@@ -150,7 +150,7 @@ func TestABringUp(t *testing.T) {
 	assert.Equal(t, "gpu-001 rail0 mlx5_0 up leaf-1.dc1:Ethernet1/1 – "+f.Namespace+"/burn-in", b.texts("#ports tbody tr")[0])
 	b.checkLayout("ports")
 	b.click("#ports", "Problems")
-	assert.Equal(t, []string{"gpu-002 rail1 mlx5_1 down leaf-2.dc1:Ethernet2/1 – stale –"}, b.texts("#ports tbody tr"))
+	assert.Equal(t, []string{"gpu-002 rail1 stale mlx5_1 down leaf-2.dc1:Ethernet2/1 – –"}, b.texts("#ports tbody tr"))
 
 	plan := filepath.Join(t.TempDir(), "hall 2.csv")
 	require.NoError(t, os.WriteFile(plan, []byte("Node;NIC;Switch;Port\ngpu-001;mlx5_0;leaf-1;Et1/1\ngpu-002;rail0;leaf-1;Et2/1\ngpu-003;rail0;leaf-2;Et9/1\n<b>;rail0;leaf-1;Et4/1\n"), 0o600))
