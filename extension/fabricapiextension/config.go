@@ -74,7 +74,7 @@ func (c *Config) validateReplicasEndpoint() error {
 	return nil
 }
 
-// The parts of write_timeout that a request may take, in percent. The server drops a reply that comes later than the whole.
+// The parts of write_timeout that a request may take. The server drops a reply that comes later than the whole.
 const (
 	answerShare = 0.8
 	// forwardShare lets the leader's answer arrive, and leaves the standby time for its own if none does.

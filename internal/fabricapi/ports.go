@@ -200,8 +200,8 @@ func ReadPlanFile(name string, file io.Reader) (*PlanFile, error) {
 	if err == nil {
 		content, err = cabling.ReadFile(file)
 	}
-	// The name is repeated with each row that cannot be used.
-	name = fmt.Sprintf("%.100s", name)
+	// The name is repeated with each row that cannot be used. With .gz, a server would decompress the content again.
+	name = fmt.Sprintf("%.100s", strings.TrimSuffix(name, ".gz"))
 	if err != nil {
 		return nil, Errorf(Invalid, "cannot read the plan %s: %v", name, err)
 	}

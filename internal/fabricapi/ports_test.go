@@ -20,8 +20,12 @@ func TestAPlanMayBeCompressed(t *testing.T) {
 
 	plan, err := ReadPlanFile("plan.csv.gz", &packed)
 	require.NoError(t, err)
-	assert.Equal(t, &PlanFile{"plan.csv.gz", []byte(text)}, plan)
+	assert.Equal(t, &PlanFile{"plan.csv", []byte(text)}, plan)
+
+	passedOn, err := ReadPlanFile(plan.Name, bytes.NewReader(plan.Content))
+	require.NoError(t, err)
+	assert.Equal(t, plan, passedOn)
 
 	_, err = ReadPlanFile("plan.csv.gz", strings.NewReader(text))
-	assert.ErrorContains(t, err, "cannot read the plan plan.csv.gz: gzip")
+	assert.ErrorContains(t, err, "cannot read the plan plan.csv: gzip")
 }
