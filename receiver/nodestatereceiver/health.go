@@ -17,6 +17,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // mostAhead is how far a node's clock may be ahead. A fault that is dated later could fall after the end of the job that it ended.
@@ -74,7 +75,7 @@ type nodeHealth struct {
 // The episodes stay: they are true, and so are their times if the report was only slow to arrive.
 func (n *nodeHealth) withoutTrustedTimes(report porthealth.Report) *porthealth.Report {
 	const unknown = 24 * time.Hour
-	n.behindSince = slices.MinFunc([]time.Time{cmp.Or(n.behindSince, n.summary.Time, report.Time.Add(-unknown)), report.Time}, time.Time.Compare)
+	n.behindSince = times.Earlier(cmp.Or(n.behindSince, n.summary.Time, report.Time.Add(-unknown)), report.Time)
 	if !record.PlausibleTime(n.behindSince) {
 		n.behindSince = report.Time
 	}

@@ -48,7 +48,7 @@ func (s *server) front(ctx context.Context, r *request) view {
 		})
 		if body.JobsError == nil {
 			body.FailedJobs, body.FailedJobsError = s.service.Jobs(ctx, fabricapi.Query{
-				Since: time.Now().Add(-24 * time.Hour), States: []string{string(record.Failed)}, Limit: 10,
+				Since: r.now.Add(-24 * time.Hour), States: []string{string(record.Failed)}, Limit: 10,
 			})
 		}
 	}
