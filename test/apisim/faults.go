@@ -75,3 +75,10 @@ func (s *Server) SetPagedListsOnly(pagedListsOnly bool) {
 	defer s.mu.Unlock()
 	s.pagedListsOnly = pagedListsOnly
 }
+
+// HangListsByName leaves every further list of one name unanswered until its client gives up, as an overloaded server may.
+func (s *Server) HangListsByName() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listsByNameHang = true
+}

@@ -28,6 +28,9 @@ type query struct {
 }
 
 func (s *Server) roundTrip(request *http.Request) (*http.Response, error) {
+	if s.hangs(request) {
+		<-request.Context().Done()
+	}
 	if err := request.Context().Err(); err != nil {
 		return nil, err
 	}
@@ -42,6 +45,12 @@ func (s *Server) roundTrip(request *http.Request) (*http.Response, error) {
 		code, contentType, body = int(refusal.Code), runtime.ContentTypeJSON, bodyOf(encodeJSON(refusal))
 	}
 	return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {contentType}}, Body: body, ContentLength: -1, Request: request}, nil
+}
+
+func (s *Server) hangs(request *http.Request) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.listsByNameHang && strings.HasPrefix(request.URL.Query().Get("fieldSelector"), byName)
 }
 
 func (s *Server) serve(request *http.Request) (contentType string, body io.ReadCloser, refusal *metav1.Status) {

@@ -44,6 +44,7 @@ type Server struct {
 	resourceVersion int
 	unreachable     bool
 	pagedListsOnly  bool
+	listsByNameHang bool
 }
 
 // New makes a server without objects, which serves pods, Nodes and the given kinds.

@@ -188,6 +188,19 @@ func TestAnOwnerThatExistsIsWaitedForWhileItsWatchLags(t *testing.T) {
 	}
 }
 
+func TestAnOwnerIsWaitedForWhileTheCheckOfAnotherGetsNoReply(t *testing.T) {
+	play(t, "", []string{jobSet}, func(s *scene) {
+		s.APIServer.HoldEvents(gvk(jobSet))
+		s.APIServer.HangListsByName()
+		s.running("a", s.object(job, "one-part", s.object(jobSet, "one", nil, ""), ""), "gpu-1", 1)
+		s.after(20 * time.Second)
+		s.running("b", s.object(job, "two-part", s.object(jobSet, "two", nil, ""), ""), "gpu-2", 2)
+		s.after(3 * time.Minute)
+		s.APIServer.ReleaseEvents(gvk(jobSet))
+		s.after(stable+time.Second, "one running [1]", "two running [2]")
+	})
+}
+
 func TestAnOwnerThatDoesNotExistIsNotWaitedFor(t *testing.T) {
 	play(t, "", []string{jobSet}, func(s *scene) {
 		s.object(jobSet, "reused", nil, "")
