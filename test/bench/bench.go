@@ -173,12 +173,11 @@ func (t *trial) close() {
 	t.cv.Close()
 }
 
-// lastWrite is when the collector last changed a state file.
+// lastWrite is when the collector last changed a state file. The history is left out, as it stores its coverage even when idle.
 func (t *trial) lastWrite() (time.Time, error) {
-	files, err := os.ReadDir(t.collector.StorageDir())
 	var last time.Time
-	for _, file := range files {
-		info, err := file.Info()
+	for _, file := range []lab.StateFile{lab.ProcessorState, lab.ExporterState} {
+		info, err := os.Stat(t.collector.StatePath(file))
 		if err != nil {
 			return last, err
 		}
@@ -186,7 +185,7 @@ func (t *trial) lastWrite() (time.Time, error) {
 			last = info.ModTime()
 		}
 	}
-	return last, err
+	return last, nil
 }
 
 // podLists counts the pages of pods that the API server has served. A streamed list adds none.

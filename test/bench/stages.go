@@ -127,8 +127,8 @@ func (b *bench) measureUpdates(ctx context.Context, t *trial, floor *lab.Process
 	each, floorEach := oursAfter.above(ours).cpu/time.Duration(b.updates), theirsAfter.above(theirs).cpu/time.Duration(b.updates)
 	b.table.add("CPU for a pod update that changes nothing",
 		fmt.Sprintf("%d µs, %s the floor's %d µs", each.Microseconds(), times(each, floorEach), floorEach.Microseconds()), "1.5×")
-	b.table.add("Calls and disk writes for those updates",
-		fmt.Sprintf("%d calls; written: %t", t.cv.Counts().Calls-calls, writtenAfter.After(written)), "none")
+	b.table.add("Calls and disk writes for those updates", fmt.Sprintf("%d calls; state written: %t; %.0f KiB written in all",
+		t.cv.Counts().Calls-calls, writtenAfter.After(written), (oursAfter.written-ours.written)/1024), "no call, no state")
 	return nil
 }
 
