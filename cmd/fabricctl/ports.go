@@ -39,7 +39,7 @@ func (c *cli) portsCommand() *cobra.Command {
 		}
 		return err
 	}
-	q.Flags().BoolVar(&q.query.Problems, "problems", false, "list only the ports that are miscabled, never heard, stale, doubled or faulty")
+	q.Flags().BoolVar(&q.query.Problems, "problems", false, "list only the ports that have a problem, such as a wrong cable or a fault, and the plan's rows that cannot be used")
 	q.Flags().StringVar(&q.since, "since", "", "count the faults from this moment until --at, and with --problems list the most first")
 	q.Flags().StringVar(&planPath, "plan", "", "compare with this CSV file of node, nic, switch and port, or with standard input for -")
 	q.Flags().StringVar(&q.query.Cluster, "cluster", "", "list only the ports in this cluster")
