@@ -100,6 +100,20 @@ func TestAJobOnNodesIsEndedWithThem(t *testing.T) {
 	})
 }
 
+func TestAJobThatWasSuspendedUnseenIsEndedAndResumesAsItsNextRun(t *testing.T) {
+	play(t, "", nil, func(s *scene) {
+		pod := s.running("a", s.object(job, "train", nil, ""), "gpu-1", 1)
+		s.after(stable, "train running [1]")
+		s.loseState()
+		s.object(job, "train", nil, "spec: {suspend: true}")
+		s.evict(pod)
+		s.start("")
+		s.after(stable, "train cancelled [1]")
+		s.running("b", s.object(job, "train", nil, ""), "gpu-2", 2)
+		s.after(stable, "train cancelled [1]", "train-2 running [2]")
+	})
+}
+
 func TestADeploymentWithoutPodsIsEndedAndKeepsItsNumbering(t *testing.T) {
 	play(t, "", nil, func(s *scene) {
 		set := s.object(replicaSet, "set", s.object(deployment, "vllm", nil, ""), "")
