@@ -26,6 +26,9 @@ func (b *bench) measureGauges(ctx context.Context) error {
 	if err := b.scrapeExample(ctx, nodes, "The Prometheus example", trainingpod.NICs); err != nil {
 		return err
 	}
+	if err := b.scrapeExample(ctx, nodes, "The same with every gauge", trainingpod.NICs, "receivers::node_state::metrics::fabric.node.nic.info::enabled: true"); err != nil {
+		return err
+	}
 	return b.scrapeExample(ctx, nodes, "The same without the jobs' NICs", 0, "receivers::k8s_job::metrics::fabric.job.nic.info::enabled: false")
 }
 

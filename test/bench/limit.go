@@ -38,8 +38,12 @@ func (b *bench) measureUnderLimit(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	stored, err := folderSize(t.collector.StorageDir())
+	if err != nil {
+		return err
+	}
 	b.table.add(fmt.Sprintf("%d pods and %d nodes under a limit of %d MiB", b.jobs()*podsPerJob, b.nodes, b.memoryLimit),
-		fmt.Sprintf("delivered after %s; %s of CPU; peak RSS %s", seconds(t.took), seconds(used.cpu), mib(used.peak)), "not killed")
+		fmt.Sprintf("delivered after %s; %s of CPU; peak RSS %s; %s on the volume", seconds(t.took), seconds(used.cpu), mib(used.peak), mib(stored)), "not killed")
 
 	for i, fault := range []struct {
 		name  string
