@@ -120,8 +120,6 @@ postgres:
   importVolume: false
 
 # Sends the events to a gateway, which holds the only CloudVision token. All three are needed.
-# With postgres, the queue for the gateway is on no volume. If the pod is deleted while the gateway is down, the events in the queue
-# are lost, and CloudVision keeps jobs that have finished as running. `fabricctl reconcile` on the gateway ends them.
 sender:
   # Such as https://gateway.example.net:4318.
   endpoint: ""
