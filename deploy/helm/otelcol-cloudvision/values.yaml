@@ -119,7 +119,7 @@ postgres:
   # For one upgrade with one replica: keeps the volume, and copies it into the database.
   importVolume: false
 
-# Sends the events to a gateway, which holds the only CloudVision token. All three are needed.
+# Sends the events to a gateway, which holds the only CloudVision token. All three are needed. A sender cannot use postgres.
 sender:
   # Such as https://gateway.example.net:4318.
   endpoint: ""

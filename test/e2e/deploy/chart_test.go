@@ -306,6 +306,8 @@ func TestHelmRefusesValuesThatDoNotFit(t *testing.T) {
 		"extraExporters.debug=null":           "extraExporters.debug is null",
 		"config.extensions.health_check=null": "the pod's probes need it",
 		"config.extensions.file_storage=null": "a component names it as its storage",
+
+		"sender.endpoint=https://gw:4318,sender.clusterName=west,sender.tlsSecret=tls,postgres.existingSecret=db,postgres.name=west": "a sender cannot use postgres",
 	} {
 		output, err := r.tryHelm(slices.Concat([]string{"template", chart, "--set", set}, r.values)...)
 		assert.Error(t, err, set)

@@ -9,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -249,23 +248,15 @@ func TestHelmOnOpenShift(t *testing.T) {
 	})
 }
 
-// newGatewayAndSender installs neither.
-func newGatewayAndSender(t *testing.T) (gateway, sender *release) {
-	t.Helper()
-	gateway, sender = newRelease(t, sharedCluster(t)), newRelease(t, sharedCluster(t))
-	ca := labtest.NewAuthority(t)
+func TestHelmInstallsASenderAndAGateway(t *testing.T) {
+	t.Parallel()
+	gateway, sender, ca := newRelease(t, sharedCluster(t)), newRelease(t, sharedCluster(t)), labtest.NewAuthority(t)
 	for _, r := range []*release{gateway, sender} {
 		r.kubectl("--namespace", r.home, "create", "secret", "generic", "tls", "--from-file="+ca.Issue(t, ca))
 	}
 	gateway.set(`{gateway: {enabled: true, tlsSecret: tls}, cloudvision: {location: ""}}`)
 	sender.set(`{sender: {endpoint: "https://` + gateway.address(4318) + `", clusterName: west, tlsSecret: tls}, namespaces: [` + sender.Namespace + `],
 		cloudvision: {endpoint: "", location: "", existingSecret: ""}}`)
-	return gateway, sender
-}
-
-func TestHelmInstallsASenderAndAGateway(t *testing.T) {
-	t.Parallel()
-	gateway, sender := newGatewayAndSender(t)
 	sender.runCollector(sender.collectorPod(sender.apply("install")))
 	job := sender.runJob(sender.Namespace, "train", macA)
 	sender.waitForAnswer("running", "jobs")
@@ -281,23 +272,4 @@ func TestHelmInstallsASenderAndAGateway(t *testing.T) {
 	assert.Equal(t, "west", gateway.WaitForJob(labtest.ID(job), labtest.Running(macA)).Location)
 	assert.Empty(t, sender.CloudVision.Calls())
 	gateway.waitForAnswer("train@west", "jobs")
-}
-
-func TestHelmSenderOnPostgresLosesNoJobWithItsPod(t *testing.T) {
-	t.Parallel()
-	gateway, sender := newGatewayAndSender(t)
-	sender.addDatabase()
-	sender.set("replicas: 2")
-	sender.runCollector(sender.collectorPod(sender.apply("install")))
-	job := sender.runJob(sender.Namespace, "train", macA)
-	sender.waitForAnswer("running", "jobs")
-	sender.DeletePod(job.pod)
-	sender.Delete(job.Object, metav1.DeletePropagationBackground)
-	sender.waitForAnswer("cancelled", "jobs", "--since", "1h")
-	sender.Collector.Kill()
-	require.NoError(t, os.RemoveAll(sender.Collector.StorageDir()))
-
-	gateway.runCollector(gateway.collectorPod(gateway.apply("install")))
-	sender.runCollector(sender.deploymentPod())
-	gateway.WaitForJob(labtest.ID(job), labtest.Cancelled(macA))
 }

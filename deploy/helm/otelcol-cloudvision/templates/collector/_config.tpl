@@ -96,7 +96,6 @@ retry_on_failure: {max_elapsed_time: 0s}
 {{- $postgres := .Values.postgres.existingSecret -}}
 {{- $storage := ternary "file_storage" "postgres_storage" (not $postgres) -}}
 {{- $hasFiles := include "otelcol-cloudvision.hasFiles" . -}}
-{{- $hasVolume := eq (include "otelcol-cloudvision.kind" .) "StatefulSet" -}}
 {{- $sender := .Values.sender.endpoint -}}
 {{- $gateway := .Values.gateway.enabled -}}
 {{- $host := "${env:LISTEN_HOST:-0.0.0.0}" -}}
@@ -211,7 +210,7 @@ exporters:
   {{- $historyMiB := div (include "otelcol-cloudvision.mebibytes" (list "persistence.size" .Values.persistence.size)) 2 }}
   {{- if $postgres }}{{ $historyMiB = max 4096 (mul 4 $historyMiB) }}{{ end }}
   job_history:
-    {{- if $hasVolume }}
+    {{- if eq (include "otelcol-cloudvision.kind" .) "StatefulSet" }}
     directory: ${env:STORAGE_DIR:-/var/lib/otelcol}
     {{- end }}
     {{- if $postgres }}
@@ -224,13 +223,7 @@ exporters:
   otlp_http/gateway:
     endpoint: {{ quote $sender }}
     tls: {cert_file: /etc/sender-tls/tls.crt, key_file: /etc/sender-tls/tls.key, ca_file: /etc/sender-tls/ca.crt, reload_interval: 1m}
-    {{- if $hasVolume }}
     {{- include "otelcol-cloudvision.queue" . | nindent 4 }}
-    {{- else }}
-    {{- /* A queue would be lost with the pod. Without one, lifecycle keeps what the gateway has not taken in PostgreSQL, and retries it. */}}
-    sending_queue: {enabled: false}
-    retry_on_failure: {enabled: false}
-    {{- end }}
   {{- end }}
   {{- if .Values.jobMap.enabled }}
   prometheus:
