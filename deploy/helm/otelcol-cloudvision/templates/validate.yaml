@@ -29,9 +29,6 @@
   {{- if and (or .endpoint .clusterName .tlsSecret) (not (and .endpoint .clusterName .tlsSecret)) }}
     {{- fail "a sender needs all of sender.endpoint, sender.clusterName and sender.tlsSecret" }}
   {{- end }}
-  {{- if and .endpoint $.Values.postgres.existingSecret }}
-    {{- fail "a sender cannot use postgres.existingSecret: its queue for the gateway needs a volume, or jobs would be lost with its pod" }}
-  {{- end }}
 {{- end }}
 {{- if .Values.gateway.enabled }}
   {{- if not .Values.gateway.tlsSecret }}

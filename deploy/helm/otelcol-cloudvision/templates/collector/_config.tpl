@@ -220,6 +220,7 @@ exporters:
     max_size_mib: {{ $historyMiB }}
     max_health_size_mib: {{ max 1 (div $historyMiB 8) }}
   {{- if $sender }}
+  {{- if $postgres }}{{ fail "a sender cannot use postgres.existingSecret: its queue for the gateway needs a volume, or jobs would be lost with its pod" }}{{ end }}
   otlp_http/gateway:
     endpoint: {{ quote $sender }}
     tls: {cert_file: /etc/sender-tls/tls.crt, key_file: /etc/sender-tls/tls.key, ca_file: /etc/sender-tls/ca.crt, reload_interval: 1m}
