@@ -82,6 +82,10 @@ type Period struct {
 // NoLink is the Problem of a port that is set down or seems to have no cable. That is no fault unless a job has the port.
 const NoLink = "it has no link"
 
+// ClockBehind is the Problem that the collector gives a node's ports while its clock is behind. A fault is then dated too early,
+// and would leave its job clean. The agent does not know that, so this overrules the periods of its later reports.
+const ClockBehind = "the node's clock was behind"
+
 // Episode is a time in which something was wrong on a port.
 type Episode struct {
 	Port string `json:"port"`

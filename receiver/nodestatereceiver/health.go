@@ -1,7 +1,6 @@
 package nodestatereceiver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -17,13 +16,12 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // mostAhead is how far a node's clock may be ahead. A fault that is dated later could fall after the end of the job that it ended.
 const mostAhead = 15 * time.Second
 
-var errClockBehind = errors.New("the node's clock was behind")
+var errClockBehind = errors.New(porthealth.ClockBehind)
 
 func healthKind() record.Kind {
 	return record.Kind{Group: porthealth.Group, Name: porthealth.ObjectKind}
@@ -67,21 +65,18 @@ type nodeHealth struct {
 	offered *porthealth.Report
 	err     error
 	deleted bool
-	// behindSince is set while the node's clock is behind, to the time from which that may have been so.
-	behindSince time.Time
 }
 
-// withoutTrustedTimes gives a report in which no port is measured, as a fault that is dated too early would leave its job clean.
+// withoutTrustedTimes gives a report in which no port is measured.
 // The episodes stay: they are true, and so are their times if the report was only slow to arrive.
-func (n *nodeHealth) withoutTrustedTimes(report porthealth.Report) *porthealth.Report {
-	const unknown = 24 * time.Hour
-	n.behindSince = times.Earlier(cmp.Or(n.behindSince, n.summary.Time, report.Time.Add(-unknown)), report.Time)
-	if !record.PlausibleTime(n.behindSince) {
-		n.behindSince = report.Time
-	}
+func withoutTrustedTimes(report porthealth.Report) *porthealth.Report {
 	report.Ports = slices.Clone(report.Ports)
 	for i := range report.Ports {
-		report.Ports[i].Periods = []porthealth.Period{{Since: n.behindSince, Until: report.Time, Problem: errClockBehind.Error()}}
+		period := porthealth.Period{Since: report.Time, Until: report.Time, Problem: porthealth.ClockBehind}
+		if reported := report.Ports[i].Periods; len(reported) > 0 {
+			period.Since = reported[0].Since
+		}
+		report.Ports[i].Periods = []porthealth.Period{period}
 	}
 	return &report
 }
@@ -185,10 +180,8 @@ func (c *healthCache) put(object *healthObject) {
 	}
 	report, err := object.report, object.err
 	// An agent may send the same report again after its clock has been set right.
-	if err == nil && (object.behind || !n.behindSince.IsZero() && report.Time.Equal(n.summary.Time)) {
-		report, err = n.withoutTrustedTimes(*report), errClockBehind
-	} else {
-		n.behindSince = time.Time{}
+	if err == nil && (object.behind || errors.Is(n.err, errClockBehind) && report.Time.Equal(n.summary.Time)) {
+		report, err = withoutTrustedTimes(*report), errClockBehind
 	}
 	if err != nil && n.err == nil {
 		c.logger.Warn("A node's report on its ports cannot be used, so they count as not measured",

@@ -131,6 +131,12 @@ func (n *node) die() {
 	n.dead = true
 }
 
+func (n *node) setBehind(by time.Duration) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.behind = by
+}
+
 func (n *node) Read(context.Context) (*porthealth.Report, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()

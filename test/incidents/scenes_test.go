@@ -165,9 +165,7 @@ func TestWhatBlamesNoPort(t *testing.T) {
 			s.until("00:11:00")
 		}, fabricapi.VerdictNotKnown, "a-2/rail0, a-2/rail1"},
 		"a node whose clock is behind": {func(s *scene, _ *job) {
-			s.nodes[1].mu.Lock()
-			s.nodes[1].behind = 5 * time.Minute
-			s.nodes[1].mu.Unlock()
+			s.nodes[1].setBehind(5 * time.Minute)
 			s.until("00:25:00")
 		}, fabricapi.VerdictNotKnown, "Not measured between 00:02:00 and 00:25:00, as the node's clock was behind: a-2/rail0, a-2/rail1.$"},
 		"a node that dies": {func(s *scene, _ *job) {
@@ -198,6 +196,53 @@ func TestWhatBlamesNoPort(t *testing.T) {
 				got := train.diagnose()
 				assert.Equal(t, test.verdict, got.Verdict)
 				assert.Regexp(t, test.want, words(got))
+			})
+		})
+	}
+}
+
+func TestTheTimeInWhichAClockWasBehindStaysUnmeasured(t *testing.T) {
+	for name, meanwhile := range map[string]func(s *scene, setRight func()){
+		"it is set right gradually": func(_ *scene, setRight func()) { setRight() },
+		"it is set right while the agent is stopped": func(s *scene, setRight func()) {
+			s.nodes[1].stopAgent()
+			setRight()
+			time.Sleep(time.Minute)
+			s.nodes[1].startAgent()
+		},
+		"it is set right while the collector is down": func(s *scene, setRight func()) {
+			s.stop()
+			setRight()
+			time.Sleep(12 * time.Minute)
+			s.start()
+		},
+		"the collector restarts before that": func(s *scene, setRight func()) {
+			s.stop()
+			s.start()
+			time.Sleep(time.Minute)
+			setRight()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			play(t, func(t *testing.T, s *scene) {
+				runUntil := func(name, clock string) *job {
+					j := s.submit(name, s.nodes[:4])
+					s.until(clock)
+					j.end(1)
+					return j
+				}
+				before := runUntil("before", "00:05:00")
+				s.until("00:12:00")
+				s.nodes[1].setBehind(5 * time.Minute)
+				during := runUntil("during", "00:25:00")
+				meanwhile(s, func() { s.nodes[1].setBehind(0) })
+				s.until("00:50:00")
+				after := runUntil("after", "01:00:00")
+				s.until("01:15:00")
+				assert.Equal(t, "All 8 ports were clean.", words(before.diagnose()))
+				assert.Equal(t, fabricapi.VerdictNotKnown, during.diagnose().Verdict)
+				assert.Contains(t, words(during.diagnose()), "between 00:12:00 and 00:25:00, as the node's clock was behind: a-2/rail0, a-2/rail1.")
+				assert.Equal(t, "All 8 ports were clean.", words(after.diagnose()))
 			})
 		})
 	}

@@ -114,6 +114,11 @@ func (r *periodReader) watch(key portKey, during span.Set, mayHaveDied bool) wat
 			w.unmeasured = append(w.unmeasured, p)
 		}
 	}
+	for _, p := range w.unmeasured {
+		if p.ClockBehind() {
+			w.measured = during.Intersect(span.Union(w.measured...)).Without(p.Span)
+		}
+	}
 	return w
 }
 

@@ -27,6 +27,9 @@ type Period struct {
 	Problem, Lacks string
 }
 
+// ClockBehind reports whether the period overrules the port's others.
+func (p Period) ClockBehind() bool { return p.Problem == porthealth.ClockBehind }
+
 // Episode is a row of the table episodes. Its fields are those of porthealth.Episode.
 type Episode struct {
 	Node NodeID

@@ -22,14 +22,18 @@ type healthRow[T any] interface {
 	size() int64
 	// update is a statement that takes the values, and writes them over the version that has the same end.
 	update() string
-	extent() (NodeID, string, span.Span)
+	// deletion gives a statement that deletes it, with its arguments.
+	deletion() (string, []any)
+	end() span.Instant
 	// closedAt gives it as it is if nothing more is said of it.
 	closedAt(reported span.Instant) T
 }
 
 const healthRowSize = 260
 
-func (p Period) is(other Period) bool { return p.Port == other.Port && p.Since == other.Since }
+func (p Period) is(other Period) bool {
+	return p.Port == other.Port && p.Since == other.Since && p.ClockBehind() == other.ClockBehind()
+}
 
 func (p Period) values() []any {
 	return []any{p.Node, p.Port, p.Since, p.Until, p.RDMAOnly, p.Problem, p.Lacks}
@@ -41,7 +45,11 @@ func (Period) update() string {
 	return "UPDATE port_periods SET rdma_only = $5, problem = $6, lacks = $7 WHERE node = $1 AND port = $2 AND since = $3 AND until = $4"
 }
 
-func (p Period) extent() (NodeID, string, span.Span) { return p.Node, p.Port, p.Span }
+func (p Period) deletion() (string, []any) {
+	return "DELETE FROM port_periods WHERE node = $1 AND until = $2 AND port = $3 AND since = $4 AND problem = $5", []any{p.Node, p.Until, p.Port, p.Since, p.Problem}
+}
+
+func (p Period) end() span.Instant { return p.Until }
 
 func (p Period) closedAt(reported span.Instant) Period {
 	p.Until = reported
@@ -62,7 +70,11 @@ func (Episode) update() string {
 	return "UPDATE episodes SET seen = $6, counter = $7, amount = $8, threshold = $9 WHERE node = $1 AND port = $2 AND since = $3 AND until = $4 AND kind = $5"
 }
 
-func (e Episode) extent() (NodeID, string, span.Span) { return e.Node, e.Port, e.Span }
+func (e Episode) deletion() (string, []any) {
+	return "DELETE FROM episodes WHERE node = $1 AND until = $2 AND port = $3 AND since = $4 AND kind = $5", []any{e.Node, e.Until, e.Port, e.Since, string(e.Kind)}
+}
+
+func (e Episode) end() span.Instant { return e.Until }
 
 func (e Episode) closedAt(span.Instant) Episode {
 	e.Until = e.Seen
@@ -84,7 +96,7 @@ func (w *Writer) recordHealth(cluster string, health *record.Health, sent span.I
 	const ofNode = "WHERE node = $1 AND until >= $2"
 	storedPeriods, err := w.periods(ofNode, node, news)
 	if err == nil {
-		err = mergeHealth(w, "port_periods", storedPeriods, periods, before.Reported, news)
+		err = mergeHealth(w, "port_periods", storedPeriods, withClockBehind(periods, storedPeriods, before.Reported, reported), before.Reported, news)
 	}
 	if err != nil {
 		return err
@@ -121,17 +133,40 @@ func rowsOf(node NodeID, report *porthealth.Report) (periods []Period, episodes 
 	return periods, episodes
 }
 
+// withClockBehind makes each time in which the node's clock was behind reach from its last good report to its next.
+// The faults of that time are dated too early, so it ends later than its own reports say.
+func withClockBehind(periods, stored []Period, before, reported span.Instant) []Period {
+	for i := range periods {
+		if p := &periods[i]; p.ClockBehind() {
+			p.Span = span.Of(max(p.Since, min(before, reported)), span.Forever)
+		}
+	}
+	for _, old := range stored {
+		if !old.ClockBehind() || old.Until != span.Forever {
+			continue
+		}
+		ofPort := func(p Period) bool { return p.Port == old.Port }
+		if i := slices.IndexFunc(periods, ofPort); i >= 0 && periods[i].ClockBehind() || reported <= before {
+			periods = slices.DeleteFunc(periods, ofPort)
+		} else {
+			old.Until = reported
+		}
+		periods = append(periods, old)
+	}
+	return periods
+}
+
 // mergeHealth brings a node's rows that last until news or later to those of a report. An open one that the report lacks ends with the
 // report before.
 func mergeHealth[T healthRow[T]](w *Writer, table string, stored, reported []T, before, news span.Instant) error {
 	var next []T
 	for _, row := range reported {
-		if (endOf(row) >= news || slices.ContainsFunc(stored, row.is)) && !slices.ContainsFunc(next, row.is) {
+		if (row.end() >= news || slices.ContainsFunc(stored, row.is)) && !slices.ContainsFunc(next, row.is) {
 			next = append(next, row)
 		}
 	}
 	for _, old := range stored {
-		if endOf(old) == span.Forever && !slices.ContainsFunc(next, old.is) {
+		if old.end() == span.Forever && !slices.ContainsFunc(next, old.is) {
 			next = append(next, old.closedAt(before))
 		}
 	}
@@ -141,7 +176,7 @@ func mergeHealth[T healthRow[T]](w *Writer, table string, stored, reported []T, 
 		if i >= 0 && stored[i] == row {
 			continue
 		}
-		if i >= 0 && endOf(stored[i]) == endOf(row) {
+		if i >= 0 && stored[i].end() == row.end() {
 			// Each report in a storm changes every open episode, and this leaves the indexes alone.
 			w.healthGrown += row.size() - stored[i].size()
 			if err := w.tx.Exec(row.update(), row.values()...); err != nil {
@@ -150,7 +185,7 @@ func mergeHealth[T healthRow[T]](w *Writer, table string, stored, reported []T, 
 			continue
 		}
 		if i >= 0 {
-			if err := deleteHealth(w, table, stored[i]); err != nil {
+			if err := deleteHealth(w, stored[i]); err != nil {
 				return err
 			}
 		}
@@ -159,22 +194,14 @@ func mergeHealth[T healthRow[T]](w *Writer, table string, stored, reported []T, 
 	return w.tx.Insert(table, rows, "")
 }
 
-func endOf[T healthRow[T]](row T) span.Instant {
-	_, _, s := row.extent()
-	return s.Until
-}
-
-func deleteHealth[T healthRow[T]](w *Writer, table string, row T) error {
+func deleteHealth[T healthRow[T]](w *Writer, row T) error {
 	w.healthGrown -= row.size()
-	node, port, s := row.extent()
-	if e, isEpisode := any(row).(Episode); isEpisode {
-		return w.tx.Exec("DELETE FROM episodes WHERE node = $1 AND until = $2 AND port = $3 AND since = $4 AND kind = $5", node, s.Until, port, s.Since, string(e.Kind))
-	}
-	return w.tx.Exec("DELETE FROM "+table+" WHERE node = $1 AND until = $2 AND port = $3 AND since = $4", node, s.Until, port, s.Since)
+	statement, args := row.deletion()
+	return w.tx.Exec(statement, args...)
 }
 
 // RemoveOldestHealth removes the few periods and episodes that ended first, if that was by the given time.
-// No port counts as measured before the end of an episode that was removed.
+// No port counts as measured before the end of a removed episode, or of a removed time in which a clock was behind.
 func (w *Writer) RemoveOldestHealth(endedBy span.Instant) (removed bool, err error) {
 	const oldest = "WHERE until <= $1 ORDER BY until LIMIT $2"
 	episodes, err := w.episodes(oldest, endedBy, rowsInAStep)
@@ -188,14 +215,17 @@ func (w *Writer) RemoveOldestHealth(endedBy span.Instant) (removed bool, err err
 	if len(periods) == rowsInAStep {
 		episodes = slices.DeleteFunc(episodes, func(e Episode) bool { return e.Until > periods[rowsInAStep-1].Until })
 	}
+	var removedUntil span.Instant
 	for i := 0; i < len(periods) && err == nil; i++ {
-		err = deleteHealth(w, "port_periods", periods[i])
+		if err = deleteHealth(w, periods[i]); periods[i].ClockBehind() {
+			removedUntil = periods[i].Until
+		}
 	}
 	for i := 0; i < len(episodes) && err == nil; i++ {
-		err = deleteHealth(w, "episodes", episodes[i])
+		err, removedUntil = deleteHealth(w, episodes[i]), max(removedUntil, episodes[i].Until)
 	}
-	if err == nil && len(episodes) > 0 {
-		err = w.tx.Exec("UPDATE health_budget SET removed_until = $1 WHERE removed_until < $1", episodes[len(episodes)-1].Until)
+	if err == nil && removedUntil > 0 {
+		err = w.tx.Exec("UPDATE health_budget SET removed_until = $1 WHERE removed_until < $1", removedUntil)
 	}
 	return len(periods)+len(episodes) > 0, err
 }
