@@ -2,6 +2,8 @@ package record
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/mac"
@@ -17,6 +19,13 @@ type JobSnapshot struct {
 	GroupBy string `json:"group_by"`
 	Status  Status `json:"status,omitzero"`
 	Pods    []Pod  `json:"pods,omitempty"`
+}
+
+// SplitNumberedKey gives the parts of a key such as 7@lab.
+func SplitNumberedKey(key string) (number uint64, cluster string, ok bool) {
+	digits, cluster, found := strings.Cut(key, "@")
+	number, err := strconv.ParseUint(digits, 10, 64)
+	return number, cluster, found && err == nil
 }
 
 // IsPodGroup reports whether the job is a group of pods, which has no status of its own.
@@ -47,8 +56,10 @@ type Status struct {
 	// EndsWithPods is set for a bare pod, an owner that cannot be read, and a workload whose deletion orphans its pods.
 	// The pods then give the outcome, and Deleted waits for them too.
 	EndsWithPods bool `json:"ends_with_pods,omitempty"`
-	// MayReturn is set if the key can run again at any time after Deleted: an owner that cannot be read, or a number that is used again.
+	// MayReturn is set if the key can run again at any time after Deleted, as an owner that cannot be read can.
 	MayReturn bool `json:"may_return,omitempty"`
+	// Numbered is set if the key is a number that is given to another job in time. SplitNumberedKey takes such a key apart.
+	Numbered bool `json:"numbered,omitempty"`
 	// Leader is the UID of the pod that owns a group's pods, and whose result is the Outcome.
 	Leader string `json:"leader,omitempty"`
 	// SettledPods counts the pods that the snapshot leaves out, as they had ended in one that was accepted.
@@ -130,6 +141,13 @@ func (p *Pod) Held() bool { return p.Ran() && !p.Helper && p.Node != "" }
 
 // Holds reports whether it still does.
 func (p *Pod) Holds() bool { return p.Phase == PodRunning && p.Held() }
+
+// OwnerlessPods are the pods that were terminating, and whose owner was gone, when the receiver started.
+// Only the processor still knows their jobs. The first OwnerlessPods come before any snapshot or marker of their scope.
+type OwnerlessPods struct {
+	GroupBy string `json:"group_by"`
+	Pods    []Pod  `json:"pods"`
+}
 
 // BlockReason is a reason for which a job cannot start.
 type BlockReason string
@@ -248,7 +266,7 @@ type Marker struct {
 	Keys    []string `json:"keys,omitempty"`
 	// Undecided has the keys that pods may yet get, which wait for an owner or a claim. It says nothing of a workload's own object.
 	Undecided []string `json:"undecided,omitempty"`
-	// Leaders has the outcome, or Running, of each bare pod that may have led a group whose pods are gone, by UID.
+	// Leaders has the outcome, or Running, of each pod that may have led a group whose pods are gone, by UID.
 	Leaders map[string]State `json:"leaders,omitempty"`
 	// Podless has the UIDs of the workloads that exist, but of which no pod with a NIC is in a job.
 	Podless []string `json:"podless,omitempty"`

@@ -8,27 +8,27 @@ import (
 	"github.com/golang/snappy"
 )
 
-// holdingsCodec stores holdings as CBOR under Snappy. JSON would put the NICs in base64, in which those of two pods no longer
+// compactCodec stores values as CBOR under Snappy. JSON would put NICs in base64, in which those of two pods no longer
 // look alike. It reuses its buffers, so the store's lock guards it.
-type holdingsCodec struct {
+type compactCodec struct {
 	mode    cbor.UserBufferEncMode
 	plain   bytes.Buffer
 	scratch []byte
 }
 
-func newHoldingsCodec() *holdingsCodec {
+func newCompactCodec() *compactCodec {
 	mode, _ := cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.UserBufferEncMode() // The options are valid.
-	return &holdingsCodec{mode: mode}
+	return &compactCodec{mode: mode}
 }
 
-func (c *holdingsCodec) encode(value any) ([]byte, error) {
+func (c *compactCodec) encode(value any) ([]byte, error) {
 	c.plain.Reset()
 	err := c.mode.MarshalToBuffer(value, &c.plain)
 	c.scratch = snappy.Encode(c.scratch[:cap(c.scratch)], c.plain.Bytes())
 	return slices.Clone(c.scratch), err
 }
 
-func (c *holdingsCodec) decode(value []byte, into any) error {
+func (c *compactCodec) decode(value []byte, into any) error {
 	plain, err := snappy.Decode(c.scratch[:cap(c.scratch)], value)
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ type history struct {
 	// vanished and unrepeated have the UIDs of the pods whose holdings are still to be ended, and to be sent again.
 	vanished, unrepeated []string
 	outbox               *historyOutbox
-	codec                *holdingsCodec
+	codec                *compactCodec
 }
 
 // source is the stored part of history, but for the pods. Its map is never changed in place.
@@ -69,7 +69,7 @@ func (s *store) loadHistory(ctx context.Context) error {
 	h := &history{
 		pods:    map[string]heldPod{},
 		streams: map[record.Subject]*stream{record.SubjectJobs: newStream(), record.SubjectNodes: newStream()},
-		codec:   newHoldingsCodec(),
+		codec:   newCompactCodec(),
 		outbox:  &historyOutbox{store: s, unsent: map[uint64][]byte{}},
 	}
 	s.history = h

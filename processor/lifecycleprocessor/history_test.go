@@ -89,7 +89,7 @@ func historyKeys(t *testing.T, r *rig) (keys []string) {
 		switch {
 		case strings.HasPrefix(key, podsPrefix):
 			var entry podEntry
-			require.NoError(t, newHoldingsCodec().decode(value, &entry))
+			require.NoError(t, newCompactCodec().decode(value, &entry))
 			require.NotEmpty(t, entry)
 			keys = slices.AppendSeq(keys, maps.Keys(entry))
 		case key != "format_version" && !strings.HasPrefix(key, "job/"):

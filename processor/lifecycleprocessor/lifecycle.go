@@ -75,7 +75,7 @@ func (p *lifecycle) Verify(_ context.Context, host component.Host) error {
 func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.Term) error {
 	storage, err := statestore.Open(ctx, host, p.config.Storage, statestore.Owner{
 		Kind: component.KindProcessor, ID: p.settings.ID, Logger: p.settings.Logger, Migrations: []statestore.Migration{migrateTo2},
-		OnDiskAlone: []string{podsPrefix},
+		OnDiskAlone: []string{podsPrefix, runCountsPrefix},
 	})
 	if err != nil {
 		return err

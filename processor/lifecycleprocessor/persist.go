@@ -20,7 +20,7 @@ import (
 )
 
 // The stored format is made of the keys in this package and the fields of entry, tombstone, jobrules.Past, source, storedPod,
-// faultrules.State and record.Event.
+// runCounts, faultrules.State and record.Event.
 
 const unsentPrefix = "unsent/"
 
@@ -99,7 +99,7 @@ func (s *store) loadUnsent(ctx context.Context) error {
 	return err
 }
 
-// restore gives an entry for each of the jobs that are not in memory, and have a tombstone.
+// restore gives an entry for each of the jobs that are not in memory, and have a tombstone or a count of runs.
 func (s *store) restore(ctx context.Context, keys []key) (map[key]*entry, error) {
 	var names []string
 	for _, k := range keys {
@@ -112,7 +112,16 @@ func (s *store) restore(ctx context.Context, keys []key) (map[key]*entry, error)
 	}
 	found, err := s.tombstones.Get(ctx, names)
 	s.report.read(ctx, err)
-	entries := make(map[key]*entry, len(found))
+	if err != nil {
+		return nil, err
+	}
+	var unknown []key
+	for _, name := range names {
+		if _, has := found[name]; !has {
+			unknown = append(unknown, key(name))
+		}
+	}
+	entries, err := s.restoreRunCounts(ctx, unknown)
 	for name, t := range found {
 		e := &entry{Job: new(t.Value.State(strings.TrimPrefix(name, jobPrefix), t.Since)), saved: saved{isTombstone: true}}
 		if entries[key(name)] = e; t.Value.LastTime != 0 {
@@ -144,7 +153,11 @@ func (e *entry) tombstone() statestore.Tombstone[tombstone] {
 
 // save writes new states and their records in one batch.
 func (s *store) save(ctx context.Context, tx *txn) error {
-	operations := tx.operations
+	counts, err := s.runCountOperations(ctx, tx.edited)
+	if err != nil {
+		return err
+	}
+	operations := slices.Concat(tx.operations, counts)
 	for k, e := range tx.edited {
 		more, err := s.entryOperations(k, e, tx.now)
 		if err != nil {

@@ -28,7 +28,8 @@ type store struct {
 	send, wake func(key, time.Duration)
 
 	// mu guards all below. It is held over writes to storage, which keeps them in order.
-	mu sync.Mutex
+	mu    sync.Mutex
+	codec *compactCodec
 	// entries lacks the jobs that have been gone for a while, which have only their tombstones.
 	entries        map[key]*entry
 	tombstoneCount int
@@ -61,6 +62,7 @@ func newStore(config *Config, storage *statestore.Store, report *reporter) *stor
 		refreshInterval: config.RefreshInterval,
 		storage:         storage,
 		tombstones:      statestore.Tombstones[tombstone]{Store: storage, Retention: config.Retention, Keeps: tombstone.isKept, KeptBytes: keptTombstoneBytes},
+		codec:           newCompactCodec(),
 		heard:           map[string]bool{},
 		sights:          map[sightKey]sight{},
 		report:          report,

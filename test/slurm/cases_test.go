@@ -136,6 +136,32 @@ func TestAnIDThatHasWrappedRoundIsANewRun(t *testing.T) {
 	})
 }
 
+func TestAnIDIsANewRunHoweverLateItComesBack(t *testing.T) {
+	inScene(t, func(t *testing.T, s scene) {
+		var err error
+		s.Config, err = pipeline.ParseConfig("processors::lifecycle::retention: 1m")
+		require.NoError(t, err)
+		runOnce := func(outcome string, ids ...int) {
+			for _, id := range ids {
+				var job *playedJob
+				s.then(func() { job = s.run(id, "short", "gpu0") })
+				s.then(func() { job.finish(outcome) })
+				s.then(func() { s.purge(job) })
+			}
+			time.Sleep(5 * time.Minute)
+			s.restart()
+		}
+		s.start()
+		runOnce("FAILED", 1, 1025, 67_043_328)
+		runOnce("COMPLETED", 1, 2, 67_043_328)
+		runOnce("TIMEOUT", 1, 1025)
+		assert.Equal(t, map[string]string{
+			"1@lab": "FAILED FAILED", "1@lab-2": "COMPLETED COMPLETED", "1@lab-3": "FAILED TIMEOUT", "2@lab": "COMPLETED COMPLETED",
+			"1025@lab": "FAILED FAILED", "1025@lab-2": "FAILED TIMEOUT", "67043328@lab": "FAILED FAILED", "67043328@lab-2": "COMPLETED COMPLETED",
+		}, s.states())
+	})
+}
+
 func TestAJobThatAristasHookStartedIsTakenOver(t *testing.T) {
 	inScene(t, func(t *testing.T, s scene) {
 		s.nodes = []playedNode{{Name: "gpu008"}, {Name: "gpu009"}}

@@ -55,6 +55,8 @@ type State struct {
 	EndsWithPods bool `json:"ends_with_pods,omitempty"`
 	// MayReturn is set if the key can come back long after it is Gone.
 	MayReturn bool `json:"may_return,omitempty"`
+	// Numbered is set if the key is a number that is given to another job in time.
+	Numbered bool `json:"numbered,omitempty"`
 	// Leader is that of the last snapshot.
 	Leader string `json:"leader,omitempty"`
 	// Blocked has the reasons that were reported for the coming or open run.

@@ -43,7 +43,7 @@ func (s *step) observe(snapshot *record.JobSnapshot) {
 		s.Run.PodFailed = false // Its controller has dealt with the failures so far.
 	}
 	s.Workload, s.EndsWithPods, s.Leader = snapshot.Workload, status.EndsWithPods, status.Leader
-	s.MayReturn = s.MayReturn || status.MayReturn
+	s.MayReturn, s.Numbered = s.MayReturn || status.MayReturn, s.Numbered || status.Numbered
 
 	if s.Run != nil && s.GroupBy != snapshot.GroupBy && status.Active() && !anyPod(pods, s.Run.has) {
 		s.cancel(ReasonGroupByChanged)

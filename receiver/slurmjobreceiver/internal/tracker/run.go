@@ -165,7 +165,7 @@ func (r *run) forget() {
 // snapshot gives the run as a workload with one pod on each node, which uses the node's own NICs.
 func (r *run) snapshot(gone bool) *record.JobSnapshot {
 	snapshot := &record.JobSnapshot{Key: r.workload.UID, Workload: r.workload, Status: record.Status{
-		Outcome: r.outcome, Reason: r.reason, StartTime: r.start, End: r.end, Deleted: gone, MayReturn: true,
+		Outcome: r.outcome, Reason: r.reason, StartTime: r.start, End: r.end, Deleted: gone, Numbered: true,
 		Restart: record.Restart{Reason: record.ReasonVanished, End: r.submit},
 	}}
 	if r.restarts > 0 {
