@@ -18,12 +18,13 @@ const observationName Name = "fabric.observation"
 // Observation is what a receiver tells the lifecycle processor. It is no part of the public
 // record format, so it travels as one JSON attribute. Exactly one of the pointers is set.
 type Observation struct {
-	Origin   Origin        `json:"origin"`
-	Job      *JobSnapshot  `json:"job,omitempty"`
-	Node     *NodeSnapshot `json:"node,omitempty"`
-	Marker   *Marker       `json:"marker,omitempty"`
-	Attached *Attached     `json:"attached,omitempty"`
-	Health   *Health       `json:"health,omitempty"`
+	Origin        Origin         `json:"origin"`
+	Job           *JobSnapshot   `json:"job,omitempty"`
+	Node          *NodeSnapshot  `json:"node,omitempty"`
+	Marker        *Marker        `json:"marker,omitempty"`
+	Attached      *Attached      `json:"attached,omitempty"`
+	Health        *Health        `json:"health,omitempty"`
+	OwnerlessPods *OwnerlessPods `json:"ownerless,omitempty"`
 	// Sightings follow the snapshot of their job, unless that is held back.
 	Sightings *Sightings `json:"sightings,omitempty"`
 	Watermark *Watermark `json:"watermark,omitempty"`

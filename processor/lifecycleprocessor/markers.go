@@ -41,16 +41,20 @@ func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, p
 	if !present && !e.gone() && covers(marker.Scope, e.Job) {
 		tx.takeUp(k, emptySnapshot(e.Job))
 	}
+	regrouped := e.regrouped.hasSnapshot()
+	if e.regrouped != nil && marker.Scope.CoversNamespace(e.Job.Workload.Namespace) {
+		tx.setRegrouped(k, regroupedJob{fragments: e.regrouped.fragments, complete: true})
+	}
 	job := tx.get(k).Job
 	observe := func(status record.Status) {
-		tx.setJob(k, tx.store.rulesFor(e).Observe(*job, &record.JobSnapshot{Workload: job.Workload, GroupBy: marker.GroupBy, Status: status}, tx.now))
+		tx.observeOwn(k, &record.JobSnapshot{Workload: job.Workload, GroupBy: marker.GroupBy, Status: status})
+	}
+	vanish := func(reason string) {
+		tx.setJob(k, tx.store.jobRules.Vanish(*job, reason, tx.now))
+		tx.edit(k).regrouped = nil
 	}
 	switch {
-	case e.regrouped != nil:
-		if marker.Scope.CoversNamespace(job.Workload.Namespace) {
-			tx.setRegrouped(k, regroupedJob{fragments: e.regrouped.fragments, complete: true})
-		}
-	case !job.Gone.IsZero() || !covers(marker.Scope, job):
+	case regrouped || !job.Gone.IsZero() || !covers(marker.Scope, job):
 	case podless && (!present || job.HoldsNICs()):
 		// The workload exists, so its run ends by release and its next one takes the next number.
 		observe(record.Status{})
@@ -61,9 +65,9 @@ func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, p
 		observe(record.Status{Outcome: marker.Leaders[job.Leader], Deleted: true})
 	case job.GroupBy == marker.GroupBy:
 		tx.keepForTakeUp(k, nil)
-		tx.setJob(k, tx.store.jobRules.Vanish(*job, jobrules.ReasonVanished, tx.now))
+		vanish(jobrules.ReasonVanished)
 	default:
-		tx.setJob(k, tx.store.jobRules.Vanish(*job, jobrules.ReasonGroupByChanged, tx.now))
+		vanish(jobrules.ReasonGroupByChanged)
 	}
 }
 

@@ -12,10 +12,32 @@ import (
 // fewer permissions to read owners. A pod stays in its run for good, so the job's snapshot is put together from
 // the snapshots that have its pods. The receiver sends those again after a restart, so this is not stored.
 type regroupedJob struct {
-	// fragments is by the key of the snapshot.
+	// fragments is by the key of the snapshot, or ownerlessKey.
 	fragments map[key]jobrules.Fragment
 	// complete is set by a marker, before which more fragments may come.
 	complete bool
+}
+
+// ownerlessKey stands for record.OwnerlessPods, which are no job's snapshot.
+const ownerlessKey key = ""
+
+// hasSnapshot is false if the job is not regrouped, or if only ownerless pods have come of it. Those say nothing of its status.
+func (r *regroupedJob) hasSnapshot() bool {
+	return r != nil && slices.ContainsFunc(slices.Collect(maps.Keys(r.fragments)), func(from key) bool { return from != ownerlessKey })
+}
+
+// observeOwnerless keeps each of the pods in the open run that has it.
+func (tx *txn) observeOwnerless(ownerless *record.OwnerlessPods) {
+	byJob := map[key][]record.Pod{}
+	for i := range ownerless.Pods {
+		job := tx.jobOf(&ownerless.Pods[i], ownerlessKey, ownerless.GroupBy)
+		byJob[job] = append(byJob[job], ownerless.Pods[i])
+	}
+	for job, pods := range byJob {
+		if e := tx.get(job); e != nil && (e.Job.Run != nil && !e.Job.HasSnapshot() || e.regrouped != nil) {
+			tx.putFragment(job, ownerlessKey, jobrules.Fragment{Pods: pods})
+		}
+	}
 }
 
 // observeJob gives each pod of a snapshot to the job that it already belongs to, or else to the snapshot's.
@@ -32,15 +54,20 @@ func (tx *txn) observeJob(k key, snapshot *record.JobSnapshot) {
 	own.Pods = byJob[k]
 	tx.keepForTakeUp(k, &own)
 	tx.takeUp(k, &own)
-	if e.regrouped != nil {
-		tx.putFragment(k, k, jobrules.Fragment{Status: snapshot.Status, Pods: byJob[k], Own: true})
-	} else {
-		tx.setJob(k, tx.store.rulesFor(e).Observe(*e.Job, &own, tx.now))
-	}
+	tx.observeOwn(k, &own)
 	for _, job := range e.fragmentOf {
 		if other := tx.get(job); len(byJob[job]) > 0 || other != nil && other.regrouped != nil {
 			tx.putFragment(job, k, jobrules.Fragment{Status: snapshot.Status, Pods: byJob[job]})
 		}
+	}
+}
+
+// observeOwn applies a snapshot that has no other job's pods.
+func (tx *txn) observeOwn(k key, snapshot *record.JobSnapshot) {
+	if e := tx.get(k); e.regrouped != nil {
+		tx.putFragment(k, k, jobrules.Fragment{Status: snapshot.Status, Pods: snapshot.Pods, Own: true})
+	} else {
+		tx.setJob(k, tx.store.rulesFor(e).Observe(*e.Job, snapshot, tx.now))
 	}
 }
 
@@ -72,12 +99,18 @@ func (tx *txn) putFragment(k, from key, fragment jobrules.Fragment) {
 
 func (tx *txn) setRegrouped(k key, regrouped regroupedJob) {
 	e := tx.edit(k)
-	if e.regrouped = &regrouped; !regrouped.complete {
+	if e.regrouped = &regrouped; !regrouped.complete || !regrouped.hasSnapshot() {
 		return
 	}
 	var fragments []jobrules.Fragment
 	for _, from := range slices.Sorted(maps.Keys(regrouped.fragments)) {
-		fragments = append(fragments, regrouped.fragments[from])
+		if from != ownerlessKey {
+			fragments = append(fragments, regrouped.fragments[from])
+		}
 	}
-	tx.setJob(k, tx.store.rulesFor(e).ObserveFragments(*e.Job, fragments, tx.now))
+	ownerless := regrouped.fragments[ownerlessKey].Pods
+	tx.setJob(k, tx.store.rulesFor(e).ObserveFragments(*e.Job, fragments, ownerless, tx.now))
+	if len(fragments) == 1 && fragments[0].Own && !slices.ContainsFunc(ownerless, func(pod record.Pod) bool { return !pod.Gone }) {
+		e.regrouped = nil
+	}
 }

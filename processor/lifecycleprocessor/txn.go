@@ -67,6 +67,8 @@ func (tx *txn) observe(in input) error {
 		return tx.observeSnapshot(nodeKey(in.Node.Name), in, func(k key) {
 			tx.setNode(k, tx.store.nodeRules.Observe(*tx.get(k).Node, in.Node, tx.heldOn(in.Node.Name), tx.now))
 		})
+	case in.OwnerlessPods != nil:
+		tx.observeOwnerless(in.OwnerlessPods)
 	case in.Attached != nil:
 		tx.observeAttached(in.Origin, in.Attached)
 	case in.Marker != nil:

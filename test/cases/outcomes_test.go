@@ -110,6 +110,28 @@ func TestASparkDriverInClientModeEndsWhileTheCollectorIsDown(t *testing.T) {
 	}
 }
 
+func TestASparkDriverWithAnOwnerGivesTheResultAfterARestart(t *testing.T) {
+	for name, endsWhileDown := range map[string]bool{"it ends while the collector is down": true, "it ends later": false} {
+		t.Run(name, func(t *testing.T) {
+			play(t, "", nil, func(s *scene) {
+				task := s.describe("tekton.dev/v1 TaskRun", "task", nil, "")
+				driver := s.run(s.pending("driver", task, "spec: {restartPolicy: Never}"), "cpu-1")
+				executor := s.run(s.pending("executor", driver, "metadata: {labels: {spark-app-selector: spark-1}}"), "gpu-1", 1)
+				s.after(stable, "executor running [1]")
+				s.stop()
+				if s.evict(executor); endsWhileDown {
+					s.exit(driver, 1, 0)
+				}
+				if s.start(""); !endsWhileDown {
+					s.after(time.Minute, "executor running [1]")
+					s.exit(driver, 1, 0)
+				}
+				s.after(2*time.Second, "executor failed [1]")
+			})
+		})
+	}
+}
+
 func TestAnOrphanedPodKeepsItsJob(t *testing.T) {
 	for name, restart := range map[string]bool{"in one process": false, "over a restart": true} {
 		t.Run(name, func(t *testing.T) {

@@ -17,13 +17,16 @@ type Fragment struct {
 	Own bool
 }
 
-// ObserveFragments applies all of a regrouped job's fragments as one snapshot.
-func (r Rules) ObserveFragments(state State, fragments []Fragment, now time.Time) Result {
+// ObserveFragments applies all of a regrouped job's fragments as one snapshot, with those of its ownerless pods that they lack.
+func (r Rules) ObserveFragments(state State, fragments []Fragment, ownerless []record.Pod, now time.Time) Result {
 	snapshot := &record.JobSnapshot{Workload: state.Workload, GroupBy: state.GroupBy}
 	settled := 0
 	for _, fragment := range fragments {
 		snapshot.Pods, settled = append(snapshot.Pods, fragment.Pods...), settled+fragment.Status.SettledPods
 	}
+	listed := uidsOf(snapshot.Pods)
+	_, ownerless = partition(ownerless, func(pod *record.Pod) bool { return contains(listed, pod.UID) })
+	snapshot.Pods = append(snapshot.Pods, ownerless...)
 	deciding := slices.MaxFunc(fragments, func(a, b Fragment) int {
 		return cmp.Or(cmp.Compare(a.precedence(), b.precedence()), a.Status.End.Compare(b.Status.End))
 	})

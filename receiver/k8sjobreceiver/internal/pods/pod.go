@@ -43,8 +43,8 @@ type Core struct {
 	// Start is zero unless the pod has run. DeletionTime is its deletionTimestamp.
 	Created, Start, End, DeletionTime UnixTime
 	HostNetwork                       bool
-	// Bare is set if it has no owner.
-	Bare bool
+	// MayLead is set if it has no owner, or is not restarted when it succeeds. Its result can then be that of the pods that it owns.
+	MayLead bool
 	// Accelerator is set if it asks for a GPU, an RDMA device or the like.
 	Accelerator bool
 	// RDMADevices counts those that it asks for on the fabric.
@@ -159,7 +159,7 @@ func (r *Reader) Read(pod *corev1.Pod, last *Pod, now time.Time) *Pod {
 		Owner:       r.Catalogue.OwnerOfPod(pod.OwnerReferences),
 		HelperOf:    r.Catalogue.HelperOf(pod.Labels),
 		Created:     UnixTimeOf(pod.CreationTimestamp.Time),
-		Bare:        len(pod.OwnerReferences) == 0,
+		MayLead:     len(pod.OwnerReferences) == 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyNever || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure,
 		HostNetwork: pod.Spec.HostNetwork,
 		Accelerator: len(extra.Claims) > 0 || r.Accelerators.askedForBy(&pod.Spec) || mountsRDMADevices(&pod.Spec),
 	}}

@@ -2,11 +2,11 @@ package tracker
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
-	"github.com/fabricjobs/otelcol-cloudvision/receiver/k8sjobreceiver/internal/pods"
 )
 
 // leaderTimeout is how long a group without pods waits for a leader that was never seen, and may not exist.
@@ -34,15 +34,16 @@ func outcomeOf(ended record.Phase) record.State {
 	return cmp.Or(map[record.Phase]record.State{record.PodSucceeded: record.Completed, record.PodFailed: record.Failed}[ended], record.Cancelled)
 }
 
-// possibleLeaders gives the states of the bare pods, any of which may have led a group whose pods are gone.
-// One that runs in a group is left out, as it keeps that group in the marker.
-func possibleLeaders(listed []*pods.Pod) map[string]record.State {
+// possibleLeaders gives the states of the pods that may have led a group whose pods are gone. The pods that a workload's pod owns
+// are that workload's, and form no group. A pod that runs in a group is left out too, as it keeps that group in the marker.
+func (t *Tracker) possibleLeaders(s *watchScope, departed []*pod) map[string]record.State {
 	states := map[string]record.State{}
-	for _, p := range listed {
+	for _, p := range slices.AppendSeq(departed, maps.Values(t.pods)) {
 		switch {
-		case p.Bare && p.Phase.Ended():
+		case !p.MayLead || t.scopeOf(p.Namespace) != s || p.job != nil && p.job.root != nil:
+		case p.Phase.Ended():
 			states[p.UID] = outcomeOf(p.Phase)
-		case p.Bare && !p.InGroup():
+		case !p.InGroup():
 			states[p.UID] = record.Running
 		}
 	}

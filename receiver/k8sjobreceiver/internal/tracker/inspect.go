@@ -82,7 +82,7 @@ func (t *Tracker) InspectPod(uid string) Inspection {
 	case p.job == nil:
 		return Inspection{NoJob: []NoJob{t.whyNoJob(p, new(t.walkFromPod(p, time.Now())))}, Pods: []PodStatus{p.status()}}
 	default:
-		return inspectMembers(p.job, []*pod{p})
+		return t.inspectMembers(p.job, []*pod{p})
 	}
 }
 
@@ -99,7 +99,7 @@ func (t *Tracker) InspectJob(key string) (found Inspection) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if j := t.jobs[key]; j != nil {
-		return inspectMembers(j, j.allPods())
+		return t.inspectMembers(j, j.allPods())
 	}
 	now := time.Now()
 	for p, walk := range t.podsWithoutJob(now) {
@@ -113,11 +113,11 @@ func (t *Tracker) InspectJob(key string) (found Inspection) {
 	return found
 }
 
-func inspectMembers(j *job, members []*pod) Inspection {
+func (t *Tracker) inspectMembers(j *job, members []*pod) Inspection {
 	workload, status := j.describe()
 	found := Inspection{Job: &JobStatus{Status: status, Key: Key{job: j}, Workload: workload, AwaitedWatch: j.scope.awaitedBy(j)}}
 	for _, p := range members {
-		s, state := p.status(), p.snapshot()
+		s, state := p.status(), t.podSnapshot(p, false)
 		s.Problem, s.Helper, s.Leftover, s.NICs, s.UnresolvedNICs = state.Problem, state.Helper, p.outlives(status), len(state.MACs)+state.NonEthernetNICs, state.UnresolvedNICs
 		found.Pods = append(found.Pods, s)
 	}
@@ -134,7 +134,7 @@ func (p *pod) status() PodStatus {
 
 // outlives is false for a pod that is being deleted, as any job's are for a moment after its end.
 func (p *pod) outlives(job record.Status) bool {
-	return (job.Outcome != "" || job.Deleted) && p.Phase == record.PodRunning && p.Active() && !p.snapshot().Helper
+	return (job.Outcome != "" || job.Deleted) && p.Phase == record.PodRunning && p.Active() && !p.isHelper(p.attachments(false))
 }
 
 func (t *Tracker) whyNoJob(p *pod, walk *ownerWalk) NoJob {

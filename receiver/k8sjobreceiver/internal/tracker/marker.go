@@ -41,6 +41,10 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 		t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Sight: s.sight()}, now)
 		return // The next list of pods schedules another marker.
 	}
+	if s.ownerless.holdsJobs {
+		t.settings.Schedule(Key{marker: s}, keyqueue.CoalesceDelay)
+		return
+	}
 	marker := &record.Marker{Subject: record.SubjectJobs, GroupBy: t.settings.GroupBy, Scope: record.Scope{Kinds: t.settings.Groups.Kinds()}}
 	for key, j := range t.jobs {
 		if j.scope != s {

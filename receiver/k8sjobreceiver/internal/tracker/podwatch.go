@@ -28,6 +28,8 @@ type pod struct {
 	// gone is set once the object is deleted.
 	gone       bool
 	inNodePods bool
+	// ownerless is set if it is one of its scope's ownerlessPods.
+	ownerless bool
 	// undecided is set while its owner may yet be seen.
 	undecided bool
 	// fromEvent is set unless it was first seen in a list. overlaps is that of record.Pod.
@@ -69,9 +71,6 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 					t.dropPod(p, now)
 				}
 			}
-			if s.podsListed.IsZero() {
-				s.earlierLeaders = possibleLeaders(all)
-			}
 			s.pods, s.podsListed = kube.Synced, now
 			t.resync(s, now)
 		}),
@@ -81,9 +80,9 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 }
 
 // mayBelong reports whether the pod can be in a job, or leads one. An owner that has not been seen may lead to a job.
-// A bare pod may be a Spark driver, whose executors may have ended before the first list. Any other pod is dropped with no report.
+// A Spark driver's executors may have ended before the first list. Any other pod is dropped with no report.
 func (t *Tracker) mayBelong(p *pods.Pod, links []*kinds.Kind) bool {
-	if p.Owner.IsPod || p.InGroup() || p.WantsFabric() || p.Owner.Kind != nil && !p.Owner.Kind.Link || p.Bare && p.Phase.Ended() {
+	if p.Owner.IsPod || p.InGroup() || p.WantsFabric() || p.Owner.Kind != nil && !p.Owner.Kind.Link || p.MayLead && p.Phase.Ended() {
 		return true
 	}
 	t.mu.Lock()
@@ -98,7 +97,7 @@ func (t *Tracker) mayBelong(p *pods.Pod, links []*kinds.Kind) bool {
 			return true
 		}
 	}
-	return t.leaders[p.UID] != nil || p.Bare && t.scopeOf(p.Namespace).podsListed.IsZero()
+	return t.leaders[p.UID] != nil || p.MayLead && t.scopeOf(p.Namespace).podsListed.IsZero()
 }
 
 // LinksListed reports whether each of the links has listed or failed.
@@ -148,6 +147,7 @@ func (t *Tracker) putPod(next *pods.Pod, now time.Time) {
 	changed := !next.Equal(last)
 	if changed {
 		t.updateClaims(p, last.Extras().Claims)
+		t.ownerlessChanged(p)
 	}
 	if changed || next.Sandbox != last.Sandbox {
 		t.attachmentsChanged(p)
@@ -187,6 +187,7 @@ func (t *Tracker) dropPod(p *pod, now time.Time) {
 		p.Phase, p.End = p.PhaseOnceDeleted(), pods.UnixTimeOf(now)
 	}
 	t.leaderChanged(p)
+	t.ownerlessChanged(p)
 	t.attachmentsChanged(p)
 	t.noteHolding(p, now)
 	if p.job == nil {

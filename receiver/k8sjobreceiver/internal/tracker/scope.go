@@ -33,8 +33,9 @@ type watchScope struct {
 	markedUndecided, markerOutdated bool
 	// markedAbsent counts the absentOwners of its last marker. Only another marker can end one whose pods have ended.
 	markedAbsent int
-	// earlierLeaders is record.Marker.Leaders. It has only pods of the first list, as any later group is seen with its pods.
+	// earlierLeaders is record.Marker.Leaders. It has only pods from before it was ready, as any later group is seen with its pods.
 	earlierLeaders map[string]record.State
+	ownerless      ownerlessPods
 	// podsListed is when the list of pods last came in.
 	podsListed time.Time
 	// ready is set for good once every first list is in or has failed. Until then no pod has a job, and nothing is sent.
@@ -102,9 +103,11 @@ func (t *Tracker) resync(s *watchScope, now time.Time) {
 		t.checkTimeoutsAfter(time.Second)
 		return
 	}
+	departed := s.departed
 	t.assignAll(s, now)
 	if !s.ready {
-		s.ready = true
+		s.ready, s.earlierLeaders = true, t.possibleLeaders(s, departed)
+		t.findOwnerless(s)
 		if t.readyScopes++; t.readyScopes == len(t.scopes) && t.Ready != nil {
 			t.Ready()
 		}

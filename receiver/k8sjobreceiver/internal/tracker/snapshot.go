@@ -54,16 +54,14 @@ func (t *Tracker) snapshot(j *job, workload record.Workload, status record.Statu
 		if len(j.parts) > 0 && (i == 0 || p.Owner != pods[i-1].Owner) {
 			parts = t.partsAbove(p.Owner, j)
 		}
-		if snapshot.Pods[i] = p.snapshot(); nicDetails {
-			snapshot.Pods[i].NICs = p.attachments(false).Details()
-		}
-		snapshot.Pods[i].Parts, snapshot.Pods[i].SharedMACs = parts, t.networks.SharedMACs(p.Multus.NICs)
+		snapshot.Pods[i] = t.podSnapshot(p, nicDetails)
+		snapshot.Pods[i].Parts = parts
 	}
 	return snapshot
 }
 
-func (p *pod) snapshot() record.Pod {
-	attachments, extra := p.attachments(p.job.scope.claims == kube.Synced), p.Extras()
+func (t *Tracker) podSnapshot(p *pod, nicDetails bool) record.Pod {
+	attachments, extra := p.attachments(t.scopeOf(p.Namespace).claims == kube.Synced), p.Extras()
 	snapshot := record.Pod{
 		UID:             p.UID,
 		Name:            p.Name,
@@ -72,15 +70,19 @@ func (p *pod) snapshot() record.Pod {
 		Start:           p.Start.Time(),
 		End:             p.End.Time(),
 		MACs:            attachments.MACs,
+		SharedMACs:      t.networks.SharedMACs(p.Multus.NICs),
 		UnresolvedNICs:  int(attachments.Unresolved),
 		NonEthernetNICs: int(attachments.NonEthernet),
 		Created:         p.Created.Time(),
-		Leader:          p.job.isGroup() && extra.Group.Leader,
+		Leader:          p.job != nil && p.job.isGroup() && extra.Group.Leader,
 		Overlaps:        p.overlaps,
 		HostNetwork:     p.HostNetwork && p.Accelerator,
-		Helper:          p.isHelper(attachments),
+		Helper:          p.job != nil && p.isHelper(attachments),
 		Terminating:     p.DeletionTime != 0,
 		Gone:            p.gone,
+	}
+	if nicDetails {
+		snapshot.NICs = p.attachments(false).Details()
 	}
 	// A pod that was deleted while it was stuck no longer blocks the job.
 	if p.Phase != record.PodRemoved {

@@ -123,12 +123,12 @@ func New(settings Settings) *Tracker {
 	return t
 }
 
-// Key is what the queue holds: a job, a node, the scope of a marker, the pods without a job, the watermark or,
+// Key is what the queue holds: a job, a node, the scope of a marker or of ownerless pods, the pods without a job, the watermark or,
 // if it is zero, the tracker's timeouts.
 type Key struct {
 	job                *job
 	node               string
-	marker             *watchScope
+	marker, ownerless  *watchScope
 	jobless, watermark bool
 }
 
@@ -139,6 +139,8 @@ func (k Key) String() string {
 		return "job " + k.job.key
 	case k.node != "":
 		return "node " + k.node
+	case k.ownerless != nil:
+		return "ownerless pods"
 	case k.jobless:
 		return "pods without a job"
 	case k.watermark:
@@ -158,6 +160,8 @@ func (t *Tracker) Collect(key Key, batch *record.Batch) {
 		t.collectAttached(key.node, batch, now)
 	case key.marker != nil:
 		t.collectMarker(key.marker, batch, now)
+	case key.ownerless != nil:
+		t.collectOwnerless(key.ownerless, batch, now)
 	case key.jobless:
 		t.collectJobless(batch, now)
 	case key.watermark:
@@ -175,6 +179,8 @@ func (t *Tracker) Ack(keys []Key) {
 		switch {
 		case key.job != nil:
 			t.ackJob(key.job)
+		case key.ownerless != nil:
+			key.ownerless.ownerless.ack()
 		case key.jobless:
 			t.jobless.ack()
 		case key.watermark:
