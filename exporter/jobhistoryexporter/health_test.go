@@ -44,6 +44,17 @@ func TestReportsMayComeTwiceAndOutOfOrder(t *testing.T) {
 	})
 }
 
+func TestALaterReportSaysWhenAClockWasBehind(t *testing.T) {
+	withReports(t, func(t *testing.T, r *rig, _ *sender) {
+		report := reportAt(6, 1)
+		port := &report.Health.Report.Ports[0]
+		port.Periods = []porthealth.Period{{Since: minute(2), Until: minute(4), Problem: porthealth.ClockBehind}, port.Periods[0]}
+		r.send(reportAt(2, 1), report)
+		want := fabricapi.Unmeasured{Reason: porthealth.ClockBehind, From: minute(2), Until: minute(4).Add(time.Second), Ports: []string{"gpu-1/rail0"}}
+		assert.Equal(t, []fabricapi.Unmeasured{want}, r.diagnose("llama").Unmeasured)
+	})
+}
+
 func TestAStormEvictsNoJob(t *testing.T) {
 	withRig(t, settings{"max_size_mib": 2 * smallMiB, "max_health_size_mib": 1}, func(t *testing.T, r *rig) {
 		const minutes, nodes = 40, 5

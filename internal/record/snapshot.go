@@ -142,7 +142,7 @@ func (p *Pod) Held() bool { return p.Ran() && !p.Helper && p.Node != "" }
 // Holds reports whether it still does.
 func (p *Pod) Holds() bool { return p.Phase == PodRunning && p.Held() }
 
-// OwnerlessPods are the pods that were terminating, and whose owner was gone, when the receiver started.
+// OwnerlessPods are the pods that ran, and whose owner was gone, when the receiver started. One that has ended counts as Gone.
 // Only the processor still knows their jobs. The first OwnerlessPods come before any snapshot or marker of their scope.
 type OwnerlessPods struct {
 	GroupBy string `json:"group_by"`

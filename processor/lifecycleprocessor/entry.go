@@ -57,7 +57,7 @@ type entry struct {
 	nextRefresh time.Time
 	// warnedUnwatched is set once a warning has said that the job's kind or namespace is not watched.
 	warnedUnwatched bool
-	// regrouped is nil unless some of the job's pods come in other jobs' snapshots.
+	// regrouped is nil unless some of the job's pods come in other jobs' snapshots, or in none.
 	regrouped *regroupedJob
 	// fragmentOf has the regrouped jobs that have had pods in this job's snapshots.
 	fragmentOf []key

@@ -31,7 +31,7 @@ func (e *entry) describeRun() string { return e.Job.Workload.String() + " (" + e
 func (tx *txn) warnOfUnwatched(origin record.Origin, watched record.Scope) {
 	for k := range tx.store.entries {
 		e := tx.get(k)
-		if e.Job == nil || e.Job.Run == nil || e.Receiver != origin.Receiver || e.warnedUnwatched || e.regrouped.hasSnapshot() ||
+		if e.Job == nil || e.Job.Run == nil || e.Receiver != origin.Receiver || e.warnedUnwatched || e.regrouped.hasFragments() ||
 			covers(watched, e.Job) {
 			continue
 		}

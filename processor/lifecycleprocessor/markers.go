@@ -41,9 +41,11 @@ func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, p
 	if !present && !e.gone() && covers(marker.Scope, e.Job) {
 		tx.takeUp(k, emptySnapshot(e.Job))
 	}
-	regrouped := e.regrouped.hasSnapshot()
+	hasFragments := e.regrouped.hasFragments()
 	if e.regrouped != nil && marker.Scope.CoversNamespace(e.Job.Workload.Namespace) {
-		tx.setRegrouped(k, regroupedJob{fragments: e.regrouped.fragments, complete: true})
+		regrouped := e.regrouping()
+		regrouped.complete = true
+		tx.setRegrouped(k, regrouped)
 	}
 	job := tx.get(k).Job
 	observe := func(status record.Status) {
@@ -54,7 +56,7 @@ func (tx *txn) applyJobMarker(k key, e *entry, marker *record.Marker, present, p
 		tx.edit(k).regrouped = nil
 	}
 	switch {
-	case regrouped || !job.Gone.IsZero() || !covers(marker.Scope, job):
+	case hasFragments || !job.Gone.IsZero() || !covers(marker.Scope, job):
 	case podless && (!present || job.HoldsNICs()):
 		// The workload exists, so its run ends by release and its next one takes the next number.
 		observe(record.Status{})

@@ -12,31 +12,52 @@ import (
 // fewer permissions to read owners. A pod stays in its run for good, so the job's snapshot is put together from
 // the snapshots that have its pods. The receiver sends those again after a restart, so this is not stored.
 type regroupedJob struct {
-	// fragments is by the key of the snapshot, or ownerlessKey.
+	// fragments is by the key of the snapshot.
 	fragments map[key]jobrules.Fragment
+	// ownerless has those of its pods that the receiver can put in no snapshot.
+	ownerless []record.Pod
 	// complete is set by a marker, before which more fragments may come.
 	complete bool
 }
 
-// ownerlessKey stands for record.OwnerlessPods, which are no job's snapshot.
-const ownerlessKey key = ""
+// hasFragments is false if the job is not regrouped, or has only ownerless pods so far. Those say nothing of its status.
+func (r *regroupedJob) hasFragments() bool { return r != nil && len(r.fragments) > 0 }
 
-// hasSnapshot is false if the job is not regrouped, or if only ownerless pods have come of it. Those say nothing of its status.
-func (r *regroupedJob) hasSnapshot() bool {
-	return r != nil && slices.ContainsFunc(slices.Collect(maps.Keys(r.fragments)), func(from key) bool { return from != ownerlessKey })
+// regrouping gives a copy of the job's regroupedJob, or a new one.
+func (e *entry) regrouping() regroupedJob {
+	if e.regrouped == nil {
+		return regroupedJob{fragments: map[key]jobrules.Fragment{}}
+	}
+	regrouped := *e.regrouped
+	regrouped.fragments = maps.Clone(regrouped.fragments)
+	return regrouped
 }
 
-// observeOwnerless keeps each of the pods in the open run that has it.
+// observeOwnerless keeps each of the pods with the job whose open run had it before the restart.
 func (tx *txn) observeOwnerless(ownerless *record.OwnerlessPods) {
-	byJob := map[key][]record.Pod{}
-	for i := range ownerless.Pods {
-		job := tx.jobOf(&ownerless.Pods[i], ownerlessKey, ownerless.GroupBy)
-		byJob[job] = append(byJob[job], ownerless.Pods[i])
-	}
-	for job, pods := range byJob {
-		if e := tx.get(job); e != nil && (e.Job.Run != nil && !e.Job.HasSnapshot() || e.regrouped != nil) {
-			tx.putFragment(job, ownerlessKey, jobrules.Fragment{Pods: pods})
+	// A run that is cancelled forgets its pods, and its job must still hear of their end.
+	keptBy := map[string]key{}
+	for k := range tx.store.entries {
+		if regrouped := tx.get(k).regrouped; regrouped != nil {
+			for _, pod := range regrouped.ownerless {
+				keptBy[pod.UID] = k
+			}
 		}
+	}
+	byJob := map[key][]record.Pod{}
+	for _, pod := range ownerless.Pods {
+		k, kept := keptBy[pod.UID]
+		if !kept {
+			k = tx.jobOf(&pod, "", ownerless.GroupBy)
+		}
+		if job := tx.get(k).job(); kept || job != nil && job.Run != nil && !job.HasSnapshot() {
+			byJob[k] = append(byJob[k], pod)
+		}
+	}
+	for k, pods := range byJob {
+		regrouped := tx.get(k).regrouping()
+		regrouped.ownerless = pods
+		tx.setRegrouped(k, regrouped)
 	}
 }
 
@@ -89,28 +110,22 @@ func (tx *txn) jobOf(pod *record.Pod, cameIn key, groupBy string) key {
 }
 
 func (tx *txn) putFragment(k, from key, fragment jobrules.Fragment) {
-	regrouped := regroupedJob{fragments: map[key]jobrules.Fragment{}}
-	if before := tx.get(k).regrouped; before != nil {
-		regrouped = regroupedJob{fragments: maps.Clone(before.fragments), complete: before.complete}
-	}
+	regrouped := tx.get(k).regrouping()
 	regrouped.fragments[from] = fragment
 	tx.setRegrouped(k, regrouped)
 }
 
 func (tx *txn) setRegrouped(k key, regrouped regroupedJob) {
 	e := tx.edit(k)
-	if e.regrouped = &regrouped; !regrouped.complete || !regrouped.hasSnapshot() {
+	if e.regrouped = &regrouped; !regrouped.complete || !regrouped.hasFragments() {
 		return
 	}
 	var fragments []jobrules.Fragment
 	for _, from := range slices.Sorted(maps.Keys(regrouped.fragments)) {
-		if from != ownerlessKey {
-			fragments = append(fragments, regrouped.fragments[from])
-		}
+		fragments = append(fragments, regrouped.fragments[from])
 	}
-	ownerless := regrouped.fragments[ownerlessKey].Pods
-	tx.setJob(k, tx.store.rulesFor(e).ObserveFragments(*e.Job, fragments, ownerless, tx.now))
-	if len(fragments) == 1 && fragments[0].Own && !slices.ContainsFunc(ownerless, func(pod record.Pod) bool { return !pod.Gone }) {
+	tx.setJob(k, tx.store.rulesFor(e).ObserveFragments(*e.Job, fragments, regrouped.ownerless, tx.now))
+	if len(fragments) == 1 && fragments[0].Own && !slices.ContainsFunc(regrouped.ownerless, func(pod record.Pod) bool { return !pod.Gone }) {
 		e.regrouped = nil
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
+	"go.uber.org/zap"
 
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/processor/lifecycleprocessor/internal/jobrules"
@@ -48,7 +49,9 @@ func (s *store) readRunCounts(ctx context.Context, keys []key) (map[key]runCount
 	values, err := s.storage.GetAll(ctx, slices.Collect(maps.Keys(entries)))
 	s.report.read(ctx, err)
 	for name, value := range values {
-		_ = s.codec.decode(value, entries[name]) // One that is corrupt counts as none, as a tombstone does.
+		if err := s.codec.decode(value, entries[name]); err != nil {
+			s.report.logger.Error("A stored count of runs is corrupt; its job ids begin again at their first run", zap.String("key", name), zap.Error(err))
+		}
 	}
 	return places, entries, err
 }

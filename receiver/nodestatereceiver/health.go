@@ -16,6 +16,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/porthealth"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/times"
 )
 
 // mostAhead is how far a node's clock may be ahead. A fault that is dated later could fall after the end of the job that it ended.
@@ -65,11 +66,18 @@ type nodeHealth struct {
 	offered *porthealth.Report
 	err     error
 	deleted bool
+	// behind is the last time in which the node's clock was behind, or zero. Its Until is zero while that goes on.
+	behind porthealth.Period
 }
+
+func (n *nodeHealth) isBehind() bool { return n.behind.Problem != "" && n.behind.Until.IsZero() }
 
 // withoutTrustedTimes gives a report in which no port is measured.
 // The episodes stay: they are true, and so are their times if the report was only slow to arrive.
-func withoutTrustedTimes(report porthealth.Report) *porthealth.Report {
+func (n *nodeHealth) withoutTrustedTimes(report porthealth.Report) *porthealth.Report {
+	if !n.isBehind() {
+		n.behind = porthealth.Period{Since: times.Earlier(n.summary.Time, report.Time), Problem: porthealth.ClockBehind}
+	}
 	report.Ports = slices.Clone(report.Ports)
 	for i := range report.Ports {
 		period := porthealth.Period{Since: report.Time, Until: report.Time, Problem: porthealth.ClockBehind}
@@ -77,6 +85,19 @@ func withoutTrustedTimes(report porthealth.Report) *porthealth.Report {
 			period.Since = reported[0].Since
 		}
 		report.Ports[i].Periods = []porthealth.Period{period}
+	}
+	return &report
+}
+
+// withTimeBehind adds the time in which the clock was behind to a later report, as a history may have missed the reports of that time.
+func (n *nodeHealth) withTimeBehind(report porthealth.Report) *porthealth.Report {
+	n.behind.Until = times.Earlier(n.behind.Until, report.Time)
+	n.behind.Since = times.Earlier(n.behind.Since, n.behind.Until)
+	report.Ports = slices.Clone(report.Ports)
+	for i := range report.Ports {
+		if periods := report.Ports[i].Periods; len(periods) > 0 {
+			report.Ports[i].Periods = append([]porthealth.Period{n.behind}, periods[max(len(periods)+1-porthealth.MaxPeriods, 0):]...)
+		}
 	}
 	return &report
 }
@@ -180,8 +201,10 @@ func (c *healthCache) put(object *healthObject) {
 	}
 	report, err := object.report, object.err
 	// An agent may send the same report again after its clock has been set right.
-	if err == nil && (object.behind || errors.Is(n.err, errClockBehind) && report.Time.Equal(n.summary.Time)) {
-		report, err = withoutTrustedTimes(*report), errClockBehind
+	if err == nil && (object.behind || n.isBehind() && report.Time.Equal(n.summary.Time)) {
+		report, err = n.withoutTrustedTimes(*report), errClockBehind
+	} else if err == nil && n.behind.Problem != "" {
+		report = n.withTimeBehind(*report)
 	}
 	if err != nil && n.err == nil {
 		c.logger.Warn("A node's report on its ports cannot be used, so they count as not measured",

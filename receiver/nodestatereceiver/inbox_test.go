@@ -267,16 +267,20 @@ func TestAnAgentThatNoLongerWatchesItsPortsHasStopped(t *testing.T) {
 func TestAReportFromAClockThatWasBehindIsNeverTrusted(t *testing.T) {
 	withSite(t, func(s *site) {
 		report := agentReport("gpu-1", "rail0")
-		problem := func(at time.Time, behind bool) string {
+		periods := func(at time.Time, behind bool) []porthealth.Period {
 			report.ClockBehind = behind
 			report.Health = &porthealth.Report{Time: at, Ports: []porthealth.Port{{Name: "rail0", Periods: []porthealth.Period{{Since: at, Until: at}}}}}
 			require.NoError(s.t, s.inbox.take(s.t.Context(), report))
-			return s.take(time.Second)[0].Health.Report.Ports[0].Periods[0].Problem
+			return s.take(time.Second)[0].Health.Report.Ports[0].Periods
 		}
-		early := time.Now().Add(-5 * time.Minute)
-		assert.NotEmpty(s.t, problem(early, true))
-		assert.NotEmpty(s.t, problem(early, false), "the clock is right, but the report is the same")
-		assert.Empty(s.t, problem(early.Add(time.Minute), false), "a report that is only late")
+		early := time.Now().Add(-5 * time.Minute).UTC()
+		late, later := early.Add(time.Minute), early.Add(2*time.Minute)
+		untrusted := []porthealth.Period{{Since: early, Until: early, Problem: porthealth.ClockBehind}}
+		assert.Equal(s.t, untrusted, periods(early, true))
+		assert.Equal(s.t, untrusted, periods(early, false), "the clock is right, but the report is the same")
+		wasBehind := porthealth.Period{Since: early, Until: late, Problem: porthealth.ClockBehind}
+		assert.Equal(s.t, []porthealth.Period{wasBehind, {Since: late, Until: late}}, periods(late, false), "a report that is only late")
+		assert.Equal(s.t, []porthealth.Period{wasBehind, {Since: later, Until: later}}, periods(later, false), "a history may have missed the others")
 	})
 }
 

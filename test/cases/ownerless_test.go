@@ -81,3 +81,45 @@ func TestATerminatingPodDoesNotKeepADeletedJobOpen(t *testing.T) {
 		s.after(time.Hour, "top cancelled [1 2]")
 	})
 }
+
+func TestTheEndOfAnOwnerlessPodIsNotMissedWhileItsJobIsIgnored(t *testing.T) {
+	playOwnerless(t, func(s ownerless) {
+		s.start("")
+		s.top.SetAnnotations(map[string]string{"fabric-jobs/ignore": "true"})
+		s.put(s.top)
+		s.after(time.Second, "top cancelled [1 2]")
+		s.remove(s.oldPod)
+		time.Sleep(time.Second)
+		s.top.SetAnnotations(nil)
+		s.put(s.top)
+		s.after(stable, "top cancelled [1 2]", "top-2 running [2]")
+	})
+}
+
+func TestAnOwnerlessPodStaysInItsRunBeforeItTerminates(t *testing.T) {
+	playOwnerless(t, func(s ownerless) {
+		s.oldPod.DeletionTimestamp = nil
+		s.put(s.oldPod)
+		s.start("")
+		s.after(2*time.Minute, "top running [1 2]")
+		s.evict(s.oldPod)
+		s.after(stable, "top running [2]")
+	})
+}
+
+func TestAnOwnerlessPodWithoutANICKeepsItsNodeInItsRun(t *testing.T) {
+	const byNode = "exporters::cloudvision::allocation: node"
+	play(t, byNode, []string{jobSet}, func(s *scene) {
+		top := s.object(jobSet, "top", nil, "")
+		part := s.object(job, "part", top, "")
+		pod := s.running("a", part, "cpu-1")
+		s.running("b", s.object(job, "other-part", top, ""), "cpu-2")
+		s.after(stable, "top running [cpu-1 cpu-2]")
+		s.stop()
+		s.remove(part)
+		s.terminate(pod)
+		s.start(byNode)
+		s.after(20*time.Second, "top running [cpu-1 cpu-2]")
+		s.after(10*time.Second+stable, "top running [cpu-2]")
+	})
+}

@@ -21,6 +21,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/test/cvsim"
+	"github.com/fabricjobs/otelcol-cloudvision/internal/test/testhost"
 	"github.com/fabricjobs/otelcol-cloudvision/test/pipeline"
 )
 
@@ -159,6 +160,20 @@ func TestAnIDIsANewRunHoweverLateItComesBack(t *testing.T) {
 			"1@lab": "FAILED FAILED", "1@lab-2": "COMPLETED COMPLETED", "1@lab-3": "FAILED TIMEOUT", "2@lab": "COMPLETED COMPLETED",
 			"1025@lab": "FAILED FAILED", "1025@lab-2": "FAILED TIMEOUT", "67043328@lab": "FAILED FAILED", "67043328@lab-2": "COMPLETED COMPLETED",
 		}, s.states())
+	})
+}
+
+func TestAJobWithAnOldIDComesAndGoesWhileStorageIsFull(t *testing.T) {
+	inScene(t, func(t *testing.T, s scene) {
+		s.start()
+		for _, full := range []bool{false, true} {
+			s.Storage.(*testhost.Disk).Broken.Store(full)
+			s.then(func() { s.run(1, "short", "gpu0").finish("COMPLETED") })
+			s.then(func() { s.purge(s.jobs[0]) })
+			s.Storage.(*testhost.Disk).Broken.Store(false)
+			time.Sleep(10 * time.Minute)
+		}
+		assert.Equal(t, map[string]string{"1@lab": "COMPLETED COMPLETED", "1@lab-2": "COMPLETED COMPLETED"}, s.states())
 	})
 }
 

@@ -136,18 +136,16 @@ func rowsOf(node NodeID, report *porthealth.Report) (periods []Period, episodes 
 // withClockBehind makes each time in which the node's clock was behind reach from its last good report to its next.
 // The faults of that time are dated too early, so it ends later than its own reports say.
 func withClockBehind(periods, stored []Period, before, reported span.Instant) []Period {
-	for i := range periods {
-		if p := &periods[i]; p.ClockBehind() {
-			p.Span = span.Of(max(p.Since, min(before, reported)), span.Forever)
-		}
+	isBehind := len(periods) > 0 && !slices.ContainsFunc(periods, func(p Period) bool { return !p.ClockBehind() })
+	for i := 0; i < len(periods) && isBehind; i++ {
+		periods[i].Span = span.Of(max(periods[i].Since, min(before, reported)), span.Forever)
 	}
 	for _, old := range stored {
 		if !old.ClockBehind() || old.Until != span.Forever {
 			continue
 		}
-		ofPort := func(p Period) bool { return p.Port == old.Port }
-		if i := slices.IndexFunc(periods, ofPort); i >= 0 && periods[i].ClockBehind() || reported <= before {
-			periods = slices.DeleteFunc(periods, ofPort)
+		if isBehind || reported <= before {
+			periods = slices.DeleteFunc(periods, func(p Period) bool { return p.Port == old.Port })
 		} else {
 			old.Until = reported
 		}

@@ -34,6 +34,9 @@ func (s *step) observe(snapshot *record.JobSnapshot) {
 	status, group := snapshot.Status, snapshot.IsPodGroup()
 	s.hasSnapshot, s.partial = true, status.SettledPods > 0
 	pods := s.correctFinish(status, snapshot.Pods)
+	if status.Numbered && status.StartTime.After(s.LastStop.WorkloadStart) {
+		s.Gone = time.Time{} // The number has been given to another job, which may be gone too by now.
+	}
 	if s.Runs > 0 && !s.HasOnlyPods() && !s.Gone.IsZero() && (status.Deleted || status.EndsWithPods) {
 		// The workload's pods may be forgotten, so a repeat of its last snapshot, or a pod that still names it, would open a new run.
 		return

@@ -113,10 +113,6 @@ func (t *Tracker) collectSnapshot(j *job, batch *record.Batch, now time.Time) {
 	if b.inFlight = nil; b.empty() || !t.GaugesOnly && !j.scope.syncedFor(j) {
 		return
 	}
-	if j.scope.ownerless.holdsJobs {
-		t.settings.Schedule(Key{job: j}, keyqueue.CoalesceDelay)
-		return
-	}
 	b.inFlight = new(*b)
 	workload, status := j.describe()
 	if status.Ignored && !j.countedAsIgnored {

@@ -34,7 +34,7 @@ func (t *Tracker) scheduleMarker(s *watchScope) {
 }
 
 func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Time) {
-	if t.GaugesOnly {
+	if s.endedLeaders = nil; t.GaugesOnly {
 		return
 	}
 	if s.pods != kube.Synced {
@@ -42,8 +42,7 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 		return // The next list of pods schedules another marker.
 	}
 	if s.ownerless.holdsJobs {
-		t.settings.Schedule(Key{marker: s}, keyqueue.CoalesceDelay)
-		return
+		return // Their acceptance schedules another marker.
 	}
 	marker := &record.Marker{Subject: record.SubjectJobs, GroupBy: t.settings.GroupBy, Scope: record.Scope{Kinds: t.settings.Groups.Kinds()}}
 	for key, j := range t.jobs {
@@ -67,6 +66,11 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 	marker.Keys, s.markedAbsent = append(marker.Keys, absent...), len(absent)
 	marker.Undecided, marker.Leaders = t.undecidedKeys(s), s.earlierLeaders
 	s.markedUndecided = len(marker.Undecided) > 0
+	for uid, state := range s.earlierLeaders {
+		if state != record.Running {
+			s.endedLeaders = append(s.endedLeaders, uid)
+		}
+	}
 	watched := &record.Scope{Kinds: t.settings.Groups.Kinds()}
 	for _, kind := range t.settings.Catalogue.All() {
 		// Without other_workloads a Deployment is no job, so one that was must end. So must a job of a kind that is gone.
@@ -89,6 +93,14 @@ func (t *Tracker) collectMarker(s *watchScope, batch *record.Batch, now time.Tim
 	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Sight: s.sight()}, now)
 	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Marker: marker}, now)
 	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), Watched: watched}, now)
+}
+
+// ackMarker keeps later markers from growing with the pods that had ended before the start.
+func (s *watchScope) ackMarker() {
+	for _, uid := range s.endedLeaders {
+		delete(s.earlierLeaders, uid)
+	}
+	s.endedLeaders = nil
 }
 
 // listsJobsOf reports whether every job of the kind is known. A Deployment is a job only by its pods' NICs, which takes more watches.

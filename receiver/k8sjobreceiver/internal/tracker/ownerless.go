@@ -18,9 +18,12 @@ type ownerlessPods struct {
 }
 
 // findOwnerless is called when the scope's first lists are in.
-func (t *Tracker) findOwnerless(s *watchScope) {
+func (t *Tracker) findOwnerless(s *watchScope, now time.Time) {
 	for p := range t.waitingPods {
-		if !t.GaugesOnly && t.scopeOf(p.Namespace) == s && p.Phase == record.PodRunning && p.DeletionTime != 0 && p.usesFabric() {
+		// Without its owners, a launcher cannot be told from a worker that has no NIC.
+		holds := p.Phase == record.PodRunning && (p.usesFabric() || p.HelperOf == 0)
+		// While a kind's watch is behind, all of its pods lack their owner, and their jobs wait for that watch.
+		if holds && !t.GaugesOnly && t.scopeOf(p.Namespace) == s && (p.DeletionTime != 0 || !t.walkFromPod(p, now).behind) {
 			p.ownerless, s.ownerless.pods, s.ownerless.holdsJobs = true, append(s.ownerless.pods, p), true
 		}
 	}
@@ -42,17 +45,23 @@ func (t *Tracker) collectOwnerless(s *watchScope, batch *record.Batch, now time.
 		if p.Expire(now) && p.job != nil {
 			t.podChanged(p)
 		}
-		if !p.Phase.Ended() {
+		if p.DeletionTime != 0 && !p.Phase.Ended() {
 			t.settings.Schedule(Key{ownerless: s}, max(p.DeletionTime.Time().Sub(now), keyqueue.CoalesceDelay))
 		}
-		ownerless.Pods = append(ownerless.Pods, t.podSnapshot(p, t.settings.NICDetails))
+		snapshot := t.podSnapshot(p, t.settings.NICDetails)
+		snapshot.Gone = p.Phase.Ended() // On a dead node its object may stay for days, and its job need not wait for that.
+		ownerless.Pods = append(ownerless.Pods, snapshot)
 	}
 	s.ownerless.allGone = !slices.ContainsFunc(ownerless.Pods, func(p record.Pod) bool { return !p.Gone })
 	t.addObservation(batch, record.Observation{Origin: t.origin.Next(), OwnerlessPods: ownerless}, now)
 }
 
-func (l *ownerlessPods) ack() {
-	if l.holdsJobs = false; l.allGone {
-		l.pods = nil
+func (t *Tracker) ackOwnerless(s *watchScope) {
+	if s.ownerless.holdsJobs {
+		s.ownerless.holdsJobs = false
+		t.scheduleMarker(s)
+	}
+	if s.ownerless.allGone {
+		s.ownerless.pods = nil
 	}
 }

@@ -35,7 +35,9 @@ type watchScope struct {
 	markedAbsent int
 	// earlierLeaders is record.Marker.Leaders. It has only pods from before it was ready, as any later group is seen with its pods.
 	earlierLeaders map[string]record.State
-	ownerless      ownerlessPods
+	// endedLeaders has those that had ended by the last marker. They are forgotten once that is accepted.
+	endedLeaders []string
+	ownerless    ownerlessPods
 	// podsListed is when the list of pods last came in.
 	podsListed time.Time
 	// ready is set for good once every first list is in or has failed. Until then no pod has a job, and nothing is sent.
@@ -107,7 +109,7 @@ func (t *Tracker) resync(s *watchScope, now time.Time) {
 	t.assignAll(s, now)
 	if !s.ready {
 		s.ready, s.earlierLeaders = true, t.possibleLeaders(s, departed)
-		t.findOwnerless(s)
+		t.findOwnerless(s, now)
 		if t.readyScopes++; t.readyScopes == len(t.scopes) && t.Ready != nil {
 			t.Ready()
 		}
@@ -169,7 +171,7 @@ func (s *watchScope) awaitedByAll() string {
 	switch {
 	case s.pods != kube.Synced:
 		return "pods"
-	case !s.ready:
+	case !s.ready || s.ownerless.holdsJobs:
 		return "workloads"
 	}
 	return ""

@@ -180,7 +180,9 @@ func (t *Tracker) Ack(keys []Key) {
 		case key.job != nil:
 			t.ackJob(key.job)
 		case key.ownerless != nil:
-			key.ownerless.ownerless.ack()
+			t.ackOwnerless(key.ownerless)
+		case key.marker != nil:
+			key.marker.ackMarker()
 		case key.jobless:
 			t.jobless.ack()
 		case key.watermark:
