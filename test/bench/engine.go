@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -107,6 +108,24 @@ func (h history) size(ctx context.Context) (bytes float64, err error) {
 	defer connection.Close(ctx)
 	err = connection.QueryRow(ctx, "SELECT SUM(pg_total_relation_size(relid))::float8 FROM pg_stat_user_tables").Scan(&bytes)
 	return bytes, err
+}
+
+// awaitAutovacuum waits until the holdings have no more dead rows than they usually do. The benchmark sends a month in minutes,
+// so it ends with those of about two days.
+func (h history) awaitAutovacuum(ctx context.Context) error {
+	connection, err := pgx.Connect(ctx, h.database.DSN())
+	if err != nil {
+		return err
+	}
+	defer connection.Close(ctx)
+	const isDue = "SELECT n_dead_tup > 50 + 0.02 * n_live_tup FROM pg_stat_user_tables WHERE relname = 'holdings'"
+	for due := true; due; {
+		if err := errors.Join(connection.QueryRow(ctx, isDue).Scan(&due), sleep(ctx, time.Second)); err != nil {
+			return err
+		}
+	}
+	_, err = atRest(ctx, h.usage)
+	return err
 }
 
 func folderSize(path string) (bytes float64, err error) {

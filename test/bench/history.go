@@ -118,8 +118,16 @@ func (b *bench) measureFilled(ctx context.Context, h history, p past, without us
 	}
 	log.Print(report.Checks[0].Detail)
 	b.table.add(fmt.Sprintf("Disk for %d holdings and %d nodes, on %s", p.jobs*nicsPerJob, p.nodes, h.engine), mib(size), "1024 MiB at 10 million")
-	if err := b.measureLookUps(ctx, h, p); err != nil {
+	if err := b.measureLookUps(ctx, h, p, string(h.engine)); err != nil {
 		return err
+	}
+	if h.engine == postgreSQL {
+		if err := h.awaitAutovacuum(ctx); err != nil {
+			return err
+		}
+		if err := b.measureLookUps(ctx, h, p, "PostgreSQL, once autovacuum has caught up"); err != nil {
+			return err
+		}
 	}
 	with, err := h.usage()
 	if err != nil {

@@ -65,7 +65,8 @@ func (b *bench) changeCost(ctx context.Context, name string, past int, deleted b
 		err = errors.Join(b.seeder.put(ctx, "pods", i, i+1, succeeded), b.putGang(ctx, name, longJobSize, i+longJobSize, i+longJobSize+1), sleep(ctx, 400*time.Millisecond))
 	}
 	after, afterErr := usageAtRest(ctx, t.collector.Process)
-	return usage{cpu: (after.cpu - before.cpu) / changes, written: (after.written - before.written) / changes}, errors.Join(err, restErr, afterErr)
+	used := after.above(before)
+	return usage{cpu: used.cpu / changes, written: used.written / changes}, errors.Join(err, restErr, afterErr)
 }
 
 // measureTenant has a job's pods claim as many NICs, with as long details, as the receiver takes.

@@ -17,7 +17,7 @@ const lookUps = 100
 type lookUp func(ctx context.Context, api fabricapi.History, pod pastPod, at time.Time) error
 
 // measureLookUps asks each question about pods from all of the past.
-func (b *bench) measureLookUps(ctx context.Context, h history, p past) error {
+func (b *bench) measureLookUps(ctx context.Context, h history, p past, database string) error {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, question := range []struct {
 		name string
@@ -44,7 +44,7 @@ func (b *bench) measureLookUps(ctx context.Context, h history, p past) error {
 		if err != nil {
 			return err
 		}
-		b.table.add(fmt.Sprintf("%s, on %s: median and slowest of %d; mean CPU", question.name, h.engine, lookUps),
+		b.table.add(fmt.Sprintf("%s, on %s: median and slowest of %d; mean CPU", question.name, database, lookUps),
 			milliseconds(median(took))+", "+milliseconds(slices.Max(took))+"; "+milliseconds(cpu), "100 ms")
 	}
 	return nil

@@ -128,7 +128,7 @@ func (b *bench) measureUpdates(ctx context.Context, t *trial, floor *lab.Process
 	b.table.add("CPU for a pod update that changes nothing",
 		fmt.Sprintf("%d µs, %s the floor's %d µs", each.Microseconds(), times(each, floorEach), floorEach.Microseconds()), "1.5×")
 	b.table.add("Calls and disk writes for those updates", fmt.Sprintf("%d calls; state written: %t; %.0f KiB written in all",
-		t.cv.Counts().Calls-calls, writtenAfter.After(written), (oursAfter.written-ours.written)/1024), "no call, no state")
+		t.cv.Counts().Calls-calls, writtenAfter.After(written), oursAfter.above(ours).written/1024), "no call, no state")
 	return nil
 }
 

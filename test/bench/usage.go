@@ -137,7 +137,9 @@ func await(ctx context.Context, process *lab.Process, check func() error) error 
 	}
 }
 
-func (u usage) above(base usage) usage { return usage{cpu: u.cpu - base.cpu, peak: u.peak - base.peak} }
+func (u usage) above(base usage) usage {
+	return usage{cpu: u.cpu - base.cpu, peak: u.peak - base.peak, written: u.written - base.written}
+}
 
 func sleep(ctx context.Context, d time.Duration) error {
 	select {

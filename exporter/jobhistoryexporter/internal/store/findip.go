@@ -48,7 +48,7 @@ func withIP(holdings []Holding, ip netip.Addr) (found []Outline) {
 
 // OutlinesWithIP gives the holdings that overlap the window and have the address. It looks at every holding of that time.
 func (r Reader) OutlinesWithIP(ip netip.Addr, window span.Span) ([]Outline, error) {
-	overlapping, err := r.overlapping(window)
+	overlapping, err := r.holdingsOverlapping(window)
 	if err != nil {
 		return nil, err
 	}

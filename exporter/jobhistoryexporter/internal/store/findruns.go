@@ -31,7 +31,7 @@ type RunFilter struct {
 
 // RunsIn gives a page of the runs that overlap the window, newest first, and counts those after it.
 func (r Reader) RunsIn(window span.Span, filter RunFilter, page Page) (runs []Run, omitted int, err error) {
-	condition, err := r.overlapping(window)
+	condition, err := r.runsOverlapping(window)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -66,7 +66,7 @@ func (r Reader) RunsOn(nodes []NodeID, window span.Span) ([]int64, error) {
 	if len(nodes) == 0 {
 		return nil, nil
 	}
-	overlapping, err := r.overlapping(window)
+	overlapping, err := r.holdingsOverlapping(window)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (r Reader) RunsOn(nodes []NodeID, window span.Span) ([]int64, error) {
 
 // OutlinesOn gives the holdings of any run on the nodes that overlap the window.
 func (r Reader) OutlinesOn(nodes []NodeID, window span.Span) ([]Outline, error) {
-	overlapping, err := r.overlapping(window)
+	overlapping, err := r.holdingsOverlapping(window)
 	if err != nil || len(nodes) == 0 {
 		return nil, err
 	}

@@ -25,10 +25,19 @@ const (
 const forever = "9223372036854775807"
 
 // overlapping gives the condition for the rows that overlap the window, whose ends must be the parameters $1 and $2.
-// It spells the slots out, or PostgreSQL would not begin with them. The sum keeps the planner from the index of all ends.
-func (r Reader) overlapping(window span.Span) (string, error) {
+// It spells the slots out, or PostgreSQL would not begin with them. until is how the condition reads that column.
+func (r Reader) overlapping(window span.Span, until string) (string, error) {
 	slots, err := database.Select(r.tx, database.OneColumn[slot], "SELECT slot FROM slots WHERE until > $1 AND since < $2", window.Since, window.Until)
-	return " slot IN (" + database.Numbers(append(slots, openSlot)...) + ") AND until + 0 > $1 AND since < $2 ", err
+	return " slot IN (" + database.Numbers(append(slots, openSlot)...) + ") AND " + until + " > $1 AND since < $2 ", err
+}
+
+func (r Reader) holdingsOverlapping(window span.Span) (string, error) {
+	return r.overlapping(window, "until")
+}
+
+// runsOverlapping has a sum that keeps the planner from the index of all runs' ends.
+func (r Reader) runsOverlapping(window span.Span) (string, error) {
+	return r.overlapping(window, "until + 0")
 }
 
 // slotOf also gives a span that has all rows of the slot.

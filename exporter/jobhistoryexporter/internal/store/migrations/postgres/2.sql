@@ -53,7 +53,8 @@ CREATE TABLE holdings (
 -- Each holding is written twice, when it begins and when it ends. By default, a fifth of the table could be dead rows.
 ALTER TABLE holdings SET (autovacuum_vacuum_scale_factor = 0.02);
 CREATE UNIQUE INDEX holdings_by_id ON holdings (id);
-CREATE INDEX holdings_of_run ON holdings (run, until, since, node, nic_count);
+-- SQLite's has more columns. Here a dead row leaves a gap that no later run fills, and equal keys share one entry.
+CREATE INDEX holdings_of_run ON holdings (run, until);
 CREATE INDEX holdings_by_node ON holdings (slot, node, until, since, run);
 CREATE INDEX holdings_by_end ON holdings (until) WHERE until < 9223372036854775807;
 CREATE INDEX holdings_by_pod ON holdings (pod) WHERE pod <> '';
