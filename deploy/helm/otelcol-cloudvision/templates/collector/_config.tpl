@@ -220,6 +220,7 @@ exporters:
     max_size_mib: {{ $historyMiB }}
     max_health_size_mib: {{ max 1 (div $historyMiB 8) }}
   {{- if $sender }}
+  {{- /* Helm renders this before validate.yaml, so an error from the queue below would hide a refusal there. */}}
   {{- if $postgres }}{{ fail "a sender cannot use postgres.existingSecret: its queue for the gateway needs a volume, or jobs would be lost with its pod" }}{{ end }}
   otlp_http/gateway:
     endpoint: {{ quote $sender }}
