@@ -10,7 +10,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 )
 
-const fixRefusal = "Mend what the error names. Nothing is lost meanwhile, unless the collector restarts"
+const fixRefusal = "Mend what the error names. The records are sent again until they are taken. Avoid a restart until then"
 
 // ExplainRefusal gives a step if the next component refuses a key's records, and none if err is nil.
 func ExplainRefusal(err error) []fabricapi.Step {

@@ -24,6 +24,8 @@ import (
 type answerer struct {
 	*store
 	output *keyqueue.Queue[key]
+	// refusals is keyqueue.Queue.Refusals for all of the processor's queues.
+	refusals func() (int, error)
 }
 
 func (a *answerer) register(host component.Host, id component.ID) (unregister func()) {
@@ -255,7 +257,7 @@ func (a *answerer) Check(ctx context.Context) []fabricapi.Check {
 	storage := answers.CheckStorage(a.storage.Probe(ctx))
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.Concat([]fabricapi.Check{storage, checkJobNICs(a.findUnlistedNICs())}, checkLeftOpen(a.leftOpen()), answers.CheckRefusals(a.output.Refusals()))
+	return slices.Concat([]fabricapi.Check{storage, checkJobNICs(a.findUnlistedNICs())}, checkLeftOpen(a.leftOpen()), answers.CheckRefusals(a.refusals()))
 }
 
 func checkJobNICs(found unlistedNICs) fabricapi.Check {

@@ -223,6 +223,17 @@ func TestRefusedHoldingsHoldUpNoEventAndAreBounded(t *testing.T) {
 	})
 }
 
+func TestCheckFailsWhileHoldingsAreRefused(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		r.refusing("holding")
+		r.send(sighted("j", "a"))
+		assert.Contains(t, fmt.Sprint(r.answerer().Check(t.Context())), "The next component refuses records (keys that wait: 1)")
+		r.refusing("")
+		pass(time.Minute)
+		assert.NotContains(t, fmt.Sprint(r.answerer().Check(t.Context())), "refuses")
+	})
+}
+
 func TestCoverageFollowsTheHoldingsThatItCounts(t *testing.T) {
 	onFakeClock(t, func(_ *testing.T, r *rig) {
 		r.send(jobsWatched(0))

@@ -1,6 +1,7 @@
 package lifecycleprocessor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -127,8 +128,17 @@ func (p *lifecycle) Start(ctx context.Context, host component.Host, _ *election.
 	p.loops.Go(func() {
 		_ = wait.PollUntilContextCancel(ctx, unheardAfter, false, func(context.Context) (bool, error) { return s.warnOfUnheard(), nil })
 	})
-	p.disconnects = append(p.disconnects, (&answerer{store: s, output: p.output}).register(host, p.settings.ID))
+	p.disconnects = append(p.disconnects, (&answerer{store: s, output: p.output, refusals: p.refusals}).register(host, p.settings.ID))
 	return nil
+}
+
+func (p *lifecycle) refusals() (keys int, err error) {
+	add := func(more int, moreErr error) { keys, err = keys+more, cmp.Or(err, moreErr) }
+	add(p.output.Refusals())
+	if add(p.healthOutput.Refusals()); p.historyOutput != nil {
+		add(p.historyOutput.Refusals())
+	}
+	return keys, err
 }
 
 func (p *lifecycle) Shutdown(ctx context.Context) error {
