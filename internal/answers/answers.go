@@ -10,7 +10,7 @@ import (
 	"github.com/fabricjobs/otelcol-cloudvision/internal/statestore"
 )
 
-const fixRefusal = "Mend what the error names. The records are sent again until they are taken. Avoid a restart until then"
+const fixRefusal = "Mend what the error names. The newest records are kept and sent again. Avoid a restart until then"
 
 // ExplainRefusal gives a step if the next component refuses a key's records, and none if err is nil.
 func ExplainRefusal(err error) []fabricapi.Step {

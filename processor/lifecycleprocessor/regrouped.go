@@ -86,7 +86,7 @@ func (tx *txn) observeJob(k key, snapshot *record.JobSnapshot) {
 // observeOwn applies a snapshot that has no other job's pods.
 func (tx *txn) observeOwn(k key, snapshot *record.JobSnapshot) {
 	if e := tx.get(k); e.regrouped != nil {
-		tx.putFragment(k, k, jobrules.Fragment{Status: snapshot.Status, Pods: snapshot.Pods, Own: true})
+		tx.putFragment(k, k, jobrules.Fragment{Status: snapshot.Status, Pods: snapshot.Pods, Own: true, Workload: snapshot.Workload})
 	} else {
 		tx.setJob(k, tx.store.rulesFor(e).Observe(*e.Job, snapshot, tx.now))
 	}

@@ -5,9 +5,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fabricjobs/otelcol-cloudvision/internal/fabricapi"
 )
 
 // ownerless is a job of two parts. The part that has the NIC 1 was deleted while the collector was down, and its pod has 2 minutes left.
@@ -121,5 +124,35 @@ func TestAnOwnerlessPodWithoutANICKeepsItsNodeInItsRun(t *testing.T) {
 		s.start(byNode)
 		s.after(20*time.Second, "top running [cpu-1 cpu-2]")
 		s.after(10*time.Second+stable, "top running [cpu-2]")
+	})
+}
+
+func TestAJobWithAnOwnerlessPodCanBeRenamed(t *testing.T) {
+	playOwnerless(t, func(s ownerless) {
+		s.start("")
+		s.top.SetAnnotations(map[string]string{"fabric-jobs/name": "llama"})
+		s.put(s.top)
+		s.running("more", s.newPart, "gpu-3", 3)
+		s.after(stable, "top running [1 2 3]")
+		assert.Equal(s.t, "llama", s.last("top").Name)
+	})
+}
+
+func TestAnOwnerlessPodLeavesOtherJobsHoldingsInTheirRuns(t *testing.T) {
+	playOwnerless(t, func(s ownerless) {
+		const member = "metadata: {labels: {skypilot-cluster: sky}}"
+		s.run(s.pending("first", nil, member), "gpu-4", 4)
+		time.Sleep(2 * time.Second)
+		s.exit(s.run(s.pending("second", nil, member), "gpu-5", 5), 0, 0)
+		s.HistoryDirectory = s.t.TempDir()
+		s.start("")
+		s.after(stable, "top running [1 2]", "first running [4]")
+		all, err := s.History().Jobs(s.t.Context(), fabricapi.Query{Since: time.Now().Add(-time.Hour)})
+		require.NoError(s.t, err)
+		var runs []string
+		for _, run := range all.Runs {
+			runs = append(runs, run.ID)
+		}
+		assert.ElementsMatch(s.t, []string{"top", "first"}, runs)
 	})
 }

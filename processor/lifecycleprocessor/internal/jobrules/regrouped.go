@@ -13,8 +13,9 @@ import (
 type Fragment struct {
 	Status record.Status
 	Pods   []record.Pod
-	// Own is set if the snapshot is that of the job's own workload.
-	Own bool
+	// Own is set if the snapshot is that of the job's own workload, which Workload then describes.
+	Own      bool
+	Workload record.Workload
 }
 
 // ObserveFragments applies all of a regrouped job's fragments as one snapshot, with those of its ownerless pods that they lack.
@@ -30,7 +31,9 @@ func (r Rules) ObserveFragments(state State, fragments []Fragment, ownerless []r
 	deciding := slices.MaxFunc(fragments, func(a, b Fragment) int {
 		return cmp.Or(cmp.Compare(a.precedence(), b.precedence()), a.Status.End.Compare(b.Status.End))
 	})
-	if snapshot.Status = deciding.Status; !deciding.Own {
+	if snapshot.Status = deciding.Status; deciding.Own {
+		snapshot.Workload = deciding.Workload
+	} else {
 		// Another workload's size would start the job early, and its start time would pass for a resume.
 		snapshot.Status.ExpectedPods, snapshot.Status.StartTime = 0, time.Time{}
 	}

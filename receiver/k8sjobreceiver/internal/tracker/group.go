@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fabricjobs/otelcol-cloudvision/internal/kube"
 	"github.com/fabricjobs/otelcol-cloudvision/internal/record"
 )
 
@@ -48,6 +49,15 @@ func (t *Tracker) possibleLeaders(s *watchScope, departed []*pod) map[string]rec
 		}
 	}
 	return states
+}
+
+// forgetIfOnlyLeader drops an ended pod that was kept only as it may lead a group, once any such group has its result.
+// Controllers such as Tekton leave thousands of those.
+func (t *Tracker) forgetIfOnlyLeader(p *pod) {
+	onlyLeads := p.job == nil && p.Extras().UnknownOwner != nil && !p.Owner.IsPod && !p.InGroup() && !p.WantsFabric()
+	if s := t.scopeOf(p.Namespace); onlyLeads && p.Phase.Ended() && s.ready && s.pods == kube.Synced {
+		delete(t.pods, p.UID)
+	}
 }
 
 func groupKey(p *pod) string {

@@ -103,6 +103,9 @@ func (t *Tracker) expirePods(j *job, now time.Time) {
 
 // collectJob sends the holdings even if the snapshot is held back, as they need no watch but that of pods.
 func (t *Tracker) collectJob(j *job, batch *record.Batch, now time.Time) {
+	if j.scope.ownerless.holdsJobs {
+		return // That lasts a moment, and the holdings of an ended pod would keep the run that was guessed for them.
+	}
 	t.collectSnapshot(j, batch, now)
 	t.collectSightings(j, batch, now)
 }

@@ -52,7 +52,10 @@ func (t *Tracker) PodHandler(namespace string, reader *pods.Reader, links []*kin
 			}
 			return nil
 		},
-		Changed: locked(t, t.putPod),
+		Changed: locked(t, func(next *pods.Pod, now time.Time) {
+			t.putPod(next, now)
+			t.forgetIfOnlyLeader(t.pods[next.UID])
+		}),
 		Deleted: locked(t, func(last *pods.Pod, now time.Time) {
 			t.putPod(last, now)
 			t.dropPod(t.pods[last.UID], now)

@@ -114,6 +114,9 @@ func (t *Tracker) resync(s *watchScope, now time.Time) {
 			t.Ready()
 		}
 	}
+	for _, p := range t.pods {
+		t.forgetIfOnlyLeader(p)
+	}
 	t.scheduleMarker(s)
 }
 

@@ -231,6 +231,20 @@ func TestClaimsComeLateAndAreWiped(t *testing.T) {
 	})
 }
 
+func TestTheEndedPodsOfOtherControllersCostNoMemory(t *testing.T) {
+	onEmptyCluster(t, func(t *testing.T, r *rig) {
+		ofATask := func(pod *corev1.Pod) {
+			pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+			pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "tekton.dev/v1", Kind: "TaskRun", Name: "task", UID: "task"}}
+		}
+		r.pods.list(newPod("listed", "", corev1.PodSucceeded, ofATask))
+		r.pods.put(newPod("watched", "", corev1.PodFailed, ofATask))
+		assert.Empty(t, r.tracker.pods)
+		r.pods.remove(newPod("listed", "", corev1.PodSucceeded, ofATask))
+		assert.Empty(t, r.tracker.pods)
+	})
+}
+
 func TestWhatIsLeftOutIsReportedOnce(t *testing.T) {
 	onEmptyCluster(t, func(t *testing.T, r *rig) {
 		r.jobs.put(r.object("job", "", "spec: {suspend: maybe}"), r.object("job", "", "spec: {suspend: perhaps}"))
