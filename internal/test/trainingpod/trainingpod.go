@@ -65,7 +65,8 @@ func Running(place Place, since time.Time) *corev1.Pod {
 // Bystander is a running pod of a Deployment, without GPUs or fabric NICs.
 func Bystander(place Place, since time.Time) *corev1.Pod {
 	pod := owned(place, "apps/v1", "ReplicaSet", false)
-	pod.Annotations = map[string]string{}
+	// The API server takes no ReplicaSet whose pods have another policy.
+	pod.Annotations, pod.Spec.RestartPolicy = map[string]string{}, corev1.RestartPolicyAlways
 	return run(pod, networkStatus(place, 0), since)
 }
 
