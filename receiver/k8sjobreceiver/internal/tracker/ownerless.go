@@ -11,7 +11,7 @@ import (
 // ownerlessPods has the pods of a scope's record.OwnerlessPods. A pod that is seen later is seen with its owner, and needs no such help.
 type ownerlessPods struct {
 	pods []*pod
-	// holdsJobs is set until the first OwnerlessPods are accepted. A snapshot or marker that came sooner would take the pods out of its run.
+	// holdsJobs is set until the first OwnerlessPods are accepted. A snapshot or marker that came sooner would take the pods out of their runs.
 	holdsJobs bool
 	// allGone is of the pods as they were last collected.
 	allGone bool
