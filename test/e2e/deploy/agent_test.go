@@ -91,6 +91,9 @@ func TestAPortThatIsDownIsNamed(t *testing.T) {
 	tree.PCI("0000:18:00.0").Netdev("ens2", good).Link("up")
 	agent := startAgent(t, s.prepare(agentName, s.agentPod(node)), tree)
 	s.WaitForNode(node, cvsim.Interface{Name: "ens1", MAC: bad}, cvsim.Interface{Name: "ens2", MAC: good})
+	// A report vouches for its whole second. A job that started within it would be clean at once, and never wait for the next report.
+	s.kubectl("wait", "--for=create", "--timeout=1m", "--namespace", agentName, "nodeporthealth/"+node)
+	time.Sleep(time.Second)
 	for name, mac := range map[string]string{"hurt": bad, "spared": good} {
 		job := s.CreatePlayedJob(lab.NewJob(name, 1))
 		s.Run(s.AddPod(job, name+"-0"), node, mac)
