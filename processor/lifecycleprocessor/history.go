@@ -30,7 +30,6 @@ type history struct {
 	// vanished and unrepeated have the UIDs of the pods whose holdings are still to be ended, and to be sent again.
 	vanished, unrepeated []string
 	outbox               *historyOutbox
-	codec                *compactCodec
 }
 
 // source is the stored part of history, but for the pods. Its map is never changed in place.
@@ -69,7 +68,6 @@ func (s *store) loadHistory(ctx context.Context) error {
 	h := &history{
 		pods:    map[string]heldPod{},
 		streams: map[record.Subject]*stream{record.SubjectJobs: newStream(), record.SubjectNodes: newStream()},
-		codec:   newCompactCodec(),
 		outbox:  &historyOutbox{store: s, unsent: map[uint64][]byte{}},
 	}
 	s.history = h
@@ -80,7 +78,7 @@ func (s *store) loadHistory(ctx context.Context) error {
 		// What was sent without numbers is of no use to a history, so it begins with a repeat.
 		h.source = source{ID: uuid.NewString(), Jobs: sequence{Owed: true}, Nodes: sequence{Owed: true}}
 	}
-	if err := s.storage.Load(ctx, podsPrefix, h.loadPods); err != nil {
+	if err := s.storage.Load(ctx, podsPrefix, s.loadPods); err != nil {
 		return err
 	}
 	return h.outbox.load(ctx)

@@ -42,7 +42,7 @@ type historyOutbox struct {
 }
 
 func (o *historyOutbox) read(value []byte) (event record.Event, err error) {
-	if err = o.store.history.codec.decode(value, &event); err == nil && !event.WellFormed() {
+	if err = o.store.codec.decode(value, &event); err == nil && !event.WellFormed() {
 		err = errors.New("it lacks its job")
 	}
 	return event, err
@@ -78,7 +78,7 @@ func (tx *txn) emitHoldings(event record.Event) error {
 	tx.number(&event)
 	tx.source.LastTime = record.NextTime(tx.source.LastTime, tx.now)
 	event.Time, event.Resource = tx.source.LastTime, h.streams[record.SubjectJobs].resource
-	value, err := h.codec.encode(event)
+	value, err := tx.store.codec.encode(event)
 	if err != nil {
 		return fmt.Errorf("encoding the holdings of %s: %w", event.Job.Workload, err)
 	}

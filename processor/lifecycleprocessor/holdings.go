@@ -99,7 +99,7 @@ func (tx *txn) applyPodNews(ctx context.Context) error {
 	for _, uid := range slices.Sorted(maps.Keys(tx.pods)) {
 		tx.applyNews(uid, entries, &changed)
 	}
-	operations, err := entries.operations()
+	operations, err := entries.operations(tx.store.codec)
 	if err != nil {
 		return err
 	}

@@ -157,7 +157,8 @@ func (s *store) save(ctx context.Context, tx *txn) error {
 	if err != nil {
 		return err
 	}
-	operations := slices.Concat(tx.operations, counts)
+	operations := tx.operations
+	operations = append(operations, counts...)
 	for k, e := range tx.edited {
 		more, err := s.entryOperations(k, e, tx.now)
 		if err != nil {

@@ -32,15 +32,16 @@ type podEntry map[string]storedPod
 // numberedKey sorts as the numbers do.
 func numberedKey(prefix string, number uint64) string { return fmt.Sprintf("%s%020d", prefix, number) }
 
-func (h *history) loadPods(name string, value []byte) error {
+func (s *store) loadPods(name string, value []byte) error {
 	number, err := strconv.ParseUint(name, 10, 64)
 	if err != nil {
 		return err
 	}
 	var entry podEntry
-	if err := h.codec.decode(value, &entry); err != nil {
+	if err := s.codec.decode(value, &entry); err != nil {
 		return err
 	}
+	h := s.history
 	h.lastPodEntry = max(h.lastPodEntry, number)
 	for uid, stored := range entry {
 		h.pods[uid] = heldPod{entry: number, runID: record.Intern(stored.ID)}
@@ -69,7 +70,7 @@ func (tx *txn) readPodEntries(ctx context.Context) (*podEntries, error) {
 	values, err := tx.store.storage.GetAll(ctx, slices.Collect(maps.Keys(numbers)))
 	for name, number := range numbers {
 		entry := podEntry{}
-		_ = p.history.codec.decode(values[name], &entry) // It was read at the start. A pod that is not stored begins anew.
+		_ = tx.store.codec.decode(values[name], &entry) // It was read at the start. A pod that is not stored begins anew.
 		p.entries[number] = entry
 	}
 	return p, err
@@ -95,11 +96,11 @@ func (p *podEntries) remove(number uint64, uid string) {
 	}
 }
 
-func (p *podEntries) operations() (operations []*storage.Operation, err error) {
+func (p *podEntries) operations(codec *compactCodec) (operations []*storage.Operation, err error) {
 	for _, number := range slices.Sorted(maps.Keys(p.changed)) {
 		operation := storage.DeleteOperation(numberedKey(podsPrefix, number))
 		if entry := p.entries[number]; len(entry) > 0 {
-			value, err := p.history.codec.encode(entry)
+			value, err := codec.encode(entry)
 			if err != nil {
 				return nil, fmt.Errorf("encoding the holdings of pods: %w", err)
 			}
